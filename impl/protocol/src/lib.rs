@@ -1,0 +1,1 @@
+//! Lockstep's replication and reservation protocols, as pure state machines.

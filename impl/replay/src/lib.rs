@@ -1,0 +1,1 @@
+//! Drives Lockstep's production driver through the model's traces.

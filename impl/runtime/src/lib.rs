@@ -1,0 +1,1 @@
+//! Runs Lockstep's state machines on NATS, SQL stores and HTTP.

@@ -1,0 +1,1 @@
+//! Private NATS and PostgreSQL servers for Lockstep's demo, replay and tests.

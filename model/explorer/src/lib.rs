@@ -1,0 +1,1 @@
+//! Shows Lockstep's counterexamples as sequence diagrams.

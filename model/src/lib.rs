@@ -1,0 +1,1 @@
+//! Model-checks Lockstep's state machines under reordering, timeouts and crashes.
