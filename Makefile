@@ -1,0 +1,45 @@
+# Each target installs what it needs. `make help` lists them.
+
+CARGO ?= cargo
+VENV := .venv
+SOURCES = git ls-files --cached --others --exclude-standard
+SHELL_SCRIPTS = $(shell $(SOURCES) | xargs grep -slE '^.!/.*\b(ba)?sh$$')
+# Tests are linted, but only source is type-checked.
+PYTHON_SOURCE = $(shell $(SOURCES) '*.py' ':!tests')
+
+.NOTPARALLEL:
+.PHONY: help demo test lint build compiler tools
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
+
+demo: compiler ## Build Lockstep, and watch both protocols run
+	@scripts/need nats-server
+	$(CARGO) run --locked -- demo
+
+test: lint ## Run the linters and every test
+	$(CARGO) test --locked --workspace --no-fail-fast
+
+lint: compiler tools ## Run the formatters' checks, the linters and the type checkers
+	$(CARGO) fmt --all --check
+	shellcheck $(SHELL_SCRIPTS)
+	$(VENV)/bin/ruff format --check
+	$(VENV)/bin/ruff check
+	$(if $(PYTHON_SOURCE),$(VENV)/bin/mypy --strict $(PYTHON_SOURCE))
+	$(CARGO) clippy --locked --workspace --all-targets -- -D warnings
+
+build: compiler
+	$(CARGO) test --locked --workspace --no-run
+
+compiler:
+	@scripts/need cargo cc
+
+# What the linters and the tests run.
+tools: $(VENV)/installed
+	@scripts/need nats-server postgresql spin chromium chromedriver shellcheck curl jq sqlite3 openssl
+
+$(VENV)/installed: scripts/requirements.txt
+	@scripts/need python3-venv
+	python3 -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check --no-compile --requirement $<
+	touch $@
