@@ -1,3 +1,45 @@
-//! The `lockstep` command.
+//! The `lockstep` command. Each subcommand is a module with its `Args` and its `run`.
 
-fn main() {}
+mod completions;
+mod exit;
+mod logs;
+mod output;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::exit::Exit;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Keeps services consistent over NATS, with protocols that are model-checked from the code that runs.
+#[derive(Parser)]
+#[command(name = "lockstep", version, after_help = exit::HELP)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    logs: logs::Args,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Completions(completions::Args),
+}
+
+impl Command {
+    fn run(self) -> anyhow::Result<Exit> {
+        match self {
+            Self::Completions(args) => completions::run(args),
+        }
+    }
+}
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    // Only a server's logs are its output. Other commands narrate for themselves.
+    let serves = false;
+    exit::report(logs::start(&cli.logs, serves).and_then(|()| cli.command.run()))
+}
