@@ -1,0 +1,168 @@
+//! What must hold across the keys and services of a configuration.
+
+use inlockstep_input::{Error, Toml, unknown};
+use inlockstep_protocol::Name;
+
+use super::nats::Servers;
+use super::{Config, Follow, Secret, Service, StoreAddress, secret};
+
+pub(super) fn check(config: &Config, toml: &Toml) -> Result<(), Error> {
+    check_access(config, toml)?;
+    if config.services.is_empty() {
+        return Err(toml.error_at(&[], "there is no [services.NAME]; `lockstep init` writes an example"));
+    }
+    for (name, service) in &config.services {
+        let rules = ServiceRules { config, toml, name, service };
+        rules.roles()?;
+        rules.store()?;
+        rules.replication()?;
+        rules.reservation()?;
+    }
+    Ok(())
+}
+
+fn check_access(config: &Config, toml: &Toml) -> Result<(), Error> {
+    for (key, token) in [("token", &config.token), ("read_token", &config.read_token)] {
+        if let Some(token) = token.as_ref().and_then(Secret::in_place) {
+            secret::bearer_token(token.to_owned()).map_err(|cause| toml.error_at(&[key], cause))?;
+        }
+    }
+    if config.read_token.is_some() && config.token.is_none() {
+        return Err(toml.error_at(&["read_token"], "set `token` too, or writing would need less than reading"));
+    }
+    if config.read_token.is_some() && config.read_token == config.token {
+        return Err(toml.error_at(&["read_token"], "it is the same as `token`, so it would allow writing"));
+    }
+    if let Some(urls) = config.nats.url.in_place() {
+        Servers::parse(urls).map_err(|cause| toml.error_at(&["nats", "url"], cause))?;
+    }
+    match (&config.nats.cert, &config.nats.key) {
+        (Some(_), None) => Err(toml.error_at(&["nats", "cert"], "a certificate needs its `key`")),
+        (None, Some(_)) => Err(toml.error_at(&["nats", "key"], "a key needs its `cert`")),
+        (Some(_), Some(_)) | (None, None) => Ok(()),
+    }
+}
+
+struct ServiceRules<'a> {
+    config: &'a Config,
+    toml: &'a Toml,
+    name: &'a Name,
+    service: &'a Service,
+}
+
+impl ServiceRules<'_> {
+    fn refuse<T>(&self, path: &[&str], cause: impl std::fmt::Display) -> Result<T, Error> {
+        Err(self.toml.error_at(&[&["services", self.name.as_str()], path].concat(), cause))
+    }
+
+    fn others(&self) -> impl Iterator<Item = (&Name, &Service)> {
+        self.config.services.iter().filter(|(name, _)| *name != self.name)
+    }
+
+    /// Asks `fault` about each name of the list at `key`.
+    fn each(&self, key: &str, names: &[Name], fault: impl Fn(&Name) -> Option<String>) -> Result<(), Error> {
+        for (index, name) in names.iter().enumerate() {
+            let repeated = names[..index].contains(name).then(|| format!("`{name}` is listed twice"));
+            if let Some(cause) = repeated.or_else(|| fault(name)) {
+                return self.refuse(&[key, &index.to_string()], cause);
+            }
+        }
+        Ok(())
+    }
+
+    fn roles(&self) -> Result<(), Error> {
+        let service = self.service;
+        let roles = [
+            ("owns", !service.owns.is_empty()),
+            ("replicates", !service.replicates.is_empty()),
+            ("follows", !service.follows.is_empty()),
+            ("coordinates", !service.coordinates.is_empty()),
+        ];
+        let role = roles.into_iter().find_map(|(key, is_set)| is_set.then_some(key));
+        match (service.external, role.or(service.store.as_ref().map(|_| "store"))) {
+            (true, Some(key)) => self.refuse(&[key], "an external service is only a participant, with its own storage"),
+            (false, _) if role.is_none() && !service.participant => self
+                .refuse(&[], "it has no role: give it `owns`, `replicates`, `follows`, `coordinates` or `participant`"),
+            (false, _) if service.store.is_none() => self.refuse(&[], "missing key `store`"),
+            _ => Ok(()),
+        }
+    }
+
+    fn store(&self) -> Result<(), Error> {
+        let Some(store) = &self.service.store else { return Ok(()) };
+        let parse = |store: &Secret| store.in_place().map(|url| StoreAddress::parse(url, &self.config.folder));
+        let address = parse(store).transpose().or_else(|cause| self.refuse(&["store"], cause))?;
+        let is_shared = |other: &Secret| match (&address, parse(other)) {
+            (Some(address), Some(Ok(other))) => address.is_same(&other),
+            // One variable can hold another URL in each process, so only the store itself can tell.
+            _ => false,
+        };
+        match self.others().find(|(_, other)| other.store.as_ref().is_some_and(is_shared)) {
+            Some((other, _)) => {
+                self.refuse(&["store"], format!("`{other}` has this store too; each service needs its own"))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn replication(&self) -> Result<(), Error> {
+        let owned = || self.config.services.values().flat_map(|service| &service.owns).map(Name::as_str);
+        self.each("owns", &self.service.owns, |collection| {
+            let (other, _) = self.others().find(|(_, other)| other.owns.contains(collection))?;
+            Some(format!("`{other}` owns `{collection}` too; a collection has one owner"))
+        })?;
+        self.each("replicates", &self.service.replicates, |collection| match self.config.owner_of(collection) {
+            None => Some(format!("no service owns it: {}", unknown("collection", collection.as_str(), owned()))),
+            Some(owner) if owner == self.name => Some(format!("it owns `{collection}`, so it needs no replica of it")),
+            Some(_) => None,
+        })?;
+        for (index, follow) in self.service.follows.iter().enumerate() {
+            if let Some((key, cause)) = self.follow_fault(follow, &self.service.follows[..index]) {
+                return self.refuse(&["follows", &index.to_string(), key], cause);
+            }
+        }
+        Ok(())
+    }
+
+    fn follow_fault(&self, follow: &Follow, earlier: &[Follow]) -> Option<(&'static str, String)> {
+        let Follow { collection, stream, subjects, key, version, .. } = follow;
+        let breaks_stream = |character: char| !character.is_ascii_graphic() || ".*>/\\".contains(character);
+        if let Some(owner) = self.config.owner_of(collection) {
+            Some(("collection", format!("`{owner}` owns `{collection}`; list it in `replicates`, or use another name")))
+        } else if earlier.iter().any(|other| other.collection == *collection) {
+            Some(("collection", format!("`{collection}` is followed twice; list all of its subjects in one place")))
+        } else if !(1..=255).contains(&stream.len()) || stream.contains(breaks_stream) {
+            Some(("stream", "a stream's name is 1 to 255 ASCII characters other than space and . * > / \\".to_owned()))
+        } else if subjects.is_empty() {
+            Some(("subjects", "list at least one subject, or \">\" for the whole stream".to_owned()))
+        } else if let Some(subject) = subjects.iter().find(|subject| !is_subject(subject)) {
+            Some(("subjects", format!("{subject:?} is not a NATS subject")))
+        } else if key.is_empty() {
+            Some(("key", "name the event's field that holds its key".to_owned()))
+        } else if version.is_empty() || version == key {
+            Some(("version", "name the event's field that holds its version, which is not its key".to_owned()))
+        } else {
+            None
+        }
+    }
+
+    fn reservation(&self) -> Result<(), Error> {
+        if !self.service.coordinates.is_empty()
+            && let Some((other, _)) = self.others().find(|(_, other)| !other.coordinates.is_empty())
+        {
+            return self
+                .refuse(&["coordinates"], format!("`{other}` coordinates too; a namespace has one coordinator"));
+        }
+        let services = &self.config.services;
+        self.each("coordinates", &self.service.coordinates, |name| match services.get(name) {
+            None => Some(unknown("service", name.as_str(), services.keys().map(Name::as_str))),
+            Some(service) if service.participant || service.external => None,
+            Some(_) => Some(format!("`{name}` is no participant; give it `participant = true`")),
+        })
+    }
+}
+
+fn is_subject(subject: &str) -> bool {
+    let is_token = |token: &str| !token.is_empty() && !token.contains(|c: char| c.is_whitespace() || c.is_control());
+    subject.split('.').all(is_token) && !subject.split('.').rev().skip(1).any(|token| token == ">")
+}
