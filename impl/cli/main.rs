@@ -1,6 +1,7 @@
 //! The `lockstep` command. Each subcommand is a module with its `Args` and its `run`.
 
 mod completions;
+mod conform;
 mod exit;
 mod logs;
 mod output;
@@ -26,12 +27,14 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Conform(conform::Args),
     Completions(completions::Args),
 }
 
 impl Command {
     fn run(self) -> anyhow::Result<Exit> {
         match self {
+            Self::Conform(args) => conform::run(args),
             Self::Completions(args) => completions::run(args),
         }
     }

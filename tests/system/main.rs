@@ -3,3 +3,4 @@
 //! `LOCKSTEP_BINARY` names another build to test, and `LOCKSTEP_NATS_SERVER` another nats-server.
 
 mod harness;
+mod participants;

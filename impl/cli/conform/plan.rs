@@ -1,0 +1,104 @@
+//! The sequences of requests that a participant is put through.
+
+use self::Ask::{Abort, Commit, Reserve};
+use self::Line::{Any, Named, UnknownPool, UnknownUnit};
+use self::Sender::{Order, OtherDatabase, Rival};
+
+/// How many free units the pool must have, since a commit takes its units for good.
+pub(super) const UNITS_NEEDED: u64 = 100;
+pub(super) const RACES: usize = 10;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Sender {
+    Order,
+    /// Another order, which wants the same units.
+    Rival,
+    /// The same order id, from another coordinator's database.
+    OtherDatabase,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Line {
+    /// This many units.
+    Any(u32),
+    /// The unit at this place among those that were free at the start.
+    Named(usize),
+    UnknownUnit,
+    UnknownPool,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Ask {
+    Reserve(&'static [Line]),
+    Commit,
+    Abort,
+}
+
+pub(super) type Move = (Sender, Ask);
+
+pub(super) struct Family {
+    pub title: &'static str,
+    /// How many units are free when each sequence starts.
+    pub free: usize,
+    /// Whether ids are long and full of punctuation, and requests have a member from a later release.
+    pub awkward: bool,
+    /// Invariant: shortest first, and each prefix is played too. So when the stock is wrong after a sequence, its
+    /// last request is the cause.
+    pub sequences: Vec<Vec<Move>>,
+}
+
+pub(super) fn families() -> [Family; 5] {
+    const ONE: Ask = Reserve(&[Any(1)]);
+    const SHAPES: [&[Line]; 9] = [
+        &[Any(2)],
+        &[Any(4)],
+        &[Any(1), Any(2)],
+        &[Any(2), Any(2)],
+        &[Any(1), UnknownPool],
+        &[Named(1)],
+        &[Any(1), UnknownUnit],
+        // Whichever end a participant picks from, the first line must leave the named unit to the second.
+        &[Any(1), Named(0)],
+        &[Any(1), Named(2)],
+    ];
+    let own = [(Order, ONE), (Order, Commit), (Order, Abort)];
+    let with = |others: &[Move]| [&own, others].concat();
+    let rivals = with(&[(Rival, ONE), (Rival, Abort)]);
+    let databases = with(&[(OtherDatabase, ONE), (OtherDatabase, Commit), (OtherDatabase, Abort)]);
+    let shaped = |lines| {
+        let reserve = (Order, Reserve(lines));
+        sequences(&[reserve], &[reserve, (Order, Commit), (Order, Abort), (Rival, Reserve(lines))], 2)
+    };
+    // The first family has played those of one order alone.
+    let shared = |mut all: Vec<Vec<Move>>| {
+        all.retain(|sequence| sequence.iter().any(|(sender, _)| *sender != Order));
+        all
+    };
+
+    let family = |title, free, sequences| Family { title, free, awkward: false, sequences };
+    [
+        family("sequences of one order's reserve, commit and abort", 2, sequences(&own, &own, 4)),
+        family("sequences of two orders that want one unit", 1, shared(sequences(&[(Order, ONE)], &rivals, 4))),
+        family(
+            "sequences of one order id from two databases",
+            2,
+            shared(sequences(&[(Order, ONE), (Order, Abort)], &databases, 3)),
+        ),
+        family("sequences with several lines and named units", 3, SHAPES.into_iter().flat_map(shaped).collect()),
+        Family {
+            awkward: true,
+            ..family("sequences with awkward ids and unknown members", 2, sequences(&[(Order, ONE)], &rivals, 2))
+        },
+    ]
+}
+
+/// Every sequence of at most `length` moves that starts with one of `first` and goes on with any of `then`.
+fn sequences(first: &[Move], then: &[Move], length: usize) -> Vec<Vec<Move>> {
+    let mut all: Vec<Vec<Move>> = first.iter().map(|first| vec![*first]).collect();
+    let mut next = 0;
+    while let Some(prefix) = all.get(next).filter(|prefix| prefix.len() < length).cloned() {
+        all.extend(then.iter().map(|last| [prefix.as_slice(), &[*last]].concat()));
+        next += 1;
+    }
+    all
+}

@@ -1,0 +1,87 @@
+//! Names for what a participant can get wrong. The oracle decides whether it did; these only say it in words.
+
+use inlockstep_protocol::Property;
+use inlockstep_protocol::reservation::participant::Outcome;
+use inlockstep_protocol::reservation::{Answer, Reply};
+use serde::Serialize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub(super) struct Rule {
+    pub name: &'static str,
+    pub text: &'static str,
+    /// What fails without it.
+    pub property: Property,
+}
+
+macro_rules! rules {
+    ($($constant:ident = $name:literal, $property:ident, $text:literal;)+) => {
+        $(pub(super) const $constant: Rule = Rule { name: $name, text: $text, property: Property::$property };)+
+
+        #[cfg(test)]
+        const ALL: &[Rule] = &[$($constant),+];
+    };
+}
+
+rules! {
+    ANSWER = "answer", Settles,
+        "Every request gets a reply of version 1 for its order, whatever the order's id and any unknown members.";
+    HOLD = "hold-free-units", Exclusive,
+        "A reserve that stock can serve holds exactly the units that it asks for, and only free ones.";
+    ALL_OR_NONE = "all-or-none", Exclusive,
+        "A reserve that stock cannot serve in full holds nothing, and its `no` names the pool that lacks units.";
+    ASSIGN = "commit-assigns", Atomic,
+        "A commit gives the order its held units.";
+    RELEASE = "abort-releases", Settles,
+        "An abort frees the order's held units and no others, and is answered also for an unknown order.";
+    REPEAT = "repeat-changes-nothing", Exclusive,
+        "A repeated request gets the same answer, and changes nothing.";
+    REMEMBER = "remember-released", Settles,
+        "An order that was aborted or refused stays released, so a late reserve takes nothing.";
+    DATABASE = "match-the-database", Atomic,
+        "A request that names another database than the hold's gets `no`, `conflict` or `aborted`, and changes nothing.";
+    CONFLICT = "report-conflict", Atomic,
+        "A commit of an order that has no units, or an abort of an assigned one, gets `conflict` and changes nothing.";
+    ASK = "ask-about-holds", Settles,
+        "While units are held, the participant asks the coordinator about them again and again.";
+    KEEP = "never-release-alone", Atomic,
+        "Only the coordinator's abort frees a hold: no timer, no silence, and no `undecided` or `unknown`.";
+    FOLLOW = "follow-rulings", Settles,
+        "A ruling of `commit` or `abort` ends the hold as that request would.";
+}
+
+impl Rule {
+    /// The rule behind what the built-in participant did with a request.
+    pub fn behind(outcome: Outcome, reply: &Reply) -> Self {
+        match (outcome, &reply.answer) {
+            (Outcome::Held, _) => HOLD,
+            (Outcome::Refused, _) => ALL_OR_NONE,
+            (Outcome::Assigned, _) => ASSIGN,
+            (Outcome::Released, _) => RELEASE,
+            (Outcome::Duplicate, Answer::No { .. }) => REMEMBER,
+            (Outcome::Duplicate, _) => REPEAT,
+            (Outcome::Foreign, _) => DATABASE,
+            (Outcome::Contradicted, _) => CONFLICT,
+            (other, _) => unreachable!("no request is {other}"),
+        }
+    }
+}
+
+/// A broken rule, with the messages that show it.
+#[derive(Debug, Serialize)]
+pub(super) struct Breach {
+    pub rule: Rule,
+    pub steps: Vec<String>,
+    pub problem: String,
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_manual_states_every_rule() {
+        let manual = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/participants.md")).unwrap();
+        for rule in super::ALL {
+            let row = format!("| `{}` | {} |", rule.name, rule.text);
+            assert!(manual.contains(&row), "docs/participants.md lacks\n{row}");
+        }
+    }
+}
