@@ -8,7 +8,7 @@ SHELL_SCRIPTS = $(shell $(SOURCES) | xargs grep -slE '^.!/.*\b(ba)?sh$$')
 PYTHON_SOURCE = $(shell $(SOURCES) '*.py' ':!tests')
 
 .NOTPARALLEL:
-.PHONY: help demo test lint build compiler tools
+.PHONY: help demo test test-debian13 soak lint build compiler tools
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
@@ -19,6 +19,16 @@ demo: compiler ## Build Lockstep, and watch both protocols run
 
 test: lint ## Run the linters and every test
 	$(CARGO) test --locked --workspace --no-fail-fast
+
+test-debian13: compiler tools ## Run every test against Debian 13's nats-server
+	scripts/debian13-nats-server target/debian13
+	LOCKSTEP_NATS_SERVER=$(CURDIR)/target/debian13/usr/sbin/nats-server $(CARGO) test --locked --workspace --no-fail-fast
+
+soak: compiler ## Run the long fault suite on both stores; LOCKSTEP_SEED=N repeats a run
+	@scripts/need nats-server postgresql
+	$(if $(LOCKSTEP_BINARY),,$(CARGO) build --locked --release)
+	LOCKSTEP_BINARY=$(or $(LOCKSTEP_BINARY),target/release/lockstep) \
+	  $(CARGO) test --locked --test system faults::soak -- --ignored --nocapture --test-threads=1
 
 lint: compiler tools ## Run the formatters' checks, the linters and the type checkers
 	$(CARGO) fmt --all --check
