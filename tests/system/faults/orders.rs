@@ -1,0 +1,144 @@
+//! The reservation properties, judged on a history.
+
+use std::collections::BTreeMap;
+use std::time::Instant;
+
+use inlockstep_protocol::reservation::properties::{conserved, decided_once, exclusive_order, exclusive_unit, settled};
+use inlockstep_protocol::reservation::stock::{Counts, Status, Unit};
+use inlockstep_protocol::reservation::{Order, Phase};
+use inlockstep_protocol::{OrderId, Property, Time};
+use serde_json::Value;
+
+use super::history::{History, OrderHistory};
+use super::judge::Findings;
+use super::traffic::{Endpoints, POOLS, finish_returns};
+
+/// As much of an order as `decided-once` and `settles` need.
+fn order_in(phase: Phase) -> Order {
+    Order { placement: None, phase, reason: None, parts: Vec::new(), created_at: Time(0), expires_at: Time(0) }
+}
+
+fn parse<T: serde::de::DeserializeOwned>(value: &Value) -> T {
+    T::deserialize(value).unwrap_or_else(|error| panic!("{value}: {error}"))
+}
+
+/// A time during which an order certainly had a unit.
+struct Tenure {
+    order: OrderId,
+    from: Instant,
+    until: Option<Instant>,
+}
+
+/// By pool and unit.
+type Tenures = BTreeMap<(String, String), Vec<Tenure>>;
+
+pub async fn judge(history: &mut History, endpoints: &Endpoints, findings: &mut Findings) {
+    let coordinator = &endpoints["orders"][0];
+    findings
+        .wait_for(async |open| {
+            // In the order in which an order moves, so that none slips between two lists.
+            for phase in [Phase::Reserving, Phase::Held, Phase::Committing, Phase::Aborting] {
+                for order in coordinator.list(&format!("/v1/orders?state={phase}")).await {
+                    let id: OrderId = parse(&order["id"]);
+                    open.check(settled(&id, Some(&order_in(phase)), &[]));
+                    if phase == Phase::Held {
+                        coordinator.post(&format!("/v1/orders/{id}/confirm?wait=0"), Value::Null).await;
+                    }
+                }
+            }
+        })
+        .await;
+    finish_returns(history, endpoints).await;
+
+    let stored: BTreeMap<String, Value> =
+        coordinator.list("/v1/orders").await.into_iter().map(|order| (parse(&order["id"]), order)).collect();
+    let (mut tenures, end) = (Tenures::new(), Instant::now());
+    for (id, told) in &history.orders {
+        let id: OrderId = id.parse().unwrap();
+        let stored = stored.get(id.as_str());
+        judge_order(&id, told, stored, findings);
+        let Some(stored) = stored.filter(|order| order["state"] == "committed") else { continue };
+        for (line, asked) in
+            parse::<Vec<Value>>(&stored["lines"]).iter().zip(parse::<Vec<Value>>(&told.request["lines"]))
+        {
+            let (units, quantity): (Vec<String>, u64) = (parse(&line["units"]), parse(&asked["quantity"]));
+            findings.check(exclusive_order(&id, &parse(&line["participant"]), quantity, units.len() as u64));
+            if (units.len() as u64) < quantity {
+                findings.add(Property::Atomic, id.as_str(), format!("order {id} is committed with only {line}"));
+            }
+            let from = told.committed.as_ref().map_or(end, |(when, _)| *when);
+            let until = told.returns.get(line["participant"].as_str().unwrap()).map(|sent| sent.first_sent);
+            for unit in units {
+                tenures.entry((parse(&line["pool"]), unit)).or_default().push(Tenure {
+                    order: id.clone(),
+                    from,
+                    until,
+                });
+            }
+        }
+    }
+    judge_overlaps(&mut tenures, findings);
+    judge_stock(&tenures, endpoints, findings).await;
+}
+
+fn judge_order(id: &OrderId, told: &OrderHistory, stored: Option<&Value>, findings: &mut Findings) {
+    let order = stored.map(|order| order_in(parse(&order["state"])));
+    for decision in &told.decisions {
+        findings.check(decided_once(id, Some(*decision), order.as_ref()));
+    }
+    let mut broken = |detail: String| findings.add(Property::Atomic, id.as_str(), format!("order {id} {detail}"));
+    match (stored, told.phase, &told.committed) {
+        (None, Some(phase), _) => broken(format!("was acknowledged as {phase}, and is gone")),
+        (Some(stored), _, Some((_, lines))) if stored["lines"] != *lines => {
+            broken(format!("was committed with {lines}, and now has {}", stored["lines"]));
+        }
+        _ => {}
+    }
+    for (participant, sent) in told.returns.iter().filter(|(_, sent)| sent.status != Some(200)) {
+        broken(format!("is committed, but {participant} answers its return with {:?}", sent.status));
+    }
+}
+
+fn judge_overlaps(tenures: &mut Tenures, findings: &mut Findings) {
+    for ((pool, unit), tenures) in tenures {
+        tenures.sort_by_key(|tenure| tenure.from);
+        for (earlier, later) in tenures.iter().zip(&tenures[1..]) {
+            if earlier.until.is_none_or(|until| later.from < until) {
+                let detail = format!("orders {} and {} had unit {unit} of {pool} at once", earlier.order, later.order);
+                findings.add(Property::Exclusive, unit, detail);
+            }
+        }
+    }
+}
+
+async fn judge_stock(tenures: &Tenures, endpoints: &Endpoints, findings: &mut Findings) {
+    for (participant, pool, size) in POOLS {
+        let (api, path, name) =
+            (&endpoints[participant][0], format!("/v1/stock/{participant}/{pool}"), pool.parse().unwrap());
+        let mut listed = Counts::default();
+        for unit in api.list(&format!("{path}/units")).await {
+            let (status, count) = match unit["state"].as_str().unwrap() {
+                "free" => (Status::Free, &mut listed.free),
+                "held" => (Status::Held(parse(&unit["order"])), &mut listed.held),
+                _ => (Status::Assigned(parse(&unit["order"])), &mut listed.assigned),
+            };
+            *count += 1;
+            if let Status::Held(order) = &status {
+                findings.add(Property::Settles, order.as_str(), format!("{participant} keeps holding {unit}"));
+            }
+            let tenures = tenures.get(&(pool.to_owned(), parse(&unit["id"]))).into_iter().flatten();
+            let claims: Vec<&OrderId> = tenures.filter(|kept| kept.until.is_none()).map(|kept| &kept.order).collect();
+            findings.check(exclusive_unit(
+                &name,
+                &parse(&unit["id"]),
+                Some(&Unit { status, retiring: false }),
+                &claims,
+            ));
+        }
+        findings.check(conserved(&name, listed, size as u64, 0));
+        let counted = api.counts(&path).await;
+        if counted != [listed.free, listed.held, listed.assigned] {
+            findings.add(Property::Conserved, pool, format!("pool {pool} counts {counted:?}, and lists {listed:?}"));
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! The faults, and the order in which a seed deals them out.
+
+use std::time::Duration;
+
+use fastrand::Rng;
+
+use crate::harness::Store;
+
+/// Each has two instances.
+pub const SERVICES: [&str; 4] = ["tickets", "orders", "store", "delivery"];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Trouble {
+    Cut,
+    Frozen,
+    /// Requests get through and their answers are lost, so a commit or a publish has an unknown result.
+    Deaf,
+    Slow,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Harm {
+    Kill,
+    Terminate,
+    Pause,
+    NatsLink(Trouble),
+    StoreLink(Trouble),
+    DiskFull,
+    /// Commits fail or crawl, and then the process is killed with whatever it has not stored.
+    KillWhileCommitting,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Fault {
+    /// Of a service: its first instance, its second, or both.
+    Service(&'static str, &'static [usize], Harm),
+    KillNats,
+    PauseNats,
+    WipeNats,
+    KillPostgres,
+}
+
+impl Fault {
+    fn victim(self) -> &'static str {
+        match self {
+            Self::Service(service, ..) => service,
+            Self::KillNats | Self::PauseNats | Self::WipeNats => "nats",
+            Self::KillPostgres => "postgres",
+        }
+    }
+
+    /// The fault without its victim.
+    pub fn kind(self) -> String {
+        match self {
+            Self::Service(_, _, harm) => format!("{harm:?}"),
+            server => format!("{server:?}"),
+        }
+    }
+}
+
+/// Faults that overlap: each is followed by a pause, and only then are they healed, in the same order.
+#[derive(Debug)]
+pub struct Round(pub Vec<(Fault, Duration)>);
+
+/// One of each kind, shuffled, so that a short run meets them all.
+fn deck(store: Store, random: &mut Rng) -> Vec<Fault> {
+    let troubles = [Trouble::Cut, Trouble::Frozen, Trouble::Deaf, Trouble::Slow];
+    let mut harms = vec![Harm::Kill, Harm::Kill, Harm::Terminate, Harm::Pause, Harm::KillWhileCommitting];
+    let mut faults = vec![Fault::KillNats, Fault::PauseNats, Fault::WipeNats];
+    harms.extend(troubles.map(Harm::NatsLink));
+    if store == Store::Sqlite {
+        harms.push(Harm::DiskFull);
+    } else {
+        harms.extend(troubles.map(Harm::StoreLink));
+        faults.push(Fault::KillPostgres);
+    }
+    for harm in harms {
+        let instances = random.choice::<[&[usize]; 3]>([&[0], &[1], &[0, 1]]).unwrap();
+        faults.push(Fault::Service(random.choice(SERVICES).unwrap(), instances, harm));
+    }
+    // The follower is where an acknowledgement that came too early shows.
+    faults.push(Fault::Service("orders", &[0, 1], Harm::KillWhileCommitting));
+    random.shuffle(&mut faults);
+    faults
+}
+
+/// Whole decks, until there are at least `faults`.
+pub fn schedule(store: Store, faults: usize, random: &mut Rng) -> Vec<Round> {
+    let (mut rounds, mut dealt) = (Vec::<Round>::new(), 0);
+    while dealt < faults {
+        for fault in deck(store, random) {
+            let timed = (fault, Duration::from_millis(random.u64(100..500)));
+            let has_room = |round: &&mut Round| {
+                round.0.len() < 3 && round.0.iter().all(|(other, _)| other.victim() != fault.victim())
+            };
+            match rounds.last_mut().filter(has_room).filter(|_| random.u8(0..4) > 0) {
+                Some(round) => round.0.push(timed),
+                None => rounds.push(Round(vec![timed])),
+            }
+            dealt += 1;
+        }
+    }
+    rounds
+}
+
+#[test]
+fn a_seed_gives_one_schedule() {
+    let deal = |seed| format!("{:?}", schedule(Store::OwnPostgres, 50, &mut Rng::with_seed(seed)));
+    assert_eq!(deal(7), deal(7));
+    assert_ne!(deal(7), deal(8));
+}

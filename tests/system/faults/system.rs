@@ -1,0 +1,160 @@
+//! Two instances of each service, each behind links of its own, and what each fault does to them.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use tokio::time::sleep;
+
+use super::schedule::{Fault, Harm, Round, SERVICES, Trouble};
+use super::traffic::Endpoints;
+use crate::harness::{Deployment, EXAMPLE, FOLLOWER, Instance, Link, Reply, Store, until};
+
+const SLOW_LINK: Duration = Duration::from_millis(40);
+
+struct Member {
+    instance: Instance,
+    nats: Link,
+    store: Option<Link>,
+}
+
+pub struct System {
+    members: BTreeMap<&'static str, Vec<Member>>,
+    pub deployment: Deployment,
+}
+
+impl System {
+    pub async fn start(store: Store) -> Self {
+        let mut deployment = Deployment::new(store, EXAMPLE);
+        deployment.configure(FOLLOWER);
+        deployment.configure("timing = { ack_wait = '1s', hold_timer = '250ms', repair_every = '500ms' }");
+        let member = |service| {
+            let (nats, to_nats) = deployment.nats_link();
+            let (store, to_store) = (store != Store::Sqlite).then(|| deployment.store_link(service)).unzip();
+            let mut instance = deployment.instance(&[service], &(to_nats + &to_store.unwrap_or_default()));
+            instance.launch();
+            Member { instance, nats, store }
+        };
+        let members = SERVICES.map(|service| (service, vec![member(service), member(service)])).into();
+        let mut system = Self { members, deployment };
+        system.expect_all_running().await;
+        system
+    }
+
+    pub fn endpoints(&self) -> Endpoints {
+        let apis = |members: &[Member]| members.iter().map(|member| member.instance.api.clone()).collect();
+        self.members.iter().map(|(service, members)| (*service, apis(members))).collect()
+    }
+
+    pub async fn suffer(&mut self, round: &Round) {
+        for (fault, pause) in &round.0 {
+            self.inject(*fault);
+            sleep(*pause).await;
+        }
+        // A service does not start without its store, so that comes back first.
+        let mut faults: Vec<Fault> = round.0.iter().map(|(fault, _)| *fault).collect();
+        faults.sort_by_key(|fault| *fault != Fault::KillPostgres);
+        for fault in faults {
+            self.heal(fault).await;
+        }
+        self.expect_all_running().await;
+    }
+
+    /// No fault but a signal may end a process.
+    async fn expect_all_running(&mut self) {
+        for Member { instance, .. } in self.members.values_mut().flatten() {
+            if let Err(status) = instance.listening().await {
+                panic!("{:?} ended by itself ({status})", instance.command);
+            }
+        }
+    }
+
+    /// Waits until every instance has its store and NATS again.
+    pub async fn recover(&self) {
+        for Member { instance, .. } in self.members.values().flatten() {
+            let probe = || instance.request(reqwest::Method::GET, "/readyz?require=nats");
+            until("all are ready", async || Reply::to(probe()).await.is_ok_and(|reply| reply.status == 200)).await;
+        }
+    }
+
+    pub fn expect_no_panic(&self) {
+        for Member { instance, .. } in self.members.values().flatten() {
+            let log = instance.log();
+            assert!(!log.contains("panicked at"), "{}", &log[log.find("panicked at").unwrap()..]);
+        }
+    }
+
+    fn inject(&mut self, fault: Fault) {
+        match fault {
+            Fault::Service(service, instances, harm) => {
+                instances.iter().for_each(|index| self.members.get_mut(service).unwrap()[*index].inject(harm));
+            }
+            Fault::KillNats => self.deployment.nats().kill(),
+            Fault::PauseNats => self.deployment.nats().process().unwrap().pause().unwrap(),
+            Fault::WipeNats => self.deployment.nats().wipe().unwrap(),
+            Fault::KillPostgres => self.deployment.own_postgres().kill(),
+        }
+    }
+
+    async fn heal(&mut self, fault: Fault) {
+        match fault {
+            Fault::Service(service, instances, harm) => {
+                for index in instances {
+                    self.members.get_mut(service).unwrap()[*index].heal(harm).await;
+                }
+            }
+            Fault::KillNats | Fault::WipeNats => self.deployment.nats().restart().unwrap(),
+            Fault::PauseNats => self.deployment.nats().process().unwrap().resume().unwrap(),
+            Fault::KillPostgres => self.deployment.own_postgres().restart().unwrap(),
+        }
+    }
+}
+
+impl Member {
+    fn inject(&mut self, harm: Harm) {
+        match (harm, &self.store) {
+            (Harm::Kill, _) => self.instance.kill(),
+            (Harm::Terminate, _) => self.instance.process().terminate().unwrap(),
+            (Harm::Pause, _) => self.instance.process().pause().unwrap(),
+            (Harm::NatsLink(trouble), _) => disturb(&self.nats, trouble),
+            (Harm::StoreLink(trouble), link) => disturb(link.as_ref().unwrap(), trouble),
+            (Harm::KillWhileCommitting, Some(link)) => disturb(link, Trouble::Slow),
+            (Harm::DiskFull, _) | (Harm::KillWhileCommitting, None) => self.instance.set_disk_full(true),
+        }
+    }
+
+    async fn heal(&mut self, harm: Harm) {
+        match harm {
+            Harm::Kill => self.instance.launch(),
+            Harm::Terminate => {
+                assert!(self.instance.ended().await.success(), "SIGTERM gave no clean exit");
+                self.instance.launch();
+            }
+            Harm::Pause => self.instance.process().resume().unwrap(),
+            Harm::NatsLink(trouble) => mend(&self.nats, trouble),
+            Harm::StoreLink(trouble) => mend(self.store.as_ref().unwrap(), trouble),
+            Harm::DiskFull => self.instance.set_disk_full(false),
+            Harm::KillWhileCommitting => {
+                self.instance.kill();
+                // The cut takes with it what the slow link had yet to deliver.
+                self.store.iter().for_each(|link| mend(link, Trouble::Deaf));
+                self.instance.launch();
+            }
+        }
+    }
+}
+
+fn disturb(link: &Link, trouble: Trouble) {
+    match trouble {
+        Trouble::Cut => link.cut(),
+        Trouble::Frozen => link.freeze(),
+        Trouble::Deaf => link.deafen(),
+        Trouble::Slow => link.delay(SLOW_LINK),
+    }
+}
+
+fn mend(link: &Link, trouble: Trouble) {
+    if trouble == Trouble::Deaf {
+        link.cut();
+    }
+    link.heal();
+}
