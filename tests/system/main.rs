@@ -2,5 +2,14 @@
 //!
 //! `LOCKSTEP_BINARY` names another build to test, and `LOCKSTEP_NATS_SERVER` another nats-server.
 
+mod crashes;
+mod dead_letters;
+mod faults;
+mod follows;
 mod harness;
+mod instances;
+mod outages;
 mod participants;
+mod repair;
+mod replication;
+mod reservation;

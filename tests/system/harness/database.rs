@@ -75,6 +75,36 @@ impl Database {
         }
     }
 
+    /// Everything in the database, to compare with a later dump. Its service must be down.
+    pub async fn dump(&self) -> Vec<u8> {
+        match self {
+            Self::Sqlite(path) => {
+                self.execute("PRAGMA wal_checkpoint(TRUNCATE)").await;
+                fs::read(path).unwrap()
+            }
+            Self::Postgres(_) => {
+                let query = "SELECT database_to_xml(true, false, '')::text";
+                self.postgres().await.query_one(query, &[]).await.unwrap().get::<_, String>(0).into_bytes()
+            }
+        }
+    }
+
+    /// Makes PostgreSQL run these PL/pgSQL statements at the commit of every row that is written, which is `NEW`.
+    pub async fn before_each_commit(&self, statements: &str) {
+        self.execute(&format!(
+            "CREATE OR REPLACE FUNCTION interfere() RETURNS trigger LANGUAGE plpgsql
+             AS $$ BEGIN {statements} RETURN NULL; END $$;
+             DO $$ DECLARE name regclass; BEGIN
+               FOR name IN SELECT relid FROM pg_stat_user_tables
+                           EXCEPT SELECT tgrelid FROM pg_trigger WHERE tgname = 'interfere' LOOP
+                 EXECUTE format('CREATE CONSTRAINT TRIGGER interfere AFTER INSERT OR UPDATE ON %s
+                                 INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION public.interfere()', name);
+               END LOOP;
+             END $$"
+        ))
+        .await;
+    }
+
     /// Leaves nothing of the database. Its service must be down.
     pub async fn erase(&self) {
         match self {

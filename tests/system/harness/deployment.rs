@@ -9,7 +9,7 @@ use inlockstep_sandbox::{NatsServer, PostgresServer, Scratch};
 use toml::{Table, Value};
 
 use super::database::{POSTGRES_SETTINGS, SHARED_POSTGRES};
-use super::{Database, Instance, Store, lockstep};
+use super::{Database, Instance, Link, Store};
 
 /// The manual's example.
 pub const EXAMPLE: &str = r#"
@@ -29,6 +29,22 @@ pub const RESERVATION: &str = r#"
     services.store.participant = true
     services.delivery.participant = true
 "#;
+
+/// A replica of another program's events.
+pub const FOLLOWER: &str = r#"
+    [[services.orders.follows]]
+    collection = "legacy"
+    stream = "TICKETING"
+    subjects = ["ticket:created", "ticket:updated"]
+    key = "id"
+    version = "version"
+    first_version = 0
+"#;
+
+/// For tests of the stream, in which repair would hide a lost event.
+pub const NO_REPAIR: &str = "timing.repair_every = '1h'";
+
+pub const DEFAULT_TIMING: &str = r#"timing = { ack_wait = "30s", hold_timer = "10s", repair_every = "10s" }"#;
 
 /// Short, so that a test of recovery does not sit out the defaults. An order's deadline is long for the opposite reason.
 const TIMING: &str = r#"timing = { ack_wait = "2s", hold_timer = "1s", repair_every = "1s", order_deadline = "10m" }"#;
@@ -136,13 +152,27 @@ impl Deployment {
 
     /// An instance of `services`, or of all if that is empty, not yet launched. It alone sees `changes`.
     pub fn instance(&self, services: &[&str], changes: &str) -> Instance {
-        let mut command = lockstep(&["serve", "--config"]);
-        command.arg(self.file(changes));
-        for service in services {
-            command.args(["--service", service]);
-        }
         let name = if services.is_empty() { "all".to_owned() } else { services.join("+") };
-        Instance::new(command, self.folder().join(format!("{name}-{}", unique_number())))
+        let mut instance = Instance::new(self.folder().join(format!("{name}-{}", unique_number())));
+        instance.command.arg("--config").arg(self.file(changes));
+        for service in services {
+            instance.command.args(["--service", service]);
+        }
+        instance
+    }
+
+    /// A link to NATS, and the changes that send an instance through it.
+    pub fn nats_link(&self) -> (Link, String) {
+        let link = Link::to(self.nats.as_ref().unwrap().address());
+        let changes = format!("nats.url = '{}'\n", link.reroute(self.nats_url()));
+        (link, changes)
+    }
+
+    /// The same for a service's PostgreSQL database.
+    pub fn store_link(&self, service: &str) -> (Link, String) {
+        let link = Link::to(self.postgres_server().address());
+        let changes = format!("services.{service}.store = '{}'\n", link.reroute(&self.database(service).url()));
+        (link, changes)
     }
 
     pub async fn start_with(&self, services: &[&str], changes: &str) -> Instance {

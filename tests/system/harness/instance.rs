@@ -6,8 +6,9 @@ use std::path::PathBuf;
 use std::process::{Command, ExitStatus};
 
 use inlockstep_sandbox::{Port, Process};
+use rustix::process::{Pid, Resource, Rlimit, getrlimit, prlimit};
 
-use super::{Api, eventually};
+use super::{Api, binary, eventually, until};
 
 /// It keeps its address and its configuration over restarts, and is killed on drop.
 pub struct Instance {
@@ -21,10 +22,13 @@ pub struct Instance {
 }
 
 impl Instance {
-    /// Adds `--listen` to `command`. Its output goes beside `files`.
-    pub(super) fn new(mut command: Command, files: PathBuf) -> Self {
+    /// Its output goes beside `files`.
+    pub(super) fn new(files: PathBuf) -> Self {
         let port = Port::claim().unwrap();
-        command.args(["--listen", &port.address().to_string()]);
+        // With this signal ignored, a write past the limit that stands for a full disk gives an error.
+        let mut command = Command::new("/bin/sh");
+        command.args(["-c", r#"trap '' XFSZ; exec "$0" "$@""#]).arg(binary());
+        command.args(["serve", "--listen", &port.address().to_string()]);
         let api = Api::new(format!("http://{}", port.address()));
         let (stdout, stderr) = (files.with_extension("out"), files.with_extension("log"));
         Self { process: None, command, api, stdout, stderr, _port: port }
@@ -83,6 +87,17 @@ impl Instance {
 
     pub fn process(&mut self) -> &mut Process {
         self.process.as_mut().expect("the instance was killed")
+    }
+
+    /// Makes every write to a file fail, the log's included, or lets it succeed again.
+    pub fn set_disk_full(&mut self, full: bool) {
+        let process = Pid::from_raw(self.process().id().try_into().unwrap());
+        let usual = getrlimit(Resource::Fsize);
+        prlimit(process, Resource::Fsize, if full { Rlimit { current: Some(0), ..usual } } else { usual }).unwrap();
+    }
+
+    pub async fn logged(&self, text: &str) {
+        until(&format!("the log says {text:?}"), async || self.log().contains(text)).await;
     }
 
     /// Standard error, over all launches.

@@ -9,16 +9,20 @@
 
 mod api;
 mod binary;
+mod broker;
 mod database;
 mod deployment;
+mod example;
 mod instance;
 mod link;
 mod wait;
 
 pub use api::{Api, Reply, segment};
 pub use binary::{Finished, binary, lockstep, run};
+pub use broker::{Broker, Captured};
 pub use database::{Database, Store};
-pub use deployment::{Deployment, EXAMPLE, REPLICATION, RESERVATION};
+pub use deployment::{DEFAULT_TIMING, Deployment, EXAMPLE, FOLLOWER, NO_REPAIR, REPLICATION, RESERVATION};
+pub use example::{AGENTS, BURGERS, all_or_nothing, meal, meal_with, replica, texts, ticket, versions};
 pub use instance::Instance;
 pub use link::Link;
 pub use wait::{PATIENCE, eventually, eventually_within, until};

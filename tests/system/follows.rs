@@ -1,0 +1,78 @@
+//! Replicas of JSON events that another program publishes.
+
+use serde_json::{Value, json};
+
+use crate::harness::{Broker, Deployment, FOLLOWER, Store, until, versions};
+use crate::on_both_stores;
+
+const CZQ: &str = "/v1/replicas/orders/legacy/CZQ";
+
+on_both_stores!(a_follower_keeps_the_whole_event_and_its_numbering);
+
+fn event(version: u64) -> Value {
+    json!({"id": "CZQ", "version": version, "price": 10 * version, "seller": {"name": "box office"}})
+}
+
+async fn publish(broker: &Broker, version: u64) {
+    let subject = if version == 0 { "ticket:created" } else { "ticket:updated" };
+    broker.send(subject, event(version).to_string()).await;
+}
+
+async fn a_follower_keeps_the_whole_event_and_its_numbering(store: Store) {
+    let deployment = Deployment::new(store, FOLLOWER);
+    let broker = Broker::ticketing(deployment.nats_client().await).await;
+    let stream = broker.stream.cached_info().config.clone();
+    publish(&broker, 0).await;
+    let orders = deployment.start("orders").await;
+    broker.send("ticket:viewed", json!({"id": "CZQ", "version": 1, "viewer": 17}).to_string()).await;
+    for version in [3, 2, 3] {
+        publish(&broker, version).await;
+    }
+    // This follows the others on their subject, so they have been dealt with once it is kept.
+    broker.send("ticket:updated", r#"{"id": "CZQ"}"#).await;
+    until("there is a dead letter", async || orders.list("/v1/dead-letters/orders").await.len() == 1).await;
+    assert_eq!(versions(&orders.history_of(CZQ, 1).await), [0]);
+
+    // There is no owner to ask, so the gap is mended by publishing what is missing.
+    publish(&broker, 1).await;
+    let history = orders.history_of(CZQ, 4).await;
+    assert_eq!(versions(&history), [0, 1, 2, 3]);
+    assert_eq!(history.iter().map(|step| step["value"].clone()).collect::<Vec<_>>(), [0, 1, 2, 3].map(event));
+    assert_eq!(broker.stream.get_info().await.unwrap().config, stream, "the other program's stream was changed");
+}
+
+#[tokio::test]
+async fn a_follower_waits_for_a_stream_that_does_not_exist_yet() {
+    let deployment = Deployment::new(Store::Sqlite, FOLLOWER);
+    let orders = deployment.start("orders").await;
+    orders.logged("TICKETING").await;
+
+    let broker = Broker::ticketing(deployment.nats_client().await).await;
+    publish(&broker, 0).await;
+    assert_eq!(versions(&orders.history_of(CZQ, 1).await), [0]);
+}
+
+#[tokio::test]
+async fn a_follower_whose_database_was_deleted_reads_the_stream_again() {
+    let deployment = Deployment::new(Store::Sqlite, FOLLOWER);
+    let broker = Broker::ticketing(deployment.nats_client().await).await;
+    let mut orders = deployment.start("orders").await;
+    for version in 0..3 {
+        publish(&broker, version).await;
+    }
+    orders.history_of(CZQ, 3).await;
+
+    orders.stop().await;
+    deployment.database("orders").erase().await;
+    orders.restart().await;
+    assert_eq!(versions(&orders.history_of(CZQ, 3).await), [0, 1, 2]);
+}
+
+#[tokio::test]
+async fn a_number_serves_as_a_key() {
+    let deployment = Deployment::new(Store::Sqlite, FOLLOWER);
+    let broker = Broker::ticketing(deployment.nats_client().await).await;
+    let orders = deployment.start("orders").await;
+    broker.send("ticket:created", r#"{"id": 9007199254740993, "version": 0}"#).await;
+    assert_eq!(versions(&orders.history_of("/v1/replicas/orders/legacy/9007199254740993", 1).await), [0]);
+}
