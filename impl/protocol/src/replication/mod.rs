@@ -2,6 +2,30 @@
 //!
 //! Events travel through a broker, under the settings of a [`Subscription`]. Whatever the broker loses, a replica
 //! gets from the owner by [`repair`].
+//!
+//! A price goes 10, 50, 100, and its events reach the replica backwards:
+//!
+//! ```
+//! use inlockstep_protocol::replication::owner::{self, Condition, Owner};
+//! use inlockstep_protocol::replication::replica::{self, Replica};
+//! use inlockstep_protocol::replication::{Content, Version};
+//! use inlockstep_protocol::turn::Machine;
+//!
+//! let (mut owned, mut events) = (owner::State::default(), Vec::new());
+//! for price in ["10", "50", "100"] {
+//!     let content = Content::Value(price.parse()?);
+//!     let write = owner::Input { key: "CZQ".parse()?, content, condition: Condition::Any };
+//!     events.extend(Owner.step(&mut owned, &write).messages);
+//! }
+//!
+//! let (mut copy, mut applied) = (replica::State::default(), Vec::new());
+//! for event in events.iter().rev() {
+//!     let step = Replica::default().step(&mut copy, &replica::Input::Event(event.record.head()));
+//!     applied.extend(step.messages.iter().map(|head| head.version));
+//! }
+//! assert_eq!(applied, [Version(1), Version(2), Version(3)]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod event;
 pub mod owner;
