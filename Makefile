@@ -8,7 +8,7 @@ SHELL_SCRIPTS = $(shell $(SOURCES) | xargs grep -slE '^.!/.*\b(ba)?sh$$')
 PYTHON_SOURCE = $(shell $(SOURCES) '*.py' ':!tests')
 
 .NOTPARALLEL:
-.PHONY: help demo test test-debian13 soak lint build compiler tools
+.PHONY: help demo test test-install test-debian13 soak lint build compiler tools
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
@@ -37,6 +37,10 @@ lint: compiler tools ## Run the formatters' checks, the linters and the type che
 	$(VENV)/bin/ruff check
 	$(if $(PYTHON_SOURCE),$(VENV)/bin/mypy --strict $(PYTHON_SOURCE))
 	$(CARGO) clippy --locked --workspace --all-targets -- -D warnings
+
+test-install: compiler ## Install by path, from git and from packages, and run each copy; INSTALL_FLAGS=--debug is quick
+	@scripts/need nats-server curl git
+	scripts/test-install $(INSTALL_FLAGS)
 
 build: compiler
 	$(CARGO) test --locked --workspace --no-run
