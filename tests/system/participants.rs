@@ -1,7 +1,6 @@
 //! Participants in another language: the messages' schemas, the Python example, and `lockstep conform`.
 
 use std::fs::{self, File};
-use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use inlockstep_protocol::reservation::{Inquiry, Reply, Request, Ruling};
@@ -9,17 +8,13 @@ use inlockstep_sandbox::Process;
 use schemars::schema_for;
 use serde_json::{Value, json};
 
-use crate::harness::{Deployment, Finished, Store, lockstep, run, until};
+use crate::harness::{Deployment, Finished, Store, checkout, lockstep, run, until};
 
 const WITH_EXTERNAL_DELIVERY: &str = r#"
     services.orders.coordinates = ["store", "delivery"]
     services.store.participant = true
     services.delivery.external = true
 "#;
-
-fn checkout(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
-}
 
 fn example() -> String {
     fs::read_to_string(checkout("examples/python/participant.py")).unwrap()

@@ -38,3 +38,8 @@ pub async fn run(command: &mut Command) -> Finished {
     let status = eventually(&what, async || process.exit_status().unwrap().ok_or_else(|| read(&stderr))).await;
     Finished { code: status.code(), stdout: read(&stdout), stderr: read(&stderr) }
 }
+
+/// A file of this repository.
+pub fn checkout(path: &str) -> PathBuf {
+    path::Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}

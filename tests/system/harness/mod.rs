@@ -18,7 +18,7 @@ mod link;
 mod wait;
 
 pub use api::{Api, Reply, segment};
-pub use binary::{Finished, binary, lockstep, run};
+pub use binary::{Finished, binary, checkout, lockstep, run};
 pub use broker::{Broker, Captured};
 pub use database::{Database, Store};
 pub use deployment::{DEFAULT_TIMING, Deployment, EXAMPLE, FOLLOWER, NO_REPAIR, REPLICATION, RESERVATION};
