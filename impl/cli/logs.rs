@@ -25,6 +25,10 @@ enum Format {
 
 pub(crate) fn start(args: &Args, serves: bool) -> anyhow::Result<()> {
     let filter = args.log.as_deref().unwrap_or(if serves { "warn,lockstep=info,inlockstep=info" } else { "warn" });
+    // A lone word would be taken for a module's name, and silence everything else.
+    if let Some(word) = filter.split(',').find(|word| !word.contains('=') && word.parse::<LevelFilter>().is_err()) {
+        anyhow::bail!(inlockstep_input::unknown("log level", word, ["off", "error", "warn", "info", "debug", "trace"]));
+    }
     let targets: Targets = filter.parse().with_context(|| format!("`{filter}` is not a log filter"))?;
     // At their finer levels, the NATS and PostgreSQL clients log what they send, and that includes credentials.
     let discreet = filter_fn(|entry| {

@@ -3,7 +3,9 @@
 mod completions;
 mod conform;
 mod exit;
+mod init;
 mod logs;
+mod operate;
 mod output;
 
 use std::process::ExitCode;
@@ -28,6 +30,14 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Conform(conform::Args),
+    Init(init::Args),
+    Status(operate::status::Args),
+    Records(operate::records::Args),
+    Stock(operate::stock::Args),
+    Orders(operate::orders::Args),
+    Holds(operate::holds::Args),
+    DeadLetters(operate::dead_letters::Args),
+    Changes(operate::changes::Args),
     Completions(completions::Args),
 }
 
@@ -35,6 +45,14 @@ impl Command {
     fn run(self) -> anyhow::Result<Exit> {
         match self {
             Self::Conform(args) => conform::run(args),
+            Self::Init(args) => init::run(args),
+            Self::Status(args) => operate::status::run(args),
+            Self::Records(args) => operate::records::run(args),
+            Self::Stock(args) => operate::stock::run(args),
+            Self::Orders(args) => operate::orders::run(args),
+            Self::Holds(args) => operate::holds::run(args),
+            Self::DeadLetters(args) => operate::dead_letters::run(args),
+            Self::Changes(args) => operate::changes::run(args),
             Self::Completions(args) => completions::run(args),
         }
     }

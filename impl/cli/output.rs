@@ -2,6 +2,9 @@
 
 use std::fmt;
 use std::io::{self, ErrorKind, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+static CLOSED: AtomicBool = AtomicBool::new(false);
 
 /// Like `println!`, but gives an `io::Result` where that would panic.
 macro_rules! outln {
@@ -14,7 +17,15 @@ pub(crate) use outln;
 /// true status, so that `lockstep check | head` cannot turn a violation into a success.
 pub(crate) fn line(text: fmt::Arguments<'_>) -> io::Result<()> {
     match writeln!(io::stdout().lock(), "{text}") {
-        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => {
+            CLOSED.store(true, Ordering::Relaxed);
+            Ok(())
+        }
         result => result,
     }
+}
+
+/// Whether the reader has gone, for a command that would otherwise print without end.
+pub(crate) fn is_closed() -> bool {
+    CLOSED.load(Ordering::Relaxed)
 }

@@ -18,12 +18,14 @@
 
 mod error;
 mod json;
+mod query;
 mod spelling;
 mod text;
 mod toml_file;
 
 pub use error::Error;
 pub use json::json;
+pub use query::query;
 pub use spelling::{nearest, unknown};
 pub use text::{MAX_FILE_BYTES, decode, read};
 pub use toml_file::Toml;

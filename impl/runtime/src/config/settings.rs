@@ -45,7 +45,7 @@ pub struct Http {
     #[serde(deserialize_with = "between::<_, _, 1, 1_000_000>")]
     pub max_connections: usize,
     /// How many bytes of request bodies are held at once.
-    #[serde(deserialize_with = "between::<_, _, { 4 << 20 }, { 1 << 40 }>")]
+    #[serde(deserialize_with = "between::<_, _, { 8 << 20 }, { 1 << 40 }>")]
     pub max_buffered_bytes: usize,
     /// How long a client may take to send a request's head, to send its body, or to read on in an answer.
     #[serde(deserialize_with = "duration")]

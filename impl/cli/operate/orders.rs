@@ -1,0 +1,117 @@
+//! `lockstep orders`.
+
+use clap::builder::PossibleValuesParser;
+use inlockstep_protocol::OrderId;
+use inlockstep_protocol::reservation::Phase;
+use reqwest::Method;
+
+use super::client::{Client, Extent, Request, Target, json_argument};
+use super::table::Column::{self, Made, Text};
+use super::table::{self, Item};
+use crate::exit::Exit;
+use crate::output::outln;
+
+/// Show, place, confirm and cancel orders
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    #[command(subcommand)]
+    action: Action,
+    #[command(flatten)]
+    target: Target,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// List orders
+    List {
+        /// Only those in this state
+        #[arg(long, value_parser = PossibleValuesParser::new(Phase::ALL.iter().map(|phase| phase.name())))]
+        state: Option<String>,
+        #[command(flatten)]
+        extent: Extent,
+    },
+    /// Show an order and its lines
+    Get(Order),
+    /// List the steps that an order has taken
+    History {
+        #[command(flatten)]
+        order: Order,
+        #[command(flatten)]
+        extent: Extent,
+    },
+    /// Place an order
+    Place {
+        #[command(flatten)]
+        order: Order,
+        /// The order as JSON, @FILE, or - for standard input
+        body: String,
+    },
+    /// Commit an order that is held
+    Confirm(Order),
+    /// Abort an order that is undecided
+    Cancel(Order),
+}
+
+#[derive(clap::Args)]
+struct Order {
+    /// The order's id
+    id: OrderId,
+}
+
+impl Order {
+    fn request(&self, method: Method, rest: &[&str]) -> Request {
+        Request::new(method, &[&["orders", self.id.as_str()], rest].concat())
+    }
+}
+
+pub(super) const ORDER: &[Column] =
+    &[Text("id"), Text("state"), Made("reason", reason), Made("waits for", waits_for), Text("created_at")];
+const LINE: &[Column] = &[Text("participant"), Text("pool"), Text("quantity"), Text("units"), Made("quote", quote)];
+const STEP: &[Column] = &[Text("at"), Text("input"), Text("participant"), Text("outcome"), Text("state")];
+
+pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
+    args.target.run(|client| match args.action {
+        Action::List { state, extent } => client.list(Request::get(&["orders"]).with("state", state), &extent, ORDER),
+        Action::Get(order) => show(client, &order.request(Method::GET, &[])),
+        Action::History { order, extent } => client.list(order.request(Method::GET, &["history"]), &extent, STEP),
+        Action::Place { order, body } => show(client, &order.request(Method::PUT, &[]).body(json_argument(&body)?)),
+        Action::Confirm(order) => show(client, &order.request(Method::POST, &["confirm"])),
+        Action::Cancel(order) => show(client, &order.request(Method::POST, &["cancel"])),
+    })
+}
+
+fn show(client: &Client, request: &Request) -> anyhow::Result<()> {
+    let order: Item = client.send(request)?;
+    if client.json {
+        return Ok(outln!("{order}")?);
+    }
+    let lines = order.items("lines");
+    table::print(ORDER, &[order])?;
+    if !lines.is_empty() {
+        outln!()?;
+        table::print(LINE, &lines)?;
+    }
+    Ok(())
+}
+
+fn reason(order: &Item) -> String {
+    let Some(reason) = order.get("reason") else { return String::new() };
+    match (reason.text("code"), reason.text("participant"), reason.text("pool")) {
+        (code, participant, _) if participant.is_empty() => code,
+        (code, participant, pool) if pool.is_empty() => format!("{code} at {participant}"),
+        (code, participant, pool) => format!("{code}: {pool} at {participant}"),
+    }
+}
+
+fn waits_for(order: &Item) -> String {
+    match order.text("state").as_str() {
+        "held" => format!("confirm or cancel, until {}", order.text("expires_at")),
+        _ => order.text("waits_for"),
+    }
+}
+
+fn quote(line: &Item) -> String {
+    let describe =
+        |quote: Item| format!("{}/{} v{}", quote.text("collection"), quote.text("key"), quote.text("version"));
+    line.get("quote").map(describe).unwrap_or_default()
+}

@@ -1,0 +1,108 @@
+//! `lockstep records`.
+
+use inlockstep_protocol::{Key, Name};
+use reqwest::Method;
+
+use super::client::{Extent, Request, Target, json_argument};
+use super::table::Column::{self, Made, Text};
+use super::table::Item;
+use crate::exit::Exit;
+
+/// Read and write records, at their owner or at a replica
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    #[command(subcommand)]
+    action: Action,
+    #[command(flatten)]
+    target: Target,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// List a collection's records
+    List {
+        #[command(flatten)]
+        source: Source,
+        #[command(flatten)]
+        extent: Extent,
+    },
+    /// Show a record
+    Get {
+        #[command(flatten)]
+        source: Source,
+        /// The record's key
+        key: Key,
+    },
+    /// List a record's versions, in the order applied
+    History {
+        #[command(flatten)]
+        source: Source,
+        /// The record's key
+        key: Key,
+        #[command(flatten)]
+        extent: Extent,
+    },
+    /// Write a record
+    Put {
+        #[command(flatten)]
+        change: Change,
+        /// JSON, @FILE, or - for standard input
+        #[arg(allow_negative_numbers = true)]
+        value: String,
+    },
+    /// Delete a record
+    Delete(Change),
+}
+
+#[derive(clap::Args)]
+struct Source {
+    /// The collection
+    collection: Name,
+    /// Read this service's replica, in place of the owner
+    #[arg(long, value_name = "SERVICE")]
+    replica: Option<Name>,
+}
+
+impl Source {
+    fn get(&self, rest: &[&str]) -> Request {
+        let copy = self.replica.as_ref().map_or(vec!["records"], |service| vec!["replicas", service.as_str()]);
+        Request::get(&[&copy, &[self.collection.as_str()][..], rest].concat())
+    }
+}
+
+#[derive(clap::Args)]
+struct Change {
+    /// The collection
+    collection: Name,
+    /// The record's key
+    key: Key,
+    /// Only if the record is at this version
+    #[arg(long, value_name = "N")]
+    if_version: Option<u64>,
+}
+
+impl Change {
+    fn request(&self, method: Method) -> Request {
+        Request::new(method, &["records", self.collection.as_str(), self.key.as_str()])
+            .header(self.if_version.map(|version| ("if-match", format!("\"{version}\""))))
+    }
+}
+
+const RECORD: &[Column] = &[Text("key"), Text("version"), Made("value", value)];
+
+pub(super) fn value(record: &Item) -> String {
+    let absent = if record.text("deleted") == "true" { "(deleted)" } else { "null" };
+    record.get("value").map_or_else(|| absent.to_owned(), |value| value.to_string())
+}
+
+pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
+    args.target.run(|client| match args.action {
+        Action::List { source, extent } => client.list(source.get(&[]), &extent, RECORD),
+        Action::Get { source, key } => client.show(&source.get(&[key.as_str()]), RECORD),
+        Action::History { source, key, extent } => {
+            client.list(source.get(&[key.as_str(), "history"]), &extent, &RECORD[1..])
+        }
+        Action::Put { change, value } => client.show(&change.request(Method::PUT).body(json_argument(&value)?), RECORD),
+        Action::Delete(change) => client.show(&change.request(Method::DELETE), &RECORD[..2]),
+    })
+}

@@ -1,0 +1,87 @@
+//! `lockstep status`.
+
+use std::io;
+
+use super::client::{Request, Target};
+use super::holds::HOLD;
+use super::orders::ORDER;
+use super::table::{self, Column, Item};
+use crate::exit::Exit;
+use crate::output::outln;
+
+/// Show replica lag, parked events, dead letters, and unfinished orders with what each waits for
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    #[command(flatten)]
+    target: Target,
+}
+
+pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
+    args.target.run(|client| {
+        let (mut processes, mut failure) = (Vec::new(), None);
+        for url in &client.urls {
+            match client.send_to::<Item>(url, &Request::get(&["status"])) {
+                Ok(status) => processes.push((url.as_str().trim_end_matches('/'), status)),
+                Err(another) => failure = Some(another.after(failure)),
+            }
+        }
+        if client.json {
+            processes.iter().try_for_each(|(_, status)| outln!("{status}"))?;
+        } else if !processes.is_empty() {
+            print(&processes)?;
+        }
+        failure.map_or(Ok(()), |failure| Err(failure.into()))
+    })
+}
+
+fn print(processes: &[(&str, Item)]) -> io::Result<()> {
+    let (mut services, mut rows) = (Vec::<Item>::new(), Vec::new());
+    for (url, status) in processes {
+        let nats = if status.text("nats_connected") == "true" { "connected" } else { "DOWN" };
+        for service in status.items("services") {
+            let store = service
+                .get("store_error")
+                .map_or("ok".to_owned(), |_| format!("DOWN: {}", service.text("store_error")));
+            rows.push(vec![service.text("name"), (*url).to_owned(), nats.to_owned(), store]);
+            // Instances of one service share their database, and so report the same facts.
+            if service.get("store_error").is_none()
+                && services.iter().all(|seen| seen.text("name") != service.text("name"))
+            {
+                services.push(service);
+            }
+        }
+    }
+    table::print_rows(&["service", "process", "nats", "store"], rows)?;
+    collections(&services, "owns", "owner", &["collection", "unsent"])?;
+    collections(&services, "replicas", "replica", &["collection", "lag", "parked", "dead_letters", "diverged"])?;
+    for service in &services {
+        backlog(service, "orders", "unfinished", ORDER)?;
+        backlog(service, "holds", "held", HOLD)?;
+    }
+    Ok(())
+}
+
+/// One row for each item of the list `member`, over all services.
+fn collections(services: &[Item], member: &str, role: &str, facts: &[&str]) -> io::Result<()> {
+    let mut rows = Vec::new();
+    for service in services {
+        for item in service.items(member) {
+            rows.push([service.text("name")].into_iter().chain(facts.iter().map(|fact| item.text(fact))).collect());
+        }
+    }
+    if rows.is_empty() {
+        return Ok(());
+    }
+    outln!()?;
+    table::print_rows(&[&[role], facts].concat(), rows)
+}
+
+fn backlog(service: &Item, member: &str, count: &str, columns: &[Column]) -> io::Result<()> {
+    let Some(backlog) = service.get(member) else { return Ok(()) };
+    let (total, oldest) = (backlog.text(count), backlog.items("oldest"));
+    let what = if member == "orders" { "Unfinished orders" } else { "Holds" };
+    let cut =
+        if total == oldest.len().to_string() { String::new() } else { format!(", the oldest {} shown", oldest.len()) };
+    outln!("\n{what} at {}: {total}{cut}", service.text("name"))?;
+    if oldest.is_empty() { Ok(()) } else { table::print(columns, &oldest) }
+}
