@@ -1,0 +1,175 @@
+//! A service's database, on SQLite or PostgreSQL.
+//!
+//! The roles say what to read and write in terms of [`Table`]s and portable SQL, so their code exists once. A
+//! [`Connection`] blocks: drivers have threads of their own, and everything else goes through [`Store::read`].
+
+mod changes;
+mod connection;
+mod postgres;
+mod schema;
+mod sqlite;
+mod table;
+mod value;
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use inlockstep_protocol::{DatabaseId, Name};
+use tokio::sync::Semaphore;
+
+pub(crate) use changes::Changes;
+pub(crate) use connection::{Access, Connection};
+pub(crate) use table::{Table, blob, int, text};
+pub(crate) use value::{FromValue, Row, Stored, Value, row};
+
+use crate::config::StoreAddress;
+
+/// How long a statement or a lock is waited for before the store counts as down.
+const PATIENCE: Duration = Duration::from_secs(3);
+const READERS: usize = 4;
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub(crate) enum StoreError {
+    /// Nothing was written, and the turn should load again.
+    #[error("another instance keeps changing the same rows")]
+    Conflict,
+    /// A commit that ends so may have happened.
+    #[error("{0}")]
+    Unavailable(String),
+    #[error("a stored row cannot be read: {0}")]
+    Corrupt(String),
+    /// Trying again will not help.
+    #[error("{0}")]
+    Refused(String),
+}
+
+pub(crate) type Result<T, E = StoreError> = std::result::Result<T, E>;
+
+/// The connections of one process to one service's database.
+#[derive(Clone)]
+pub(crate) struct Store(Arc<Shared>);
+
+struct Shared {
+    address: StoreAddress,
+    service: Name,
+    database: DatabaseId,
+    /// One for all of the service's roles: SQLite drops a connection's cache whenever another connection writes.
+    writer: Mutex<Option<Connection>>,
+    readers: Mutex<Vec<Connection>>,
+    reading: Arc<Semaphore>,
+    write_failed: AtomicBool,
+}
+
+impl Store {
+    /// Opens the database of `service`, and creates or migrates its tables. This blocks.
+    pub(crate) fn open(address: StoreAddress, service: &Name) -> Result<Self> {
+        let mut connection = Connection::open(&address, Access::Create)?;
+        let database = schema::migrate(&mut connection, service)?;
+        Ok(Self(Arc::new(Shared {
+            address,
+            service: service.clone(),
+            database,
+            writer: Mutex::new(Some(connection)),
+            readers: Mutex::default(),
+            reading: Arc::new(Semaphore::new(READERS)),
+            write_failed: AtomicBool::new(false),
+        })))
+    }
+
+    /// The id that was made with the database.
+    pub(crate) fn database(&self) -> &DatabaseId {
+        &self.0.database
+    }
+
+    /// Reads rows for turns, on the connection that will commit them. This blocks.
+    pub(crate) fn load<T>(&self, load: impl FnOnce(&mut Connection) -> Result<T>) -> Result<T> {
+        self.using(&mut lock(&self.0.writer), Access::Write, |connection| connection.together(load))
+    }
+
+    /// Makes all of the changes durable, or none. This blocks.
+    pub(crate) fn commit(&self, changes: &Changes<'_>) -> Result<()> {
+        if changes.is_empty() {
+            return Ok(());
+        }
+        self.write(|connection| connection.commit(changes))
+    }
+
+    fn write(&self, write: impl FnOnce(&mut Connection) -> Result<()>) -> Result<()> {
+        let result = self.using(&mut lock(&self.0.writer), Access::Write, write);
+        self.0.write_failed.store(matches!(result, Err(StoreError::Unavailable(_))), Ordering::Relaxed);
+        result
+    }
+
+    /// Runs queries on a thread that may block.
+    pub(crate) async fn read<T: Send + 'static>(
+        &self,
+        read: impl FnOnce(&mut Connection) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let permit = tokio::time::timeout(PATIENCE, self.0.reading.clone().acquire_owned()).await;
+        let permit = permit.map_err(|_| StoreError::Unavailable("every connection is busy".to_owned()))?;
+        self.blocking(move |store| {
+            let mut reader = lock(&store.0.readers).pop();
+            let result = store.using(&mut reader, Access::Read, read);
+            lock(&store.0.readers).extend(reader);
+            drop(permit);
+            result
+        })
+        .await
+    }
+
+    /// Runs blocking work on the store from async code.
+    pub(crate) async fn blocking<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let store = self.clone();
+        let done = tokio::task::spawn_blocking(move || work(&store)).await;
+        done.unwrap_or_else(|stopped| Err(StoreError::Unavailable(stopped.to_string())))
+    }
+
+    /// Whether the database can be used, and is still the one that was opened.
+    pub(crate) async fn check(&self) -> Result<()> {
+        let store = self.clone();
+        self.read(move |connection| store.recognise(connection)).await?;
+        if self.0.write_failed.load(Ordering::Relaxed) {
+            // A full disk still reads.
+            self.blocking(|store| store.write(schema::touch)).await?;
+        }
+        Ok(())
+    }
+
+    fn recognise(&self, connection: &mut Connection) -> Result<()> {
+        if schema::identify(connection, &self.0.service)?.as_ref() == Some(&self.0.database) {
+            return Ok(());
+        }
+        Err(StoreError::Refused("the database was deleted or replaced while in use".to_owned()))
+    }
+
+    /// Runs `work` on the connection in `slot`, which is opened if need be and dropped if it fails.
+    fn using<T>(
+        &self,
+        slot: &mut Option<Connection>,
+        access: Access,
+        work: impl FnOnce(&mut Connection) -> Result<T>,
+    ) -> Result<T> {
+        let mut connection = match slot.take().filter(Connection::is_open) {
+            Some(connection) => connection,
+            None => {
+                let mut connection = Connection::open(&self.0.address, access)?;
+                self.recognise(&mut connection)?;
+                connection
+            }
+        };
+        let result = work(&mut connection);
+        if !matches!(result, Err(StoreError::Unavailable(_))) {
+            *slot = Some(connection);
+        }
+        result
+    }
+}
+
+/// A connection is out of its slot while in use, so a panic leaves nothing half done behind a lock.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

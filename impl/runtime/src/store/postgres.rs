@@ -1,0 +1,205 @@
+//! PostgreSQL. A commit is one round trip, however many turns it holds.
+
+use std::collections::HashMap;
+use std::error::Error as _;
+use std::pin::pin;
+
+use bytes::{BufMut, BytesMut};
+use futures_util::future::{join_all, join3};
+use futures_util::{FutureExt, StreamExt};
+use tokio::runtime::Runtime;
+use tokio_postgres::error::SqlState;
+use tokio_postgres::types::{BorrowToSql, FromSql, IsNull, ToSql, Type, to_sql_checked};
+use tokio_postgres::{Client, Statement};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::table::{Dialect, Verb};
+use super::{Access, Changes, PATIENCE, Result, Row, StoreError, Table, Value};
+use crate::config::PostgresAddress;
+
+type BoxError = Box<dyn std::error::Error + Sync + Send>;
+
+/// Every statement looks rows up by an index. Statistics would say otherwise of a table that is still small, and
+/// that plan would stay with the prepared statement as the table grows.
+const SESSION: &str = "
+    SET enable_seqscan = off; SET enable_bitmapscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off;
+    SET plan_cache_mode = force_generic_plan; SET jit = off; SET default_transaction_isolation = 'read committed';
+    SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';";
+
+/// An instance that is frozen in mid-commit must not keep its locks from the others.
+const WRITER: &str = "SET idle_in_transaction_session_timeout = '2s'; SET lock_timeout = '3s'";
+
+pub(crate) struct Postgres {
+    client: Client,
+    statements: HashMap<String, Statement>,
+    socket: Socket,
+}
+
+/// The runtime on which the connection's I/O is done, by the thread that waits for it.
+struct Socket(Option<Runtime>);
+
+impl Socket {
+    fn wait<T>(&self, request: impl Future<Output = Result<T, tokio_postgres::Error>>) -> Result<T> {
+        let runtime = self.0.as_ref().expect("only dropping takes the runtime");
+        match runtime.block_on(async { tokio::time::timeout(PATIENCE, request).await }) {
+            Ok(answer) => Ok(answer?),
+            Err(_) => Err(StoreError::Unavailable(format!("PostgreSQL gave no answer within {PATIENCE:?}"))),
+        }
+    }
+}
+
+impl Drop for Socket {
+    fn drop(&mut self) {
+        // A plain drop would panic in async code.
+        if let Some(runtime) = self.0.take() {
+            runtime.shutdown_background();
+        }
+    }
+}
+
+impl Postgres {
+    pub(super) fn open(address: &PostgresAddress, access: Access) -> Result<Self> {
+        let (config, tls) = address.connection().map_err(StoreError::Unavailable)?;
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+        let socket = Socket(Some(runtime.map_err(|error| StoreError::Unavailable(error.to_string()))?));
+        let client = socket.wait(async {
+            let (client, io) = config.connect(tls).await?;
+            tokio::spawn(io);
+            let role = if access == Access::Read { "SET default_transaction_read_only = on" } else { WRITER };
+            client.batch_execute(&format!("{SESSION} {role}")).await?;
+            Ok(client)
+        })?;
+        Ok(Self { client, statements: HashMap::new(), socket })
+    }
+
+    /// Reads what has arrived meanwhile, so that a restarted server costs a reconnect and not a failed request.
+    pub(super) fn is_open(&self) -> bool {
+        let polled = self.socket.wait(async {
+            tokio::task::yield_now().await;
+            tokio::task::yield_now().await;
+            Ok(())
+        });
+        polled.is_ok() && !self.client.is_closed()
+    }
+
+    pub(super) fn script(&self, sql: &str) -> Result<()> {
+        self.socket.wait(self.client.batch_execute(sql))
+    }
+
+    pub(super) fn query(
+        &mut self,
+        sql: &str,
+        parameters: impl IntoIterator<Item: BorrowToSql, IntoIter: ExactSizeIterator>,
+        visit: &mut dyn FnMut(&mut Row<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let statement = self.prepare(sql)?;
+        let rows = self.socket.wait(self.client.query_raw(&statement, parameters))?;
+        let mut chunks = pin!(rows.ready_chunks(256));
+        while let Some(chunk) = self.socket.wait(chunks.next().map(Ok))? {
+            for row in chunk {
+                let row = row?;
+                visit(&mut Row::new(&|index| row.try_get(index).map_err(|e| StoreError::Corrupt(e.to_string()))))?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn select(
+        &mut self,
+        table: &Table,
+        keys: &[Value<'_>],
+        visit: &mut dyn FnMut(&mut Row<'_>) -> Result<()>,
+    ) -> Result<()> {
+        self.query(&table.statement(Verb::Select, Dialect::Postgres), arrays(keys, table.key.len()), visit)
+    }
+
+    pub(super) fn commit(&mut self, changes: &Changes<'_>) -> Result<()> {
+        let statements =
+            changes.writes.iter().map(|write| self.prepare(&write.table.statement(write.verb, Dialect::Postgres)));
+        let statements = statements.collect::<Result<Vec<_>>>()?;
+        let begin = begin_serial(changes.serial.name);
+        let writes = statements.iter().zip(&changes.writes).map(|(statement, write)| {
+            self.client.execute_raw(statement, arrays(&write.cells, write.table.arity(write.verb)))
+        });
+        // Requests leave in the order in which they are first polled. After an error, COMMIT rolls back.
+        let pipeline = join3(self.client.batch_execute(&begin), join_all(writes), self.client.batch_execute("COMMIT"));
+        self.socket.wait(pipeline.map(|(begun, written, committed)| {
+            begun?;
+            written.into_iter().try_for_each(|rows| rows.map(drop))?;
+            committed
+        }))
+    }
+
+    fn prepare(&mut self, sql: &str) -> Result<Statement> {
+        if let Some(statement) = self.statements.get(sql) {
+            return Ok(statement.clone());
+        }
+        let statement = self.socket.wait(self.client.prepare(&sql.replace('?', "$")))?;
+        self.statements.insert(sql.to_owned(), statement.clone());
+        Ok(statement)
+    }
+}
+
+/// Begins a transaction that takes turns with others of the same name. The lock outlasts the commit, so a sequence
+/// number drawn under it is higher than every one that is visible: no reader's cursor can pass a row that commits late.
+pub(super) fn begin_serial(name: &str) -> String {
+    format!("BEGIN; SELECT pg_advisory_xact_lock({})", xxh3_64(name.as_bytes()) >> 1)
+}
+
+/// Turns rows that lie end to end into one array for each column.
+fn arrays<'a>(cells: &'a [Value<'a>], width: usize) -> Vec<Vec<&'a Value<'a>>> {
+    (0..width).map(|column| cells.iter().skip(column).step_by(width).collect()).collect()
+}
+
+impl ToSql for Value<'_> {
+    fn to_sql(&self, _: &Type, out: &mut BytesMut) -> Result<IsNull, BoxError> {
+        match self {
+            Self::Null => return Ok(IsNull::Yes),
+            Self::Int(n) => out.put_i64(*n),
+            Self::Text(text) => out.put_slice(text.as_bytes()),
+            Self::Blob(bytes) => out.put_slice(bytes),
+        }
+        Ok(IsNull::No)
+    }
+
+    // A value that failed to encode would drop one statement from a pipeline and let the rest commit. So types are
+    // left to the server, whose error fails the whole transaction.
+    fn accepts(_: &Type) -> bool {
+        true
+    }
+
+    to_sql_checked!();
+}
+
+impl<'a> FromSql<'a> for Value<'a> {
+    fn from_sql(ty: &Type, raw: &'a [u8]) -> Result<Self, BoxError> {
+        match *ty {
+            Type::INT8 => i64::from_sql(ty, raw).map(Self::Int),
+            Type::BYTEA => Ok(Self::Blob(raw)),
+            _ => <&str>::from_sql(ty, raw).map(Self::from),
+        }
+    }
+
+    fn from_sql_null(_: &Type) -> Result<Self, BoxError> {
+        Ok(Self::Null)
+    }
+
+    fn accepts(ty: &Type) -> bool {
+        [Type::INT8, Type::BYTEA, Type::TEXT].contains(ty)
+    }
+}
+
+impl From<tokio_postgres::Error> for StoreError {
+    fn from(error: tokio_postgres::Error) -> Self {
+        match (error.as_db_error(), error.source()) {
+            (Some(refusal), _)
+                if [SqlState::UNIQUE_VIOLATION, SqlState::NOT_NULL_VIOLATION].contains(refusal.code()) =>
+            {
+                Self::Conflict
+            }
+            (Some(refusal), _) => Self::Unavailable(format!("PostgreSQL: {}", refusal.message())),
+            (None, Some(cause)) => Self::Unavailable(format!("PostgreSQL: {error}: {cause}")),
+            (None, None) => Self::Unavailable(format!("PostgreSQL: {error}")),
+        }
+    }
+}

@@ -1,0 +1,196 @@
+//! The values that both databases store, and how the protocol's types become them.
+
+use std::borrow::Cow;
+
+use inlockstep_protocol::replication::repair::Bucket;
+use inlockstep_protocol::replication::{Content, Fingerprint, Version};
+use inlockstep_protocol::reservation::{HoldState, Phase};
+use inlockstep_protocol::{DatabaseId, Json, Key, Name, OrderId, PoolName, Time, UnitId};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::{Result, StoreError};
+
+/// A parameter or a cell.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Value<'a> {
+    Null,
+    Int(i64),
+    Text(Cow<'a, str>),
+    Blob(&'a [u8]),
+}
+
+/// An array of [`Value`]s, from anything that converts to one.
+macro_rules! row {
+    ($($value:expr),* $(,)?) => { [$($crate::store::Value::from($value)),*] };
+}
+pub(crate) use row;
+
+/// A type that a cell can be read as.
+pub(crate) trait FromValue: Sized {
+    fn from_value(value: Value<'_>) -> Result<Self>;
+}
+
+/// The cells of a result row, which are taken from left to right.
+pub(crate) struct Row<'a> {
+    cell: &'a dyn Fn(usize) -> Result<Value<'a>>,
+    taken: usize,
+}
+
+impl<'a> Row<'a> {
+    pub(super) fn new(cell: &'a dyn Fn(usize) -> Result<Value<'a>>) -> Self {
+        Self { cell, taken: 0 }
+    }
+
+    pub(crate) fn take<T: FromValue>(&mut self) -> Result<T> {
+        self.taken += 1;
+        T::from_value((self.cell)(self.taken - 1)?)
+    }
+}
+
+/// A structure that is kept as JSON text.
+pub(crate) struct Stored<T>(pub(crate) T);
+
+impl<T: Serialize> From<Stored<T>> for Value<'_> {
+    fn from(Stored(value): Stored<T>) -> Self {
+        serde_json::to_string(&value).expect("the protocol's types have only text for keys").into()
+    }
+}
+
+impl<T: DeserializeOwned> FromValue for Stored<T> {
+    fn from_value(value: Value<'_>) -> Result<Self> {
+        serde_json::from_str(value.text()?).map(Self).map_err(corrupt)
+    }
+}
+
+impl Value<'_> {
+    fn text(&self) -> Result<&str> {
+        match self {
+            Self::Text(text) => Ok(text),
+            other => Err(corrupt(format_args!("expected text, found {other:?}"))),
+        }
+    }
+}
+
+fn corrupt(cause: impl std::fmt::Display) -> StoreError {
+    StoreError::Corrupt(cause.to_string())
+}
+
+impl<'a, T: Into<Value<'a>>> From<Option<T>> for Value<'a> {
+    fn from(value: Option<T>) -> Self {
+        value.map_or(Self::Null, Into::into)
+    }
+}
+
+impl<T: FromValue> FromValue for Option<T> {
+    fn from_value(value: Value<'_>) -> Result<Self> {
+        if value == Value::Null { Ok(None) } else { T::from_value(value).map(Some) }
+    }
+}
+
+impl<'a> From<&'a str> for Value<'a> {
+    fn from(text: &'a str) -> Self {
+        Self::Text(text.into())
+    }
+}
+
+impl From<String> for Value<'_> {
+    fn from(text: String) -> Self {
+        Self::Text(text.into())
+    }
+}
+
+impl<'a> From<&'a [u8]> for Value<'a> {
+    fn from(bytes: &'a [u8]) -> Self {
+        Self::Blob(bytes)
+    }
+}
+
+impl FromValue for Vec<u8> {
+    fn from_value(value: Value<'_>) -> Result<Self> {
+        match value {
+            Value::Blob(bytes) => Ok(bytes.to_vec()),
+            other => Err(corrupt(format_args!("expected bytes, found {other:?}"))),
+        }
+    }
+}
+
+impl<'a> From<&'a Content> for Value<'a> {
+    fn from(content: &'a Content) -> Self {
+        content.value().into()
+    }
+}
+
+impl FromValue for Content {
+    fn from_value(value: Value<'_>) -> Result<Self> {
+        Option::<Json>::from_value(value).map(Self::from)
+    }
+}
+
+/// Unsigned numbers keep their bits, so a hash survives in a signed column.
+macro_rules! integers {
+    ($($type:ty: |$value:ident| $to:expr, |$int:ident| $from:expr;)+) => {$(
+        impl From<$type> for Value<'_> {
+            fn from($value: $type) -> Self {
+                Self::Int($to)
+            }
+        }
+
+        impl FromValue for $type {
+            fn from_value(value: Value<'_>) -> Result<Self> {
+                match value {
+                    Value::Int($int) => Ok($from),
+                    other => Err(corrupt(format_args!("expected an integer, found {other:?}"))),
+                }
+            }
+        }
+    )+};
+}
+
+integers! {
+    i64: |n| n, |n| n;
+    u64: |n| n as i64, |n| n as u64;
+    usize: |n| n as i64, |n| n as usize;
+    bool: |flag| flag.into(), |n| n != 0;
+    Version: |version| version.0 as i64, |n| Version(n as u64);
+    Fingerprint: |hash| hash.0 as i64, |n| Fingerprint(n as u64);
+    Time: |time| time.0 as i64, |n| Time(n as u64);
+    Bucket: |bucket| bucket.0.into(), |n| Bucket(n as u16);
+}
+
+macro_rules! texts {
+    ($($type:ty),+) => {$(
+        impl<'a> From<&'a $type> for Value<'a> {
+            fn from(text: &'a $type) -> Self {
+                text.as_str().into()
+            }
+        }
+
+        impl FromValue for $type {
+            fn from_value(value: Value<'_>) -> Result<Self> {
+                value.text()?.parse().map_err(corrupt)
+            }
+        }
+    )+};
+}
+
+texts!(String, Name, DatabaseId, Key, OrderId, PoolName, UnitId, Json);
+
+macro_rules! names {
+    ($($type:ty),+) => {$(
+        impl From<$type> for Value<'_> {
+            fn from(variant: $type) -> Self {
+                variant.name().into()
+            }
+        }
+
+        impl FromValue for $type {
+            fn from_value(value: Value<'_>) -> Result<Self> {
+                let name = value.text()?;
+                Self::from_name(name).ok_or_else(|| corrupt(format_args!("{name:?} is no {}", stringify!($type))))
+            }
+        }
+    )+};
+}
+
+names!(Phase, HoldState);
