@@ -1,5 +1,15 @@
 //! Runs Lockstep's state machines on NATS, SQL stores and HTTP.
 
+mod clock;
 pub mod config;
+mod driver;
+mod error;
+mod links;
+mod metrics;
+mod node;
+mod roles;
+mod store;
 
 pub use config::{Config, ConfigError};
+pub use error::{Error, Fatal};
+pub use node::{Node, Written};

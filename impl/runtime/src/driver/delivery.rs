@@ -1,0 +1,70 @@
+//! An input on its way to a driver, and what its sender is told afterwards.
+
+use std::time::Instant;
+
+use async_nats::Subject;
+use bytes::Bytes;
+use inlockstep_protocol::turn::Ack;
+use tokio::sync::oneshot;
+
+use crate::links::Bus;
+use crate::roles::Role;
+use crate::store::StoreError;
+
+const ACK: Bytes = Bytes::from_static(b"+ACK");
+/// The event stays unacknowledged, and comes again in a second rather than after the whole acknowledgement wait.
+const COME_AGAIN: Bytes = Bytes::from_static(br#"-NAK {"delay":1000000000}"#);
+
+pub(crate) struct Delivery<R: Role> {
+    pub(crate) job: R::Job,
+    pub(crate) origin: Origin<R>,
+    pub(crate) arrived: Instant,
+}
+
+impl<R: Role> Delivery<R> {
+    pub(crate) fn new(job: R::Job, origin: Origin<R>) -> Self {
+        Self { job, origin, arrived: Instant::now() }
+    }
+}
+
+/// How a turn ended.
+pub(crate) struct Finished<R: Role> {
+    pub(crate) outcome: R::Outcome,
+    pub(crate) view: R::View,
+}
+
+/// Where an input came from.
+pub(crate) enum Origin<R: Role> {
+    /// Someone in this process, who waits for the turn.
+    Caller(oneshot::Sender<Result<Finished<R>, StoreError>>),
+    /// A plain NATS message, with its reply subject if it has one. Its sender repeats it until it is answered.
+    Peer(Option<Subject>),
+    /// A stream entry, with the subject that acknowledges it.
+    Stream(Subject),
+}
+
+impl<R: Role> Origin<R> {
+    pub(super) fn reply(&self) -> Option<&Subject> {
+        match self {
+            Self::Peer(reply) => reply.as_ref(),
+            Self::Caller(_) | Self::Stream(_) => None,
+        }
+    }
+
+    pub(super) fn acknowledge(self, bus: &Bus, finished: Finished<R>, ack: Option<Ack>) {
+        match self {
+            // A caller that has gone away needs no answer.
+            Self::Caller(caller) => drop(caller.send(Ok(finished))),
+            Self::Peer(_) => {}
+            Self::Stream(entry) => bus.post(entry, None, if ack.is_some() { ACK } else { COME_AGAIN }),
+        }
+    }
+
+    pub(super) fn fail(self, bus: &Bus, error: &StoreError) {
+        match self {
+            Self::Caller(caller) => drop(caller.send(Err(error.clone()))),
+            Self::Peer(_) => {}
+            Self::Stream(entry) => bus.post(entry, None, COME_AGAIN),
+        }
+    }
+}

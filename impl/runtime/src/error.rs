@@ -1,0 +1,88 @@
+use inlockstep_protocol::replication::Version;
+use inlockstep_protocol::reservation::{BadOrder, HoldState, Phase, Quote};
+use inlockstep_protocol::{Name, OrderId};
+
+use crate::ConfigError;
+use crate::store::StoreError;
+
+/// Why a [`Node`](crate::Node) did not do what it was asked. Only [`Unavailable`](Self::Unavailable) leaves open
+/// whether anything was stored.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// No service of this process has that collection or role.
+    #[error("this process runs no {0}")]
+    NotServed(String),
+    /// There is no such record, order, hold, unit or dead letter.
+    #[error("there is no {0}")]
+    NotFound(String),
+    /// A write's condition does not hold of the record, which is at this version or does not exist.
+    #[error("the condition does not hold: the record {}", .0.map_or("does not exist".into(), |v| format!("is at version {v}")))]
+    PreconditionFailed(Option<Version>),
+    /// The order is malformed.
+    #[error(transparent)]
+    BadOrder(#[from] BadOrder),
+    /// The id belongs to an order with another meaning.
+    #[error("order {0:?} exists with other terms")]
+    OrderMismatch(OrderId),
+    /// A confirm came before every participant said yes.
+    #[error("order {0:?} is still reserving, and can be confirmed once it is held")]
+    NotHeld(OrderId),
+    /// A confirm or a cancel came after the other decision.
+    #[error("order {0:?} is {1} already")]
+    AlreadyDecided(OrderId, Phase),
+    /// A return needs assigned units, and freeing needs held ones.
+    #[error("the units of order {0:?} are {1}")]
+    WrongHoldState(OrderId, HoldState),
+    /// The coordinator's replica has gone past the quoted version, to this one.
+    #[error("the quote of {:?} in {} is stale: the record is at version {}", .0.key, .0.collection, .1)]
+    QuoteStale(Quote, Version),
+    /// The coordinator has no replica of the quoted record.
+    #[error("the coordinator has no replica of the quoted record {:?} in {}", .0.key, .0.collection)]
+    QuoteMissing(Quote),
+    /// The coordinator's replica did not reach the quoted version in time.
+    #[error("the coordinator's replica of {:?} in {} has not reached the quoted version", .0.key, .0.collection)]
+    QuoteBehind(Quote),
+    /// One request adds too many units.
+    #[error("one request adds up to {max} units, and this one has {0}", max = crate::Node::MAX_UNITS_ADDED)]
+    TooManyUnits(usize),
+    /// A dead letter was tried again, and stays for this reason.
+    #[error("the event still cannot be applied: {0}")]
+    StillDead(String),
+    /// The store failed. A write may or may not have happened, and is safe to repeat.
+    #[error("the store is unavailable: {0}")]
+    Unavailable(String),
+    /// Too many requests wait already.
+    #[error("too many requests are waiting for the store")]
+    Overloaded,
+    /// The node is stopping.
+    #[error("the service is stopping")]
+    Stopping,
+}
+
+impl From<StoreError> for Error {
+    fn from(error: StoreError) -> Self {
+        Self::Unavailable(error.to_string())
+    }
+}
+
+/// Why a [`Node`](crate::Node) cannot start, or cannot go on.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Fatal(String);
+
+impl Fatal {
+    pub(crate) fn new(cause: impl std::fmt::Display) -> Self {
+        Self(cause.to_string())
+    }
+
+    pub(crate) fn of(service: &Name, cause: impl std::fmt::Display) -> Self {
+        Self(format!("service `{service}`: {cause}"))
+    }
+}
+
+impl From<ConfigError> for Fatal {
+    fn from(error: ConfigError) -> Self {
+        Self::new(error)
+    }
+}

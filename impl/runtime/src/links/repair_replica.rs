@@ -1,0 +1,182 @@
+//! The replica's side of repair: it finds keys that may lack versions, and asks the owner.
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use inlockstep_protocol::Key;
+use inlockstep_protocol::replication::repair::{self, Bucket, Digests, Divergence, Findings, Request, Survey};
+use inlockstep_protocol::replication::replica::{Outcome, State};
+use inlockstep_protocol::wire::{self, V1};
+use serde::de::DeserializeOwned;
+use tokio::time::sleep;
+
+use super::consumer::Consumer;
+use super::repair_owner::{IN_BUCKETS, PAGE_KEYS, bucket_mask};
+use super::{Bus, Trouble};
+use crate::clock;
+use crate::driver::Queue;
+use crate::roles::replica::{Job, ReplicaRole, take_head};
+use crate::roles::{Role, digests};
+use crate::store::{Store, StoreError, row};
+
+const FIRST_ROUND_AFTER: Duration = Duration::from_secs(1);
+const ANSWER_WAIT: Duration = Duration::from_secs(5);
+/// A bucket also differs while one of its events is on the way. It is scanned only if it differs in each of these.
+const SAMPLES: usize = 3;
+const SAMPLE_PAUSE: Duration = Duration::from_millis(100);
+/// A backlog that is at least this long and shrinking is left to the stream, which is faster.
+const LONG_BACKLOG: u64 = 2000;
+const DIVERGED_SHOWN: usize = 20;
+
+/// The keys on which a replica contradicted its owner in the last whole round.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Diverged {
+    pub(crate) count: u64,
+    /// The first few.
+    pub(crate) keys: Vec<(Key, Divergence)>,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum Interrupted {
+    #[error("the owner does not answer")]
+    Owner,
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+pub(crate) struct Repair {
+    pub(crate) bus: Bus,
+    pub(crate) store: Store,
+    pub(crate) consumer: Consumer,
+    pub(crate) queue: Queue<ReplicaRole>,
+    pub(crate) diverged: Arc<Mutex<Diverged>>,
+}
+
+impl Repair {
+    pub(crate) async fn run(self, every: Duration) {
+        let mut trouble = Trouble::default();
+        sleep(every.min(FIRST_ROUND_AFTER)).await;
+        loop {
+            self.bus.connected().await;
+            if !self.is_catching_up().await {
+                trouble.note("repair", self.round().await);
+            }
+            sleep(every).await;
+        }
+    }
+
+    async fn is_catching_up(&self) -> bool {
+        let undelivered = async || self.consumer.backlog().await.map_or(0, |backlog| backlog.undelivered);
+        let before = undelivered().await;
+        before >= LONG_BACKLOG && {
+            sleep(SAMPLE_PAUSE * 5).await;
+            undelivered().await < before
+        }
+    }
+
+    async fn round(&self) -> Result<(), Interrupted> {
+        self.survey(Vec::new()).await?;
+        let buckets = self.differing_buckets().await?;
+        let diverged = if buckets.is_empty() { Diverged::default() } else { self.survey(buckets).await? };
+        for (key, how) in &diverged.keys {
+            tracing::error!(
+                key = key.as_str(),
+                divergence = how.name(),
+                keys = diverged.count,
+                "the replica contradicts its owner, and is left as it is; was one of them restored from a backup?"
+            );
+        }
+        *self.diverged.lock().expect("nothing panics under this lock") = diverged;
+        Ok(())
+    }
+
+    async fn differing_buckets(&self) -> Result<Vec<Bucket>, Interrupted> {
+        let mut buckets: Vec<_> = (0..Bucket::COUNT).map(Bucket).collect();
+        for _ in 0..SAMPLES {
+            let collection = self.consumer.source.collection.clone();
+            let own =
+                self.store.read(move |connection| digests::read(connection, ReplicaRole::NAME, &collection)).await?;
+            let Digests { digests: owners, .. } = self.ask(None).await?;
+            buckets.retain(|bucket| own.get(usize::from(bucket.0)) != owners.get(usize::from(bucket.0)));
+            if buckets.is_empty() {
+                break;
+            }
+            sleep(SAMPLE_PAUSE).await;
+        }
+        Ok(buckets)
+    }
+
+    /// Compares every key in these buckets with the owner's; without buckets, every key that has parked events.
+    async fn survey(&self, buckets: Vec<Bucket>) -> Result<Diverged, Interrupted> {
+        let (mut diverged, mut after, mut fetched) = (Diverged::default(), None, 0);
+        loop {
+            let survey = self.read_page(buckets.clone(), after.clone()).await?;
+            let page_end = survey.through.clone();
+            let findings: Findings = if buckets.is_empty() && survey.asks.is_empty() {
+                Findings::default()
+            } else {
+                self.ask(Some(survey)).await?
+            };
+            diverged.count += findings.diverged.len() as u64;
+            diverged.keys.extend(findings.diverged.into_iter().take(DIVERGED_SHOWN - diverged.keys.len()));
+
+            let collection = &self.consumer.source.collection;
+            let jobs = findings.events.into_iter().map(|event| Job::event(collection.clone(), event, clock::now()));
+            let outcomes = self.queue.run_all(jobs).await?;
+            fetched += outcomes.iter().filter(|outcome| **outcome == Outcome::Applied).count();
+            after = match (findings.more, findings.through, page_end) {
+                // A page that ended within its first key goes on from the version that the key has now reached.
+                (true, None, _)
+                    if outcomes.iter().all(|outcome| matches!(outcome, Outcome::Applied | Outcome::Duplicate)) =>
+                {
+                    after
+                }
+                (true, Some(key), _) | (false, _, Some(key)) => Some(key),
+                (true, None, _) | (false, _, None) => break,
+            };
+        }
+        if fetched > 0 {
+            tracing::info!(versions = fetched, "repair applied versions from the owner");
+        }
+        Ok(diverged)
+    }
+
+    async fn read_page(&self, buckets: Vec<Bucket>, after: Option<Key>) -> Result<Survey, StoreError> {
+        let source = self.consumer.source.clone();
+        let read = self.store.read(move |connection| {
+            let (collection, start) = (&source.collection, after.as_ref().map_or("", Key::as_str));
+            let filter = if buckets.is_empty() { "parked > 0 AND ?3 <> ''" } else { IN_BUCKETS };
+            let sql = format!(
+                "SELECT key, version, fingerprint FROM replicas
+                 WHERE collection = ?1 AND key > ?2 AND {filter} ORDER BY key LIMIT ?4"
+            );
+            let mut states = std::collections::BTreeMap::<Key, State>::new();
+            connection.each(&sql, &row![collection, start, bucket_mask(&buckets), PAGE_KEYS], |row| {
+                states.insert(row.take()?, State { latest: take_head(row)?, ..State::default() });
+                Ok(())
+            })?;
+            let last = states.keys().next_back().cloned();
+            let sql = "SELECT key, letter FROM dead_letters WHERE collection = ?1 AND key > ?2 AND key <= ?3";
+            connection.each(sql, &row![collection, start, last.as_ref()], |row| {
+                let (key, letter): (Key, _) = (row.take()?, row.take()?);
+                states.get_mut(&key).map(|state| state.dead.insert(letter));
+                Ok(())
+            })?;
+            let mut survey =
+                Survey { buckets, after, through: last.filter(|_| states.len() == PAGE_KEYS), ..Survey::default() };
+            for (key, state) in states {
+                match repair::ask(&source.rules, &key, &state) {
+                    Some(ask) => survey.asks.push(ask),
+                    None => survey.blocked.push(key),
+                }
+            }
+            Ok(survey)
+        });
+        read.await
+    }
+
+    async fn ask<T: DeserializeOwned>(&self, survey: Option<Survey>) -> Result<T, Interrupted> {
+        let subject = wire::repair_subject(&self.bus.namespace, &self.consumer.source.collection);
+        self.bus.ask(subject, &Request { v: V1, survey }, ANSWER_WAIT).await.ok_or(Interrupted::Owner)
+    }
+}

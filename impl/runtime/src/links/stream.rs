@@ -1,0 +1,87 @@
+//! The stream of an owned collection. Its owner creates it, and creates it again if NATS loses it.
+
+use std::time::Duration;
+
+use async_nats::jetstream::ErrorCode;
+use async_nats::jetstream::stream::{Config, DiscardPolicy, Info, RetentionPolicy, StorageType};
+use inlockstep_protocol::{Name, wire};
+
+use super::{Bus, Setback, Trouble};
+use crate::config::Nats;
+
+const CHECK_EVERY: Duration = Duration::from_secs(1);
+
+pub(crate) struct Stream {
+    bus: Bus,
+    wanted: Config,
+    /// Settings are sent once. Two instances that disagree during an upgrade would otherwise change them back and forth.
+    is_configured: bool,
+}
+
+impl Stream {
+    pub(crate) fn new(bus: &Bus, collection: &Name, nats: &Nats) -> Self {
+        let wanted = Config {
+            name: wire::events_stream(&bus.namespace, collection),
+            subjects: vec![wire::events_subject(&bus.namespace, collection)],
+            storage: StorageType::File,
+            retention: RetentionPolicy::Limits,
+            // Repair covers what the limit drops.
+            max_bytes: nats.stream_max_bytes,
+            discard: DiscardPolicy::Old,
+            num_replicas: nats.replicas,
+            ..Config::default()
+        };
+        Self { bus: bus.clone(), wanted, is_configured: false }
+    }
+
+    pub(crate) async fn ensure(&mut self) -> Result<(), Setback> {
+        let name = &self.wanted.name;
+        let (verb, config) = match self.bus.api::<Info>(format!("STREAM.INFO.{name}"), &serde_json::json!({})).await? {
+            Ok(info) if self.is_configured || self.differences(&info.config).is_empty() => {
+                self.is_configured = true;
+                return Ok(());
+            }
+            // Settings that an operator has made, such as placement, stay.
+            Ok(Info { config, .. }) => {
+                let Config { subjects, max_bytes, num_replicas, discard, .. } = self.wanted.clone();
+                ("UPDATE", Config { subjects, max_bytes, num_replicas, discard, ..config })
+            }
+            Err(error) if error.error_code() == ErrorCode::STREAM_NOT_FOUND => ("CREATE", self.wanted.clone()),
+            Err(error) => return Err(Setback::of(format_args!("stream {name}"), &error)),
+        };
+        let info = self.bus.api::<Info>(format!("STREAM.{verb}.{name}"), &config).await?.map_err(|error| {
+            let settings =
+                format!("nats.replicas = {} and nats.stream_max_bytes = {}", config.num_replicas, config.max_bytes);
+            Setback::of(format_args!("NATS refuses stream {name} with {settings}"), &error)
+        })?;
+        match self.differences(&info.config).join(", ") {
+            ignored if !ignored.is_empty() => {
+                Err(Setback::Refused(format!("NATS keeps another {ignored} for stream {name}")))
+            }
+            _ => {
+                tracing::info!(stream = name, "{}d the stream", verb.to_lowercase());
+                self.is_configured = true;
+                Ok(())
+            }
+        }
+    }
+
+    fn differences(&self, actual: &Config) -> Vec<&'static str> {
+        let settings = [
+            ("nats.replicas", actual.num_replicas == self.wanted.num_replicas),
+            ("nats.stream_max_bytes", actual.max_bytes == self.wanted.max_bytes),
+            ("subjects", actual.subjects == self.wanted.subjects),
+            ("discard", actual.discard == self.wanted.discard),
+        ];
+        settings.into_iter().filter(|(_, same)| !same).map(|(setting, _)| setting).collect()
+    }
+
+    pub(crate) async fn keep(mut self) {
+        let mut trouble = Trouble::default();
+        loop {
+            tokio::time::sleep(CHECK_EVERY).await;
+            self.bus.connected().await;
+            trouble.note("keep the stream", self.ensure().await);
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! The services of one process, and what can be asked of them.
+
+mod orders;
+mod records;
+mod service;
+mod stock;
+mod tasks;
+mod waiters;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use inlockstep_protocol::Name;
+use tokio_util::sync::CancellationToken;
+
+pub use records::Written;
+pub(crate) use records::read_replica;
+pub(crate) use service::Service;
+use tasks::Tasks;
+pub(crate) use waiters::Waiters;
+
+use crate::links::Bus;
+use crate::metrics::Metrics;
+use crate::{Config, Error, Fatal};
+
+/// Some of a deployment's services, running in this process. Clones are handles on the same services.
+#[derive(Clone)]
+pub struct Node(Arc<Shared>);
+
+struct Shared {
+    config: Config,
+    bus: Bus,
+    metrics: Metrics,
+    services: BTreeMap<Name, Service>,
+    tasks: Tasks,
+    draining: CancellationToken,
+    _stop_on_drop: tokio_util::sync::DropGuard,
+}
+
+impl Node {
+    /// Starts the named services, or all that are not external if none is named.
+    ///
+    /// Each store is created or migrated, and must be reachable. NATS need not be: work is then stored, and goes on
+    /// once it is back.
+    pub async fn start(config: &Config, services: &[&str]) -> Result<Self, Fatal> {
+        let names = config.select(services)?;
+        let (bus, metrics, tasks) = (Bus::connect(config).await?, Metrics::default(), Tasks::default());
+        let stop_on_drop = tasks.stop_on_drop();
+        let mut services = BTreeMap::new();
+        // Owners go first, so that a replica in the same process finds its stream.
+        let (owners, others): (Vec<_>, Vec<_>) =
+            names.into_iter().partition(|name| !config.services[name].owns.is_empty());
+        for name in owners.into_iter().chain(others) {
+            services.insert(name.clone(), Service::start(config, &name, &bus, &metrics, &tasks).await?);
+        }
+        bus.flush().await;
+        let (config, draining) = (config.clone(), CancellationToken::new());
+        Ok(Self(Arc::new(Shared { config, bus, metrics, services, tasks, draining, _stop_on_drop: stop_on_drop })))
+    }
+
+    /// Resolves if the node must not go on: its service turns out to be running on a different database, or its
+    /// database was replaced. It has then stopped listening to NATS, and should be [stopped](Self::stop).
+    pub async fn failed(&self) -> Fatal {
+        self.0.tasks.failed().await
+    }
+
+    /// Finishes the turns in flight, and stops. Whatever is unfinished is stored, for any instance to go on with.
+    pub async fn stop(&self) {
+        self.0.draining.cancel();
+        self.0.tasks.stop_links().await;
+        futures_util::future::join_all(self.services().map(Service::close)).await;
+        self.0.tasks.finish().await;
+        self.0.bus.flush().await;
+    }
+
+    /// Whether every store can be used.
+    pub async fn ready(&self) -> Result<(), Error> {
+        let checks = self.services().map(async |service| {
+            service.store.check().await.map_err(|error| Error::Unavailable(format!("{}: {error}", service.name)))
+        });
+        futures_util::future::try_join_all(checks).await.map(drop)
+    }
+
+    /// Whether NATS is connected.
+    pub fn is_connected(&self) -> bool {
+        self.0.bus.is_connected()
+    }
+
+    /// The configuration that it was started with.
+    pub fn config(&self) -> &Config {
+        &self.0.config
+    }
+
+    pub(crate) fn metrics(&self) -> &Metrics {
+        &self.0.metrics
+    }
+
+    /// Once this is cancelled, requests that wait answer with what they have.
+    pub(crate) fn draining(&self) -> &CancellationToken {
+        &self.0.draining
+    }
+
+    pub(crate) fn services(&self) -> impl Iterator<Item = &Service> {
+        self.0.services.values()
+    }
+
+    pub(crate) fn service(&self, name: &Name) -> Result<&Service, Error> {
+        self.0.services.get(name).ok_or_else(|| Error::NotServed(format!("service `{name}`")))
+    }
+
+    /// The first service of this process for which `part` gives something.
+    fn find<'a, T>(
+        &'a self,
+        part: impl Fn(&'a Service) -> Option<T>,
+        what: std::fmt::Arguments<'_>,
+    ) -> Result<(&'a Service, T), Error> {
+        self.services()
+            .find_map(|service| Some((service, part(service)?)))
+            .ok_or_else(|| Error::NotServed(what.to_string()))
+    }
+}

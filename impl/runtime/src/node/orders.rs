@@ -1,0 +1,138 @@
+//! What clients ask of the coordinator.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use inlockstep_protocol::replication::Version;
+use inlockstep_protocol::reservation::coordinator::{Input, Outcome, Signal};
+use inlockstep_protocol::reservation::{Order, Phase, Placement, Quote, Quoted, Terms};
+use inlockstep_protocol::{Json, OrderId};
+use tokio::time::{Instant, timeout_at};
+
+use super::records::read_replica;
+use super::{Node, Service};
+use crate::driver::Queue;
+use crate::roles::coordinator::{CoordinatorRole, ORDERS, take_order};
+use crate::store::{self, Connection, row};
+use crate::{Error, clock};
+
+/// How often a waiting client looks whether another instance has moved its order on.
+const LOOK_EVERY: Duration = Duration::from_millis(150);
+
+impl Node {
+    /// Places an order, and waits up to `wait` for it to be committed, aborted or held. It goes on after that.
+    ///
+    /// The same id with the same terms again is the same order, so this is safe to repeat.
+    pub async fn place(&self, id: &OrderId, terms: Terms, wait: Duration) -> Result<Order, Error> {
+        let (service, deadline) = (self.coordinator()?.0, Instant::now() + wait);
+        let mut placement = Placement::new(terms, &service.settings.coordinates, self.config().timing.order_deadline)?;
+        let quotes: Vec<_> = placement.terms.lines.iter().filter_map(|line| line.quote.clone()).collect();
+        if !quotes.is_empty() {
+            placement.stamps = self.stamp(service, id, quotes, wait).await?;
+        }
+        let rests = |phase: Phase| phase.is_final() || phase == Phase::Held;
+        self.signal_order(id, Signal::Place(Arc::new(placement)), deadline, rests).await.map(|(_, order)| order)
+    }
+
+    /// Commits a held order, and waits up to `wait` for its participants.
+    pub async fn confirm(&self, id: &OrderId, wait: Duration) -> Result<Order, Error> {
+        match self.signal_order(id, Signal::Confirm, Instant::now() + wait, Phase::is_final).await? {
+            (Outcome::TooLate | Outcome::Expired, order) => Err(Error::AlreadyDecided(id.clone(), order.phase)),
+            (_, order) => Ok(order),
+        }
+    }
+
+    /// Aborts an undecided order, and waits up to `wait` for its participants. An unknown id is stored as aborted.
+    pub async fn cancel(&self, id: &OrderId, wait: Duration) -> Result<Order, Error> {
+        match self.signal_order(id, Signal::Cancel, Instant::now() + wait, Phase::is_final).await? {
+            (Outcome::TooLate, order) => Err(Error::AlreadyDecided(id.clone(), order.phase)),
+            (_, order) => Ok(order),
+        }
+    }
+
+    /// An order, as it stands.
+    pub async fn order(&self, id: &OrderId) -> Result<Order, Error> {
+        let wanted = id.clone();
+        self.coordinator()?
+            .0
+            .store
+            .read(move |connection| read_order(connection, &wanted))
+            .await?
+            .ok_or_else(|| unknown(id))
+    }
+
+    /// Runs one turn, and follows the order until its phase `rests` or the deadline has come.
+    async fn signal_order(
+        &self,
+        id: &OrderId,
+        signal: Signal,
+        deadline: Instant,
+        rests: impl Fn(Phase) -> bool,
+    ) -> Result<(Outcome, Order), Error> {
+        let (service, queue) = self.coordinator()?;
+        let mut waiter = service.waiters.watch(id);
+        let finished = queue.call(Input { order: id.clone(), now: clock::now(), signal }).await?;
+        let mut order = match (finished.outcome, finished.view.order) {
+            (Outcome::Mismatch, _) => return Err(Error::OrderMismatch(id.clone())),
+            (Outcome::TooEarly, _) => return Err(Error::NotHeld(id.clone())),
+            (_, order) => order.ok_or_else(|| unknown(id))?,
+        };
+        while !rests(order.phase) && Instant::now() < deadline && !self.draining().is_cancelled() {
+            let news = match timeout_at(deadline.min(Instant::now() + LOOK_EVERY), waiter.next()).await {
+                Ok(news) => news.filter(|news| rests(news.phase)),
+                // The turn is stored, so a store that fails now leaves the answer at the state so far.
+                Err(_) => self.order(id).await.ok(),
+            };
+            order = news.unwrap_or(order);
+        }
+        Ok((finished.outcome, order))
+    }
+
+    /// The stamps for an order's quotes. A stored order needs none: it is recognised whatever its quotes are now.
+    async fn stamp(
+        &self,
+        service: &Service,
+        id: &OrderId,
+        quotes: Vec<Quote>,
+        wait: Duration,
+    ) -> Result<Vec<(Version, Json)>, Error> {
+        let (id, asked) = (id.clone(), quotes.clone());
+        let kept: Vec<_> = service.replicas.keys().cloned().collect();
+        let read = move |connection: &mut Connection| {
+            let mut compare = |quote: &Quote| match kept.contains(&quote.collection) {
+                true => Ok(quote.against(read_replica(connection, &quote.collection, &quote.key)?)),
+                false => Ok(Quoted::Missing),
+            };
+            let quoted = asked.iter().map(&mut compare).collect::<store::Result<Vec<_>>>()?;
+            Ok(read_order(connection, &id)?.is_none().then_some(quoted))
+        };
+        let is_refused = |quoted: &Quoted| matches!(quoted, Quoted::Stale(_) | Quoted::Missing);
+        let is_known = |all: &Option<Vec<Quoted>>| {
+            all.as_ref().is_none_or(|all| all.iter().any(is_refused) || !all.contains(&Quoted::Behind))
+        };
+        let mut all: Vec<_> =
+            self.read_until(service, wait, read, is_known).await?.into_iter().flatten().zip(quotes).collect();
+        // A refusal is reported ahead of a wait that could not have helped.
+        all.sort_by_key(|(quoted, _)| !is_refused(quoted));
+        let stamp = |(quoted, quote)| match quoted {
+            Quoted::Current(version, value) => Ok((version, value)),
+            Quoted::Behind => Err(Error::QuoteBehind(quote)),
+            Quoted::Stale(version) => Err(Error::QuoteStale(quote, version)),
+            Quoted::Missing => Err(Error::QuoteMissing(quote)),
+        };
+        all.into_iter().map(stamp).collect()
+    }
+
+    pub(crate) fn coordinator(&self) -> Result<(&Service, &Queue<CoordinatorRole>), Error> {
+        self.find(|service| service.coordinator.as_ref(), format_args!("coordinator"))
+    }
+}
+
+fn read_order(connection: &mut Connection, id: &OrderId) -> store::Result<Option<Order>> {
+    let sql = format!("SELECT {} FROM orders WHERE id = ?1", ORDERS.columns());
+    connection.one(&sql, &row![id], |row| Ok(take_order(row)?.1))
+}
+
+fn unknown(id: &OrderId) -> Error {
+    Error::NotFound(format!("order {id:?}"))
+}

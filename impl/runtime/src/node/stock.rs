@@ -1,0 +1,67 @@
+//! What clients and operators ask of a participant.
+
+use inlockstep_protocol::reservation::Hold;
+use inlockstep_protocol::reservation::participant::{Input, Outcome, Signal};
+use inlockstep_protocol::{Name, OrderId, PoolName, UnitId};
+
+use super::{Node, Service};
+use crate::driver::{Finished, Queue};
+use crate::roles::participant::ParticipantRole;
+use crate::{Error, clock};
+
+impl Node {
+    /// The limit on the units of one [`add_units`](Self::add_units).
+    pub const MAX_UNITS_ADDED: usize = 10_000;
+
+    /// Adds units to a pool, which is made if need be. Units that it has are ignored, or kept if they were retiring.
+    pub async fn add_units(&self, participant: &Name, pool: &PoolName, units: Vec<UnitId>) -> Result<(), Error> {
+        if units.len() > Self::MAX_UNITS_ADDED {
+            return Err(Error::TooManyUnits(units.len()));
+        }
+        self.signal_participant(participant, Signal::Add(pool.clone(), units)).await.map(drop)
+    }
+
+    /// Retires a unit, and says whether it has left its pool. If not, it leaves once no order has it.
+    pub async fn retire_unit(&self, participant: &Name, pool: &PoolName, unit: &UnitId) -> Result<bool, Error> {
+        match self.signal_participant(participant, Signal::Retire(pool.clone(), unit.clone())).await?.outcome {
+            Outcome::Unknown => Err(Error::NotFound(format!("unit {unit:?} in pool {pool:?}"))),
+            outcome => Ok(outcome == Outcome::Retired),
+        }
+    }
+
+    /// Frees, or with `retire` retires, the units that an order was assigned: those named, or all.
+    pub async fn return_units(
+        &self,
+        participant: &Name,
+        order: &OrderId,
+        units: Option<Vec<UnitId>>,
+        retire: bool,
+    ) -> Result<Hold, Error> {
+        self.signal_hold(participant, order, Signal::Return { order: order.clone(), units, retire }).await
+    }
+
+    /// Releases a hold without its coordinator. That is safe only if the coordinator's database is gone for good.
+    pub(crate) async fn free_hold(&self, participant: &Name, order: &OrderId) -> Result<Hold, Error> {
+        self.signal_hold(participant, order, Signal::Free(order.clone())).await
+    }
+
+    async fn signal_hold(&self, participant: &Name, order: &OrderId, signal: Signal) -> Result<Hold, Error> {
+        let Finished { outcome, view } = self.signal_participant(participant, signal).await?;
+        match (outcome, view) {
+            (_, None) => Err(Error::NotFound(format!("order {order:?} at {participant}"))),
+            (Outcome::WrongState, Some(hold)) => Err(Error::WrongHoldState(order.clone(), hold.state)),
+            (_, Some(hold)) => Ok(hold),
+        }
+    }
+
+    async fn signal_participant(&self, participant: &Name, signal: Signal) -> Result<Finished<ParticipantRole>, Error> {
+        self.participant(participant)?.1.call(Input { now: clock::now(), signal }).await
+    }
+
+    pub(crate) fn participant(&self, name: &Name) -> Result<(&Service, &Queue<ParticipantRole>), Error> {
+        self.find(
+            |service| service.participant.as_ref().filter(|_| service.name == *name),
+            format_args!("participant `{name}`"),
+        )
+    }
+}

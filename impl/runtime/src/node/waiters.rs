@@ -1,0 +1,56 @@
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use inlockstep_protocol::OrderId;
+use inlockstep_protocol::reservation::{Order, Phase};
+use tokio::sync::watch;
+
+type Channels = HashMap<OrderId, watch::Sender<Option<Order>>>;
+
+/// The clients of this process that wait for an order to come to rest.
+#[derive(Clone, Default)]
+pub(crate) struct Waiters(Arc<Mutex<Channels>>);
+
+pub(super) struct Waiter {
+    waiters: Waiters,
+    id: OrderId,
+    news: Option<watch::Receiver<Option<Order>>>,
+}
+
+impl Waiters {
+    pub(super) fn watch(&self, id: &OrderId) -> Waiter {
+        let news = self.channels().entry(id.clone()).or_default().subscribe();
+        Waiter { waiters: self.clone(), id: id.clone(), news: Some(news) }
+    }
+
+    pub(crate) fn tell(&self, id: &OrderId, order: &Order) {
+        if (order.phase.is_final() || order.phase == Phase::Held)
+            && let Some(channel) = self.channels().get(id)
+        {
+            channel.send_replace(Some(order.clone()));
+        }
+    }
+
+    fn channels(&self) -> MutexGuard<'_, Channels> {
+        self.0.lock().expect("nothing panics under this lock")
+    }
+}
+
+impl Waiter {
+    /// The order, the next time that it comes to rest in this process.
+    pub(super) async fn next(&mut self) -> Option<Order> {
+        let news = self.news.as_mut()?;
+        news.changed().await.ok()?;
+        news.borrow_and_update().clone()
+    }
+}
+
+impl Drop for Waiter {
+    fn drop(&mut self) {
+        self.news = None;
+        let mut channels = self.waiters.channels();
+        if channels.get(&self.id).is_some_and(|channel| channel.receiver_count() == 0) {
+            channels.remove(&self.id);
+        }
+    }
+}
