@@ -7,6 +7,8 @@ pub(crate) mod owner;
 pub(crate) mod participant;
 pub(crate) mod replica;
 pub(crate) mod stock;
+#[cfg(test)]
+mod tests;
 
 use indexmap::IndexMap;
 use inlockstep_protocol::Time;

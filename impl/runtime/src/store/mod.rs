@@ -9,6 +9,8 @@ mod postgres;
 mod schema;
 mod sqlite;
 mod table;
+#[cfg(test)]
+pub(crate) mod tests;
 mod value;
 
 use std::sync::atomic::{AtomicBool, Ordering};
