@@ -1,0 +1,16 @@
+//! The rules that turn on values, limits and times, which the model's small bounds do not reach.
+
+mod coordinator;
+mod participant;
+mod properties;
+mod replication;
+mod text;
+
+fn id<T: std::str::FromStr<Err: std::fmt::Debug>>(text: impl ToString) -> T {
+    text.to_string().parse().unwrap()
+}
+
+fn seeded() -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config { rng_seed, failure_persistence: None, ..Default::default() }
+}
