@@ -1,0 +1,150 @@
+use inlockstep_protocol::Property::{Atomic, Exclusive, SellsOut, Settles};
+use inlockstep_protocol::reservation::coordinator::{self, Coordinator};
+use inlockstep_protocol::reservation::participant::{self, Participant, Signal};
+use inlockstep_protocol::reservation::stock::Status;
+use inlockstep_protocol::reservation::{Command, Grant, HoldState, Phase, Request};
+use inlockstep_protocol::turn::{Machine, Step, Timer};
+use inlockstep_protocol::wire::V1;
+
+use super::Flaw;
+use crate::Stage::{Acknowledge, Commit, Send};
+use crate::{Outcome, Stage, StepOf};
+
+pub(super) const FLAWS: &[Flaw] = &[
+    Flaw {
+        name: "timer-releases",
+        rule: "a hold's timer frees it without asking",
+        breaks: Atomic,
+        change: |variant| {
+            variant.participant(|sound, state, input| match &input.signal {
+                Signal::Timer(order) => {
+                    sound.step(state, &participant::Input { now: input.now, signal: Signal::Free(order.clone()) })
+                }
+                _ => sound.step(state, input),
+            })
+        },
+    },
+    Flaw {
+        name: "decision-not-stored",
+        rule: "the decision is sent before it is stored",
+        breaks: Atomic,
+        change: |variant| {
+            use coordinator::Outcome::{Cancelled, Confirmed, Expired, SoldOut};
+            variant.stages(|outcome| match outcome {
+                Outcome::Coordinator(Confirmed | SoldOut | Expired | Cancelled) => [Send, Commit, Acknowledge],
+                _ => Stage::SOUND,
+            })
+        },
+    },
+    Flaw {
+        name: "anonymous-holds",
+        rule: "a hold names no order, so every commit, even a repeat, takes any held unit",
+        breaks: Exclusive,
+        change: |variant| variant.participant(anonymous_holds),
+    },
+    Flaw {
+        name: "retry-takes-another",
+        rule: "a repeated reserve holds again",
+        breaks: Exclusive,
+        change: |variant| variant.participant(retry_takes_another),
+    },
+    Flaw {
+        name: "no-abort",
+        rule: "a failed order tells nobody",
+        breaks: Settles,
+        change: |variant| variant.coordinator(no_abort),
+    },
+    Flaw {
+        name: "no-tombstone",
+        rule: "an abort that comes before its reserve is forgotten",
+        breaks: Settles,
+        change: |variant| {
+            variant.participant(|sound, state, input| {
+                let is_early_abort = state.hold.is_none()
+                    && matches!(input.signal, Signal::Request(Request { command: Command::Abort, .. }));
+                let step = sound.step(state, input);
+                Step { changed: step.changed && !is_early_abort, ..step }
+            })
+        },
+    },
+    Flaw {
+        name: "reserve-at-once",
+        rule: "all participants are asked together",
+        breaks: SellsOut,
+        change: |variant| variant.coordinator(reserve_at_once),
+    },
+];
+
+/// The first commit finds the unit that was held for it. Nothing tells a repeat from the first.
+fn anonymous_holds(
+    sound: &Participant,
+    state: &mut participant::State,
+    input: &participant::Input,
+) -> StepOf<Participant> {
+    let step = sound.step(state, input);
+    let (Signal::Request(Request { order, command: Command::Commit, .. }), Some(hold), participant::Outcome::Duplicate) =
+        (&input.signal, &mut state.hold, step.outcome)
+    else {
+        return step;
+    };
+    let mut units =
+        state.stock.pools.iter_mut().flat_map(|(pool, units)| units.units.iter_mut().map(move |unit| (pool, unit)));
+    let Some((pool, (id, unit))) = units.find(|(_, (_, unit))| matches!(unit.status, Status::Held(_))) else {
+        return step;
+    };
+    unit.status = Status::Assigned(order.clone());
+    hold.grants.push(Grant { pool: pool.clone(), units: vec![id.clone()], returned: Vec::new() });
+    Step::changed(participant::Outcome::Assigned).send(step.messages)
+}
+
+fn retry_takes_another(
+    sound: &Participant,
+    state: &mut participant::State,
+    input: &participant::Input,
+) -> StepOf<Participant> {
+    let step = sound.step(state, input);
+    if let Signal::Request(Request { order, command: Command::Reserve { lines }, .. }) = &input.signal
+        && step.outcome == participant::Outcome::Duplicate
+        && let Some(hold) = state.hold.as_mut().filter(|hold| hold.state == HoldState::Held)
+        && let Ok(more) = state.stock.pick(lines)
+    {
+        hold.grants.extend(more);
+        state.stock.mark(hold.units(), &Status::Held(order.clone()));
+        return Step::changed(participant::Outcome::Held).send(step.messages);
+    }
+    step
+}
+
+fn no_abort(sound: &Coordinator, state: &mut coordinator::State, input: &coordinator::Input) -> StepOf<Coordinator> {
+    let mut step = sound.step(state, input);
+    if let Some(order) = state.as_mut().filter(|order| order.phase == Phase::Aborting) {
+        order.phase = Phase::Aborted;
+        step.messages.retain(|message| !matches!(message, coordinator::Message::Request(..)));
+        step.timer = Timer::Clear;
+    }
+    step
+}
+
+fn reserve_at_once(
+    sound: &Coordinator,
+    state: &mut coordinator::State,
+    input: &coordinator::Input,
+) -> StepOf<Coordinator> {
+    let mut step = sound.step(state, input);
+    if let Some(order) = state.as_ref().filter(|order| order.phase == Phase::Reserving)
+        && let Some(placement) = &order.placement
+    {
+        let silent = order.parts.iter().filter(|part| part.units.is_none());
+        let reserves = silent.map(|part| {
+            let command = Command::Reserve { lines: placement.terms.wants(&part.participant) };
+            let request = Request { v: V1, order: input.order.clone(), coordinator: sound.database.clone(), command };
+            coordinator::Message::Request(part.participant.clone(), request)
+        });
+        match step.outcome {
+            coordinator::Outcome::Placed | coordinator::Outcome::Resent => step.messages = reserves.collect(),
+            coordinator::Outcome::Voted => step.messages.clear(),
+            _ => {}
+        }
+    }
+    step
+}

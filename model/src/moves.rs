@@ -1,0 +1,245 @@
+//! The model's actions in the protocol's own types, so that a real driver can perform them and be compared.
+//!
+//! The services are `tickets` and `orders`, or `orders` and the participants. The coordinator's database id is
+//! `orders-db`. A message stays in flight after it is delivered, until it is lost or can change nothing more.
+
+use std::collections::hash_map::Entry;
+
+use inlockstep_protocol::replication::replica::Letter;
+use inlockstep_protocol::replication::{Event, owner, repair};
+use inlockstep_protocol::reservation::{coordinator, participant};
+use inlockstep_protocol::{Key, Name, OrderId, Time};
+use rustc_hash::FxHashMap;
+use stateright::Model;
+
+use crate::story::Words;
+use crate::system::world::Party;
+use crate::system::{self, Action, Log, MessageId, Process, Scene, State, System, Turn};
+use crate::view::BadPath;
+use crate::{Outcome, Stage, Stores};
+
+/// One action, and what comes of it.
+#[derive(Clone, Debug)]
+pub struct Move {
+    /// What is done.
+    pub act: Act,
+    /// The messages that it sends, in order, acknowledgements and publishes included.
+    pub sent: Vec<Packet>,
+    /// What the databases hold afterwards.
+    pub stores: Stores,
+}
+
+/// One instance of a service.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Instance {
+    /// The service.
+    pub service: Name,
+    /// Which instance, from 0.
+    pub number: usize,
+}
+
+/// An action.
+#[derive(Clone, Debug)]
+pub enum Act {
+    /// An instance runs a turn, or part of one.
+    Turn {
+        /// Who.
+        instance: Instance,
+        /// What the turn is for.
+        input: Packet,
+        /// What the instance's clock reads, in reservation.
+        now: Option<Time>,
+        /// Where the action takes the turn up.
+        from: Resume,
+        /// The step's outcome.
+        outcome: Outcome,
+        /// The stages that the action carries out. One with nothing to do is left out.
+        stages: Vec<Stage>,
+        /// How it ends.
+        end: End,
+    },
+    /// An instance takes a message and does nothing more yet. Only the unreduced model has this.
+    Receive(Instance, Packet),
+    /// These instances start, and subscribe.
+    Start(Vec<Instance>),
+    /// An instance crashes outside a turn, or in a paused one. It may restart in the same action.
+    Crash(Instance, Restart),
+    /// The network loses these messages.
+    Lose(Vec<Packet>),
+    /// An acknowledgement reaches the broker, or repair's question the owner.
+    Arrive(Packet),
+    /// The relay publishes an event, and the broker stores it. `marked` says whether it also leaves the outbox.
+    Publish {
+        /// Which.
+        event: Event,
+        /// Whether the relay hears the broker's answer.
+        marked: bool,
+    },
+    /// The relay marks an event. Only the unreduced model does that apart from publishing.
+    Mark(Event),
+    /// The broker starts a delivery, for the first time or `again`.
+    Deliver {
+        /// Of which entry.
+        entry: StreamEntry,
+        /// Whether the acknowledgement wait has run out.
+        again: bool,
+    },
+    /// The broker gives an entry up.
+    GiveUp(StreamEntry),
+    /// The broker forgets every acknowledgement.
+    ForgetAcks,
+    /// The broker loses these entries.
+    LoseEntries(Vec<StreamEntry>),
+    /// The replica's repair timer asks about a key.
+    Ask(Key),
+}
+
+/// Where an action takes a turn up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Resume {
+    /// At its start.
+    Start,
+    /// Where it paused, and its commit goes through.
+    Pause,
+    /// Where it paused, but the row has been written since: its commit is refused, and it loads and steps again.
+    Refused,
+}
+
+/// How an action leaves a turn.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum End {
+    /// It is over.
+    Finish,
+    /// It waits before its next stage, which in a sound scenario is the commit.
+    Pause,
+    /// The instance crashes after the action's stages.
+    Crash(Restart),
+    /// The commit reports an error, and has happened if `stored`. The turn is dropped.
+    Unsure {
+        /// Whether it happened.
+        stored: bool,
+    },
+}
+
+/// When a crashed instance comes back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Restart {
+    /// In the same action.
+    AtOnce,
+    /// With an [`Act::Start`].
+    Later,
+}
+
+/// An entry of the stream.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct StreamEntry {
+    /// What it carries.
+    pub event: Event,
+    /// How many entries for the same event came before it.
+    pub copy: u8,
+    /// Whether the replica cannot read its value.
+    pub is_poison: bool,
+}
+
+/// A message, a client's request or a timer.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Packet {
+    /// From a client to the owner.
+    Write(owner::Input),
+    /// From the owner to the broker. A turn's send stage only hands it to the relay.
+    Publish(Event),
+    /// From the broker to the replica.
+    Delivery(StreamEntry),
+    /// From the replica to the broker.
+    Ack(StreamEntry),
+    /// From the replica to the owner.
+    Ask(repair::Ask),
+    /// From the owner to the replica.
+    Repair(Event),
+    /// From an operator to the replica.
+    Drop(Key, Letter),
+    /// To the coordinator.
+    Coordinator(OrderId, coordinator::Signal),
+    /// To this participant.
+    Participant(Name, participant::Signal),
+}
+
+/// A protocol's part in a [`Move`].
+pub(crate) trait Replayable: Words {
+    fn packet(&self, message: &Self::Message) -> Packet;
+    fn now(turn: &Turn<Self>) -> Option<Time>;
+    fn act(system: &System<Self>, before: &State<Self>, event: Self::Event) -> Act;
+}
+
+pub(crate) fn initial_stores<W: Replayable>(system: &System<W>) -> Stores {
+    W::stores(system, &system.initial())
+}
+
+pub(crate) fn along<W: Replayable>(system: &System<W>, path: &[usize]) -> Result<Vec<Move>, BadPath> {
+    let (mut state, mut moves) = (system.initial(), Vec::new());
+    let packet = |&id: &MessageId| system.world.packet(system.message(id));
+    for (step, &index) in path.iter().enumerate() {
+        let (action, mut log) = (system.action_at(&state, step, index)?, Log::default());
+        let after = Scene::play(system, &state, action, Some(&mut log));
+        let instance = |process: u8| {
+            let Party::Instance(service, number) = system.instance(process.into()) else {
+                unreachable!("a process is one")
+            };
+            Instance { service: system.services[service].name.parse().expect("the model's names are valid"), number }
+        };
+        let restart =
+            |process: u8| if system.restarts_at_once(process.into()) { Restart::AtOnce } else { Restart::Later };
+        let act = match action {
+            Action::Turn(process, turn, end) => Act::Turn {
+                instance: instance(process),
+                input: packet(&system.turn(turn).message),
+                now: W::now(system.turn(turn)),
+                from: match state.processes[usize::from(process)] {
+                    Process::Idle | Process::Down => Resume::Start,
+                    Process::Stepped(..) => Resume::Pause,
+                    Process::Received(_) => Resume::Refused,
+                },
+                outcome: system.turn(turn).outcome,
+                stages: log.stages,
+                end: match end {
+                    system::End::Finish => End::Finish,
+                    system::End::Pause(_) => End::Pause,
+                    system::End::Crash(_) => End::Crash(restart(process)),
+                    system::End::Unsure { stored } => End::Unsure { stored },
+                },
+            },
+            Action::Receive(process, message) => Act::Receive(instance(process), packet(&message)),
+            Action::Start(_) => {
+                let processes = (0..).zip(state.processes.iter().zip(&after.processes));
+                Act::Start(processes.filter(|(_, (was, is))| was != is).map(|(process, _)| instance(process)).collect())
+            }
+            Action::Crash(process) => Act::Crash(instance(process), restart(process)),
+            Action::LoseAll | Action::Lose(_) => Act::Lose(log.lost.iter().map(packet).collect()),
+            Action::Arrive(message) => Act::Arrive(packet(&message)),
+            Action::Event(event) => W::act(system, &state, event),
+        };
+        let sent = log.handed.iter().chain(&log.sent).map(packet).collect();
+        moves.push(Move { act, sent, stores: W::stores(system, &after) });
+        state = after;
+    }
+    Ok(moves)
+}
+
+pub(crate) fn graph<W: Replayable>(system: &System<W>, max_states: usize) -> Option<Vec<Vec<u32>>> {
+    let mut states = system.init_states();
+    let (mut numbers, mut edges) = (FxHashMap::from_iter([(states[0].clone(), 0)]), Vec::new());
+    while edges.len() < states.len() {
+        let successors = system.next_states(&states[edges.len()]).into_iter();
+        edges.push(Vec::from_iter(successors.map(|next| match numbers.entry(next) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(new) => {
+                states.push(new.key().clone());
+                *new.insert(states.len() as u32 - 1)
+            }
+        })));
+        if states.len() > max_states {
+            return None;
+        }
+    }
+    Some(edges)
+}

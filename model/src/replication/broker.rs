@@ -1,0 +1,206 @@
+//! A JetStream stream and its consumers, under the protocol's [`Subscription`].
+
+use inlockstep_protocol::replication::properties::only_missed;
+use inlockstep_protocol::replication::{Start, Subscription, Version};
+use smallvec::SmallVec;
+
+use super::{Event, Message, REPLICA, Replication, Stamp};
+use crate::scenario::MAX_INSTANCES;
+use crate::system::world::Party;
+use crate::system::{Scene, State, System};
+
+/// An event that is published again is a new entry, with the next `copy`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct EntryId {
+    pub(super) stamp: Stamp,
+    pub(super) copy: u8,
+}
+
+/// How far one consumer has come with an entry.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Progress {
+    Waiting,
+    /// Delivered and unacknowledged. Deliveries are counted only under a limit.
+    Pending(u8),
+    /// Acknowledged, skipped or given up.
+    Done,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Entry {
+    pub id: EntryId,
+    /// Whether an acknowledgement from the service has ever arrived. Only `only-missed` looks at this.
+    pub acknowledged: bool,
+    pub progress: [Progress; MAX_INSTANCES as usize],
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(super) struct Broker {
+    pub entries: SmallVec<[Entry; 6]>,
+    /// A bit for each consumer that exists.
+    consumers: u8,
+    has_lost: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Loss {
+    Acknowledgements,
+    /// This many entries from the end, which may be all.
+    Tail(u16),
+}
+
+impl Replication {
+    pub(super) fn consumers(&self) -> u8 {
+        if self.subscription.shared { 1 } else { self.bounds.instances }
+    }
+
+    /// The owner is process 0, and has none.
+    pub(super) fn consumer_of(&self, process: usize) -> Option<u8> {
+        process.checked_sub(1).map(|instance| if self.subscription.shared { 0 } else { instance as u8 })
+    }
+
+    pub(super) fn readers(&self, consumer: u8) -> Party {
+        if self.subscription.shared { Party::Service(REPLICA) } else { Party::Instance(REPLICA, consumer.into()) }
+    }
+}
+
+impl Broker {
+    pub fn has(&self, consumer: u8) -> bool {
+        self.consumers & (1 << consumer) != 0
+    }
+
+    pub fn progress(&self, id: EntryId, consumer: u8) -> Option<Progress> {
+        self.entries.iter().find(|entry| entry.id == id).map(|entry| entry.progress[usize::from(consumer)])
+    }
+
+    pub fn is_pending(&self, id: EntryId, consumer: u8) -> bool {
+        matches!(self.progress(id, consumer), Some(Progress::Pending(_)))
+    }
+
+    /// The first version of a key that some consumer has yet to finish with.
+    pub fn unfinished(&self, key: u8, consumers: u8) -> Option<Version> {
+        let is_open = |entry: &&Entry| entry.progress[..consumers.into()].iter().any(|&at| at != Progress::Done);
+        let open = self.entries.iter().filter(|entry| entry.id.stamp.key == key).find(is_open);
+        open.map(|entry| Version(entry.id.stamp.version.into()))
+    }
+
+    pub fn append(&mut self, stamp: Stamp) {
+        let copies = self.entries.iter().filter(|entry| entry.id.stamp == stamp).map(|entry| entry.id.copy + 1);
+        let id = EntryId { stamp, copy: copies.max().unwrap_or(0) };
+        self.entries.push(Entry { id, acknowledged: false, progress: [Progress::Waiting; _] });
+    }
+
+    pub fn subscribe(&mut self, consumer: u8, subscription: &Subscription) {
+        if !self.has(consumer) && subscription.start == Start::New {
+            self.set_all(consumer, Progress::Done);
+        }
+        self.consumers |= 1 << consumer;
+    }
+
+    pub fn unsubscribe(&mut self, consumer: u8) {
+        self.consumers &= !(1 << consumer);
+        self.set_all(consumer, Progress::Waiting);
+    }
+
+    pub fn acknowledge(&mut self, id: EntryId, consumer: u8) {
+        if self.is_pending(id, consumer) {
+            let entry = self.entry(id);
+            entry.acknowledged = true;
+            entry.progress[usize::from(consumer)] = Progress::Done;
+        }
+    }
+
+    pub fn give_up(&mut self, id: EntryId, consumer: u8) {
+        self.entry(id).progress[usize::from(consumer)] = Progress::Done;
+    }
+
+    /// The runtime recreates a stream and a consumer that are gone, so they outlive any loss.
+    pub fn lose(&mut self, loss: Loss) {
+        self.has_lost = true;
+        match loss {
+            Loss::Acknowledgements => self.entries.iter_mut().for_each(|entry| entry.progress.fill(Progress::Waiting)),
+            Loss::Tail(entries) => self.entries.truncate(self.entries.len() - usize::from(entries)),
+        }
+    }
+
+    pub fn pack(&self, consumers: u8, put: &mut impl FnMut(u32)) {
+        put(u32::from(self.consumers) << 1 | u32::from(self.has_lost));
+        put(self.entries.len() as u32);
+        for entry in &self.entries {
+            entry.id.stamp.pack(put);
+            put(u32::from(entry.id.copy) << 1 | u32::from(entry.acknowledged));
+            entry.progress[..consumers.into()].iter().for_each(|progress| match progress {
+                Progress::Waiting => put(0),
+                Progress::Done => put(1),
+                Progress::Pending(deliveries) => put(2 + u32::from(*deliveries)),
+            });
+        }
+    }
+
+    fn entry(&mut self, id: EntryId) -> &mut Entry {
+        self.entries.iter_mut().find(|entry| entry.id == id).expect("the action names an entry of the stream")
+    }
+
+    fn set_all(&mut self, consumer: u8, progress: Progress) {
+        self.entries.iter_mut().for_each(|entry| entry.progress[usize::from(consumer)] = progress);
+    }
+}
+
+impl Stamp {
+    pub(super) fn pack(self, put: &mut impl FnMut(u32)) {
+        [self.key, self.version, self.content].into_iter().for_each(|byte| put(byte.into()));
+    }
+}
+
+pub(super) fn events(system: &System<Replication>, state: &State<Replication>, offer: &mut impl FnMut(Event)) {
+    let (world, broker) = (&system.world, &state.surroundings.broker);
+    let Subscription { max_deliver, max_pending, .. } = world.subscription;
+    for consumer in 0..world.consumers() {
+        // Consumers pull, so nothing is delivered while no instance runs.
+        if !broker.has(consumer) || !system.is_up(state, world.readers(consumer)) {
+            continue;
+        }
+        let (mut pending, mut next) = (0, None);
+        for entry in &broker.entries {
+            match entry.progress[usize::from(consumer)] {
+                Progress::Waiting => next = next.or(Some(entry.id)),
+                Progress::Pending(deliveries) => {
+                    pending += 1;
+                    let is_spent = max_deliver.is_some_and(|limit| u32::from(deliveries) >= limit);
+                    offer(if is_spent {
+                        Event::GiveUp(entry.id, consumer)
+                    } else {
+                        Event::Deliver(entry.id, consumer)
+                    });
+                }
+                Progress::Done => {}
+            }
+        }
+        if let Some(next) = next.filter(|_| max_pending.is_none_or(|limit| pending < limit)) {
+            offer(Event::Deliver(next, consumer));
+        }
+    }
+    if world.bounds.broker_loss && !broker.has_lost {
+        (1..=broker.entries.len() as u16).for_each(|entries| offer(Event::BrokerLoss(Loss::Tail(entries))));
+        if broker.entries.iter().any(|entry| entry.acknowledged) {
+            offer(Event::BrokerLoss(Loss::Acknowledgements));
+        }
+    }
+}
+
+pub(super) fn deliver(scene: &mut Scene<Replication>, id: EntryId, consumer: u8) {
+    let (system, broker) = (scene.system, &mut scene.state.surroundings.broker);
+    let (world, has_lost) = (&system.world, broker.has_lost);
+    let entry = broker.entry(id);
+    let (acknowledged, progress) = (entry.acknowledged, &mut entry.progress[usize::from(consumer)]);
+    let before = if let Progress::Pending(deliveries) = *progress { deliveries } else { 0 };
+    *progress = Progress::Pending(before.saturating_add(world.subscription.max_deliver.is_some().into()));
+
+    if system.reductions.unordered_entries {
+        let is_delivered = |entry: &&Entry| !entry.progress[..world.consumers().into()].contains(&Progress::Waiting);
+        let delivered = broker.entries.iter().take_while(is_delivered).count();
+        broker.entries[..delivered].sort_unstable_by_key(|entry| entry.id);
+    }
+    scene.check(only_missed(world.key(id.stamp.key), Version(id.stamp.version.into()), acknowledged, has_lost));
+    scene.send(system.message_id(&Message::Delivery(id, consumer)));
+}

@@ -1,0 +1,60 @@
+//! Replication's messages and events in the protocol's types.
+
+use inlockstep_protocol::Time;
+use inlockstep_protocol::replication::{self as protocol, owner, repair};
+
+use super::broker::{EntryId, Loss};
+use super::{Event, Message, Replication, Stamp};
+use crate::moves::{Act, Packet, Replayable, StreamEntry};
+use crate::system::{State, System, Turn};
+
+impl Replication {
+    fn whole_event(&self, stamp: Stamp) -> protocol::Event {
+        protocol::Event { key: self.key(stamp.key).clone(), record: self.record(stamp) }
+    }
+
+    fn whole_entry(&self, EntryId { stamp, copy }: EntryId) -> StreamEntry {
+        StreamEntry { event: self.whole_event(stamp), copy, is_poison: self.is_poison(stamp) }
+    }
+}
+
+impl Replayable for Replication {
+    fn packet(&self, message: &Message) -> Packet {
+        match message.clone() {
+            Message::Write { key, content, condition, .. } => {
+                Packet::Write(owner::Input { key: self.key(key).clone(), content, condition })
+            }
+            Message::Drop { key, letter } => Packet::Drop(self.key(key).clone(), letter),
+            Message::Publish(stamp) => Packet::Publish(self.whole_event(stamp)),
+            Message::Delivery(entry, _) => Packet::Delivery(self.whole_entry(entry)),
+            Message::Ack(entry, _) => Packet::Ack(self.whole_entry(entry)),
+            Message::Ask { key, have } => Packet::Ask(repair::Ask { key: self.key(key).clone(), have }),
+            Message::Repair(stamp) => Packet::Repair(self.whole_event(stamp)),
+        }
+    }
+
+    fn now(_: &Turn<Self>) -> Option<Time> {
+        None
+    }
+
+    fn act(system: &System<Self>, before: &State<Self>, event: Event) -> Act {
+        let (world, broker) = (&system.world, &before.surroundings.broker);
+        match event {
+            Event::Publish(stamp) => {
+                Act::Publish { event: world.whole_event(stamp), marked: system.reductions.joined_publish }
+            }
+            Event::PublishUnheard(stamp) => Act::Publish { event: world.whole_event(stamp), marked: false },
+            Event::Mark(stamp) => Act::Mark(world.whole_event(stamp)),
+            Event::Deliver(entry, consumer) => {
+                Act::Deliver { entry: world.whole_entry(entry), again: broker.is_pending(entry, consumer) }
+            }
+            Event::GiveUp(entry, _) => Act::GiveUp(world.whole_entry(entry)),
+            Event::BrokerLoss(Loss::Acknowledgements) => Act::ForgetAcks,
+            Event::BrokerLoss(Loss::Tail(entries)) => {
+                let lost = &broker.entries[broker.entries.len() - usize::from(entries)..];
+                Act::LoseEntries(lost.iter().map(|entry| world.whole_entry(entry.id)).collect())
+            }
+            Event::Ask(key) => Act::Ask(world.key(key).clone()),
+        }
+    }
+}

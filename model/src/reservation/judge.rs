@@ -1,0 +1,150 @@
+//! Applies the protocol's properties to the model's states and steps, and lists the witnesses.
+
+use std::collections::BTreeMap;
+
+use inlockstep_protocol::reservation::{Hold, Phase, coordinator, participant, properties};
+use inlockstep_protocol::{Name, Property, Violation};
+use smallvec::SmallVec;
+
+use super::{Message, Reservation, Row, Shelves, Site, To, tcommit};
+use crate::scenario::ReservationBounds;
+use crate::story::Words;
+use crate::system::world::{Breach, Sighting};
+use crate::system::{RowId, Scene, State, System, Turn};
+use crate::variant::Outcome;
+use crate::{Claim, Kind};
+
+/// The safety properties, and last the liveness property.
+pub(crate) fn claims(bounds: &ReservationBounds) -> Vec<Claim> {
+    let safety =
+        [Property::Atomic, Property::Exclusive, Property::Conserved, Property::DecidedOnce, Property::SellsOut];
+    let safety = safety.into_iter().map(|property| Claim::of(property, Kind::Safety));
+    let strays = bounds.strays.then_some(Claim::IGNORES_STRAYS);
+    safety.chain([tcommit::CLAIM]).chain(strays).chain([Claim::of(Property::Settles, Kind::Liveness)]).collect()
+}
+
+/// How many orders the stock can be relied on to serve.
+fn room(bounds: &ReservationBounds) -> usize {
+    let usable = |(site, &stock): (usize, &u8)| {
+        let is_retirable = bounds.restocks && site == 0 && (!bounds.named || stock == 1);
+        if bounds.named { stock.min(1) } else { stock }.saturating_sub(is_retirable.into())
+    };
+    bounds.stock.iter().enumerate().map(usable).min().unwrap_or(0).into()
+}
+
+/// The witnesses that these bounds leave room for.
+pub(crate) fn sightings(bounds: &ReservationBounds) -> Vec<Sighting<Reservation>> {
+    use coordinator::Outcome::{Cancelled, Expired, Held, Overtaken, Resent, SoldOut};
+    use participant::Outcome::{Added, Assigned, Retired, Retiring, Returned};
+
+    let ends = |name, meaning, phase| {
+        Sighting::turn(
+            name,
+            meaning,
+            move |_, _, row: &Row| matches!(row, Row::Order(order) if order.stored.as_ref().is_some_and(|order| order.phase == phase)),
+        )
+    };
+    let orders = |name, meaning, outcome| Sighting::outcome(name, meaning, Outcome::Coordinator(outcome));
+    let site = |name, meaning, outcome| Sighting::outcome(name, meaning, Outcome::Participant(outcome));
+    let is_ruled = |message: &Message, outcome, _: &Row| {
+        matches!(message.to, To::Site(_, participant::Signal::Ruling(_))) && outcome == Outcome::Participant(Assigned)
+    };
+    let can_commit = !bounds.stock.contains(&0);
+    let can_sell_out = usize::from(bounds.orders) > room(bounds);
+    let can_restock = bounds.restocks && bounds.stock[0] > 0;
+    let all = [
+        (can_commit, ends("commit", "an order ends committed", Phase::Committed)),
+        (can_sell_out || bounds.deadlines || bounds.manual, ends("abort", "an order ends aborted", Phase::Aborted)),
+        (can_sell_out, orders("sold-out", "a participant refuses an order", SoldOut)),
+        (bounds.deadlines, orders("expired", "an order passes its deadline", Expired)),
+        (true, orders("resend", "the coordinator's timer sends a request again", Resent)),
+        (
+            can_commit && bounds.hold_timer,
+            Sighting::turn("inquiry", "a participant learns of a commit by asking", is_ruled),
+        ),
+        (can_commit && bounds.manual, orders("held", "an order waits for its client", Held)),
+        (bounds.manual, orders("cancel", "a client cancels an order", Cancelled)),
+        (bounds.manual, orders("overtaken", "an order is placed after its cancel", Overtaken)),
+        (can_commit && bounds.returns, site("return", "an order returns a unit", Returned)),
+        (can_restock, site("retired", "a free unit leaves its pool", Retired)),
+        (
+            can_restock && (!bounds.named || bounds.stock[0] == 1),
+            site("retiring", "a unit is to leave once it is free", Retiring),
+        ),
+        (can_restock, site("added", "a retired unit is added again", Added)),
+        (bounds.instances > 1, Sighting::conflict()),
+        (bounds.crashes > 0, Sighting::crash()),
+    ];
+    all.into_iter().filter_map(|(has_room, sighting)| has_room.then_some(sighting)).collect()
+}
+
+/// An order's hold at each participant.
+pub(super) fn holds<'a>(
+    system: &'a System<Reservation>,
+    state: &State<Reservation>,
+    order: usize,
+) -> SmallVec<[(&'a Name, Option<&'a Hold>); 4]> {
+    let hold = |site| Reservation::shelves(system, state, site).holds[order].stored.as_ref();
+    system.world.sites.iter().enumerate().map(|(index, site)| (site.name(), hold(index))).collect()
+}
+
+pub(super) fn state(system: &System<Reservation>, state: &State<Reservation>, breaches: &mut Vec<Breach>) {
+    let world = &system.world;
+    let orders: SmallVec<[_; 4]> =
+        (0..world.orders.len()).map(|order| Reservation::order(system, state, order)).collect();
+    for (index, (id, &order)) in world.orders.iter().zip(&orders).enumerate() {
+        // A client can be shown whatever is stored.
+        breaches.extend(properties::atomic(id, order, &holds(system, state, index)).err().map(Breach::from));
+    }
+    breaches.extend(properties::sells_out(&orders, room(&world.bounds)).err().map(Breach::from));
+    for (index, (site, &row)) in world.sites.iter().zip(&state.rows[orders.len()..]).enumerate() {
+        let found = world.site_breaches.get(&(index, row), || world.audit(site, system.row(row).shelves()));
+        breaches.extend_from_slice(found);
+    }
+}
+
+impl Reservation {
+    fn audit(&self, site: &Site, shelves: &Shelves) -> Vec<Breach> {
+        let mut results = Vec::new();
+        let mut claims = BTreeMap::<_, Vec<_>>::new();
+        for (name, pool) in &shelves.stock.pools {
+            results.push(properties::conserved(name, pool.counts(), pool.stocked, pool.retired));
+            claims.extend(pool.units.keys().map(|unit| ((name, unit), Vec::new())));
+        }
+        for (order, hold) in self.orders.iter().zip(&shelves.holds) {
+            let units: Vec<_> = hold.stored.iter().flat_map(Hold::units).collect();
+            results.push(properties::exclusive_order(order, site.name(), 1, units.len() as u64));
+            units.into_iter().for_each(|unit| claims.entry(unit).or_default().push(order));
+        }
+        for ((pool, unit), claims) in claims {
+            results.push(properties::exclusive_unit(pool, unit, shelves.stock.unit(pool, unit), &claims));
+        }
+        results.into_iter().filter_map(Result::err).map(Breach::from).collect()
+    }
+}
+
+pub(super) fn step(scene: &mut Scene<Reservation>, turn: &Turn<Reservation>, previous: RowId) {
+    let (system, message) = (scene.system, scene.system.message(turn.message));
+    if message.is_stray {
+        let fact = format!("{} changes what is stored", system.world.noun(message));
+        scene.check(Err(Breach { property: Claim::IGNORES_STRAYS.name, fact }));
+    }
+    let Some(order) = message.order else { return };
+    let id = &system.world.orders[order];
+    match (&message.to, system.row(previous)) {
+        (&To::Site(site, _), previous) => {
+            let before = previous.shelves().holds[order].stored.as_ref();
+            let refines = tcommit::step(id, site, before, &holds(system, &scene.state, order));
+            scene.check(refines);
+        }
+        (To::Coordinator(_), previous) => {
+            let earlier = previous.order().stored.as_ref().and_then(|order| order.phase.decision());
+            scene.check(properties::decided_once(id, earlier, system.row(turn.after).order().stored.as_ref()));
+        }
+    }
+}
+
+pub(super) fn settled(system: &System<Reservation>, state: &State<Reservation>, order: usize) -> Result<(), Violation> {
+    let stored = Reservation::order(system, state, order);
+    properties::settled(&system.world.orders[order], stored, &holds(system, state, order))
+}

@@ -1,0 +1,254 @@
+//! Reservation's steps and states in words. They tell what a step changed, not what its rule meant to.
+
+use std::collections::BTreeSet;
+
+use inlockstep_protocol::reservation::stock::{Status, Unit};
+use inlockstep_protocol::reservation::{Answer, Command, Order, Reason, Verdict, coordinator, participant};
+
+use super::{COORDINATOR, Message, Reservation, Row, Shelves, Site, Timed, To};
+use crate::story::{Sheet, Told, Words, list, possessive};
+use crate::system::world::Party;
+use crate::system::{State, System, Turn};
+use crate::variant::{Outcome, Stage};
+
+fn answer(answer: &Answer) -> &'static str {
+    match answer {
+        Answer::Yes { .. } => "yes",
+        Answer::No { .. } => "no",
+        Answer::Committed => "committed",
+        Answer::Aborted => "aborted",
+        Answer::Conflict => "conflict",
+    }
+}
+
+fn command(command: &Command) -> &'static str {
+    match command {
+        Command::Reserve { .. } => "reserve",
+        Command::Commit => "commit",
+        Command::Abort => "abort",
+    }
+}
+
+fn reason(reason: &Reason) -> String {
+    match reason {
+        Reason::SoldOut { participant, .. } => format!("sold out at {participant}"),
+        Reason::Expired => "past its deadline".into(),
+        Reason::Cancelled => "cancelled".into(),
+    }
+}
+
+/// The message in a word.
+fn word(to: &To) -> &'static str {
+    match to {
+        To::Coordinator(coordinator::Signal::Place(_)) => "place",
+        To::Coordinator(coordinator::Signal::Confirm) => "confirm",
+        To::Coordinator(coordinator::Signal::Cancel) => "cancel",
+        To::Coordinator(coordinator::Signal::Reply(_, reply)) => answer(reply),
+        To::Coordinator(coordinator::Signal::Inquiry(..)) => "inquiry",
+        To::Coordinator(coordinator::Signal::Timer) | To::Site(_, participant::Signal::Timer(_)) => "timer",
+        To::Site(_, participant::Signal::Request(request)) => command(&request.command),
+        To::Site(_, participant::Signal::Ruling(ruling)) => ruling.verdict.name(),
+        To::Site(_, participant::Signal::Return { .. }) => "return",
+        To::Site(_, participant::Signal::Free(_)) => "free",
+        To::Site(_, participant::Signal::Add(..)) => "add",
+        To::Site(_, participant::Signal::Retire(..)) => "retire",
+    }
+}
+
+fn order_change(before: Option<&Order>, after: Option<&Order>) -> String {
+    let Some(after) = after else { return "forgets the order".into() };
+    let why = after.reason.as_ref().map_or(String::new(), |why| format!(" ({})", reason(why)));
+    match (before, after.phase.decision()) {
+        (None, _) => format!("stores it as {}", after.phase),
+        (Some(before), Some(decision)) if before.phase.decision() != Some(decision) => {
+            format!("stores the decision to {decision}{why}")
+        }
+        (Some(before), _) if before.phase != after.phase => format!("stores the order as {}", after.phase),
+        (Some(before), _) if before.parts != after.parts => "stores the answer".into(),
+        (Some(_), _) => format!("keeps it as {}", after.phase),
+    }
+}
+
+fn unit_change(name: &str, before: Option<&Unit>, after: Option<&Unit>) -> String {
+    let whose = before.and_then(|unit| unit.status.order()).map_or(String::new(), |order| format!(" of order {order}"));
+    match (before, after) {
+        (None, _) => format!("adds {name}"),
+        (_, None) => format!("retires {name}{whose}"),
+        (Some(before), Some(after)) if before.status == after.status => {
+            if after.retiring {
+                format!("marks {name} to leave")
+            } else {
+                format!("keeps {name}")
+            }
+        }
+        (_, Some(after)) => match &after.status {
+            Status::Free => format!("frees {name}{whose}"),
+            Status::Held(order) => format!("holds {name} for order {order}"),
+            Status::Assigned(order) => format!("assigns {name} to order {order}"),
+        },
+    }
+}
+
+impl Site {
+    fn change(&self, before: &Shelves, after: &Shelves, order: Option<usize>) -> String {
+        let pools = [before, after].into_iter().filter_map(|shelves| shelves.stock.pools.get(&self.pool));
+        let ids: BTreeSet<_> = pools.flat_map(|pool| pool.units.keys()).collect();
+        let units = ids.into_iter().map(|id| (id, before.stock.unit(&self.pool, id), after.stock.unit(&self.pool, id)));
+        let changes: Vec<_> = units
+            .filter(|(_, before, after)| before != after)
+            .map(|(id, before, after)| unit_change(&format!("{} {id}", self.noun), before, after))
+            .collect();
+        match order.and_then(|order| after.holds[order].stored.as_ref()) {
+            _ if !changes.is_empty() => list(changes),
+            Some(hold) if hold.refused.is_some() => format!("has no free {}, remembers the refusal", self.noun),
+            Some(hold) => format!("remembers the order as {}", hold.state),
+            None => "rewrites its row".into(),
+        }
+    }
+}
+
+impl Reservation {
+    fn subject(&self, message: &Message) -> String {
+        match (&message.to, message.order) {
+            (_, Some(order)) => format!("order {}", self.orders[order]),
+            (To::Site(site, participant::Signal::Retire(_, unit)), None) => {
+                format!("{} {unit}", self.sites[*site].noun)
+            }
+            (To::Site(site, participant::Signal::Add(_, units)), None) => {
+                list(units.iter().map(|unit| format!("{} {unit}", self.sites[*site].noun)))
+            }
+            (_, None) => "the stock".into(),
+        }
+    }
+
+    /// One clause for each kind of message, with all of its recipients.
+    fn sending(&self, messages: &[&Message]) -> String {
+        let is_alike = |a: &&Message, b: &&Message| match (&a.to, &b.to) {
+            (To::Site(_, a), To::Site(_, b)) => match (a, b) {
+                (participant::Signal::Request(a), participant::Signal::Request(b)) => {
+                    command(&a.command) == command(&b.command)
+                }
+                (_, _) => false,
+            },
+            (_, _) => false,
+        };
+        list(messages.chunk_by(is_alike).map(|group| {
+            let to = list(group.iter().filter_map(|message| match message.to {
+                To::Site(site, _) => Some(self.sites[site].name()),
+                To::Coordinator(_) => None,
+            }));
+            match &group[0].to {
+                To::Site(_, participant::Signal::Request(request)) => match request.command {
+                    Command::Reserve { .. } => format!("asks {to} to reserve"),
+                    Command::Commit | Command::Abort => format!("tells {to} to {}", command(&request.command)),
+                },
+                To::Site(_, participant::Signal::Ruling(ruling)) => match ruling.verdict {
+                    Verdict::Commit | Verdict::Abort => format!("answers that the decision is {}", ruling.verdict),
+                    Verdict::Undecided | Verdict::Unknown => format!("answers that the order is {}", ruling.verdict),
+                },
+                To::Coordinator(coordinator::Signal::Inquiry(..)) => "asks orders for the decision".into(),
+                other => format!("answers \"{}\"", word(other)),
+            }
+        }))
+    }
+}
+
+impl Words for Reservation {
+    const BROKER_AFTER: Option<usize> = None;
+
+    fn label(&self, message: &Message) -> String {
+        let ruling = if matches!(message.to, To::Site(_, participant::Signal::Ruling(_))) { "ruling: " } else { "" };
+        let subject = message.order.map_or(String::new(), |order| format!(" #{}", self.orders[order]));
+        format!("{ruling}{}{subject}", word(&message.to))
+    }
+
+    fn noun(&self, message: &Message) -> String {
+        let (word, subject) = (word(&message.to), self.subject(message));
+        match &message.to {
+            _ if message.is_stray => format!("a stray \"{word}\" for {subject}"),
+            To::Coordinator(coordinator::Signal::Reply(from, _)) => {
+                format!("{} \"{word}\" for {subject}", possessive(from))
+            }
+            To::Coordinator(coordinator::Signal::Inquiry(from, _)) => {
+                format!("{} inquiry about {subject}", possessive(from))
+            }
+            To::Site(_, participant::Signal::Ruling(_)) => format!("the ruling \"{word}\" on {subject}"),
+            To::Coordinator(coordinator::Signal::Timer) | To::Site(_, participant::Signal::Timer(_)) => {
+                format!("timer for {subject}")
+            }
+            _ => format!("\"{word}\" for {subject}"),
+        }
+    }
+
+    fn request(&self, message: &Message) -> String {
+        let subject = self.subject(message);
+        match &message.to {
+            _ if message.is_stray => format!("someone sends {}", self.noun(message)),
+            To::Site(site, participant::Signal::Return { retire, .. }) => {
+                format!("{subject} returns its {}{}", self.sites[*site].noun, if *retire { " for good" } else { "" })
+            }
+            To::Site(..) => format!("an operator {}s {subject}", word(&message.to)),
+            To::Coordinator(_) => format!("a client {}s {subject}", word(&message.to)),
+        }
+    }
+
+    fn clause(system: &System<Self>, turn: &Turn<Self>, stage: Stage) -> String {
+        let (world, before, after) = (&system.world, system.row(turn.before), system.row(turn.after));
+        match (stage, system.message(turn.message)) {
+            (Stage::Commit, Message { to: To::Site(site, _), order, .. }) => {
+                world.sites[*site].change(before.shelves(), after.shelves(), *order)
+            }
+            (Stage::Commit, _) => order_change(before.order().stored.as_ref(), after.order().stored.as_ref()),
+            (Stage::Send | Stage::Acknowledge, _) => {
+                world.sending(&turn.sends.iter().map(|&sent| system.message(sent)).collect::<Vec<_>>())
+            }
+        }
+    }
+
+    fn shrug(turn: &Turn<Self>) -> Option<&'static str> {
+        use coordinator::Outcome::{Resent, Ruled};
+        match turn.outcome {
+            Outcome::Coordinator(Resent | Ruled) | Outcome::Participant(participant::Outcome::Asked) => None,
+            _ => Some("stores nothing"),
+        }
+    }
+
+    fn written(system: &System<Self>, turn: &Turn<Self>) -> String {
+        let message = system.message(turn.message);
+        let state = match (system.row(turn.after), message.order) {
+            (Row::Order(order), _) => order.stored.as_ref().map(|order| order.phase.name()),
+            (Row::Site(shelves), Some(order)) => shelves.holds[order].stored.as_ref().map(|hold| hold.state.name()),
+            (Row::Site(_), None) => return "stock".into(),
+        };
+        format!("{} {}", system.world.subject(message), state.unwrap_or("forgotten"))
+    }
+
+    fn tell(_: &System<Self>, _: &State<Self>, event: Self::Event) -> Told {
+        match event {}
+    }
+
+    fn sheets(system: &System<Self>, state: &State<Self>) -> Vec<Sheet> {
+        let world = &system.world;
+        let orders = world.orders.iter().enumerate().filter_map(|(index, id)| {
+            let order = Self::order(system, state, index)?;
+            let why = order.reason.as_ref().map_or(String::new(), reason);
+            Some(vec![id.to_string(), order.phase.to_string(), list(order.waits_for()), why])
+        });
+        let columns = vec!["order", "phase", "waits for", "reason"];
+        let mut sheets = vec![Sheet::new(Party::Service(COORDINATOR), "orders", columns, orders.collect())];
+        for (index, site) in world.sites.iter().enumerate() {
+            let (party, Shelves { holds, stock }) = (Party::Service(index + 1), Self::shelves(system, state, index));
+            let holds = world.orders.iter().zip(holds).filter_map(|(id, Timed { stored, .. })| {
+                let hold = stored.as_ref()?;
+                Some(vec![id.to_string(), hold.state.to_string(), list(hold.units().map(|(_, unit)| unit))])
+            });
+            let units = stock.pools.values().flat_map(|pool| &pool.units).map(|(id, unit)| {
+                let status = format!("{}{}", unit.status.name(), if unit.retiring { ", retiring" } else { "" });
+                vec![id.to_string(), status, list(unit.status.order())]
+            });
+            sheets.push(Sheet::new(party, "holds", vec!["order", "state", "units"], holds.collect()));
+            sheets.push(Sheet::new(party, site.pool.as_str(), vec![site.noun, "status", "order"], units.collect()));
+        }
+        sheets
+    }
+}

@@ -1,0 +1,59 @@
+//! The scenarios of `specs/scenarios/`, in the order in which they are listed and checked.
+
+use super::Scenario;
+
+pub(super) struct Builtin {
+    pub name: &'static str,
+    toml: &'static str,
+}
+
+impl Builtin {
+    pub fn scenario(&self) -> Scenario {
+        let scenario = Scenario::parse(self.name, self.toml).expect("the built-in scenarios are valid");
+        Scenario { is_deep: self.name.ends_with("-deep"), ..scenario }
+    }
+}
+
+// `scenarios` is a link, through which the files become part of the packaged crate.
+macro_rules! builtins {
+    ($($name:literal,)+) => {
+        &[$(Builtin { name: $name, toml: include_str!(concat!("../../scenarios/", $name, ".toml")) }),+]
+    };
+}
+
+pub(super) const ALL: &[Builtin] = builtins![
+    "replication",
+    "replication-redeliver",
+    "replication-two-keys",
+    "replication-repair",
+    "replication-stall-repaired",
+    "replication-deletes",
+    "replication-poison",
+    "reservation",
+    "reservation-three-participants",
+    "reservation-manual",
+    "reservation-sells-out",
+    "reservation-restocks",
+    "reservation-strays",
+    "replication-deep",
+    "reservation-deep",
+    "redeliver-stalls",
+    "broker-loss",
+    "no-version-check",
+    "blind-write",
+    "publish-before-commit",
+    "no-outbox",
+    "ack-before-commit",
+    "duplicate-never-acked",
+    "deliver-new",
+    "max-deliver",
+    "not-durable",
+    "no-queue-group",
+    "timer-releases",
+    "decision-not-stored",
+    "anonymous-holds",
+    "retry-takes-another",
+    "no-abort",
+    "no-tombstone",
+    "reserve-at-once",
+];

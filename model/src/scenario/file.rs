@@ -1,0 +1,159 @@
+//! The scenario file. A key added later must be off by default, so that a saved scenario keeps its meaning.
+
+use std::ops::RangeInclusive;
+
+use inlockstep_input::{Error, Toml, unknown};
+use inlockstep_protocol::replication::Gap;
+use serde::Deserialize;
+
+use super::{Bounds, MAX_INSTANCES, ReplicationBounds, ReservationBounds, Scenario};
+use crate::{Reductions, Variant, flaws};
+
+const MAX_PARTICIPANTS: usize = 16;
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Protocol {
+    Replication,
+    Reservation,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    protocol: Protocol,
+    about: Option<String>,
+    flaw: Option<String>,
+    expect: Option<String>,
+    instances: Option<i64>,
+    crashes: Option<i64>,
+    strays: Option<bool>,
+
+    keys: Option<i64>,
+    versions: Option<i64>,
+    gap: Option<Gap>,
+    max_pending: Option<i64>,
+    repair: Option<bool>,
+    broker_loss: Option<bool>,
+    deletes: Option<bool>,
+    poison: Option<bool>,
+
+    orders: Option<i64>,
+    stock: Option<Vec<i64>>,
+    deadlines: Option<bool>,
+    hold_timer: Option<bool>,
+    manual: Option<bool>,
+    returns: Option<bool>,
+    named: Option<bool>,
+    restocks: Option<bool>,
+}
+
+pub(super) fn read(name: &str, toml: &Toml) -> Result<Scenario, Error> {
+    let file: File = toml.parse()?;
+    file.refuse_the_other_protocols_keys(toml)?;
+    let mut scenario = Scenario {
+        name: name.into(),
+        about: file.about.as_deref().unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" "),
+        bounds: file.bounds(toml)?,
+        variant: None,
+        expect: None,
+        is_deep: false,
+        invariants: Vec::new(),
+        reductions: Reductions::ALL,
+    };
+    scenario.variant = file.flaw.as_deref().map(|name| flaw(toml, scenario.protocol(), name)).transpose()?;
+    if let Some(expected) = &file.expect {
+        let names = scenario.claims().into_iter().map(|claim| claim.name);
+        let kind = format!("{} property", scenario.protocol());
+        let found = names.clone().find(|name| name == expected);
+        scenario.expect = Some(found.ok_or_else(|| toml.error_at(&["expect"], unknown(&kind, expected, names)))?);
+    }
+    Ok(scenario)
+}
+
+fn flaw(toml: &Toml, protocol: &str, name: &str) -> Result<Variant, Error> {
+    let cause = match flaws::ALL.iter().find_map(|(of, flaws)| Some((of, flaws.iter().find(|flaw| flaw.name == name)?)))
+    {
+        Some((of, flaw)) if *of == protocol => return Ok(flaw.variant()),
+        Some((of, _)) => format!("`{name}` is a flaw of {of}, and this scenario is of {protocol}"),
+        None => {
+            let own = flaws::ALL.iter().filter(|(of, _)| *of == protocol).flat_map(|(_, flaws)| *flaws);
+            unknown("flaw", name, own.map(|flaw| flaw.name))
+        }
+    };
+    Err(toml.error_at(&["flaw"], cause))
+}
+
+fn within<N: TryFrom<i64>>(toml: &Toml, path: &[&str], number: i64, range: RangeInclusive<i64>) -> Result<N, Error> {
+    let (low, high) = (range.start(), range.end());
+    let fitting = N::try_from(number).ok().filter(|_| range.contains(&number));
+    fitting.ok_or_else(|| toml.error_at(path, format_args!("must be from {low} to {high}, and is {number}")))
+}
+
+impl File {
+    fn refuse_the_other_protocols_keys(&self, toml: &Toml) -> Result<(), Error> {
+        macro_rules! given {
+            ($($key:ident),+) => { [$((stringify!($key), self.$key.is_some())),+] };
+        }
+        let (keys, other) = match self.protocol {
+            Protocol::Replication => {
+                (given!(orders, stock, deadlines, hold_timer, manual, returns, named, restocks), "reservation")
+            }
+            Protocol::Reservation => {
+                (given!(keys, versions, gap, max_pending, repair, broker_loss, deletes, poison), "replication")
+            }
+        };
+        match keys.into_iter().find(|(_, is_given)| *is_given) {
+            Some((key, _)) => Err(toml.error_at(&[key], format_args!("this key is only for protocol = \"{other}\""))),
+            None => Ok(()),
+        }
+    }
+
+    fn bounds(&self, toml: &Toml) -> Result<Bounds, Error> {
+        let count = |key, given: Option<i64>, default, range| within(toml, &[key], given.unwrap_or(default), range);
+        let instances = count("instances", self.instances, 1, 1..=MAX_INSTANCES.into())?;
+        let crashes = count("crashes", self.crashes, 0, 0..=100)?;
+        let strays = self.strays.unwrap_or(false);
+        Ok(match self.protocol {
+            Protocol::Replication => Bounds::Replication(ReplicationBounds {
+                keys: count("keys", self.keys, 1, 1..=32)?,
+                versions: count("versions", self.versions, 2, 1..=100)?,
+                instances,
+                crashes,
+                gap: self.gap.unwrap_or_default(),
+                max_pending: self.max_pending.map(|n| within(toml, &["max_pending"], n, 1..=1_000_000)).transpose()?,
+                repair: self.repair.unwrap_or(false),
+                broker_loss: self.broker_loss.unwrap_or(false),
+                deletes: self.deletes.unwrap_or(false),
+                poison: self.poison.unwrap_or(false),
+                strays,
+            }),
+            Protocol::Reservation => Bounds::Reservation(ReservationBounds {
+                orders: count("orders", self.orders, 1, 1..=32)?,
+                stock: self.stock(toml)?,
+                instances,
+                crashes,
+                deadlines: self.deadlines.unwrap_or(true),
+                hold_timer: self.hold_timer.unwrap_or(true),
+                manual: self.manual.unwrap_or(false),
+                returns: self.returns.unwrap_or(false),
+                named: self.named.unwrap_or(false),
+                restocks: self.restocks.unwrap_or(false),
+                strays,
+            }),
+        })
+    }
+
+    fn stock(&self, toml: &Toml) -> Result<Vec<u8>, Error> {
+        let stock = self.stock.as_deref().unwrap_or(&[1, 1]);
+        if !(1..=MAX_PARTICIPANTS).contains(&stock.len()) {
+            let cause = format!("must list 1 to {MAX_PARTICIPANTS} participants, and lists {}", stock.len());
+            return Err(toml.error_at(&["stock"], cause));
+        }
+        stock
+            .iter()
+            .enumerate()
+            .map(|(site, &units)| within(toml, &["stock", &site.to_string()], units, 0..=100))
+            .collect()
+    }
+}

@@ -1,0 +1,203 @@
+//! Scenarios: what to check, and within which bounds.
+
+mod bounds;
+mod builtin;
+mod file;
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Instant;
+
+use inlockstep_input::{Toml, nearest};
+
+pub use self::bounds::{Bounds, ReplicationBounds, ReservationBounds};
+use crate::system::MAX_CLAIMS;
+use crate::variant::Invariant;
+use crate::{Claim, Limits, Progress, Reductions, Report, Stores, Variant, Viewer, Witness, replication, reservation};
+
+pub(crate) const MAX_INSTANCES: u8 = 8;
+
+/// A protocol, its bounds, and what is expected of it.
+#[derive(Clone, Debug)]
+pub struct Scenario {
+    name: String,
+    about: String,
+    bounds: Bounds,
+    variant: Option<Variant>,
+    expect: Option<&'static str>,
+    is_deep: bool,
+    pub(crate) invariants: Vec<Invariant>,
+    pub(crate) reductions: Reductions,
+}
+
+/// What is wrong with a scenario, and where.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Error(String);
+
+impl From<inlockstep_input::Error> for Error {
+    fn from(error: inlockstep_input::Error) -> Self {
+        Self(error.to_string())
+    }
+}
+
+impl Scenario {
+    /// The built-in scenarios: the sound ones, the known limits, and one for each flaw.
+    pub fn builtins() -> Vec<Self> {
+        builtin::ALL.iter().map(builtin::Builtin::scenario).collect()
+    }
+
+    /// The built-in scenario of this name.
+    pub fn builtin(name: &str) -> Option<Self> {
+        builtin::ALL.iter().find(|builtin| builtin.name == name).map(builtin::Builtin::scenario)
+    }
+
+    /// Reads a scenario from the text of a file.
+    pub fn parse(name: &str, toml: &str) -> Result<Self, Error> {
+        Ok(file::read(name, &Toml::new(name, toml))?)
+    }
+
+    /// Reads the file that `word` names, if it has a `/` or `.toml` in it, and else finds a built-in scenario. A
+    /// file's scenario has the name of the file, without its folder and extension.
+    pub fn load(word: &str) -> Result<Self, Error> {
+        if word.contains(std::path::is_separator) || word.contains(".toml") {
+            let path = Path::new(word);
+            return Ok(file::read(&path.file_stem().unwrap_or_default().to_string_lossy(), &Toml::read(path)?)?);
+        }
+        Self::builtin(word).ok_or_else(|| {
+            let hint = match nearest(word, builtin::ALL.iter().map(|builtin| builtin.name)) {
+                Some(name) => format!("did you mean `{name}`?"),
+                None => "`lockstep scenarios` lists them, and a file's name needs a `/` or `.toml`".into(),
+            };
+            Error(format!("unknown scenario `{}`; {hint}", word.escape_debug()))
+        })
+    }
+
+    /// Checks this variant in place of the sound protocol, or of the scenario's flaw.
+    ///
+    /// The search then does without symmetry, because your rule may tell one order from another.
+    #[must_use]
+    pub fn with_variant(mut self, variant: Variant) -> Self {
+        self.variant = Some(variant);
+        self.reductions.symmetry = false;
+        self
+    }
+
+    /// Adds a safety property. `check` sees what is stored in each state, and its error gives the facts that break it.
+    ///
+    /// ```
+    /// use inlockstep_model::{Limits, Progress, Scenario};
+    ///
+    /// let scenario = Scenario::parse("mine", "protocol = 'replication'\nversions = 3")?.with_property(
+    ///     "parks-little",
+    ///     "a replica parks one event at most",
+    ///     |stores| match stores.replicas.iter().find(|(_, replica)| replica.parked.len() > 1) {
+    ///         Some((key, replica)) => Err(format!("{key} has {} parked events", replica.parked.len())),
+    ///         None => Ok(()),
+    ///     },
+    /// );
+    /// let report = scenario.check(&Limits::default(), &Progress::default());
+    /// assert_eq!(report.counterexample.unwrap().facts, ["CZQ has 2 parked events"]);
+    /// # Ok::<(), inlockstep_model::Error>(())
+    /// ```
+    ///
+    /// The search then does without symmetry, because your property may tell one order from another.
+    ///
+    /// # Panics
+    /// If the scenario has a property of this name already, or would have more than 16.
+    #[must_use]
+    pub fn with_property(
+        mut self,
+        name: &'static str,
+        meaning: &'static str,
+        check: impl Fn(&Stores) -> Result<(), String> + Send + Sync + 'static,
+    ) -> Self {
+        let claims = self.claims();
+        assert!(claims.iter().all(|claim| claim.name != name), "the scenario has a property `{name}` already");
+        assert!(claims.len() < MAX_CLAIMS, "a scenario has up to {MAX_CLAIMS} properties");
+        self.invariants.push(Invariant { claim: Claim::safety(name, meaning), check: Arc::new(check) });
+        self.reductions.symmetry = false;
+        self
+    }
+
+    /// Uses only these reductions.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_reductions(self, reductions: Reductions) -> Self {
+        Self { reductions, ..self }
+    }
+
+    /// Explores every state within the bounds, unless a limit or the expected violation comes first.
+    pub fn check(&self, limits: &Limits, progress: &Progress) -> Report {
+        let started = Instant::now();
+        progress.report(0);
+        self.viewer().check(self, limits, progress, started)
+    }
+
+    /// The model, for following paths through it.
+    #[doc(hidden)]
+    pub fn viewer(&self) -> Viewer {
+        Viewer::new(self)
+    }
+
+    /// Its name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// What it is for, in one line, which may be empty.
+    pub fn about(&self) -> &str {
+        &self.about
+    }
+
+    /// `replication` or `reservation`.
+    pub fn protocol(&self) -> &'static str {
+        match self.bounds {
+            Bounds::Replication(_) => "replication",
+            Bounds::Reservation(_) => "reservation",
+        }
+    }
+
+    /// Its bounds.
+    pub fn bounds(&self) -> &Bounds {
+        &self.bounds
+    }
+
+    /// Its flaw, or your variant.
+    pub fn variant(&self) -> Option<&Variant> {
+        self.variant.as_ref()
+    }
+
+    /// The property that it must violate.
+    pub fn expect(&self) -> Option<&'static str> {
+        self.expect
+    }
+
+    /// Whether it is one of the slow built-in scenarios.
+    pub fn is_deep(&self) -> bool {
+        self.is_deep
+    }
+
+    /// Its safety properties, and last its liveness property.
+    pub fn claims(&self) -> Vec<Claim> {
+        let mut claims = match &self.bounds {
+            Bounds::Replication(bounds) => replication::claims(bounds),
+            Bounds::Reservation(bounds) => reservation::claims(bounds),
+        };
+        let liveness = claims.pop();
+        claims.extend(self.invariants.iter().map(|invariant| invariant.claim).chain(liveness));
+        claims
+    }
+
+    /// The witnesses that its bounds leave room for, none of them reached yet.
+    pub fn witnesses(&self) -> Vec<Witness> {
+        match &self.bounds {
+            Bounds::Replication(bounds) => replication::sightings(bounds).iter().map(Witness::from).collect(),
+            Bounds::Reservation(bounds) => reservation::sightings(bounds).iter().map(Witness::from).collect(),
+        }
+    }
+
+    pub(crate) fn rules(&self) -> Variant {
+        self.variant.clone().unwrap_or_default()
+    }
+}

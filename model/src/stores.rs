@@ -1,0 +1,29 @@
+//! What the databases hold in one state of the model.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use inlockstep_protocol::replication::{Record, replica};
+use inlockstep_protocol::reservation::stock::Stock;
+use inlockstep_protocol::reservation::{Hold, Order};
+use inlockstep_protocol::{Key, Name, OrderId};
+
+/// Every service's stored state, for [`Scenario::with_property`](crate::Scenario::with_property). The fields of the
+/// other protocol are empty.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Stores {
+    /// Every version that the owner has stored of each key, oldest first.
+    pub records: BTreeMap<Key, Vec<Record>>,
+    /// The versions that the owner's relay has yet to mark as published.
+    pub outbox: BTreeMap<Key, Vec<Record>>,
+    /// What the replica has of each key.
+    pub replicas: BTreeMap<Key, replica::State>,
+    /// The coordinator's orders.
+    pub orders: BTreeMap<OrderId, Order>,
+    /// Each participant's holds.
+    pub holds: BTreeMap<Name, BTreeMap<OrderId, Hold>>,
+    /// Each participant's units.
+    pub stock: BTreeMap<Name, Stock>,
+    /// The orders whose timers are armed, at the coordinator and at each participant.
+    pub timers: BTreeSet<(Name, OrderId)>,
+}

@@ -1,0 +1,157 @@
+//! Tells a path as a story: a sentence and a few arrows for each step, and the tables after it.
+
+mod lanes;
+mod narrator;
+mod stateright_view;
+
+use std::fmt::Display;
+
+use stateright::Model;
+
+use self::narrator::Narrator;
+pub(crate) use self::stateright_view::serve;
+use crate::Claim;
+use crate::search::Searchable;
+use crate::system::world::{Breach, Party};
+use crate::system::{Action, Log, MessageId, State, System, Turn, World};
+use crate::variant::Stage;
+use crate::view::{BadPath, Choice, Frame, MarkKind, Standing, Table, Trace};
+
+/// A protocol's own words. A clause is in the third person, and has no subject: `frees packet p1`.
+pub(crate) trait Words: World {
+    /// The service after whose lanes the broker has its own.
+    const BROKER_AFTER: Option<usize>;
+
+    /// A few words for an arrow.
+    fn label(&self, message: &Self::Message) -> String;
+    /// What a sentence calls the message.
+    fn noun(&self, message: &Self::Message) -> String;
+    /// What a client does in sending it.
+    fn request(&self, message: &Self::Message) -> String;
+    /// The clause for one of a turn's effects.
+    fn clause(system: &System<Self>, turn: &Turn<Self>, stage: Stage) -> String;
+    /// The clause for a turn that commits nothing, if that is worth saying.
+    fn shrug(turn: &Turn<Self>) -> Option<&'static str>;
+    /// A few words for the arrow of a commit.
+    fn written(system: &System<Self>, turn: &Turn<Self>) -> String;
+    fn tell(system: &System<Self>, before: &State<Self>, event: Self::Event) -> Told;
+    /// The sentence for a message that starts no turn.
+    fn tell_arrival(system: &System<Self>, message: MessageId, _log: &Log) -> String {
+        format!("{} arrives", system.world.noun(system.message(message)))
+    }
+    /// What else comes of an instance's start or crash.
+    fn aside(_system: &System<Self>, _before: &State<Self>, _after: &State<Self>, _process: usize) -> Option<Told> {
+        None
+    }
+    fn sheets(system: &System<Self>, state: &State<Self>) -> Vec<Sheet>;
+}
+
+/// Something that a protocol has told.
+pub(crate) struct Told {
+    sentence: String,
+    flawed: bool,
+    mark: Option<(Party, MarkKind, &'static str)>,
+}
+
+impl Told {
+    pub fn new(sentence: String) -> Self {
+        Self { sentence, flawed: false, mark: None }
+    }
+
+    pub fn flawed(self, flawed: bool) -> Self {
+        Self { flawed, ..self }
+    }
+
+    pub fn mark(self, party: Party, kind: MarkKind, label: &'static str) -> Self {
+        Self { mark: Some((party, kind, label)), ..self }
+    }
+}
+
+/// A table that has yet to be given its lane.
+pub(crate) struct Sheet(Party, Table);
+
+impl Sheet {
+    pub fn new(party: Party, title: &str, columns: Vec<&'static str>, rows: Vec<Vec<String>>) -> Self {
+        Self(party, Table { lane: 0, title: title.into(), columns, rows })
+    }
+}
+
+/// `a`, `a and b`, `a, b and c`.
+pub(crate) fn list(items: impl IntoIterator<Item = impl Display>) -> String {
+    let mut items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
+    match items.pop() {
+        Some(last) if !items.is_empty() => format!("{} and {last}", items.join(", ")),
+        last => last.unwrap_or_default(),
+    }
+}
+
+pub(crate) fn possessive(name: impl Display) -> String {
+    let name = name.to_string();
+    if name.ends_with('s') { name + "'" } else { name + "'s" }
+}
+
+impl<W: Words> System<W> {
+    /// The action that a path takes at this step, counted from 0.
+    pub fn action_at(&self, state: &State<W>, step: usize, index: usize) -> Result<Action<W::Event>, BadPath> {
+        let mut actions = Vec::new();
+        self.actions(state, &mut actions);
+        actions.get(index).copied().ok_or(BadPath { step: step + 1, index, enabled: actions.len() })
+    }
+
+    pub fn trace(&self, path: &[usize]) -> Result<Trace, BadPath> {
+        let mut narrator = Narrator::new(self, self.initial());
+        let mut frames = vec![self.frame(&narrator, narrator::Step::opening())];
+        for (step, &index) in path.iter().enumerate() {
+            let step = narrator.take(self.action_at(&narrator.state, step, index)?);
+            frames.push(self.frame(&narrator, step));
+        }
+        narrator.aim(&mut frames);
+        Ok(Trace { lanes: self.lanes(), frames })
+    }
+
+    pub fn choices(&self, path: &[usize]) -> Result<Vec<Choice>, BadPath> {
+        let mut narrator = Narrator::new(self, self.initial());
+        for (step, &index) in path.iter().enumerate() {
+            narrator.take(self.action_at(&narrator.state, step, index)?);
+        }
+        let (mut actions, violated) = (Vec::new(), self.violated(&narrator.state));
+        self.actions(&narrator.state, &mut actions);
+        let choice = |(index, action)| {
+            let mut branch = narrator.clone();
+            let narrator::Step { sentence, fault, flawed, .. } = branch.take(action);
+            let news = self.violated(&branch.state) & !violated;
+            let breaks = self.claims.iter().enumerate().filter(|(position, _)| news & (1 << position) != 0);
+            let breaks = breaks.map(|(_, claim)| claim.name).collect();
+            Choice { index, sentence, fault, flawed, changes: branch.state != narrator.state, breaks }
+        };
+        Ok(actions.into_iter().enumerate().map(choice).collect())
+    }
+
+    fn frame(&self, narrator: &Narrator<W>, step: narrator::Step) -> Frame {
+        let state = &narrator.state;
+        let mut breaches = [narrator.breaches.clone(), self.breaches(state)].concat();
+        breaches.extend(W::shortfalls(self, state).map(Breach::from));
+        let standing = |&Claim { name, kind, .. }: &Claim| {
+            let mut facts: Vec<_> = breaches.iter().filter(|b| b.property == name).map(|b| b.fact.clone()).collect();
+            facts.dedup();
+            Standing { name, kind, holds: facts.is_empty(), facts }
+        };
+        Frame {
+            sentence: step.sentence,
+            fault: step.fault,
+            flawed: step.flawed,
+            events: step.events,
+            tables: self.tables(state),
+            in_flight: narrator.in_flight(),
+            properties: self.claims.iter().map(standing).collect(),
+        }
+    }
+
+    fn tables(&self, state: &State<W>) -> Vec<Table> {
+        let place = |Sheet(party, table)| {
+            let owner = if party == Party::Broker { "broker".into() } else { self.name(party) };
+            Table { lane: self.store_lane(party), title: format!("{owner}: {}", table.title), ..table }
+        };
+        W::sheets(self, state).into_iter().map(place).collect()
+    }
+}

@@ -1,0 +1,289 @@
+//! Follows a path, and remembers what the model's state does not: who sent each message, and whether it has arrived.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Words, list, possessive};
+use crate::search::Searchable;
+use crate::system::world::{Breach, Party};
+use crate::system::{Action, End, Log, MessageId, Process, Scene, State, System, Turn};
+use crate::variant::Stage;
+use crate::view::{Arrow, ArrowKind, Event, Flight, Frame, Mark, MarkKind};
+
+pub(super) struct Narrator<'a, W: Words> {
+    system: &'a System<W>,
+    pub state: State<W>,
+    /// What steps have broken so far.
+    pub breaches: Vec<Breach>,
+    sendings: Vec<Sending>,
+    /// Each message's latest sending.
+    latest: FxHashMap<MessageId, usize>,
+    arrived: FxHashSet<MessageId>,
+    /// The processes that have loaded a row for the turn that they are in.
+    loaded: FxHashSet<usize>,
+    step: Step,
+}
+
+#[derive(Clone)]
+struct Sending {
+    from: usize,
+    /// The lane at which it first arrived, or else the one that it is for.
+    to: usize,
+    party: Party,
+    label: String,
+    delivered: bool,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Step {
+    pub sentence: String,
+    pub fault: bool,
+    pub flawed: bool,
+    pub events: Vec<Event>,
+}
+
+impl Step {
+    pub fn opening() -> Self {
+        Self { sentence: "nothing has happened yet".into(), ..Self::default() }
+    }
+}
+
+impl<W: Words> Clone for Narrator<'_, W> {
+    fn clone(&self) -> Self {
+        Self {
+            breaches: self.breaches.clone(),
+            sendings: self.sendings.clone(),
+            latest: self.latest.clone(),
+            arrived: self.arrived.clone(),
+            loaded: self.loaded.clone(),
+            ..Self::new(self.system, self.state.clone())
+        }
+    }
+}
+
+impl<'a, W: Words> Narrator<'a, W> {
+    pub fn new(system: &'a System<W>, state: State<W>) -> Self {
+        let (breaches, sendings, latest, arrived, loaded, step) = Default::default();
+        Self { system, state, breaches, sendings, latest, arrived, loaded, step }
+    }
+
+    pub fn take(&mut self, action: Action<W::Event>) -> Step {
+        let (system, mut log) = (self.system, Log::default());
+        let after = Scene::play(system, &self.state, action, Some(&mut log));
+        self.step.fault = system.is_fault(action);
+        self.step.sentence = match action {
+            Action::Receive(process, message) => self.receive(process.into(), message),
+            Action::Turn(process, turn, end) => self.turn(process.into(), system.turn(turn), end, &log, &after),
+            Action::Arrive(message) => {
+                self.deliver(message, system.lane(system.address(message).to));
+                self.send_all(&log, None);
+                W::tell_arrival(system, message, &log)
+            }
+            Action::Event(event) => {
+                let told = W::tell(system, &self.state, event);
+                told.mark.into_iter().for_each(|(party, kind, label)| self.mark(party, kind, label));
+                self.send_all(&log, None);
+                self.step.flawed = told.flawed;
+                told.sentence
+            }
+            Action::Start(process) => self.start(process.into(), &after),
+            Action::Crash(process) => {
+                let name = system.name(system.instance(process.into()));
+                format!("{name} crashes{}", self.crash(process.into(), &after))
+            }
+            Action::LoseAll | Action::Lose(_) => self.lose(&log.lost),
+        };
+        self.breaches.append(&mut log.breaches);
+        self.loaded.retain(|&process| matches!(after.processes[process], Process::Received(_) | Process::Stepped(..)));
+        self.state = after;
+        std::mem::take(&mut self.step)
+    }
+
+    pub fn in_flight(&self) -> Vec<Flight> {
+        let flight = |&message: &usize| {
+            let Sending { from, to, label, delivered, .. } = self.sendings[message].clone();
+            Flight { message, from, to, label, delivered }
+        };
+        self.state.network.iter().filter_map(|message| self.latest.get(message)).map(flight).collect()
+    }
+
+    /// Points each message at the instance that took it, which was not known when it was sent.
+    pub fn aim(&self, frames: &mut [Frame]) {
+        for frame in frames {
+            frame.in_flight.iter_mut().for_each(|flight| flight.to = self.sendings[flight.message].to);
+            for event in &mut frame.events {
+                if let Event::Arrow(Arrow { kind: ArrowKind::Send, to, message: Some(message), .. }) = event {
+                    *to = self.sendings[*message].to;
+                }
+            }
+        }
+    }
+
+    fn receive(&mut self, process: usize, id: MessageId) -> String {
+        let (system, instance) = (self.system, self.system.instance(process));
+        let (world, message, name) = (&system.world, system.message(id), system.name(instance));
+        match system.address(id).from {
+            Party::Client => {
+                self.arrow(ArrowKind::Deliver, (0, system.lane(instance)), world.label(message), None);
+                world.request(message)
+            }
+            Party::Timer => {
+                self.mark(instance, MarkKind::Timer, &world.label(message));
+                format!("{} {} fires", possessive(name), world.noun(message))
+            }
+            _ => {
+                let (late, repeated) = self.deliver(id, system.lane(instance));
+                let how = if repeated {
+                    " again"
+                } else if late {
+                    " late"
+                } else {
+                    ""
+                };
+                format!("{name} receives {}{how}", world.noun(message))
+            }
+        }
+    }
+
+    fn turn(&mut self, process: usize, turn: &Turn<W>, end: End, log: &Log, after: &State<W>) -> String {
+        let (system, instance) = (self.system, self.system.instance(process));
+        let (name, doing) = (system.name(instance), self.state.processes[process]);
+        let lanes = (system.lane(instance), system.store_lane(instance));
+        let from = system.address(turn.message).from;
+        let noun = system.world.noun(system.message(turn.message));
+        let noun = if from == Party::Timer { format!("its {noun}") } else { noun };
+        let (opening, done) = match doing {
+            Process::Stepped(_, done) => (format!("{name} goes on with {noun}: it"), usize::from(done)),
+            Process::Received(_) if self.loaded.contains(&process) => {
+                self.mark(instance, MarkKind::Note, "commit refused");
+                (format!("{} commit is refused, so it loads again for {noun}: it", possessive(&name)), 0)
+            }
+            Process::Received(_) => (format!("{name} goes on with {noun}: it"), 0),
+            Process::Idle | Process::Down => {
+                let subject = if from == Party::Client { &name } else { "it" };
+                (format!("{}: {subject}", self.receive(process, turn.message)), 0)
+            }
+        };
+        let is_fresh = !matches!(doing, Process::Stepped(..));
+        if is_fresh && (matches!(end, End::Pause(_)) || doing != Process::Idle) {
+            self.loaded.insert(process);
+            self.arrow(ArrowKind::Read, (lanes.1, lanes.0), "load".into(), None);
+        }
+
+        let mut clauses: Vec<String> = Vec::new();
+        clauses.extend(W::shrug(turn).filter(|_| is_fresh && turn.commit_at().is_none()).map(Into::into));
+        for &stage in &log.stages {
+            clauses.push(W::clause(system, turn, stage));
+            match stage {
+                Stage::Commit => self.arrow(ArrowKind::Write, lanes, W::written(system, turn), None),
+                Stage::Send => self.send_all(log, Some((lanes.0, &turn.sends))),
+                Stage::Acknowledge => self.send_all(log, Some((lanes.0, turn.receipt.as_slice()))),
+            }
+        }
+        let is_overwrite = log.stages.contains(&Stage::Commit) && self.state.rows[turn.slot] != turn.before;
+        let is_early = is_fresh && turn.commit_at().is_some_and(|commit| commit > 0);
+        self.step.flawed = is_overwrite || is_early || (is_fresh && turn.flawed);
+
+        let next = turn.effects.get(done + log.stages.len()).map(|&stage| W::clause(system, turn, stage));
+        let idle = if end == End::Finish { "does nothing" } else { "loads the row" };
+        let did = if clauses.is_empty() { idle.into() } else { list(clauses) };
+        let rest = match (end, next) {
+            (End::Finish, _) if is_overwrite => ", over a row that has changed since it loaded".into(),
+            (End::Pause(_), Some(next)) => format!(", and pauses before it {next}"),
+            (End::Crash(_), Some(next)) => format!(", then crashes before it {next}{}", self.crash(process, after)),
+            (End::Unsure { stored }, next) => {
+                self.mark(instance, MarkKind::Note, "commit error");
+                let what = if stored { "the commit reports an error all the same" } else { "its commit fails" };
+                format!(", but {what}, and it stops before it {}", next.unwrap_or_default())
+            }
+            (End::Finish | End::Pause(_) | End::Crash(_), _) => String::new(),
+        };
+        format!("{opening} {did}{rest}")
+    }
+
+    fn start(&mut self, process: usize, after: &State<W>) -> String {
+        let system = self.system;
+        let started: Vec<_> =
+            (0..after.processes.len()).filter(|&p| after.processes[p] != self.state.processes[p]).collect();
+        started.iter().for_each(|&process| self.mark(system.instance(process), MarkKind::Restart, "starts"));
+        let who = if started.len() > 1 { Party::Service(system.service_of(process)) } else { system.instance(process) };
+        let aside = W::aside(system, &self.state, after, process);
+        self.step.flawed = aside.as_ref().is_some_and(|aside| aside.flawed);
+        format!(
+            "{} starts{}",
+            system.name(who),
+            aside.map_or(String::new(), |aside| format!(" and {}", aside.sentence))
+        )
+    }
+
+    /// Draws a crash, and gives the end of its sentence.
+    fn crash(&mut self, process: usize, after: &State<W>) -> String {
+        let instance = self.system.instance(process);
+        self.mark(instance, MarkKind::Crash, "crash");
+        if after.processes[process] != Process::Down {
+            self.mark(instance, MarkKind::Restart, "restart");
+        }
+        let aside = W::aside(self.system, &self.state, after, process);
+        self.step.flawed |= aside.as_ref().is_some_and(|aside| aside.flawed);
+        aside.map_or(String::new(), |aside| format!(", and {}", aside.sentence))
+    }
+
+    fn lose(&mut self, lost: &[MessageId]) -> String {
+        let (system, mut fresh, mut spare) = (self.system, Vec::new(), Vec::new());
+        for &id in lost {
+            let (number, to) = (self.latest.get(&id).copied(), system.address(id).to);
+            let sending = number.map(|number| self.sendings[number].clone());
+            let noun = system.world.noun(system.message(id));
+            if sending.as_ref().is_some_and(|sending| sending.delivered) {
+                spare.push(noun);
+            } else {
+                fresh.push(format!("{noun} on its way to {}", system.name(to)));
+            }
+            if let Some(Sending { from, to, label, .. }) = sending {
+                self.arrow(ArrowKind::Lose, (from, to), label, number);
+            }
+        }
+        if fresh.is_empty() {
+            format!("the network drops its duplicate{} of {}", if spare.len() > 1 { "s" } else { "" }, list(spare))
+        } else {
+            format!("the network loses {}", list(fresh))
+        }
+    }
+
+    /// Draws the messages that have left: all of them, or only some and from this lane.
+    fn send_all(&mut self, log: &Log, only: Option<(usize, &[MessageId])>) {
+        let system = self.system;
+        for &id in log.handed.iter().chain(&log.sent).filter(|id| only.is_none_or(|(_, only)| only.contains(id))) {
+            let (address, label) = (system.address(id), system.world.label(system.message(id)));
+            let (from, to) = (only.map_or(system.lane(address.from), |(lane, _)| lane), system.lane(address.to));
+            if log.handed.contains(&id) {
+                self.arrow(ArrowKind::Deliver, (from, to), label, None);
+            } else {
+                self.latest.insert(id, self.sendings.len());
+                self.arrow(ArrowKind::Send, (from, to), label.clone(), Some(self.sendings.len()));
+                self.sendings.push(Sending { from, to, party: address.to, label, delivered: false });
+            }
+        }
+    }
+
+    /// Draws an arrival, and says whether it is late and whether it is a repeat.
+    fn deliver(&mut self, id: MessageId, to: usize) -> (bool, bool) {
+        let Some(&number) = self.latest.get(&id) else { return (false, false) };
+        let Sending { from, party, label, delivered, .. } = self.sendings[number].clone();
+        let is_ahead = |later: &Sending| later.delivered && (later.from, later.party) == (from, party);
+        let (late, repeated) = (self.sendings[number + 1..].iter().any(is_ahead), !self.arrived.insert(id));
+        if !delivered {
+            self.sendings[number] = Sending { from, to, party, label: label.clone(), delivered: true };
+        }
+        let arrow = Arrow { kind: ArrowKind::Deliver, from, to, label, message: Some(number), late, repeated };
+        self.step.events.push(Event::Arrow(arrow));
+        (late, repeated)
+    }
+
+    fn arrow(&mut self, kind: ArrowKind, (from, to): (usize, usize), label: String, message: Option<usize>) {
+        self.step.events.push(Event::Arrow(Arrow { kind, from, to, label, message, late: false, repeated: false }));
+    }
+
+    fn mark(&mut self, party: Party, kind: MarkKind, label: &str) {
+        self.step.events.push(Event::Mark(Mark { kind, lane: self.system.lane(party), label: label.into() }));
+    }
+}

@@ -1,0 +1,206 @@
+//! The hook: a variant of a protocol, in which one rule, one setting or the order of stages differs.
+
+use std::fmt;
+use std::sync::Arc;
+
+use inlockstep_protocol::replication::Subscription;
+use inlockstep_protocol::replication::owner::{self, Owner};
+use inlockstep_protocol::replication::replica::{self, Replica};
+use inlockstep_protocol::reservation::coordinator::{self, Coordinator};
+use inlockstep_protocol::reservation::participant::{self, Participant};
+use inlockstep_protocol::turn::{Durable, Machine, Received, Step};
+
+use crate::{Claim, Stores};
+
+/// What a machine's step returns.
+pub type StepOf<M> = Step<<M as Machine>::Outcome, <M as Machine>::Message>;
+
+type Rule<M> = Arc<dyn Fn(&M, &mut <M as Machine>::State, &<M as Machine>::Input) -> StepOf<M> + Send + Sync>;
+type Setting = Arc<dyn Fn(&mut Subscription) + Send + Sync>;
+type Stages = Arc<dyn Fn(Outcome) -> [Stage; 3] + Send + Sync>;
+type Check = Arc<dyn Fn(&Stores) -> Result<(), String> + Send + Sync>;
+
+/// The stages of a turn that others can see.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    /// The new state is stored.
+    Commit,
+    /// The step's messages leave.
+    Send,
+    /// The broker is told that the event need not come again.
+    Acknowledge,
+}
+
+impl Stage {
+    /// The order that the protocol's types enforce.
+    pub const SOUND: [Self; 3] = [Self::Commit, Self::Send, Self::Acknowledge];
+}
+
+/// The outcome of any machine's step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Outcome {
+    /// The owner's.
+    Owner(owner::Outcome),
+    /// A replica's.
+    Replica(replica::Outcome),
+    /// The coordinator's.
+    Coordinator(coordinator::Outcome),
+    /// A participant's.
+    Participant(participant::Outcome),
+}
+
+/// A change to a protocol, for [`Scenario::with_variant`](crate::Scenario::with_variant). It exists in the model
+/// alone: no setting of the runtime can reach one.
+///
+/// A rule is given the sound machine, so that it can leave to it all that it does not change. It must be a pure
+/// function of its arguments, because the checker runs it once for each state and input.
+#[derive(Clone, Default)]
+pub struct Variant {
+    name: &'static str,
+    rule: &'static str,
+    pub(crate) owner: Option<Rule<Owner>>,
+    pub(crate) replica: Option<Rule<Replica>>,
+    pub(crate) coordinator: Option<Rule<Coordinator>>,
+    pub(crate) participant: Option<Rule<Participant>>,
+    pub(crate) subscription: Option<Setting>,
+    stages: Option<Stages>,
+    is_blind: bool,
+}
+
+macro_rules! rule {
+    ($(#[$doc:meta])* $role:ident: $machine:ty) => {
+        $(#[$doc])*
+        #[must_use]
+        pub fn $role(
+            self,
+            step: impl Fn(&$machine, &mut $role::State, &$role::Input) -> StepOf<$machine> + Send + Sync + 'static,
+        ) -> Self {
+            Self { $role: Some(Arc::new(step)), ..self }
+        }
+    };
+}
+
+impl Variant {
+    /// A variant that changes nothing yet. `rule` says in a few words what will differ.
+    pub fn new(name: &'static str, rule: &'static str) -> Self {
+        Self { name, rule, ..Self::default() }
+    }
+
+    /// Its name.
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// What differs, in words.
+    pub fn rule(&self) -> &'static str {
+        self.rule
+    }
+
+    rule!(
+        /// Replaces the owner's step. An event that it sends and does not put in the outbox is published from memory.
+        owner: Owner
+    );
+    rule!(
+        /// Replaces a replica's step.
+        replica: Replica
+    );
+    rule!(
+        /// Replaces the coordinator's step.
+        coordinator: Coordinator
+    );
+    rule!(
+        /// Replaces every participant's step.
+        participant: Participant
+    );
+
+    /// Changes the subscription's settings.
+    #[must_use]
+    pub fn subscription(self, change: impl Fn(&mut Subscription) + Send + Sync + 'static) -> Self {
+        Self { subscription: Some(Arc::new(change)), ..self }
+    }
+
+    /// Chooses the order of a turn's stages, by its outcome. [`Stage::SOUND`] leaves it as it is.
+    #[must_use]
+    pub fn stages(self, order: impl Fn(Outcome) -> [Stage; 3] + Send + Sync + 'static) -> Self {
+        Self { stages: Some(Arc::new(order)), ..self }
+    }
+
+    /// Commits without comparing the row that was loaded.
+    #[must_use]
+    pub fn blind_commit(self) -> Self {
+        Self { is_blind: true, ..self }
+    }
+
+    pub(crate) fn is_blind(&self) -> bool {
+        self.is_blind
+    }
+
+    pub(crate) fn stages_for(&self, outcome: Outcome) -> [Stage; 3] {
+        self.stages.as_ref().map_or(Stage::SOUND, |order| order(outcome))
+    }
+}
+
+impl fmt::Debug for Variant {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Variant").field("name", &self.name).field("rule", &self.rule).finish_non_exhaustive()
+    }
+}
+
+/// A user's own safety property.
+#[derive(Clone)]
+pub(crate) struct Invariant {
+    pub claim: Claim,
+    pub check: Check,
+}
+
+impl fmt::Debug for Invariant {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.claim.fmt(f)
+    }
+}
+
+/// All that one turn of a machine yields.
+pub(crate) struct Run<M: Machine> {
+    /// What the store holds afterwards.
+    pub state: M::State,
+    pub step: StepOf<M>,
+    /// Whether the sound machine would have done something else.
+    pub flawed: bool,
+}
+
+/// Takes a machine, or the `rule` that replaces it, through the protocol's stages.
+pub(crate) fn run<M>(machine: &M, rule: Option<&Rule<M>>, state: &M::State, input: &M::Input) -> Run<M>
+where
+    M: Machine<State: Clone + PartialEq, Outcome: PartialEq, Message: PartialEq>,
+{
+    struct Replaced<'a, M: Machine>(&'a M, &'a Rule<M>);
+
+    impl<M: Machine> Machine for Replaced<'_, M> {
+        type State = M::State;
+        type Input = M::Input;
+        type Outcome = M::Outcome;
+        type Message = M::Message;
+
+        fn step(&self, state: &mut M::State, input: &M::Input) -> StepOf<M> {
+            (self.1)(self.0, state, input)
+        }
+    }
+
+    let sound = through_stages(machine, state, input);
+    let varied = rule.map(|rule| through_stages(&Replaced(machine, rule), state, input));
+    let flawed = varied.as_ref().is_some_and(|varied| *varied != sound);
+    let (state, step) = varied.unwrap_or(sound);
+    Run { state, step, flawed }
+}
+
+fn through_stages<M: Machine<State: Clone>>(machine: &M, stored: &M::State, input: &M::Input) -> (M::State, StepOf<M>) {
+    let mut state = stored.clone();
+    let stepped = Received::new(input).load(&mut state).step(machine);
+    let (changed, timer) = (stepped.changed(), stepped.timer());
+    let Ok(durable) = Durable::confirm(Ok::<(), std::convert::Infallible>(()));
+    let mut messages = Vec::new();
+    let (outcome, ack) = stepped.commit(&durable).send(|message| messages.push(message)).acknowledge();
+    // A store writes only what the step says has changed.
+    (if changed { state } else { stored.clone() }, Step { outcome, changed, messages, timer, ack: ack.is_some() })
+}
