@@ -14,9 +14,7 @@ Exit status:
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Exit {
     Success,
-    #[allow(dead_code)]
     Incomplete,
-    #[allow(dead_code)]
     Violation,
     BadInput,
 }

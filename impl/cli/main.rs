@@ -1,5 +1,6 @@
 //! The `lockstep` command. Each subcommand is a module with its `Args` and its `run`.
 
+mod check;
 mod completions;
 mod conform;
 mod exit;
@@ -7,6 +8,7 @@ mod init;
 mod logs;
 mod operate;
 mod output;
+mod scenarios;
 
 use std::process::ExitCode;
 
@@ -29,6 +31,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Scenarios(scenarios::Args),
+    Check(check::Args),
     Conform(conform::Args),
     Init(init::Args),
     Status(operate::status::Args),
@@ -44,6 +48,8 @@ enum Command {
 impl Command {
     fn run(self) -> anyhow::Result<Exit> {
         match self {
+            Self::Scenarios(args) => scenarios::run(args),
+            Self::Check(args) => check::run(args),
             Self::Conform(args) => conform::run(args),
             Self::Init(args) => init::run(args),
             Self::Status(args) => operate::status::run(args),

@@ -1,0 +1,112 @@
+//! `lockstep check`.
+
+mod deployment;
+mod print;
+mod watch;
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use inlockstep_model::{Limits, Report, Scenario, Verdict};
+
+pub(crate) use self::deployment::from_config;
+use self::watch::Watch;
+use crate::exit::Exit;
+use crate::output::outln;
+
+/// Model-checks scenarios under every reordering, timeout and crash within their bounds
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Built-in scenarios, or files (a word with `/` or `.toml`) [default: all built-in ones that are not deep]
+    #[arg(value_name = "NAME or FILE")]
+    scenarios: Vec<String>,
+    /// Check the protocol choices of a deployment's configuration, at small bounds
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Add the slow built-in scenarios
+    #[arg(long)]
+    deep: bool,
+    /// Print one JSON object for each scenario
+    #[arg(long)]
+    json: bool,
+    /// How many threads search; results are the same for any number [default: one for each core]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+    /// Cut each search short at this many states
+    #[arg(long, value_name = "N", default_value_t = Limits::MAX_STATES)]
+    max_states: NonZeroUsize,
+    /// Cut each search short after this long
+    #[arg(long, value_name = "N", value_parser = seconds)]
+    max_seconds: Option<Duration>,
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let span = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    span.ok_or("expected a number of seconds, such as 30 or 0.5")
+}
+
+/// A scenario, and the arguments with which `lockstep explore` opens it.
+struct Job {
+    scenario: Scenario,
+    arguments: String,
+    /// Whether the user asked for it in particular, and so gets its whole result.
+    is_named: bool,
+}
+
+impl Args {
+    /// Reads every input before the first search, so that a mistake in the last costs no wait.
+    fn jobs(&self) -> anyhow::Result<Vec<Job>> {
+        let mut jobs = Vec::new();
+        for word in &self.scenarios {
+            jobs.push(Job { scenario: Scenario::load(word)?, arguments: print::quoted(word), is_named: true });
+        }
+        if let Some(config) = &self.config {
+            let arguments = format!("--config {}", print::quoted(&config.to_string_lossy()));
+            let job = |scenario| Job { scenario, arguments: arguments.clone(), is_named: true };
+            jobs.extend(from_config(config)?.into_iter().map(job));
+        }
+        let wants_all = self.scenarios.is_empty() && self.config.is_none();
+        for scenario in Scenario::builtins() {
+            let is_wanted = if scenario.is_deep() { self.deep } else { wants_all };
+            if is_wanted && !self.scenarios.iter().any(|word| word == scenario.name()) {
+                jobs.push(Job { arguments: scenario.name().into(), scenario, is_named: false });
+            }
+        }
+        Ok(jobs)
+    }
+
+    fn limits(&self) -> Limits {
+        let mut limits = Limits::default();
+        limits.threads = self.threads.unwrap_or(limits.threads);
+        limits.max_states = self.max_states;
+        limits.max_time = self.max_seconds;
+        limits
+    }
+}
+
+pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
+    let (jobs, limits, watch) = (args.jobs()?, args.limits(), Watch::start()?);
+    let mut reports = Vec::new();
+    for job in &jobs {
+        let report = watch.check(&job.scenario, &limits);
+        if args.json {
+            outln!("{}", serde_json::to_string(&report)?)?;
+        } else if job.is_named || exit(&report) == Exit::Violation {
+            print::result(job, &report)?;
+        }
+        reports.push(report);
+    }
+    if !args.json {
+        print::summary(&jobs, &reports)?;
+    }
+    Ok(reports.iter().map(exit).max().unwrap_or(Exit::Success))
+}
+
+fn exit(report: &Report) -> Exit {
+    match report.verdict {
+        _ if report.ok => Exit::Success,
+        Verdict::Incomplete => Exit::Incomplete,
+        Verdict::Holds | Verdict::Violated => Exit::Violation,
+    }
+}
