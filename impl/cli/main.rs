@@ -1,5 +1,6 @@
 //! The `lockstep` command. Each subcommand is a module with its `Args` and its `run`.
 
+mod audit;
 mod check;
 mod completions;
 mod conform;
@@ -8,6 +9,7 @@ mod init;
 mod logs;
 mod operate;
 mod output;
+mod progress;
 mod scenarios;
 
 use std::process::ExitCode;
@@ -33,6 +35,7 @@ struct Cli {
 enum Command {
     Scenarios(scenarios::Args),
     Check(check::Args),
+    Audit(audit::Args),
     Conform(conform::Args),
     Init(init::Args),
     Status(operate::status::Args),
@@ -50,6 +53,7 @@ impl Command {
         match self {
             Self::Scenarios(args) => scenarios::run(args),
             Self::Check(args) => check::run(args),
+            Self::Audit(args) => audit::run(args),
             Self::Conform(args) => conform::run(args),
             Self::Init(args) => init::run(args),
             Self::Status(args) => operate::status::run(args),

@@ -1,5 +1,7 @@
 //! Runs Lockstep's state machines on NATS, SQL stores and HTTP.
 
+#[doc(hidden)]
+pub mod audit;
 mod clock;
 pub mod config;
 mod driver;

@@ -54,6 +54,16 @@ impl<'a> Changes<'a> {
         self.push(table, verb, row.take(table.arity(verb)));
     }
 
+    /// Shows `keep` each row that is to be inserted into `table`, in order, and leaves out those that it turns down.
+    pub(crate) fn retain(&mut self, table: &Table, mut keep: impl FnMut(&[Value<'a>]) -> bool) {
+        for write in
+            self.writes.iter_mut().filter(|write| write.verb == Verb::Insert && std::ptr::eq(write.table, table))
+        {
+            let kept = write.cells.chunks(table.arity(Verb::Insert)).filter(|row| keep(row));
+            write.cells = kept.flatten().cloned().collect();
+        }
+    }
+
     fn push(&mut self, table: &'static Table, verb: Verb, row: impl IntoIterator<Item = Value<'a>>) {
         let found = self.writes.iter().position(|write| write.verb == verb && std::ptr::eq(write.table, table));
         let index = found.unwrap_or_else(|| {

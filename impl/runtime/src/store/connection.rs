@@ -26,6 +26,14 @@ impl Connection {
         }
     }
 
+    /// An empty database with a store's tables, in a temporary file that no crash can leave behind.
+    pub(crate) fn scratch() -> Result<Self> {
+        let mut scratch = Self::open(&StoreAddress::Sqlite("".into()), Access::Create)?;
+        scratch.script("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -24000")?;
+        super::schema::MIGRATIONS.iter().try_for_each(|migration| scratch.script(migration))?;
+        Ok(scratch)
+    }
+
     pub(super) fn is_open(&self) -> bool {
         match self {
             Self::Sqlite(sqlite) => sqlite.is_open(),
@@ -110,7 +118,7 @@ impl Connection {
         }
     }
 
-    pub(super) fn commit(&mut self, changes: &Changes<'_>) -> Result<()> {
+    pub(crate) fn commit(&mut self, changes: &Changes<'_>) -> Result<()> {
         match self {
             Self::Sqlite(sqlite) => sqlite.commit(changes),
             Self::Postgres(postgres) => postgres.commit(changes),

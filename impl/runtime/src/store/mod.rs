@@ -22,6 +22,7 @@ use tokio::sync::Semaphore;
 
 pub(crate) use changes::Changes;
 pub(crate) use connection::{Access, Connection};
+pub(crate) use schema::identify;
 pub(crate) use table::{Table, blob, int, text};
 pub(crate) use value::{FromValue, Row, Stored, Value, row};
 

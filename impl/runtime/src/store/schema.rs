@@ -5,7 +5,7 @@ use inlockstep_protocol::{DatabaseId, Name};
 use super::{Connection, Result, StoreError, postgres, row};
 
 /// Schema version N is reached by the first N of these. A released one is never edited.
-const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql")];
+pub(super) const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql")];
 
 /// This table has one row, and keeps these columns in every release, so that any release can tell what it faces.
 const IDENTITY: &str = "CREATE TABLE lockstep (

@@ -1,0 +1,115 @@
+//! Runs a journal again, through the role that wrote it, into a scratch database.
+
+use std::sync::atomic::Ordering;
+
+use super::cells::{self, Named, differences};
+use super::findings::{Findings, MATCHES_JOURNAL};
+use super::tables::{self, Compared};
+use super::{Audited, BATCH, Progress};
+use crate::roles::Role;
+use crate::roles::owner::OUTBOX;
+use crate::store::{Connection, Result, Table, Value};
+
+const BATCH_BYTES: usize = 1 << 20;
+
+/// A role whose journal can be read back.
+pub(super) trait Journalled: Role {
+    const JOURNAL: &'static Table;
+    /// The tables that follow from the journal.
+    const TABLES: &'static [Compared];
+
+    /// The input that an entry records.
+    fn job(entry: &Named<'_>) -> Result<Self::Job>;
+
+    fn subject(job: &Self::Job) -> String;
+
+    /// Whether a later turn may load this entry. Others need no copy in the scratch database.
+    fn is_state(_entry: &Named<'_>) -> bool {
+        false
+    }
+}
+
+/// Compares each entry's results, and then the role's tables, with what the protocol makes of the entries' inputs.
+pub(super) fn check<R: Journalled>(store: &Audited, role: &R, progress: &Progress, found: &mut Findings) -> Result<()> {
+    let (journal, list) = (R::JOURNAL.name, R::JOURNAL.columns());
+    let columns: Vec<_> = list.split(", ").collect();
+    let mut rerun =
+        Rerun { store, role, columns: &columns, scratch: Connection::scratch()?, entries: Vec::new(), bytes: 0 };
+    store.snapshot(|stored| {
+        stored.each(&format!("SELECT seq, {list} FROM {journal} ORDER BY seq"), &[], |row| {
+            let (seq, cells) = (row.take()?, cells::read(row, columns.len()));
+            progress.turns.fetch_add(1, Ordering::Relaxed);
+            match R::job(&Named(&columns, &cells)) {
+                Ok(job) => rerun.push(Entry { seq, cells, job }, found)?,
+                Err(cause) => {
+                    let entry = format!("entry {seq} of {journal}");
+                    found.add(&store.name, MATCHES_JOURNAL, &entry, format_args!("{entry}: {cause}"));
+                }
+            }
+            Ok(())
+        })?;
+        rerun.run(found)?;
+        rerun.scratch.together(|rebuilt| {
+            R::TABLES.iter().try_for_each(|table| tables::compare(&store.name, table, stored, rebuilt, found))
+        })
+    })
+}
+
+struct Entry<R: Role> {
+    seq: i64,
+    cells: Vec<Value<'static>>,
+    job: R::Job,
+}
+
+struct Rerun<'a, R: Role> {
+    store: &'a Audited,
+    role: &'a R,
+    columns: &'a [&'a str],
+    scratch: Connection,
+    entries: Vec<Entry<R>>,
+    bytes: usize,
+}
+
+impl<R: Journalled> Rerun<'_, R> {
+    fn push(&mut self, entry: Entry<R>, found: &mut Findings) -> Result<()> {
+        self.bytes += R::weight(&entry.job);
+        self.entries.push(entry);
+        if self.entries.len() == BATCH || self.bytes >= BATCH_BYTES { self.run(found) } else { Ok(()) }
+    }
+
+    /// These batches are not the ones that the driver had, so a result that depends on batching shows too.
+    fn run(&mut self, found: &mut Findings) -> Result<()> {
+        let entries = std::mem::take(&mut self.entries);
+        self.bytes = 0;
+        let mut report = |entry: &Entry<R>, evidence: &str| {
+            let detail = format_args!("in entry {} of {}, {evidence}", entry.seq, R::JOURNAL.name);
+            found.add(&self.store.name, MATCHES_JOURNAL, R::subject(&entry.job), detail);
+        };
+
+        let jobs: Vec<_> = entries.iter().map(|entry| &entry.job).collect();
+        let mut rows = self.scratch.together(|scratch| self.role.load(scratch, &jobs))?;
+        let turns: Vec<_> = jobs.iter().map(|job| self.role.step(&mut rows, job)).collect();
+        let mut changes = self.role.changes(&rows, &turns);
+
+        let mut journalled = Vec::with_capacity(entries.len());
+        for (entry, turn) in entries.iter().zip(&turns) {
+            if turn.stepped.changed() {
+                journalled.push(entry);
+            } else {
+                let outcome: &str = (*turn.stepped.outcome()).into();
+                report(entry, &format!("the input changes nothing: its outcome is {outcome}"));
+            }
+        }
+        let mut journalled = journalled.into_iter();
+        changes.retain(R::JOURNAL, |made| {
+            let entry = journalled.next().expect("a role journals each turn that changes something, and no other");
+            if let Some(evidence) = differences(self.columns, &entry.cells, made) {
+                report(entry, &evidence);
+            }
+            R::is_state(&Named(self.columns, made))
+        });
+        // The relay removes these rows and journals nothing, so they do not follow from the journal.
+        changes.retain(&OUTBOX, |_| false);
+        self.scratch.commit(&changes)
+    }
+}

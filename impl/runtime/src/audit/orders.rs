@@ -1,0 +1,121 @@
+//! Reservation's properties, between the coordinator and its participants.
+//!
+//! Each side stores a fact before it tells the other, and never takes one back. So whatever one side has heard must be
+//! in any later reading of the other, and each direction has a pass of its own.
+
+use std::collections::HashMap;
+
+use inlockstep_protocol::reservation::properties::{atomic, decided_once, exclusive_order, settled};
+use inlockstep_protocol::reservation::{Answer, Decision, Hold, HoldState, Order, Part, Phase};
+use inlockstep_protocol::{Name, OrderId};
+
+use super::Audited;
+use super::cells::{in_batches, readable};
+use super::findings::{DURABLE, Findings};
+use crate::roles::coordinator::{ORDERS, take_order};
+use crate::roles::participant::{HOLDS, take_hold};
+use crate::store::{Connection, Result, Row, Table, row};
+
+/// Reads each order, and then its holds. An external participant has no store, and is not among `participants`.
+pub(super) fn check_orders(coordinator: &Audited, participants: &[&Audited], found: &mut Findings) -> Result<()> {
+    let mut connections = participants.iter().map(|participant| participant.open()).collect::<Result<Vec<_>>>()?;
+    let sql = format!(
+        "SELECT (SELECT min(phase) FROM order_journal AS j
+                 WHERE j.created_at = o.created_at AND j.order_id = o.id AND j.phase NOT IN ('reserving', 'held')), {}
+         FROM orders AS o",
+        ORDERS.columns()
+    );
+    let read = |row: &mut Row<'_>| Ok((row.take::<Option<Phase>>()?.and_then(Phase::decision), take_order(row)?));
+    in_batches(&mut coordinator.open()?, &sql, &[], read, |orders| {
+        let holds = connections.iter_mut().map(|connection| {
+            look_up(connection, &HOLDS, orders.iter().map(|(_, (id, _))| id), |row| {
+                take_hold(row).map(|(id, hold, _)| (id, hold))
+            })
+        });
+        let holds = holds.collect::<Result<Vec<_>>>()?;
+        for (journalled, (id, order)) in orders {
+            found.check(&coordinator.name, decided_once(id, *journalled, Some(order)));
+            let all = participants.iter().zip(&holds).map(|(participant, holds)| (&participant.name, holds.get(id)));
+            let is_ours = |hold: &&Hold| hold.coordinator == coordinator.database;
+            let ours: Vec<_> = all.clone().map(|(name, hold)| (name, hold.filter(is_ours))).collect();
+            if !found.check(&coordinator.name, atomic(id, Some(order), &ours)) {
+                continue;
+            }
+            for (name, hold) in all {
+                let part = order.parts.iter().find(|part| part.participant == *name);
+                // Another database's hold answers for this order id too, and stores nothing.
+                let part = part.filter(|part| part.units.is_some() || hold.is_none_or(|hold| is_ours(&hold)));
+                if let Some(forgotten) = part.and_then(|part| forgotten_answer(part, hold.filter(is_ours))) {
+                    found.add(name, DURABLE, id, format_args!("order {id} is {}, and {name} {forgotten}", order.phase));
+                }
+            }
+        }
+        Ok(())
+    })
+}
+
+/// What a participant has told the coordinator, and no longer stands by.
+fn forgotten_answer(part: &Part, hold: Option<&Hold>) -> Option<&'static str> {
+    match (hold, part.units.clone()) {
+        (None, units) => (units.is_some() || part.done).then_some("has answered it but has no record of it"),
+        (Some(hold), _) if part.done && hold.state == HoldState::Held => {
+            Some("has answered the decision but still holds its units")
+        }
+        (Some(hold), Some(units)) => (hold.state != HoldState::Released && hold.vote() != Answer::Yes { units })
+            .then_some("has other units for it than it said yes with"),
+        (Some(_), None) => None,
+    }
+}
+
+/// Reads each hold of one participant, and then its order.
+pub(super) fn check_holds(participant: &Audited, coordinator: &Audited, found: &mut Findings) -> Result<()> {
+    let (sql, mut connection) = (format!("SELECT {} FROM holds", HOLDS.columns()), coordinator.open()?);
+    in_batches(&mut participant.open()?, &sql, &[], take_hold, |holds| {
+        let orders = look_up(&mut connection, &ORDERS, holds.iter().map(|(id, ..)| id), take_order)?;
+        for (id, hold, _) in holds {
+            if hold.coordinator == coordinator.database {
+                check_hold(&coordinator.name, &participant.name, id, hold, orders.get(id), found);
+            } else if let Err(mut stuck) = settled(id, None, &[(&participant.name, Some(hold))]) {
+                stuck.detail += &format!(", whose coordinator's database {} has been replaced", hold.coordinator);
+                found.check(&participant.name, Err(stuck));
+            }
+        }
+        Ok(())
+    })
+}
+
+fn check_hold(coordinator: &Name, at: &Name, id: &OrderId, hold: &Hold, order: Option<&Order>, found: &mut Findings) {
+    if matches!(hold.state, HoldState::Assigned | HoldState::Returned)
+        && let Err(mut undone) = decided_once(id, Some(Decision::Commit), order)
+    {
+        undone.detail += &format!(": {at} has assigned its units");
+        found.check(coordinator, Err(undone));
+        return;
+    }
+    let Some(order) = order else {
+        let detail = format_args!("order {id} is {} at {at}, and {coordinator} has no record of it", hold.state);
+        return found.add(coordinator, DURABLE, id, detail);
+    };
+    let said_yes = order.parts.iter().any(|part| part.participant == *at && part.units.is_some());
+    if said_yes && hold.state == HoldState::Released && order.phase.decision().is_none() {
+        let detail =
+            format_args!("order {id} is released at {at} after a yes, and {coordinator} has no decision for it");
+        found.add(coordinator, DURABLE, id, detail);
+    }
+    let wants = order.placement.iter().flat_map(|placement| placement.terms.wants(at));
+    let asked = wants.map(|want| u64::from(want.quantity)).sum();
+    found.check(at, exclusive_order(id, at, asked, hold.units().count() as u64));
+}
+
+fn look_up<'a, T>(
+    connection: &mut Connection,
+    table: &Table,
+    ids: impl Iterator<Item = &'a OrderId>,
+    take: impl Fn(&mut Row<'_>) -> Result<(OrderId, T)>,
+) -> Result<HashMap<OrderId, T>> {
+    let mut rows = HashMap::new();
+    connection.together(|connection| {
+        connection.select(table, ids.map(|id| row![id]), |row| readable(take(row)).map(|row| rows.extend(row)))
+    })?;
+    Ok(rows)
+}

@@ -1,0 +1,129 @@
+//! Replication's properties: a replica's history by itself, and against its owner's.
+//!
+//! The replica is read first. The owner only ever gains versions, so a write in between makes the replica look behind,
+//! which is no violation.
+
+use std::collections::HashMap;
+
+use inlockstep_protocol::replication::properties::{faithful, in_order_once, never_leads};
+use inlockstep_protocol::replication::{Content, Head, Version};
+use inlockstep_protocol::{Key, Name};
+
+use super::Audited;
+use super::cells::{self, Shown, in_batches, readable};
+use super::findings::{DURABLE, Findings, MATCHES_JOURNAL};
+use crate::store::{Connection, Result, Row, Table, int, row, text};
+
+static LATEST: Table =
+    Table { name: "records", key: &[text("collection"), text("key")], mutable: &[int("version")], fixed: &[] };
+
+static WRITTEN: Table = Table {
+    name: "owner_journal",
+    key: &[text("collection"), text("key"), int("version")],
+    mutable: &[],
+    fixed: &[text("value")],
+};
+
+/// A version that a replica has stored.
+struct Copy {
+    key: Key,
+    head: Head,
+    is_applied: bool,
+}
+
+/// A followed collection has no `owner` to compare with.
+pub(super) fn check(
+    replica: &Audited,
+    collection: &Name,
+    first: Version,
+    owner: Option<&Audited>,
+    found: &mut Findings,
+) -> Result<()> {
+    let (mut stored, mut owner) = (replica.open()?, owner.map(Audited::open).transpose()?);
+    if let Some(owner) = &mut owner {
+        let sql = "SELECT key, version FROM replicas WHERE collection = ?1 AND version IS NOT NULL";
+        let read = |row: &mut Row<'_>| Ok((row.take()?, row.take()?));
+        in_batches(&mut stored, sql, &row![collection], read, |latest| {
+            check_latest(&replica.name, collection, latest, owner, found)
+        })?;
+    }
+
+    let sql = "SELECT key, version, value,
+                   (SELECT r.version FROM replicas AS r WHERE r.collection = j.collection AND r.key = j.key)
+               FROM replica_journal AS j WHERE collection = ?1 AND version IS NOT NULL ORDER BY key, version";
+    let read = |row: &mut Row<'_>| {
+        let (key, head) = (row.take()?, Head::of(row.take()?, &row.take()?));
+        Ok(Copy { key, head, is_applied: Some(head.version) <= row.take()? })
+    };
+    let mut last: Option<(Key, Version)> = None;
+    in_batches(&mut stored, sql, &row![collection], read, |copies| {
+        for Copy { key, head, .. } in copies.iter().filter(|copy| copy.is_applied) {
+            let before = last.replace((key.clone(), head.version)).filter(|(last, _)| last == key);
+            found.check(&replica.name, in_order_once(key, first, before.map(|(_, version)| version), head.version));
+        }
+        owner.as_mut().map_or(Ok(()), |owner| check_values(&replica.name, collection, copies, owner, found))
+    })
+}
+
+fn check_latest(
+    service: &Name,
+    collection: &Name,
+    latest: &[(Key, Version)],
+    owner: &mut Connection,
+    found: &mut Findings,
+) -> Result<()> {
+    let mut owned: HashMap<Key, Option<Version>> = HashMap::new();
+    owner.together(|owner| {
+        owner.select(&LATEST, latest.iter().map(|(key, _)| row![collection, key]), |row| {
+            row.take::<String>()?;
+            owned.insert(row.take()?, readable(row.take())?);
+            Ok(())
+        })
+    })?;
+    for (key, version) in latest {
+        found.check(service, never_leads(key, Some(*version), owned.get(key).copied().flatten()));
+    }
+    Ok(())
+}
+
+fn check_values(
+    service: &Name,
+    collection: &Name,
+    copies: &[Copy],
+    owner: &mut Connection,
+    found: &mut Findings,
+) -> Result<()> {
+    let mut written = HashMap::new();
+    owner.together(|owner| {
+        owner.select(&WRITTEN, copies.iter().map(|copy| row![collection, &copy.key, copy.head.version]), |row| {
+            row.take::<String>()?;
+            let version: (Key, Version) = (row.take()?, row.take()?);
+            written.insert(version, readable(row.take::<Content>())?.map(|content| content.fingerprint()));
+            Ok(())
+        })
+    })?;
+    for Copy { key, head, is_applied } in copies {
+        let wrote = written.get(&(key.clone(), head.version));
+        found.check(service, faithful(key, *head, wrote.copied().flatten()));
+        if wrote.is_none() && !is_applied {
+            let detail =
+                format_args!("the replica has parked version {} of {key}, which the owner does not have", head.version);
+            found.add(service, DURABLE, key, detail);
+        }
+    }
+    Ok(())
+}
+
+/// The relay would publish a row of the outbox that has no version behind it as a delete.
+pub(super) fn check_outbox(owner: &Audited, found: &mut Findings) -> Result<()> {
+    let sql = "SELECT key, version FROM outbox AS o WHERE NOT EXISTS (
+                   SELECT 1 FROM owner_journal AS j
+                   WHERE j.collection = o.collection AND j.key = o.key AND j.version = o.version)";
+    owner.open()?.each(sql, &[], |row| {
+        let cells = cells::read(row, 2);
+        let (key, version) = (Shown(&cells[0]), Shown(&cells[1]));
+        let detail = format_args!("the outbox has version {version} of {key}, which no turn of the journal made");
+        found.add(&owner.name, MATCHES_JOURNAL, &key, detail);
+        Ok(())
+    })
+}
