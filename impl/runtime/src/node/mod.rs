@@ -1,6 +1,7 @@
 //! The services of one process, and what can be asked of them.
 
 mod orders;
+mod reads;
 mod records;
 mod service;
 mod stock;

@@ -1,0 +1,97 @@
+//! Successful answers.
+
+use std::time::SystemTime;
+
+use axum::body::Body;
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::response::Response;
+use inlockstep_protocol::Time;
+use inlockstep_protocol::replication::Version;
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::{Serialize, Serializer};
+
+/// What a route gives, and how the API's description says so.
+pub(super) trait Answer {
+    const MEDIA_TYPE: &str;
+
+    fn schema(generator: &mut SchemaGenerator) -> Schema;
+    fn into_response(self) -> Response;
+}
+
+/// A JSON answer.
+pub(super) struct Reply<T> {
+    status: StatusCode,
+    version: Option<Version>,
+    body: T,
+}
+
+impl<T> Reply<T> {
+    pub(super) fn ok(body: T) -> Self {
+        Self { status: StatusCode::OK, version: None, body }
+    }
+
+    pub(super) fn with_status(self, status: StatusCode) -> Self {
+        Self { status, ..self }
+    }
+
+    pub(super) fn with_etag(self, version: Version) -> Self {
+        Self { version: Some(version), ..self }
+    }
+}
+
+impl<T: Serialize + JsonSchema> Answer for Reply<T> {
+    const MEDIA_TYPE: &str = "application/json";
+
+    fn schema(generator: &mut SchemaGenerator) -> Schema {
+        generator.subschema_for::<T>()
+    }
+
+    fn into_response(self) -> Response {
+        let mut response = json(self.status, Self::MEDIA_TYPE, &self.body);
+        let etag = self.version.and_then(|version| HeaderValue::try_from(format!("\"{version}\"")).ok());
+        response.headers_mut().extend(etag.map(|etag| (header::ETAG, etag)));
+        response
+    }
+}
+
+/// A time in RFC 3339, in UTC.
+#[derive(JsonSchema)]
+#[schemars(with = "String", extend("format" = "date-time"))]
+pub(super) struct Timestamp(pub(super) Time);
+
+impl Serialize for Timestamp {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let since_epoch = self.0.min(Time::MAX).since(Time::default());
+        serializer.collect_str(&humantime::format_rfc3339_millis(SystemTime::UNIX_EPOCH + since_epoch))
+    }
+}
+
+/// Metrics in the text format that Prometheus scrapes.
+pub(super) struct Exposition(pub(super) String);
+
+impl Answer for Exposition {
+    const MEDIA_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
+
+    fn schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({"type": "string"})
+    }
+
+    fn into_response(self) -> Response {
+        respond(StatusCode::OK, Self::MEDIA_TYPE, self.0.into())
+    }
+}
+
+pub(super) fn json(status: StatusCode, media_type: &'static str, body: &impl Serialize) -> Response {
+    let mut bytes = Vec::with_capacity(512);
+    serde_json::to_writer(&mut bytes, body).expect("answers have only text as keys");
+    // So that a shell's prompt starts on a line of its own after curl.
+    bytes.push(b'\n');
+    respond(status, media_type, bytes.into())
+}
+
+fn respond(status: StatusCode, media_type: &'static str, body: Body) -> Response {
+    let mut response = Response::new(body);
+    *response.status_mut() = status;
+    response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(media_type));
+    response
+}

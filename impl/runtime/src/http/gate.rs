@@ -1,0 +1,69 @@
+//! What every request passes before it is routed.
+
+use axum::Router;
+use axum::http::{Method, Request, Uri};
+use axum::response::{IntoResponse, Response};
+use hyper::body::Incoming;
+use hyper::service::Service;
+use hyper_util::service::TowerToHyperService;
+
+use super::access::Access;
+use super::problem::{Code, Problem};
+use crate::metrics::RouteMeter;
+
+/// The routes that need no token, and are answered under any load.
+pub(super) const PROBES: [&str; 2] = ["/healthz", "/readyz"];
+
+/// Whether a connection is within `http.max_connections`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Seat {
+    Regular,
+    Spare,
+}
+
+pub(super) struct Gate {
+    pub(super) access: Access,
+    pub(super) router: TowerToHyperService<Router>,
+    /// Counts the requests that reach no route.
+    pub(super) unrouted: RouteMeter,
+}
+
+impl Gate {
+    pub(super) async fn answer(&self, mut request: Request<Incoming>, seat: Seat) -> Response {
+        if let Err(problem) = self.admit(&request, seat) {
+            let response = problem.into_response();
+            self.unrouted.count(response.status().as_u16());
+            return response;
+        }
+        if let Some(uri) = disambiguated(&request) {
+            *request.uri_mut() = uri;
+        }
+        let Ok(response) = self.router.call(request).await;
+        response
+    }
+
+    fn admit(&self, request: &Request<Incoming>, seat: Seat) -> Result<(), Problem> {
+        let path = request.uri().path();
+        if PROBES.contains(&path) {
+            return Ok(());
+        }
+        if seat == Seat::Spare {
+            return Err(Code::Overloaded.because("all of `http.max_connections` are in use"));
+        }
+        self.access.admit(request.method(), request.headers())?;
+        // Decoders pass a stray `%` through, and then two spellings of a path would name one key.
+        let is_escape = |rest: &str| rest.bytes().take(2).filter(u8::is_ascii_hexdigit).count() == 2;
+        if !path.split('%').skip(1).all(is_escape) {
+            return Err(Code::BadPath.because("a `%` must be followed by two hex digits; write `%` itself as %25"));
+        }
+        Ok(())
+    }
+}
+
+/// Retiring the unit `return` of the pool `orders` has the path of returning the order `units`. The router looks at the
+/// path first, so the pool is spelt in a way that only a parameter matches.
+fn disambiguated(request: &Request<Incoming>) -> Option<Uri> {
+    let participant =
+        request.uri().path().strip_suffix("/orders/units/return").filter(|_| request.method() == Method::DELETE)?;
+    format!("{participant}/%6Frders/units/return?{}", request.uri().query().unwrap_or_default()).parse().ok()
+}

@@ -1,0 +1,151 @@
+//! Errors, as RFC 9457 problem documents.
+
+use std::fmt;
+
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use inlockstep_protocol::reservation::HoldState;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::Error;
+use crate::store::StoreError;
+
+pub(super) const MEDIA_TYPE: &str = "application/problem+json";
+
+macro_rules! codes {
+    ($($code:ident = $name:literal, $status:ident, $meaning:literal;)+) => {
+        /// The stable name of a kind of error.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        pub(super) enum Code {
+            $($code,)+
+        }
+
+        impl Code {
+            pub(super) const ALL: &[Self] = &[$(Self::$code),+];
+
+            pub(super) const fn name(self) -> &'static str {
+                match self { $(Self::$code => $name,)+ }
+            }
+
+            pub(super) const fn status(self) -> StatusCode {
+                match self { $(Self::$code => StatusCode::$status,)+ }
+            }
+
+            pub(super) const fn meaning(self) -> &'static str {
+                match self { $(Self::$code => $meaning,)+ }
+            }
+        }
+    };
+}
+
+codes! {
+    BadPath = "bad-path", BAD_REQUEST, "A name or id in the path is malformed, or badly percent-encoded.";
+    BadQuery = "bad-query", BAD_REQUEST, "A query parameter is unknown, malformed or past its limit.";
+    BadHeader = "bad-header", BAD_REQUEST, "A precondition header is malformed.";
+    BadBody = "bad-body", BAD_REQUEST, "The body is not JSON, has the wrong shape, or is past a limit.";
+    Unauthorized = "unauthorized", UNAUTHORIZED, "The bearer token is missing or wrong.";
+    ReadOnly = "read-only", FORBIDDEN, "The read token allows GET alone.";
+    CrossOrigin = "cross-origin", FORBIDDEN, "A web page from elsewhere sent the request, and no token is set.";
+    NoRoute = "no-route", NOT_FOUND, "No route has this path.";
+    NotHere = "not-here", NOT_FOUND, "This process does not run that service, collection or role.";
+    NotFound = "not-found", NOT_FOUND, "There is no such record, order, pool, unit, hold or dead letter.";
+    MethodNotAllowed = "method-not-allowed", METHOD_NOT_ALLOWED, "The route does not take this method.";
+    SlowClient = "slow-client", REQUEST_TIMEOUT, "The body did not arrive in time.";
+    OrderMismatch = "order-mismatch", CONFLICT, "The id belongs to an order with another meaning.";
+    QuoteStale = "quote-stale", CONFLICT, "The quoted record has a newer version.";
+    AlreadyDecided = "already-decided", CONFLICT, "The other decision stands.";
+    NotHeld = "not-held", CONFLICT, "The order is not held.";
+    NotAssigned = "not-assigned", CONFLICT, "The order's units are only held, or were released.";
+    StillPoison = "still-poison", CONFLICT, "The dead letter still cannot be applied, and is kept.";
+    PreconditionFailed = "precondition-failed", PRECONDITION_FAILED, "The record is not as the request requires.";
+    TooLarge = "too-large", PAYLOAD_TOO_LARGE, "The body or its value has too many bytes.";
+    UnsupportedEncoding = "unsupported-encoding", UNSUPPORTED_MEDIA_TYPE, "The body is compressed or multipart.";
+    BadOrder = "bad-order", UNPROCESSABLE_ENTITY, "The order is past a limit, or names an unknown participant.";
+    QuoteMissing = "quote-missing", UNPROCESSABLE_ENTITY, "The coordinator has no replica of the quoted record.";
+    Overloaded = "overloaded", SERVICE_UNAVAILABLE, "There is too much work. Nothing was done.";
+    StoreUnavailable = "store-unavailable", SERVICE_UNAVAILABLE, "The database failed. A write may have happened; repeat it.";
+    NatsUnavailable = "nats-unavailable", SERVICE_UNAVAILABLE, "NATS is not connected.";
+    Stopping = "stopping", SERVICE_UNAVAILABLE, "The process is shutting down.";
+    ReplicaBehind = "replica-behind", GATEWAY_TIMEOUT, "The replica did not get that version in time.";
+}
+
+impl Code {
+    pub(super) fn because(self, detail: impl fmt::Display) -> Problem {
+        Problem { code: self, detail: detail.to_string() }
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct Problem {
+    code: Code,
+    detail: String,
+}
+
+impl From<Error> for Problem {
+    fn from(error: Error) -> Self {
+        let code = match &error {
+            Error::NotServed(_) => Code::NotHere,
+            Error::NotFound(_) => Code::NotFound,
+            Error::PreconditionFailed(_) => Code::PreconditionFailed,
+            Error::BadOrder(_) => Code::BadOrder,
+            Error::OrderMismatch(_) => Code::OrderMismatch,
+            Error::AlreadyDecided(..) => Code::AlreadyDecided,
+            Error::NotHeld(_) | Error::WrongHoldState(_, HoldState::Assigned | HoldState::Returned) => Code::NotHeld,
+            Error::WrongHoldState(_, HoldState::Held | HoldState::Released) => Code::NotAssigned,
+            Error::QuoteStale(..) => Code::QuoteStale,
+            Error::QuoteMissing(_) => Code::QuoteMissing,
+            Error::QuoteBehind(_) => Code::ReplicaBehind,
+            Error::TooManyUnits(_) => Code::BadBody,
+            Error::StillDead(_) => Code::StillPoison,
+            Error::Unavailable(_) => Code::StoreUnavailable,
+            Error::Overloaded => Code::Overloaded,
+            Error::Stopping => Code::Stopping,
+        };
+        code.because(error)
+    }
+}
+
+impl From<StoreError> for Problem {
+    fn from(error: StoreError) -> Self {
+        Error::from(error).into()
+    }
+}
+
+/// An RFC 9457 problem document.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Problem")]
+pub(super) struct Document<'a> {
+    /// Always `about:blank`: `code` tells problems apart.
+    r#type: &'a str,
+    /// The name of the status.
+    title: &'a str,
+    /// The HTTP status.
+    status: u16,
+    /// The stable name of this kind of error.
+    #[schemars(extend("examples" = Code::ALL.iter().map(|code| code.name()).collect::<Vec<_>>()))]
+    code: &'a str,
+    /// The cause, for people.
+    detail: &'a str,
+}
+
+impl IntoResponse for Problem {
+    fn into_response(self) -> Response {
+        let status = self.code.status();
+        let document = Document {
+            r#type: "about:blank",
+            title: status.canonical_reason().unwrap_or_default(),
+            status: status.as_u16(),
+            code: self.code.name(),
+            detail: &self.detail,
+        };
+        let mut response = super::answer::json(status, MEDIA_TYPE, &document);
+        let advice = match status {
+            StatusCode::UNAUTHORIZED => Some((header::WWW_AUTHENTICATE, "Bearer")),
+            StatusCode::SERVICE_UNAVAILABLE => Some((header::RETRY_AFTER, "1")),
+            _ => None,
+        };
+        response.headers_mut().extend(advice.map(|(name, value)| (name, HeaderValue::from_static(value))));
+        response
+    }
+}

@@ -1,0 +1,82 @@
+//! Events that a replica can never apply.
+
+use axum::http::Method;
+use inlockstep_protocol::replication::Version;
+use inlockstep_protocol::replication::replica::{Letter, Outcome};
+use inlockstep_protocol::{Key, Name};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::http::answer::{Reply, Timestamp};
+use crate::http::paging::{List, Paging};
+use crate::http::problem::{Code, Problem};
+use crate::http::table::{Call, Route, Table};
+use crate::reads::records;
+
+pub(super) fn add(table: &mut Table) {
+    table.add(Route::get("/v1/dead-letters/{service}", "listDeadLetters", "List a service's dead letters"), list);
+    let route =
+        Route::new(Method::POST, "/v1/dead-letters/{service}/{id}/retry", "retryDeadLetter", "Try a dead letter again");
+    table.add(route.refuses(&[Code::NotFound, Code::StillPoison]), retry);
+    let route = Route::new(Method::DELETE, "/v1/dead-letters/{service}/{id}", "dropDeadLetter", "Drop a dead letter");
+    table.add(route.refuses(&[Code::NotFound]), discard);
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct ServicePath {
+    pub(super) service: Name,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct LetterPath {
+    service: Name,
+    id: Key,
+}
+
+/// An event that can never be applied.
+#[derive(Serialize, JsonSchema)]
+struct DeadLetter {
+    id: String,
+    collection: Name,
+    /// Null if the payload tells no key and version.
+    key: Option<Key>,
+    version: Option<Version>,
+    reason: String,
+    /// The event as text. Bytes that are not UTF-8 show as U+FFFD.
+    payload: String,
+    at: Timestamp,
+}
+
+/// What became of a dead letter.
+#[derive(Serialize, JsonSchema)]
+struct Disposal {
+    id: Key,
+    outcome: Outcome,
+}
+
+async fn list(Call { node, path, query, .. }: Call<ServicePath, Paging>) -> Result<Reply<List<DeadLetter>>, Problem> {
+    let span = query.by_text()?;
+    let page = node.service(&path.service)?.store.read(|connection| records::dead_letters(connection, span)).await?;
+    Ok(Reply::ok(List::of(page, |records::DeadLetter { id, subject, letter, at, reason, payload }| DeadLetter {
+        id,
+        collection: subject.collection,
+        key: subject.key,
+        version: match letter {
+            Letter::Version(version) => Some(version),
+            Letter::Payload(_) => None,
+        },
+        reason,
+        payload: String::from_utf8_lossy(&payload).into_owned(),
+        at: Timestamp(at),
+    })))
+}
+
+async fn retry(Call { node, path, .. }: Call<LetterPath>) -> Result<Reply<Disposal>, Problem> {
+    let outcome = node.retry_dead_letter(&path.service, path.id.as_str()).await?;
+    Ok(Reply::ok(Disposal { id: path.id, outcome }))
+}
+
+async fn discard(Call { node, path, .. }: Call<LetterPath>) -> Result<Reply<Disposal>, Problem> {
+    node.drop_dead_letter(&path.service, path.id.as_str()).await?;
+    Ok(Reply::ok(Disposal { id: path.id, outcome: Outcome::Dropped }))
+}

@@ -1,0 +1,121 @@
+//! What a participant knows of orders: holds, returns, and freeing a hold.
+
+use axum::http::Method;
+use inlockstep_protocol::reservation::{Grant, HoldState};
+use inlockstep_protocol::{DatabaseId, Name, OrderId, PoolName, UnitId};
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::{Deserialize, Serialize};
+
+use super::stock::ParticipantPath;
+use crate::http::answer::{Reply, Timestamp};
+use crate::http::body::{self, Content};
+use crate::http::paging::{List, Paging};
+use crate::http::problem::{Code, Problem};
+use crate::http::table::{Call, Nothing, Route, Table};
+use crate::reads::stock::{self, DatedHold};
+use crate::{Error, Node};
+
+pub(super) fn add(table: &mut Table) {
+    use Code::{NotAssigned, NotFound, NotHeld};
+    let path = "/v1/stock/{participant}/orders/{order}/return";
+    let route = Route::new(Method::POST, path, "returnUnits", "Free the units that an order was assigned");
+    table.add(route.refuses(&[NotFound, NotAssigned]), give_back);
+    table.add(Route::get("/v1/holds/{participant}", "listHolds", "List the holds that wait for a decision"), list);
+    let route = Route::get("/v1/holds/{participant}/{order}", "getHold", "Read what a participant knows of an order");
+    table.add(route.refuses(&[NotFound]), get);
+    let summary = "Release a hold without its coordinator; safe only if that database is gone for good";
+    let route = Route::new(Method::POST, "/v1/holds/{participant}/{order}/free", "freeHold", summary);
+    table.add(route.refuses(&[NotFound, NotHeld]), free);
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct HoldPath {
+    participant: Name,
+    order: OrderId,
+}
+
+/// What an order gives back.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+struct Return {
+    /// Only these; all by default. Those that the order does not have are ignored.
+    units: Option<Vec<UnitId>>,
+    /// Whether they leave their pools.
+    retire: bool,
+}
+
+impl Content for Return {
+    const REQUIRED: bool = false;
+
+    fn schema(generator: &mut SchemaGenerator) -> Option<Schema> {
+        Some(generator.subschema_for::<Self>())
+    }
+
+    fn parse(bytes: &[u8]) -> Result<Self, Problem> {
+        if bytes.trim_ascii().is_empty() { Ok(Self::default()) } else { body::object(bytes) }
+    }
+}
+
+/// A participant's record of an order.
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Hold {
+    order: OrderId,
+    state: HoldState,
+    /// The database of the coordinator whose order this is.
+    coordinator: DatabaseId,
+    since: Timestamp,
+    lines: Vec<HoldLine>,
+}
+
+/// The units of one line.
+#[derive(Serialize, JsonSchema)]
+struct HoldLine {
+    pool: PoolName,
+    /// Those that the order has now.
+    units: Vec<UnitId>,
+    returned: Vec<UnitId>,
+}
+
+impl From<DatedHold> for Hold {
+    fn from((order, hold, since): DatedHold) -> Self {
+        let lines = hold.grants.into_iter().map(|Grant { pool, mut units, returned }| {
+            units.retain(|unit| !returned.contains(unit));
+            HoldLine { pool, units, returned }
+        });
+        Self {
+            order,
+            state: hold.state,
+            coordinator: hold.coordinator,
+            since: Timestamp(since),
+            lines: lines.collect(),
+        }
+    }
+}
+
+async fn read(node: &Node, HoldPath { participant, order }: HoldPath) -> Result<Reply<Hold>, Problem> {
+    let wanted = order.clone();
+    let found =
+        node.participant(&participant)?.0.store.read(move |connection| stock::hold(connection, &wanted)).await?;
+    Ok(Reply::ok(found.ok_or_else(|| Error::NotFound(format!("order {order:?} at {participant}")))?.into()))
+}
+
+async fn get(Call { node, path, .. }: Call<HoldPath>) -> Result<Reply<Hold>, Problem> {
+    read(&node, path).await
+}
+
+async fn give_back(Call { node, path, body, .. }: Call<HoldPath, Nothing, Return>) -> Result<Reply<Hold>, Problem> {
+    node.return_units(&path.participant, &path.order, body.units, body.retire).await?;
+    read(&node, path).await
+}
+
+async fn free(Call { node, path, .. }: Call<HoldPath>) -> Result<Reply<Hold>, Problem> {
+    node.free_hold(&path.participant, &path.order).await?;
+    read(&node, path).await
+}
+
+async fn list(Call { node, path, query, .. }: Call<ParticipantPath, Paging>) -> Result<Reply<List<Hold>>, Problem> {
+    let span = query.by_text()?;
+    let page =
+        node.participant(&path.participant)?.0.store.read(|connection| stock::undecided(connection, span)).await?;
+    Ok(Reply::ok(List::of(page, Hold::from)))
+}

@@ -1,0 +1,24 @@
+//! The routes, with the shapes of their requests and answers. A doc comment on a shape is its text in `/openapi.json`.
+
+mod changes;
+mod dead_letters;
+mod holds;
+mod orders;
+mod process;
+mod records;
+mod status;
+mod stock;
+
+use super::table::Table;
+
+pub(super) fn add_all(table: &mut Table) {
+    records::add(table);
+    dead_letters::add(table);
+    changes::add(table);
+    stock::add(table);
+    holds::add(table);
+    orders::add(table);
+    status::add(table);
+    // Last, since it serves the description of all routes.
+    process::add(table);
+}

@@ -1,0 +1,106 @@
+//! Orders.
+
+mod answer;
+mod request;
+
+use std::time::Duration;
+
+use axum::http::{Method, StatusCode};
+use inlockstep_protocol::OrderId;
+use inlockstep_protocol::reservation::{self, Phase};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use self::answer::OrderStep;
+pub(super) use self::answer::{Order, OrderSummary};
+use self::request::NewOrder;
+use crate::Error;
+use crate::http::answer::Reply;
+use crate::http::paging::{Cursor, Limit, List, Paging, Seconds};
+use crate::http::problem::{Code, Problem};
+use crate::http::table::{Call, Nothing, Route, Table};
+use crate::reads::orders;
+
+const DEFAULT_WAIT: Duration = Duration::from_secs(10);
+
+pub(super) fn add(table: &mut Table) {
+    use Code::{AlreadyDecided, BadOrder, NotFound, NotHeld, OrderMismatch, QuoteMissing, QuoteStale, ReplicaBehind};
+    let waiting = |method, path, id, summary| {
+        Route::new(method, path, id, summary).or(StatusCode::ACCEPTED, "The wait is over, and the order goes on.")
+    };
+    let route = waiting(Method::PUT, "/v1/orders/{id}", "placeOrder", "Place an order; a repeat is the same order");
+    table.add(route.refuses(&[OrderMismatch, QuoteStale, BadOrder, QuoteMissing, ReplicaBehind]), place);
+    let route = waiting(Method::POST, "/v1/orders/{id}/confirm", "confirmOrder", "Commit an order that is held");
+    table.add(route.refuses(&[NotFound, AlreadyDecided, NotHeld]), confirm);
+    let route = waiting(Method::POST, "/v1/orders/{id}/cancel", "cancelOrder", "Abort an undecided or unknown order");
+    table.add(route.refuses(&[AlreadyDecided]), cancel);
+    table.add(Route::get("/v1/orders/{id}", "getOrder", "Read an order").refuses(&[NotFound]), get);
+    table.add(
+        Route::get("/v1/orders/{id}/history", "getOrderHistory", "List an order's steps").refuses(&[NotFound]),
+        history,
+    );
+    table.add(Route::get("/v1/orders", "listOrders", "List orders, oldest first"), list);
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct OrderPath {
+    id: OrderId,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Patience {
+    /// How many seconds to wait for the order to come to rest; 10 by default.
+    wait: Option<Seconds>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Filter {
+    /// Only orders in this state.
+    state: Option<Phase>,
+    /// The `next` of the page before.
+    after: Option<Cursor>,
+    /// At most this many orders.
+    #[serde(default)]
+    limit: Limit,
+}
+
+fn so_far(id: OrderId, order: &reservation::Order) -> Reply<Order> {
+    let rests = order.phase.is_final() || order.phase == Phase::Held;
+    Reply::ok(Order::new(id, order)).with_status(if rests { StatusCode::OK } else { StatusCode::ACCEPTED })
+}
+
+async fn place(
+    Call { node, path, query, body, .. }: Call<OrderPath, Patience, NewOrder>,
+) -> Result<Reply<Order>, Problem> {
+    let order = node.place(&path.id, body.into(), Seconds::or(query.wait, DEFAULT_WAIT)).await?;
+    Ok(so_far(path.id, &order))
+}
+
+async fn confirm(Call { node, path, query, .. }: Call<OrderPath, Patience>) -> Result<Reply<Order>, Problem> {
+    let order = node.confirm(&path.id, Seconds::or(query.wait, DEFAULT_WAIT)).await?;
+    Ok(so_far(path.id, &order))
+}
+
+async fn cancel(Call { node, path, query, .. }: Call<OrderPath, Patience>) -> Result<Reply<Order>, Problem> {
+    let order = node.cancel(&path.id, Seconds::or(query.wait, DEFAULT_WAIT)).await?;
+    Ok(so_far(path.id, &order))
+}
+
+async fn get(Call { node, path, .. }: Call<OrderPath>) -> Result<Reply<Order>, Problem> {
+    let order = node.order(&path.id).await?;
+    Ok(Reply::ok(Order::new(path.id, &order)))
+}
+
+async fn history(Call { node, path, query, .. }: Call<OrderPath, Paging>) -> Result<Reply<List<OrderStep>>, Problem> {
+    let (id, span) = (path.id.clone(), query.by_number()?);
+    let page = node.coordinator()?.0.store.read(move |connection| orders::history(connection, &id, span)).await?;
+    Ok(Reply::ok(List::of(page.ok_or_else(|| Error::NotFound(format!("order {:?}", path.id)))?, OrderStep::from)))
+}
+
+async fn list(Call { node, query, .. }: Call<Nothing, Filter>) -> Result<Reply<List<Order>>, Problem> {
+    let span = Paging { after: query.after, limit: query.limit }.by_number()?;
+    let page = node.coordinator()?.0.store.read(move |connection| orders::list(connection, query.state, span)).await?;
+    Ok(Reply::ok(List::of(page, |(id, order)| Order::new(id, &order))))
+}

@@ -1,0 +1,64 @@
+//! The probes, the metrics and the API's description.
+
+use std::sync::{Arc, OnceLock};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::http::answer::{Exposition, Reply};
+use crate::http::problem::{Code, Problem};
+use crate::http::table::{Call, Nothing, Route, Table};
+use crate::reads::status;
+
+pub(super) fn add(table: &mut Table) {
+    table.add(Route::get("/healthz", "checkHealth", "Succeed while the process runs"), health);
+    let route = Route::get("/readyz", "checkReadiness", "Succeed while every store is usable");
+    table.add(route.refuses(&[Code::StoreUnavailable, Code::NatsUnavailable]), readiness);
+    table.add(Route::get("/metrics", "getMetrics", "Read the metrics, for Prometheus"), metrics);
+
+    // The document describes its own route too, so it is filled in once that is added.
+    let document = Arc::new(OnceLock::<Value>::new());
+    let served = document.clone();
+    table.add(Route::get("/openapi.json", "getDescription", "Read this description"), move |_: Call| {
+        std::future::ready(Ok(Reply::ok(served.get().cloned().unwrap_or_default())))
+    });
+    document.get_or_init(|| table.description.document());
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Requirements {
+    /// With `nats`, the connection to NATS must be up too.
+    require: Option<Requirement>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Requirement {
+    Nats,
+}
+
+/// A probe's success.
+#[derive(Serialize, JsonSchema)]
+struct Probed {
+    /// Always `ok`.
+    status: &'static str,
+}
+
+async fn health(_: Call) -> Result<Reply<Probed>, Problem> {
+    Ok(Reply::ok(Probed { status: "ok" }))
+}
+
+async fn readiness(Call { node, query, .. }: Call<Nothing, Requirements>) -> Result<Reply<Probed>, Problem> {
+    node.ready().await?;
+    if query.require.is_some() && !node.is_connected() {
+        return Err(Code::NatsUnavailable.because("NATS is not connected"));
+    }
+    Ok(Reply::ok(Probed { status: "ok" }))
+}
+
+async fn metrics(Call { node, .. }: Call) -> Result<Exposition, Problem> {
+    let services = status::of(&node, 0).await;
+    Ok(Exposition(node.metrics().expose(&services, node.is_connected())))
+}

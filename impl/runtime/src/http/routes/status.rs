@@ -1,0 +1,125 @@
+//! What an operator looks at first.
+
+use inlockstep_protocol::replication::repair::Divergence;
+use inlockstep_protocol::{DatabaseId, Key, Name};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::holds::Hold;
+use super::orders::OrderSummary;
+use crate::http::answer::Reply;
+use crate::http::problem::Problem;
+use crate::http::table::{Call, Route, Table};
+use crate::reads::status::{self, Stored};
+
+const OLDEST_SHOWN: usize = 20;
+
+pub(super) fn add(table: &mut Table) {
+    table.add(Route::get("/v1/status", "getStatus", "Show what is behind or unfinished in each service"), get);
+}
+
+/// The state of one process.
+#[derive(Serialize, JsonSchema)]
+struct Status {
+    /// Lockstep's release.
+    version: &'static str,
+    namespace: Name,
+    nats_connected: bool,
+    services: Vec<ServiceStatus>,
+}
+
+/// The state of one service.
+#[derive(Serialize, JsonSchema)]
+struct ServiceStatus {
+    name: Name,
+    database: DatabaseId,
+    /// Why its store cannot be used. The members after this one are then empty.
+    store_error: Option<String>,
+    owns: Vec<OwnerStatus>,
+    replicas: Vec<ReplicaStatus>,
+    /// Null unless it coordinates.
+    orders: Option<UnfinishedOrders>,
+    /// Null unless it is a participant.
+    holds: Option<UndecidedHolds>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct OwnerStatus {
+    collection: Name,
+    /// Events that NATS has not acknowledged.
+    unsent: u64,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct ReplicaStatus {
+    collection: Name,
+    /// Events in the stream that the replica has not acknowledged. Null while NATS cannot say.
+    lag: Option<u64>,
+    /// Events that wait for an earlier version.
+    parked: u64,
+    dead_letters: u64,
+    /// Keys that were ahead of their owner, or differed from it, at this process's last comparison.
+    diverged: u64,
+    /// The first few of them.
+    diverged_keys: Vec<DivergedKey>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct DivergedKey {
+    key: Key,
+    how: Divergence,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct UnfinishedOrders {
+    unfinished: u64,
+    oldest: Vec<OrderSummary>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct UndecidedHolds {
+    held: u64,
+    oldest: Vec<Hold>,
+}
+
+async fn get(Call { node, .. }: Call) -> Result<Reply<Status>, Problem> {
+    Ok(Reply::ok(Status {
+        version: env!("CARGO_PKG_VERSION"),
+        namespace: node.config().namespace.clone(),
+        services: status::of(&node, OLDEST_SHOWN).await.into_iter().map(ServiceStatus::from).collect(),
+        nats_connected: node.is_connected(),
+    }))
+}
+
+impl From<status::Status> for ServiceStatus {
+    fn from(status::Status { service, database, stored, streams }: status::Status) -> Self {
+        let store_error = stored.as_ref().err().map(ToString::to_string);
+        let Stored { unsent, replicas, orders, oldest_orders, holds, oldest_holds } = stored.unwrap_or_default();
+        let replicas = replicas.into_iter().zip(streams).map(|(replica, stream)| ReplicaStatus {
+            collection: stream.collection,
+            lag: stream.lag,
+            parked: replica.parked,
+            dead_letters: replica.dead_letters,
+            diverged: stream.diverged.count,
+            diverged_keys: stream.diverged.keys.into_iter().map(|(key, how)| DivergedKey { key, how }).collect(),
+        });
+        Self {
+            name: service,
+            database,
+            store_error,
+            owns: unsent
+                .into_iter()
+                .map(|(collection, unsent)| OwnerStatus { collection, unsent: unsent.count })
+                .collect(),
+            replicas: replicas.collect(),
+            orders: (!orders.is_empty()).then(|| UnfinishedOrders {
+                unfinished: orders.iter().map(|(_, waiting)| waiting.count).sum(),
+                oldest: oldest_orders.into_iter().map(|(id, order)| OrderSummary::new(id, &order)).collect(),
+            }),
+            holds: holds.map(|holds| UndecidedHolds {
+                held: holds.count,
+                oldest: oldest_holds.into_iter().map(Hold::from).collect(),
+            }),
+        }
+    }
+}
