@@ -11,6 +11,7 @@ mod operate;
 mod output;
 mod progress;
 mod scenarios;
+mod serve;
 
 use std::process::ExitCode;
 
@@ -37,6 +38,7 @@ enum Command {
     Check(check::Args),
     Audit(audit::Args),
     Conform(conform::Args),
+    Serve(serve::Args),
     Init(init::Args),
     Status(operate::status::Args),
     Records(operate::records::Args),
@@ -55,6 +57,7 @@ impl Command {
             Self::Check(args) => check::run(args),
             Self::Audit(args) => audit::run(args),
             Self::Conform(args) => conform::run(args),
+            Self::Serve(args) => serve::run(args),
             Self::Init(args) => init::run(args),
             Self::Status(args) => operate::status::run(args),
             Self::Records(args) => operate::records::run(args),
@@ -71,6 +74,6 @@ impl Command {
 fn main() -> ExitCode {
     let cli = Cli::parse();
     // Only a server's logs are its output. Other commands narrate for themselves.
-    let serves = false;
+    let serves = matches!(cli.command, Command::Serve(_));
     exit::report(logs::start(&cli.logs, serves).and_then(|()| cli.command.run()))
 }

@@ -37,12 +37,12 @@ struct Letter {
     /// The service that keeps the replica
     service: Name,
     /// The id that `list` shows
-    id: u64,
+    id: Name,
 }
 
 impl Letter {
     fn request(&self, method: Method, rest: &[&str]) -> Request {
-        Request::new(method, &[&["dead-letters", self.service.as_str(), &self.id.to_string()], rest].concat())
+        Request::new(method, &[&["dead-letters", self.service.as_str(), self.id.as_str()], rest].concat())
     }
 }
 
