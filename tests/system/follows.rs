@@ -76,3 +76,19 @@ async fn a_number_serves_as_a_key() {
     broker.send("ticket:created", r#"{"id": 9007199254740993, "version": 0}"#).await;
     assert_eq!(versions(&orders.history_of("/v1/replicas/orders/legacy/9007199254740993", 1).await), [0]);
 }
+
+#[tokio::test]
+async fn raising_the_first_version_under_parked_events_is_refused_by_name() {
+    let mut deployment = Deployment::new(Store::Sqlite, FOLLOWER);
+    let broker = Broker::ticketing(deployment.nats_client().await).await;
+    let mut orders = deployment.start("orders").await;
+    publish(&broker, 1).await;
+    broker.send("ticket:updated", r#"{"id": "CZQ"}"#).await;
+    until("both are stored", async || orders.list("/v1/dead-letters/orders").await.len() == 1).await;
+    orders.stop().await;
+
+    deployment.configure(&FOLLOWER.replace("first_version = 0", "first_version = 1"));
+    let (code, log) = deployment.instance(&["orders"], "").refusal().await;
+    assert_eq!(code, Some(2));
+    assert!(log.contains("`first_version` of legacy cannot be raised to 1"), "{log}");
+}

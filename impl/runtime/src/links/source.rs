@@ -11,6 +11,7 @@ use serde_json::value::RawValue;
 use crate::clock;
 use crate::config::Follow;
 use crate::roles::replica::{Cargo, Job, Subject};
+use crate::store::{Connection, StoreError, row};
 
 /// A collection that a service keeps a replica of.
 #[derive(Clone)]
@@ -22,6 +23,16 @@ pub(crate) struct Source {
 }
 
 impl Source {
+    /// A key that has parked what is now its first version, because `first_version` was raised. No event would ever
+    /// release it.
+    pub(crate) fn stranded_key(&self, connection: &mut Connection) -> Result<Option<Key>, StoreError> {
+        let sql = "SELECT key FROM replicas AS r WHERE collection = ?1 AND parked > 0 AND version IS NULL AND EXISTS
+                       (SELECT 1 FROM replica_journal AS j
+                        WHERE j.collection = r.collection AND j.key = r.key AND j.version <= ?2)
+                   LIMIT 1";
+        connection.one(sql, &row![&self.collection, self.rules.first], |row| row.take())
+    }
+
     pub(crate) fn read(&self, payload: Bytes) -> Job {
         match self.event(&payload) {
             Ok(event) => Job::event(self.collection.clone(), event, clock::now()),

@@ -77,6 +77,7 @@ impl Service {
         let wiring = Wiring { inbox: bus.client.new_inbox(), config, bus, metrics, tasks };
         let start = async {
             let mut service = Self::open(name, &wiring).await?;
+            service.check_first_versions().await?;
             let relay = service.start_drivers(&wiring)?;
             let (tasks, linked) = (wiring.tasks.clone(), service.clone());
             if wiring.bus.is_connected() {
@@ -123,6 +124,25 @@ impl Service {
             coordinator: None,
             participant: None,
         })
+    }
+
+    async fn check_first_versions(&self) -> Result<(), Fatal> {
+        for Replicated { source, .. } in self.replicas.values() {
+            let (Source { collection, rules, .. }, source) = (source, source.clone());
+            let stranded = self.store.read(move |connection| source.stranded_key(connection)).await;
+            if let Some(key) = stranded.map_err(|error| Fatal::of(&self.name, error))? {
+                let first = rules.first;
+                return Err(Fatal::of(
+                    &self.name,
+                    format_args!(
+                        "`first_version` of {collection} cannot be raised to {first}: key {key:?} has parked events \
+                         that wait for an earlier version. Publish that version, or follow the stream under a new \
+                         collection name"
+                    ),
+                ));
+            }
+        }
+        Ok(())
     }
 
     /// Starts what works without NATS: clients' inputs, and timers.
