@@ -4,6 +4,7 @@ mod audit;
 mod check;
 mod completions;
 mod conform;
+mod demo;
 mod exit;
 mod init;
 mod logs;
@@ -34,6 +35,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Demo(demo::Args),
     Scenarios(scenarios::Args),
     Check(check::Args),
     Audit(audit::Args),
@@ -53,6 +55,7 @@ enum Command {
 impl Command {
     fn run(self) -> anyhow::Result<Exit> {
         match self {
+            Self::Demo(args) => demo::run(args),
             Self::Scenarios(args) => scenarios::run(args),
             Self::Check(args) => check::run(args),
             Self::Audit(args) => audit::run(args),

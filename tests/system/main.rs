@@ -4,6 +4,7 @@
 
 mod crashes;
 mod dead_letters;
+mod demo;
 mod faults;
 mod follows;
 mod harness;
