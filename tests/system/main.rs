@@ -9,6 +9,7 @@ mod faults;
 mod follows;
 mod harness;
 mod instances;
+mod manual;
 mod outages;
 mod participants;
 mod repair;

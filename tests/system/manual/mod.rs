@@ -1,0 +1,32 @@
+//! The README and the manual say what is true.
+//!
+//! Every `console` block of a tested page is typed into one shell, in an empty folder, and must print what the page
+//! shows. There, `…` stands for any text, and alone on a line for any lines.
+
+mod links;
+mod shell;
+mod transcript;
+
+use std::fs;
+
+use self::shell::Shell;
+use crate::harness::checkout;
+
+async fn follow(page: &str) {
+    let entries = transcript::entries(&fs::read_to_string(checkout(page)).unwrap());
+    assert!(!entries.is_empty(), "{page} has no commands");
+    let mut shell = Shell::start();
+    for entry in entries {
+        shell.enter(&entry).await;
+    }
+}
+
+#[tokio::test]
+async fn the_readmes_commands_print_what_it_shows() {
+    follow("README.md").await;
+}
+
+#[tokio::test]
+async fn the_tutorials_commands_print_what_it_shows() {
+    follow("docs/start.md").await;
+}
