@@ -1,6 +1,7 @@
 //! The `lockstep` command. Each subcommand is a module with its `Args` and its `run`.
 
 mod audit;
+mod bench;
 mod check;
 mod completions;
 mod conform;
@@ -49,6 +50,7 @@ enum Command {
     Holds(operate::holds::Args),
     DeadLetters(operate::dead_letters::Args),
     Changes(operate::changes::Args),
+    Bench(bench::Args),
     Completions(completions::Args),
 }
 
@@ -69,6 +71,7 @@ impl Command {
             Self::Holds(args) => operate::holds::run(args),
             Self::DeadLetters(args) => operate::dead_letters::run(args),
             Self::Changes(args) => operate::changes::run(args),
+            Self::Bench(args) => bench::run(args),
             Self::Completions(args) => completions::run(args),
         }
     }

@@ -2,6 +2,7 @@
 //!
 //! `LOCKSTEP_BINARY` names another build to test, and `LOCKSTEP_NATS_SERVER` another nats-server.
 
+mod bench;
 mod crashes;
 mod dead_letters;
 mod demo;

@@ -21,7 +21,7 @@ const PAGE: usize = 1000;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Connection")]
-pub(super) struct Target {
+pub(crate) struct Target {
     /// The process to ask; of several, separated by commas, the first that runs the service [default: 127.0.0.1:7420]
     #[arg(long, global = true, env = "LOCKSTEP_URL", value_delimiter = ',', hide_env_values = true)]
     url: Vec<String>,
@@ -48,7 +48,7 @@ pub(super) struct Extent {
 
 /// The deployment refused a request, or did not answer it.
 #[derive(Debug)]
-pub(super) struct Failure {
+pub(crate) struct Failure {
     exit: Exit,
     /// Whether another process may do better.
     try_next: bool,
@@ -64,6 +64,11 @@ impl std::fmt::Display for Failure {
 impl std::error::Error for Failure {}
 
 impl Failure {
+    /// The deployment did not do what it should have.
+    pub(crate) fn violation(message: impl ToString) -> Self {
+        Self { exit: Exit::Violation, try_next: false, message: table::printable(&message.to_string()) }
+    }
+
     /// This failure, told after an `earlier` one.
     pub(super) fn after(self, earlier: Option<Self>) -> Self {
         let Some(earlier) = earlier else { return self };
@@ -71,7 +76,7 @@ impl Failure {
     }
 }
 
-pub(super) struct Request {
+pub(crate) struct Request {
     method: Method,
     path: String,
     query: Vec<(&'static str, String)>,
@@ -81,16 +86,16 @@ pub(super) struct Request {
 
 impl Request {
     /// A request for `/v1/` and these segments, each of which stays text.
-    pub(super) fn new(method: Method, segments: &[&str]) -> Self {
+    pub(crate) fn new(method: Method, segments: &[&str]) -> Self {
         let encoded = segments.iter().map(|segment| format!("/{}", utf8_percent_encode(segment, NON_ALPHANUMERIC)));
         Self { method, path: format!("v1{}", encoded.collect::<String>()), query: Vec::new(), header: None, body: None }
     }
 
-    pub(super) fn get(segments: &[&str]) -> Self {
+    pub(crate) fn get(segments: &[&str]) -> Self {
         Self::new(Method::GET, segments)
     }
 
-    pub(super) fn with(mut self, name: &'static str, value: Option<impl ToString>) -> Self {
+    pub(crate) fn with(mut self, name: &'static str, value: Option<impl ToString>) -> Self {
         self.query.retain(|(other, _)| *other != name);
         self.query.extend(value.map(|value| (name, value.to_string())));
         self
@@ -100,7 +105,7 @@ impl Request {
         Self { header, ..self }
     }
 
-    pub(super) fn body(self, body: impl ToString) -> Self {
+    pub(crate) fn body(self, body: impl ToString) -> Self {
         Self { body: Some(body.to_string()), ..self }
     }
 }
@@ -111,17 +116,17 @@ pub(super) struct Page {
     pub(super) next: Option<String>,
 }
 
-pub(super) struct Client {
+pub(crate) struct Client {
     runtime: tokio::runtime::Runtime,
     http: reqwest::Client,
     pub(super) urls: Vec<Url>,
-    token: Option<String>,
-    pub(super) json: bool,
+    pub(crate) token: Option<String>,
+    pub(crate) json: bool,
 }
 
 impl Target {
     /// Runs `command`. A request that fails is status 1, unless the fault is in what the user gave.
-    pub(super) fn run(self, command: impl FnOnce(&Client) -> anyhow::Result<()>) -> anyhow::Result<Exit> {
+    pub(crate) fn run(self, command: impl FnOnce(&Client) -> anyhow::Result<()>) -> anyhow::Result<Exit> {
         let Err(error) = command(&self.connect()?) else { return Ok(Exit::Success) };
         let failure = error.downcast::<Failure>()?;
         writeln!(io::stderr(), "error: {failure}")?;
@@ -160,7 +165,7 @@ fn base_url(text: &str) -> anyhow::Result<Url> {
 
 impl Client {
     /// The answer of the first process that runs the service.
-    pub(super) fn send<T: serde::de::DeserializeOwned>(&self, request: &Request) -> Result<T, Failure> {
+    pub(crate) fn send<T: serde::de::DeserializeOwned>(&self, request: &Request) -> Result<T, Failure> {
         let mut failure = None;
         for url in &self.urls {
             match self.send_to(url, request) {
@@ -169,6 +174,19 @@ impl Client {
             }
         }
         Err(failure.expect("there is always a URL"))
+    }
+
+    /// Every process that runs the service which `probe` asks about.
+    pub(crate) fn serving(&self, probe: &Request) -> Result<Vec<Url>, Failure> {
+        let (mut urls, mut failure) = (Vec::new(), None);
+        for url in &self.urls {
+            match self.send_to::<Item>(url, probe) {
+                Ok(_) => urls.push(url.clone()),
+                Err(another) if another.try_next => failure = Some(another.after(failure)),
+                Err(another) => return Err(another),
+            }
+        }
+        failure.filter(|_| urls.is_empty()).map_or(Ok(urls), Err)
     }
 
     pub(super) fn send_to<T: serde::de::DeserializeOwned>(&self, url: &Url, request: &Request) -> Result<T, Failure> {

@@ -1,11 +1,11 @@
 //! The operator's commands. Each is a client of a running process's HTTP API.
 
 pub(crate) mod changes;
-mod client;
+pub(crate) mod client;
 pub(crate) mod dead_letters;
 pub(crate) mod holds;
 pub(crate) mod orders;
 pub(crate) mod records;
 pub(crate) mod status;
 pub(crate) mod stock;
-mod table;
+pub(crate) mod table;

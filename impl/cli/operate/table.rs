@@ -71,7 +71,7 @@ pub(super) fn print(columns: &[Column], items: &[Item]) -> io::Result<()> {
     print_rows(&columns.iter().map(Column::heading).collect::<Vec<_>>(), rows)
 }
 
-pub(super) fn print_rows(headings: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> io::Result<()> {
+pub(crate) fn print_rows(headings: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> io::Result<()> {
     let mut table = Table::new();
     table.load_preset(presets::NOTHING);
     table.set_header(headings.iter().map(|heading| heading.replace('_', " ").to_uppercase()));
