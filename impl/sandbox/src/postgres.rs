@@ -63,6 +63,11 @@ impl PostgresServer {
         self.port.address()
     }
 
+    /// The server's data folder.
+    pub fn data(&self) -> PathBuf {
+        self.folder.path().join("data")
+    }
+
     /// The superuser's URL for `database`. The database `postgres` always exists.
     pub fn url(&self, database: &str) -> String {
         format!("postgres://{USER}:{}@{}/{database}", self.password, self.address())

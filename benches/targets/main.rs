@@ -1,0 +1,130 @@
+//! `make bench`: measures each performance target beside its baseline. `docs/performance.md` gives the method.
+
+mod bare_consumer;
+mod catch_up;
+mod checker;
+mod deployment;
+mod events;
+mod machine;
+mod orders;
+mod stored;
+mod table;
+mod two_phase;
+mod usage;
+mod visibility;
+
+use std::path::{self, PathBuf};
+use std::process::{Command, ExitCode};
+use std::time::Instant;
+
+use anyhow::Context;
+use clap::{Parser, ValueEnum, value_parser};
+
+use crate::table::Line;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Measures Lockstep beside its baselines. Each run goes to standard error, and a Markdown table to standard output.
+#[derive(Parser)]
+#[command(bin_name = "make bench ARGS=")]
+struct Options {
+    /// The rows to measure [default: all]
+    rows: Vec<Row>,
+    /// Runs of each measurement; `audit` and `deep` run once
+    #[arg(long, default_value_t = 3, value_parser = value_parser!(u32).range(1..))]
+    runs: u32,
+    /// The length of a run of `orders`, `postgres`, `latency` and `visibility`
+    #[arg(long, default_value_t = 8, value_parser = value_parser!(u32).range(1..))]
+    seconds: u32,
+    /// For every row of orders but `latency`
+    #[arg(long, default_value_t = 64, value_parser = value_parser!(u32).range(1..=256))]
+    clients: u32,
+    /// The length of the stream that a replica catches up on
+    #[arg(long, default_value_t = 1_000_000, value_parser = value_parser!(u32).range(100..))]
+    events: u32,
+    /// How many orders `stored` and `audit` fill the stores with
+    #[arg(long, default_value_t = 1_000_000, value_parser = value_parser!(u32).range(100..))]
+    stored: u32,
+    /// Leave the baselines out, for quick runs while tuning
+    #[arg(long)]
+    no_baselines: bool,
+    /// The `lockstep` to measure
+    #[arg(long, env = "LOCKSTEP_BINARY", default_value = env!("CARGO_BIN_EXE_lockstep"))]
+    binary: PathBuf,
+    /// `cargo bench` passes this.
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Row {
+    /// Orders on SQLite stores, beside PostgreSQL's two-phase commit
+    Orders,
+    /// The same with one client
+    Latency,
+    /// The same on PostgreSQL stores
+    Postgres,
+    /// A replica that catches up, beside a consumer that only acknowledges
+    CatchUp,
+    /// The same with one key, beside `catch-up`
+    HotKey,
+    /// The same with shuffled events, beside `catch-up`
+    Shuffled,
+    /// From a write's answer until a replica shows it
+    Visibility,
+    /// Rate, memory and time to ready with many stored orders
+    Stored,
+    /// `lockstep audit` of those stores
+    Audit,
+    /// `lockstep check` at the deep bounds
+    Deep,
+    /// `lockstep check` beside SPIN
+    Spin,
+}
+
+impl Options {
+    fn wants(&self, row: Row) -> bool {
+        self.rows.is_empty() || self.rows.contains(&row)
+    }
+
+    fn lockstep(&self, subcommand: &str) -> Command {
+        let mut command = Command::new(&self.binary);
+        command.arg(subcommand).env_remove("LOCKSTEP_TOKEN");
+        command
+    }
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> anyhow::Result<ExitCode> {
+    // `cargo test --all-targets` runs this too, unoptimised and with no argument.
+    if std::env::args_os().len() == 1 {
+        eprintln!("`make bench` runs the benchmarks");
+        return Ok(ExitCode::SUCCESS);
+    }
+    let mut options = Options::parse();
+    options.binary = path::absolute(&options.binary)?;
+    anyhow::ensure!(options.binary.is_file(), "there is no program {}", options.binary.display());
+    let (started, machine) = (Instant::now(), machine::describe().await?);
+
+    // One failure must not cost the figures of the other rows.
+    let groups = [
+        orders::measure(&options).await.context("orders"),
+        catch_up::measure(&options).await.context("catching up"),
+        visibility::measure(&options).await.context("visibility"),
+        stored::measure(&options).await.context("stored orders"),
+        checker::deep(&options).context("deep checks"),
+        checker::race(&options).context("the race with SPIN"),
+    ];
+    let lines: Vec<&Line> = groups.iter().flatten().flatten().collect();
+    eprintln!("finished in {:.0} s\n", started.elapsed().as_secs_f64());
+    table::print(&lines);
+    println!("\nRuns of each measurement: {}. {machine}", options.runs);
+
+    let mut status = ExitCode::SUCCESS;
+    for error in groups.iter().filter_map(|group| group.as_ref().err()) {
+        eprintln!("error: {error:#}");
+        status = ExitCode::FAILURE;
+    }
+    Ok(status)
+}

@@ -1,0 +1,54 @@
+//! Orders, beside PostgreSQL's two-phase commit. Each run starts from empty stores.
+
+use crate::deployment::{Deployment, Load, RESERVATION, Stores};
+use crate::table::{Figure, Line, Target, Unit};
+use crate::{Options, Row, two_phase};
+
+const BASELINE: &str = "two-phase commit";
+
+pub(crate) async fn measure(options: &Options) -> anyhow::Result<Vec<Line>> {
+    let [wants_sqlite, wants_postgres, wants_latency] =
+        [Row::Orders, Row::Postgres, Row::Latency].map(|row| options.wants(row));
+    let (clients, with_baseline) = (options.clients, !options.no_baselines);
+    let [mut sqlite, mut postgres, mut baseline, mut alone, mut baseline_alone] = [const { Vec::new() }; 5];
+    // The sides take turns, so that a slow minute falls on all of them.
+    for _ in 0..options.runs {
+        if with_baseline && (wants_sqlite || wants_postgres) {
+            baseline.push(two_phase::run(clients, options.seconds).await?.per_second);
+        }
+        if wants_sqlite {
+            sqlite.push(run(options, "orders", Stores::Sqlite, clients).await?.per_second);
+        }
+        if wants_postgres {
+            postgres.push(run(options, "postgres", Stores::Postgres, clients).await?.per_second);
+        }
+        if with_baseline && wants_latency {
+            baseline_alone.push(two_phase::run(1, options.seconds).await?.mean_ms);
+        }
+        if wants_latency {
+            alone.push(run(options, "latency", Stores::Sqlite, 1).await?.latency_ms.mean);
+        }
+    }
+
+    let rate = |stores: &str, rates: Vec<f64>, least: f64| {
+        let target = Target::AtLeast(least, BASELINE, Figure::new(Unit::PerSecond, baseline.clone()));
+        Line::new(format!("orders, {clients} clients, {stores} stores"), Figure::new(Unit::PerSecond, rates), target)
+    };
+    let latency = Line::new(
+        "mean latency of an order, 1 client, SQLite stores",
+        Figure::new(Unit::Milliseconds, alone),
+        Target::AtMost(1.0, BASELINE, Figure::new(Unit::Milliseconds, baseline_alone)),
+    );
+    let lines = [
+        wants_sqlite.then(|| rate("SQLite", sqlite, 2.0)),
+        wants_latency.then_some(latency),
+        wants_postgres.then(|| rate("PostgreSQL", postgres, 1.0)),
+    ];
+    Ok(lines.into_iter().flatten().collect())
+}
+
+async fn run(options: &Options, label: &str, stores: Stores, clients: u32) -> anyhow::Result<Load> {
+    let mut deployment = Deployment::new(options, RESERVATION, stores)?;
+    deployment.start_all().await?;
+    deployment.load(label, &format!("orders --clients {clients} --seconds {}", options.seconds))
+}
