@@ -28,12 +28,7 @@ impl Bus {
     pub(crate) async fn connect(config: &Config) -> Result<Self, Fatal> {
         let (options, servers) = config.nats_connection()?;
         let connected = match tuned(options).connect(&servers).await {
-            Err(error)
-                if matches!(
-                    error.kind(),
-                    ConnectErrorKind::Io | ConnectErrorKind::Dns | ConnectErrorKind::TimedOut
-                ) =>
-            {
+            Err(error) if is_outage(&error) => {
                 tracing::warn!(cause = %error, "NATS is down; work is stored, and goes on when it is back");
                 tuned(config.nats_connection()?.0).retry_on_initial_connect().connect(&servers).await
             }
@@ -108,6 +103,13 @@ impl Bus {
             let _ = tokio::time::timeout(API_TIMEOUT, self.client.flush()).await;
         }
     }
+}
+
+/// A certificate that is not trusted also comes as an I/O error, but no retry mends it.
+fn is_outage(error: &async_nats::ConnectError) -> bool {
+    let io = std::error::Error::source(error).and_then(|cause| cause.downcast_ref::<std::io::Error>());
+    let is_tls = io.and_then(std::io::Error::get_ref).is_some_and(|cause| cause.is::<rustls::Error>());
+    !is_tls && matches!(error.kind(), ConnectErrorKind::Io | ConnectErrorKind::Dns | ConnectErrorKind::TimedOut)
 }
 
 fn tuned(options: ConnectOptions) -> ConnectOptions {
