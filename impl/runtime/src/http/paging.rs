@@ -64,8 +64,9 @@ impl Cursor {
         Self(utf8_percent_encode(&place.to_string(), ESCAPED).to_string().replace('%', "~"))
     }
 
+    /// None, like an empty cursor, is the start of the list.
     pub(super) fn place<T: FromStr>(cursor: Option<Self>) -> Result<Option<T>, Problem> {
-        let Some(Self(text)) = cursor else { return Ok(None) };
+        let Some(Self(text)) = cursor.filter(|cursor| !cursor.0.is_empty()) else { return Ok(None) };
         let place = percent_decode_str(&text.replace('~', "%")).decode_utf8().ok().and_then(|text| text.parse().ok());
         place.map(Some).ok_or_else(|| Code::BadQuery.because("in the query: `after` is no cursor of this list"))
     }

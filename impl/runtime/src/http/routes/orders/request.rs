@@ -14,6 +14,7 @@ use crate::http::problem::Problem;
 /// An order to place.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(example = serde_json::json!({"lines": [{"participant": "store", "pool": "burger", "quantity": 2}]}))]
 pub(super) struct NewOrder {
     /// Up to 1,000 units in all.
     #[schemars(length(min = 1, max = Terms::MAX_LINES))]
