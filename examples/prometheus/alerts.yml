@@ -1,0 +1,92 @@
+# Alerts for a Lockstep deployment that is scraped as the job `lockstep`.
+# docs/reference/metrics.md describes the metrics. `lockstep status` names the orders and holds behind an alert.
+
+groups:
+  - name: lockstep
+    rules:
+      - alert: LockstepDown
+        expr: up{job="lockstep"} == 0
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} does not answer"
+
+      - alert: LockstepNatsDown
+        expr: lockstep_nats_connected == 0
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} has no NATS; it stores writes and orders, and none go on"
+
+      - alert: LockstepStoreDown
+        expr: lockstep_store_up == 0
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} cannot use the store of {{ $labels.service }}"
+
+      - alert: LockstepOutboxStuck
+        expr: max by (service, collection) (lockstep_oldest_outbox_event_seconds) > 60
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.service }} has had unsent events of {{ $labels.collection }} for over a minute"
+
+      - alert: LockstepReplicaLagging
+        expr: max by (service, collection) (lockstep_replica_lag) > 1000
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.service }} is {{ $value }} events behind in {{ $labels.collection }}"
+
+      - alert: LockstepEventsParked
+        expr: max by (service, collection) (lockstep_replica_parked) > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.service }} has events of {{ $labels.collection }} that wait for a missing version"
+
+      - alert: LockstepDeadLetters
+        expr: max by (service, collection) (lockstep_dead_letters) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.service }} has {{ $value }} events of {{ $labels.collection }} that it cannot apply"
+
+      - alert: LockstepReplicaDiverged
+        expr: max by (service, collection) (lockstep_replica_diverged) > 0
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.service }} disagrees with the owner of {{ $labels.collection }} on {{ $value }} keys"
+
+      # An order passes through these states in milliseconds, unless a participant does not answer.
+      - alert: LockstepOrderStuck
+        expr: max by (service, state) (lockstep_oldest_order_seconds{state!="held"}) > 60
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.service }} has orders that stay {{ $labels.state }}"
+
+      # Set this above the longest `ttl` that clients use.
+      - alert: LockstepHoldStuck
+        expr: max by (service) (lockstep_oldest_hold_seconds) > 1800
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.service }} has held units for {{ $value | humanizeDuration }}"
+
+      - alert: LockstepHoldOrphaned
+        expr: sum by (service) (increase(lockstep_turns_total{outcome="orphaned"}[5m])) > 0
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.service }} holds units for an order that the coordinator does not know"
+
+      - alert: LockstepContradiction
+        expr: sum by (service) (increase(lockstep_turns_total{outcome="contradicted"}[5m])) > 0
+        labels: { severity: critical }
+        annotations:
+          summary: "a decision contradicts a hold, as seen by {{ $labels.service }}"
+
+      - alert: LockstepOverloaded
+        expr: sum by (instance) (rate(lockstep_http_requests_total{status="503", route!="checkReadiness"}[5m])) > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} keeps answering 503"
