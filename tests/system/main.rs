@@ -3,16 +3,20 @@
 //! `LOCKSTEP_BINARY` names another build to test, and `LOCKSTEP_NATS_SERVER` another nats-server.
 
 mod bench;
+mod configuration;
 mod crashes;
 mod dead_letters;
 mod demo;
 mod faults;
 mod follows;
 mod harness;
+mod http;
 mod instances;
 mod manual;
+mod operator;
 mod outages;
 mod participants;
 mod repair;
 mod replication;
 mod reservation;
+mod security;

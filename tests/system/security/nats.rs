@@ -1,0 +1,104 @@
+//! Logging in to NATS, and doing with few permissions there.
+
+use std::fs;
+
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use inlockstep_sandbox::NatsServer;
+use nkeys::KeyPair;
+use serde_json::{Value, json};
+
+use super::both_protocols_work;
+use crate::configuration::as_windows_saves;
+use crate::harness::{Deployment, Store, until};
+use crate::http::add_units;
+
+const PERMISSIONS: &str = include_str!("../../../examples/nats/permissions.conf");
+const SERVICES: [&str; 4] = ["tickets", "orders", "store", "delivery"];
+
+#[tokio::test]
+async fn every_role_works_under_the_permissions_of_the_manual() {
+    let mut deployment = Deployment::example(Store::Sqlite);
+    let passwords: String = SERVICES.map(|name| format!("{}_PASSWORD = {name}-pw\n", name.to_uppercase())).concat();
+    deployment.use_nats(NatsServer::start_with(&(passwords + PERMISSIONS)).unwrap());
+    let start = async |deployment: &Deployment, name: &str, changes: &str| {
+        let url = deployment.nats_url().replace("://", &format!("://{name}:{name}-pw@"));
+        deployment.start_with(&[name], &format!("nats.url = '{url}'\n{changes}")).await
+    };
+    let (mut tickets, mut orders) = (start(&deployment, "tickets", "").await, start(&deployment, "orders", "").await);
+    let (store, delivery) = (start(&deployment, "store", "").await, start(&deployment, "delivery", "").await);
+    // A second instance asks the first for its database.
+    let _second_store = start(&deployment, "store", "").await;
+
+    tickets.put("/v1/records/tickets/CZQ", json!(10)).await.expect(201);
+    orders.get("/v1/replicas/orders/tickets/CZQ?min_version=1&wait=60").await.expect(200);
+    until("it is acknowledged", async || orders.get("/v1/status").await.json["services"][0]["replicas"][0]["lag"] == 0)
+        .await;
+    add_units(&store, "store/burger", &["p1"]).await;
+    add_units(&delivery, "delivery/agents", &["a1"]).await;
+    let lines =
+        [json!({"participant": "store", "pool": "burger"}), json!({"participant": "delivery", "pool": "agents"})];
+    orders.put("/v1/orders/o1?wait=60", json!({"lines": lines, "confirm": "manual"})).await.expect(200);
+    let has_asked = async || {
+        let metrics = delivery.get("/metrics").await.text;
+        metrics.lines().any(|line| line.contains(r#"outcome="undecided""#) && !line.ends_with(" 0"))
+    };
+    until("a participant has asked about its hold", has_asked).await;
+    assert_eq!(orders.post("/v1/orders/o1/confirm?wait=60", Value::Null).await.expect(200)["state"], "committed");
+
+    // A changed stream, a consumer that is made anew, and then all of it lost and repaired.
+    tickets.stop().await;
+    orders.stop().await;
+    let _tickets = start(&deployment, "tickets", "nats.stream_max_bytes = 2000000").await;
+    start(&deployment, "orders", "services.orders.store = 'sqlite://second.db'").await.stop().await;
+    deployment.nats().wipe().unwrap();
+    deployment.nats().restart().unwrap();
+    let orders = start(&deployment, "orders", "services.orders.store = 'sqlite://third.db'").await;
+    orders.get("/v1/replicas/orders/tickets/CZQ?min_version=1&wait=60").await.expect(200);
+    let log = deployment.nats().log();
+    assert!(!log.contains("Violation"), "{log}");
+
+    let intruder = async_nats::ConnectOptions::with_user_and_password("store".into(), "store-pw".into());
+    let intruder = intruder.connect(deployment.nats_url()).await.unwrap();
+    intruder.publish("lockstep.events.tickets", "{}".into()).await.unwrap();
+    until("NATS refuses what the manual does not allow", async || deployment.nats().log().contains("Violation")).await;
+}
+
+fn jwt(issuer: &KeyPair, subject: &KeyPair, mut nats: Value) -> String {
+    nats["version"] = json!(2);
+    let claims =
+        json!({"iss": issuer.public_key(), "sub": subject.public_key(), "iat": 1, "name": "test", "nats": nats});
+    let [header, claims] =
+        [json!({"typ": "JWT", "alg": "ed25519-nkey"}), claims].map(|part| URL_SAFE_NO_PAD.encode(part.to_string()));
+    let signed = format!("{header}.{claims}");
+    format!("{signed}.{}", URL_SAFE_NO_PAD.encode(issuer.sign(signed.as_bytes()).unwrap()))
+}
+
+#[tokio::test]
+async fn a_credentials_file_logs_in() {
+    let (operator, user) = (KeyPair::new_operator(), KeyPair::new_user());
+    let (system, account) = (KeyPair::new_account(), KeyPair::new_account());
+    let unlimited =
+        json!({"subs": -1, "data": -1, "payload": -1, "conn": -1, "disk_storage": -1, "streams": -1, "consumer": -1});
+    let server = format!(
+        "operator: '{}'\nsystem_account: {system_key}\nresolver: MEMORY\nresolver_preload {{\n{system_key}: '{}'\n{}: '{}'\n}}",
+        jwt(&operator, &operator, json!({"type": "operator"})),
+        jwt(&operator, &system, json!({"type": "account"})),
+        account.public_key(),
+        jwt(&operator, &account, json!({"type": "account", "limits": unlimited})),
+        system_key = system.public_key(),
+    );
+    let mut deployment = Deployment::example(Store::Sqlite);
+    deployment.use_nats(NatsServer::start_with(&server).unwrap());
+    let (code, log) = deployment.instance(&[], "").refusal().await;
+    assert!(code == Some(2) && log.contains("authorization"), "{log}");
+
+    let credentials = format!(
+        "-----BEGIN NATS USER JWT-----\n{}\n------END NATS USER JWT------\n\n\
+         -----BEGIN USER NKEY SEED-----\n{}\n------END USER NKEY SEED------\n",
+        jwt(&account, &user, json!({"type": "user", "subs": -1, "data": -1, "payload": -1})),
+        user.seed().unwrap(),
+    );
+    fs::write(deployment.folder().join("user.creds"), &as_windows_saves(&credentials)[2]).unwrap();
+    both_protocols_work(&*deployment.start_with(&[], "nats.credentials = 'user.creds'").await).await;
+}
