@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, bail};
 use inlockstep_runtime::Config;
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::{Method, StatusCode, Url};
 use serde::Deserialize;
 
@@ -18,6 +18,8 @@ use crate::output::outln;
 /// Longer than any wait that a command asks for.
 const TIMEOUT: Duration = Duration::from_secs(60);
 const PAGE: usize = 1000;
+/// Routes are matched before they are decoded, and some have a `-`.
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-');
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Connection")]
@@ -87,7 +89,7 @@ pub(crate) struct Request {
 impl Request {
     /// A request for `/v1/` and these segments, each of which stays text.
     pub(crate) fn new(method: Method, segments: &[&str]) -> Self {
-        let encoded = segments.iter().map(|segment| format!("/{}", utf8_percent_encode(segment, NON_ALPHANUMERIC)));
+        let encoded = segments.iter().map(|segment| format!("/{}", utf8_percent_encode(segment, ESCAPED)));
         Self { method, path: format!("v1{}", encoded.collect::<String>()), query: Vec::new(), header: None, body: None }
     }
 
