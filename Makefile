@@ -8,7 +8,7 @@ SHELL_SCRIPTS = $(shell $(SOURCES) | xargs grep -slE '^.!/.*\b(ba)?sh$$')
 PYTHON_SOURCE = $(shell $(SOURCES) '*.py' ':!tests')
 
 .NOTPARALLEL:
-.PHONY: help demo test test-install test-debian13 soak bench lint build compiler tools
+.PHONY: mutants help demo test test-install test-debian13 soak bench lint build compiler tools
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
@@ -33,6 +33,9 @@ soak: compiler ## Run the long fault suite on both stores; LOCKSTEP_SEED=N repea
 bench: compiler ## Measure each performance target beside its baseline; ARGS=--help lists the rows and settings
 	@scripts/need nats-server postgresql pgbench spin python3
 	@$(CARGO) bench --locked --bench targets -- $(ARGS)
+
+mutants: compiler ## Mutate the protocols' rules, and see that the model's checks notice
+	scripts/mutants
 
 lint: compiler tools ## Run the formatters' checks, the linters and the type checkers
 	$(CARGO) fmt --all --check

@@ -28,7 +28,8 @@ pub(crate) fn check<W: Words>(
 ) -> Report {
     let position = |name| system.claims.iter().position(|claim| claim.name == name);
     let expected = scenario.expect().and_then(position);
-    let aim = expected.or_else(|| position(flaws::find(scenario.variant()?.name())?.breaks.name()));
+    let aim =
+        expected.or_else(|| position(flaws::find(scenario.protocol(), scenario.variant()?.name())?.breaks.name()));
     let graph = search::explore(system, limits, progress, started, |violated: Marks, states| {
         let is_found = aim.map_or(violated != 0, |aim| violated & (1 << aim) != 0);
         is_found && (expected.is_some() || states >= STATES_AFTER_A_VIOLATION)

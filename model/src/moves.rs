@@ -195,9 +195,9 @@ pub(crate) fn along<W: Replayable>(system: &System<W>, path: &[usize]) -> Result
                 input: packet(&system.turn(turn).message),
                 now: W::now(system.turn(turn)),
                 from: match state.processes[usize::from(process)] {
-                    Process::Idle | Process::Down => Resume::Start,
+                    Process::Idle | Process::Down | Process::Received(_) => Resume::Start,
                     Process::Stepped(..) => Resume::Pause,
-                    Process::Received(_) => Resume::Refused,
+                    Process::Refused(_) => Resume::Refused,
                 },
                 outcome: system.turn(turn).outcome,
                 stages: log.stages,

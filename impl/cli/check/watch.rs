@@ -1,14 +1,11 @@
 //! Runs a search while showing its progress, and lets Ctrl-C cut it short.
 
-use std::sync::{Arc, mpsc};
-use std::time::Duration;
+use std::sync::Arc;
 use std::{io, thread};
 
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::ProgressBar;
 use inlockstep_model::{Limits, Progress, Report, Scenario};
 use tokio::signal::unix::{SignalKind, signal};
-
-const REDRAW: Duration = Duration::from_millis(200);
 
 pub(super) struct Watch(Arc<Progress>);
 
@@ -26,21 +23,12 @@ impl Watch {
         Ok(watch)
     }
 
-    /// The line is drawn only on a terminal, and only for a search that takes a noticeable time.
     pub(super) fn check(&self, scenario: &Scenario, limits: &Limits) -> Report {
-        let style = ProgressStyle::with_template("{spinner} {msg}: {human_pos} states in {elapsed}; Ctrl-C stops");
-        let line = ProgressBar::new_spinner().with_style(style.expect("the template is valid"));
-        let (searching, ended) = mpsc::channel::<()>();
-        thread::scope(|scope| {
-            scope.spawn(move || {
-                while ended.recv_timeout(REDRAW) == Err(mpsc::RecvTimeoutError::Timeout) {
-                    line.set_position(self.0.states() as u64);
-                    line.set_message(scenario.name().escape_debug().to_string());
-                }
-                line.finish_and_clear();
-            });
-            let _searching = searching;
-            scenario.check(limits, &self.0)
-        })
+        let update = |line: &ProgressBar| {
+            line.set_position(self.0.states() as u64);
+            line.set_message(scenario.name().escape_debug().to_string());
+        };
+        let template = "{spinner} {msg}: {human_pos} states in {elapsed}; Ctrl-C stops";
+        crate::progress::watch(template, update, || scenario.check(limits, &self.0))
     }
 }

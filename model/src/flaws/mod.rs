@@ -21,9 +21,10 @@ impl Flaw {
     }
 }
 
-/// The flaws of each protocol.
-pub(crate) const ALL: [(&str, &[Flaw]); 2] = [("replication", replication::FLAWS), ("reservation", reservation::FLAWS)];
+pub(crate) fn of(protocol: &str) -> &'static [Flaw] {
+    if protocol == "replication" { replication::FLAWS } else { reservation::FLAWS }
+}
 
-pub(crate) fn find(name: &str) -> Option<&'static Flaw> {
-    ALL.iter().flat_map(|(_, flaws)| *flaws).find(|flaw| flaw.name == name)
+pub(crate) fn find(protocol: &str, name: &str) -> Option<&'static Flaw> {
+    of(protocol).iter().find(|flaw| flaw.name == name)
 }

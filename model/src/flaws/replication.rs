@@ -1,3 +1,5 @@
+//! Mistakes in replication. `specs/flaws.md` has the cure for each.
+
 use inlockstep_protocol::Property::{Converges, InOrderOnce, NeverLeads, OnlyMissed};
 use inlockstep_protocol::replication::Start;
 use inlockstep_protocol::replication::replica::{self, Input};

@@ -1,4 +1,6 @@
-use inlockstep_protocol::Property::{Atomic, Exclusive, SellsOut, Settles};
+//! Mistakes in reservation. `specs/flaws.md` has the cure for each.
+
+use inlockstep_protocol::Property::{Atomic, DecidedOnce, Exclusive, SellsOut, Settles};
 use inlockstep_protocol::reservation::coordinator::{self, Coordinator};
 use inlockstep_protocol::reservation::participant::{self, Participant, Signal};
 use inlockstep_protocol::reservation::stock::Status;
@@ -72,6 +74,12 @@ pub(super) const FLAWS: &[Flaw] = &[
         rule: "all participants are asked together",
         breaks: SellsOut,
         change: |variant| variant.coordinator(reserve_at_once),
+    },
+    Flaw {
+        name: "blind-write",
+        rule: "a commit does not compare the row that was loaded",
+        breaks: DecidedOnce,
+        change: |variant| variant.blind_commit(),
     },
 ];
 

@@ -23,7 +23,8 @@ pub(crate) fn claims(bounds: &ReplicationBounds) -> Vec<Claim> {
 pub(crate) fn sightings(bounds: &ReplicationBounds) -> Vec<Sighting<Replication>> {
     let replica = |name, meaning, outcome| Sighting::outcome(name, meaning, Outcome::Replica(outcome));
     let last = Some(Version(bounds.versions.into()));
-    let is_last = move |_: &Message, _, row: &Row| matches!(row, Row::Replica(state) if state.version() == last);
+    let is_last =
+        move |_: &Message, outcome, row: &Row| outcome == Outcome::Replica(Applied) && row.replica().version() == last;
     let is_repair = |message: &Message, outcome, _: &Row| {
         matches!(message, Message::Repair(_)) && outcome == Outcome::Replica(Applied)
     };

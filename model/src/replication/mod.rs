@@ -2,11 +2,12 @@
 
 mod broker;
 mod judge;
+mod machines;
 mod moves;
 mod relay;
 mod words;
 
-use inlockstep_protocol::replication::owner::{self, Condition, Owner};
+use inlockstep_protocol::replication::owner::{self, Condition};
 use inlockstep_protocol::replication::replica::{self, Letter, Replica};
 use inlockstep_protocol::replication::{Content, Head, Record, Subscription, Version};
 use inlockstep_protocol::{Key, Violation};
@@ -17,7 +18,6 @@ use self::relay::Outbox;
 use crate::scenario::ReplicationBounds;
 use crate::system::world::{Address, Breach, Party, Reaction, Service, Sighting};
 use crate::system::{Action, Interner, MessageId, RowId, Scene, State, System, Turn, World};
-use crate::variant::{Outcome, run};
 use crate::{Stores, Variant};
 
 /// The positions of the two services.
@@ -165,83 +165,6 @@ impl Replication {
         let row = |slot| system.row(state.rows[slot]);
         (row(usize::from(key)).log(), row(system.world.keys.len() + usize::from(key)).replica())
     }
-
-    /// With `poison`, the broker's copy of the first key's second version cannot be read.
-    fn is_poison(&self, stamp: Stamp) -> bool {
-        self.bounds.poison && stamp.key == 0 && stamp.version == self.bounds.versions.min(2)
-    }
-
-    fn replica_input(&self, message: &Message) -> Option<replica::Input> {
-        Some(match *message {
-            Message::Delivery(entry, _) if self.is_poison(entry.stamp) => {
-                replica::Input::Poison(Letter::Version(self.record(entry.stamp).version))
-            }
-            Message::Delivery(EntryId { stamp, .. }, _) | Message::Repair(stamp) => {
-                replica::Input::Event(self.record(stamp).head())
-            }
-            Message::Drop { letter, .. } => replica::Input::Drop(letter),
-            Message::Write { .. } | Message::Publish(_) | Message::Ack(..) | Message::Ask { .. } => return None,
-        })
-    }
-
-    /// The next write. With `strays` each write states a condition that is true, among others that must be refused.
-    fn client_writes(&self, key: u8, log: &[Record]) -> Vec<Message> {
-        let write = |content: &Content, condition, is_stray| Message::Write {
-            key,
-            content: content.clone(),
-            condition,
-            is_stray,
-        };
-        let live = log.last().filter(|record| record.content != Content::Deleted);
-        let (met, unmet) = match live {
-            _ if !self.bounds.strays => (vec![Condition::Any], vec![]),
-            None => (vec![Condition::Absent], vec![Condition::Present, Condition::At(vec![Version(log.len() as u64)])]),
-            Some(live) => (
-                vec![Condition::Present, Condition::At(vec![live.version])],
-                vec![Condition::Absent, Condition::At(vec![live.version.next()])],
-            ),
-        };
-        let Some(next) = self.writes.get(log.len()) else { return Vec::new() };
-        let mut writes: Vec<_> = met.into_iter().map(|condition| write(next, condition, false)).collect();
-        writes.extend(unmet.into_iter().map(|condition| write(next, condition, true)));
-        let repeat = live.map_or(&Content::Deleted, |live| &live.content);
-        writes.extend(self.bounds.strays.then(|| write(repeat, Condition::Any, true)));
-        writes
-    }
-
-    fn write(&self, key: u8, log: &[Record], input: &owner::Input) -> Reaction<Self> {
-        let loaded = owner::State { latest: log.last().cloned(), outbox: Vec::new() };
-        let run = run(&Owner, self.variant.owner.as_ref(), &loaded, input);
-        Reaction {
-            outcome: Outcome::Owner(run.step.outcome),
-            row: Row::Owner(log.iter().cloned().chain(run.state.latest.filter(|_| run.step.changed)).collect()),
-            changed: run.step.changed,
-            sends: run.step.messages.iter().map(|event| Message::Publish(self.stamp(key, &event.record))).collect(),
-            receipt: None,
-            flawed: run.flawed,
-            note: Note {
-                outbox: run.state.outbox.iter().map(|record| self.stamp(key, record)).collect(),
-                ..Note::default()
-            },
-        }
-    }
-
-    fn receive(&self, state: &replica::State, message: &Message) -> Reaction<Self> {
-        let input = self.replica_input(message).expect("the message is for the replica");
-        let run = run(&self.replica, self.variant.replica.as_ref(), state, &input);
-        Reaction {
-            outcome: Outcome::Replica(run.step.outcome),
-            row: Row::Replica(run.state),
-            changed: run.step.changed,
-            sends: Vec::new(),
-            receipt: match *message {
-                Message::Delivery(entry, consumer) if run.step.ack => Some(Message::Ack(entry, consumer)),
-                _ => None,
-            },
-            flawed: run.flawed,
-            note: Note { applied: run.step.messages, ..Note::default() },
-        }
-    }
 }
 
 impl World for Replication {
@@ -261,6 +184,10 @@ impl World for Replication {
 
     fn sightings(&self) -> Vec<Sighting<Self>> {
         sightings(&self.bounds)
+    }
+
+    fn is_vast(&self) -> bool {
+        self.bounds.versions > 8
     }
 
     fn initial_rows(&self) -> Vec<Row> {

@@ -45,7 +45,8 @@ impl Replication {
     }
 
     fn entry(&self, entry: EntryId) -> String {
-        format!("{}{}", if entry.copy == 0 { "" } else { "another entry for " }, self.event(entry.stamp))
+        let copy = if entry.copy == 0 { String::new() } else { format!(" (copy {})", entry.copy + 1) };
+        self.event(entry.stamp) + &copy
     }
 
     fn short_entry(&self, entry: EntryId) -> String {
@@ -106,6 +107,9 @@ impl Words for Replication {
             Message::Drop { key, .. } => format!("the request to drop a dead letter of {}", self.key(*key)),
             Message::Publish(stamp) => self.event(*stamp),
             Message::Delivery(entry, _) => self.entry(*entry),
+            Message::Ack(entry, consumer) if self.consumers() > 1 => {
+                format!("orders {}'s acknowledgement of {}", char::from(b'A' + consumer), self.entry(*entry))
+            }
             Message::Ack(entry, _) => format!("the acknowledgement of {}", self.entry(*entry)),
             Message::Ask { key, .. } => format!("the repair request for {}", self.key(*key)),
             Message::Repair(stamp) => format!("{} from repair", self.event(*stamp)),

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use inlockstep_protocol::reservation::{Hold, Phase, coordinator, participant, properties};
-use inlockstep_protocol::{Name, Property, Violation};
+use inlockstep_protocol::reservation::properties::Holds;
+use inlockstep_protocol::reservation::{Hold, Order, Phase, coordinator, participant, properties};
+use inlockstep_protocol::{Name, OrderId, Property, Violation};
 use smallvec::SmallVec;
 
 use super::{Message, Reservation, Row, Shelves, Site, To, tcommit};
@@ -34,20 +35,22 @@ fn room(bounds: &ReservationBounds) -> usize {
 
 /// The witnesses that these bounds leave room for.
 pub(crate) fn sightings(bounds: &ReservationBounds) -> Vec<Sighting<Reservation>> {
-    use coordinator::Outcome::{Cancelled, Expired, Held, Overtaken, Resent, SoldOut};
+    use coordinator::Outcome::{Cancelled, Duplicate, Expired, Finished, Held, Mismatch, Overtaken, Resent, SoldOut};
     use participant::Outcome::{Added, Assigned, Retired, Retiring, Returned};
 
     let ends = |name, meaning, phase| {
-        Sighting::turn(
-            name,
-            meaning,
-            move |_, _, row: &Row| matches!(row, Row::Order(order) if order.stored.as_ref().is_some_and(|order| order.phase == phase)),
-        )
+        Sighting::turn(name, meaning, move |_, outcome, row: &Row| {
+            outcome == Outcome::Coordinator(Finished) && row.order().stored.iter().any(|order| order.phase == phase)
+        })
     };
     let orders = |name, meaning, outcome| Sighting::outcome(name, meaning, Outcome::Coordinator(outcome));
     let site = |name, meaning, outcome| Sighting::outcome(name, meaning, Outcome::Participant(outcome));
     let is_ruled = |message: &Message, outcome, _: &Row| {
         matches!(message.to, To::Site(_, participant::Signal::Ruling(_))) && outcome == Outcome::Participant(Assigned)
+    };
+    let is_repeat = |message: &Message, outcome, _: &Row| {
+        matches!(message.to, To::Coordinator(coordinator::Signal::Place(_)))
+            && outcome == Outcome::Coordinator(Duplicate)
     };
     let can_commit = !bounds.stock.contains(&0);
     let can_sell_out = usize::from(bounds.orders) > room(bounds);
@@ -72,6 +75,8 @@ pub(crate) fn sightings(bounds: &ReservationBounds) -> Vec<Sighting<Reservation>
             site("retiring", "a unit is to leave once it is free", Retiring),
         ),
         (can_restock, site("added", "a retired unit is added again", Added)),
+        (bounds.strays, Sighting::turn("repeat", "the same order placed again is recognised", is_repeat)),
+        (bounds.strays, orders("mismatch", "an id placed again with other lines is refused", Mismatch)),
         (bounds.instances > 1, Sighting::conflict()),
         (bounds.crashes > 0, Sighting::crash()),
     ];
@@ -94,13 +99,26 @@ pub(super) fn state(system: &System<Reservation>, state: &State<Reservation>, br
         (0..world.orders.len()).map(|order| Reservation::order(system, state, order)).collect();
     for (index, (id, &order)) in world.orders.iter().zip(&orders).enumerate() {
         // A client can be shown whatever is stored.
-        breaches.extend(properties::atomic(id, order, &holds(system, state, index)).err().map(Breach::from));
+        let holds = holds(system, state, index);
+        let atomic = properties::atomic(id, order, &holds).err().map(Breach::from);
+        breaches.extend(atomic.or_else(|| misreported(id, order?, &holds)));
     }
     breaches.extend(properties::sells_out(&orders, room(&world.bounds)).err().map(Breach::from));
     for (index, (site, &row)) in world.sites.iter().zip(&state.rows[orders.len()..]).enumerate() {
         let found = world.site_breaches.get(&(index, row), || world.audit(site, system.row(row).shelves()));
         breaches.extend_from_slice(found);
     }
+}
+
+/// A client is shown an order as its lines. Those of a committed order have the units that were assigned.
+fn misreported(id: &OrderId, order: &Order, holds: &Holds<'_>) -> Option<Breach> {
+    let is_shown = |&&(name, hold): &&(&Name, Option<&Hold>)| {
+        let assigned = hold.and_then(|hold| hold.grants.first()).map(|grant| grant.units.as_slice());
+        order.lines().any(|(line, units)| line.participant == *name && Some(units) == assigned)
+    };
+    let (name, _) = holds.iter().filter(|_| order.phase == Phase::Committed).find(|hold| !is_shown(hold))?;
+    let fact = format!("order {id} is shown to its client without the units that {name} has assigned it");
+    Some(Breach { property: Property::Atomic.name(), fact })
 }
 
 impl Reservation {

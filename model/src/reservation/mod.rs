@@ -2,6 +2,7 @@
 
 mod clients;
 mod judge;
+mod machines;
 mod moves;
 mod tcommit;
 mod words;
@@ -17,9 +18,8 @@ use inlockstep_protocol::{Name, OrderId, PoolName, Time, UnitId, Violation};
 
 pub(crate) use self::judge::{claims, sightings};
 use crate::scenario::ReservationBounds;
-use crate::system::world::{Address, Breach, Party, Reaction, Service, Sighting, armed_after};
+use crate::system::world::{Address, Breach, Party, Reaction, Service, Sighting};
 use crate::system::{Memo, RowId, Scene, State, System, Turn, World};
-use crate::variant::{Outcome, run};
 use crate::{Stores, Variant};
 
 /// The coordinator's position among the services. The participants follow.
@@ -158,64 +158,6 @@ impl Reservation {
         self.sites.iter().position(|site| site.name() == name)
     }
 
-    fn about(&self, order: &OrderId, to: To) -> Option<Message> {
-        Some(Message { order: Some(self.orders.iter().position(|known| known == order)?), is_stray: false, to })
-    }
-
-    fn coordinate(&self, row: &Timed<Order>, input: &coordinator::Input) -> Reaction<Self> {
-        let run = run(&self.coordinator, self.variant.coordinator.as_ref(), &row.stored, input);
-        let send = |message| {
-            let (to, signal) = match message {
-                coordinator::Message::Request(to, request) => (to, participant::Signal::Request(request)),
-                coordinator::Message::Ruling(to, ruling) => (to, participant::Signal::Ruling(ruling)),
-            };
-            self.about(&signal.order()?.clone(), To::Site(self.site_named(&to)?, signal))
-        };
-        Reaction {
-            outcome: Outcome::Coordinator(run.step.outcome),
-            row: Row::Order(Timed { stored: run.state, armed: armed_after(row.armed, run.step.timer) }),
-            changed: run.step.changed,
-            sends: run.step.messages.into_iter().filter_map(send).collect(),
-            receipt: None,
-            flawed: run.flawed,
-            note: input.now,
-        }
-    }
-
-    fn participate(
-        &self,
-        site: &Site,
-        row: &Shelves,
-        order: Option<usize>,
-        signal: &participant::Signal,
-    ) -> Reaction<Self> {
-        let hold = order.and_then(|order| row.holds[order].stored.clone());
-        let loaded = participant::State { hold, stock: row.stock.clone() };
-        let input = participant::Input { now: EARLY, signal: signal.clone() };
-        let run = run(&site.machine, self.variant.participant.as_ref(), &loaded, &input);
-        let mut holds = row.holds.clone();
-        if let Some(hold) = order.map(|order| &mut holds[order]) {
-            *hold = Timed { stored: run.state.hold, armed: armed_after(hold.armed, run.step.timer) };
-        }
-        let send = |message| match message {
-            participant::Message::Reply(reply) => {
-                self.about(&reply.order, To::Coordinator(coordinator::Signal::Reply(site.name().clone(), reply.answer)))
-            }
-            participant::Message::Inquiry(ask) => {
-                self.about(&ask.order, To::Coordinator(coordinator::Signal::Inquiry(ask.participant, ask.coordinator)))
-            }
-        };
-        Reaction {
-            outcome: Outcome::Participant(run.step.outcome),
-            row: Row::Site(Shelves { holds, stock: run.state.stock }),
-            changed: run.step.changed,
-            sends: run.step.messages.into_iter().filter_map(send).collect(),
-            receipt: None,
-            flawed: run.flawed,
-            note: EARLY,
-        }
-    }
-
     /// Text in which this order's id is replaced by one that no order has.
     fn anonymous(&self, text: String, order: usize) -> String {
         text.replace(&format!("{:?}", self.orders[order]), "_")
@@ -239,6 +181,10 @@ impl World for Reservation {
 
     fn sightings(&self) -> Vec<Sighting<Self>> {
         sightings(&self.bounds)
+    }
+
+    fn is_vast(&self) -> bool {
+        self.bounds.orders > 5 || self.sites.len() > 8
     }
 
     fn initial_rows(&self) -> Vec<Row> {

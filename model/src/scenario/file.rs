@@ -72,14 +72,11 @@ pub(super) fn read(name: &str, toml: &Toml) -> Result<Scenario, Error> {
 }
 
 fn flaw(toml: &Toml, protocol: &str, name: &str) -> Result<Variant, Error> {
-    let cause = match flaws::ALL.iter().find_map(|(of, flaws)| Some((of, flaws.iter().find(|flaw| flaw.name == name)?)))
-    {
-        Some((of, flaw)) if *of == protocol => return Ok(flaw.variant()),
-        Some((of, _)) => format!("`{name}` is a flaw of {of}, and this scenario is of {protocol}"),
-        None => {
-            let own = flaws::ALL.iter().filter(|(of, _)| *of == protocol).flat_map(|(_, flaws)| *flaws);
-            unknown("flaw", name, own.map(|flaw| flaw.name))
-        }
+    let owner = ["replication", "reservation"].into_iter().find(|owner| flaws::find(owner, name).is_some());
+    let cause = match (flaws::find(protocol, name), owner) {
+        (Some(flaw), _) => return Ok(flaw.variant()),
+        (None, Some(owner)) => format!("`{name}` is a flaw of {owner}, and this scenario is of {protocol}"),
+        (None, None) => unknown("flaw", name, flaws::of(protocol).iter().map(|flaw| flaw.name)),
     };
     Err(toml.error_at(&["flaw"], cause))
 }

@@ -18,9 +18,9 @@ pub(crate) use self::liveness::Lasso;
 use self::visited::Visited;
 use crate::{Cut, Limits, Progress};
 
-/// How many states are expanded between two looks at the limits, and how many of them a thread takes at once.
+/// How many states are expanded before their successors are numbered, and how many of them a thread takes at once.
 const BATCH: usize = 4096;
-const CHUNK: usize = 128;
+const CHUNK: usize = 64;
 
 /// A set of up to 32 properties or witnesses, by their positions.
 pub(crate) type Marks = u32;
@@ -97,16 +97,18 @@ pub(crate) fn explore<M: Searchable>(
     let mut queue: VecDeque<M::State> = model.init_states().into();
     let mut graph = Graph::starting_from(model, &queue[0]);
     let mut batch = Vec::new();
-    while !queue.is_empty() && !enough(marks(&graph.violations), graph.states()) {
-        graph.cut = graph.cut.or_else(|| limits.reached(started, progress));
-        if graph.cut.is_some() {
-            break;
-        }
+    while graph.cut.is_none() && !queue.is_empty() && !enough(marks(&graph.violations), graph.states()) {
+        // Near the limit on states, a whole batch would be work for nothing.
+        let room = (limits.max_states.get() - graph.states()) / CHUNK + 1;
         batch.clear();
-        batch.extend(queue.drain(..queue.len().min(BATCH)));
-        for expansion in in_parallel(&batch, limits.threads.get(), |states| graph.expand(model, states)) {
-            graph.absorb(expansion, limits.max_states.get(), &mut queue);
-        }
+        batch.extend(queue.drain(..queue.len().min(BATCH).min(room)));
+        let expand =
+            |states: &[_]| limits.reached(started, progress).map_or_else(|| Ok(graph.expand(model, states)), Err);
+        let expansions = in_parallel(&batch, limits.threads.get(), expand);
+        let absorbed = expansions.into_iter().try_for_each(|expansion| {
+            expansion.map(|expansion| graph.absorb(expansion, limits.max_states.get(), &mut queue))
+        });
+        graph.cut = graph.cut.or(absorbed.err());
         progress.report(graph.states());
     }
     graph.exhausted = queue.is_empty() && graph.cut.is_none();

@@ -18,8 +18,6 @@ pub(super) struct Narrator<'a, W: Words> {
     /// Each message's latest sending.
     latest: FxHashMap<MessageId, usize>,
     arrived: FxHashSet<MessageId>,
-    /// The processes that have loaded a row for the turn that they are in.
-    loaded: FxHashSet<usize>,
     step: Step,
 }
 
@@ -54,7 +52,6 @@ impl<W: Words> Clone for Narrator<'_, W> {
             sendings: self.sendings.clone(),
             latest: self.latest.clone(),
             arrived: self.arrived.clone(),
-            loaded: self.loaded.clone(),
             ..Self::new(self.system, self.state.clone())
         }
     }
@@ -62,8 +59,8 @@ impl<W: Words> Clone for Narrator<'_, W> {
 
 impl<'a, W: Words> Narrator<'a, W> {
     pub fn new(system: &'a System<W>, state: State<W>) -> Self {
-        let (breaches, sendings, latest, arrived, loaded, step) = Default::default();
-        Self { system, state, breaches, sendings, latest, arrived, loaded, step }
+        let (breaches, sendings, latest, arrived, step) = Default::default();
+        Self { system, state, breaches, sendings, latest, arrived, step }
     }
 
     pub fn take(&mut self, action: Action<W::Event>) -> Step {
@@ -93,7 +90,6 @@ impl<'a, W: Words> Narrator<'a, W> {
             Action::LoseAll | Action::Lose(_) => self.lose(&log.lost),
         };
         self.breaches.append(&mut log.breaches);
-        self.loaded.retain(|&process| matches!(after.processes[process], Process::Received(_) | Process::Stepped(..)));
         self.state = after;
         std::mem::take(&mut self.step)
     }
@@ -153,7 +149,7 @@ impl<'a, W: Words> Narrator<'a, W> {
         let noun = if from == Party::Timer { format!("its {noun}") } else { noun };
         let (opening, done) = match doing {
             Process::Stepped(_, done) => (format!("{name} goes on with {noun}: it"), usize::from(done)),
-            Process::Received(_) if self.loaded.contains(&process) => {
+            Process::Refused(_) => {
                 self.mark(instance, MarkKind::Note, "commit refused");
                 (format!("{} commit is refused, so it loads again for {noun}: it", possessive(&name)), 0)
             }
@@ -165,7 +161,6 @@ impl<'a, W: Words> Narrator<'a, W> {
         };
         let is_fresh = !matches!(doing, Process::Stepped(..));
         if is_fresh && (matches!(end, End::Pause(_)) || doing != Process::Idle) {
-            self.loaded.insert(process);
             self.arrow(ArrowKind::Read, (lanes.1, lanes.0), "load".into(), None);
         }
 
@@ -192,8 +187,8 @@ impl<'a, W: Words> Narrator<'a, W> {
             (End::Crash(_), Some(next)) => format!(", then crashes before it {next}{}", self.crash(process, after)),
             (End::Unsure { stored }, next) => {
                 self.mark(instance, MarkKind::Note, "commit error");
-                let what = if stored { "the commit reports an error all the same" } else { "its commit fails" };
-                format!(", but {what}, and it stops before it {}", next.unwrap_or_default())
+                let what = if stored { "the commit reports an error" } else { "its commit fails" };
+                format!(", but {what}, so it stops before it {}", next.unwrap_or_default())
             }
             (End::Finish | End::Pause(_) | End::Crash(_), _) => String::new(),
         };
@@ -234,7 +229,9 @@ impl<'a, W: Words> Narrator<'a, W> {
             let sending = number.map(|number| self.sendings[number].clone());
             let noun = system.world.noun(system.message(id));
             if sending.as_ref().is_some_and(|sending| sending.delivered) {
-                spare.push(noun);
+                spare.push(if to == Party::Broker { noun } else { format!("{noun} to {}", system.name(to)) });
+            } else if to == Party::Broker {
+                fresh.push(noun);
             } else {
                 fresh.push(format!("{noun} on its way to {}", system.name(to)));
             }

@@ -14,9 +14,10 @@ impl<W: World> System<W> {
         for (process, &doing) in (0..).zip(&state.processes) {
             match doing {
                 Process::Idle => {}
+                Process::Down if self.starts_with_another(process.into()) => {}
                 Process::Down => actions.push(Action::Start(process)),
                 Process::Stepped(turn, done) => self.ends(state, process, turn, Some(done), actions),
-                Process::Received(message) => {
+                Process::Received(message) | Process::Refused(message) => {
                     for &turn in self.turns_now(state, message).unwrap_or_default() {
                         self.ends(state, process, turn, None, actions);
                     }
@@ -33,6 +34,11 @@ impl<W: World> System<W> {
             }
         }
         self.faults(state, actions);
+    }
+
+    /// Where a restart is no action of its own, the first instance's start is that of all.
+    fn starts_with_another(&self, process: usize) -> bool {
+        self.restarts_at_once(process) && self.processes_of[self.service_of[process]].start != process
     }
 
     fn turns_now(&self, state: &State<W>, message: MessageId) -> Option<&[TurnId]> {

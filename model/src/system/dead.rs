@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Memo, MessageId, RowId, State, System, World};
 
-/// Past this many turns the scenario is far too large to exhaust, and its search goes without this reduction.
+/// A variant may give a row no end of futures. Past this many turns, the search goes without this reduction.
 const MAX_TURNS: usize = 200_000;
 /// How long a chain of answers is followed. The message that starts a longer one counts as alive.
 const MAX_ANSWERS: usize = 3;
@@ -23,7 +23,7 @@ pub(super) struct Futures {
 impl Futures {
     pub fn of<W: World>(system: &System<W>) -> Option<Self> {
         // A blind write can take a row back to its past.
-        if !system.reductions.dead_messages || system.variant.is_blind() {
+        if !system.reductions.dead_messages || system.variant.is_blind() || system.world.is_vast() {
             return None;
         }
         let mut closure = Closure::default();

@@ -32,7 +32,8 @@ impl<W: World> System<W> {
                 Process::Idle => 1,
                 // What it is doing is written with its subject.
                 _ if subjects.is_some() && self.subject_of(process).is_some() => 2,
-                Process::Received(message) => message.0 << 2 | 3,
+                Process::Received(message) => message.0 << 3 | 3,
+                Process::Refused(message) => message.0 << 3 | 7,
                 Process::Stepped(turn, done) => (turn.0 + 1) << 4 | u32::from(done) << 2,
             };
             let mut codes: SmallVec<[u32; 8]> = state.processes[processes.clone()].iter().map(code).collect();
@@ -73,6 +74,7 @@ impl<W: World> System<W> {
                     [self.message_likeness(turn.message), u32::from(done) + 1, part(turn.before), part(turn.after)]
                 }
                 Process::Received(message) => [self.message_likeness(message), 0, 0, 0],
+                Process::Refused(message) => [self.message_likeness(message), 0, 1, 0],
                 Process::Down | Process::Idle => continue,
             });
         }
@@ -89,7 +91,7 @@ impl<W: World> System<W> {
     fn subject_of(&self, process: Process) -> Option<usize> {
         match process {
             Process::Down | Process::Idle => None,
-            Process::Received(message) => self.address(message).subject,
+            Process::Received(message) | Process::Refused(message) => self.address(message).subject,
             Process::Stepped(turn, _) => self.address(self.turn(turn).message).subject,
         }
     }

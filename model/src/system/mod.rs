@@ -218,10 +218,10 @@ impl<W: World> Searchable for System<W> {
         let is_committed = |turn, done| self.turn(turn).commit_at().is_some_and(|commit| commit < done);
         let crash = || self.sighted(|sign| matches!(sign, Sign::Crash));
         match action {
-            Action::Turn(process, turn, End::Finish) => {
-                let was_refused = matches!(state.processes[usize::from(process)], Process::Received(_));
+            Action::Turn(process, turn, end @ (End::Finish | End::Pause(_))) => {
+                let was_refused = matches!(state.processes[usize::from(process)], Process::Refused(_));
                 let conflict = if was_refused { self.sighted(|sign| matches!(sign, Sign::Conflict)) } else { 0 };
-                self.turn(turn).witnesses | conflict
+                conflict | if end == End::Finish { self.turn(turn).witnesses } else { 0 }
             }
             Action::Turn(_, turn, End::Crash(done)) if is_committed(turn, done) => crash(),
             Action::Crash(process) => match state.processes[usize::from(process)] {

@@ -112,7 +112,7 @@ impl<'a, W: World> Scene<'a, W> {
             if let Process::Stepped(rival, done) = *process {
                 let rival = self.system.turn(rival);
                 if rival.slot == turn.slot && rival.commit_at().is_some_and(|commit| commit >= done) {
-                    *process = Process::Received(rival.message);
+                    *process = Process::Refused(rival.message);
                 }
             }
         }

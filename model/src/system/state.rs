@@ -36,9 +36,11 @@ pub(crate) struct State<W: World> {
 pub(crate) enum Process {
     Down,
     Idle,
-    /// It has yet to load. Or it has loaded a row that was written since, so its commit will be refused and it will
-    /// load again, which comes to the same.
+    /// It has yet to load.
     Received(MessageId),
+    /// It has loaded a row that was written since. Its commit will be refused and it will load again, so what it
+    /// loaded no longer counts.
+    Refused(MessageId),
     /// It has stepped, and carried out this many of the turn's effects.
     Stepped(TurnId, u8),
 }

@@ -80,12 +80,15 @@ impl<W: World> System<W> {
         })
     }
 
-    /// The turns that clients and timers can start on a row. A client's request that does nothing is left out.
+    /// The turns that clients and timers can start on a row. A client's request that does nothing is left out, unless
+    /// its refusal is a witness.
     pub(super) fn prompted(&self, slot: usize, row: RowId) -> &[TurnId] {
         self.prompts.get(&(slot, row), || {
             let messages = self.world.prompts(slot, self.row(row)).into_iter().map(|prompt| self.message_id(&prompt));
             let turns = messages.flat_map(|message| self.turns_for(row, message)).copied();
-            let is_idle = |turn: &Turn<W>| turn.effects.is_empty() && self.address(turn.message).from == Party::Client;
+            let is_idle = |turn: &Turn<W>| {
+                turn.effects.is_empty() && turn.witnesses == 0 && self.address(turn.message).from == Party::Client
+            };
             turns.filter(|&turn| !is_idle(self.turn(turn))).collect()
         })
     }

@@ -130,6 +130,8 @@ pub(crate) trait World: Sized + Send + Sync + 'static {
 
     fn services(&self) -> Vec<Service>;
     fn sightings(&self) -> Vec<Sighting<Self>>;
+    /// Whether one row alone has too many futures to list. Such a scenario cannot be exhausted either.
+    fn is_vast(&self) -> bool;
     fn initial_rows(&self) -> Vec<Self::Row>;
     fn address(&self, message: &Self::Message) -> Address;
     /// What clients and timers may do to a row.

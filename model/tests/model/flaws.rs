@@ -1,0 +1,99 @@
+use inlockstep_model::Scenario;
+
+use crate::{assert_holds, builtin, check, scenario, violated};
+
+/// Each flaw, the property that it breaks, and bounds other than its own scenario's that leave room for that.
+const FLAWS: [(&str, &str, &str); 17] = [
+    ("no-version-check", "in-order-once", "versions = 1; gap = 'redeliver'"),
+    ("blind-write", "in-order-once", "instances = 3; versions = 1; gap = 'redeliver'"),
+    ("publish-before-commit", "never-leads", "keys = 2; versions = 1"),
+    ("no-outbox", "converges", "crashes = 2; gap = 'redeliver'"),
+    ("ack-before-commit", "converges", "instances = 2; crashes = 1"),
+    ("duplicate-never-acked", "converges", "gap = 'redeliver'; repair = true"),
+    ("deliver-new", "converges", "instances = 2"),
+    ("max-deliver", "converges", "gap = 'redeliver'"),
+    ("not-durable", "only-missed", "versions = 1; instances = 2; crashes = 2"),
+    ("no-queue-group", "only-missed", "versions = 1; instances = 3"),
+    ("timer-releases", "atomic", "stock = [1]; manual = true; deadlines = false"),
+    ("decision-not-stored", "atomic", "instances = 2; hold_timer = false"),
+    ("anonymous-holds", "exclusive", "orders = 2; stock = [2, 1]; deadlines = false"),
+    ("retry-takes-another", "exclusive", "stock = [1, 3]; crashes = 1"),
+    ("no-abort", "settles", "stock = [1, 0]; hold_timer = false; deadlines = false"),
+    ("no-tombstone", "settles", "stock = [1]; hold_timer = false; deadlines = false; manual = true"),
+    ("reserve-at-once", "sells-out", "orders = 2; deadlines = false; hold_timer = false; crashes = 1"),
+];
+
+#[test]
+fn each_flaw_is_a_builtin_scenario_that_breaks_its_property() {
+    for (flaw, property, _) in FLAWS {
+        let report = check(&builtin(flaw));
+        assert!(report.ok, "{flaw}");
+        assert_eq!(report.counterexample.unwrap().property, property);
+    }
+    assert_eq!(Scenario::builtins().iter().filter(|scenario| scenario.variant().is_some()).count(), FLAWS.len());
+}
+
+#[test]
+fn each_counterexample_reads_as_its_transcript() {
+    for scenario in Scenario::builtins().iter().filter(|scenario| scenario.expect().is_some()) {
+        let counterexample = check(scenario).counterexample.unwrap();
+        assert_eq!(counterexample.flawed.is_empty(), scenario.variant().is_none(), "{}", scenario.name());
+        insta::assert_snapshot!(scenario.name(), counterexample);
+    }
+}
+
+#[test]
+fn each_flaw_breaks_its_property_at_other_bounds_which_hold_without_it() {
+    for (flaw, property, keys) in FLAWS {
+        let protocol = builtin(flaw).protocol();
+        let report = check(&scenario(protocol, &format!("{keys}; flaw = '{flaw}'")));
+        assert!(!report.ok, "{flaw}");
+        assert_eq!(report.counterexample.unwrap().property, property, "{flaw}");
+        assert_holds(&check(&scenario(protocol, keys)));
+    }
+}
+
+#[test]
+fn each_flaws_own_file_holds_without_it() {
+    for (flaw, ..) in FLAWS {
+        let file = std::fs::read_to_string(format!("{}/scenarios/{flaw}.toml", env!("CARGO_MANIFEST_DIR"))).unwrap();
+        let sound: Vec<_> =
+            file.lines().filter(|line| !line.starts_with("flaw") && !line.starts_with("expect")).collect();
+        assert_holds(&check(&Scenario::parse(flaw, &sound.join("\n")).unwrap()));
+    }
+}
+
+/// The verdict comes from the search, and not from the flaw's name.
+#[test]
+fn a_flaw_holds_where_the_bounds_leave_no_room_for_it() {
+    for (flaw, keys) in [
+        ("blind-write", "instances = 1"),
+        ("no-outbox", "crashes = 0"),
+        ("ack-before-commit", "crashes = 0"),
+        ("deliver-new", "repair = true"),
+        ("not-durable", "instances = 2; versions = 1; crashes = 0"),
+        ("no-queue-group", "instances = 1"),
+        ("timer-releases", "hold_timer = false"),
+        ("decision-not-stored", "deadlines = false; crashes = 1"),
+        ("anonymous-holds", "orders = 1"),
+        ("retry-takes-another", "stock = [1, 1]"),
+        ("no-abort", "hold_timer = true"),
+        ("no-tombstone", "hold_timer = true"),
+        ("reserve-at-once", "orders = 1"),
+    ] {
+        assert_holds(&check(&scenario(builtin(flaw).protocol(), &format!("{keys}; flaw = '{flaw}'"))));
+    }
+}
+
+#[test]
+fn a_blind_write_lets_two_coordinators_decide_twice() {
+    let report = check(&scenario("reservation", "stock = [1]; instances = 2; flaw = 'blind-write'"));
+    assert_eq!(report.counterexample.unwrap().property, "decided-once");
+}
+
+#[test]
+fn a_release_after_a_commit_is_no_step_of_tcommit() {
+    let report = check(&scenario("reservation", "flaw = 'timer-releases'; expect = 'refines-tcommit'"));
+    assert!(violated(&report).contains(&"refines-tcommit"));
+    insta::assert_snapshot!(report.counterexample.unwrap());
+}

@@ -1,0 +1,77 @@
+use inlockstep_model::{Scenario, Verdict};
+
+use crate::{assert_holds, builtin, check, counts, scenario, violated};
+
+#[test]
+fn every_sound_scenario_is_exhausted_and_holds_with_its_pinned_count() {
+    let sound = Scenario::builtins().into_iter().filter(|scenario| scenario.expect().is_none() && !scenario.is_deep());
+    let reports: Vec<_> = sound.map(|scenario| check(&scenario)).collect();
+    reports.iter().for_each(assert_holds);
+    insta::assert_snapshot!(counts(&reports));
+}
+
+#[test]
+#[ignore = "slow; run with --release"]
+fn the_deep_scenarios_are_exhausted_and_hold_with_their_pinned_counts() {
+    let reports = ["replication-deep", "reservation-deep"].map(|name| check(&builtin(name)));
+    reports.iter().for_each(assert_holds);
+    insta::assert_snapshot!(counts(&reports));
+}
+
+#[test]
+fn a_stall_and_a_loss_break_convergence_until_repair_is_on() {
+    for keys in ["gap = 'redeliver'; max_pending = 1", "broker_loss = true"] {
+        assert_eq!(violated(&check(&scenario("replication", keys))), ["converges"], "{keys}");
+        assert_holds(&check(&scenario("replication", &format!("{keys}; repair = true"))));
+    }
+}
+
+#[test]
+fn redeliver_stalls_as_soon_as_early_events_can_fill_the_limit_and_park_never_does() {
+    let verdict = |gap, limit| {
+        check(&scenario("replication", &format!("versions = 3; gap = '{gap}'; max_pending = {limit}"))).verdict
+    };
+    assert_eq!(verdict("redeliver", 3), Verdict::Violated, "versions 2 and 3, and one duplicate");
+    assert_eq!(verdict("redeliver", 4), Verdict::Holds);
+    assert_eq!(verdict("park", 1), Verdict::Holds);
+}
+
+/// A witness that the bounds leave no room for would fail a correct protocol.
+#[test]
+fn every_pair_of_keys_holds_and_reaches_its_witnesses() {
+    let replication = [
+        "versions = 1",
+        "instances = 2",
+        "crashes = 1",
+        "gap = 'redeliver'",
+        "repair = true",
+        "deletes = true",
+        "poison = true",
+        "strays = true",
+    ];
+    let reservation = [
+        "orders = 2",
+        "instances = 2",
+        "crashes = 1",
+        "deadlines = false",
+        "hold_timer = false",
+        "manual = true",
+        "returns = true",
+        "named = true",
+        "restocks = true",
+        "strays = true",
+    ];
+    let bases = [
+        ("replication", "", &replication[..]),
+        ("reservation", "stock = [1]", &reservation),
+        ("reservation", "stock = [2]", &reservation),
+        ("reservation", "stock = [0]", &reservation),
+    ];
+    for (protocol, base, keys) in bases {
+        for (index, first) in keys.iter().enumerate() {
+            for second in &keys[..index] {
+                assert_holds(&check(&scenario(protocol, &format!("{base}; {first}; {second}"))));
+            }
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! Any path can be told, not only the counterexamples.
+
+use std::collections::BTreeSet;
+
+use inlockstep_model::view::{ArrowKind, Event};
+use inlockstep_model::{Reductions, Scenario};
+
+use crate::{builtin, check};
+
+/// A walk that is scattered enough, and the same in every run.
+fn wander(scenario: &Scenario, seed: usize) -> Vec<usize> {
+    let (viewer, mut path) = (scenario.viewer(), Vec::new());
+    for step in 0..25 {
+        let choices = viewer.choices(&path).unwrap();
+        let sentences: BTreeSet<_> = choices.iter().map(|choice| &choice.sentence).collect();
+        assert_eq!(sentences.len(), choices.len(), "two actions read the same: {choices:#?}");
+        if choices.is_empty() {
+            break;
+        }
+        path.push(((seed * 31 + step).pow(3) % 1009) % choices.len());
+    }
+    path
+}
+
+#[test]
+fn every_step_of_a_walk_has_a_sentence_of_its_own_and_a_consistent_drawing() {
+    let reduced = Scenario::builtins().into_iter().filter(|scenario| !scenario.is_deep());
+    let literal = ["replication", "reservation"].map(|name| builtin(name).with_reductions(Reductions::NONE));
+    for (seed, scenario) in reduced.chain(literal).enumerate() {
+        let path = wander(&scenario, seed);
+        let trace = scenario.viewer().trace(&path).unwrap();
+        assert_eq!(trace.frames.len(), path.len() + 1);
+        let mut sent = BTreeSet::new();
+        for frame in &trace.frames {
+            assert!(!frame.sentence.contains(['{', '_']) && !frame.sentence.contains("Some("), "{}", frame.sentence);
+            assert_eq!(frame.tables.len(), trace.frames[0].tables.len());
+            for event in &frame.events {
+                let Event::Arrow(arrow) = event else { continue };
+                assert!(arrow.from != arrow.to && arrow.from.max(arrow.to) < trace.lanes.len(), "{arrow:?}");
+                match (arrow.kind, arrow.message) {
+                    (ArrowKind::Send, message) => assert!(sent.insert(message.unwrap())),
+                    (_, message) => assert!(message.is_none_or(|message| sent.contains(&message))),
+                }
+            }
+            assert!(frame.in_flight.iter().all(|flight| sent.contains(&flight.message)));
+        }
+    }
+}
+
+#[test]
+fn the_last_step_of_a_counterexample_is_a_choice_that_breaks_its_property() {
+    let scenario = builtin("timer-releases");
+    let mut path = check(&scenario).counterexample.unwrap().path;
+    let last = path.pop().unwrap();
+    assert_eq!(scenario.viewer().choices(&path).unwrap()[last].breaks, ["atomic"]);
+}
+
+#[test]
+fn each_witness_has_a_path_that_ends_with_it() {
+    let scenario = builtin("reservation-manual");
+    let ending = |witness: &inlockstep_model::Witness| {
+        let last = scenario.viewer().trace(witness.path.as_ref().unwrap()).unwrap().frames.pop().unwrap();
+        format!("{}: {}\n", witness.name, last.sentence)
+    };
+    insta::assert_snapshot!(check(&scenario).witnesses.iter().map(ending).collect::<String>());
+}
+
+#[test]
+fn a_path_that_leaves_the_model_is_refused() {
+    let error = builtin("reservation").viewer().trace(&[0, 99]).unwrap_err();
+    assert_eq!((error.step, error.index), (2, 99));
+}
