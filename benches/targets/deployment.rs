@@ -152,9 +152,10 @@ impl<'a> Deployment<'a> {
         let mut bench = self.options.lockstep("bench");
         bench.args(arguments.split(' ')).args(["--json", "--url", &urls.join(",")]);
         machine::settle();
-        let load: Load = serde_json::from_str(&usage::succeed(&mut bench)?.stdout)?;
+        let finished = usage::succeed(&mut bench)?;
+        let load: Load = serde_json::from_str(&finished.stdout)?;
         let Latency { mean, p50, p99, p999 } = load.latency_ms;
-        let (rate, costs) = (number(load.per_second), self.costs());
+        let (rate, costs) = (number(load.per_second), format!("{}, load {:.1} s", self.costs(), finished.cpu_seconds));
         eprintln!("{label}: {rate}/s; ms: mean {mean}, p50 {p50}, p99 {p99}, p99.9 {p999}; {costs}");
         Ok(load)
     }

@@ -80,7 +80,7 @@ pub(crate) async fn run(clients: u32, seconds: u32) -> anyhow::Result<Outcome> {
     let read = |label: &str| -> anyhow::Result<f64> {
         let rest = report.lines().find_map(|line| line.strip_prefix(label));
         let word = rest.and_then(|rest| rest.split_whitespace().next());
-        Ok(word.with_context(|| format!("pgbench printed no `{label}`"))?.parse()?)
+        Ok(word.with_context(|| format!("pgbench printed no `{label}` in:\n{report}"))?.parse()?)
     };
 
     let orders = read("number of transactions actually processed:")? as i64;

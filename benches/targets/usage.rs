@@ -29,6 +29,7 @@ pub(crate) struct Finished {
     pub(crate) stdout: String,
     pub(crate) code: Option<i32>,
     pub(crate) seconds: f64,
+    pub(crate) cpu_seconds: f64,
     pub(crate) peak_mebibytes: f64,
 }
 
@@ -40,10 +41,12 @@ pub(crate) fn watch(command: &mut Command) -> anyhow::Result<Finished> {
     let (mut process, mut peak) = (Process::spawn(command.stdout(File::create(&stdout)?))?, 0.0);
     loop {
         peak = peak_mebibytes(&process).unwrap_or(peak);
+        // A process that has ended keeps its times until it is reaped.
+        let cpu_seconds = cpu_seconds(&process).unwrap_or_default();
         if let Some(status) = process.exit_status()? {
             let seconds = started.elapsed().as_secs_f64();
             let stdout = fs::read_to_string(stdout)?;
-            return Ok(Finished { stdout, code: status.code(), seconds, peak_mebibytes: peak });
+            return Ok(Finished { stdout, code: status.code(), seconds, cpu_seconds, peak_mebibytes: peak });
         }
         std::thread::sleep((started.elapsed() / 50).clamp(Duration::from_millis(1), Duration::from_millis(50)));
     }

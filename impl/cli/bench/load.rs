@@ -131,3 +131,23 @@ async fn run(
     tally.repeats += repeats.iter().sum::<u64>();
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn next_leg(done: u64, elapsed: u64, until: Until) -> Option<(u64, Duration)> {
+        let mut tally =
+            Tally { latencies: Histogram::new(3).unwrap(), elapsed: Duration::from_secs(elapsed), repeats: 0 };
+        tally.latencies.record_n(1, done).unwrap();
+        tally.next_leg(until).map(|leg| (leg.operations, leg.time))
+    }
+
+    #[test]
+    fn a_timed_run_that_uses_up_its_stock_goes_on_for_the_time_left() {
+        let until = Until::Time(Duration::from_secs(10));
+        assert_eq!(next_leg(0, 0, until), Some((10_000, Duration::from_secs(10))));
+        assert_eq!(next_leg(10_000, 2, until), Some((50_000, Duration::from_secs(8))));
+        assert_eq!(next_leg(50_000, 11, until), None);
+    }
+}

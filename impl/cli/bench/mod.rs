@@ -24,6 +24,8 @@ use crate::operate::client::{Client, Failure, Target};
 /// --url that run the service. The pools and keys of a run have a fresh name that starts with `bench-`. They and its
 /// orders are real, and stay in the stores.
 #[derive(clap::Args)]
+#[command(mut_arg("url", |url| url.help("Each service's processes, separated by commas [default: 127.0.0.1:7420]")))]
+#[command(mut_arg("json", |json| json.help("Print one JSON object in place of a table")))]
 pub(crate) struct Args {
     #[command(subcommand)]
     work: Work,
