@@ -50,7 +50,7 @@ pub(super) fn check(
 
     let sql = "SELECT key, version, value,
                    (SELECT r.version FROM replicas AS r WHERE r.collection = j.collection AND r.key = j.key)
-               FROM replica_journal AS j WHERE collection = ?1 AND version IS NOT NULL ORDER BY key, version";
+               FROM replica_journal AS j WHERE collection = ?1 AND version IS NOT NULL ORDER BY j.key, j.version";
     let read = |row: &mut Row<'_>| {
         let (key, head) = (row.take()?, Head::of(row.take()?, &row.take()?));
         Ok(Copy { key, head, is_applied: Some(head.version) <= row.take()? })
