@@ -19,10 +19,10 @@ impl NatsCluster {
                 "server_name: node{index}\ncluster {{ name: lockstep, listen: \"{listen}\", routes: [{peers}] }}"
             ))?);
         }
-        for node in &mut nodes {
-            // The leader logs "Self is new JetStream cluster metadata leader", the others "… new metadata leader".
-            node.wait_for_log("metadata leader")?;
-        }
+        // Only the leader is sure to log the election.
+        let (first, others) = nodes.split_first_mut().expect("there are three");
+        let is_leader = |log: &str| log.contains("Self is new JetStream cluster metadata leader");
+        first.wait_until(|log| is_leader(log) || others.iter().any(|other| is_leader(&other.log())))?;
         Ok(Self { nodes, _routes: routes })
     }
 

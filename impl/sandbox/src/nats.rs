@@ -85,13 +85,13 @@ impl NatsServer {
         command.args(["--jetstream", "--store_dir"]).arg(self.store());
         self.log.capture(&mut command)?;
         self.process = Some(Process::spawn(&mut command)?);
-        self.wait_for_log("Server is ready")
+        self.wait_until(|log| log.contains("Server is ready"))
     }
 
-    /// Waits until the current run has logged `text`.
-    pub(crate) fn wait_for_log(&mut self, text: &str) -> Result<(), Error> {
+    /// Waits until the current run has logged what makes it `ready`.
+    pub(crate) fn wait_until(&mut self, ready: impl Fn(&str) -> bool) -> Result<(), Error> {
         let outcome = match &mut self.process {
-            Some(process) => process.wait_until(|| self.log.this_run().contains(text)),
+            Some(process) => process.wait_until(|| ready(&self.log.this_run())),
             None => Err("is not running".to_owned()),
         };
         outcome.map_err(|problem| Error::Failed { program: "nats-server", problem, output: self.log.this_run() })
