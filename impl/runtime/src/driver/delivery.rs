@@ -44,6 +44,11 @@ pub(crate) enum Origin<R: Role> {
 }
 
 impl<R: Role> Origin<R> {
+    /// Whether its caller has given up, or been told that the store does not answer.
+    pub(super) fn is_abandoned(&self) -> bool {
+        matches!(self, Self::Caller(caller) if caller.is_closed())
+    }
+
     pub(super) fn reply(&self) -> Option<&Subject> {
         match self {
             Self::Peer(reply) => reply.as_ref(),

@@ -38,6 +38,8 @@ impl<R: Role> Queue<R> {
                 let (mut batch, mut bytes) = (Vec::new(), 0);
                 loop {
                     match next {
+                        // Behind a store that hangs these would pile up, and land long after their clients' retries.
+                        Some(delivery) if delivery.origin.is_abandoned() => {}
                         Some(delivery) => {
                             bytes += R::weight(&delivery.job);
                             batch.push(delivery);
