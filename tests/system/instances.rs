@@ -33,7 +33,7 @@ async fn a_database_from_a_newer_release_is_refused_untouched(store: Store) {
     tickets.set_prices("CZQ", [10]).await;
     tickets.stop().await;
     let database = deployment.database("tickets");
-    database.execute("UPDATE meta SET schema_version = schema_version + 1000; DROP TABLE outbox").await;
+    database.execute("UPDATE lockstep SET schema_version = schema_version + 1000; DROP TABLE outbox").await;
     let before = database.dump().await;
 
     let (code, log) = tickets.refusal().await;

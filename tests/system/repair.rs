@@ -1,5 +1,7 @@
 //! What the broker loses, a replica gets from the owner.
 
+use std::fs;
+
 use serde_json::json;
 
 use crate::harness::{Broker, Deployment, Instance, NO_REPAIR, REPLICATION, Store, replica, ticket, until, versions};
@@ -154,4 +156,30 @@ async fn a_stream_keeps_to_its_size_limit_and_repair_covers_what_it_drops() {
     }
     broker.stream_when("old events are dropped", |info| info.state.last_sequence == 8 && info.state.messages < 8).await;
     deployment.start_with(&["orders"], limit).await.expect_prices("CZQ", 1..=8).await;
+}
+
+/// As after a power cut. The stream uses sequence numbers again, and a consumer that is past them skips the new events.
+#[tokio::test]
+async fn events_that_a_consumer_skips_after_the_stream_lost_its_tail_are_mended() {
+    let mut deployment = Deployment::new(Store::Sqlite, REPLICATION);
+    let all = deployment.start_all().await;
+    all.set_prices("CZQ", 1..=2).await;
+    let stream = Broker::of(&deployment).await.drained(2).await.stream_name;
+    let entries = deployment.nats().store().join(format!("jetstream/$G/streams/{stream}/msgs"));
+    let early = fs::read(entries.join("1.blk")).unwrap();
+    all.set_prices("CZQ", 3..=6).await;
+    Broker::of(&deployment).await.drained(6).await;
+
+    // A clean stop, so that the consumer's position is on disk.
+    let server = deployment.nats().process().unwrap();
+    server.interrupt().unwrap();
+    until("NATS has stopped", async || server.exit_status().unwrap().is_some()).await;
+    fs::remove_dir_all(&entries).unwrap();
+    fs::create_dir(&entries).unwrap();
+    fs::write(entries.join("1.blk"), early).unwrap();
+    deployment.nats().restart().unwrap();
+    assert!(Broker::of(&deployment).await.stream.cached_info().state.messages < 6);
+
+    all.set_prices("CZQ", 7..=8).await;
+    all.expect_prices("CZQ", 1..=8).await;
 }

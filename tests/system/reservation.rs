@@ -201,7 +201,7 @@ async fn a_hold_that_a_restored_coordinator_forgot_stays_until_the_order_is_canc
     orders.kill();
     deployment.database("orders").restore().await;
     orders.restart().await;
-    until("the hold is reported", async || participants.log().contains("orphaned")).await;
+    until("the hold is reported", async || participants.log().contains("does not know this order")).await;
     inquiries(&deployment, 4).await;
     assert_eq!(participants.counts(BURGERS).await, [0, 1, 0]);
 
