@@ -1,5 +1,6 @@
 //! NATS or a store is down, the disk is full, the load is too much, or the process is told to stop.
 
+use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
@@ -9,8 +10,8 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
 use crate::harness::{
-    AGENTS, Api, BURGERS, Broker, DEFAULT_TIMING, Deployment, FOLLOWER, Instance, NO_REPAIR, REPLICATION, Reply, Store,
-    all_or_nothing, meal, ticket, until,
+    AGENTS, Api, BURGERS, Broker, DEFAULT_TIMING, Deployment, FOLLOWER, Instance, NO_REPAIR, PATIENCE, REPLICATION,
+    Reply, Store, all_or_nothing, meal, meal_with, ticket, until,
 };
 use crate::on_both_stores;
 
@@ -67,7 +68,7 @@ pub async fn nats_wipe() -> Duration {
 }
 
 fn meal_for_an_hour() -> serde_json::Value {
-    crate::harness::meal_with(json!({"ttl": "1h"}))
+    meal_with(json!({"ttl": "1h"}))
 }
 
 #[tokio::test]
@@ -202,7 +203,7 @@ fn peak_memory_mib(instance: &mut Instance) -> u64 {
 #[tokio::test]
 async fn overload_is_refused_in_bounded_memory() {
     let deployment = Deployment::new(Store::Sqlite, REPLICATION);
-    let mut tickets = deployment.start_with(&["tickets"], "http.max_buffered_bytes = 16777216").await;
+    let mut tickets = deployment.start_with(&["tickets"], "http.max_buffered_bytes = 8388608").await;
     tickets.set_prices("CZQ", [10]).await;
     let before = peak_memory_mib(&mut tickets);
 
@@ -210,19 +211,18 @@ async fn overload_is_refused_in_bounded_memory() {
     let lock = deployment.database("tickets").sqlite();
     lock.execute_batch("BEGIN IMMEDIATE").unwrap();
     let body = bytes::Bytes::from(json!("x".repeat(250_000)).to_string());
+    let (overloaded, started) = (Cell::new(0), Instant::now());
     let client = async |n: usize| {
-        for _ in 0..10 {
+        while overloaded.get() < 800 {
+            assert!(started.elapsed() < PATIENCE, "only {} were refused for overload", overloaded.get());
             let request = tickets.request(Method::PUT, &ticket(&format!("k{n}"))).body(body.clone());
             // A refusal can close the connection under a client that is still sending.
             let Ok(reply) = Reply::to(request).await else { continue };
             expect_to_try_later(&reply);
-            if reply.json["code"] != "overloaded" {
-                return 0;
-            }
+            overloaded.update(|count| count + u32::from(reply.json["code"] == "overloaded"));
         }
-        1
     };
-    assert!(join_all((0..150).map(client)).await.contains(&1), "nobody was refused for overload");
+    join_all((0..80).map(client)).await;
     tickets.get("/healthz").await.expect(200);
     let grown = peak_memory_mib(&mut tickets) - before;
     assert!(grown < 120, "memory grew by {grown} MiB");
