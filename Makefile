@@ -8,7 +8,7 @@ SHELL_SCRIPTS = $(shell $(SOURCES) | xargs grep -slE '^.!/.*\b(ba)?sh$$')
 PYTHON_SOURCE = $(shell $(SOURCES) '*.py' ':!tests')
 
 .NOTPARALLEL:
-.PHONY: mutants help demo test test-install test-debian13 soak bench lint build compiler tools
+.PHONY: mutants help demo test test-install test-debian13 soak soak-planted bench lint build compiler tools
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
@@ -29,6 +29,10 @@ soak: compiler ## Run the long fault suite on both stores; LOCKSTEP_SEED=N repea
 	$(if $(LOCKSTEP_BINARY),,$(CARGO) build --locked --release)
 	LOCKSTEP_BINARY=$(or $(LOCKSTEP_BINARY),target/release/lockstep) \
 	  $(CARGO) test --locked --test system faults::soak -- --ignored --nocapture --test-threads=1
+
+soak-planted: compiler ## Plant bugs in a copy of the source, and see that the fault suite fails on each
+	@scripts/need nats-server postgresql patch
+	scripts/soak-planted
 
 bench: compiler ## Measure each performance target beside its baseline; ARGS=--help lists the rows and settings
 	@scripts/need nats-server postgresql pgbench spin python3
