@@ -4,6 +4,7 @@
 //! shows. There, `…` stands for any text, and alone on a line for any lines.
 
 mod links;
+mod restore;
 mod shell;
 mod transcript;
 
