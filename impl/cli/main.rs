@@ -7,6 +7,7 @@ mod completions;
 mod conform;
 mod demo;
 mod exit;
+mod explore;
 mod init;
 mod logs;
 mod operate;
@@ -40,6 +41,7 @@ enum Command {
     Scenarios(scenarios::Args),
     Check(check::Args),
     Audit(audit::Args),
+    Explore(explore::Args),
     Conform(conform::Args),
     Serve(serve::Args),
     Init(init::Args),
@@ -61,6 +63,7 @@ impl Command {
             Self::Scenarios(args) => scenarios::run(args),
             Self::Check(args) => check::run(args),
             Self::Audit(args) => audit::run(args),
+            Self::Explore(args) => explore::run(args),
             Self::Conform(args) => conform::run(args),
             Self::Serve(args) => serve::run(args),
             Self::Init(args) => init::run(args),

@@ -7,6 +7,7 @@ mod configuration;
 mod crashes;
 mod dead_letters;
 mod demo;
+mod explore;
 mod faults;
 mod follows;
 mod harness;

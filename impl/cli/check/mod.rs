@@ -1,6 +1,7 @@
 //! `lockstep check`.
 
 mod deployment;
+mod files;
 mod print;
 mod watch;
 
@@ -11,6 +12,7 @@ use std::time::Duration;
 use inlockstep_model::{Limits, Report, Scenario, Verdict};
 
 pub(crate) use self::deployment::from_config;
+use self::files::Files;
 use self::watch::Watch;
 use crate::exit::Exit;
 use crate::output::outln;
@@ -39,6 +41,8 @@ pub(crate) struct Args {
     /// Cut each search short after this long
     #[arg(long, value_name = "N", value_parser = seconds)]
     max_seconds: Option<Duration>,
+    #[command(flatten)]
+    files: Files,
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {
@@ -87,6 +91,7 @@ impl Args {
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
     let (jobs, limits, watch) = (args.jobs()?, args.limits(), Watch::start()?);
+    args.files.probe()?;
     let mut reports = Vec::new();
     for job in &jobs {
         let report = watch.check(&job.scenario, &limits);
@@ -100,7 +105,9 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
     if !args.json {
         print::summary(&jobs, &reports)?;
     }
-    Ok(reports.iter().map(exit).max().unwrap_or(Exit::Success))
+    let status = reports.iter().map(exit).max().unwrap_or(Exit::Success);
+    args.files.write(&jobs.into_iter().map(|job| job.scenario).zip(reports).collect::<Vec<_>>())?;
+    Ok(status)
 }
 
 fn exit(report: &Report) -> Exit {

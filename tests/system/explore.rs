@@ -1,0 +1,121 @@
+//! `lockstep explore` and the files of `lockstep check`, without a browser. `model/explorer/browser` has the rest.
+
+use std::fs;
+use std::net::TcpListener;
+
+use inlockstep_sandbox::{Process, Scratch};
+use serde_json::Value;
+
+use crate::harness::{eventually, lockstep, run};
+
+/// Starts the Explorer, and waits until it has printed `awaited`.
+async fn explore(arguments: &[&str], awaited: &str) -> (Process, String) {
+    let folder = Scratch::new("explore").unwrap();
+    let output = folder.path().join("output");
+    let file = fs::File::create(&output).unwrap();
+    let mut command = lockstep(&["explore"]);
+    let process = Process::spawn(command.args(arguments).stderr(file.try_clone().unwrap()).stdout(file)).unwrap();
+    let printed = eventually(&format!("explore prints {awaited}"), async || {
+        let text = fs::read_to_string(&output).unwrap();
+        if text.contains(awaited) && text.ends_with('\n') { Ok(text) } else { Err(text) }
+    });
+    (process, printed.await)
+}
+
+fn links(text: &str) -> Vec<&str> {
+    text.split_whitespace().filter(|word| word.starts_with("http://")).collect()
+}
+
+#[tokio::test]
+async fn listens_on_loopback_unless_told_otherwise() {
+    // If the port is taken, the error names the address in place of the link.
+    let (_explorer, printed) = explore(&[], ":7421").await;
+    assert!(printed.contains("127.0.0.1:7421"), "{printed}");
+}
+
+#[tokio::test]
+async fn a_busy_port_is_a_clear_error() {
+    let holder = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = holder.local_addr().unwrap().to_string();
+    let finished = run(&mut lockstep(&["explore", "timer-releases", "--listen", &address])).await;
+    assert_eq!((finished.code, finished.stdout.as_str()), (Some(2), ""));
+    for part in [&address, "in use", "--listen"] {
+        assert!(finished.stderr.contains(part), "{}", finished.stderr);
+    }
+}
+
+#[tokio::test]
+async fn other_sites_and_bad_paths_are_refused() {
+    let (_explorer, printed) = explore(&["--listen", "127.0.0.1:0"], "http://").await;
+    let home = links(&printed)[0];
+    let client = reqwest::Client::builder().no_proxy().build().unwrap();
+    let too_long = format!("api/run?id=timer-releases&path={}", "0.".repeat(501));
+    for (route, (header, value), status, why) in [
+        ("api/scenarios", ("host", "localhost:1"), 200, "timer-releases"),
+        ("api/scenarios", ("host", "rebound.example"), 403, "only to localhost"),
+        ("stateright/0/", ("sec-fetch-site", "cross-site"), 403, "Other sites"),
+        ("", ("sec-fetch-site", "cross-site"), 200, "<!doctype html>"),
+        ("stateright/9999/", ("accept", "*/*"), 404, "no such page"),
+        ("api/run?id=timer-releases&path=-1", ("accept", "*/*"), 400, "numbers with dots"),
+        (&too_long, ("accept", "*/*"), 400, "at most 500 steps"),
+    ] {
+        let response = client.get(format!("{home}{route}")).header(header, value).send().await.unwrap();
+        assert_eq!(response.status(), status, "{route} with {header}: {value}");
+        assert!(response.text().await.unwrap().contains(why), "{route} with {header}: {value}");
+    }
+}
+
+#[tokio::test]
+async fn a_deployment_that_can_stall_gets_a_link_to_its_counterexample() {
+    let folder = Scratch::new("explore").unwrap();
+    let config = folder.path().join("lockstep.toml");
+    let text = r#"
+        [nats]
+        url = "nats://127.0.0.1:1"
+        [services.orders]
+        store = "sqlite://orders.db"
+        gap = "redeliver"
+        max_pending = 1
+        [[services.orders.follows]]
+        collection = "legacy"
+        stream = "TICKETING"
+        subjects = ["ticket:updated"]
+        key = "id"
+        version = "version"
+    "#;
+    fs::write(&config, text).unwrap();
+    let arguments = ["--config", config.to_str().unwrap(), "--listen", "127.0.0.1:0"];
+    let (_explorer, printed) = explore(&arguments, "#scenario=").await;
+    assert!(printed.contains("violates converges"), "{printed}");
+}
+
+#[tokio::test]
+async fn mermaid_has_each_step_and_markdown_each_scenario() {
+    let folder = Scratch::new("mermaid").unwrap();
+    let (plain, markdown) = (folder.path().join("run.mmd"), folder.path().join("runs.md"));
+    let named = folder.path().join("<b>;\n%%`.toml");
+    fs::write(&named, "protocol = \"reservation\"\nflaw = \"timer-releases\"\n").unwrap();
+
+    let finished = run(lockstep(&["check", "duplicate-never-acked", "--json", "--mermaid"]).arg(&plain)).await;
+    let report: Value = serde_json::from_str(&finished.stdout).unwrap();
+    let diagram = fs::read_to_string(&plain).unwrap();
+    assert!(diagram.starts_with("sequenceDiagram\n") && diagram.contains("loop without end"), "{diagram}");
+    for number in 1..=report["counterexample"]["steps"].as_array().unwrap().len() {
+        assert!(diagram.contains(&format!(": {number}. ")), "{diagram}");
+    }
+
+    run(lockstep(&["check", "timer-releases"]).arg(&named).arg("--mermaid").arg(&markdown)).await;
+    let sections = fs::read_to_string(&markdown).unwrap();
+    assert_eq!(sections.matches("```mermaid\nsequenceDiagram\n").count(), 2, "{sections}");
+    assert!(sections.contains("#60;b#62;#59;#10;#37;#37;") && !sections.contains("<b>"), "{sections}");
+    insta::assert_snapshot!(sections.split("\n###").next().unwrap());
+}
+
+#[tokio::test]
+async fn a_file_that_cannot_be_written_is_named() {
+    let folder = Scratch::new("html").unwrap();
+    let file = folder.path().join("missing/report.html");
+    let finished = run(lockstep(&["check", "timer-releases", "--html"]).arg(&file)).await;
+    assert_eq!(finished.code, Some(2));
+    assert!(finished.stderr.contains(file.to_str().unwrap()), "{}", finished.stderr);
+}
