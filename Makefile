@@ -2,13 +2,14 @@
 
 CARGO ?= cargo
 VENV := .venv
+EXPLORER := model/explorer
 SOURCES = git ls-files --cached --others --exclude-standard
 SHELL_SCRIPTS = $(shell $(SOURCES) | xargs grep -slE '^.!/.*\b(ba)?sh$$')
 # Tests are linted, but only source is type-checked.
 PYTHON_SOURCE = $(shell $(SOURCES) '*.py' ':!tests')
 
 .NOTPARALLEL:
-.PHONY: mutants help demo test test-install test-debian13 soak soak-planted bench lint build compiler tools
+.PHONY: mutants help demo test test-browser screenshot test-install test-debian13 soak soak-planted bench lint build compiler tools
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
@@ -19,6 +20,15 @@ demo: compiler ## Build Lockstep, and watch both protocols run
 
 test: lint ## Run the linters and every test
 	$(CARGO) test --locked --workspace --no-fail-fast
+	npm --prefix $(EXPLORER) --silent test
+
+test-browser: compiler tools ## Test the Explorer in Chromium; PICTURES=folder saves every flaw's diagram
+	$(CARGO) build --locked
+	npm --prefix $(EXPLORER) --silent test
+
+screenshot: compiler tools ## Make docs/explorer.png again
+	$(CARGO) build --locked
+	npm --prefix $(EXPLORER) --silent run screenshot
 
 test-debian13: compiler tools ## Run every test against Debian 13's nats-server
 	scripts/debian13-nats-server target/debian13
@@ -47,6 +57,7 @@ lint: compiler tools ## Run the formatters' checks, the linters and the type che
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/ruff check
 	$(if $(PYTHON_SOURCE),$(VENV)/bin/mypy --strict $(PYTHON_SOURCE))
+	npm --prefix $(EXPLORER) --silent run lint
 	$(CARGO) clippy --locked --workspace --all-targets -- -D warnings
 
 test-install: compiler ## Install by path, from git and from packages, and run each copy; INSTALL_FLAGS=--debug is quick
@@ -60,8 +71,12 @@ compiler:
 	@scripts/need cargo cc
 
 # What the linters and the tests run.
-tools: $(VENV)/installed
-	@scripts/need nats-server postgresql spin chromium chromedriver shellcheck curl jq sqlite3 openssl
+tools: $(VENV)/installed $(EXPLORER)/node_modules/.package-lock.json
+	@scripts/need nats-server postgresql spin chromium shellcheck curl jq sqlite3 openssl
+
+$(EXPLORER)/node_modules/.package-lock.json: $(EXPLORER)/package-lock.json
+	@scripts/need npm
+	npm --prefix $(EXPLORER) ci --ignore-scripts --no-audit --no-fund
 
 $(VENV)/installed: scripts/requirements.txt
 	@scripts/need python3-venv

@@ -5,6 +5,7 @@ import { execFile, spawn } from "node:child_process";
 import { existsSync } from "node:fs";
 import { delimiter, join, resolve } from "node:path";
 import { createInterface } from "node:readline";
+import { text } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
 import { chromium } from "playwright-core";
 
@@ -28,16 +29,17 @@ export function lockstep(...words) {
 
 /** Starts `lockstep explore` on a free port, and waits for the link that it prints. */
 export async function explore(words = [], cwd = root) {
-  const options = { cwd, stdio: ["ignore", "pipe", "inherit"] };
+  const options = { cwd, stdio: ["ignore", "pipe", "pipe"] };
   const child = spawn(binary, ["explore", "--listen", "127.0.0.1:0", ...words], options);
   const stop = () => child.kill();
   process.once("exit", stop);
+  child.once("exit", () => process.off("exit", stop));
   for await (const line of createInterface({ input: child.stdout, signal: AbortSignal.timeout(PATIENCE) })) {
     const link = /http:\S+$/.exec(line)?.[0];
     if (link) return { link, home: new URL("/", link).href, stop };
   }
   stop();
-  assert.fail("lockstep explore printed no link");
+  assert.fail(`lockstep explore printed no link: ${await text(child.stderr)}`);
 }
 
 export function launch() {
