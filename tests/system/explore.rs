@@ -15,7 +15,8 @@ async fn explore(arguments: &[&str], awaited: &str) -> (Process, String) {
     let file = fs::File::create(&output).unwrap();
     let mut command = lockstep(&["explore"]);
     let process = Process::spawn(command.args(arguments).stderr(file.try_clone().unwrap()).stdout(file)).unwrap();
-    let printed = eventually(&format!("explore prints {awaited}"), async || {
+    let what = format!("explore prints {awaited}");
+    let printed = eventually(&what, async || {
         let text = fs::read_to_string(&output).unwrap();
         if text.contains(awaited) && text.ends_with('\n') { Ok(text) } else { Err(text) }
     });
