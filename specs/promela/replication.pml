@@ -14,6 +14,12 @@
 #ifndef BROKER_LOSS
 #define BROKER_LOSS 0
 #endif
+#ifndef DELETES
+#define DELETES 0
+#endif
+#ifndef POISON
+#define POISON 0
+#endif
 
 #define park 1
 #define redeliver 2
@@ -37,13 +43,14 @@
 #error "this model has no such flaw"
 #endif
 
-/* An event is one version of one key. Every event has a value of its own, which is never 0. */
+/* An event is one version of one key. Each has a value of its own, which is never 0, or is a delete. */
 #define EVENTS (KEYS * VERSIONS)
 #define EVENT(key, version) ((key) * VERSIONS + (version) - 1)
 #define EVENTS_OF(key, versions) ((versions) << EVENT(key, 1))
 #define KEY(event) ((event) / VERSIONS)
 #define VERSION(event) ((event) % VERSIONS + 1)
-#define VALUE(event) (10 * ((event) + 1))
+#define DELETED 255
+#define VALUE(event) (DELETES && VERSION(event) % 3 == 2 -> DELETED : 10 * ((event) + 1))
 #if EVENTS < 1 || EVENTS > 14
 #error "KEYS times VERSIONS must be 1 to 14"
 #endif
@@ -68,6 +75,7 @@ short outbox;
 
 /* The broker. Each set holds entries, in no order. */
 short stream;
+short unreadable;
 byte repeated;
 bool has_repeated, has_lost;
 bool subscribed[SUBSCRIPTIONS];
@@ -75,7 +83,7 @@ short pending[SUBSCRIPTIONS], acknowledged[SUBSCRIPTIONS];
 
 /* The replica's database, and which of its instances run. */
 byte version[KEYS], value[KEYS];
-short parked; /* events */
+short parked, dead_letters; /* events */
 byte running;
 
 /* Messages in flight. Delivery leaves them there. */
@@ -85,7 +93,7 @@ short repairs;                                        /* events */
 
 /* History, which only the properties read. */
 short heard; /* entries whose acknowledgement has reached the broker */
-bool in_order_once = true, only_missed = true;
+bool in_order_once = true, only_missed = true, ignores_strays = true;
 
 /* Removes the messages that can no longer change anything. */
 inline sweep() {
@@ -106,16 +114,31 @@ inline sweep() {
 /* ---- Owner ---- */
 
 #define NEXT EVENT(k, owner_version[k] + 1)
+#define CURRENT (owner_version[k] == 0 -> DELETED : written[EVENT(k, owner_version[k])])
 
 /* The record and its event are stored together, so a crash leaves both or neither. */
+inline write(new_value, if_version) {
+    if
+    :: if_version == owner_version[k] && new_value != CURRENT ->
+        written[NEXT] = new_value;
+        ADD(outbox, ONLY(NEXT));
+        owner_version[k]++
+    :: else
+    fi
+}
+
 proctype writer(byte k) {
     do
 #if FLAW == publish_before_commit
     :: d_step { owner_version[k] < VERSIONS && !HAS(stream, NEXT) -> ADD(stream, ONLY(NEXT)) }
     :: d_step { owner_version[k] < VERSIONS && HAS(stream, NEXT) -> written[NEXT] = VALUE(NEXT); owner_version[k]++ }
 #else
+    :: d_step { owner_version[k] < VERSIONS -> write(VALUE(NEXT), owner_version[k]) }
     :: d_step {
-        owner_version[k] < VERSIONS -> written[NEXT] = VALUE(NEXT); ADD(outbox, ONLY(NEXT)); owner_version[k]++
+        STRAYS && owner_version[k] < VERSIONS -> j = owner_version[k];
+        write(CURRENT, j);
+        write(VALUE(NEXT), j + 1);
+        ignores_strays = ignores_strays && owner_version[k] == j
     }
 #endif
     od
@@ -184,6 +207,8 @@ proctype faults() {
         for (i : 0 .. SUBSCRIPTIONS - 1) { deliveries[i] = 0; acks[i] = 0 }
         repairs = 0
     }
+    /* An operator drops a dead letter, and so lets repair fetch that version. */
+    :: d_step { REPAIR && dead_letters -> dead_letters = 0 }
     /* The broker loses its acknowledgements, its last entry (which may be any), or everything. */
     :: atomic {
         BROKER_LOSS && !has_lost && stream ->
@@ -202,16 +227,14 @@ proctype faults() {
 #define PARKED_HERE (parked & EVENTS_OF(KEY(e), FIRST(VERSIONS)))
 #define UNCHANGED (version[KEY(e)] == loaded_version && PARKED_HERE == loaded_parked)
 
-mtype = { Apply, Duplicate, Park, Leave };
+mtype = { Apply, Duplicate, Park, Leave, Bury };
 
 inline replicate() {
-    if
+    if /* In a d_step, the first row that fits is taken. */
+    :: to_acknowledge & unreadable -> outcome = Bury
     :: FLAW == no_version_check || VERSION(e) == loaded_version + 1 -> outcome = Apply
-    :: else ->
-        if
-        :: VERSION(e) <= loaded_version || HAS(loaded_parked, e) -> outcome = Duplicate
-        :: else -> outcome = (GAP == park -> Park : Leave)
-        fi
+    :: VERSION(e) <= loaded_version || HAS(loaded_parked, e) -> outcome = Duplicate
+    :: else -> outcome = (GAP == park -> Park : Leave)
     fi
 }
 
@@ -237,6 +260,7 @@ inline commit() {
         :: else -> break
         od
     :: outcome == Park -> ADD(parked, ONLY(e))
+    :: outcome == Bury -> ADD(dead_letters, ONLY(e))
     :: else
     fi;
     skip
@@ -270,7 +294,7 @@ proctype replica(byte me) {
     /* A gap or a digest can prompt a request at any moment. */
     :: atomic {
         REPAIR && HAS(running, me) && !paused -> pick(e, FIRST(KEYS));
-        ADD(requests, (version[e] < VERSIONS -> ONLY(EVENT(e, version[e] + 1)) : 0));
+        ADD(requests, (version[e] < VERSIONS -> ONLY(EVENT(e, version[e] + 1)) & ~dead_letters : 0));
         e = 0
     }
     :: atomic {
@@ -314,7 +338,8 @@ proctype properties() {
         assert(never_leads);
         assert(in_order_once);
         assert(faithful);
-        assert(only_missed)
+        assert(only_missed);
+        assert(ignores_strays)
     }
     od
 }
@@ -323,6 +348,10 @@ init {
     byte n;
 
     atomic {
+#if POISON
+        pick(n, FIRST(EVENTS));
+        unreadable = ONLY(n);
+#endif
         for (n : 0 .. KEYS - 1) { run writer(n) }
         for (n : 0 .. SUBSCRIPTIONS - 1) { run subscription(n) }
         for (n : 0 .. INSTANCES - 1) { run replica(n) }

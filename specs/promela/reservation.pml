@@ -21,6 +21,12 @@
 #ifndef RETURNS
 #define RETURNS 0
 #endif
+#ifndef NAMED
+#define NAMED 0
+#endif
+#ifndef RESTOCKS
+#define RESTOCKS 0
+#endif
 
 #define sound 1
 #define timer_releases 2
@@ -47,6 +53,7 @@
 
 mtype = { absent, reserving, held, committing, committed, aborting, aborted, assigned, returned, released };
 mtype = { Place, Confirm, GiveUp, Resend, Reserve, Commit, Abort, Yes, No, Assigned, Released, Ask, HoldTimer, Return };
+mtype = { ForeignReserve, ForeignAbort };
 
 #define UNDECIDED(phase) (phase == reserving || phase == held)
 #define COMMITS(phase) (phase == committing || phase == committed)
@@ -62,14 +69,15 @@ byte stock[PARTICIPANTS] = { STOCK };
 byte unheld[PARTICIPANTS]; /* the set of free units */
 mtype hold[LINKS] = absent;
 byte units[LINKS];
+bool retiring, retired; /* of the first participant's first unit */
 
 /* For each kind of message, the links that have one in flight. Delivery leaves it there. */
 short reserves, commits, aborts, yeses, noes, assigneds, releaseds, asks;
 
 /* History, which only the properties read. */
 short promised; /* links of undecided orders whose participant has held a unit */
-bool cut_short; /* a deadline or a cancel has aborted an order */
-bool decided_once = true;
+bool cut_short; /* a deadline or a cancel has aborted an order, or an operator has retired a unit */
+bool decided_once = true, ignores_strays = true;
 
 /* Removes an order's messages that can no longer change anything. */
 inline sweep(order) {
@@ -217,9 +225,18 @@ proctype coordinator() {
 /* ---- Participants ---- */
 
 #define HERE LINK(o, p)
+#define WANTED (NAMED && unheld[p] -> unheld[p] & ONLY(stock[p] - 1) : LOWEST(unheld[p]))
+
+/* A retiring unit leaves its pool as soon as no order has it. */
+inline finish_retiring() {
+    if
+    :: retiring && HAS(unheld[0], 0) -> REMOVE(unheld[0], ONLY(0)); retiring = false; retired = true
+    :: else
+    fi
+}
 
 inline take_unit() {
-    ADD(units[HERE], LOWEST(unheld[p]));
+    ADD(units[HERE], WANTED);
     REMOVE(unheld[p], units[HERE]);
     hold[HERE] = held;
     ADD(promised, (phase[o] == reserving -> ONLY(HERE) : 0))
@@ -228,7 +245,8 @@ inline take_unit() {
 inline free_units(new_state) {
     ADD(unheld[p], units[HERE]);
     units[HERE] = 0;
-    hold[HERE] = new_state
+    hold[HERE] = new_state;
+    finish_retiring()
 }
 
 inline take_any_held_unit() {
@@ -244,8 +262,8 @@ inline take_any_held_unit() {
 
 inline participate() {
     if
-    :: hold[HERE] == absent && input == Reserve && unheld[p] -> take_unit()
-    :: hold[HERE] == absent && input == Reserve && !unheld[p] -> free_units(released)
+    :: hold[HERE] == absent && input == Reserve && WANTED -> take_unit()
+    :: hold[HERE] == absent && input == Reserve && !WANTED -> free_units(released)
     :: (hold[HERE] == absent || hold[HERE] == held) && input == Abort -> free_units(released)
     :: hold[HERE] == assigned && input == Return -> free_units(returned)
 #if FLAW == anonymous_holds
@@ -293,6 +311,28 @@ proctype participant(byte o, p) {
         :: d_step { crash(); participate(); sweep(o); input = 0 }
         fi
     }
+    /* Another database uses this order's id, or a client returns what the order does not have. */
+    :: atomic {
+        STRAYS && hold[HERE] != absent ->
+        if
+        :: input = ForeignReserve
+        :: input = ForeignAbort
+        :: hold[HERE] != assigned -> input = Return
+        fi;
+        d_step {
+            j = hold[HERE]; size = units[HERE];
+            participate();
+            ignores_strays = ignores_strays && hold[HERE] == j && units[HERE] == size;
+            input = 0
+        }
+    }
+    od
+}
+
+proctype operator() {
+    do
+    :: d_step { stock[0] && !retiring && !retired -> retiring = true; cut_short = true; finish_retiring() }
+    :: d_step { retiring || retired -> ADD(unheld[0], retired); retiring = false; retired = false }
     od
 }
 
@@ -314,7 +354,7 @@ hidden byte taken, let_go, owned, total, possible, sold, ended;
 proctype properties() {
     do
     :: d_step {
-        possible = ORDERS;
+        possible = (NAMED -> 1 : ORDERS);
         atomic_ = true; exclusive = true; conserved = true; sold = 0; ended = 0;
         for (i : 0 .. ORDERS - 1) {
             taken = 0; let_go = 0;
@@ -338,7 +378,7 @@ proctype properties() {
                 ADD(owned, units[LINK(i, j)]);
                 total = total + size
             }
-            conserved = conserved && total == stock[j];
+            conserved = conserved && total == stock[j] - (j == 0 && retired);
             possible = (stock[j] < possible -> stock[j] : possible)
         }
         sells_out = cut_short || ended < ORDERS || sold >= possible;
@@ -347,7 +387,8 @@ proctype properties() {
         assert(exclusive);
         assert(conserved);
         assert(decided_once);
-        assert(sells_out)
+        assert(sells_out);
+        assert(ignores_strays)
     }
     od
 }
@@ -359,6 +400,9 @@ init {
         for (n : 0 .. PARTICIPANTS - 1) { unheld[n] = FIRST(stock[n]) }
         for (n : 1 .. INSTANCES) { run coordinator() }
         for (n : 0 .. LINKS - 1) { run participant(n / PARTICIPANTS, n % PARTICIPANTS) }
+#if RESTOCKS
+        run operator();
+#endif
         run network();
         run properties()
     }

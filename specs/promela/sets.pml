@@ -1,10 +1,13 @@
-/* Small sets as bit masks, and the crash budget. Both models include this file. */
+/* Small sets as bit masks, and what else both protocols have. Both models include this file. */
 
 #ifndef INSTANCES
 #define INSTANCES 1
 #endif
 #ifndef CRASHES
 #define CRASHES 0
+#endif
+#ifndef STRAYS
+#define STRAYS 0
 #endif
 
 #define ONLY(i) (1 << (i))

@@ -15,13 +15,15 @@ from pathlib import Path
 from typing import Any
 
 MODELS = Path(__file__).parent
-SHARED_KEYS = {"instances", "crashes", "flaw"}
+SHARED_KEYS = {"instances", "crashes", "strays", "flaw"}
 KEYS = {
-    "replication": SHARED_KEYS | {"keys", "versions", "gap", "max_pending", "repair", "broker_loss"},
-    "reservation": SHARED_KEYS | {"orders", "stock", "deadlines", "hold_timer", "manual", "returns"},
+    "replication": SHARED_KEYS
+    | {"keys", "versions", "gap", "max_pending", "repair", "broker_loss", "deletes", "poison"},
+    "reservation": SHARED_KEYS
+    | {"orders", "stock", "deadlines", "hold_timer", "manual", "returns", "named", "restocks"},
 }
 # These say nothing about what is explored.
-OTHER_KEYS = {"protocol", "expect", "name", "description", "deep"}
+OTHER_KEYS = {"protocol", "expect", "about", "deep"}
 
 
 class Unverifiable(Exception):
@@ -64,7 +66,7 @@ def run(command: list[str], folder: str) -> str:
     return done.stdout
 
 
-def verify(scenario: dict[str, Any], optimisation: int = 2, hash_bits: int = 24) -> Verdict:
+def verify(scenario: dict[str, Any], optimisation: int = 2, hash_bits: int = 22) -> Verdict:
     """Searches every state, also after a violation, so that each property gets a result."""
     if scenario.get("protocol") not in KEYS:
         raise Unverifiable("protocol must be replication or reservation")

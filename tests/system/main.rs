@@ -21,3 +21,4 @@ mod repair;
 mod replication;
 mod reservation;
 mod security;
+mod spin;
