@@ -19,8 +19,9 @@ async fn explore(arguments: &[&str], awaited: &str) -> (Process, String) {
     let printed = eventually(&what, async || {
         let text = fs::read_to_string(&output).unwrap();
         if text.contains(awaited) && text.ends_with('\n') { Ok(text) } else { Err(text) }
-    });
-    (process, printed.await)
+    })
+    .await;
+    (process, printed)
 }
 
 fn links(text: &str) -> Vec<&str> {

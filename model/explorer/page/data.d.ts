@@ -76,6 +76,8 @@ type Place = { scenario?: string; path?: number[]; step?: number };
 type Story = {
   title: string;
   path: number[];
+  /** For a witness, what it shows to be possible. */
+  shows?: string;
   broken?: Claim;
   loopStart?: number | null;
   doomedAfter?: number | null;

@@ -3,8 +3,9 @@
 import { html, prose, svg, tags } from "#dom";
 import { draw, stack } from "#drawing";
 
-/** How a run that breaks a property ends. @param {Story} story @param {Frame[]} frames */
-function ending({ broken, loopStart }, frames) {
+/** What a run that the check found comes to. @param {Story} story @param {Frame[]} frames */
+function ending({ broken, loopStart, shows }, frames) {
+  if (shows) return html("p", { class: "ending witness" }, prose(`So this can happen: ${shows}.`));
   if (!broken) return null;
   const last = frames.length - 1;
   const facts = frames[last].properties.find(({ name }) => name === broken.name)?.facts ?? [];
@@ -60,7 +61,7 @@ export function diagramView({ lanes, frames }, story, corner, go) {
   );
 
   let current = 0;
-  /** @type {SVGElement[]} */
+  /** @type {SVGElement[][]} */
   let groups = [];
   function highlight() {
     steps.forEach((row, step) => {
@@ -68,9 +69,11 @@ export function diagramView({ lanes, frames }, story, corner, go) {
       row.ariaCurrent = step === current ? "step" : null;
     });
     rows.forEach(({ step }, index) => {
-      groups[index]?.classList.toggle("ahead", step > current);
-      groups[index]?.classList.toggle("on-current", step === current);
-      groups[index]?.classList.toggle("on-flawed", frames[step].flawed);
+      for (const { classList } of groups[index] ?? []) {
+        classList.toggle("ahead", step > current);
+        classList.toggle("on-current", step === current);
+        classList.toggle("on-flawed", frames[step].flawed);
+      }
     });
   }
   // The browser wraps the sentences, and the drawing follows their heights.

@@ -60,7 +60,7 @@ function look({ kind, late, repeated }) {
 const ruler = /** @type {CanvasRenderingContext2D} */ (document.createElement("canvas").getContext("2d"));
 
 /**
- * Draws into `canvas`, and gives the group of each event's shapes.
+ * Draws into `canvas`, and gives each event's groups.
  * @param {SVGSVGElement} canvas @param {Lane[]} lanes @param {Row[]} rows @param {number[]} tops Of each step.
  */
 export function draw(canvas, lanes, rows, tops) {
@@ -73,12 +73,13 @@ export function draw(canvas, lanes, rows, tops) {
   const yOf = (row) => Math.round(tops[row.step] + row.offset) + 0.5;
 
   /**
-   * Centres a label between two points. One that does not fit keeps clear of `near`, and runs past `far`.
+   * Centres a label in the first gap between lanes from `near` towards `far`. One that does not fit runs past `far`.
    * @param {string} label @param {number} near @param {number} far @param {number} y
    */
   function text(label, near, far, y) {
     const half = ruler.measureText(label).width / 2;
-    const centre = near + Math.sign(far - near) * Math.max(half + 6, Math.abs(far - near) / 2);
+    const centre =
+      near + Math.sign(far - near) * Math.max(half + 6, Math.min(Math.abs(far - near), width / lanes.length) / 2);
     const x = Math.max(half + 3, Math.min(centre, width - half - 3));
     return label && svg("text", { x, y, "text-anchor": "middle" }, label);
   }
@@ -100,7 +101,7 @@ export function draw(canvas, lanes, rows, tops) {
     tracks.set(arrow.message, { side, depth, x: xOf(arrow.to) - direction * depth, until: yOf(last) });
   }
 
-  /** @param {Row} row @param {Arrow} arrow */
+  /** Its label comes last, as a mark's does. @param {Row} row @param {Arrow} arrow */
   function arrowShapes(row, arrow) {
     const [from, to, y] = [xOf(arrow.from), xOf(arrow.to), yOf(row)];
     const direction = to < from ? -1 : 1;
@@ -138,11 +139,14 @@ export function draw(canvas, lanes, rows, tops) {
   const groups = rows.map((row) => {
     const { event } = row;
     const shapes = event.type === "arrow" ? arrowShapes(row, event) : markShapes(row, event);
-    return svg("g", { class: `event ${event.type === "arrow" ? look(event) : event.kind}` }, shapes);
+    const attributes = { class: `event ${event.type === "arrow" ? look(event) : event.kind}` };
+    const label = shapes.pop();
+    return [svg("g", attributes, shapes), svg("g", attributes, label)];
   });
   const lifelines = lanes.map(({ kind }, lane) =>
     svg("path", { class: `life ${kind}`, d: `M${xOf(lane)} 0V${height}` }),
   );
-  canvas.replaceChildren(...lifelines, ...groups);
+  // Labels come last, so that no line runs over one.
+  canvas.replaceChildren(...lifelines, ...groups.map(([shapes]) => shapes), ...groups.map(([, label]) => label));
   return groups;
 }

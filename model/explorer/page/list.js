@@ -44,6 +44,7 @@ function row(scenario) {
 /** @param {Scenario[]} scenarios */
 export function listView(scenarios) {
   const rows = scenarios.map(row);
+  const example = scenarios.find(({ id }) => id === "timer-releases");
   /** @param {Scenario} scenario */
   const group = ({ protocol, flaw }) => `${protocol}${flaw ? ", with one rule made wrong" : ""}`;
   const headings = ["Scenario", "Bounds", "Verdict", "Properties", "Witnesses"];
@@ -56,7 +57,12 @@ export function listView(scenarios) {
       {},
       "A check tries every order of messages, timers and crashes within a scenario's bounds. ",
       "A property must hold in all of those runs, and a witness must happen in at least one. ",
-      "A question mark means that no search has settled it.",
+      "A question mark means that no search has settled it. ",
+      example && [
+        "To see a run go wrong, start with ",
+        html("a", { href: link({ scenario: example.id }) }, example.id),
+        ".",
+      ],
     ),
     [...new Set(scenarios.map(group))].flatMap((title) => [
       html("h2", {}, title),

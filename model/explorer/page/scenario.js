@@ -15,8 +15,8 @@ export function stories({ report }) {
     if (broken.name !== main?.property) return broken.path ? { ...story, path: broken.path } : [];
     return { ...story, path: main.path, loopStart: main.loop_start, doomedAfter: main.doomed_after };
   });
-  const witnesses = (report?.witnesses ?? []).flatMap(({ name, path }) =>
-    path ? { title: `Witness: ${name}`, path } : [],
+  const witnesses = (report?.witnesses ?? []).flatMap(({ name, meaning, path }) =>
+    path ? { title: `Witness: ${name}`, path, shows: meaning } : [],
   );
   /** @param {Story} story */
   const isMain = (story) => Number(story.broken?.name === main?.property);

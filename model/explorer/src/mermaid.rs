@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use inlockstep_model::view::{Arrow, ArrowKind, BadPath, Event, Frame, LaneKind, MarkKind};
+use inlockstep_model::view::{Arrow, ArrowKind, BadPath, Event, Frame, LaneKind};
 use inlockstep_model::{Counterexample, Report, Scenario};
 
 /// Mermaid widens a diagram to fit a note's longest line.
@@ -117,15 +117,7 @@ impl Diagram {
         for event in &step.events {
             match event {
                 Event::Arrow(arrow) => self.arrow(arrow, ended),
-                Event::Mark(mark) => {
-                    let sign = match mark.kind {
-                        MarkKind::Timer => "⏱ ",
-                        MarkKind::Crash => "⚡ ",
-                        MarkKind::Restart => "▶ ",
-                        MarkKind::Note => "",
-                    };
-                    self.line(&format!("Note over L{}: {sign}{}", mark.lane, escape(&mark.label)));
-                }
+                Event::Mark(mark) => self.line(&format!("Note over L{}: {}", mark.lane, escape(&mark.label))),
             }
         }
         if step.flawed {
@@ -150,6 +142,6 @@ impl Diagram {
 
 /// Writes whatever Mermaid, Markdown or HTML could read as syntax as one of Mermaid's numeric entities.
 fn escape(text: &str) -> String {
-    let plain = |c: char| !c.is_control() && (!c.is_ascii_punctuation() || "'(),-./=".contains(c));
+    let plain = |c: char| !c.is_control() && (!c.is_ascii_punctuation() || "\"'(),-./:=".contains(c));
     text.chars().map(|c| if plain(c) { c.to_string() } else { format!("#{};", u32::from(c)) }).collect()
 }
