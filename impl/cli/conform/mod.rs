@@ -8,7 +8,7 @@ mod timers;
 
 use std::time::Duration;
 
-use anyhow::{Context, bail};
+use anyhow::anyhow;
 use inlockstep_protocol::{Name, PoolName};
 use serde_json::json;
 
@@ -44,7 +44,7 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
-        let nats = async_nats::connect(&args.nats).await.context("cannot connect to the server that --nats names")?;
+        let nats = async_nats::connect(&args.nats).await.map_err(|error| anyhow!("cannot connect to NATS: {error}"))?;
         let mut session = Session::new(nats, &args)?;
         let result = tokio::select! {
             result = examine(&mut session, &args) => result,
@@ -56,7 +56,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
             Ok(()) => report(&args, messages, None),
             Err(Stop::Broken(breach)) => report(&args, messages, Some(&breach)),
             Err(Stop::Interrupted) => Ok(Exit::Incomplete),
-            Err(Stop::Unable(error)) => bail!(error),
+            Err(Stop::Unable(error)) => Err(error),
         }
     })
 }

@@ -52,3 +52,13 @@ fn the_readme_lists_every_page_of_the_manual() {
     let missing: Vec<_> = pages_under(&checkout("docs")).into_iter().filter(|page| !listed.contains(page)).collect();
     assert!(missing.is_empty(), "{missing:#?}");
 }
+
+#[test]
+fn every_alert_has_its_advice() {
+    let rules = fs::read_to_string(checkout("examples/prometheus/alerts.yml")).unwrap();
+    let alerts: Vec<String> =
+        rules.lines().filter_map(|line| Some(line.split_once("- alert: ")?.1.to_lowercase())).collect();
+    let mut sections = anchors(&checkout("docs/operating.md"));
+    sections.retain(|section| section.starts_with("lockstep"));
+    assert_eq!(sections, alerts);
+}
