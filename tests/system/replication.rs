@@ -196,3 +196,20 @@ async fn two_namespaces_share_one_server_and_nothing_else() {
     one.expect_prices("CZQ", [1, 2, 3]).await;
     other.expect_prices("CZQ", [10]).await;
 }
+
+#[tokio::test]
+async fn a_setting_that_the_server_cannot_meet_is_refused_by_name() {
+    let deployment = Deployment::new(Store::Sqlite, REPLICATION);
+    for (name, value) in [("nats.replicas", 3_u64), ("nats.stream_max_bytes", 1 << 50)] {
+        let (code, log) = deployment.instance(&["tickets"], &format!("{name} = {value}")).refusal().await;
+        assert_eq!(code, Some(2));
+        assert!(log.contains(&format!("{name} = {value}")), "{log}");
+    }
+
+    // The same for a stream that exists.
+    deployment.start("tickets").await.stop().await;
+    for (name, value) in [("nats.replicas", 3_u64), ("nats.stream_max_bytes", 1 << 50)] {
+        let (_, log) = deployment.instance(&["tickets"], &format!("{name} = {value}")).refusal().await;
+        assert!(log.contains(name), "{log}");
+    }
+}

@@ -41,6 +41,13 @@ impl Stream {
                 self.is_configured = true;
                 return Ok(());
             }
+            // A lone 2.9 server takes this update, reports it back, and keeps one copy.
+            Ok(Info { cluster, .. })
+                if self.wanted.num_replicas > 1 && cluster.as_ref().is_none_or(|cluster| cluster.name.is_none()) =>
+            {
+                let replicas = self.wanted.num_replicas;
+                return Err(Setback::Refused(format!("nats.replicas = {replicas} needs a NATS cluster")));
+            }
             // Settings that an operator has made, such as placement, stay.
             Ok(Info { config, .. }) => {
                 let Config { subjects, max_bytes, num_replicas, discard, .. } = self.wanted.clone();
