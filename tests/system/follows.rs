@@ -1,5 +1,6 @@
 //! Replicas of JSON events that another program publishes.
 
+use futures_util::TryStreamExt;
 use serde_json::{Value, json};
 
 use crate::harness::{Broker, Deployment, FOLLOWER, Store, until, versions};
@@ -91,4 +92,25 @@ async fn raising_the_first_version_under_parked_events_is_refused_by_name() {
     let (code, log) = deployment.instance(&["orders"], "").refusal().await;
     assert_eq!(code, Some(2));
     assert!(log.contains("`first_version` of legacy cannot be raised to 1"), "{log}");
+}
+
+#[tokio::test]
+async fn a_restored_follower_catches_up_once_its_consumers_are_deleted() {
+    let deployment = Deployment::new(Store::Sqlite, FOLLOWER);
+    let broker = Broker::ticketing(deployment.nats_client().await).await;
+    let mut orders = deployment.start("orders").await;
+    deployment.database("orders").back_up().await;
+    for version in 0..3 {
+        publish(&broker, version).await;
+    }
+    orders.history_of(CZQ, 3).await;
+    orders.stop().await;
+    deployment.database("orders").restore().await;
+    orders.restart().await;
+
+    let consumers: Vec<String> = broker.stream.consumer_names().try_collect().await.unwrap();
+    for consumer in consumers {
+        broker.stream.delete_consumer(&consumer).await.unwrap();
+    }
+    assert_eq!(versions(&orders.history_of(CZQ, 3).await), [0, 1, 2]);
 }

@@ -164,3 +164,35 @@ async fn a_row_that_commits_late_is_still_published_and_read() {
     let events = broker.intercept(2).await;
     assert!(events.iter().any(|event| String::from_utf8_lossy(&event.payload).contains("tardy")), "{events:?}");
 }
+
+#[tokio::test]
+async fn of_two_instances_on_different_databases_that_meet_late_the_later_gives_way() {
+    let deployment = Deployment::new(Store::Sqlite, REPLICATION);
+    let first = deployment.start("tickets").await;
+    let (link, through_link) = deployment.nats_link();
+    link.cut();
+    let elsewhere = format!("{through_link}services.tickets.store = '{}'", deployment.new_database().url());
+    let mut second = deployment.start_with(&["tickets"], &elsewhere).await;
+    second.set_prices("stray", [1]).await;
+
+    link.heal();
+    assert_eq!(second.ended().await.code(), Some(2));
+    assert!(second.log().contains("different database"), "{}", second.log());
+    first.set_prices("CZQ", [10]).await;
+    let events = Broker::of(&deployment).await.intercept(1).await;
+    assert!(String::from_utf8_lossy(&events[0].payload).contains("CZQ"), "{events:?}");
+}
+
+#[tokio::test]
+async fn an_instance_whose_database_is_deleted_under_it_ends_and_then_rebuilds() {
+    let deployment = Deployment::new(Store::Sqlite, REPLICATION);
+    let (tickets, mut orders) = (deployment.start("tickets").await, deployment.start("orders").await);
+    tickets.set_prices("CZQ", [10, 50]).await;
+    orders.expect_prices("CZQ", [10, 50]).await;
+
+    deployment.database("orders").erase().await;
+    tickets.set_prices("CZQ", [100]).await;
+    assert!(!orders.ended().await.success());
+    orders.restart().await;
+    orders.expect_prices("CZQ", [10, 50, 100]).await;
+}

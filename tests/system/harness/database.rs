@@ -105,7 +105,7 @@ impl Database {
         .await;
     }
 
-    /// Leaves nothing of the database. Its service must be down.
+    /// Leaves nothing of the database.
     pub async fn erase(&self) {
         match self {
             Self::Sqlite(path) => {
@@ -118,7 +118,7 @@ impl Database {
         }
     }
 
-    /// Takes the one backup that [`restore`](Self::restore) returns to. Its service must be down.
+    /// Takes the one backup that [`restore`](Self::restore) returns to. On PostgreSQL its service must be down.
     pub async fn back_up(&self) {
         match self {
             Self::Sqlite(path) => {
