@@ -43,13 +43,15 @@ fn value(n: u64) -> Content {
     if n.is_multiple_of(5) { Content::Deleted } else { Content::Value(id(n)) }
 }
 
+type Sent<R> = (<R as Role>::Outcome, Vec<<R as Role>::Message>);
+
 /// Loads and steps a batch, lets `meanwhile` happen, and commits.
 fn run<R: Role>(
     role: &R,
     store: &Store,
     jobs: &[R::Job],
     meanwhile: impl FnOnce(),
-) -> Result<Vec<(R::Outcome, Vec<R::Message>)>, StoreError> {
+) -> Result<Vec<Sent<R>>, StoreError> {
     let mut rows = store.load(|connection| role.load(connection, &jobs.iter().collect::<Vec<_>>()))?;
     let turns: Vec<_> = jobs.iter().map(|job| role.step(&mut rows, job)).collect();
     meanwhile();
