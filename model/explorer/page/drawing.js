@@ -36,7 +36,8 @@ export function stack(frames) {
         row.previous = event.kind === "send" ? undefined : latest.get(event.message);
         if (row.previous) row.previous.next = row;
         if (event.message !== null) latest.set(event.message, row);
-        const remark = event.kind === "lose" ? "lost" : event.repeated ? "again" : event.late && "late";
+        const loss = row.previous?.previous ? "duplicate lost" : "lost";
+        const remark = event.kind === "lose" ? loss : event.repeated ? "again" : event.late && "late";
         if (remark) row.label += ` (${remark})`;
         else if (row.previous && row.previous === rows.at(-1)) row.label = "";
       }

@@ -31,7 +31,7 @@ function tableView({ title, columns, rows }, before) {
     const old = before.rows.find(([key]) => key === row[0]);
     const cells = row.map((cell, column) => {
       if (old?.[column] === cell) return html("td", {}, cell);
-      return html("td", { class: "changed" }, old?.[column] && [html("del", {}, old[column]), " "], cell);
+      return html("td", { class: "changed" }, old?.[column] && html("del", {}, old[column]), cell);
     });
     return html("tr", {}, cells);
   }

@@ -14,7 +14,12 @@ const NOTE_WIDTH: usize = 80;
 pub fn mermaid(scenario: &Scenario, report: &Report) -> Result<String, BadPath> {
     let path = report.counterexample.as_ref().map_or(&[][..], |counterexample| &counterexample.path);
     let trace = scenario.viewer().trace(path)?;
-    let mut diagram = Diagram { source: "sequenceDiagram\n".to_owned(), depth: 1, last_lane: trace.lanes.len() - 1 };
+    let mut diagram = Diagram {
+        source: "sequenceDiagram\n".to_owned(),
+        depth: 1,
+        last_lane: trace.lanes.len() - 1,
+        delivered: BTreeSet::new(),
+    };
     for (index, lane) in trace.lanes.iter().enumerate() {
         let shape = if lane.kind == LaneKind::Client { "actor" } else { "participant" };
         diagram.line(&format!("{shape} L{index} as {}", escape(&lane.name)));
@@ -52,6 +57,7 @@ struct Diagram {
     source: String,
     depth: usize,
     last_lane: usize,
+    delivered: BTreeSet<usize>,
 }
 
 impl Diagram {
@@ -127,12 +133,17 @@ impl Diagram {
 
     /// Mermaid's arrows take no time, so a message is drawn where it arrives or is lost, if it ever is.
     fn arrow(&mut self, arrow: &Arrow, ended: &BTreeSet<usize>) {
+        if arrow.kind == ArrowKind::Deliver {
+            self.delivered.extend(arrow.message);
+        }
+        let has_arrived = arrow.message.is_some_and(|message| self.delivered.contains(&message));
         let (shaft, remark) = match arrow.kind {
             ArrowKind::Send if arrow.message.is_some_and(|message| ended.contains(&message)) => return,
             ArrowKind::Send => ("--)", " (under way)"),
             ArrowKind::Deliver if arrow.repeated => ("-)", " (again)"),
             ArrowKind::Deliver if arrow.late => ("-)", " (late)"),
             ArrowKind::Deliver | ArrowKind::Write => ("->>", ""),
+            ArrowKind::Lose if has_arrived => ("--x", " (duplicate lost)"),
             ArrowKind::Lose => ("--x", " (lost)"),
             ArrowKind::Read => ("-->>", ""),
         };
