@@ -28,8 +28,7 @@ impl Toml {
 
     /// Parses the document. Give `T` `#[serde(deny_unknown_fields)]`, and a misspelt key gets the nearest valid one.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Error> {
-        let document = toml::Deserializer::parse(&self.text)
-            .map_err(|error| self.place(Error::new(error.message()), error.span().map(|span| span.start)))?;
+        let document = toml::Deserializer::parse(&self.text).map_err(|error| self.syntax_error(&error))?;
         serde_path_to_error::deserialize(document).map_err(|error| {
             let (path, cause) = (error.path(), error.inner());
             let offset = cause.span().filter(|_| path.iter().next().is_some()).map(|span| span.start);
@@ -57,6 +56,19 @@ impl Toml {
             value = inner.map(|inner| inner.get_ref());
         }
         self.place(Error::new(cause).at_key(key), offset)
+    }
+
+    /// Text that is pasted from a page can have spaces and quotes that only look right.
+    fn syntax_error(&self, error: &toml::de::Error) -> Error {
+        let offset = error.span().map(|span| span.start);
+        let plain = self.place(Error::new(error.message()), offset);
+        let line = plain.line().and_then(|line| self.text.lines().nth(line - 1)).unwrap_or_default();
+        let Some(found) = line.chars().find(|c| !c.is_ascii() && (c.is_whitespace() || "‘’“”".contains(*c)))
+        else {
+            return plain;
+        };
+        let cause = format!("{}; the line has U+{:04X}, which is no plain space or quote", plain.cause(), found as u32);
+        self.place(Error::new(cause), offset)
     }
 
     fn place(&self, error: Error, offset: Option<usize>) -> Error {
@@ -108,6 +120,12 @@ mod tests {
     fn a_syntax_error_does_not_quote_its_line() {
         let error = parse("[a]\nowns = hunter2").unwrap_err();
         assert!(error.starts_with("f.toml, line 2, column 8: ") && !error.contains("hunter2"), "{error}");
+    }
+
+    #[test]
+    fn a_character_that_only_looks_right_is_named() {
+        assert!(parse("[a]\nowns =\u{a0}[]").unwrap_err().contains("U+00A0"));
+        assert!(parse("[a]\nowns = [“x”]").unwrap_err().contains("U+201C"));
     }
 
     #[test]
