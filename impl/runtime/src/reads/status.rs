@@ -87,9 +87,10 @@ fn read(connection: &mut Connection, settings: &config::Service, kept: &[Name], 
             .push((collection.clone(), connection.one(sql, &row![collection], take_waiting)?.unwrap_or_default()));
     }
     for collection in kept {
+        // Without `|| ''`, SQLite walks every key of the collection, and not the index of gaps.
         let sql =
             "SELECT CAST(coalesce(sum(parked), 0) AS BIGINT), (SELECT count(*) FROM dead_letters WHERE collection = ?1)
-                   FROM replicas WHERE collection = ?1 AND parked > 0";
+                   FROM replicas WHERE collection || '' = ?1 AND parked > 0";
         let replica = |row: &mut Row<'_>| Ok(Replica { parked: row.take()?, dead_letters: row.take()? });
         stored.replicas.extend(connection.one(sql, &row![collection], replica)?);
     }
