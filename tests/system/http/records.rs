@@ -67,7 +67,7 @@ async fn preconditions_guard_a_write() {
     assert_eq!(put_if(&api, "if-match", "2", 3).await.expect(200)["version"], 3);
 
     assert_problem(&api.get("/v1/records/ticket/CZQ").await, 404, "not-here", "`ticket`");
-    assert_problem(&api.get(REPLICA).await, 404, "not-here", "orders");
+    assert_problem(&api.get(REPLICA).await, 404, "not-here", "`orders`; its services are `tickets`");
     assert_problem(&api.get("/v1/orders").await, 404, "not-here", "coordinat");
 }
 

@@ -8,8 +8,8 @@ use inlockstep_protocol::reservation::HoldState;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::Error;
 use crate::store::StoreError;
+use crate::{Error, Node};
 
 pub(super) const MEDIA_TYPE: &str = "application/problem+json";
 
@@ -80,6 +80,17 @@ impl Code {
 pub(super) struct Problem {
     code: Code,
     detail: String,
+}
+
+impl Problem {
+    /// Tells a client that asked the wrong process, or misspelt a name, what does run here.
+    pub(super) fn with_services_of(mut self, node: &Node) -> Self {
+        if self.code == Code::NotHere {
+            let services: Vec<&str> = node.services().map(|service| service.name.as_str()).collect();
+            self.detail += &format!("; its services are `{}`", services.join("`, `"));
+        }
+        self
+    }
 }
 
 impl From<Error> for Problem {

@@ -142,7 +142,7 @@ impl<H> Endpoint<H> {
             .map_err(|error| Code::BadQuery.because(format_args!("in the query: {error}")))?;
         let (body, _room) = self.intake.read(&head.headers, body).await?;
         let call = Call { node: self.node.clone(), path, query, body, headers: head.headers };
-        Ok((self.handler)(call).await?.into_response())
+        (self.handler)(call).await.map(A::into_response).map_err(|problem| problem.with_services_of(&self.node))
     }
 }
 
