@@ -7,7 +7,7 @@ use serde_json::json;
 use crate::exit::Exit;
 use crate::output::outln;
 
-/// Lists the built-in scenarios
+/// List the built-in scenarios
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// Print one JSON object for each scenario

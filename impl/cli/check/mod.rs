@@ -17,7 +17,7 @@ use self::watch::Watch;
 use crate::exit::Exit;
 use crate::output::outln;
 
-/// Model-checks scenarios under every reordering, timeout and crash within their bounds
+/// Model-check scenarios under every reordering, timeout and crash within their bounds
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// Built-in scenarios, or files (a word with `/` or `.toml`) [default: all built-in ones that are not deep]
