@@ -102,11 +102,15 @@ async fn sigterm_answers_those_who_wait() {
     let mut orders = deployment.start("orders").await;
     let api = orders.api.clone();
     let _idle = connect_and_send(&api, "").await;
+    let read = "GET /v1/replicas/orders/tickets/k?min_version=1&wait=300 HTTP/1.1\r\nhost: x\r\n\r\n";
+    let reader = connect_and_send(&api, read).await;
     let stop = async {
         until("the order is stored", async || api.get("/v1/orders/o").await.status == 200).await;
         orders.stop().await
     };
     let (placed, status) = tokio::join!(api.put("/v1/orders/o?wait=300", burger("auto")), stop);
     assert_eq!(placed.expect(202)["state"], "reserving");
+    let answer = read_until_closed(reader).await;
+    assert!(answer.starts_with("HTTP/1.1 503") && answer.contains(r#""code":"stopping""#), "{answer}");
     assert!(status.success(), "{status}");
 }

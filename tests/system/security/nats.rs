@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use async_nats::{ConnectOptions, jetstream};
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use inlockstep_sandbox::NatsServer;
@@ -11,7 +12,7 @@ use serde_json::{Value, json};
 use super::both_protocols_work;
 use crate::configuration::as_windows_saves;
 use crate::harness::{Deployment, Store, until};
-use crate::http::add_units;
+use crate::http::{add_units, column};
 
 const PERMISSIONS: &str = include_str!("../../../examples/nats/permissions.conf");
 const SERVICES: [&str; 4] = ["tickets", "orders", "store", "delivery"];
@@ -20,7 +21,16 @@ const SERVICES: [&str; 4] = ["tickets", "orders", "store", "delivery"];
 async fn every_role_works_under_the_permissions_of_the_manual() {
     let mut deployment = Deployment::example(Store::Sqlite);
     let passwords: String = SERVICES.map(|name| format!("{}_PASSWORD = {name}-pw\n", name.to_uppercase())).concat();
-    deployment.use_nats(NatsServer::start_with(&(passwords + PERMISSIONS)).unwrap());
+    let permissions = PERMISSIONS.replace("users = [", "users = [\n{ user: other, password: program }");
+    deployment.use_nats(NatsServer::start_with(&(passwords + &permissions)).unwrap());
+    let follow = "collection = 'legacy', stream = 'TICKETING', subjects = ['old'], key = 'id', version = 'v'";
+    deployment.configure(&format!("services.orders.follows = [{{ {follow} }}]"));
+    let other = ConnectOptions::with_user_and_password("other".into(), "program".into());
+    let streams = jetstream::new(other.connect(deployment.nats_url()).await.unwrap());
+    let old =
+        jetstream::stream::Config { name: "TICKETING".into(), subjects: vec!["old".into()], ..Default::default() };
+    streams.create_stream(old).await.unwrap();
+    streams.publish("old", r#"{"id": "k", "v": 1}"#.into()).await.unwrap().await.unwrap();
     let start = async |deployment: &Deployment, name: &str, changes: &str| {
         let url = deployment.nats_url().replace("://", &format!("://{name}:{name}-pw@"));
         deployment.start_with(&[name], &format!("nats.url = '{url}'\n{changes}")).await
@@ -32,8 +42,12 @@ async fn every_role_works_under_the_permissions_of_the_manual() {
 
     tickets.put("/v1/records/tickets/CZQ", json!(10)).await.expect(201);
     orders.get("/v1/replicas/orders/tickets/CZQ?min_version=1&wait=60").await.expect(200);
-    until("it is acknowledged", async || orders.get("/v1/status").await.json["services"][0]["replicas"][0]["lag"] == 0)
-        .await;
+    orders.get("/v1/replicas/orders/legacy/k?min_version=1&wait=60").await.expect(200);
+    until("both are acknowledged", async || {
+        column(orders.get("/v1/status").await.json["services"][0]["replicas"].as_array().unwrap(), "lag")
+            == json!([0, 0])
+    })
+    .await;
     add_units(&store, "store/burger", &["p1"]).await;
     add_units(&delivery, "delivery/agents", &["a1"]).await;
     let lines =
@@ -58,7 +72,7 @@ async fn every_role_works_under_the_permissions_of_the_manual() {
     let log = deployment.nats().log();
     assert!(!log.contains("Violation"), "{log}");
 
-    let intruder = async_nats::ConnectOptions::with_user_and_password("store".into(), "store-pw".into());
+    let intruder = ConnectOptions::with_user_and_password("store".into(), "store-pw".into());
     let intruder = intruder.connect(deployment.nats_url()).await.unwrap();
     intruder.publish("lockstep.events.tickets", "{}".into()).await.unwrap();
     until("NATS refuses what the manual does not allow", async || deployment.nats().log().contains("Violation")).await;
