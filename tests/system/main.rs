@@ -3,6 +3,7 @@
 //! `LOCKSTEP_BINARY` names another build to test, and `LOCKSTEP_NATS_SERVER` another nats-server.
 
 mod bench;
+mod check;
 mod configuration;
 mod crashes;
 mod dead_letters;

@@ -57,6 +57,7 @@ pub(crate) fn reword(message: &str) -> String {
         "u16" => "a whole number from 0 to 65535",
         "u32" => "a whole number from 0 to 4294967295",
         "u64" | "usize" => "a whole number, 0 or more",
+        "i64" => "a whole number",
         "a sequence" => "a list",
         other if other.starts_with("a nonzero u") => "a whole number, 1 or more",
         other if other.starts_with("struct ") => "keys with values",

@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 
 use inlockstep_input::{Error, Toml, unknown};
+use inlockstep_protocol::Property;
 use inlockstep_protocol::replication::Gap;
 use serde::Deserialize;
 
@@ -62,13 +63,18 @@ pub(super) fn read(name: &str, toml: &Toml) -> Result<Scenario, Error> {
         reductions: Reductions::ALL,
     };
     scenario.variant = file.flaw.as_deref().map(|name| flaw(toml, scenario.protocol(), name)).transpose()?;
-    if let Some(expected) = &file.expect {
-        let names = scenario.claims().into_iter().map(|claim| claim.name);
-        let kind = format!("{} property", scenario.protocol());
-        let found = names.clone().find(|name| name == expected);
-        scenario.expect = Some(found.ok_or_else(|| toml.error_at(&["expect"], unknown(&kind, expected, names)))?);
-    }
+    scenario.expect = file.expect.as_deref().map(|name| property(toml, &scenario, name)).transpose()?;
     Ok(scenario)
+}
+
+fn property(toml: &Toml, scenario: &Scenario, name: &str) -> Result<&'static str, Error> {
+    let names = scenario.claims().into_iter().map(|claim| claim.name);
+    let cause = match (names.clone().find(|known| *known == name), Property::from_name(name)) {
+        (Some(known), _) => return Ok(known),
+        (None, Some(_)) => format!("`{name}` is not a property of {}", scenario.protocol()),
+        (None, None) => unknown("property", name, names),
+    };
+    Err(toml.error_at(&["expect"], cause))
 }
 
 fn flaw(toml: &Toml, protocol: &str, name: &str) -> Result<Variant, Error> {

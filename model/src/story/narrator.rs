@@ -239,11 +239,9 @@ impl<'a, W: Words> Narrator<'a, W> {
                 self.arrow(ArrowKind::Lose, (from, to), label, number);
             }
         }
-        if fresh.is_empty() {
-            format!("the network drops its duplicate{} of {}", if spare.len() > 1 { "s" } else { "" }, list(spare))
-        } else {
-            format!("the network loses {}", list(fresh))
-        }
+        let loses = (!fresh.is_empty()).then(|| format!("loses {}", list(fresh)));
+        let drops = (!spare.is_empty()).then(|| format!("delivers no more duplicates of {}", list(spare)));
+        format!("the network {}", loses.into_iter().chain(drops).collect::<Vec<_>>().join(", and "))
     }
 
     /// Draws the messages that have left: all of them, or only some and from this lane.

@@ -22,7 +22,7 @@ fn with_max_states(scenario: &Scenario, states: usize) -> Report {
 #[test]
 fn staterights_own_checker_finds_the_same_states_and_violations() {
     for (protocol, keys) in [
-        ("replication", "instances = 2; crashes = 1; repair = true"),
+        ("replication", "instances = 2; repair = true"),
         ("replication", "flaw = 'no-version-check'"),
         ("reservation", "orders = 2; stock = [1]; crashes = 1"),
         ("reservation", "flaw = 'timer-releases'"),

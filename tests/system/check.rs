@@ -1,0 +1,149 @@
+//! `lockstep check` and `lockstep scenarios`.
+
+use std::fs;
+
+use inlockstep_sandbox::{Process, Scratch};
+use serde_json::{Value, json};
+
+use crate::harness::{eventually, lockstep, run};
+
+const ENDLESS: &str = "protocol = 'reservation'\norders = 5\nstock = [3, 3, 3]\ncrashes = 3";
+const FLAWED: &str = "protocol = 'reservation'\nflaw = 'timer-releases'";
+
+fn objects(lines: &str) -> Vec<Value> {
+    lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+/// Runs `lockstep check` in a folder that has these files.
+async fn check(files: &[(&str, &str)], arguments: &str) -> (i32, String, String) {
+    let folder = Scratch::new("check").unwrap();
+    files.iter().for_each(|(name, text)| fs::write(folder.path().join(name), text).unwrap());
+    let finished = run(lockstep(&["check"]).args(arguments.split_whitespace()).current_dir(folder.path())).await;
+    (finished.code.unwrap(), finished.stdout, finished.stderr)
+}
+
+#[tokio::test]
+async fn with_no_arguments_every_listed_scenario_that_is_not_deep_is_as_expected() {
+    let listed = objects(&run(&mut lockstep(&["scenarios", "--json"])).await.stdout);
+    let flaw = listed.iter().find(|scenario| scenario["name"] == "no-outbox").unwrap();
+    assert_eq!(
+        [&flaw["protocol"], &flaw["flaw"], &flaw["deep"]],
+        [&json!("replication"), &json!("no-outbox"), &json!(false)]
+    );
+
+    let (code, stdout, stderr) = check(&[], "").await;
+    assert_eq!((code, stderr.as_str()), (0, ""), "{stdout}");
+    let rows = stdout.lines().skip(1).map_while(|row| row.split_whitespace().next());
+    let quick = listed.iter().filter(|scenario| scenario["deep"] == false);
+    assert_eq!(rows.collect::<Vec<_>>(), quick.map(|scenario| scenario["name"].as_str().unwrap()).collect::<Vec<_>>());
+}
+
+#[tokio::test]
+async fn deep_adds_the_slow_scenarios() {
+    let (code, stdout, _) = check(&[], "no-outbox --deep --max-states 100 --json").await;
+    let names: Vec<_> = objects(&stdout).iter().map(|report| report["scenario"].clone()).collect();
+    assert_eq!((code, json!(names)), (3, json!(["no-outbox", "replication-deep", "reservation-deep"])));
+}
+
+#[tokio::test]
+async fn a_violation_gives_status_1_and_its_transcript() {
+    for (file, property) in
+        [(FLAWED, "atomic"), ("protocol = 'replication'\nflaw = 'no-version-check'", "in-order-once")]
+    {
+        let (code, stdout, _) = check(&[("mine.toml", file)], "mine.toml").await;
+        assert_eq!(code, 1);
+        for part in ["  [flaw]", &format!("This breaks `{property}`"), "lockstep explore mine.toml"] {
+            assert!(stdout.contains(part), "no {part:?} in {stdout}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn json_has_the_verdict_the_bounds_and_the_counterexample() {
+    let (code, stdout, _) = check(&[], "duplicate-never-acked reservation-manual --json").await;
+    let [flawed, sound] = &objects(&stdout)[..] else { panic!("{stdout}") };
+    assert_eq!((code, &flawed["ok"], &flawed["verdict"]), (0, &json!(true), &json!("violated")));
+    let counterexample = &flawed["counterexample"];
+    assert_eq!(counterexample["property"], "converges");
+    let looping = &counterexample["steps"][counterexample["loop_start"].as_u64().unwrap() as usize];
+    assert!(looping.as_str().unwrap().ends_with("again"), "{looping}");
+
+    assert_eq!([&sound["verdict"], &sound["counterexample"]], [&json!("holds"), &Value::Null]);
+    assert_eq!([&sound["bounds"]["stock"], &sound["bounds"]["manual"]], [&json!([1, 1]), &json!(true)]);
+    assert_eq!([&sound["properties"][0]["name"], &sound["properties"][0]["result"]], ["atomic", "holds"]);
+    assert_eq!([&sound["witnesses"][0]["name"], &sound["witnesses"][0]["reached"]], [&json!("commit"), &json!(true)]);
+}
+
+#[tokio::test]
+async fn bad_input_wins_over_a_violation_and_that_over_a_cut() {
+    let files = [
+        ("endless.toml", ENDLESS),
+        ("flawed.toml", FLAWED),
+        ("unmet.toml", "protocol = 'reservation'\nexpect = 'atomic'"),
+        ("bad.toml", "protocol = 'reservation'\nodrers = 2"),
+    ];
+    for (arguments, status) in [
+        ("endless.toml --max-states 1000", 3),
+        ("endless.toml --max-seconds 0.2 --threads 1", 3),
+        ("endless.toml flawed.toml --max-states 1000", 1),
+        ("unmet.toml", 1),
+        ("flawed.toml bad.toml", 2),
+        ("missing.toml", 2),
+        ("no-such-scenario", 2),
+        ("--threads 0", 2),
+        ("--max-seconds soon", 2),
+    ] {
+        let (code, stdout, stderr) = check(&files, arguments).await;
+        assert_eq!(code, status, "{arguments}: {stdout}{stderr}");
+        assert!(status != 3 || stdout.contains("INCOMPLETE") && !stdout.contains(" holds "), "{stdout}");
+        assert!(status != 2 || stdout.is_empty() && stderr.starts_with("error: "), "{stderr}");
+    }
+}
+
+#[tokio::test]
+async fn ctrl_c_ends_in_an_incomplete_verdict() {
+    let folder = Scratch::new("interrupt").unwrap();
+    let stdout = folder.path().join("stdout");
+    fs::write(folder.path().join("endless.toml"), ENDLESS).unwrap();
+    let mut command = lockstep(&["check", "no-outbox", "endless.toml", "--json", "--threads", "1"]);
+    let mut process =
+        Process::spawn(command.current_dir(folder.path()).stdout(fs::File::create(&stdout).unwrap())).unwrap();
+    let printed = || fs::read_to_string(&stdout).unwrap();
+    eventually("the first verdict", async || printed().ends_with('\n').then_some(()).ok_or_else(printed)).await;
+
+    process.interrupt().unwrap();
+    let status = eventually("the end", async || process.exit_status().unwrap().ok_or_else(printed)).await;
+    let report = &objects(&printed())[1];
+    assert_eq!(
+        (status.code(), &report["verdict"], &report["cut"]),
+        (Some(3), &json!("incomplete"), &json!("interrupted"))
+    );
+}
+
+#[tokio::test]
+async fn a_configuration_that_redelivers_stalls_until_repair_or_for_good() {
+    let owner = "[services.tickets]\nstore = 'sqlite://t.db'\nowns = ['tickets']\n";
+    let follows =
+        "[[services.orders.follows]]\ncollection = 'legacy'\nstream = 'S'\nsubjects = ['s']\nkey = 'id'\nversion = 'v'";
+    for (gap, source, status, warning) in [
+        ("park", "replicates = ['tickets']", 0, None),
+        ("redeliver", "replicates = ['tickets']", 0, Some("can stall until the next repair")),
+        ("park", follows, 0, None),
+        ("redeliver", follows, 1, Some("can stall for good")),
+    ] {
+        let config = format!("{owner}[services.orders]\nstore = 'sqlite://o.db'\ngap = '{gap}'\n{source}");
+        let (code, stdout, stderr) = check(&[("lockstep.toml", &config)], "--config lockstep.toml").await;
+        assert_eq!(code, status, "{stdout}{stderr}");
+        assert!(stdout.contains(&format!("bounds: 1 key, 2 versions, gap {gap}, max_pending 1")), "{stdout}");
+        assert!(warning.map_or(!stdout.contains("stall"), |warning| stdout.contains(warning)), "{stdout}");
+    }
+}
+
+#[tokio::test]
+async fn a_configurations_participants_are_checked() {
+    let config =
+        "[services.orders]\nstore = 'sqlite://o.db'\ncoordinates = ['seats']\n[services.seats]\nexternal = true";
+    let (code, stdout, stderr) = check(&[("lockstep.toml", config)], "--config lockstep.toml --json").await;
+    let stocks: Vec<_> = objects(&stdout).iter().map(|report| report["bounds"]["stock"].clone()).collect();
+    assert_eq!((code, json!(stocks)), (0, json!([[1], [1]])), "{stderr}");
+}
