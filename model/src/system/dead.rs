@@ -8,8 +8,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Memo, MessageId, RowId, State, System, World};
 
-/// A variant may give a row no end of futures. Past this many turns, the search goes without this reduction.
+/// A variant may give a row no end of futures. Past this many turns, or this many commits one after another, the
+/// search goes without this reduction.
 const MAX_TURNS: usize = 200_000;
+const MAX_COMMITS: usize = 100;
 /// How long a chain of answers is followed. The message that starts a longer one counts as alive.
 const MAX_ANSWERS: usize = 3;
 
@@ -29,15 +31,16 @@ impl Futures {
         let mut closure = Closure::default();
         for (slot, &row) in system.initial().rows.iter().enumerate() {
             closure.slots.push(<_>::default());
-            closure.add_row(system, slot, row);
+            closure.add_row(system, slot, row, 0);
         }
         system.world.seeds().iter().for_each(|seed| closure.add_message(system, system.message_id(seed)));
         while let Some((row, message)) = closure.untried.pop() {
-            if system.turns.count() + closure.untried.len() > MAX_TURNS {
+            let commits = closure.commits[&row];
+            if system.turns.count() + closure.untried.len() > MAX_TURNS || commits > MAX_COMMITS {
                 return None;
             }
             for turn in system.turns_for(row, message).iter().map(|&turn| system.turn(turn)) {
-                closure.add_row(system, turn.slot, turn.after);
+                closure.add_row(system, turn.slot, turn.after, commits + 1);
                 turn.sends.iter().for_each(|&sent| closure.add_message(system, sent));
                 let successors = closure.successors.entry((turn.slot, row)).or_default();
                 if !successors.contains(&turn.after) {
@@ -86,15 +89,18 @@ impl Futures {
 struct Closure {
     slots: Vec<(Vec<RowId>, FxHashSet<MessageId>)>,
     successors: FxHashMap<(usize, RowId), Vec<RowId>>,
+    /// How many commits it took to reach each row the first time.
+    commits: FxHashMap<RowId, usize>,
     untried: Vec<(RowId, MessageId)>,
 }
 
 impl Closure {
-    fn add_row<W: World>(&mut self, system: &System<W>, slot: usize, row: RowId) {
+    fn add_row<W: World>(&mut self, system: &System<W>, slot: usize, row: RowId, commits: usize) {
         if self.successors.contains_key(&(slot, row)) {
             return;
         }
         self.successors.insert((slot, row), Vec::new());
+        self.commits.entry(row).or_insert(commits);
         let (rows, messages) = &mut self.slots[slot];
         rows.push(row);
         self.untried.extend(messages.iter().map(|&message| (row, message)));

@@ -1,13 +1,13 @@
 //! Users' own rules and properties. Between these and the flaws, every property is seen to fail.
 
-use inlockstep_model::{Outcome, Stage, Variant};
+use inlockstep_model::{Limits, Outcome, Progress, Stage, Variant, Verdict};
 use inlockstep_protocol::replication::owner::{self, Condition};
 use inlockstep_protocol::reservation::{Phase, coordinator, participant};
-use inlockstep_protocol::turn::{Machine, Timer};
+use inlockstep_protocol::turn::{Machine, Step, Timer};
 
 use crate::{assert_holds, check, scenario, violated};
 
-fn never_resends() -> Variant {
+pub(crate) fn never_resends() -> Variant {
     Variant::new("never-resends", "the timer sends nothing").coordinator(|sound, state, input| {
         let mut step = sound.step(state, input);
         if step.outcome == coordinator::Outcome::Resent {
@@ -91,4 +91,21 @@ fn a_property_may_tell_one_order_from_another() {
     assert_eq!(violated(&report), ["first-wins"]);
     let counterexample = report.counterexample.unwrap();
     assert_eq!((counterexample.steps.len(), counterexample.facts), (5, vec!["order 2 is committed".into()]));
+}
+
+#[test]
+fn a_rule_whose_row_grows_without_end_is_searched_up_to_the_limit() {
+    let hoards = Variant::new("hoards", "").participant(|sound, state, input| {
+        let step = sound.step(state, input);
+        state
+            .hold
+            .iter_mut()
+            .flat_map(|hold| &mut hold.grants)
+            .for_each(|grant| grant.returned.push("x".parse().unwrap()));
+        Step { changed: true, ..step }
+    });
+    let mut limits = Limits::default();
+    limits.max_states = 1000.try_into().unwrap();
+    let report = scenario("reservation", "").with_variant(hoards).check(&limits, &Progress::default());
+    assert_eq!((report.verdict, report.states), (Verdict::Incomplete, 1000));
 }

@@ -3,9 +3,10 @@
 use std::num::NonZeroUsize;
 use std::sync::LazyLock;
 
-use inlockstep_model::{Limits, Progress, Report};
+use inlockstep_model::{Limits, Progress, Report, Scenario};
 
-use crate::{assert_holds, counts, scenario};
+use crate::hook::never_resends;
+use crate::{assert_holds, counts, scenario, violated};
 
 const SCENARIOS: [(&str, &str); 12] = [
     ("replication", "instances = 2; crashes = 1"),
@@ -22,15 +23,19 @@ const SCENARIOS: [(&str, &str); 12] = [
     ("reservation", "orders = 2; stock = [2]; named = true; strays = true"),
 ];
 
-static REPORTS: LazyLock<Vec<Report>> = LazyLock::new(|| {
-    // A mutant may make the state space endless.
+/// A mutant may make the state space endless.
+fn check(scenario: &Scenario) -> Report {
     let mut limits = Limits::default();
     limits.max_states = NonZeroUsize::new(20_000).unwrap();
     limits.threads = NonZeroUsize::MIN;
+    scenario.check(&limits, &Progress::default())
+}
+
+static REPORTS: LazyLock<Vec<Report>> = LazyLock::new(|| {
     let mut reports = Vec::<Report>::new();
     for (protocol, keys) in SCENARIOS {
         if reports.iter().all(|report| report.ok) {
-            reports.push(scenario(protocol, keys).check(&limits, &Progress::default()));
+            reports.push(check(&scenario(protocol, keys)));
         }
     }
     reports
@@ -44,4 +49,11 @@ fn every_property_holds_and_every_witness_is_reached() {
 #[test]
 fn the_counts_are_as_pinned() {
     insta::assert_snapshot!(counts(&*REPORTS));
+}
+
+/// `settles` itself calls the protocol, to ask whether an order has ended. With no stock, only that can break it.
+#[test]
+fn an_order_that_never_ends_is_still_noticed() {
+    let report = check(&scenario("reservation", "stock = [0]").with_variant(never_resends()));
+    assert_eq!(violated(&report), ["settles"]);
 }
