@@ -13,6 +13,7 @@ mod logs;
 mod operate;
 mod output;
 mod progress;
+mod replay;
 mod scenarios;
 mod serve;
 
@@ -40,6 +41,7 @@ enum Command {
     Demo(demo::Args),
     Scenarios(scenarios::Args),
     Check(check::Args),
+    Replay(replay::Args),
     Audit(audit::Args),
     Explore(explore::Args),
     Conform(conform::Args),
@@ -62,6 +64,7 @@ impl Command {
             Self::Demo(args) => demo::run(args),
             Self::Scenarios(args) => scenarios::run(args),
             Self::Check(args) => check::run(args),
+            Self::Replay(args) => replay::run(args),
             Self::Audit(args) => audit::run(args),
             Self::Explore(args) => explore::run(args),
             Self::Conform(args) => conform::run(args),

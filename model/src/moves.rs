@@ -3,7 +3,9 @@
 //! The services are `tickets` and `orders`, or `orders` and the participants. The coordinator's database id is
 //! `orders-db`. A message stays in flight after it is delivered, until it is lost or can change nothing more.
 
-use std::collections::hash_map::Entry;
+use std::collections::VecDeque;
+use std::hash::Hash;
+use std::mem::discriminant;
 
 use inlockstep_protocol::replication::replica::Letter;
 use inlockstep_protocol::replication::{Event, owner, repair};
@@ -225,21 +227,59 @@ pub(crate) fn along<W: Replayable>(system: &System<W>, path: &[usize]) -> Result
     Ok(moves)
 }
 
-pub(crate) fn graph<W: Replayable>(system: &System<W>, max_states: usize) -> Option<Vec<Vec<u32>>> {
-    let mut states = system.init_states();
-    let (mut numbers, mut edges) = (FxHashMap::from_iter([(states[0].clone(), 0)]), Vec::new());
-    while edges.len() < states.len() {
-        let successors = system.next_states(&states[edges.len()]).into_iter();
-        edges.push(Vec::from_iter(successors.map(|next| match numbers.entry(next) {
-            Entry::Occupied(known) => *known.get(),
-            Entry::Vacant(new) => {
-                states.push(new.key().clone());
-                *new.insert(states.len() as u32 - 1)
+/// A scenario's states, without symmetry, in breadth-first order from state 0.
+#[derive(Debug, Default)]
+pub struct Graph {
+    /// For each state, an edge for each of its actions. A state beyond these has not been explored.
+    pub edges: Vec<Vec<Edge>>,
+    /// Whether every state has been explored.
+    pub is_whole: bool,
+    /// How many values [`Edge::pair`] takes.
+    pub pairs: usize,
+    /// How many values [`Edge::manner`] takes.
+    pub manners: usize,
+}
+
+/// A transition.
+#[derive(Clone, Copy, Debug)]
+pub struct Edge {
+    /// The state that it leads to.
+    pub to: u32,
+    /// For a turn, the same number wherever a machine has the same stored state and the same input.
+    pub pair: Option<u32>,
+    /// The same number for actions of one kind. A turn's kind is its outcome, and where it starts and ends.
+    pub manner: u32,
+}
+
+pub(crate) fn graph<W: Replayable>(system: &System<W>, max_states: usize) -> Graph {
+    let mut queue = VecDeque::from([system.initial()]);
+    let mut numbers = FxHashMap::from_iter([(system.initial(), 0)]);
+    let (mut pairs, mut manners) = (FxHashMap::default(), FxHashMap::default());
+    let (mut edges, mut actions) = (Vec::new(), Vec::new());
+    while let Some(state) = queue.pop_front_if(|_| edges.len() < max_states) {
+        system.actions(&state, &mut actions);
+        edges.push(Vec::from_iter(actions.drain(..).map(|action| {
+            let doing = |process: u8| Some(discriminant(&state.processes[usize::from(process)]));
+            let (pair, manner) = match action {
+                Action::Turn(process, turn, end) => {
+                    (Some(number(&mut pairs, turn)), (doing(process), Some((system.turn(turn).outcome, end)), None))
+                }
+                Action::Crash(process) => (None, (doing(process), None, None)),
+                Action::Event(event) => (None, (None, None, Some(discriminant(&event)))),
+                _ => (None, (None, None, None)),
+            };
+            let next = Scene::play(system, &state, action, None);
+            if !numbers.contains_key(&next) {
+                queue.push_back(next.clone());
             }
+            Edge { to: number(&mut numbers, next), pair, manner: number(&mut manners, (discriminant(&action), manner)) }
         })));
-        if states.len() > max_states {
-            return None;
-        }
     }
-    Some(edges)
+    Graph { edges, is_whole: queue.is_empty(), pairs: pairs.len(), manners: manners.len() }
+}
+
+/// Numbers values from 0, in the order in which they are first seen.
+fn number<T: Eq + Hash>(numbers: &mut FxHashMap<T, u32>, value: T) -> u32 {
+    let next = numbers.len() as u32;
+    *numbers.entry(value).or_insert(next)
 }

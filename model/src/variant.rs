@@ -37,7 +37,7 @@ impl Stage {
 }
 
 /// The outcome of any machine's step.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Outcome {
     /// The owner's.

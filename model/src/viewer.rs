@@ -76,9 +76,8 @@ impl Viewer {
         with!(self, system => moves::initial_stores(system))
     }
 
-    /// The state graph without symmetry, in breadth-first order from state 0: for each state, the state that each of
-    /// its actions leads to. There is none if it has more than `max_states`.
-    pub fn graph(&self, max_states: usize) -> Option<Vec<Vec<u32>>> {
+    /// The state graph, as far as its first `max_states` states.
+    pub fn graph(&self, max_states: usize) -> moves::Graph {
         with!(self, system => moves::graph(system, max_states))
     }
 

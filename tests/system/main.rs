@@ -5,6 +5,7 @@
 mod bench;
 mod check;
 mod configuration;
+mod audit;
 mod crashes;
 mod dead_letters;
 mod demo;

@@ -49,6 +49,8 @@ mod links;
 mod metrics;
 mod node;
 mod reads;
+#[doc(hidden)]
+pub mod rig;
 mod roles;
 mod store;
 

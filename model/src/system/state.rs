@@ -61,7 +61,7 @@ pub(crate) enum Action<E> {
 }
 
 /// How far an action takes a turn. Numbers count the turn's effects.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum End {
     Finish,
     Pause(u8),

@@ -36,12 +36,17 @@ pub(crate) trait Outlet<R: Role>: Send + 'static {
 }
 
 /// The points between a batch's stages.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Stage {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stage {
+    /// The inputs have arrived.
     Received,
+    /// Their rows are read.
     Loaded,
+    /// The machine has decided.
     Stepped,
+    /// The store has confirmed the commit.
     Committed,
+    /// The messages have left, and nothing is acknowledged yet.
     Sent,
 }
 

@@ -65,7 +65,7 @@ impl Relay {
     }
 
     /// Publishes a page in one pipeline, and says whether all of it was acknowledged.
-    async fn publish(&mut self, page: Vec<Unsent>) -> bool {
+    pub(crate) async fn publish(&mut self, page: Vec<Unsent>) -> bool {
         if page.is_empty() || !self.bus.is_connected() {
             return false;
         }
@@ -92,7 +92,7 @@ impl Relay {
         self.trouble.note("publish events", result).is_some()
     }
 
-    async fn mark(&mut self) -> Result<(), StoreError> {
+    pub(crate) async fn mark(&mut self) -> Result<(), StoreError> {
         let acknowledged = std::mem::take(&mut self.acknowledged);
         if acknowledged.is_empty() {
             return Ok(());
@@ -128,7 +128,7 @@ impl Relay {
         Ok(())
     }
 
-    async fn unsent(
+    pub(crate) async fn unsent(
         &self,
         collection: Name,
         after: (String, Version),

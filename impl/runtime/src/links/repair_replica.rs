@@ -12,6 +12,7 @@ use tokio::time::sleep;
 
 use super::consumer::Consumer;
 use super::repair_owner::{IN_BUCKETS, PAGE_KEYS, bucket_mask};
+use super::source::Source;
 use super::{Bus, Trouble};
 use crate::clock;
 use crate::driver::Queue;
@@ -110,7 +111,7 @@ impl Repair {
     async fn survey(&self, buckets: Vec<Bucket>) -> Result<Diverged, Interrupted> {
         let (mut diverged, mut after, mut fetched) = (Diverged::default(), None, 0);
         loop {
-            let survey = self.read_page(buckets.clone(), after.clone()).await?;
+            let survey = read_page(&self.store, self.consumer.source.clone(), buckets.clone(), after.clone()).await?;
             let page_end = survey.through.clone();
             let findings: Findings = if buckets.is_empty() && survey.asks.is_empty() {
                 Findings::default()
@@ -141,42 +142,47 @@ impl Repair {
         Ok(diverged)
     }
 
-    async fn read_page(&self, buckets: Vec<Bucket>, after: Option<Key>) -> Result<Survey, StoreError> {
-        let source = self.consumer.source.clone();
-        let read = self.store.read(move |connection| {
-            let (collection, start) = (&source.collection, after.as_ref().map_or("", Key::as_str));
-            let filter = if buckets.is_empty() { "parked > 0 AND ?3 <> ''" } else { IN_BUCKETS };
-            let sql = format!(
-                "SELECT key, version, fingerprint FROM replicas
-                 WHERE collection = ?1 AND key > ?2 AND {filter} ORDER BY key LIMIT ?4"
-            );
-            let mut states = std::collections::BTreeMap::<Key, State>::new();
-            connection.each(&sql, &row![collection, start, bucket_mask(&buckets), PAGE_KEYS], |row| {
-                states.insert(row.take()?, State { latest: take_head(row)?, ..State::default() });
-                Ok(())
-            })?;
-            let last = states.keys().next_back().cloned();
-            let sql = "SELECT key, letter FROM dead_letters WHERE collection = ?1 AND key > ?2 AND key <= ?3";
-            connection.each(sql, &row![collection, start, last.as_ref()], |row| {
-                let (key, letter): (Key, _) = (row.take()?, row.take()?);
-                states.get_mut(&key).map(|state| state.dead.insert(letter));
-                Ok(())
-            })?;
-            let mut survey =
-                Survey { buckets, after, through: last.filter(|_| states.len() == PAGE_KEYS), ..Survey::default() };
-            for (key, state) in states {
-                match repair::ask(&source.rules, &key, &state) {
-                    Some(ask) => survey.asks.push(ask),
-                    None => survey.blocked.push(key),
-                }
-            }
-            Ok(survey)
-        });
-        read.await
-    }
-
     async fn ask<T: DeserializeOwned>(&self, survey: Option<Survey>) -> Result<T, Interrupted> {
         let subject = wire::repair_subject(&self.bus.namespace, &self.consumer.source.collection);
         self.bus.ask(subject, &Request { v: V1, survey }, ANSWER_WAIT).await.ok_or(Interrupted::Owner)
     }
+}
+
+/// What the replica has of the next keys in these buckets.
+pub(crate) async fn read_page(
+    store: &Store,
+    source: Source,
+    buckets: Vec<Bucket>,
+    after: Option<Key>,
+) -> Result<Survey, StoreError> {
+    let read = store.read(move |connection| {
+        let (collection, start) = (&source.collection, after.as_ref().map_or("", Key::as_str));
+        let filter = if buckets.is_empty() { "parked > 0 AND ?3 <> ''" } else { IN_BUCKETS };
+        let sql = format!(
+            "SELECT key, version, fingerprint FROM replicas
+                 WHERE collection = ?1 AND key > ?2 AND {filter} ORDER BY key LIMIT ?4"
+        );
+        let mut states = std::collections::BTreeMap::<Key, State>::new();
+        connection.each(&sql, &row![collection, start, bucket_mask(&buckets), PAGE_KEYS], |row| {
+            states.insert(row.take()?, State { latest: take_head(row)?, ..State::default() });
+            Ok(())
+        })?;
+        let last = states.keys().next_back().cloned();
+        let sql = "SELECT key, letter FROM dead_letters WHERE collection = ?1 AND key > ?2 AND key <= ?3";
+        connection.each(sql, &row![collection, start, last.as_ref()], |row| {
+            let (key, letter): (Key, _) = (row.take()?, row.take()?);
+            states.get_mut(&key).map(|state| state.dead.insert(letter));
+            Ok(())
+        })?;
+        let mut survey =
+            Survey { buckets, after, through: last.filter(|_| states.len() == PAGE_KEYS), ..Survey::default() };
+        for (key, state) in states {
+            match repair::ask(&source.rules, &key, &state) {
+                Some(ask) => survey.asks.push(ask),
+                None => survey.blocked.push(key),
+            }
+        }
+        Ok(survey)
+    });
+    read.await
 }

@@ -1,0 +1,223 @@
+//! Plays one trace after another on one deployment, and compares after each step.
+
+use std::collections::BTreeMap;
+
+use async_nats::Subject;
+use fastrand::Rng;
+use inlockstep_model::moves::{self, Act, End, Move, Packet, Restart, Resume};
+use inlockstep_model::{Outcome, Stage, Stores};
+use inlockstep_protocol::replication::Event;
+use inlockstep_protocol::reservation::{coordinator, participant};
+use inlockstep_protocol::{Name, Time};
+use inlockstep_runtime::Config;
+use inlockstep_runtime::rig::{Failure, Heard, Input, Rig, Rows, Until};
+
+use crate::difference::{Difference, Side};
+use crate::instances::{Death, Instances, Turn};
+use crate::servers::{orders, tickets};
+use crate::stream::Stream;
+
+pub(crate) struct Player {
+    instances: Instances,
+    /// Only replication has one.
+    stream: Option<Stream>,
+    rig: Rig,
+    services: Vec<Name>,
+    initial: Stores,
+    /// What the real stores held when each was last read.
+    stores: Stores,
+    /// Where the real sender of each message waits for its reply.
+    replies: BTreeMap<Packet, Subject>,
+}
+
+impl Player {
+    pub(crate) fn new(config: Config, initial: Stores) -> Result<Self, Failure> {
+        let (services, rig) = (config.services.keys().cloned().collect(), Rig::new(config)?);
+        let stream = (!initial.records.is_empty()).then(|| Stream::new(&rig)).transpose()?;
+        Ok(Self {
+            instances: Instances::new(),
+            stream,
+            rig,
+            services,
+            stores: initial.clone(),
+            initial,
+            replies: BTreeMap::new(),
+        })
+    }
+
+    /// Returns where instances died, or else the number of the step that differs, and how.
+    pub(crate) fn play(&mut self, moves: &[Move], chance: Rng) -> Result<Vec<Death>, (usize, Difference)> {
+        self.instances.chance = chance;
+        let (initial, result) = (self.initial.clone(), self.start_over());
+        self.compare(&initial, Vec::new(), self.services.clone(), result).map_err(|difference| (0, difference))?;
+        let mut before = &initial;
+        for (number, step) in (1..).zip(moves) {
+            self.step(before, step).map_err(|difference| (number, difference))?;
+            before = &step.stores;
+        }
+        let result = self.stream.as_ref().map_or(Ok(()), |stream| stream.check_backlog(&self.rig)).map(|()| Vec::new());
+        self.compare(before, Vec::new(), self.services.clone(), result)
+            .map_err(|difference| (moves.len(), difference))?;
+        Ok(std::mem::take(&mut self.instances.deaths))
+    }
+
+    /// Empties the stores and the stream, and has each participant's driver add its stock.
+    fn start_over(&mut self) -> Result<Vec<Packet>, Failure> {
+        self.instances.abandon_turns();
+        self.replies.clear();
+        self.rig.clear()?;
+        self.stream.as_mut().map(|stream| stream.clear(&self.rig)).transpose()?;
+        for (service, stock) in &self.initial.stock {
+            for (name, pool) in &stock.pools {
+                let signal = participant::Signal::Add(name.clone(), pool.units.keys().cloned().collect());
+                let turn = Turn {
+                    instance: &moves::Instance { service: service.clone(), number: 0 },
+                    input: Input::Participant(participant::Input { now: Time::default(), signal }, None),
+                    now: None,
+                    from: Resume::Start,
+                    outcome: Outcome::Participant(participant::Outcome::Added),
+                    effects: &[],
+                    end: End::Finish,
+                };
+                self.instances.run(&self.rig, &turn, true, Until::End)?;
+            }
+        }
+        Ok(Vec::new())
+    }
+
+    fn step(&mut self, before: &Stores, Move { act, sent, stores }: &Move) -> Result<(), Difference> {
+        let Act::Turn { instance, input, now, from, outcome, stages, end } = act else {
+            let writer = matches!(act, Act::Publish { .. }).then(tickets);
+            let result = self.perform(act);
+            return self.compare(stores, sent.clone(), writer, result);
+        };
+        let writer = || Some(instance.service.clone());
+        let turn = match self.input(input, now.unwrap_or_default()) {
+            Ok(input) => {
+                Turn { instance, input, now: *now, from: *from, outcome: *outcome, effects: stages, end: *end }
+            }
+            Err(failure) => return self.compare(before, Vec::new(), None, Err(failure)),
+        };
+        if let Some(died) = self.instances.false_start(&self.rig, &turn).transpose() {
+            let stage = died.as_ref().map_or("its start", |stage| *stage);
+            let compared = self.compare(before, Vec::new(), writer(), died.map(|_| Vec::new()));
+            compared.map_err(|difference| difference.after_death_at(stage))?;
+        }
+
+        // The model does not count it as a message when the owner's send stage hands an event to the relay.
+        let mut sent = sent.clone();
+        if let (Packet::Write(write), true) = (input, stages.contains(&Stage::Send)) {
+            let latest = stores.records[&write.key].last().cloned();
+            let handed = latest.map(|record| Event { key: write.key.clone(), record });
+            sent.extend(handed.map(Packet::Publish));
+        }
+        let mut result = self.instances.take(&self.rig, &turn);
+        if let (Ok(()), End::Crash(Restart::AtOnce)) = (&result, end) {
+            result = self.started(instance);
+        }
+        self.compare(stores, sent, writer(), result.map(|()| Vec::new()))
+    }
+
+    fn input(&mut self, packet: &Packet, now: Time) -> Result<Input, Failure> {
+        let reply = self.replies.get(packet).cloned();
+        Ok(match packet.clone() {
+            Packet::Write(write) => Input::Write(write),
+            Packet::Delivery(entry) => self.stream.as_ref().ok_or("there is no stream")?.input(&entry)?,
+            Packet::Repair(event) => Input::Repair(event),
+            Packet::Drop(key, letter) => Input::Drop(key, letter),
+            Packet::Coordinator(order, signal) => Input::Coordinator(coordinator::Input { order, now, signal }, reply),
+            Packet::Participant(_, signal) => Input::Participant(participant::Input { now, signal }, reply),
+            Packet::Publish(_) | Packet::Ack(_) | Packet::Ask(_) => unreachable!("these start no turn"),
+        })
+    }
+
+    fn started(&mut self, instance: &moves::Instance) -> Result<(), Failure> {
+        self.stream
+            .as_mut()
+            .filter(|_| instance.service == orders())
+            .map_or(Ok(()), |stream| stream.subscribe(&self.rig))
+    }
+
+    /// Carries out an action that is no turn. Returns what it sends other than on the deployment's subjects.
+    fn perform(&mut self, act: &Act) -> Result<Vec<Packet>, Failure> {
+        let rig = &self.rig;
+        match (act, &mut self.stream) {
+            // A message is lost by never being handed to an instance again.
+            (Act::Lose(_), _) => {}
+            (Act::Start(instances), _) => instances.iter().try_for_each(|instance| self.started(instance))?,
+            (Act::Crash(instance, restart), _) => {
+                self.instances.crash(instance);
+                if *restart == Restart::AtOnce {
+                    self.started(instance)?;
+                }
+            }
+            (Act::Publish { event, marked }, Some(stream)) => stream.publish(rig, event, *marked)?,
+            (Act::Deliver { entry, again }, Some(stream)) => {
+                return Ok(Vec::from_iter(stream.deliver(rig, entry, *again)?));
+            }
+            (Act::Arrive(Packet::Ack(entry)), Some(stream)) => stream.acknowledge(rig, entry)?,
+            (Act::ForgetAcks, Some(stream)) => stream.forget_acknowledgements(rig)?,
+            (Act::LoseEntries(entries), Some(stream)) => stream.lose_tail(rig, entries.len())?,
+            (Act::Ask(key), Some(stream)) => return Ok(Vec::from_iter(stream.ask(rig, key)?)),
+            (Act::Arrive(Packet::Ask(ask)), Some(stream)) => return stream.answer(rig, &ask.key),
+            _ => return Err("the runtime has no such action".into()),
+        }
+        Ok(Vec::new())
+    }
+
+    /// Reads the wire, and the stores of the services that could have written. `acted` is what came of the step.
+    fn compare(
+        &mut self,
+        stores: &Stores,
+        sent: Vec<Packet>,
+        writers: impl IntoIterator<Item = Name>,
+        acted: Result<Vec<Packet>, Failure>,
+    ) -> Result<(), Difference> {
+        let (mut heard, failure) = acted.map_or_else(|failure| (Vec::new(), Some(failure)), |heard| (heard, None));
+        let observed =
+            self.listen(&mut heard).and_then(|()| writers.into_iter().try_for_each(|writer| self.read(&writer)));
+        let cause = match failure.or(observed.err()) {
+            Some(failure) => failure.to_string(),
+            None if self.stores != *stores => "the stored rows differ".to_owned(),
+            None if heard != sent => "the sent messages differ".to_owned(),
+            None => return Ok(()),
+        };
+        Err(Difference::new(cause, Side { stores, sent: &sent }, Side { stores: &self.stores, sent: &heard }))
+    }
+
+    fn listen(&mut self, packets: &mut Vec<Packet>) -> Result<(), Failure> {
+        for heard in self.rig.heard()? {
+            let (packet, reply) = match heard {
+                Heard::Handed(event) | Heard::Published(event) => (Packet::Publish(event), None),
+                Heard::Ack(tag) => (Packet::Ack(self.stream.as_ref().ok_or("there is no stream")?.tagged(tag)), None),
+                Heard::Coordinator(input, reply) => (Packet::Coordinator(input.order, input.signal), reply),
+                Heard::Participant(name, input, reply) => (Packet::Participant(name, input.signal), reply),
+            };
+            self.replies.extend(reply.map(|reply| (packet.clone(), reply)));
+            packets.push(packet);
+        }
+        Ok(())
+    }
+
+    /// The model has an empty entry for a key that has no rows.
+    fn read(&mut self, service: &Name) -> Result<(), Failure> {
+        let (stores, initial) = (&mut self.stores, &self.initial);
+        let mut armed = Default::default();
+        match self.rig.rows(service)? {
+            Rows::Owner(records, outbox) => {
+                stores.records = initial.records.clone().into_iter().chain(records).collect();
+                stores.outbox = initial.outbox.clone().into_iter().chain(outbox).collect();
+            }
+            Rows::Replica(keys) => stores.replicas = initial.replicas.clone().into_iter().chain(keys).collect(),
+            Rows::Coordinator(orders, timers) => (stores.orders, armed) = (orders, timers),
+            Rows::Participant(holds, timers, stock) => {
+                stores.holds.insert(service.clone(), holds);
+                stores.stock.insert(service.clone(), stock);
+                armed = timers;
+            }
+        }
+        stores.timers.retain(|(at, _)| at != service);
+        stores.timers.extend(armed.into_iter().map(|order| (service.clone(), order)));
+        Ok(())
+    }
+}

@@ -1,0 +1,81 @@
+//! The private servers of a replay, and a deployment on them for each of its threads.
+
+use std::fmt::Write;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use inlockstep_model::{Bounds, Viewer};
+use inlockstep_protocol::Name;
+use inlockstep_runtime::Config;
+use inlockstep_runtime::rig::Failure;
+use inlockstep_sandbox::{NatsServer, PostgresServer, Scratch};
+
+use crate::Error;
+
+/// The kind of database that each service gets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Store {
+    /// A file in a temporary folder.
+    Sqlite,
+    /// A database on a private server.
+    Postgres,
+}
+
+/// Servers on free loopback ports, which any number of replays can use. They stop when this is dropped.
+#[derive(Debug)]
+pub struct Servers {
+    nats: NatsServer,
+    postgres: Option<PostgresServer>,
+    folder: Scratch,
+    deployments: AtomicUsize,
+}
+
+/// The model's name for the owner.
+pub(crate) fn tickets() -> Name {
+    "tickets".parse().expect("this is a name")
+}
+
+/// The model's name for the replica, and for the coordinator.
+pub(crate) fn orders() -> Name {
+    "orders".parse().expect("this is a name")
+}
+
+impl Servers {
+    /// Starts a nats-server, and PostgreSQL if that is the store.
+    pub fn start(store: Store) -> Result<Self, Error> {
+        let start = || -> Result<_, Failure> {
+            // Instances die in a replay, but the database's machine never does.
+            let postgres = (store == Store::Postgres).then(|| PostgresServer::start_with("fsync = off")).transpose()?;
+            Ok(Self { nats: NatsServer::start()?, postgres, folder: Scratch::new("replay")?, deployments: 0.into() })
+        };
+        start().map_err(Error)
+    }
+
+    /// The configuration of the model's services, with a namespace and databases that nothing else uses.
+    pub(crate) fn deploy(&self, bounds: &Bounds, viewer: &Viewer) -> Result<Config, Failure> {
+        let services = match bounds {
+            Bounds::Replication(bounds) => {
+                // No model has more events than a configuration's highest limit.
+                let max_pending = bounds.max_pending.unwrap_or(u32::MAX).min(1_000_000);
+                let replica = format!("replicates = ['tickets']\ngap = '{}'\nmax_pending = {max_pending}", bounds.gap);
+                vec![(tickets(), "owns = ['tickets']".to_owned()), (orders(), replica)]
+            }
+            Bounds::Reservation(_) => {
+                let names: Vec<_> = viewer.initial_stores().stock.into_keys().collect();
+                let coordinator = (orders(), format!("coordinates = {names:?}"));
+                names.into_iter().map(|name| (name, "participant = true".to_owned())).chain([coordinator]).collect()
+            }
+        };
+        let namespace = format!("replay{}", self.deployments.fetch_add(1, Ordering::Relaxed));
+        let mut text =
+            format!("namespace = '{namespace}'\n[nats]\nurl = '{}'\nstream_max_bytes = 10485760\n", self.nats.url());
+        for (name, roles) in services {
+            let store = match &self.postgres {
+                Some(postgres) => postgres.create_database(&format!("{namespace}_{name}"))?,
+                None => format!("sqlite://{namespace}_{name}.db"),
+            };
+            writeln!(text, "[services.{name}]\nstore = '{store}'\n{roles}")?;
+        }
+        Ok(Config::parse(&text, self.folder.path())?)
+    }
+}

@@ -1,0 +1,184 @@
+//! Takes a real stream and its consumer through the model's broker actions.
+//!
+//! Replay stands where the network would. It fetches each delivery and keeps it, to hand to an instance as often as the
+//! trace says, and it carries an instance's acknowledgement to the server only when the trace has it arrive.
+
+use std::collections::BTreeMap;
+
+use inlockstep_model::moves::{Packet, StreamEntry};
+use inlockstep_protocol::Key;
+use inlockstep_protocol::replication::Event;
+use inlockstep_protocol::replication::repair::{Ask, Survey};
+use inlockstep_runtime::rig::{Broker, Failure, Fetched, Input, Rig};
+
+use crate::servers::{orders, tickets};
+
+pub(crate) struct Stream {
+    broker: Broker,
+    last_sequence: u64,
+    /// What the stream should hold, by sequence number.
+    entries: BTreeMap<u64, Entry>,
+    /// The latest delivery of each entry. Its position here is its tag.
+    deliveries: Vec<(StreamEntry, Fetched)>,
+    surveys: BTreeMap<Key, Survey>,
+    is_subscribed: bool,
+    /// Whether a trace has had the stream lose an entry, after which the server's counts are not to be trusted.
+    has_lost: bool,
+}
+
+struct Entry {
+    event: Event,
+    copy: u8,
+    progress: Progress,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Progress {
+    Waiting,
+    Pending,
+    Acknowledged,
+}
+
+impl Stream {
+    pub(crate) fn new(rig: &Rig) -> Result<Self, Failure> {
+        Ok(Self {
+            broker: Broker::new(rig, &tickets(), &orders())?,
+            last_sequence: 0,
+            entries: BTreeMap::new(),
+            deliveries: Vec::new(),
+            surveys: BTreeMap::new(),
+            is_subscribed: false,
+            has_lost: false,
+        })
+    }
+
+    pub(crate) fn clear(&mut self, rig: &Rig) -> Result<(), Failure> {
+        self.last_sequence = self.broker.clear(rig)?;
+        self.entries.clear();
+        self.deliveries.clear();
+        (self.is_subscribed, self.has_lost) = (false, false);
+        Ok(())
+    }
+
+    pub(crate) fn subscribe(&mut self, rig: &Rig) -> Result<(), Failure> {
+        self.is_subscribed = true;
+        self.broker.subscribe(rig)
+    }
+
+    pub(crate) fn publish(&mut self, rig: &Rig, event: &Event, marked: bool) -> Result<(), Failure> {
+        self.broker.publish(rig, &event.key, event.record.version, marked)?;
+        let copy = self.entries.values().filter(|entry| entry.event == *event).count() as u8;
+        self.last_sequence += 1;
+        self.entries.insert(self.last_sequence, Entry { event: event.clone(), copy, progress: Progress::Waiting });
+        Ok(())
+    }
+
+    /// Returns what the real consumer delivers, which should be `wanted`.
+    pub(crate) fn deliver(&mut self, rig: &Rig, wanted: &StreamEntry, again: bool) -> Result<Option<Packet>, Failure> {
+        if again {
+            self.broker.time_out(rig, &self.deliveries[self.tag(wanted)?].1)?;
+        }
+        let Some(fetched) = self.broker.fetch(rig)? else { return Ok(None) };
+        let entry = self
+            .entries
+            .get_mut(&fetched.sequence)
+            .ok_or("the consumer delivers an entry that is not in the stream")?;
+        entry.progress = Progress::Pending;
+        let event = serde_json::from_slice(&fetched.payload)?;
+        let delivered = StreamEntry { event, copy: entry.copy, is_poison: wanted.is_poison };
+        match self.tag(&delivered) {
+            Ok(tag) => self.deliveries[tag].1 = fetched,
+            Err(_) => self.deliveries.push((delivered.clone(), fetched)),
+        }
+        Ok(Some(Packet::Delivery(delivered)))
+    }
+
+    /// The bytes that the consumer delivered, or with poison those bytes without their value.
+    pub(crate) fn input(&self, entry: &StreamEntry) -> Result<Input, Failure> {
+        let tag = self.tag(entry)?;
+        let mut payload = self.deliveries[tag].1.payload.clone();
+        if entry.is_poison {
+            let mut members: serde_json::Map<_, _> = serde_json::from_slice(&payload)?;
+            members.retain(|name, _| name != "value" && name != "deleted");
+            payload = serde_json::to_vec(&members)?.into();
+        }
+        Ok(Input::Entry(payload, tag))
+    }
+
+    pub(crate) fn tagged(&self, tag: usize) -> StreamEntry {
+        self.deliveries[tag].0.clone()
+    }
+
+    fn tag(&self, entry: &StreamEntry) -> Result<usize, Failure> {
+        Ok(self
+            .deliveries
+            .iter()
+            .position(|(known, _)| known == entry)
+            .ok_or("the consumer has not delivered that entry")?)
+    }
+
+    pub(crate) fn acknowledge(&mut self, rig: &Rig, entry: &StreamEntry) -> Result<(), Failure> {
+        let delivery = &self.deliveries[self.tag(entry)?].1;
+        match self.entries.get_mut(&delivery.sequence) {
+            Some(entry) if entry.progress != Progress::Waiting => {
+                entry.progress = Progress::Acknowledged;
+                self.broker.acknowledge(rig, delivery)
+            }
+            // It was meant for an entry or a consumer that is gone.
+            _ => Ok(()),
+        }
+    }
+
+    pub(crate) fn forget_acknowledgements(&mut self, rig: &Rig) -> Result<(), Failure> {
+        self.entries.values_mut().for_each(|entry| entry.progress = Progress::Waiting);
+        self.broker.unsubscribe(rig)?;
+        self.broker.subscribe(rig)
+    }
+
+    /// A lost tail takes its pending deliveries with it, which deleting entries alone would not.
+    pub(crate) fn lose_tail(&mut self, rig: &Rig, length: usize) -> Result<(), Failure> {
+        self.has_lost = true;
+        for (sequence, _) in std::iter::from_fn(|| self.entries.pop_last()).take(length) {
+            if let Some((_, delivery)) = self.deliveries.iter().find(|(_, delivery)| delivery.sequence == sequence) {
+                self.broker.acknowledge(rig, delivery)?;
+            }
+            self.broker.lose(rig, sequence)?;
+        }
+        Ok(())
+    }
+
+    /// What the replica asks about a key, if anything.
+    pub(crate) fn ask(&mut self, rig: &Rig, key: &Key) -> Result<Option<Packet>, Failure> {
+        let Some(survey) = self.broker.survey(rig, key)?.filter(|survey| !survey.blocked.contains(key)) else {
+            return Ok(None);
+        };
+        let have = survey.asks.iter().find(|ask| ask.key == *key).and_then(|ask| ask.have);
+        self.surveys.insert(key.clone(), survey);
+        Ok(Some(Packet::Ask(Ask { key: key.clone(), have })))
+    }
+
+    /// The owner's answer about a key. The rest of that key's bucket has questions of its own in the model.
+    pub(crate) fn answer(&self, rig: &Rig, key: &Key) -> Result<Vec<Packet>, Failure> {
+        let findings = self.broker.findings(rig, self.surveys.get(key).ok_or("the replica has not asked")?.clone())?;
+        if let Some((key, how)) = findings.diverged.first() {
+            return Err(format!("the owner says that the replica of {key} has diverged: {how}").into());
+        }
+        Ok(findings.events.into_iter().filter(|event| event.key == *key).map(Packet::Repair).collect())
+    }
+
+    /// The real consumer must owe exactly what the model's does.
+    pub(crate) fn check_backlog(&self, rig: &Rig) -> Result<(), Failure> {
+        if !self.is_subscribed || self.has_lost {
+            return Ok(());
+        }
+        let count = |progress| self.entries.values().filter(|entry| entry.progress == progress).count() as u64;
+        let (model, real) = ((count(Progress::Waiting), count(Progress::Pending)), self.broker.backlog(rig)?);
+        if model != real {
+            return Err(format!(
+                "undelivered and unacknowledged entries are {model:?} in the model, and {real:?} in NATS"
+            )
+            .into());
+        }
+        Ok(())
+    }
+}
