@@ -9,7 +9,7 @@ SHELL_SCRIPTS = $(shell $(SOURCES) | xargs grep -slE '^.!/.*\b(ba)?sh$$')
 PYTHON_SOURCE = $(shell $(SOURCES) '*.py' ':!tests')
 
 .NOTPARALLEL:
-.PHONY: mutants help demo test test-browser screenshot test-install test-debian13 soak soak-planted bench lint build compiler tools
+.PHONY: mutants help demo test test-browser screenshot test-install test-debian13 soak soak-planted planted bench lint build compiler tools
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
@@ -40,6 +40,10 @@ soak: compiler ## Run the long fault suite on both stores; LOCKSTEP_SEED=N repea
 	LOCKSTEP_BINARY=$(or $(LOCKSTEP_BINARY),target/release/lockstep) \
 	  $(CARGO) test --locked --test system faults::soak -- --ignored --nocapture --test-threads=1
 
+planted: compiler ## Plant five bugs in a copy of the runtime, one at a time, and see that replay catches each
+	@scripts/need nats-server patch
+	scripts/replay-planted
+
 soak-planted: compiler ## Plant bugs in a copy of the source, and see that the fault suite fails on each
 	@scripts/need nats-server postgresql patch
 	scripts/soak-planted
@@ -53,6 +57,7 @@ mutants: compiler ## Mutate the protocols' rules, and see that the model's check
 
 lint: compiler tools ## Run the formatters' checks, the linters and the type checkers
 	$(CARGO) fmt --all --check
+	for planted in tests/planted/*/*.patch; do git apply --check $$planted || exit; done
 	shellcheck $(SHELL_SCRIPTS)
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/ruff check

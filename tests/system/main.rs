@@ -2,10 +2,11 @@
 //!
 //! `LOCKSTEP_BINARY` names another build to test, and `LOCKSTEP_NATS_SERVER` another nats-server.
 
+mod assumptions;
+mod audit;
 mod bench;
 mod check;
 mod configuration;
-mod audit;
 mod crashes;
 mod dead_letters;
 mod demo;
@@ -20,6 +21,7 @@ mod operator;
 mod outages;
 mod participants;
 mod repair;
+mod replay;
 mod replication;
 mod reservation;
 mod security;

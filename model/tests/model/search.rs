@@ -57,13 +57,13 @@ fn no_shorter_path_breaks_a_safety_property() {
             last.properties.iter().any(|property| property.name == counterexample.property && !property.holds)
         };
         let mut paths = vec![Vec::new()];
-        for (state, successors) in viewer.graph(100_000).unwrap().into_iter().enumerate() {
+        for (state, successors) in viewer.graph(100_000).edges.into_iter().enumerate() {
             if paths[state].len() == counterexample.path.len() {
                 break;
             }
             assert!(!breaks(&paths[state]), "{name}: {:?}", paths[state]);
             for (action, next) in successors.into_iter().enumerate() {
-                paths.extend((next as usize == paths.len()).then(|| [&paths[state][..], &[action]].concat()));
+                paths.extend((next.to as usize == paths.len()).then(|| [&paths[state][..], &[action]].concat()));
             }
         }
         assert!(breaks(&counterexample.path), "{name}");
@@ -77,9 +77,9 @@ fn a_liveness_counterexample_ends_in_a_real_loop_or_a_real_dead_end() {
     for scenario in Scenario::builtins().into_iter().filter(|s| s.expect().is_some()).chain([symmetric]) {
         let (found, viewer) = (check(&scenario).counterexample.unwrap(), scenario.viewer());
         let Some(doomed_after) = found.doomed_after else { continue };
-        let graph = viewer.graph(100_000).unwrap();
+        let graph = viewer.graph(100_000).edges;
         let state_after =
-            |steps: usize| found.path[..steps].iter().fold(0, |state, &action| graph[state][action] as usize);
+            |steps: usize| found.path[..steps].iter().fold(0, |state, &action| graph[state][action].to as usize);
         assert!(found.faults.iter().all(|&step| step < doomed_after), "{}", scenario.name());
         if let Some(start) = found.loop_start {
             assert!(start < found.path.len());

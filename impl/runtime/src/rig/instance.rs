@@ -153,6 +153,8 @@ impl Rig {
         };
         let mut guide = Guide::<R> { commanded, report, until: Until::End, caller: None, logged };
         let thread = std::thread::Builder::new().name(R::NAME.to_owned()).spawn(move || {
+            // What the driver would warn of has been done to it on purpose.
+            let _quiet = tracing::subscriber::set_default(tracing::subscriber::NoSubscriber::new());
             while let Ok((input, until)) = guide.commanded.recv() {
                 let (job, origin) = input.and_then(&receive).expect("an idle instance is given an input of its role");
                 (guide.until, guide.caller) = (until, None);
