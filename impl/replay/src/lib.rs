@@ -17,6 +17,7 @@ use std::num::NonZero;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
+use fastrand::Rng;
 use inlockstep_model::{Bounds, Reductions, Scenario, Viewer};
 use inlockstep_runtime::rig::Failure;
 
@@ -116,7 +117,9 @@ impl Run<'_> {
             let trace = self.progress.begun.fetch_add(1, Ordering::Relaxed);
             let Some(path) = self.paths.get(trace) else { break };
             let (moves, started) = (self.viewer.moves(path)?, Instant::now());
-            let chance = || fastrand::Rng::with_seed(self.seed.rotate_left(32) ^ trace as u64);
+            // Each trace has chances of its own, whichever thread runs it.
+            let mix = |seed: u64, &number: &usize| Rng::with_seed(seed ^ number as u64).u64(..);
+            let chance = || Rng::with_seed(path.iter().chain([&trace]).fold(self.seed, mix));
             let mut result = player.play(&moves, chance());
             if result.is_err() && started.elapsed() > STALL {
                 player = deploy()?;
