@@ -69,7 +69,8 @@ async fn dropping_the_letter_that_blocks_a_key_lets_repair_fetch_the_version() {
     tickets.set_prices("other", [1]).await;
     let broker = Broker::of(&deployment).await;
     let events = broker.intercept(3).await;
-    tickets.kill();
+    // A kill could leave the events unmarked, and the restart would publish them again.
+    tickets.stop().await;
     let orders = deployment.start("orders").await;
     broker.send(EVENTS, r#"{"v": 1, "key": "CZQ", "version": 1}"#).await;
     broker.publish(&events[1]).await;

@@ -23,7 +23,7 @@ async fn a_gap_a_lost_tail_and_a_lost_delete_are_mended(store: Store) {
     tickets.set_prices("unseen", [1]).await;
     let broker = Broker::of(&deployment).await;
     let events = broker.intercept(8).await;
-    tickets.kill();
+    tickets.stop().await;
 
     let orders = deployment.start("orders").await;
     for delivered in [0, 2, 3, 5] {

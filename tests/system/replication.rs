@@ -174,7 +174,7 @@ async fn the_subscription_never_gives_up_an_event_and_takes_changed_settings() {
     assert_eq!((settings.max_deliver, settings.inactive_threshold), (-1, Duration::ZERO));
     assert!(settings.durable_name.is_some() && settings.backoff.is_empty());
     assert_eq!((settings.ack_wait, settings.max_ack_pending), (Duration::from_secs(2), 1000));
-    all.kill();
+    all.stop().await;
 
     let _all = deployment.start_with(&[], "timing.ack_wait = '7s'\nservices.orders.max_pending = 12").await;
     let after = broker
