@@ -63,6 +63,23 @@ async fn a_replica_whose_database_was_deleted_rebuilds_itself_with_its_history(s
 }
 
 #[tokio::test]
+async fn a_deployment_on_new_databases_gets_no_event_of_the_old_ones() {
+    let deployment = Deployment::new(Store::Sqlite, REPLICATION);
+    let mut all = deployment.start_all().await;
+    all.set_prices("CZQ", [10, 50, 100]).await;
+    Broker::of(&deployment).await.drained(3).await;
+    all.stop().await;
+
+    for service in ["tickets", "orders"] {
+        deployment.database(service).erase().await;
+    }
+    all.restart().await;
+    assert_eq!(all.set_prices("CZQ", [1]).await, 1);
+    Broker::of(&deployment).await.drained(4).await;
+    all.expect_prices("CZQ", [1]).await;
+}
+
+#[tokio::test]
 async fn repair_pages_through_more_than_a_message_can_carry() {
     let deployment = Deployment::new(Store::Sqlite, REPLICATION);
     let tickets = deployment.start("tickets").await;

@@ -10,7 +10,7 @@ use inlockstep_protocol::{DatabaseId, Name, wire};
 use serde_json::json;
 
 use super::source::Source;
-use super::{Bus, Setback, Trouble};
+use super::{Bus, DESCRIPTION, Setback, Trouble};
 use crate::driver::{Origin, Queue};
 use crate::roles::replica::ReplicaRole;
 
@@ -52,7 +52,7 @@ impl Consumer {
             let wanted = pull::Config {
                 name: Some(name.clone()),
                 durable_name: settings.durable.then(|| name.clone()),
-                description: Some(format!("Lockstep database {database}")),
+                description: Some(format!("{DESCRIPTION}{database}")),
                 deliver_policy: match settings.start {
                     Start::All => DeliverPolicy::All,
                     Start::New => DeliverPolicy::New,

@@ -15,6 +15,9 @@ pub(crate) mod timers;
 use async_nats::jetstream::response::Response;
 pub(crate) use bus::Bus;
 
+/// The description of a stream or a consumer is this, and the id of the database that it serves.
+const DESCRIPTION: &str = "Lockstep database ";
+
 /// Why a stream or a consumer is not as it should be.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Setback {

@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use async_nats::jetstream::ErrorCode;
 use async_nats::jetstream::stream::{Config, DiscardPolicy, Info, RetentionPolicy, StorageType};
-use inlockstep_protocol::{Name, wire};
+use inlockstep_protocol::{DatabaseId, Name, wire};
+use serde_json::json;
 
-use super::{Bus, Setback, Trouble};
+use super::{Bus, DESCRIPTION, Setback, Trouble};
 use crate::config::Nats;
 
 const CHECK_EVERY: Duration = Duration::from_secs(1);
@@ -19,10 +20,11 @@ pub(crate) struct Stream {
 }
 
 impl Stream {
-    pub(crate) fn new(bus: &Bus, collection: &Name, nats: &Nats) -> Self {
+    pub(crate) fn new(bus: &Bus, collection: &Name, database: &DatabaseId, nats: &Nats) -> Self {
         let wanted = Config {
             name: wire::events_stream(&bus.namespace, collection),
             subjects: vec![wire::events_subject(&bus.namespace, collection)],
+            description: Some(format!("{DESCRIPTION}{database}")),
             storage: StorageType::File,
             retention: RetentionPolicy::Limits,
             // Repair covers what the limit drops.
@@ -36,7 +38,7 @@ impl Stream {
 
     pub(crate) async fn ensure(&mut self) -> Result<(), Setback> {
         let name = &self.wanted.name;
-        let (verb, config) = match self.bus.api::<Info>(format!("STREAM.INFO.{name}"), &serde_json::json!({})).await? {
+        let (verb, config) = match self.bus.api::<Info>(format!("STREAM.INFO.{name}"), &json!({})).await? {
             Ok(info) if self.is_configured || self.differences(&info.config).is_empty() => {
                 self.is_configured = true;
                 return Ok(());
@@ -50,8 +52,9 @@ impl Stream {
             }
             // Settings that an operator has made, such as placement, stay.
             Ok(Info { config, .. }) => {
-                let Config { subjects, max_bytes, num_replicas, discard, .. } = self.wanted.clone();
-                ("UPDATE", Config { subjects, max_bytes, num_replicas, discard, ..config })
+                self.purge_foreign_events(&config).await?;
+                let Config { description, subjects, max_bytes, num_replicas, discard, .. } = self.wanted.clone();
+                ("UPDATE", Config { description, subjects, max_bytes, num_replicas, discard, ..config })
             }
             Err(error) if error.error_code() == ErrorCode::STREAM_NOT_FOUND => ("CREATE", self.wanted.clone()),
             Err(error) => return Err(Setback::of(format_args!("stream {name}"), &error)),
@@ -73,11 +76,24 @@ impl Stream {
         }
     }
 
+    /// A new replica would take the events of an earlier database for this one's, and be ahead of its owner.
+    async fn purge_foreign_events(&self, actual: &Config) -> Result<(), Setback> {
+        let names_a_database = actual.description.as_ref().is_some_and(|text| text.starts_with(DESCRIPTION));
+        if names_a_database && actual.description != self.wanted.description {
+            let name = &actual.name;
+            tracing::warn!(stream = name, "the stream has the events of another database, and is purged");
+            let purged = self.bus.api::<serde_json::Value>(format!("STREAM.PURGE.{name}"), &json!({})).await?;
+            purged.map_err(|error| Setback::of(format_args!("stream {name}"), &error))?;
+        }
+        Ok(())
+    }
+
     fn differences(&self, actual: &Config) -> Vec<&'static str> {
         let settings = [
             ("nats.replicas", actual.num_replicas == self.wanted.num_replicas),
             ("nats.stream_max_bytes", actual.max_bytes == self.wanted.max_bytes),
             ("subjects", actual.subjects == self.wanted.subjects),
+            ("description", actual.description == self.wanted.description),
             ("discard", actual.discard == self.wanted.discard),
         ];
         settings.into_iter().filter(|(_, same)| !same).map(|(setting, _)| setting).collect()

@@ -202,7 +202,7 @@ impl Service {
         tasks.guard(Claim::make(bus, &self.name, self.store.database()).await?.defend());
 
         for collection in &self.settings.owns {
-            let mut stream = Stream::new(bus, collection, &config.nats);
+            let mut stream = Stream::new(bus, collection, self.store.database(), &config.nats);
             self.unless_refused(stream.ensure().await)?;
             let requests = bus.listen(wire::repair_subject(namespace, collection), instances).await?;
             let _entered = collection_span(collection).entered();

@@ -58,7 +58,7 @@ impl Broker {
         let consumer = Consumer::all(bus, replica, store.database(), &source, subscription).remove(0);
         let inbox = bus.client.new_inbox();
         let (stream, deliveries) = rig.wait(async {
-            Stream::new(bus, collection, &config.nats).ensure().await?;
+            Stream::new(bus, collection, owner.database(), &config.nats).ensure().await?;
             let questions = bus.listen(wire::repair_subject(&bus.namespace, collection), None).await?;
             tokio::spawn(repair_owner::serve(bus.clone(), owner.clone(), collection.clone(), questions));
             let stream = bus.jetstream.get_stream(wire::events_stream(&bus.namespace, collection)).await?;
