@@ -45,6 +45,9 @@ pub(crate) fn reword(message: &str) -> String {
         if let Some((word, expected)) = rest.rsplit_once("`, expected ") {
             return unknown(kind, word, expected.split('`').skip(1).step_by(2));
         }
+        if let Some((word, _)) = rest.rsplit_once("`, there are no ") {
+            return unknown(kind, word, []);
+        }
     }
     for (prefix, reworded) in [("missing field ", "missing key "), ("duplicate field ", "duplicate key ")] {
         if let Some(key) = message.strip_prefix(prefix) {
@@ -52,6 +55,9 @@ pub(crate) fn reword(message: &str) -> String {
         }
     }
     let Some((found, expected)) = message.rsplit_once(", expected ") else { return message.to_owned() };
+    // Text in the place of a table is often a URL, with its password.
+    let wants_table = expected.starts_with("struct ") || expected == "a map";
+    let found = if wants_table && found.starts_with("invalid type: string") { "invalid type: string" } else { found };
     let expected = match expected {
         "u8" => "a whole number from 0 to 255",
         "u16" => "a whole number from 0 to 65535",
@@ -60,7 +66,7 @@ pub(crate) fn reword(message: &str) -> String {
         "i64" => "a whole number",
         "a sequence" => "a list",
         other if other.starts_with("a nonzero u") => "a whole number, 1 or more",
-        other if other.starts_with("struct ") => "keys with values",
+        _ if wants_table => "keys with values",
         other => other,
     };
     format!("{found}, expected {expected}")

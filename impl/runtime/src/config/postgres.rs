@@ -23,15 +23,11 @@ pub(crate) struct PostgresAddress {
 
 impl PostgresAddress {
     pub(super) fn parse(url: &str, folder: &Path) -> Result<Self, String> {
-        // Otherwise the rest of the password would be taken for the host, and printed.
-        if url.matches('@').count() > 1 {
-            return Err("write an `@` in the user or password as %40".to_owned());
+        // Otherwise a part of the password would be taken for the host or the user, and printed.
+        if url.matches('@').count() > 1 || url.split_once('?').is_some_and(|(_, query)| query.contains('@')) {
+            return Err("write an `@` in the user or password as %40, and a `?` as %3F".to_owned());
         }
-        let after_login = url.find('@').unwrap_or(0);
-        let (base, query) = match url[after_login..].find('?') {
-            Some(mark) => (&url[..after_login + mark], &url[after_login + mark + 1..]),
-            None => (url, ""),
-        };
+        let (base, query) = url.split_once('?').unwrap_or((url, ""));
 
         // tokio-postgres knows neither the files nor the modes that verify, so those are taken out.
         let (mut mode, mut root, mut cert, mut key, mut rest) = (None, None, None, None, Vec::new());

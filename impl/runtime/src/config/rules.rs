@@ -36,6 +36,12 @@ fn check_access(config: &Config, toml: &Toml) -> Result<(), Error> {
     if let Some(urls) = config.nats.url.in_place() {
         Servers::parse(urls).map_err(|cause| toml.error_at(&["nats", "url"], cause))?;
     }
+    for (key, path) in [("credentials", &config.nats.credentials), ("key", &config.nats.key)] {
+        // Errors name a path, and this one would be the secret itself.
+        if path.as_ref().is_some_and(|path| path.to_string_lossy().contains("-----")) {
+            return Err(toml.error_at(&["nats", key], "give the path of a file, and not its content"));
+        }
+    }
     match (&config.nats.cert, &config.nats.key) {
         (Some(_), None) => Err(toml.error_at(&["nats", "cert"], "a certificate needs its `key`")),
         (None, Some(_)) => Err(toml.error_at(&["nats", "key"], "a key needs its `cert`")),

@@ -95,6 +95,10 @@ fn no_error_or_debug_output_shows_a_secret() {
         (store, "postgres://me:27182818@h/d"),
         (store, "postgres://me:x@27182818@h/d"),
         (store, "postgres://h/d?password=27182818&colour=red"),
+        (store, "postgres://h/d?password=27182818@x"),
+        (store, "postgres://h/d?user=me@corp&password=27182818"),
+        ("[services.store]", "[services]\nt = 'postgres://me:27182818@h/d'\n[services.store]"),
+        ("# ca =", "credentials = '-----BEGIN USER NKEY SEED----- 27182818' #"),
         (store, "mysql://me:27182818@h/d"),
     ] {
         let shown = format!(
