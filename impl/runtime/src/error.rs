@@ -43,8 +43,8 @@ pub enum Error {
     /// The coordinator's replica did not reach the quoted version in time.
     #[error("the coordinator's replica of {:?} in {} has not reached the quoted version", .0.key, .0.collection)]
     QuoteBehind(Quote),
-    /// One request adds too many units.
-    #[error("one request adds up to {max} units, and this one has {0}", max = crate::Node::MAX_UNITS_ADDED)]
+    /// One request names too many units.
+    #[error("one request names up to {max} units, and this one has {0}", max = crate::Node::MAX_UNITS_NAMED)]
     TooManyUnits(usize),
     /// A dead letter was tried again, and stays for this reason.
     #[error("the event still cannot be applied: {0}")]

@@ -68,11 +68,14 @@ async fn a_malformed_request_names_its_place_and_cause_and_stores_nothing() {
         (place, &order(r#", "confirm": "manul""#), 400, "bad-body", "did you mean `manual`?"),
         (place, &order(r#", "ttl": 15"#), 400, "bad-body", "with its unit"),
         (place, &order(r#", "ttl": "99999y""#), 400, "bad-body", "366d"),
+        (place, &order(r#", "ttl": "18446744073709551615s 1000ms""#), 400, "bad-body", "366d"),
+        (place, &order(r#", "ttl": "5M""#), 400, "bad-body", "`m` for minutes"),
         (place, r#"{"lines": []}"#, 422, "bad-order", "1 to 100 lines"),
         (place, &many_lines, 422, "bad-order", "1 to 100 lines"),
         (place, &line(r#", "quantity": 1001"#), 422, "bad-order", "1000 units"),
         (place, &line(r#", "quantity": 0"#), 422, "bad-order", "lines[0]"),
         (place, &line(r#", "units": []"#), 422, "bad-order", "lines[0]"),
+        (place, &line(r#", "quantity": 2, "units": []"#), 422, "bad-order", "lines[0]"),
         (place, &line(r#", "quantity": 2, "units": ["p1"]"#), 422, "bad-order", "differs"),
         (place, &line("").replace("store", "shop"), 422, "bad-order", "shop"),
         ("PUT /v1/orders/o?wiat=1", &line(""), 400, "bad-query", "did you mean `wait`?"),
@@ -81,6 +84,8 @@ async fn a_malformed_request_names_its_place_and_cause_and_stores_nothing() {
         ("GET /v1/orders?state=comitted", "", 400, "bad-query", "did you mean `committed`?"),
         (add, r#"{"units": ["p1", ".."]}"#, 400, "bad-body", "at `units[1]`"),
         (add, &many_units, 400, "bad-body", "10000 units"),
+        ("POST /v1/stock/store/orders/o/return", &many_units, 400, "bad-body", "10000 units"),
+        ("GET /healthz?x=1", "", 400, "bad-query", "unknown key `x`; there is none here"),
     ];
     for &(request, body, status, code, cause) in mistakes {
         let (method, path) = request.split_once(' ').unwrap();
@@ -115,6 +120,14 @@ async fn requests_at_each_limit_are_served() {
     let order = api.put("/v1/orders/o?wait=60", json!({"lines": lines, "metadata": largest})).await.expect(200);
     assert_eq!(order["state"], "committed");
     assert_eq!(api.get("/v1/stock/store/burger").await.expect(200)["assigned"], 1000);
+
+    let quoting = |lines: usize| {
+        let line =
+            json!({"participant": "store", "pool": "burger", "quote": {"collection": "tickets", "key": "large"}});
+        json!({"lines": vec![line; lines]})
+    };
+    assert_problem(&api.put("/v1/orders/quotes", quoting(5)).await, 422, "bad-order", "1024 KiB");
+    assert_eq!(api.put("/v1/orders/quotes?wait=60", quoting(4)).await.expect(200)["state"], "committed");
 }
 
 #[tokio::test]

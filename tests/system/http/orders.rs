@@ -54,6 +54,8 @@ async fn confirm_and_cancel_decide_once() {
     assert_problem(&decide("o1/confirm").await, 409, "not-held", "reserving");
     assert_problem(&decide("o9/confirm").await, 404, "not-found", "o9");
     assert_eq!(api.post("/v1/orders/o1/cancel?wait=0", Value::Null).await.expect(202)["state"], "aborting");
+    // The refusal does not wait for a participant that is down.
+    assert_problem(&api.post("/v1/orders/o1/confirm?wait=300", Value::Null).await, 409, "already-decided", "aborting");
 
     let store = deployment.start("store").await;
     assert_eq!(

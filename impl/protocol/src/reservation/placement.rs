@@ -120,6 +120,9 @@ pub enum BadOrder {
     /// A line names a participant that the coordinator does not have.
     #[error("lines[{0}].participant: the coordinator has no participant {1:?}")]
     UnknownParticipant(usize, Name),
+    /// The values that it quotes are too large together.
+    #[error("lines: an order quotes up to {} KiB of values, and this one has {} bytes", Terms::MAX_QUOTED_BYTES >> 10, .0)]
+    Quoted(usize),
     /// It would expire as it is placed.
     #[error("ttl: must be at least 1 ms")]
     Ttl,
@@ -130,6 +133,8 @@ impl Terms {
     pub const MAX_LINES: usize = 100;
     /// The limit on an order's units, over all lines.
     pub const MAX_UNITS: u64 = 1000;
+    /// The limit on the values that an order's lines are stamped with, over all lines.
+    pub const MAX_QUOTED_BYTES: usize = 1 << 20;
 
     /// Whether both are the same order. The sequence of lines and of named units has no meaning.
     pub fn mean_the_same(&self, other: &Self) -> bool {

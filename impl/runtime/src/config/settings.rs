@@ -62,6 +62,13 @@ const LONGEST_DURATION: Duration = Duration::from_secs(366 * 24 * 60 * 60);
 
 /// Reads a span such as `30s` or `1h 30m`, from a millisecond to a year.
 fn parse_duration(text: &str) -> Result<Duration, String> {
+    // humantime panics on some sums near 2^64 seconds, which these bounds keep out of reach.
+    if text.len() > 40 || text.split(|c: char| !c.is_ascii_digit() && c != ' ').any(|number| number.trim().len() > 11) {
+        return Err("a duration is from 1ms to 366d, in up to 40 characters".to_owned());
+    }
+    if text.contains('M') {
+        return Err("write `m` for minutes, or `months`".to_owned());
+    }
     match humantime::parse_duration(text) {
         Ok(duration) if (Duration::from_millis(1)..=LONGEST_DURATION).contains(&duration) => Ok(duration),
         Ok(_) => Err("a duration is from 1ms to 366d".to_owned()),

@@ -6,7 +6,7 @@
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use inlockstep_protocol::replication::{Event, Record, Version};
+use inlockstep_protocol::replication::{Event, Version};
 use inlockstep_protocol::{Key, Name, Time, wire};
 use tokio::sync::mpsc;
 use tokio::time::{MissedTickBehavior, timeout};
@@ -14,11 +14,13 @@ use tokio::time::{MissedTickBehavior, timeout};
 use super::bus::encode;
 use super::{Bus, Trouble};
 use crate::clock;
+use crate::reads::records::take_record;
 use crate::roles::owner::OUTBOX;
 use crate::store::{Changes, Store, StoreError, row};
 
 const QUEUE: usize = 1024;
-const PAGE: usize = 256;
+/// Events of the largest size make this 16 MiB, all of which must be acknowledged in time.
+const PAGE: usize = 64;
 const PAGE_TIMEOUT: Duration = Duration::from_secs(5);
 /// Marks wait this long to share a commit, since a late one costs no more than a duplicate.
 const SWEEP_EVERY: Duration = Duration::from_millis(200);
@@ -52,7 +54,7 @@ impl Relay {
         store_trouble.note("read the outbox", self.sweep(Duration::ZERO).await);
         loop {
             tokio::select! {
-                received = self.fresh.recv_many(&mut page, QUEUE) => {
+                received = self.fresh.recv_many(&mut page, PAGE) => {
                     if received == 0 {
                         break;
                     }
@@ -142,7 +144,7 @@ impl Relay {
                    ORDER BY key, version LIMIT ?6";
         let read = self.store.read(move |connection| {
             connection.all(sql, &row![&collection, &after.0, after.1, young.0, young.1, PAGE], |row| {
-                let event = Event { key: row.take()?, record: Record { version: row.take()?, content: row.take()? } };
+                let event = Event { key: row.take()?, record: take_record(row)? };
                 Ok((collection.clone(), event))
             })
         });

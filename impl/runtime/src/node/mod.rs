@@ -10,15 +10,17 @@ mod waiters;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use inlockstep_protocol::Name;
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 pub use records::Written;
 pub(crate) use records::read_replica;
 pub(crate) use service::Service;
 use tasks::Tasks;
-pub(crate) use waiters::Waiters;
+pub(crate) use waiters::{Waiters, rests};
 
 use crate::links::Bus;
 use crate::metrics::Metrics;
@@ -119,4 +121,9 @@ impl Node {
             .find_map(|service| Some((service, part(service)?)))
             .ok_or_else(|| Error::NotServed(what.to_string()))
     }
+}
+
+/// The end of a caller's wait, who may say `Duration::MAX` for none.
+fn deadline(wait: Duration) -> Instant {
+    Instant::now() + wait.min(Duration::from_secs(u32::MAX.into()))
 }

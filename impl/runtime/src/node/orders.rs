@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use inlockstep_protocol::replication::Version;
 use inlockstep_protocol::reservation::coordinator::{Input, Outcome, Signal};
-use inlockstep_protocol::reservation::{Order, Phase, Placement, Quote, Quoted, Terms};
+use inlockstep_protocol::reservation::{BadOrder, Order, Phase, Placement, Quote, Quoted, Terms};
 use inlockstep_protocol::{Json, OrderId};
 use tokio::time::{Instant, timeout_at};
 
 use super::records::read_replica;
-use super::{Node, Service};
+use super::{Node, Service, deadline, rests};
 use crate::driver::Queue;
 use crate::roles::coordinator::{CoordinatorRole, ORDERS, take_order};
 use crate::store::{self, Connection, row};
@@ -24,30 +24,26 @@ impl Node {
     ///
     /// The same id with the same terms again is the same order, so this is safe to repeat.
     pub async fn place(&self, id: &OrderId, terms: Terms, wait: Duration) -> Result<Order, Error> {
-        let (service, deadline) = (self.coordinator()?.0, Instant::now() + wait);
+        let (service, deadline) = (self.coordinator()?.0, deadline(wait));
         let mut placement = Placement::new(terms, &service.settings.coordinates, self.config().timing.order_deadline)?;
         let quotes: Vec<_> = placement.terms.lines.iter().filter_map(|line| line.quote.clone()).collect();
         if !quotes.is_empty() {
             placement.stamps = self.stamp(service, id, quotes, wait).await?;
         }
-        let rests = |phase: Phase| phase.is_final() || phase == Phase::Held;
         self.signal_order(id, Signal::Place(Arc::new(placement)), deadline, rests).await.map(|(_, order)| order)
     }
 
     /// Commits a held order, and waits up to `wait` for its participants.
     pub async fn confirm(&self, id: &OrderId, wait: Duration) -> Result<Order, Error> {
-        match self.signal_order(id, Signal::Confirm, Instant::now() + wait, Phase::is_final).await? {
-            (Outcome::TooLate | Outcome::Expired, order) => Err(Error::AlreadyDecided(id.clone(), order.phase)),
+        match self.signal_order(id, Signal::Confirm, deadline(wait), Phase::is_final).await? {
+            (Outcome::Expired, order) => Err(Error::AlreadyDecided(id.clone(), order.phase)),
             (_, order) => Ok(order),
         }
     }
 
     /// Aborts an undecided order, and waits up to `wait` for its participants. An unknown id is stored as aborted.
     pub async fn cancel(&self, id: &OrderId, wait: Duration) -> Result<Order, Error> {
-        match self.signal_order(id, Signal::Cancel, Instant::now() + wait, Phase::is_final).await? {
-            (Outcome::TooLate, order) => Err(Error::AlreadyDecided(id.clone(), order.phase)),
-            (_, order) => Ok(order),
-        }
+        self.signal_order(id, Signal::Cancel, deadline(wait), Phase::is_final).await.map(|(_, order)| order)
     }
 
     /// An order, as it stands.
@@ -75,6 +71,7 @@ impl Node {
         let mut order = match (finished.outcome, finished.view.order) {
             (Outcome::Mismatch, _) => return Err(Error::OrderMismatch(id.clone())),
             (Outcome::TooEarly, _) => return Err(Error::NotHeld(id.clone())),
+            (Outcome::TooLate, Some(order)) => return Err(Error::AlreadyDecided(id.clone(), order.phase)),
             (_, order) => order.ok_or_else(|| unknown(id))?,
         };
         while !rests(order.phase) && Instant::now() < deadline && !self.draining().is_cancelled() {
@@ -116,11 +113,16 @@ impl Node {
         all.sort_by_key(|(quoted, _)| !is_refused(quoted));
         let stamp = |(quoted, quote)| match quoted {
             Quoted::Current(version, value) => Ok((version, value)),
+            Quoted::Behind if self.draining().is_cancelled() => Err(Error::Stopping),
             Quoted::Behind => Err(Error::QuoteBehind(quote)),
             Quoted::Stale(version) => Err(Error::QuoteStale(quote, version)),
             Quoted::Missing => Err(Error::QuoteMissing(quote)),
         };
-        all.into_iter().map(stamp).collect()
+        let stamps: Vec<_> = all.into_iter().map(stamp).collect::<Result<_, _>>()?;
+        match stamps.iter().map(|(_, value)| value.as_str().len()).sum() {
+            ..=Terms::MAX_QUOTED_BYTES => Ok(stamps),
+            bytes => Err(BadOrder::Quoted(bytes).into()),
+        }
     }
 
     pub(crate) fn coordinator(&self) -> Result<(&Service, &Queue<CoordinatorRole>), Error> {

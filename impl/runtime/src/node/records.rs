@@ -10,6 +10,7 @@ use tokio::time::{Instant, sleep_until};
 
 use super::{Node, Service};
 use crate::driver::Queue;
+use crate::reads::records::take_record;
 use crate::roles::owner::{self as owner_role, OwnerRole};
 use crate::roles::replica::{Cargo, Job, ReplicaRole, Subject};
 use crate::store::{self, Connection, row};
@@ -33,7 +34,7 @@ pub(crate) fn read_replica(connection: &mut Connection, collection: &Name, key: 
     let sql = "SELECT r.version, j.value FROM replicas AS r
                JOIN replica_journal AS j ON j.collection = r.collection AND j.key = r.key AND j.version = r.version
                WHERE r.collection = ?1 AND r.key = ?2";
-    connection.one(sql, &row![collection, key], |row| Ok(Record { version: row.take()?, content: row.take()? }))
+    connection.one(sql, &row![collection, key], take_record)
 }
 
 impl Node {
@@ -88,7 +89,7 @@ impl Node {
         read: impl Fn(&mut Connection) -> store::Result<T> + Clone + Send + 'static,
         done: impl Fn(&T) -> bool,
     ) -> Result<T, Error> {
-        let deadline = Instant::now() + wait;
+        let deadline = super::deadline(wait);
         loop {
             // Made before the read, so that a commit in between is not missed.
             let committed = pin!(service.committed.notified());

@@ -10,14 +10,12 @@ use crate::roles::participant::ParticipantRole;
 use crate::{Error, clock};
 
 impl Node {
-    /// The limit on the units of one [`add_units`](Self::add_units).
-    pub const MAX_UNITS_ADDED: usize = 10_000;
+    /// The limit on the units of one [`add_units`](Self::add_units) or [`return_units`](Self::return_units).
+    pub const MAX_UNITS_NAMED: usize = 10_000;
 
     /// Adds units to a pool, which is made if need be. Units that it has are ignored, or kept if they were retiring.
     pub async fn add_units(&self, participant: &Name, pool: &PoolName, units: Vec<UnitId>) -> Result<(), Error> {
-        if units.len() > Self::MAX_UNITS_ADDED {
-            return Err(Error::TooManyUnits(units.len()));
-        }
+        limit(&units)?;
         self.signal_participant(participant, Signal::Add(pool.clone(), units)).await.map(drop)
     }
 
@@ -37,6 +35,7 @@ impl Node {
         units: Option<Vec<UnitId>>,
         retire: bool,
     ) -> Result<Hold, Error> {
+        limit(units.as_deref().unwrap_or_default())?;
         self.signal_hold(participant, order, Signal::Return { order: order.clone(), units, retire }).await
     }
 
@@ -64,4 +63,8 @@ impl Node {
             format_args!("participant `{name}`"),
         )
     }
+}
+
+fn limit(units: &[UnitId]) -> Result<(), Error> {
+    if units.len() > Node::MAX_UNITS_NAMED { Err(Error::TooManyUnits(units.len())) } else { Ok(()) }
 }

@@ -7,6 +7,11 @@ use tokio::sync::watch;
 
 type Channels = HashMap<OrderId, watch::Sender<Option<Order>>>;
 
+/// Whether an order in this phase waits for no participant, so that its client has an answer.
+pub(crate) fn rests(phase: Phase) -> bool {
+    phase.is_final() || phase == Phase::Held
+}
+
 /// The clients of this process that wait for an order to come to rest.
 #[derive(Clone, Default)]
 pub(crate) struct Waiters(Arc<Mutex<Channels>>);
@@ -24,7 +29,7 @@ impl Waiters {
     }
 
     pub(crate) fn tell(&self, id: &OrderId, order: &Order) {
-        if (order.phase.is_final() || order.phase == Phase::Held)
+        if rests(order.phase)
             && let Some(channel) = self.channels().get(id)
         {
             channel.send_replace(Some(order.clone()));

@@ -42,7 +42,7 @@ impl Weigh for DeadLetter {
     }
 }
 
-pub(super) fn take_record(row: &mut Row<'_>) -> Result<Record> {
+pub(crate) fn take_record(row: &mut Row<'_>) -> Result<Record> {
     Ok(Record { version: row.take()?, content: row.take()? })
 }
 

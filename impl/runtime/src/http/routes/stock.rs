@@ -51,7 +51,7 @@ struct UnitPath {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct NewUnits {
-    #[schemars(length(max = Node::MAX_UNITS_ADDED))]
+    #[schemars(length(max = Node::MAX_UNITS_NAMED))]
     units: Vec<UnitId>,
 }
 

@@ -67,14 +67,17 @@ struct Filter {
 }
 
 fn so_far(id: OrderId, order: &reservation::Order) -> Reply<Order> {
-    let rests = order.phase.is_final() || order.phase == Phase::Held;
-    Reply::ok(Order::new(id, order)).with_status(if rests { StatusCode::OK } else { StatusCode::ACCEPTED })
+    Reply::ok(Order::new(id, order)).with_status(if crate::node::rests(order.phase) {
+        StatusCode::OK
+    } else {
+        StatusCode::ACCEPTED
+    })
 }
 
 async fn place(
     Call { node, path, query, body, .. }: Call<OrderPath, Patience, NewOrder>,
 ) -> Result<Reply<Order>, Problem> {
-    let order = node.place(&path.id, body.into(), Seconds::or(query.wait, DEFAULT_WAIT)).await?;
+    let order = node.place(&path.id, body.terms()?, Seconds::or(query.wait, DEFAULT_WAIT)).await?;
     Ok(so_far(path.id, &order))
 }
 

@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use inlockstep_protocol::replication::Version;
-use inlockstep_protocol::reservation::{Confirm, Line, Quote, Terms};
+use inlockstep_protocol::reservation::{BadOrder, Confirm, Line, Quote, Terms};
 use inlockstep_protocol::{Json, Key, Name, PoolName, UnitId};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Deserialize;
 
+use crate::Error;
 use crate::http::body::{self, Content, Object};
 use crate::http::problem::Problem;
 
@@ -70,8 +71,13 @@ impl Content for NewOrder {
     }
 }
 
-impl From<NewOrder> for Terms {
-    fn from(NewOrder { lines, confirm, ttl, metadata }: NewOrder) -> Self {
+impl NewOrder {
+    pub(super) fn terms(self) -> Result<Terms, Error> {
+        let Self { lines, confirm, ttl, metadata } = self;
+        // In the protocol's terms no units mean any units, which a client that names none has not asked for.
+        if let Some(index) = lines.iter().position(|Object(line)| line.units.as_ref().is_some_and(Vec::is_empty)) {
+            return Err(BadOrder::Empty(index).into());
+        }
         let lines = lines.into_iter().map(|Object(NewLine { participant, pool, quantity, units, quote })| Line {
             participant,
             pool,
@@ -80,6 +86,11 @@ impl From<NewOrder> for Terms {
             units: units.unwrap_or_default(),
             quote: quote.map(|Object(NewQuote { collection, key, version })| Quote { collection, key, version }),
         });
-        Self { lines: lines.collect(), confirm: confirm.unwrap_or_default(), ttl: ttl.map(|Ttl(ttl)| ttl), metadata }
+        Ok(Terms {
+            lines: lines.collect(),
+            confirm: confirm.unwrap_or_default(),
+            ttl: ttl.map(|Ttl(ttl)| ttl),
+            metadata,
+        })
     }
 }
