@@ -76,3 +76,17 @@ async fn a_cursor_from_another_database_is_refused() {
     let reply = api.get(&format!("/v1/changes/orders?after={}", cursor.as_str().unwrap())).await;
     assert_problem(&reply, 400, "bad-query", "another database");
 }
+
+#[tokio::test]
+async fn a_cursor_past_the_end_of_a_restored_database_is_refused() {
+    let deployment = Deployment::example(Store::Sqlite);
+    let mut tickets = deployment.start("tickets").await;
+    deployment.database("tickets").back_up().await;
+    tickets.set_prices("CZQ", [10, 50]).await;
+    let cursor = tickets.get("/v1/changes/tickets").await.expect(200)["next"].take();
+    tickets.kill();
+    deployment.database("tickets").restore().await;
+    tickets.restart().await;
+    let reply = tickets.get(&format!("/v1/changes/tickets?after={}", cursor.as_str().unwrap())).await;
+    assert_problem(&reply, 400, "bad-query", "past the last change");
+}

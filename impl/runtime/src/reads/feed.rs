@@ -46,6 +46,19 @@ impl FromStr for Position {
     }
 }
 
+impl Position {
+    /// Whether the journals have come this far. After a restore from a backup they may not have.
+    pub(crate) fn is_reached(self, connection: &mut Connection) -> Result<bool> {
+        for (journal, seq) in [("owner", self.owner), ("replica", self.replica.0), ("order", self.order)] {
+            let last = connection.one(&format!("SELECT max(seq) FROM {journal}_journal"), &[], |row| row.take())?;
+            if seq > last.flatten().unwrap_or(0) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+}
+
 struct Entry {
     place: Place,
     at: Time,

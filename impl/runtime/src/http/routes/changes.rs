@@ -67,6 +67,10 @@ async fn list(Call { node, path, query, .. }: Call<ServicePath, Reading>) -> Res
         None => Position::default(),
         Some(cursor) => position(&cursor, &database)?,
     };
+    if !service.store.read(move |connection| position.is_reached(connection)).await? {
+        let cause = "is past the last change, as after a restore from a backup; read the feed from its beginning";
+        return Err(Code::BadQuery.because(format_args!("in the query: `after` {cause}")));
+    }
     let read = move |connection: &mut Connection| feed::read(connection, position, query.limit.0);
     let wait = Seconds::or(query.wait, Duration::ZERO);
     let (changes, position) = node.read_until(service, wait, read, |(changes, _)| !changes.is_empty()).await?;
