@@ -275,3 +275,25 @@ async fn sigterm_ends_an_instance_whose_nats_is_down() {
     all.place("open", meal()).await;
     assert!(all.stop().await.success());
 }
+
+#[tokio::test]
+async fn a_locked_table_does_not_use_up_the_connections_of_postgres() {
+    let deployment = Deployment::new(Store::Postgres, REPLICATION);
+    let (tickets, database) = (deployment.start("tickets").await, deployment.database("tickets"));
+    let lock = database.postgres().await;
+    lock.batch_execute("BEGIN; LOCK TABLE records").await.unwrap();
+    expect_to_try_later(&tickets.get(&ticket("CZQ")).await);
+    let waiting =
+        "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'";
+    until("no backend is left waiting", async || database.number(waiting).await == 0).await;
+}
+
+#[tokio::test]
+async fn a_postgres_database_that_cannot_hold_all_text_is_refused() {
+    let deployment = Deployment::new(Store::Postgres, REPLICATION);
+    let database = deployment.database("tickets");
+    database.execute("CREATE DATABASE latin ENCODING LATIN1 LOCALE 'C' TEMPLATE template0").await;
+    let store = format!("services.tickets.store = '{}/latin'", database.url().rsplit_once('/').unwrap().0);
+    let (code, log) = deployment.instance(&["tickets"], &store).refusal().await;
+    assert!(code == Some(2) && log.contains("encoding is LATIN1"), "{log}");
+}

@@ -251,6 +251,7 @@ impl Service {
     async fn watch_store(self) -> Result<(), Fatal> {
         loop {
             tokio::time::sleep(CHECK_STORE_EVERY).await;
+            self.store.retry_writing().await;
             if let Err(refused @ StoreError::Refused(_)) = self.store.check().await {
                 return Err(Fatal::of(&self.name, refused));
             }

@@ -13,7 +13,6 @@ mod table;
 pub(crate) mod tests;
 mod value;
 
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -61,7 +60,8 @@ struct Shared {
     writer: Mutex<Option<Connection>>,
     readers: Mutex<Vec<Connection>>,
     reading: Arc<Semaphore>,
-    write_failed: AtomicBool,
+    /// Why the last write failed, if the store was to blame.
+    write_failure: Mutex<Option<StoreError>>,
 }
 
 impl Store {
@@ -76,7 +76,7 @@ impl Store {
             writer: Mutex::new(Some(connection)),
             readers: Mutex::default(),
             reading: Arc::new(Semaphore::new(READERS)),
-            write_failed: AtomicBool::new(false),
+            write_failure: Mutex::default(),
         })))
     }
 
@@ -100,7 +100,7 @@ impl Store {
 
     fn write(&self, write: impl FnOnce(&mut Connection) -> Result<()>) -> Result<()> {
         let result = self.using(&mut lock(&self.0.writer), Access::Write, write);
-        self.0.write_failed.store(matches!(result, Err(StoreError::Unavailable(_))), Ordering::Relaxed);
+        *lock(&self.0.write_failure) = result.clone().err().filter(|error| matches!(error, StoreError::Unavailable(_)));
         result
     }
 
@@ -135,11 +135,15 @@ impl Store {
     pub(crate) async fn check(&self) -> Result<()> {
         let store = self.clone();
         self.read(move |connection| store.recognise(connection)).await?;
-        if self.0.write_failed.load(Ordering::Relaxed) {
-            // A full disk still reads.
-            self.blocking(|store| store.write(schema::touch)).await?;
+        // A full disk still reads.
+        lock(&self.0.write_failure).clone().map_or(Ok(()), Err)
+    }
+
+    /// After a failed write, tries whether writes work again. This can take as long as any write.
+    pub(crate) async fn retry_writing(&self) {
+        if lock(&self.0.write_failure).is_some() {
+            let _ = self.blocking(|store| store.write(schema::touch)).await;
         }
-        Ok(())
     }
 
     fn recognise(&self, connection: &mut Connection) -> Result<()> {

@@ -21,13 +21,16 @@ type BoxError = Box<dyn std::error::Error + Sync + Send>;
 
 /// Every statement looks rows up by an index. Statistics would say otherwise of a table that is still small, and
 /// that plan would stay with the prepared statement as the table grows.
+///
+/// A backend that waits for a lock does not notice that its client has given up, and would pile up with others.
 const SESSION: &str = "
     SET enable_seqscan = off; SET enable_bitmapscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off;
     SET plan_cache_mode = force_generic_plan; SET jit = off; SET default_transaction_isolation = 'read committed';
+    SET lock_timeout = '3s';
     SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';";
 
 /// An instance that is frozen in mid-commit must not keep its locks from the others.
-const WRITER: &str = "SET idle_in_transaction_session_timeout = '2s'; SET lock_timeout = '3s'";
+const WRITER: &str = "SET idle_in_transaction_session_timeout = '2s'";
 
 pub(crate) struct Postgres {
     client: Client,
@@ -62,13 +65,18 @@ impl Postgres {
         let (config, tls) = address.connection().map_err(StoreError::Unavailable)?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         let socket = Socket(Some(runtime.map_err(|error| StoreError::Unavailable(error.to_string()))?));
-        let client = socket.wait(async {
+        let (client, encoding) = socket.wait(async {
             let (client, io) = config.connect(tls).await?;
+            let encoding = io.parameter("server_encoding").unwrap_or_default().to_owned();
             tokio::spawn(io);
             let role = if access == Access::Read { "SET default_transaction_read_only = on" } else { WRITER };
             client.batch_execute(&format!("{SESSION} {role}")).await?;
-            Ok(client)
+            Ok((client, encoding))
         })?;
+        // Any other would turn down some keys and values, for good.
+        if !["UTF8", "SQL_ASCII"].contains(&encoding.as_str()) {
+            return Err(StoreError::Refused(format!("the database's encoding is {encoding}; create it with UTF8")));
+        }
         Ok(Self { client, statements: HashMap::new(), socket })
     }
 
