@@ -1,5 +1,6 @@
 //! Replicas of JSON events that another program publishes.
 
+use async_nats::jetstream::{self, stream};
 use futures_util::TryStreamExt;
 use serde_json::{Value, json};
 
@@ -113,4 +114,14 @@ async fn a_restored_follower_catches_up_once_its_consumers_are_deleted() {
         broker.stream.delete_consumer(&consumer).await.unwrap();
     }
     assert_eq!(versions(&orders.history_of(CZQ, 3).await), [0, 1, 2]);
+}
+
+#[tokio::test]
+async fn a_work_queue_is_refused() {
+    let deployment = Deployment::new(Store::Sqlite, FOLLOWER);
+    let (name, subjects) = ("TICKETING".to_owned(), vec!["ticket:created".to_owned(), "ticket:updated".to_owned()]);
+    let queue = stream::Config { name, subjects, retention: stream::RetentionPolicy::WorkQueue, ..Default::default() };
+    jetstream::new(deployment.nats_client().await).create_stream(queue).await.unwrap();
+    let (code, log) = deployment.instance(&["orders"], "").refusal().await;
+    assert!(code == Some(2) && log.contains("work queue"), "{log}");
 }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use async_nats::jetstream::ErrorCode;
 use async_nats::jetstream::consumer::{self, AckPolicy, DeliverPolicy, Info, IntoConsumerConfig, pull};
+use async_nats::jetstream::stream::{self, RetentionPolicy};
 use futures_util::StreamExt;
 use inlockstep_protocol::replication::{Fingerprint, Start, Subscription};
 use inlockstep_protocol::{DatabaseId, Name, wire};
@@ -111,6 +112,7 @@ impl Consumer {
                 none if none.is_empty() => return Ok(info),
                 settings => changed = format!("a new {settings} for "),
             },
+            None if self.source.follows.is_some() => self.refuse_work_queue().await?,
             None => {}
         }
         let request = json!({"stream_name": stream, "config": self.wanted.clone().into_consumer_config()});
@@ -123,6 +125,18 @@ impl Consumer {
             settings => {
                 Err(Setback::Refused(format!("NATS keeps another {settings} for consumer {name} of stream {stream}")))
             }
+        }
+    }
+
+    /// A work queue deletes what is acknowledged, and those events are another program's.
+    async fn refuse_work_queue(&self) -> Result<(), Setback> {
+        let name = &self.stream;
+        match self.bus.api::<stream::Info>(format!("STREAM.INFO.{name}"), &json!({})).await? {
+            Ok(info) if info.config.retention == RetentionPolicy::WorkQueue => {
+                Err(Setback::Refused(format!("stream {name} is a work queue, so following it would delete its events")))
+            }
+            Ok(_) => Ok(()),
+            Err(error) => Err(Setback::of(format_args!("stream {name}"), &error)),
         }
     }
 
