@@ -88,6 +88,8 @@ impl Service {
                     linked.link(&wiring, relay).await
                 });
             }
+            // Only now, so that an instance that is refused has sent nothing.
+            service.start_timers(&tasks);
             tasks.guard(service.clone().watch_store());
             Ok(service)
         };
@@ -145,9 +147,9 @@ impl Service {
         Ok(())
     }
 
-    /// Starts what works without NATS: clients' inputs, and timers.
+    /// Starts what takes clients' inputs, which works without NATS.
     fn start_drivers(&mut self, wiring: &Wiring) -> Result<Option<Relay>, Fatal> {
-        let Wiring { config, bus, tasks, inbox, .. } = wiring;
+        let Wiring { config, bus, inbox, .. } = wiring;
         if !self.replicas.is_empty() {
             let rules =
                 self.replicas.iter().map(|(collection, replicated)| (collection.clone(), replicated.source.rules));
@@ -156,16 +158,11 @@ impl Service {
         if !self.settings.coordinates.is_empty() {
             let role = CoordinatorRole(Coordinator { database: self.store.database().clone() });
             let outlet = CoordinatorOutlet { bus: bus.clone(), inbox: inbox.clone(), waiters: self.waiters.clone() };
-            let queue = self.drive(wiring, role, outlet)?;
-            let fire = |order, now| coordinator::Input { order, now, signal: coordinator::Signal::Timer };
-            tasks.link(timers::run(self.store.clone(), timers::DUE_ORDERS, queue.clone(), fire));
-            self.coordinator = Some(queue);
+            self.coordinator = Some(self.drive(wiring, role, outlet)?);
         }
         if self.settings.participant {
             let role = ParticipantRole(Participant { name: self.name.clone(), hold_timer: config.timing.hold_timer });
             let queue = self.drive(wiring, role, ParticipantOutlet { bus: bus.clone(), inbox: inbox.clone() })?;
-            let fire = |order, now| participant::Input { now, signal: participant::Signal::Timer(order) };
-            tasks.link(timers::run(self.store.clone(), timers::DUE_HOLDS, queue.clone(), fire));
             self.participant = Some(queue);
         }
         if self.settings.owns.is_empty() {
@@ -174,6 +171,17 @@ impl Service {
         let (relay, fresh) = Relay::new(bus, &self.store, &self.settings.owns);
         self.owner = Some(self.drive(wiring, OwnerRole, OwnerOutlet(fresh))?);
         Ok(Some(relay))
+    }
+
+    fn start_timers(&self, tasks: &Tasks) {
+        if let Some(queue) = &self.coordinator {
+            let fire = |order, now| coordinator::Input { order, now, signal: coordinator::Signal::Timer };
+            tasks.link(timers::run(self.store.clone(), timers::DUE_ORDERS, queue.clone(), fire));
+        }
+        if let Some(queue) = &self.participant {
+            let fire = |order, now| participant::Input { now, signal: participant::Signal::Timer(order) };
+            tasks.link(timers::run(self.store.clone(), timers::DUE_HOLDS, queue.clone(), fire));
+        }
     }
 
     fn drive<R: Role>(&self, wiring: &Wiring, role: R, outlet: impl Outlet<R>) -> Result<Queue<R>, Fatal> {
