@@ -36,6 +36,14 @@ fn redeliver_stalls_as_soon_as_early_events_can_fill_the_limit_and_park_never_do
     assert_eq!(verdict("park", 1), Verdict::Holds);
 }
 
+#[test]
+fn a_dead_letter_excuses_a_version_that_is_missing_but_no_event_that_stays_pending() {
+    let poisoned = |keys| check(&scenario("replication", &format!("poison = true; {keys}")));
+    assert_holds(&poisoned("versions = 3"));
+    assert_eq!(violated(&poisoned("versions = 3; gap = 'redeliver'")), ["converges"]);
+    assert_eq!(violated(&poisoned("versions = 1; flaw = 'duplicate-never-acked'")), ["converges"]);
+}
+
 /// A witness that the bounds leave no room for would fail a correct protocol.
 #[test]
 fn every_pair_of_keys_holds_and_reaches_its_witnesses() {

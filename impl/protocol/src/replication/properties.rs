@@ -59,8 +59,8 @@ pub fn converged(
     owner: Option<Version>,
     pending: Option<Version>,
 ) -> Result<(), Violation> {
-    match (state.version(), owner, pending) {
-        _ if replica.is_blocked(state) => Ok(()),
+    let due = owner.filter(|_| !replica.is_blocked(state));
+    match (state.version(), due, pending) {
         (None, Some(owner), _) => Property::Converges
             .broken(key, format_args!("the owner has version {owner} of {key}, and the replica has none")),
         (Some(have), Some(owner), _) if have < owner => Property::Converges.broken(
