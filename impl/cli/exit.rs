@@ -19,16 +19,22 @@ pub(crate) enum Exit {
     BadInput,
 }
 
+impl Exit {
+    pub(crate) fn status(self) -> u8 {
+        match self {
+            Self::Success => 0,
+            Self::Violation => 1,
+            Self::BadInput => 2,
+            Self::Incomplete => 3,
+        }
+    }
+}
+
 /// Prints a command's error, if any, and gives the process's status.
 pub(crate) fn report(result: anyhow::Result<Exit>) -> ExitCode {
     let exit = result.unwrap_or_else(|error| {
         let _ = writeln!(io::stderr(), "error: {error:#}");
         Exit::BadInput
     });
-    ExitCode::from(match exit {
-        Exit::Success => 0,
-        Exit::Violation => 1,
-        Exit::BadInput => 2,
-        Exit::Incomplete => 3,
-    })
+    exit.status().into()
 }

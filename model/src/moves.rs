@@ -256,7 +256,7 @@ pub(crate) fn graph<W: Replayable>(system: &System<W>, max_states: usize) -> Gra
     let mut numbers = FxHashMap::from_iter([(system.initial(), 0)]);
     let (mut pairs, mut manners) = (FxHashMap::default(), FxHashMap::default());
     let (mut edges, mut actions) = (Vec::new(), Vec::new());
-    while let Some(state) = queue.pop_front_if(|_| edges.len() < max_states) {
+    while let Some(state) = queue.pop_front_if(|_| numbers.len() < max_states) {
         system.actions(&state, &mut actions);
         edges.push(Vec::from_iter(actions.drain(..).map(|action| {
             let doing = |process: u8| Some(discriminant(&state.processes[usize::from(process)]));

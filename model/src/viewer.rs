@@ -76,7 +76,7 @@ impl Viewer {
         with!(self, system => moves::initial_stores(system))
     }
 
-    /// The state graph, as far as its first `max_states` states.
+    /// The state graph, explored until it has `max_states` states.
     pub fn graph(&self, max_states: usize) -> moves::Graph {
         with!(self, system => moves::graph(system, max_states))
     }

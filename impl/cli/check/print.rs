@@ -75,7 +75,10 @@ fn outcome(report: &Report) -> String {
     let unreached = report.witnesses.iter().find(|witness| !witness.reached).filter(|_| !report.ok);
     match (&report.counterexample, report.expect, report.verdict) {
         (Some(found), _, _) if report.ok => format!("breaks {}, as it must", found.property),
-        (Some(found), Some(expected), _) => format!("BREAKS {}, and not {expected}", found.property),
+        (Some(found), Some(expected), _) if report.exhausted => {
+            format!("BREAKS {}, and not {expected}", found.property)
+        }
+        (Some(found), Some(expected), _) => format!("BREAKS {}; {cut} with {expected} unknown", found.property),
         (Some(found), None, _) => format!("BREAKS {}", found.property),
         (None, _, Verdict::Incomplete) => format!("INCOMPLETE: {cut}"),
         (None, Some(expected), _) => format!("HOLDS, but was to break {expected}"),

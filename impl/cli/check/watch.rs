@@ -7,6 +7,8 @@ use indicatif::ProgressBar;
 use inlockstep_model::{Limits, Progress, Report, Scenario};
 use tokio::signal::unix::{SignalKind, signal};
 
+use crate::exit::Exit;
+
 pub(super) struct Watch(Arc<Progress>);
 
 impl Watch {
@@ -19,6 +21,9 @@ impl Watch {
         thread::spawn(move || {
             runtime.block_on(interrupts.recv());
             progress.interrupt();
+            // A second Ctrl-C does not wait for the verdicts.
+            runtime.block_on(interrupts.recv());
+            std::process::exit(Exit::Incomplete.status().into());
         });
         Ok(watch)
     }

@@ -184,7 +184,8 @@ impl World for Reservation {
     }
 
     fn is_vast(&self) -> bool {
-        self.bounds.orders > 5 || self.sites.len() > 8
+        let is_heavy = self.bounds.orders > 2 && self.bounds.stock.iter().any(|&units| units > 8);
+        is_heavy || self.bounds.orders > 5 || self.sites.len() > 8
     }
 
     fn initial_rows(&self) -> Vec<Row> {
