@@ -28,8 +28,8 @@ pub(crate) fn check<W: Words>(
 ) -> Report {
     let position = |name| system.claims.iter().position(|claim| claim.name == name);
     let expected = scenario.expect().and_then(position);
-    let aim =
-        expected.or_else(|| position(flaws::find(scenario.protocol(), scenario.variant()?.name())?.breaks.name()));
+    let flaw = scenario.variant().and_then(|variant| flaws::find(scenario.protocol(), variant.name()));
+    let aim = expected.or_else(|| position(flaw.as_ref()?.breaks.name()));
     let graph = search::explore(system, limits, progress, started, |violated: Marks, states| {
         let is_found = aim.map_or(violated != 0, |aim| violated & (1 << aim) != 0);
         is_found && (expected.is_some() || states >= STATES_AFTER_A_VIOLATION)
@@ -66,7 +66,7 @@ pub(crate) fn check<W: Words>(
         path: found.as_ref().map(|found| found.path.clone()),
         loop_start: found.as_ref().and_then(|found| found.loop_start),
     };
-    let is_witnessed = scenario.variant().is_some() || witnesses.iter().all(|witness| witness.reached);
+    let is_witnessed = flaw.is_some() || witnesses.iter().all(|witness| witness.reached);
     Report {
         scenario: scenario.name().into(),
         about: scenario.about().into(),

@@ -10,7 +10,7 @@ use inlockstep_protocol::reservation::coordinator::{self, Coordinator};
 use inlockstep_protocol::reservation::participant::{self, Participant};
 use inlockstep_protocol::turn::{Durable, Machine, Received, Step};
 
-use crate::{Claim, Stores};
+use crate::{Bounds, Claim, Stores};
 
 /// What a machine's step returns.
 pub type StepOf<M> = Step<<M as Machine>::Outcome, <M as Machine>::Message>;
@@ -130,6 +130,14 @@ impl Variant {
     #[must_use]
     pub fn blind_commit(self) -> Self {
         Self { is_blind: true, ..self }
+    }
+
+    /// Whether it changes a part that only the other protocol has.
+    pub(crate) fn is_foreign_to(&self, bounds: &Bounds) -> bool {
+        match bounds {
+            Bounds::Replication(_) => self.coordinator.is_some() || self.participant.is_some(),
+            Bounds::Reservation(_) => self.owner.is_some() || self.replica.is_some() || self.subscription.is_some(),
+        }
     }
 
     pub(crate) fn is_blind(&self) -> bool {

@@ -76,8 +76,13 @@ impl Scenario {
     /// Checks this variant in place of the sound protocol, or of the scenario's flaw.
     ///
     /// The search then does without symmetry, because your rule may tell one order from another.
+    ///
+    /// # Panics
+    /// If the variant changes a part of the other protocol, which this scenario would never run.
     #[must_use]
     pub fn with_variant(mut self, variant: Variant) -> Self {
+        let (name, protocol) = (variant.name(), self.protocol());
+        assert!(!variant.is_foreign_to(&self.bounds), "`{name}` changes a part that {protocol} does not have");
         self.variant = Some(variant);
         self.reductions.symmetry = false;
         self

@@ -25,6 +25,24 @@ fn a_coordinator_that_never_resends_does_not_settle() {
 }
 
 #[test]
+#[should_panic = "`never-resends` changes a part that replication does not have"]
+fn a_rule_of_the_other_protocol_is_refused() {
+    let _ = scenario("replication", "").with_variant(never_resends());
+}
+
+#[test]
+fn a_variant_that_is_safe_because_it_commits_nothing_is_not_as_expected() {
+    let refuses = Variant::new("refuses", "").coordinator(|sound, state, input| match input.signal {
+        coordinator::Signal::Confirm => {
+            sound.step(state, &coordinator::Input { signal: coordinator::Signal::Cancel, ..input.clone() })
+        }
+        _ => sound.step(state, input),
+    });
+    let report = check(&scenario("reservation", "manual = true").with_variant(refuses));
+    assert_eq!((report.verdict, report.ok), (Verdict::Holds, false));
+}
+
+#[test]
 fn a_timer_that_is_never_armed_never_fires() {
     let unarmed =
         Variant::new("unarmed", "").coordinator(|sound, state, input| sound.step(state, input).timer(Timer::Keep));
