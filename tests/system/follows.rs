@@ -96,6 +96,21 @@ async fn raising_the_first_version_under_parked_events_is_refused_by_name() {
 }
 
 #[tokio::test]
+async fn changing_the_first_version_of_applied_histories_is_refused_by_name() {
+    let mut deployment = Deployment::new(Store::Sqlite, FOLLOWER);
+    let broker = Broker::ticketing(deployment.nats_client().await).await;
+    let mut orders = deployment.start("orders").await;
+    publish(&broker, 0).await;
+    orders.history_of(CZQ, 1).await;
+    orders.stop().await;
+
+    deployment.configure(&FOLLOWER.replace("first_version = 0", "first_version = 1"));
+    let (code, log) = deployment.instance(&["orders"], "").refusal().await;
+    assert_eq!(code, Some(2));
+    assert!(log.contains("`first_version` of legacy cannot be changed to 1: its histories start at 0"), "{log}");
+}
+
+#[tokio::test]
 async fn a_restored_follower_catches_up_once_its_consumers_are_deleted() {
     let deployment = Deployment::new(Store::Sqlite, FOLLOWER);
     let broker = Broker::ticketing(deployment.nats_client().await).await;

@@ -2,10 +2,11 @@
 
 use std::fmt;
 
-use super::BATCH;
 use crate::store::{Connection, FromValue, Result, Row, StoreError, Value};
 
 const SHOWN_CHARACTERS: usize = 200;
+/// How many rows are looked up in another store at once. They are few, because one order can have a megabyte.
+const BATCH: usize = 64;
 
 struct Cell(Value<'static>);
 

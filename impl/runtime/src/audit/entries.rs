@@ -108,9 +108,7 @@ pub(super) fn replica_role(connection: &mut Connection, settings: &Service) -> R
     let next = "SELECT collection FROM replicas WHERE collection > ?1 ORDER BY collection LIMIT 1";
     while let Some(text) = connection.one(next, &row![&after], |row| readable(row.take::<String>()))?.flatten() {
         if let Some(collection) = text.parse::<Name>().ok().filter(|collection| !firsts.contains_key(collection)) {
-            let sql = "SELECT version FROM replica_journal WHERE collection = ?1 AND through IS NOT NULL
-                       ORDER BY key, version LIMIT 1";
-            let first = connection.one(sql, &row![&collection], |row| readable(row.take()))?.flatten();
+            let first = readable(roles::replica::first_applied(connection, &collection))?.flatten();
             // With nothing applied, every entry is parked.
             firsts.insert(collection, first.unwrap_or(Version(0)));
         }

@@ -5,11 +5,12 @@ use std::sync::atomic::Ordering;
 use super::cells::{self, Named, differences};
 use super::findings::{Findings, MATCHES_JOURNAL};
 use super::tables::{self, Compared};
-use super::{Audited, BATCH, Progress};
+use super::{Audited, Progress};
 use crate::roles::Role;
 use crate::roles::owner::OUTBOX;
 use crate::store::{Connection, Result, Table, Value};
 
+const BATCH: usize = 512;
 const BATCH_BYTES: usize = 1 << 20;
 
 /// A role whose journal can be read back.

@@ -35,8 +35,6 @@ use crate::{Config, Fatal};
 
 /// Each thread has a scratch database with a cache of its own, so this bounds the memory.
 const MAX_THREADS: usize = 4;
-/// How many rows are stepped, or looked up in another store, at once.
-const BATCH: usize = 512;
 
 /// What an audit found.
 #[derive(Debug, Default, Serialize)]

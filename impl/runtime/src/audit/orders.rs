@@ -102,14 +102,15 @@ fn check_hold(coordinator: &Name, at: &Name, id: &OrderId, hold: &Hold, order: O
             format_args!("order {id} is released at {at} after a yes, and {coordinator} has no decision for it");
         found.add(coordinator, DURABLE, id, detail);
     }
-    let wants = order.placement.iter().flat_map(|placement| placement.terms.wants(at));
-    let asked = wants.map(|want| u64::from(want.quantity)).sum();
+    // An order that an operator cancelled after a restore does not know what it had asked for.
+    let Some(placement) = &order.placement else { return };
+    let asked = placement.terms.wants(at).into_iter().map(|want| u64::from(want.quantity)).sum();
     found.check(at, exclusive_order(id, at, asked, hold.units().count() as u64));
 }
 
 fn look_up<'a, T>(
     connection: &mut Connection,
-    table: &Table,
+    table: &'static Table,
     ids: impl Iterator<Item = &'a OrderId>,
     take: impl Fn(&mut Row<'_>) -> Result<(OrderId, T)>,
 ) -> Result<HashMap<OrderId, T>> {

@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 
 use crate::clock;
 use crate::config::Follow;
-use crate::roles::replica::{Cargo, Job, Subject};
+use crate::roles::replica::{Cargo, Job, Subject, first_applied};
 use crate::store::{Connection, StoreError, row};
 
 /// A collection that a service keeps a replica of.
@@ -23,14 +23,29 @@ pub(crate) struct Source {
 }
 
 impl Source {
-    /// A key that has parked what is now its first version, because `first_version` was raised. No event would ever
-    /// release it.
-    pub(crate) fn stranded_key(&self, connection: &mut Connection) -> Result<Option<Key>, StoreError> {
+    /// Why the store does not fit `first_version`, where that has been changed since events were stored.
+    pub(crate) fn misfit(&self, connection: &mut Connection) -> Result<Option<String>, StoreError> {
+        let (collection, first) = (&self.collection, self.rules.first);
+        if self.follows.is_none() {
+            return Ok(None);
+        }
+        if let Some(applied) = first_applied(connection, collection)?.filter(|applied| *applied != first) {
+            return Ok(Some(format!(
+                "`first_version` of {collection} cannot be changed to {first}: its histories start at {applied}. \
+                 Follow the stream under a new collection name"
+            )));
+        }
+        // No event would ever release a key that has parked what is now its first version.
         let sql = "SELECT key FROM replicas AS r WHERE collection = ?1 AND parked > 0 AND version IS NULL AND EXISTS
                        (SELECT 1 FROM replica_journal AS j
                         WHERE j.collection = r.collection AND j.key = r.key AND j.version <= ?2)
                    LIMIT 1";
-        connection.one(sql, &row![&self.collection, self.rules.first], |row| row.take())
+        Ok(connection.one(sql, &row![collection, first], |row| row.take::<Key>())?.map(|key| {
+            format!(
+                "`first_version` of {collection} cannot be raised to {first}: key {key:?} has parked events that \
+                 wait for an earlier version. Publish that version, or follow the stream under a new collection name"
+            )
+        }))
     }
 
     pub(crate) fn read(&self, payload: Bytes) -> Job {

@@ -164,6 +164,13 @@ fn load_letters(connection: &mut Connection, slots: &mut Slots<Subject, Replicat
     })
 }
 
+/// The version at which a collection's histories start, if any has.
+pub(crate) fn first_applied(connection: &mut Connection, collection: &Name) -> Result<Option<Version>> {
+    let sql = "SELECT version FROM replica_journal WHERE collection = ?1 AND through IS NOT NULL
+               ORDER BY key, version LIMIT 1";
+    connection.one(sql, &row![collection], |row| row.take())
+}
+
 /// Takes a version and a fingerprint from a row of `replicas`.
 pub(crate) fn take_head(row: &mut Row<'_>) -> Result<Option<Head>> {
     let (version, fingerprint): (Option<_>, Option<_>) = (row.take()?, row.take()?);
