@@ -7,12 +7,13 @@ use std::path::PathBuf;
 use anyhow::anyhow;
 use inlockstep_explorer::Explorer;
 use inlockstep_model::{Limits, Scenario, Verdict};
+use inlockstep_runtime::config::parse_listen;
 use inlockstep_sandbox::Scratch;
 
 use crate::exit::Exit;
 use crate::output::outln;
 
-/// Shows counterexamples in a browser, as sequence diagrams that you can step through and branch from
+/// Show counterexamples in a browser, as sequence diagrams that you can step through and branch from
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// A built-in scenario to check and link to, or a file (a word with `/` or `.toml`)
@@ -22,7 +23,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     /// Where to listen; port 0 picks a free one. There is no login
-    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7421")]
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7421", value_parser = parse_listen)]
     listen: SocketAddr,
 }
 

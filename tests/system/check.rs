@@ -36,6 +36,28 @@ async fn with_no_arguments_every_listed_scenario_that_is_not_deep_is_as_expected
     let rows = stdout.lines().skip(1).map_while(|row| row.split_whitespace().next());
     let quick = listed.iter().filter(|scenario| scenario["deep"] == false);
     assert_eq!(rows.collect::<Vec<_>>(), quick.map(|scenario| scenario["name"].as_str().unwrap()).collect::<Vec<_>>());
+
+    let manual = include_str!("../../docs/guarantees.md");
+    for row in stdout.lines().skip(1).take_while(|row| !row.is_empty()) {
+        if let [name, "holds", states, ..] = row.split_whitespace().collect::<Vec<_>>()[..] {
+            let line = manual.lines().find(|line| line.starts_with(&format!("| `{name}` |")));
+            assert!(line.is_some_and(|line| line.ends_with(&format!(" {states} |"))), "{row}\n{line:?}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_long_search_shows_its_progress_on_a_terminal() {
+    let folder = Scratch::new("terminal").unwrap();
+    let screen = folder.path().join("screen");
+    fs::write(folder.path().join("endless.toml"), ENDLESS).unwrap();
+    let mut terminal = std::process::Command::new("script");
+    terminal.args(["--quiet", "--command", r#"exec "$LOCKSTEP" check endless.toml --threads 1"#, "/dev/null"]);
+    terminal.env("LOCKSTEP", lockstep(&[]).get_program()).env("TERM", "xterm").current_dir(folder.path());
+    terminal.stdin(std::process::Stdio::null()).stdout(fs::File::create(&screen).unwrap());
+    let _search = Process::spawn(&mut terminal).unwrap();
+    let shown = || String::from_utf8_lossy(&fs::read(&screen).unwrap()).into_owned();
+    eventually("progress", async || shown().contains("Ctrl-C stops").then_some(()).ok_or_else(shown)).await;
 }
 
 #[tokio::test]

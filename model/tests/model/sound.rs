@@ -11,7 +11,7 @@ fn every_sound_scenario_is_exhausted_and_holds_with_its_pinned_count() {
 }
 
 #[test]
-#[ignore = "slow; run with --release"]
+#[ignore = "slow; run by `make deep`"]
 fn the_deep_scenarios_are_exhausted_and_hold_with_their_pinned_counts() {
     let reports = ["replication-deep", "reservation-deep"].map(|name| check(&builtin(name)));
     reports.iter().for_each(assert_holds);
