@@ -27,7 +27,9 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
-    let runtime = tokio::runtime::Runtime::new()?;
+    // Each driver has a thread of its own, and needs a core too.
+    let workers = std::thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2));
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build()?;
     // From here on a signal ends the process in order, and the private server's files go with it.
     let mut signals = runtime.block_on(async { Signals::new() })?;
     let (mut config, _private) = match &args.config {

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use inlockstep_protocol::turn::Ack;
 use tokio::sync::oneshot;
 
-use crate::links::Bus;
+use crate::links::Post;
 use crate::roles::Role;
 use crate::store::StoreError;
 
@@ -56,20 +56,16 @@ impl<R: Role> Origin<R> {
         }
     }
 
-    pub(super) fn acknowledge(self, bus: &Bus, finished: Finished<R>, ack: Option<Ack>) {
+    /// Answers a caller, or gives what to post for a stream entry.
+    pub(super) fn acknowledge(self, finished: Result<Finished<R>, StoreError>, ack: Option<Ack>) -> Option<Post> {
         match self {
-            // A caller that has gone away needs no answer.
-            Self::Caller(caller) => drop(caller.send(Ok(finished))),
-            Self::Peer(_) => {}
-            Self::Stream(entry) => bus.post(entry, None, if ack.is_some() { ACK } else { COME_AGAIN }),
-        }
-    }
-
-    pub(super) fn fail(self, bus: &Bus, error: &StoreError) {
-        match self {
-            Self::Caller(caller) => drop(caller.send(Err(error.clone()))),
-            Self::Peer(_) => {}
-            Self::Stream(entry) => bus.post(entry, None, COME_AGAIN),
+            Self::Caller(caller) => {
+                // A caller that has gone away needs no answer.
+                let _ = caller.send(finished);
+                None
+            }
+            Self::Peer(_) => None,
+            Self::Stream(entry) => Some(Post::notice(entry, if ack.is_some() { ACK } else { COME_AGAIN })),
         }
     }
 }

@@ -18,7 +18,7 @@ use tokio::sync::Notify;
 pub(crate) use delivery::{Delivery, Finished, Origin};
 pub(crate) use queue::Queue;
 
-use crate::links::{Bus, Trouble};
+use crate::links::{Bus, Post, Trouble};
 use crate::metrics::RoleMeter;
 use crate::roles::{Role, Turn};
 use crate::store::{Store, StoreError};
@@ -28,8 +28,8 @@ const CONTENTION_LIMIT: Duration = Duration::from_secs(3);
 
 /// Where a role's turns go once they are committed.
 pub(crate) trait Outlet<R: Role>: Send + 'static {
-    /// Sends a message. `reply` is where the input's sender waits for an answer.
-    fn send(&self, job: &R::Job, reply: Option<&Subject>, message: R::Message);
+    /// Addresses a message, unless it stays in this process. `reply` is where the input's sender waits for an answer.
+    fn send(&self, job: &R::Job, reply: Option<&Subject>, message: R::Message) -> Option<Post>;
 
     /// Tells the log, and whoever waits for this subject in this process.
     fn finished(&self, job: &R::Job, finished: &Finished<R>);
@@ -98,24 +98,23 @@ impl<R: Role> Driver<R> {
         };
         checkpoints.reach(Stage::Committed)?;
 
-        let mut sent = Vec::with_capacity(turns.len());
+        let (mut sent, mut posts) = (Vec::with_capacity(turns.len()), Vec::new());
         for (Turn { job, stepped, view }, (origin, _)) in turns.into_iter().zip(&origins) {
-            sent.push((
-                job,
-                view,
-                stepped.commit(&durable).send(|message| self.outlet.send(job, origin.reply(), message)),
-            ));
+            let send = |message| posts.extend(self.outlet.send(job, origin.reply(), message));
+            sent.push((job, view, stepped.commit(&durable).send(send)));
         }
+        self.bus.post(posts);
         checkpoints.reach(Stage::Sent)?;
 
-        let now = Instant::now();
+        let (now, mut acks) = (Instant::now(), Vec::new());
         for ((job, view, sent), (origin, arrived)) in sent.into_iter().zip(origins) {
             let (outcome, ack) = sent.acknowledge();
             let finished = Finished { outcome, view };
             self.outlet.finished(job, &finished);
             self.meter.turn(outcome.into(), now - arrived);
-            origin.acknowledge(&self.bus, finished, ack);
+            acks.extend(origin.acknowledge(Ok(finished), ack));
         }
+        self.bus.post(acks);
         self.committed.notify_waiters();
         self.meter.batch(0);
         self.trouble.note("commit", Ok::<_, StoreError>(()));
@@ -162,7 +161,8 @@ impl<R: Role> Driver<R> {
         }
         self.meter.batch(batch.len());
         self.trouble.note("commit", Err::<(), _>(&error));
-        batch.into_iter().for_each(|delivery| delivery.origin.fail(&self.bus, &error));
+        let refusals = batch.into_iter().filter_map(|delivery| delivery.origin.acknowledge(Err(error.clone()), None));
+        self.bus.post(refusals.collect());
         ControlFlow::Continue(())
     }
 }

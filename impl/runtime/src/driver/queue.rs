@@ -1,78 +1,73 @@
 //! The bounded queue in front of a driver, and the thread that empties it.
 
+use std::collections::VecDeque;
 use std::io;
+use std::sync::{Arc, mpsc as sync_mpsc};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
-use tokio::sync::mpsc::error::TrySendError;
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::{Semaphore, TryAcquireError, mpsc, oneshot};
 
 use super::{Delivery, Driver, Finished, Origin, Unchecked};
 use crate::Error;
 use crate::roles::Role;
 use crate::store::StoreError;
 
-const CAPACITY: usize = 2048;
-const BATCH_TURNS: usize = 1024;
+/// The limits are in bytes, since an input may have a hundred or a million.
+const QUEUE_BYTES: usize = 16 << 20;
 const BATCH_BYTES: usize = 4 << 20;
+/// What an input costs beyond its payload.
+const INPUT_BYTES: usize = 512;
 /// How long a client waits for its turn. A batch or two ahead of it may each be waiting on a store that hangs.
 const CLIENT_PATIENCE: Duration = Duration::from_secs(5);
 
-/// `None` tells the driver to stop, once it has finished everything ahead of that.
-pub(crate) struct Queue<R: Role>(mpsc::Sender<Option<Delivery<R>>>);
+pub(crate) struct Queue<R: Role> {
+    /// `None` tells the driver to stop, once it has finished everything ahead of that.
+    inputs: mpsc::UnboundedSender<Option<Delivery<R>>>,
+    /// One permit for each byte.
+    room: Arc<Semaphore>,
+}
 
 impl<R: Role> Clone for Queue<R> {
     fn clone(&self) -> Self {
-        Self(self.0.clone())
+        Self { inputs: self.inputs.clone(), room: self.room.clone() }
     }
+}
+
+fn bytes<R: Role>(job: &R::Job) -> usize {
+    (INPUT_BYTES + R::weight(job)).min(BATCH_BYTES)
 }
 
 impl<R: Role> Queue<R> {
     /// Gives a driver a thread. A batch is whatever has arrived: the driver never waits to fill one.
-    pub(crate) fn start(mut driver: Driver<R>) -> io::Result<(Self, JoinHandle<()>)> {
-        let (sender, mut receiver) = mpsc::channel::<Option<Delivery<R>>>(CAPACITY);
-        let span = tracing::error_span!("driver", role = R::NAME);
-        let thread = std::thread::Builder::new().name(R::NAME.to_owned()).spawn(move || {
-            let _entered = span.enter();
-            while let Some(mut next) = receiver.blocking_recv() {
-                let (mut batch, mut bytes) = (Vec::new(), 0);
-                loop {
-                    match next {
-                        // Behind a store that hangs these would pile up, and land long after their clients' retries.
-                        Some(delivery) if delivery.origin.is_abandoned() => {}
-                        Some(delivery) => {
-                            bytes += R::weight(&delivery.job);
-                            batch.push(delivery);
-                        }
-                        None => receiver.close(),
-                    }
-                    if batch.len() == BATCH_TURNS || bytes >= BATCH_BYTES {
-                        break;
-                    }
-                    let Ok(more) = receiver.try_recv() else { break };
-                    next = more;
-                }
-                if !batch.is_empty() {
-                    let _ = driver.run(batch, &mut Unchecked);
-                }
-            }
-        })?;
-        Ok((Self(sender), thread))
+    pub(crate) fn start(driver: Driver<R>) -> io::Result<(Self, JoinHandle<()>)> {
+        let ((inputs, arrivals), (groups, grouped)) = (mpsc::unbounded_channel(), sync_mpsc::channel());
+        let (room, span) = (Arc::new(Semaphore::new(QUEUE_BYTES)), tracing::error_span!("driver", role = R::NAME));
+        let queue = Self { inputs, room: room.clone() };
+        let thread = std::thread::Builder::new().name(R::NAME.to_owned());
+        let thread = thread.spawn(move || span.in_scope(|| drive(driver, &grouped, &room)))?;
+        tokio::spawn(gather(arrivals, groups));
+        Ok((queue, thread))
     }
 
     /// Queues an input from NATS, and waits for room. What is on its way thus goes ahead of new work from clients.
     pub(crate) async fn push(&self, job: R::Job, origin: Origin<R>) {
         // A driver that has stopped loses the input, as the network could have.
-        let _ = self.0.send(Some(Delivery::new(job, origin))).await;
+        if let Ok(room) = self.room.acquire_many(bytes::<R>(&job) as u32).await {
+            room.forget();
+            let _ = self.inputs.send(Some(Delivery::new(job, origin)));
+        }
     }
 
     /// Runs a client's input, unless the queue is full.
     pub(crate) async fn call(&self, job: R::Job) -> Result<Finished<R>, Error> {
+        match self.room.try_acquire_many(bytes::<R>(&job) as u32) {
+            Ok(room) => room.forget(),
+            Err(TryAcquireError::NoPermits) => return Err(Error::Overloaded),
+            Err(TryAcquireError::Closed) => return Err(Error::Stopping),
+        }
         let (caller, finished) = oneshot::channel();
-        self.0.try_send(Some(Delivery::new(job, Origin::Caller(caller)))).map_err(|refused| match refused {
-            TrySendError::Full(_) => Error::Overloaded,
-            TrySendError::Closed(_) => Error::Stopping,
-        })?;
+        self.inputs.send(Some(Delivery::new(job, Origin::Caller(caller)))).map_err(|_| Error::Stopping)?;
         match tokio::time::timeout(CLIENT_PATIENCE, finished).await {
             Ok(finished) => Ok(finished.map_err(|_| Error::Stopping)??),
             Err(_) => Err(Error::Unavailable(format!("it gave no answer within {CLIENT_PATIENCE:?}"))),
@@ -91,12 +86,58 @@ impl<R: Role> Queue<R> {
         finished.into_iter().flatten().map(|finished| finished.map(|finished| finished.outcome)).collect()
     }
 
-    pub(crate) async fn close(&self) {
-        let _ = self.0.send(None).await;
+    pub(crate) fn close(&self) {
+        self.room.close();
+        let _ = self.inputs.send(None);
     }
 
     /// Resolves when the driver takes no more inputs, also after a panic.
     pub(crate) async fn closed(&self) {
-        self.0.closed().await;
+        self.inputs.closed().await;
+    }
+}
+
+/// Passes on together the inputs that arrived together. Woken for the first alone, the driver would spend a commit on
+/// it, and its one reply would split the next service's batch in turn.
+async fn gather<R: Role>(
+    mut arrivals: mpsc::UnboundedReceiver<Option<Delivery<R>>>,
+    groups: sync_mpsc::Sender<Vec<Delivery<R>>>,
+) {
+    let mut arrived = Vec::new();
+    while arrivals.recv_many(&mut arrived, usize::MAX).await > 0 {
+        // Requests that are ready on other connections get their turn first.
+        tokio::task::yield_now().await;
+        arrived.extend(std::iter::from_fn(|| arrivals.try_recv().ok()));
+        if arrived.iter().any(Option::is_none) {
+            arrivals.close();
+        }
+        if groups.send(arrived.drain(..).flatten().collect()).is_err() {
+            return;
+        }
+    }
+}
+
+fn drive<R: Role>(mut driver: Driver<R>, groups: &sync_mpsc::Receiver<Vec<Delivery<R>>>, room: &Semaphore) {
+    let mut waiting = VecDeque::new();
+    loop {
+        if waiting.is_empty() {
+            let Ok(group) = groups.recv() else { return };
+            waiting.extend(group);
+        }
+        waiting.extend(groups.try_iter().flatten());
+        let (mut batch, mut taken) = (Vec::with_capacity(waiting.len()), 0);
+        while taken < BATCH_BYTES
+            && let Some(delivery) = waiting.pop_front()
+        {
+            taken += bytes::<R>(&delivery.job);
+            // Behind a store that hangs these would pile up, and land long after their clients' retries.
+            if !delivery.origin.is_abandoned() {
+                batch.push(delivery);
+            }
+        }
+        room.add_permits(taken);
+        if !batch.is_empty() {
+            let _ = driver.run(batch, &mut Unchecked);
+        }
     }
 }

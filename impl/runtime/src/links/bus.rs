@@ -10,6 +10,7 @@ use inlockstep_protocol::Name;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::courier::{Courier, Post};
 use crate::{Config, Fatal};
 
 /// Room for the messages and acknowledgements of several full batches.
@@ -21,6 +22,7 @@ pub(crate) struct Bus {
     pub(crate) client: Client,
     pub(crate) jetstream: jetstream::Context,
     pub(crate) namespace: Name,
+    courier: Courier,
 }
 
 impl Bus {
@@ -37,7 +39,7 @@ impl Bus {
         let client = connected.map_err(|error| Fatal::new(format_args!("cannot connect to NATS: {error}")))?;
         let jetstream =
             jetstream::ContextBuilder::new().timeout(API_TIMEOUT).ack_timeout(API_TIMEOUT).build(client.clone());
-        Ok(Self { client, jetstream, namespace: config.namespace.clone() })
+        Ok(Self { courier: Courier::start(client.clone()), client, jetstream, namespace: config.namespace.clone() })
     }
 
     pub(crate) fn is_connected(&self) -> bool {
@@ -52,26 +54,15 @@ impl Bus {
 
     /// Publishes without waiting, from any thread. With NATS down or far behind the message is dropped: every sender
     /// repeats itself anyway, and a driver must keep serving its clients.
-    pub(crate) fn post(&self, subject: Subject, reply: Option<Subject>, payload: Bytes) {
-        if !self.is_connected() {
-            return;
-        }
-        let publish = async {
-            match reply {
-                Some(reply) => self.client.publish_with_reply(subject, reply, payload).await,
-                None => self.client.publish(subject, payload).await,
-            }
-        };
-        if let Some(Err(error)) = tokio::task::coop::unconstrained(publish).now_or_never() {
-            tracing::warn!(cause = %error, "NATS does not take a message");
+    pub(crate) fn post(&self, posts: Vec<Post>) {
+        if self.is_connected() {
+            self.courier.take(posts);
         }
     }
 
     /// Replies to a request, if its sender wants a reply.
     pub(crate) fn reply(&self, to: Option<&Subject>, message: &impl Serialize) {
-        if let Some(subject) = to {
-            self.post(subject.clone(), None, encode(message));
-        }
+        self.post(Vec::from_iter(Post::reply(to, message)));
     }
 
     /// No responder, a timeout and a reply that cannot be read all mean the same: no answer yet.
@@ -100,7 +91,7 @@ impl Bus {
     /// Waits briefly for what was posted to leave.
     pub(crate) async fn flush(&self) {
         if self.is_connected() {
-            let _ = tokio::time::timeout(API_TIMEOUT, self.client.flush()).await;
+            let _ = tokio::time::timeout(API_TIMEOUT, self.courier.delivered().then(|()| self.client.flush())).await;
         }
     }
 }

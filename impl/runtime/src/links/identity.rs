@@ -9,8 +9,8 @@ use inlockstep_protocol::wire::{self, V1};
 use inlockstep_protocol::{DatabaseId, Name, Time};
 use serde::{Deserialize, Serialize};
 
-use super::Bus;
 use super::bus::{decode, encode};
+use super::{Bus, Post};
 use crate::{Fatal, clock};
 
 const ANSWER_WAIT: Duration = Duration::from_secs(1);
@@ -51,7 +51,7 @@ impl Claim {
         let mut announce = tokio::time::interval(ANNOUNCE_EVERY);
         loop {
             tokio::select! {
-                _ = announce.tick() => self.bus.post(subject.clone().into(), None, encode(&self.own)),
+                _ = announce.tick() => self.bus.post(vec![Post::notice(subject.clone().into(), encode(&self.own))]),
                 Some(message) = self.peers.next() => match (&message.reply, decode::<Identity>(&message)) {
                     (Some(newcomer), _) => self.bus.reply(Some(newcomer), &self.own),
                     (None, Some(peer)) if peer.database != self.own.database && peer < self.own => {

@@ -2,6 +2,7 @@
 
 mod bus;
 pub(crate) mod consumer;
+mod courier;
 pub(crate) mod identity;
 pub(crate) mod outlets;
 pub(crate) mod relay;
@@ -14,6 +15,7 @@ pub(crate) mod timers;
 
 use async_nats::jetstream::response::Response;
 pub(crate) use bus::Bus;
+pub(crate) use courier::Post;
 
 /// The description of a stream or a consumer is this, and the id of the database that it serves.
 const DESCRIPTION: &str = "Lockstep database ";

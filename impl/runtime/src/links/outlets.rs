@@ -3,12 +3,11 @@
 use async_nats::Subject;
 use inlockstep_protocol::replication::{Event, Head, owner, replica};
 use inlockstep_protocol::reservation::{coordinator, participant};
-use inlockstep_protocol::wire;
+use inlockstep_protocol::{Name, wire};
 use tokio::sync::mpsc;
 use tracing::{debug, error, warn};
 
-use super::Bus;
-use super::bus::encode;
+use super::Post;
 use super::relay::Unsent;
 use crate::driver::{Finished, Outlet};
 use crate::node::Waiters;
@@ -20,9 +19,10 @@ use crate::roles::replica::{self as replica_role, Cargo, ReplicaRole};
 pub(crate) struct OwnerOutlet(pub(crate) mpsc::Sender<Unsent>);
 
 impl Outlet<OwnerRole> for OwnerOutlet {
-    fn send(&self, job: &owner_role::Job, _: Option<&Subject>, event: Event) {
+    fn send(&self, job: &owner_role::Job, _: Option<&Subject>, event: Event) -> Option<Post> {
         // A relay that has no room finds the event in the outbox.
         let _ = self.0.try_send((job.collection.clone(), event));
+        None
     }
 
     fn finished(&self, job: &owner_role::Job, Finished { outcome, view }: &Finished<OwnerRole>) {
@@ -35,7 +35,9 @@ pub(crate) struct ReplicaOutlet;
 
 impl Outlet<ReplicaRole> for ReplicaOutlet {
     /// Readers are woken once for a whole batch, and find the versions in the store.
-    fn send(&self, _: &replica_role::Job, _: Option<&Subject>, _: Head) {}
+    fn send(&self, _: &replica_role::Job, _: Option<&Subject>, _: Head) -> Option<Post> {
+        None
+    }
 
     fn finished(&self, job: &replica_role::Job, finished: &Finished<ReplicaRole>) {
         let (collection, key) = (job.subject.collection.as_str(), job.subject.key_text());
@@ -52,20 +54,20 @@ impl Outlet<ReplicaRole> for ReplicaOutlet {
 }
 
 pub(crate) struct CoordinatorOutlet {
-    pub(crate) bus: Bus,
+    pub(crate) namespace: Name,
     /// Replies come to this subject and one more token: the participant's name.
     pub(crate) inbox: String,
     pub(crate) waiters: Waiters,
 }
 
 impl Outlet<CoordinatorRole> for CoordinatorOutlet {
-    fn send(&self, _: &coordinator::Input, reply: Option<&Subject>, message: coordinator::Message) {
+    fn send(&self, _: &coordinator::Input, reply: Option<&Subject>, message: coordinator::Message) -> Option<Post> {
         match message {
             coordinator::Message::Request(to, request) => {
-                let subject = wire::participant_subject(&self.bus.namespace, &to);
-                self.bus.post(subject.into(), Some(format!("{}.{to}", self.inbox).into()), encode(&request));
+                let subject = wire::participant_subject(&self.namespace, &to);
+                Some(Post::request(subject, format!("{}.{to}", self.inbox), &request))
             }
-            coordinator::Message::Ruling(_, ruling) => self.bus.reply(reply, &ruling),
+            coordinator::Message::Ruling(_, ruling) => Post::reply(reply, &ruling),
         }
     }
 
@@ -97,18 +99,18 @@ impl Outlet<CoordinatorRole> for CoordinatorOutlet {
 }
 
 pub(crate) struct ParticipantOutlet {
-    pub(crate) bus: Bus,
+    pub(crate) namespace: Name,
     /// Rulings come to this subject.
     pub(crate) inbox: String,
 }
 
 impl Outlet<ParticipantRole> for ParticipantOutlet {
-    fn send(&self, _: &participant::Input, reply: Option<&Subject>, message: participant::Message) {
+    fn send(&self, _: &participant::Input, reply: Option<&Subject>, message: participant::Message) -> Option<Post> {
         match message {
-            participant::Message::Reply(answer) => self.bus.reply(reply, &answer),
+            participant::Message::Reply(answer) => Post::reply(reply, &answer),
             participant::Message::Inquiry(inquiry) => {
-                let subject = wire::coordinator_subject(&self.bus.namespace);
-                self.bus.post(subject.into(), Some(self.inbox.clone().into()), encode(&inquiry));
+                let subject = wire::coordinator_subject(&self.namespace);
+                Some(Post::request(subject, self.inbox.clone(), &inquiry))
             }
         }
     }

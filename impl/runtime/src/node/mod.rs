@@ -71,7 +71,7 @@ impl Node {
     pub async fn stop(&self) {
         self.0.draining.cancel();
         self.0.tasks.stop_links().await;
-        futures_util::future::join_all(self.services().map(Service::close)).await;
+        self.services().for_each(Service::close);
         self.0.tasks.finish().await;
         self.0.bus.flush().await;
     }

@@ -130,18 +130,10 @@ impl Service {
 
     async fn check_first_versions(&self) -> Result<(), Fatal> {
         for Replicated { source, .. } in self.replicas.values() {
-            let (Source { collection, rules, .. }, source) = (source, source.clone());
-            let stranded = self.store.read(move |connection| source.stranded_key(connection)).await;
-            if let Some(key) = stranded.map_err(|error| Fatal::of(&self.name, error))? {
-                let first = rules.first;
-                return Err(Fatal::of(
-                    &self.name,
-                    format_args!(
-                        "`first_version` of {collection} cannot be raised to {first}: key {key:?} has parked events \
-                         that wait for an earlier version. Publish that version, or follow the stream under a new \
-                         collection name"
-                    ),
-                ));
+            let source = source.clone();
+            let misfit = self.store.read(move |connection| source.misfit(connection)).await;
+            if let Some(misfit) = misfit.map_err(|error| Fatal::of(&self.name, error))? {
+                return Err(Fatal::of(&self.name, misfit));
             }
         }
         Ok(())
@@ -157,12 +149,17 @@ impl Service {
         }
         if !self.settings.coordinates.is_empty() {
             let role = CoordinatorRole(Coordinator { database: self.store.database().clone() });
-            let outlet = CoordinatorOutlet { bus: bus.clone(), inbox: inbox.clone(), waiters: self.waiters.clone() };
+            let outlet = CoordinatorOutlet {
+                namespace: bus.namespace.clone(),
+                inbox: inbox.clone(),
+                waiters: self.waiters.clone(),
+            };
             self.coordinator = Some(self.drive(wiring, role, outlet)?);
         }
         if self.settings.participant {
             let role = ParticipantRole(Participant { name: self.name.clone(), hold_timer: config.timing.hold_timer });
-            let queue = self.drive(wiring, role, ParticipantOutlet { bus: bus.clone(), inbox: inbox.clone() })?;
+            let queue =
+                self.drive(wiring, role, ParticipantOutlet { namespace: bus.namespace.clone(), inbox: inbox.clone() })?;
             self.participant = Some(queue);
         }
         if self.settings.owns.is_empty() {
@@ -267,16 +264,11 @@ impl Service {
     }
 
     /// Tells each driver to stop after the inputs that it has.
-    pub(super) async fn close(&self) {
-        async fn close<R: Role>(queue: Option<&Queue<R>>) {
-            if let Some(queue) = queue {
-                queue.close().await;
-            }
-        }
-        close(self.owner.as_ref()).await;
-        close(self.replica.as_ref()).await;
-        close(self.coordinator.as_ref()).await;
-        close(self.participant.as_ref()).await;
+    pub(super) fn close(&self) {
+        self.owner.iter().for_each(Queue::close);
+        self.replica.iter().for_each(Queue::close);
+        self.coordinator.iter().for_each(Queue::close);
+        self.participant.iter().for_each(Queue::close);
     }
 }
 

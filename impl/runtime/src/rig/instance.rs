@@ -16,6 +16,7 @@ use tokio::sync::oneshot;
 use super::{Failure, Rig, Stage, tap};
 use crate::clock;
 use crate::driver::{Checkpoints, Delivery, Driver, Finished, Origin, Outlet};
+use crate::links::Post;
 use crate::links::outlets::{CoordinatorOutlet, OwnerOutlet, ParticipantOutlet, ReplicaOutlet};
 use crate::links::source::Source;
 use crate::metrics::Metrics;
@@ -114,16 +115,21 @@ impl Rig {
             })
         } else if settings.participant {
             let role = ParticipantRole(Participant { name: name.clone(), hold_timer: self.config.timing.hold_timer });
-            self.drive(name, role, ParticipantOutlet { bus, inbox }, |input| match input {
+            self.drive(name, role, ParticipantOutlet { namespace: bus.namespace, inbox }, |input| match input {
                 Input::Participant(job, reply) => Some((job, reply.map(|reply| Origin::Peer(Some(reply))))),
                 _ => None,
             })
         } else {
             let role = CoordinatorRole(Coordinator { database: database.clone() });
-            self.drive(name, role, CoordinatorOutlet { bus, inbox, waiters: <_>::default() }, |input| match input {
-                Input::Coordinator(job, reply) => Some((job, reply.map(|reply| Origin::Peer(Some(reply))))),
-                _ => None,
-            })
+            self.drive(
+                name,
+                role,
+                CoordinatorOutlet { namespace: bus.namespace, inbox, waiters: <_>::default() },
+                |input| match input {
+                    Input::Coordinator(job, reply) => Some((job, reply.map(|reply| Origin::Peer(Some(reply))))),
+                    _ => None,
+                },
+            )
         }
     }
 
@@ -215,8 +221,8 @@ impl<R: Role> Checkpoints for Guide<R> {
 struct Logged<O>(O, Sender<&'static str>);
 
 impl<R: Role, O: Outlet<R>> Outlet<R> for Logged<O> {
-    fn send(&self, job: &R::Job, reply: Option<&Subject>, message: R::Message) {
-        self.0.send(job, reply, message);
+    fn send(&self, job: &R::Job, reply: Option<&Subject>, message: R::Message) -> Option<Post> {
+        self.0.send(job, reply, message)
     }
 
     fn finished(&self, job: &R::Job, finished: &Finished<R>) {

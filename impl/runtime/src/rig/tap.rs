@@ -12,7 +12,7 @@ use tokio::sync::mpsc;
 use super::{Failure, Rig};
 use crate::Config;
 use crate::links::relay::Unsent;
-use crate::links::{Bus, requests};
+use crate::links::{Bus, Post, requests};
 
 /// Something that an instance has sent.
 #[derive(Debug)]
@@ -60,7 +60,7 @@ impl Rig {
         let mut heard =
             Vec::from_iter(std::iter::from_fn(|| tap.handed.try_recv().ok()).map(|(_, event)| Heard::Handed(event)));
         let messages = super::wait(runtime, async {
-            bus.client.publish(marker.clone(), Bytes::new()).await?;
+            bus.post(vec![Post::notice(marker.clone(), Bytes::new())]);
             let before_marker =
                 tap.messages.by_ref().take_while(|message| std::future::ready(message.subject != marker));
             Ok(before_marker.collect::<Vec<_>>().await)

@@ -79,7 +79,7 @@ impl Connection {
     /// Calls `visit` for each of these keys that the table has, with the whole row, in any order.
     pub(crate) fn select<'a, const N: usize>(
         &mut self,
-        table: &Table,
+        table: &'static Table,
         keys: impl IntoIterator<Item = [Value<'a>; N]>,
         mut visit: impl FnMut(&mut Row<'_>) -> Result<()>,
     ) -> Result<()> {

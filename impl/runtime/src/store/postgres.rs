@@ -13,7 +13,7 @@ use tokio_postgres::types::{BorrowToSql, FromSql, IsNull, ToSql, Type, to_sql_ch
 use tokio_postgres::{Client, Statement};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::table::{Dialect, Verb};
+use super::table::{Dialect, Statements, Verb};
 use super::{Access, Changes, PATIENCE, Result, Row, StoreError, Table, Value};
 use crate::config::PostgresAddress;
 
@@ -34,7 +34,8 @@ const WRITER: &str = "SET idle_in_transaction_session_timeout = '2s'";
 
 pub(crate) struct Postgres {
     client: Client,
-    statements: HashMap<String, Statement>,
+    statements: Statements,
+    prepared: HashMap<String, Statement>,
     socket: Socket,
 }
 
@@ -77,7 +78,7 @@ impl Postgres {
         if !["UTF8", "SQL_ASCII"].contains(&encoding.as_str()) {
             return Err(StoreError::Refused(format!("the database's encoding is {encoding}; create it with UTF8")));
         }
-        Ok(Self { client, statements: HashMap::new(), socket })
+        Ok(Self { client, statements: Statements::new(Dialect::Postgres), prepared: HashMap::new(), socket })
     }
 
     /// Reads what has arrived meanwhile, so that a restarted server costs a reconnect and not a failed request.
@@ -114,16 +115,19 @@ impl Postgres {
 
     pub(super) fn select(
         &mut self,
-        table: &Table,
+        table: &'static Table,
         keys: &[Value<'_>],
         visit: &mut dyn FnMut(&mut Row<'_>) -> Result<()>,
     ) -> Result<()> {
-        self.query(&table.statement(Verb::Select, Dialect::Postgres), arrays(keys, table.key.len()), visit)
+        let sql = self.statements.get(table, Verb::Select);
+        self.query(&sql, arrays(keys, table.key.len()), visit)
     }
 
     pub(super) fn commit(&mut self, changes: &Changes<'_>) -> Result<()> {
-        let statements =
-            changes.writes.iter().map(|write| self.prepare(&write.table.statement(write.verb, Dialect::Postgres)));
+        let statements = changes.writes.iter().map(|write| {
+            let sql = self.statements.get(write.table, write.verb);
+            self.prepare(&sql)
+        });
         let statements = statements.collect::<Result<Vec<_>>>()?;
         let begin = begin_serial(changes.serial.name);
         let writes = statements.iter().zip(&changes.writes).map(|(statement, write)| {
@@ -139,11 +143,11 @@ impl Postgres {
     }
 
     fn prepare(&mut self, sql: &str) -> Result<Statement> {
-        if let Some(statement) = self.statements.get(sql) {
+        if let Some(statement) = self.prepared.get(sql) {
             return Ok(statement.clone());
         }
         let statement = self.socket.wait(self.client.prepare(&sql.replace('?', "$")))?;
-        self.statements.insert(sql.to_owned(), statement.clone());
+        self.prepared.insert(sql.to_owned(), statement.clone());
         Ok(statement)
     }
 }

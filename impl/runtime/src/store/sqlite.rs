@@ -8,7 +8,7 @@ use rusqlite::config::DbConfig;
 use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{ErrorCode, OpenFlags, ToSql, ffi, params_from_iter};
 
-use super::table::{Dialect, Verb};
+use super::table::{Dialect, Statements, Verb};
 use super::{Access, Changes, PATIENCE, Result, Row, StoreError, Table, Value};
 
 /// SQLite's own busy handler soon sleeps 100 ms at a time, and so starves beside an instance that writes steadily.
@@ -16,6 +16,7 @@ const BUSY_PAUSE: Duration = Duration::from_micros(500);
 
 pub(crate) struct Sqlite {
     connection: rusqlite::Connection,
+    statements: Statements,
     /// A reader's path and inode. SQLite would go on reading a file that has been deleted.
     file: Option<(PathBuf, u64)>,
 }
@@ -50,7 +51,7 @@ impl Sqlite {
             )?;
             None
         };
-        Ok(Self { connection, file })
+        Ok(Self { connection, statements: Statements::new(Dialect::Sqlite), file })
     }
 
     pub(super) fn is_open(&self) -> bool {
@@ -96,18 +97,19 @@ impl Sqlite {
     }
 
     pub(super) fn select(
-        &self,
-        table: &Table,
+        &mut self,
+        table: &'static Table,
         keys: &[Value<'_>],
         visit: &mut dyn FnMut(&mut Row<'_>) -> Result<()>,
     ) -> Result<()> {
-        self.query(&table.statement(Verb::Select, Dialect::Sqlite), keys.chunks(table.key.len()), visit)
+        let sql = self.statements.get(table, Verb::Select);
+        self.query(&sql, keys.chunks(table.key.len()), visit)
     }
 
     pub(super) fn commit(&mut self, changes: &Changes<'_>) -> Result<()> {
         let transaction = self.connection.transaction_with_behavior(rusqlite::TransactionBehavior::Immediate)?;
         for write in &changes.writes {
-            let mut statement = transaction.prepare_cached(&write.table.statement(write.verb, Dialect::Sqlite))?;
+            let mut statement = transaction.prepare_cached(&self.statements.get(write.table, write.verb))?;
             for row in write.cells.chunks(write.table.arity(write.verb)) {
                 statement.execute(params_from_iter(row))?;
             }

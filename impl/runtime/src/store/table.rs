@@ -1,6 +1,10 @@
 //! Tables as data, from which each database gets the statements that suit it: SQLite runs a prepared statement for
 //! each row of a batch, and PostgreSQL one statement over arrays.
 
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
 #[derive(Clone, Copy)]
 pub(crate) struct Column {
     name: &'static str,
@@ -29,7 +33,7 @@ pub(crate) struct Table {
 }
 
 /// What to do for each row of a batch.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Verb {
     /// Takes a key, and gives the whole row if there is one.
     Select,
@@ -47,6 +51,24 @@ pub(super) enum Verb {
 pub(super) enum Dialect {
     Sqlite,
     Postgres,
+}
+
+/// The statements that one connection has needed, so that a batch does not write them again.
+pub(super) struct Statements {
+    dialect: Dialect,
+    /// By the address of the table.
+    texts: FxHashMap<(usize, Verb), Arc<str>>,
+}
+
+impl Statements {
+    pub(super) fn new(dialect: Dialect) -> Self {
+        Self { dialect, texts: FxHashMap::default() }
+    }
+
+    pub(super) fn get(&mut self, table: &'static Table, verb: Verb) -> Arc<str> {
+        let key = (std::ptr::from_ref(table).addr(), verb);
+        self.texts.entry(key).or_insert_with(|| table.statement(verb, self.dialect).into()).clone()
+    }
 }
 
 impl Table {
@@ -68,7 +90,7 @@ impl Table {
         self.key.iter().chain(mutable).chain(fixed)
     }
 
-    pub(super) fn statement(&self, verb: Verb, dialect: Dialect) -> String {
+    fn statement(&self, verb: Verb, dialect: Dialect) -> String {
         let (table, columns) = (self.name, self.columns());
         let inputs = || (1..).zip(self.inputs(verb));
         let given = |n: usize| match dialect {
