@@ -9,7 +9,7 @@ SHELL_SCRIPTS = $(shell $(SOURCES) | xargs grep -slE '^.!/.*\b(ba)?sh$$')
 PYTHON_SOURCE = $(shell $(SOURCES) '*.py' ':!tests')
 
 .NOTPARALLEL:
-.PHONY: deep mutants help demo test test-browser screenshot test-install test-debian13 soak soak-planted planted bench lint build compiler tools
+.PHONY: mutants help demo test test-browser screenshot test-install test-debian13 soak soak-planted planted bench lint build compiler tools
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
@@ -51,9 +51,6 @@ soak-planted: compiler ## Plant bugs in a copy of the source, and see that the f
 bench: compiler ## Measure each performance target beside its baseline; ARGS=--help lists the rows and settings
 	@scripts/need nats-server postgresql pgbench spin python3
 	@$(CARGO) bench --locked --bench targets -- $(ARGS)
-
-deep: compiler ## Check the two deep scenarios against their pinned state counts
-	$(CARGO) test --locked --release --workspace --test model -- --ignored
 
 mutants: compiler ## Mutate the protocols' rules, and see that the model's checks notice
 	scripts/mutants

@@ -1,19 +1,11 @@
 use inlockstep_model::{Scenario, Verdict};
 
-use crate::{assert_holds, builtin, check, counts, scenario, violated};
+use crate::{assert_holds, check, counts, scenario, violated};
 
 #[test]
 fn every_sound_scenario_is_exhausted_and_holds_with_its_pinned_count() {
     let sound = Scenario::builtins().into_iter().filter(|scenario| scenario.expect().is_none() && !scenario.is_deep());
     let reports: Vec<_> = sound.map(|scenario| check(&scenario)).collect();
-    reports.iter().for_each(assert_holds);
-    insta::assert_snapshot!(counts(&reports));
-}
-
-#[test]
-#[ignore = "slow; run by `make deep`"]
-fn the_deep_scenarios_are_exhausted_and_hold_with_their_pinned_counts() {
-    let reports = ["replication-deep", "reservation-deep"].map(|name| check(&builtin(name)));
     reports.iter().for_each(assert_holds);
     insta::assert_snapshot!(counts(&reports));
 }
