@@ -7,19 +7,17 @@ use async_nats::jetstream::stream::Stream;
 use futures_util::StreamExt;
 
 pub(crate) const NAME: &str = "bare";
-/// The default of `max_pending`.
-const MAX_PENDING: usize = 1000;
 
-pub(crate) async fn consume(stream: &Stream, events: u32) -> anyhow::Result<()> {
+pub(crate) async fn consume(stream: &Stream, events: u32, max_pending: u32) -> anyhow::Result<()> {
     let settings = pull::Config {
         durable_name: Some(NAME.to_owned()),
         ack_policy: AckPolicy::Explicit,
-        max_ack_pending: MAX_PENDING as i64,
+        max_ack_pending: max_pending.into(),
         ..pull::Config::default()
     };
     let consumer = stream.create_consumer(settings).await?;
     // The client asks for more when half of a batch is left, so the server always has a request to serve.
-    let mut entries = consumer.stream().max_messages_per_batch(MAX_PENDING).messages().await?;
+    let mut entries = consumer.stream().max_messages_per_batch(max_pending as usize).messages().await?;
     for _ in 0..events {
         let entry = entries.next().await.context("the stream ended early")??;
         entry.ack().await.map_err(anyhow::Error::from_boxed)?;

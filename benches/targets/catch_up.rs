@@ -39,7 +39,7 @@ pub(crate) async fn measure(options: &Options) -> anyhow::Result<Vec<Line>> {
     let mut bare = Vec::new();
     for _ in 0..options.runs {
         if with_baselines && wants_ordinary {
-            bare.push(cases[0].consume_barely().await?);
+            bare.push(cases[0].consume_barely(options.max_pending).await?);
         }
         for case in &mut cases {
             case.replicate().await?;
@@ -107,10 +107,10 @@ impl<'a> Case<'a> {
         Ok(Self { shape, label, history, events: options.events, stream, deployment, rates: Vec::new() })
     }
 
-    async fn consume_barely(&self) -> anyhow::Result<f64> {
+    async fn consume_barely(&self, max_pending: u32) -> anyhow::Result<f64> {
         machine::settle();
         let started = Instant::now();
-        bare_consumer::consume(&self.stream, self.events).await?;
+        bare_consumer::consume(&self.stream, self.events, max_pending).await?;
         let rate = self.rate_once_acknowledged(bare_consumer::NAME, started).await?;
         eprintln!("bare consumer: {}/s", number(rate));
         self.stream.delete_consumer(bare_consumer::NAME).await?;

@@ -71,7 +71,10 @@ impl<'a> Deployment<'a> {
                 Some(server) => two_phase::create_database(server, name)?,
                 None => format!("sqlite://{name}/store.db"),
             };
-            configuration += &format!("services.{name} = {{ store = '{store}', {role} }}\n");
+            configuration += &format!("[services.{name}]\nstore = '{store}'\n{role}\n");
+            if role.starts_with("replicates") {
+                configuration += &format!("max_pending = {}\n", options.max_pending);
+            }
         }
         let http = reqwest::Client::builder().no_proxy().timeout(START_LIMIT).build()?;
         let deployment = Self { running: BTreeMap::new(), options, services, http, nats, _postgres: postgres, folder };

@@ -43,6 +43,9 @@ struct Options {
     /// The length of the stream that a replica catches up on
     #[arg(long, default_value_t = 1_000_000, value_parser = value_parser!(u32).range(100..))]
     events: u32,
+    /// For the replica and the bare consumer alike
+    #[arg(long, default_value_t = 1000, value_parser = value_parser!(u32).range(1..=1_000_000))]
+    max_pending: u32,
     /// How many orders `stored` and `audit` fill the stores with
     #[arg(long, default_value_t = 1_000_000, value_parser = value_parser!(u32).range(100..))]
     stored: u32,
