@@ -33,7 +33,7 @@ fn a_dead_letter_excuses_a_version_that_is_missing_but_no_event_that_stays_pendi
     let poisoned = |keys| check(&scenario("replication", &format!("poison = true; {keys}")));
     assert_holds(&poisoned("versions = 3"));
     assert_eq!(violated(&poisoned("versions = 3; gap = 'redeliver'")), ["converges"]);
-    assert_eq!(violated(&poisoned("versions = 1; flaw = 'duplicate-never-acked'")), ["converges"]);
+    assert_eq!(violated(&poisoned("versions = 2; flaw = 'duplicate-never-acked'")), ["converges"]);
 }
 
 /// A witness that the bounds leave no room for would fail a correct protocol.
