@@ -26,3 +26,4 @@ mod replication;
 mod reservation;
 mod security;
 mod spin;
+mod stored;
