@@ -75,6 +75,14 @@ async fn writes_go_round_their_keys_and_reach_the_replica() {
 }
 
 #[tokio::test]
+async fn a_run_outlasts_the_connections_that_the_server_closes_as_idle() {
+    let deployment = Deployment::example(Store::Sqlite);
+    let impatient = deployment.start_with(&["tickets", "orders"], "http.client_timeout = '1s'").await;
+
+    report(&bench(&impatient.url, "visibility --count 1 --pause 2s --json").await, 0);
+}
+
+#[tokio::test]
 async fn a_unit_or_a_version_from_elsewhere_fails_the_check() {
     let deployment = Deployment::example(Store::Sqlite);
     let others = deployment.start_with(&["tickets", "store", "delivery"], "").await;

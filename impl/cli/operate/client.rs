@@ -147,7 +147,8 @@ impl Target {
         }
         let urls = if self.url.is_empty() { vec![listen.to_string()] } else { self.url };
         Ok(Client {
-            runtime: tokio::runtime::Builder::new_current_thread().enable_all().build()?,
+            // A worker runs between requests too, and so sees the server close an idle connection.
+            runtime: tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?,
             http: reqwest::Client::builder().no_proxy().timeout(TIMEOUT).build()?,
             urls: urls.iter().map(|url| base_url(url.trim())).collect::<Result<_, _>>()?,
             token,
