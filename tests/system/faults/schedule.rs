@@ -26,6 +26,8 @@ pub enum Harm {
     NatsLink(Trouble),
     StoreLink(Trouble),
     DiskFull,
+    /// Rows still load, and the connection breaks just before each commit.
+    CutBeforeCommit,
     /// Commits fail or crawl, and then the process is killed with whatever it has not stored.
     KillWhileCommitting,
 }
@@ -72,6 +74,7 @@ fn deck(store: Store, random: &mut Rng) -> Vec<Fault> {
         harms.push(Harm::DiskFull);
     } else {
         harms.extend(troubles.map(Harm::StoreLink));
+        harms.push(Harm::CutBeforeCommit);
         faults.push(Fault::KillPostgres);
     }
     for harm in harms {
@@ -86,8 +89,9 @@ fn deck(store: Store, random: &mut Rng) -> Vec<Fault> {
 
 /// Whole decks, until there are at least `faults`.
 pub fn schedule(store: Store, faults: usize, random: &mut Rng) -> Vec<Round> {
-    let (mut rounds, mut dealt) = (Vec::<Round>::new(), 0);
+    let (mut schedule, mut dealt) = (Vec::new(), 0);
     while dealt < faults {
+        let mut rounds = Vec::<Round>::new();
         for fault in deck(store, random) {
             let timed = (fault, Duration::from_millis(random.u64(100..500)));
             let has_room = |round: &&mut Round| {
@@ -97,10 +101,18 @@ pub fn schedule(store: Store, faults: usize, random: &mut Rng) -> Vec<Round> {
                 Some(round) => round.0.push(timed),
                 None => rounds.push(Round(vec![timed])),
             }
-            dealt += 1;
         }
+        rounds.insert(random.usize(..=rounds.len()), failing_commits_at_the_follower(store));
+        dealt += rounds.iter().map(|round| round.0.len()).sum::<usize>();
+        schedule.extend(rounds);
     }
-    rounds
+    schedule
+}
+
+/// A round of its own, since beside a fault of NATS no event would arrive to be lost.
+fn failing_commits_at_the_follower(store: Store) -> Round {
+    let harm = if store == Store::Sqlite { Harm::DiskFull } else { Harm::CutBeforeCommit };
+    Round(vec![(Fault::Service("orders", &[0, 1], harm), Duration::from_millis(500))])
 }
 
 #[test]

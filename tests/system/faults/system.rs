@@ -117,6 +117,7 @@ impl Member {
             (Harm::Pause, _) => self.instance.process().pause().unwrap(),
             (Harm::NatsLink(trouble), _) => disturb(&self.nats, trouble),
             (Harm::StoreLink(trouble), link) => disturb(link.as_ref().unwrap(), trouble),
+            (Harm::CutBeforeCommit, link) => link.as_ref().unwrap().cut_at("COMMIT"),
             (Harm::KillWhileCommitting, Some(link)) => disturb(link, Trouble::Slow),
             (Harm::DiskFull, _) | (Harm::KillWhileCommitting, None) => self.instance.set_disk_full(true),
         }
@@ -133,6 +134,7 @@ impl Member {
             Harm::NatsLink(trouble) => mend(&self.nats, trouble),
             Harm::StoreLink(trouble) => mend(self.store.as_ref().unwrap(), trouble),
             Harm::DiskFull => self.instance.set_disk_full(false),
+            Harm::CutBeforeCommit => self.store.as_ref().unwrap().heal(),
             Harm::KillWhileCommitting => {
                 self.instance.kill();
                 // The cut takes with it what the slow link had yet to deliver.

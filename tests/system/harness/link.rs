@@ -13,6 +13,7 @@ enum Condition {
     Open { delay: Duration },
     Frozen,
     Deaf,
+    CutAt(&'static str),
     Cut,
     Dropped,
 }
@@ -55,6 +56,11 @@ impl Link {
     /// Closes every connection, with whatever it held back, and each new one.
     pub fn cut(&self) {
         self.set(Condition::Cut);
+    }
+
+    /// Closes a connection when its client sends `text`, which the server never gets.
+    pub fn cut_at(&self, text: &'static str) {
+        self.set(Condition::CutAt(text));
     }
 
     /// Holds back all bytes and closes nothing, as a network that drops packets does.
@@ -102,7 +108,7 @@ impl Wire {
             match *condition {
                 Condition::Dropped => return,
                 Condition::Cut => continue,
-                Condition::Open { .. } | Condition::Frozen | Condition::Deaf => {}
+                Condition::Open { .. } | Condition::Frozen | Condition::Deaf | Condition::CutAt(_) => {}
             }
             let Ok(server) = TcpStream::connect(target) else { continue };
             let (client, server) = (Arc::new(client), Arc::new(server));
@@ -125,8 +131,14 @@ impl Wire {
         loop {
             let length = from.read(&mut buffer).unwrap_or(0);
             let condition = *self.changed.wait_while(self.condition.lock().unwrap(), holds_back).unwrap();
-            if let Condition::Open { delay } = condition {
-                thread::sleep(delay);
+            match (condition, direction) {
+                (Condition::Open { delay }, _) => thread::sleep(delay),
+                (Condition::CutAt(text), Direction::ToServer)
+                    if buffer[..length].windows(text.len()).any(|bytes| bytes == text.as_bytes()) =>
+                {
+                    break;
+                }
+                _ => {}
             }
             if length == 0 || to.write_all(&buffer[..length]).is_err() {
                 break;
