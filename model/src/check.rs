@@ -2,9 +2,10 @@
 
 use std::time::Instant;
 
+use crate::narration::Narration;
 use crate::search::{self, Marks};
-use crate::story::Words;
 use crate::system::System;
+use crate::viewer::{AnySystem, with_system};
 use crate::{
     Claim, Counterexample, Finding, Kind, Limits, Progress, PropertyReport, Report, Scenario, Verdict, Witness, flaws,
 };
@@ -19,7 +20,16 @@ struct Refutation {
     loop_start: Option<usize>,
 }
 
-pub(crate) fn check<W: Words>(
+impl Scenario {
+    /// Explores every state within the bounds, unless a limit or the expected violation comes first.
+    pub fn check(&self, limits: &Limits, progress: &Progress) -> Report {
+        let started = Instant::now();
+        progress.report(0);
+        with_system!(AnySystem::new(self.bounds(), self.setup()), system => check(system, self, limits, progress, started))
+    }
+}
+
+fn check<W: Narration>(
     system: &System<W>,
     scenario: &Scenario,
     limits: &Limits,
@@ -80,12 +90,12 @@ pub(crate) fn check<W: Words>(
         bounds: scenario.bounds().clone(),
         properties: system.claims.iter().zip(&refutations).map(property).collect(),
         witnesses,
-        counterexample: shown.map(|(index, found)| tell(system, index, found)),
+        counterexample: shown.map(|(index, found)| counterexample(system, index, found)),
         seconds: started.elapsed().as_millis() as f64 / 1000.0,
     }
 }
 
-fn tell<W: Words>(system: &System<W>, property: usize, found: &Refutation) -> Counterexample {
+fn counterexample<W: Narration>(system: &System<W>, property: usize, found: &Refutation) -> Counterexample {
     let Claim { name, meaning, .. } = system.claims[property];
     let mut frames = system.trace(&found.path).expect("the search made this path").frames;
     let facts = frames.last().map(|last| last.properties[property].facts.clone()).unwrap_or_default();

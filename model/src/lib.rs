@@ -31,11 +31,13 @@
 //!
 //! [`Scenario::with_property`] adds a property in the same way.
 
+mod bounds;
 mod check;
 mod flaws;
 mod limits;
 #[doc(hidden)]
 pub mod moves;
+mod narration;
 mod reductions;
 mod replication;
 mod report;
@@ -43,18 +45,18 @@ mod reservation;
 mod scenario;
 mod search;
 mod stores;
-mod story;
 mod system;
 mod variant;
 #[doc(hidden)]
 pub mod view;
 mod viewer;
 
+pub use bounds::{Bounds, ReplicationBounds, ReservationBounds};
 pub use limits::{Limits, Progress};
 #[doc(hidden)]
 pub use reductions::Reductions;
 pub use report::{Claim, Counterexample, Cut, Finding, Kind, PropertyReport, Report, Verdict, Witness};
-pub use scenario::{Bounds, Error, ReplicationBounds, ReservationBounds, Scenario};
+pub use scenario::{Error, Scenario};
 pub use stores::Stores;
 pub use variant::{Outcome, Stage, StepOf, Variant};
 #[doc(hidden)]

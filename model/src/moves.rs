@@ -14,9 +14,9 @@ use inlockstep_protocol::{Key, Name, OrderId, Time};
 use rustc_hash::FxHashMap;
 use stateright::Model;
 
-use crate::story::Words;
-use crate::system::world::Party;
-use crate::system::{self, Action, Log, MessageId, Process, Scene, State, System, Turn};
+use crate::narration::Narration;
+use crate::system::machines::Party;
+use crate::system::{self, Action, Log, MessageId, Process, State, System, Transition, TurnPlan};
 use crate::view::BadPath;
 use crate::{Outcome, Stage, Stores};
 
@@ -167,9 +167,9 @@ pub enum Packet {
 }
 
 /// A protocol's part in a [`Move`].
-pub(crate) trait Replayable: Words {
+pub(crate) trait Replayable: Narration {
     fn packet(&self, message: &Self::Message) -> Packet;
-    fn now(turn: &Turn<Self>) -> Option<Time>;
+    fn now(turn: &TurnPlan<Self>) -> Option<Time>;
     fn act(system: &System<Self>, before: &State<Self>, event: Self::Event) -> Act;
 }
 
@@ -182,7 +182,7 @@ pub(crate) fn along<W: Replayable>(system: &System<W>, path: &[usize]) -> Result
     let packet = |&id: &MessageId| system.world.packet(system.message(id));
     for (step, &index) in path.iter().enumerate() {
         let (action, mut log) = (system.action_at(&state, step, index)?, Log::default());
-        let after = Scene::play(system, &state, action, Some(&mut log));
+        let after = Transition::apply(system, &state, action, Some(&mut log));
         let instance = |process: u8| {
             let Party::Instance(service, number) = system.instance(process.into()) else {
                 unreachable!("a process is one")
@@ -220,7 +220,7 @@ pub(crate) fn along<W: Replayable>(system: &System<W>, path: &[usize]) -> Result
             Action::Arrive(message) => Act::Arrive(packet(&message)),
             Action::Event(event) => W::act(system, &state, event),
         };
-        let sent = log.handed.iter().chain(&log.sent).map(packet).collect();
+        let sent = log.direct.iter().chain(&log.sent).map(packet).collect();
         moves.push(Move { act, sent, stores: W::stores(system, &after) });
         state = after;
     }
@@ -268,7 +268,7 @@ pub(crate) fn graph<W: Replayable>(system: &System<W>, max_states: usize) -> Gra
                 Action::Event(event) => (None, (None, None, Some(discriminant(&event)))),
                 _ => (None, (None, None, None)),
             };
-            let next = Scene::play(system, &state, action, None);
+            let next = Transition::apply(system, &state, action, None);
             if !numbers.contains_key(&next) {
                 queue.push_back(next.clone());
             }

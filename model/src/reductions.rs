@@ -6,7 +6,7 @@
 pub struct Reductions {
     /// States that differ only in which instance is which, or which order is which, count as one.
     pub symmetry: bool,
-    /// A message that can no longer change anything leaves the network.
+    /// A message that can no longer change anything is pruned from the network.
     pub dead_messages: bool,
     /// A turn is one action, with a variant for each crash point and a pause before its commit. Otherwise each stage is.
     pub whole_turns: bool,

@@ -43,8 +43,9 @@ pub struct Report {
 }
 
 /// The result of a check as a whole.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Verdict {
     /// Every state was explored, and every property holds.
     Holds,
@@ -166,16 +167,6 @@ pub struct Counterexample {
     pub facts: Vec<String>,
     /// The steps as a path, for [`Viewer`](crate::Viewer).
     pub path: Vec<usize>,
-}
-
-impl fmt::Display for Verdict {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Holds => "holds",
-            Self::Violated => "violated",
-            Self::Incomplete => "incomplete",
-        })
-    }
 }
 
 impl fmt::Display for Counterexample {

@@ -1,4 +1,4 @@
-//! A path through a scenario, told in the domain's words and laid out for drawing.
+//! A path through a scenario, described in the domain's terms and laid out for drawing.
 //!
 //! A path lists one index for each step, into the actions that are enabled there. It starts from the one initial
 //! state, so stateright's link for the path `[2, 1]` is `/#/steps/0/2/1`.

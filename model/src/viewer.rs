@@ -2,60 +2,68 @@
 
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::Instant;
 
 use stateright::{Checker, Model, Property};
 
 use crate::moves::{self, Move, Replayable};
 use crate::replication::Replication;
 use crate::reservation::Reservation;
-use crate::system::System;
+use crate::system::{Setup, System};
 use crate::view::{BadPath, Choice, Trace};
-use crate::{Bounds, Limits, Progress, Report, Scenario, check, story};
+use crate::{Bounds, Scenario, narration};
 
 /// Looks at paths through one scenario. It remembers the steps that it has worked out, so keep it.
 #[derive(Clone)]
-pub struct Viewer(Either);
+pub struct Viewer(AnySystem);
 
 #[derive(Clone)]
-enum Either {
+pub(crate) enum AnySystem {
     Replication(Arc<System<Replication>>),
     Reservation(Arc<System<Reservation>>),
 }
 
-macro_rules! with {
-    ($viewer:ident, $system:ident => $body:expr) => {
-        match &$viewer.0 {
-            Either::Replication($system) => $body,
-            Either::Reservation($system) => $body,
+/// Runs the same generic code on either protocol's system.
+macro_rules! with_system {
+    ($any:expr, $system:ident => $body:expr) => {
+        match &$any {
+            $crate::viewer::AnySystem::Replication($system) => $body,
+            $crate::viewer::AnySystem::Reservation($system) => $body,
         }
     };
 }
+pub(crate) use with_system;
 
-impl Viewer {
-    pub(crate) fn new(scenario: &Scenario) -> Self {
-        Self(match scenario.bounds() {
+impl Scenario {
+    /// The model, for following paths through it.
+    #[doc(hidden)]
+    pub fn viewer(&self) -> Viewer {
+        Viewer(AnySystem::new(self.bounds(), self.setup()))
+    }
+}
+
+impl AnySystem {
+    pub fn new(bounds: &Bounds, setup: Setup) -> Self {
+        let variant = setup.variant.clone();
+        match bounds {
             Bounds::Replication(bounds) => {
-                Either::Replication(Arc::new(System::new(Replication::new(bounds, scenario.rules()), scenario)))
+                Self::Replication(Arc::new(System::new(Replication::new(bounds, variant), setup)))
             }
             Bounds::Reservation(bounds) => {
-                Either::Reservation(Arc::new(System::new(Reservation::new(bounds, scenario.rules()), scenario)))
+                Self::Reservation(Arc::new(System::new(Reservation::new(bounds, variant), setup)))
             }
-        })
+        }
     }
+}
 
-    pub(crate) fn check(&self, scenario: &Scenario, limits: &Limits, progress: &Progress, started: Instant) -> Report {
-        with!(self, system => check::check(system, scenario, limits, progress, started))
-    }
-
+impl Viewer {
     /// What happens along a path.
     pub fn trace(&self, path: &[usize]) -> Result<Trace, BadPath> {
-        with!(self, system => system.trace(path))
+        with_system!(self.0, system => system.trace(path))
     }
 
     /// The actions that are enabled at the end of a path.
     pub fn choices(&self, path: &[usize]) -> Result<Vec<Choice>, BadPath> {
-        with!(self, system => system.choices(path))
+        with_system!(self.0, system => system.choices(path))
     }
 
     /// Serves stateright's own Explorer until the process ends.
@@ -63,22 +71,22 @@ impl Viewer {
     /// # Panics
     /// As stateright does, if it cannot listen at `address`.
     pub fn serve_stateright(&self, address: SocketAddr) {
-        with!(self, system => story::serve(system.clone(), address));
+        with_system!(self.0, system => narration::serve(system.clone(), address));
     }
 
     /// A path in the protocol's types, for a real driver to perform.
     pub fn moves(&self, path: &[usize]) -> Result<Vec<Move>, BadPath> {
-        with!(self, system => moves::along(system, path))
+        with_system!(self.0, system => moves::along(system, path))
     }
 
     /// What the databases hold before the first move.
     pub fn initial_stores(&self) -> crate::Stores {
-        with!(self, system => moves::initial_stores(system))
+        with_system!(self.0, system => moves::initial_stores(system))
     }
 
     /// The state graph, explored until it has `max_states` states.
     pub fn graph(&self, max_states: usize) -> moves::Graph {
-        with!(self, system => moves::graph(system, max_states))
+        with_system!(self.0, system => moves::graph(system, max_states))
     }
 
     /// What stateright's own breadth-first checker finds: the number of states, and the violated safety properties.
@@ -92,8 +100,8 @@ impl Viewer {
             (checker.unique_state_count(), names.collect())
         }
         match self.0 {
-            Either::Replication(system) => run(system),
-            Either::Reservation(system) => run(system),
+            AnySystem::Replication(system) => run(system),
+            AnySystem::Reservation(system) => run(system),
         }
     }
 }

@@ -5,9 +5,9 @@ use inlockstep_protocol::replication::{Start, Subscription, Version};
 use smallvec::SmallVec;
 
 use super::{Event, Message, REPLICA, Replication, Stamp};
-use crate::scenario::MAX_INSTANCES;
-use crate::system::world::Party;
-use crate::system::{Scene, State, System};
+use crate::bounds::MAX_INSTANCES;
+use crate::system::machines::Party;
+use crate::system::{Action, State, System, Transition};
 
 /// An event that is published again is a new entry, with the next `copy`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -124,12 +124,13 @@ impl Broker {
     }
 
     pub fn pack(&self, consumers: u8, put: &mut impl FnMut(u32)) {
-        put(u32::from(self.consumers) << 1 | u32::from(self.has_lost));
-        put(self.entries.len() as u32);
-        for entry in &self.entries {
-            entry.id.stamp.pack(put);
-            put(u32::from(entry.id.copy) << 1 | u32::from(entry.acknowledged));
-            entry.progress[..consumers.into()].iter().for_each(|progress| match progress {
+        let Self { entries, consumers: subscribed, has_lost } = self;
+        put(u32::from(*subscribed) << 1 | u32::from(*has_lost));
+        put(entries.len() as u32);
+        for &Entry { id: EntryId { stamp, copy }, acknowledged, progress } in entries {
+            stamp.pack(put);
+            put(u32::from(copy) << 1 | u32::from(acknowledged));
+            progress[..consumers.into()].iter().for_each(|progress| match progress {
                 Progress::Waiting => put(0),
                 Progress::Done => put(1),
                 Progress::Pending(deliveries) => put(2 + u32::from(*deliveries)),
@@ -148,12 +149,13 @@ impl Broker {
 
 impl Stamp {
     pub(super) fn pack(self, put: &mut impl FnMut(u32)) {
-        [self.key, self.version, self.content].into_iter().for_each(|byte| put(byte.into()));
+        let Self { key, version, content } = self;
+        [key, version, content].into_iter().for_each(|byte| put(byte.into()));
     }
 }
 
 pub(super) fn events(system: &System<Replication>, state: &State<Replication>, offer: &mut impl FnMut(Event)) {
-    let (world, broker) = (&system.world, &state.surroundings.broker);
+    let (world, broker) = (&system.world, &state.environment.broker);
     let Subscription { max_deliver, max_pending, .. } = world.subscription;
     for consumer in 0..world.consumers() {
         // Consumers pull, so nothing is delivered while no instance runs.
@@ -188,8 +190,8 @@ pub(super) fn events(system: &System<Replication>, state: &State<Replication>, o
     }
 }
 
-pub(super) fn deliver(scene: &mut Scene<Replication>, id: EntryId, consumer: u8) {
-    let (system, broker) = (scene.system, &mut scene.state.surroundings.broker);
+pub(super) fn deliver(transition: &mut Transition<Replication>, id: EntryId, consumer: u8) {
+    let (system, broker) = (transition.system, &mut transition.state.environment.broker);
     let (world, has_lost) = (&system.world, broker.has_lost);
     let entry = broker.entry(id);
     let (acknowledged, progress) = (entry.acknowledged, &mut entry.progress[usize::from(consumer)]);
@@ -201,6 +203,24 @@ pub(super) fn deliver(scene: &mut Scene<Replication>, id: EntryId, consumer: u8)
         let delivered = broker.entries.iter().take_while(is_delivered).count();
         broker.entries[..delivered].sort_unstable_by_key(|entry| entry.id);
     }
-    scene.check(only_missed(world.key(id.stamp.key), Version(id.stamp.version.into()), acknowledged, has_lost));
-    scene.send(system.message_id(&Message::Delivery(id, consumer)));
+    transition.check(only_missed(world.key(id.stamp.key), Version(id.stamp.version.into()), acknowledged, has_lost));
+    transition.send(system.message_id(&Message::Delivery(id, consumer)));
+}
+
+/// Whether a setting of the subscription that the variant changed has made a difference in this step.
+pub(super) fn is_flawed(world: &Replication, before: &Broker, action: Action<Event>, after: &Broker) -> bool {
+    let Subscription { start, shared, max_pending, .. } = world.subscription;
+    match action {
+        Action::Event(Event::GiveUp(..)) => true,
+        Action::Event(Event::Deliver(..)) if max_pending == world.bounds.max_pending => false,
+        Action::Event(Event::Deliver(_, consumer)) => {
+            let pending = after.entries.iter().filter(|entry| after.is_pending(entry.id, consumer)).count() as u32;
+            max_pending.into_iter().chain(world.bounds.max_pending).any(|limit| pending >= limit)
+        }
+        _ => (0..world.consumers()).any(|consumer| match (before.has(consumer), after.has(consumer)) {
+            (true, false) => true,
+            (false, true) => (start == Start::New && !before.entries.is_empty()) || (!shared && world.consumers() > 1),
+            (_, _) => false,
+        }),
+    }
 }

@@ -8,7 +8,7 @@ use inlockstep_protocol::replication::{Content, Fingerprint, Record, Version};
 
 use super::broker::EntryId;
 use super::{Message, Note, Replication, Row, Stamp};
-use crate::system::world::Reaction;
+use crate::system::machines::Reaction;
 use crate::variant::{Outcome, run};
 
 impl Replication {
@@ -67,7 +67,7 @@ impl Replication {
             row: Row::Owner(log.iter().cloned().chain(run.state.latest.filter(|_| run.step.changed)).collect()),
             changed: run.step.changed,
             sends: run.step.messages.iter().map(|event| Message::Publish(self.stamp(key, &event.record))).collect(),
-            receipt: None,
+            ack: None,
             flawed: run.flawed,
             note: Note {
                 outbox: run.state.outbox.iter().map(|record| self.stamp(key, record)).collect(),
@@ -86,7 +86,7 @@ impl Replication {
             row: Row::Replica(run.state),
             changed: run.step.changed,
             sends: Vec::new(),
-            receipt: match *message {
+            ack: match *message {
                 Message::Delivery(entry, consumer) if run.step.ack => Some(Message::Ack(entry, consumer)),
                 _ => None,
             },

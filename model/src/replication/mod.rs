@@ -1,11 +1,11 @@
 //! The world of replication: `tickets` owns the keys, a broker carries their events, and `orders` keeps a replica.
 
 mod broker;
-mod judge;
+mod checks;
 mod machines;
 mod moves;
+mod narration;
 mod relay;
-mod words;
 
 use inlockstep_protocol::replication::owner::{self, Condition};
 use inlockstep_protocol::replication::replica::{self, Letter, Replica};
@@ -13,11 +13,11 @@ use inlockstep_protocol::replication::{Content, Head, Record, Subscription, Vers
 use inlockstep_protocol::{Key, Violation};
 
 use self::broker::{Broker, EntryId, Loss};
-pub(crate) use self::judge::{claims, sightings};
+pub(crate) use self::checks::{claims, witnesses};
 use self::relay::Outbox;
-use crate::scenario::ReplicationBounds;
-use crate::system::world::{Address, Breach, Party, Reaction, Service, Sighting};
-use crate::system::{Action, Interner, MessageId, RowId, Scene, State, System, Turn, World};
+use crate::bounds::ReplicationBounds;
+use crate::system::machines::{Address, Breach, Party, Reaction, Service, WitnessSpec};
+use crate::system::{Action, Interner, Machines, MessageId, RowId, State, System, Transition, TurnPlan, World};
 use crate::{Stores, Variant};
 
 /// The positions of the two services.
@@ -84,7 +84,7 @@ pub(crate) struct Note {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Surroundings {
+pub(crate) struct Environment {
     outbox: Outbox,
     broker: Broker,
 }
@@ -167,26 +167,31 @@ impl Replication {
     }
 }
 
-impl World for Replication {
+impl Machines for Replication {
     type Row = Row;
     type Message = Message;
     type Note = Note;
-    type Surroundings = Surroundings;
+    type Environment = Environment;
     type Event = Event;
 
     fn services(&self) -> Vec<Service> {
-        let is_watched = !(self.subscription.durable && self.subscription.shared);
+        let is_observable = !(self.subscription.durable && self.subscription.shared);
         vec![
-            Service { name: "tickets".into(), instances: 1, starts_later: false, is_watched: false },
-            Service { name: "orders".into(), instances: self.bounds.instances.into(), starts_later: true, is_watched },
+            Service { name: "tickets".into(), instances: 1, starts_later: false, is_observable: false },
+            Service {
+                name: "orders".into(),
+                instances: self.bounds.instances.into(),
+                starts_later: true,
+                is_observable,
+            },
         ]
     }
 
-    fn sightings(&self) -> Vec<Sighting<Self>> {
-        sightings(&self.bounds)
+    fn witnesses(&self) -> Vec<WitnessSpec<Self>> {
+        witnesses(&self.bounds)
     }
 
-    fn is_vast(&self) -> bool {
+    fn is_too_large_to_prune(&self) -> bool {
         self.bounds.versions > 8
     }
 
@@ -210,7 +215,7 @@ impl World for Replication {
         Address { from, to, subject: Some(key.into()), slot: first_slot.map(|first| first + usize::from(key)) }
     }
 
-    fn prompts(&self, slot: usize, row: &Row) -> Vec<Message> {
+    fn external_inputs(&self, slot: usize, row: &Row) -> Vec<Message> {
         let key = (slot % self.keys.len()) as u8;
         match row {
             Row::Owner(log) => self.client_writes(key, log),
@@ -235,33 +240,8 @@ impl World for Replication {
         }]
     }
 
-    fn committed(scene: &mut Scene<Self>, turn: &Turn<Self>, previous: RowId) {
-        turn.note.outbox.iter().for_each(|&stamp| scene.state.surroundings.outbox.add(stamp));
-        judge::step(scene, turn, previous);
-    }
-
-    fn judge(system: &System<Self>, state: &State<Self>, breaches: &mut Vec<Breach>) {
-        judge::state(system, state, breaches);
-    }
-
-    fn shortfalls(system: &System<Self>, state: &State<Self>) -> impl Iterator<Item = Violation> {
-        (0..system.world.bounds.keys).filter_map(|key| judge::converged(system, state, key).err())
-    }
-
-    fn stores(system: &System<Self>, state: &State<Self>) -> Stores {
-        let (world, mut stores) = (&system.world, Stores::default());
-        for (index, key) in (0..).zip(&world.keys) {
-            let (log, replica) = Self::rows(system, state, index);
-            let unsent = state.surroundings.outbox.stamps().filter(|stamp| stamp.key == index);
-            stores.records.insert(key.clone(), log.to_vec());
-            stores.outbox.insert(key.clone(), unsent.map(|stamp| world.record(stamp)).collect());
-            stores.replicas.insert(key.clone(), replica.clone());
-        }
-        stores
-    }
-
     /// Every event that the owner will make, by both of the ways in which it can reach the replica.
-    fn seeds(&self) -> Vec<Message> {
+    fn environment_messages(&self) -> Vec<Message> {
         let mut stamps = Vec::new();
         for key in 0..self.bounds.keys {
             let mut row = Row::Owner(Vec::new());
@@ -277,8 +257,40 @@ impl World for Replication {
             .collect()
     }
 
-    fn matters(system: &System<Self>, state: &State<Self>, message: MessageId) -> Option<bool> {
-        let broker = &state.surroundings.broker;
+    fn pack(&self, Environment { outbox, broker }: &Environment, mut put: impl FnMut(u32)) {
+        outbox.pack(&mut put);
+        broker.pack(self.consumers(), &mut put);
+    }
+}
+
+impl World for Replication {
+    fn committed(transition: &mut Transition<Self>, turn: &TurnPlan<Self>, previous: RowId) {
+        turn.note.outbox.iter().for_each(|&stamp| transition.state.environment.outbox.add(stamp));
+        checks::step(transition, turn, previous);
+    }
+
+    fn check_state(system: &System<Self>, state: &State<Self>, breaches: &mut Vec<Breach>) {
+        checks::state(system, state, breaches);
+    }
+
+    fn unmet_goals(system: &System<Self>, state: &State<Self>) -> impl Iterator<Item = Violation> {
+        (0..system.world.bounds.keys).filter_map(|key| checks::converged(system, state, key).err())
+    }
+
+    fn stores(system: &System<Self>, state: &State<Self>) -> Stores {
+        let (world, mut stores) = (&system.world, Stores::default());
+        for (index, key) in (0..).zip(&world.keys) {
+            let (log, replica) = Self::rows(system, state, index);
+            let unsent = state.environment.outbox.stamps().filter(|stamp| stamp.key == index);
+            stores.records.insert(key.clone(), log.to_vec());
+            stores.outbox.insert(key.clone(), unsent.map(|stamp| world.record(stamp)).collect());
+            stores.replicas.insert(key.clone(), replica.clone());
+        }
+        stores
+    }
+
+    fn is_relevant(system: &System<Self>, state: &State<Self>, message: MessageId) -> Option<bool> {
+        let broker = &state.environment.broker;
         match *system.message(message) {
             Message::Delivery(entry, consumer) => broker.is_pending(entry, consumer).then_some(true),
             Message::Ack(entry, consumer) => Some(broker.is_pending(entry, consumer)),
@@ -286,14 +298,14 @@ impl World for Replication {
         }
     }
 
-    fn comes_again(system: &System<Self>, state: &State<Self>, message: MessageId) -> bool {
+    fn is_redelivered(system: &System<Self>, state: &State<Self>, message: MessageId) -> bool {
         let Message::Delivery(entry, consumer) = *system.message(message) else { return false };
-        system.world.subscription.max_deliver.is_none() && state.surroundings.broker.is_pending(entry, consumer)
+        system.world.subscription.max_deliver.is_none() && state.environment.broker.is_pending(entry, consumer)
     }
 
-    fn send(scene: &mut Scene<Self>, message: MessageId) {
-        let Message::Publish(stamp) = *scene.system.message(message) else { unreachable!("only the owner sends") };
-        relay::send(scene, stamp);
+    fn send(transition: &mut Transition<Self>, message: MessageId) {
+        let Message::Publish(stamp) = *transition.system.message(message) else { unreachable!("only the owner sends") };
+        relay::send(transition, stamp);
     }
 
     fn events(system: &System<Self>, state: &State<Self>, actions: &mut Vec<Action<Event>>) {
@@ -306,44 +318,44 @@ impl World for Replication {
         matches!(event, Event::PublishUnheard(_) | Event::BrokerLoss(_))
     }
 
-    fn happen(scene: &mut Scene<Self>, event: Event) {
+    fn is_flawed(system: &System<Self>, before: &State<Self>, action: Action<Event>, after: &State<Self>) -> bool {
+        broker::is_flawed(&system.world, &before.environment.broker, action, &after.environment.broker)
+    }
+
+    fn apply_event(transition: &mut Transition<Self>, event: Event) {
         match event {
-            Event::Publish(stamp) => relay::publish(scene, stamp),
-            Event::PublishUnheard(stamp) => relay::publish_unheard(scene, stamp),
-            Event::Mark(stamp) => scene.state.surroundings.outbox.mark(stamp),
-            Event::Deliver(entry, consumer) => broker::deliver(scene, entry, consumer),
-            Event::GiveUp(entry, consumer) => scene.state.surroundings.broker.give_up(entry, consumer),
-            Event::BrokerLoss(loss) => scene.state.surroundings.broker.lose(loss),
-            Event::Ask(key) => relay::ask(scene, key),
+            Event::Publish(stamp) => relay::publish(transition, stamp),
+            Event::PublishUnheard(stamp) => relay::publish_unheard(transition, stamp),
+            Event::Mark(stamp) => transition.state.environment.outbox.mark(stamp),
+            Event::Deliver(entry, consumer) => broker::deliver(transition, entry, consumer),
+            Event::GiveUp(entry, consumer) => transition.state.environment.broker.give_up(entry, consumer),
+            Event::BrokerLoss(loss) => transition.state.environment.broker.lose(loss),
+            Event::Ask(key) => relay::ask(transition, key),
         }
     }
 
-    fn arrive(scene: &mut Scene<Self>, message: MessageId) {
-        match *scene.system.message(message) {
-            Message::Ack(entry, consumer) => scene.state.surroundings.broker.acknowledge(entry, consumer),
-            Message::Ask { key, have } => relay::answer(scene, message, key, have),
+    fn arrive(transition: &mut Transition<Self>, message: MessageId) {
+        match *transition.system.message(message) {
+            Message::Ack(entry, consumer) => transition.state.environment.broker.acknowledge(entry, consumer),
+            Message::Ask { key, have } => relay::answer(transition, message, key, have),
             _ => unreachable!("any other message starts a turn"),
         }
     }
 
-    fn started(scene: &mut Scene<Self>, process: usize) {
-        if let Some(consumer) = scene.system.world.consumer_of(process) {
-            scene.state.surroundings.broker.subscribe(consumer, &scene.system.world.subscription);
+    fn started(transition: &mut Transition<Self>, process: usize) {
+        if let Some(consumer) = transition.system.world.consumer_of(process) {
+            transition.state.environment.broker.subscribe(consumer, &transition.system.world.subscription);
         }
     }
 
-    fn crashed(scene: &mut Scene<Self>, process: usize) {
-        let world = &scene.system.world;
+    fn crashed(transition: &mut Transition<Self>, process: usize) {
+        let world = &transition.system.world;
         match world.consumer_of(process) {
-            None => scene.state.surroundings.outbox.forget_publishes(),
+            None => transition.state.environment.outbox.forget_publishes(),
             Some(consumer)
-                if world.subscription.durable || scene.system.is_up(&scene.state, world.readers(consumer)) => {}
-            Some(consumer) => scene.state.surroundings.broker.unsubscribe(consumer),
+                if world.subscription.durable
+                    || transition.system.is_up(&transition.state, world.readers(consumer)) => {}
+            Some(consumer) => transition.state.environment.broker.unsubscribe(consumer),
         }
-    }
-
-    fn pack(&self, surroundings: &Surroundings, mut put: impl FnMut(u32)) {
-        surroundings.outbox.pack(&mut put);
-        surroundings.broker.pack(self.consumers(), &mut put);
     }
 }

@@ -6,7 +6,7 @@ use inlockstep_protocol::replication::{self as protocol, owner, repair};
 use super::broker::{EntryId, Loss};
 use super::{Event, Message, Replication, Stamp};
 use crate::moves::{Act, Packet, Replayable, StreamEntry};
-use crate::system::{State, System, Turn};
+use crate::system::{State, System, TurnPlan};
 
 impl Replication {
     fn whole_event(&self, stamp: Stamp) -> protocol::Event {
@@ -33,12 +33,12 @@ impl Replayable for Replication {
         }
     }
 
-    fn now(_: &Turn<Self>) -> Option<Time> {
+    fn now(_: &TurnPlan<Self>) -> Option<Time> {
         None
     }
 
     fn act(system: &System<Self>, before: &State<Self>, event: Event) -> Act {
-        let (world, broker) = (&system.world, &before.surroundings.broker);
+        let (world, broker) = (&system.world, &before.environment.broker);
         match event {
             Event::Publish(stamp) => {
                 Act::Publish { event: world.whole_event(stamp), marked: system.reductions.joined_publish }

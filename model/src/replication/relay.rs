@@ -5,17 +5,17 @@ use inlockstep_protocol::replication::repair::{self, Divergence, Standing};
 use inlockstep_protocol::replication::{Head, Record};
 use smallvec::SmallVec;
 
-use super::judge::wrote;
+use super::checks::wrote;
 use super::{Event, Message, OWNER, REPLICA, Replication, Stamp};
-use crate::system::world::{Breach, Party};
-use crate::system::{MessageId, Scene, State, System};
+use crate::system::machines::{Breach, Party};
+use crate::system::{MessageId, State, System, Transition};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Outbox {
     /// Sorted. Each comes with whether the running relay has published it, and has only to mark it.
     unsent: SmallVec<[(Stamp, bool); 4]>,
     /// Whether the run's one publish with an unknown result has happened.
-    has_doubted: bool,
+    has_lost_an_answer: bool,
 }
 
 impl Outbox {
@@ -38,8 +38,9 @@ impl Outbox {
     }
 
     pub fn pack(&self, put: &mut impl FnMut(u32)) {
-        put((self.unsent.len() as u32) << 1 | u32::from(self.has_doubted));
-        for &(stamp, is_published) in &self.unsent {
+        let Self { unsent, has_lost_an_answer } = self;
+        put((unsent.len() as u32) << 1 | u32::from(*has_lost_an_answer));
+        for &(stamp, is_published) in unsent {
             stamp.pack(put);
             put(is_published.into());
         }
@@ -47,12 +48,12 @@ impl Outbox {
 }
 
 pub(super) fn events(system: &System<Replication>, state: &State<Replication>, offer: &mut impl FnMut(Event)) {
-    let (world, outbox) = (&system.world, &state.surroundings.outbox);
+    let (world, outbox) = (&system.world, &state.environment.outbox);
     if system.is_up(state, Party::Service(OWNER)) {
         // Pipelined publishes can fail in the middle, so any unsent event may be the next to reach the stream.
         for &(stamp, is_published) in &outbox.unsent {
             offer(if is_published { Event::Mark(stamp) } else { Event::Publish(stamp) });
-            if !is_published && !outbox.has_doubted {
+            if !is_published && !outbox.has_lost_an_answer {
                 offer(Event::PublishUnheard(stamp));
             }
         }
@@ -66,31 +67,31 @@ pub(super) fn events(system: &System<Replication>, state: &State<Replication>, o
     }
 }
 
-fn append(scene: &mut Scene<Replication>, stamp: Stamp) {
-    scene.state.surroundings.broker.append(stamp);
-    scene.hand(&Message::Publish(stamp));
+fn append(transition: &mut Transition<Replication>, stamp: Stamp) {
+    transition.state.environment.broker.append(stamp);
+    transition.send_directly(&Message::Publish(stamp));
 }
 
 /// The owner's send stage. For an event in the outbox this only wakes the relay, which may publish it at any moment.
-pub(super) fn send(scene: &mut Scene<Replication>, stamp: Stamp) {
-    if !scene.state.surroundings.outbox.stamps().any(|unsent| unsent == stamp) {
-        append(scene, stamp);
+pub(super) fn send(transition: &mut Transition<Replication>, stamp: Stamp) {
+    if !transition.state.environment.outbox.stamps().any(|unsent| unsent == stamp) {
+        append(transition, stamp);
     }
 }
 
-pub(super) fn publish(scene: &mut Scene<Replication>, stamp: Stamp) {
-    append(scene, stamp);
-    let outbox = &mut scene.state.surroundings.outbox;
-    if scene.system.reductions.joined_publish {
+pub(super) fn publish(transition: &mut Transition<Replication>, stamp: Stamp) {
+    append(transition, stamp);
+    let outbox = &mut transition.state.environment.outbox;
+    if transition.system.reductions.joined_publish {
         outbox.mark(stamp);
     } else {
         outbox.unsent.iter_mut().for_each(|(unsent, is_published)| *is_published |= *unsent == stamp);
     }
 }
 
-pub(super) fn publish_unheard(scene: &mut Scene<Replication>, stamp: Stamp) {
-    append(scene, stamp);
-    scene.state.surroundings.outbox.has_doubted = true;
+pub(super) fn publish_unheard(transition: &mut Transition<Replication>, stamp: Stamp) {
+    append(transition, stamp);
+    transition.state.environment.outbox.has_lost_an_answer = true;
 }
 
 /// What the replica asks about a key whose term in the digest is not the owner's.
@@ -102,23 +103,23 @@ fn question(system: &System<Replication>, state: &State<Replication>, index: u8)
     Some(Message::Ask { key: index, have: ask.have })
 }
 
-pub(super) fn ask(scene: &mut Scene<Replication>, key: u8) {
-    let question = question(scene.system, &scene.state, key).expect("the action was enabled");
-    scene.send(scene.system.message_id(&question));
+pub(super) fn ask(transition: &mut Transition<Replication>, key: u8) {
+    let question = question(transition.system, &transition.state, key).expect("the action was enabled");
+    transition.send(transition.system.message_id(&question));
 }
 
 /// The owner's answer may come in pages, so each of its events travels alone. The question is used up: the replica
 /// can ask it again at any moment, which is all that a duplicate would do.
-pub(super) fn answer(scene: &mut Scene<Replication>, question: MessageId, key: u8, have: Option<Head>) {
-    let system = scene.system;
-    scene.state.network.retain(|message| *message != question);
-    let (log, _) = Replication::rows(system, &scene.state, key);
+pub(super) fn answer(transition: &mut Transition<Replication>, question: MessageId, key: u8, have: Option<Head>) {
+    let system = transition.system;
+    transition.state.network.retain(|message| *message != question);
+    let (log, _) = Replication::rows(system, &transition.state, key);
     let latest = log.last().map(|record| record.version);
     match repair::judge(have, latest, have.and_then(|head| wrote(log, head.version))) {
         Standing::Level => {}
         Standing::Behind(from) => {
             for record in log.iter().filter(|record| record.version >= from) {
-                scene.send(system.message_id(&Message::Repair(system.world.stamp(key, record))));
+                transition.send(system.message_id(&Message::Repair(system.world.stamp(key, record))));
             }
         }
         Standing::Diverged(divergence) => {
@@ -127,7 +128,7 @@ pub(super) fn answer(scene: &mut Scene<Replication>, question: MessageId, key: u
                 Divergence::Differs => (Property::Faithful, "differs from"),
             };
             let fact = format!("repair reports that the replica of {} {how} the owner", system.world.key(key));
-            scene.check(Err(Breach { property: property.name(), fact }));
+            transition.check(Err(Breach { property: property.name(), fact }));
         }
     }
 }

@@ -9,7 +9,7 @@ use inlockstep_protocol::reservation::{
 };
 use inlockstep_protocol::wire::V1;
 
-use super::{Message, Reservation, Shelves, Timed, To, id};
+use super::{Inventory, Message, Reservation, Timed, To, id};
 
 const ANOTHER_DATABASE: &str = "another-db";
 
@@ -33,13 +33,13 @@ impl Reservation {
         signals.into_iter().map(message(false)).chain(strays.into_iter().map(message(true))).collect()
     }
 
-    pub(super) fn at_site(&self, index: usize, shelves: &Shelves) -> Vec<Message> {
+    pub(super) fn at_site(&self, index: usize, inventory: &Inventory) -> Vec<Message> {
         let (site, mut messages) = (&self.sites[index], Vec::new());
         let mut offer =
             |order, is_stray, signal| messages.push(Message { order, is_stray, to: To::Site(index, signal) });
         // An operator retires the first unit of all, and adds it again until it has been away once.
         let restocked = site.units.first().filter(|_| self.bounds.restocks && index == 0);
-        for (position, (order, row)) in self.orders.iter().zip(&shelves.holds).enumerate() {
+        for (position, (order, row)) in self.orders.iter().zip(&inventory.holds).enumerate() {
             if row.armed && self.bounds.hold_timer {
                 offer(Some(position), false, participant::Signal::Timer(order.clone()));
             }
@@ -59,7 +59,7 @@ impl Reservation {
         }
         if let Some(unit) = restocked {
             offer(None, false, Retire(site.pool.clone(), unit.clone()));
-            if shelves.stock.pools.get(&site.pool).is_some_and(|pool| pool.stocked <= site.units.len() as u64) {
+            if inventory.stock.pools.get(&site.pool).is_some_and(|pool| pool.stocked <= site.units.len() as u64) {
                 offer(None, false, Add(site.pool.clone(), vec![unit.clone()]));
             }
         } else if self.bounds.strays {

@@ -3,8 +3,8 @@
 use inlockstep_protocol::OrderId;
 use inlockstep_protocol::reservation::{Order, coordinator, participant};
 
-use super::{EARLY, Message, Reservation, Row, Shelves, Site, Timed, To};
-use crate::system::world::{Reaction, armed_after};
+use super::{EARLY, Inventory, Message, Reservation, Row, Site, Timed, To};
+use crate::system::machines::{Reaction, armed_after};
 use crate::variant::{Outcome, run};
 
 impl Reservation {
@@ -26,7 +26,7 @@ impl Reservation {
             row: Row::Order(Timed { stored: run.state, armed: armed_after(row.armed, run.step.timer) }),
             changed: run.step.changed,
             sends: run.step.messages.into_iter().filter_map(send).collect(),
-            receipt: None,
+            ack: None,
             flawed: run.flawed,
             note: input.now,
         }
@@ -35,7 +35,7 @@ impl Reservation {
     pub(super) fn participate(
         &self,
         site: &Site,
-        row: &Shelves,
+        row: &Inventory,
         order: Option<usize>,
         signal: &participant::Signal,
     ) -> Reaction<Self> {
@@ -57,10 +57,10 @@ impl Reservation {
         };
         Reaction {
             outcome: Outcome::Participant(run.step.outcome),
-            row: Row::Site(Shelves { holds, stock: run.state.stock }),
+            row: Row::Site(Inventory { holds, stock: run.state.stock }),
             changed: run.step.changed,
             sends: run.step.messages.into_iter().filter_map(send).collect(),
-            receipt: None,
+            ack: None,
             flawed: run.flawed,
             note: EARLY,
         }

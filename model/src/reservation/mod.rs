@@ -1,11 +1,12 @@
-//! The world of reservation: `orders` coordinates like orders, each for one unit from every participant.
+//! The world of reservation: `orders` coordinates interchangeable orders, each for one unit from every participant.
 
+mod checks;
 mod clients;
-mod judge;
 mod machines;
 mod moves;
+mod narration;
+mod symmetry;
 mod tcommit;
-mod words;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,10 +17,10 @@ use inlockstep_protocol::reservation::stock::Stock;
 use inlockstep_protocol::reservation::{Confirm, Hold, Line, Order, Placement, Terms};
 use inlockstep_protocol::{Name, OrderId, PoolName, Time, UnitId, Violation};
 
-pub(crate) use self::judge::{claims, sightings};
-use crate::scenario::ReservationBounds;
-use crate::system::world::{Address, Breach, Party, Reaction, Service, Sighting};
-use crate::system::{Memo, RowId, Scene, State, System, Turn, World};
+pub(crate) use self::checks::{claims, witnesses};
+use crate::bounds::ReservationBounds;
+use crate::system::machines::{Address, Breach, Party, Reaction, Service, WitnessSpec};
+use crate::system::{Machines, Memo, RowId, State, System, Transition, TurnPlan, World};
 use crate::{Stores, Variant};
 
 /// The coordinator's position among the services. The participants follow.
@@ -54,7 +55,7 @@ struct Site {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Row {
     Order(Timed<Order>),
-    Site(Shelves),
+    Site(Inventory),
 }
 
 /// An order or a hold, and whether its timer is armed.
@@ -65,7 +66,7 @@ pub(crate) struct Timed<T> {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Shelves {
+pub(crate) struct Inventory {
     /// One for each order.
     holds: Vec<Timed<Hold>>,
     stock: Stock,
@@ -91,9 +92,9 @@ impl Row {
         order
     }
 
-    fn shelves(&self) -> &Shelves {
-        let Self::Site(shelves) = self else { unreachable!("the slot is a participant's") };
-        shelves
+    fn inventory(&self) -> &Inventory {
+        let Self::Site(inventory) = self else { unreachable!("the slot is a participant's") };
+        inventory
     }
 }
 
@@ -150,47 +151,42 @@ impl Reservation {
         system.row(state.rows[order]).order().stored.as_ref()
     }
 
-    fn shelves<'a>(system: &'a System<Self>, state: &State<Self>, site: usize) -> &'a Shelves {
-        system.row(state.rows[system.world.orders.len() + site]).shelves()
+    fn inventory<'a>(system: &'a System<Self>, state: &State<Self>, site: usize) -> &'a Inventory {
+        system.row(state.rows[system.world.orders.len() + site]).inventory()
     }
 
     fn site_named(&self, name: &Name) -> Option<usize> {
         self.sites.iter().position(|site| site.name() == name)
     }
-
-    /// Text in which this order's id is replaced by one that no order has.
-    fn anonymous(&self, text: String, order: usize) -> String {
-        text.replace(&format!("{:?}", self.orders[order]), "_")
-    }
 }
 
-impl World for Reservation {
+impl Machines for Reservation {
     type Row = Row;
     type Message = Message;
     /// What the clock read.
     type Note = Time;
-    type Surroundings = ();
+    type Environment = ();
     type Event = std::convert::Infallible;
 
     fn services(&self) -> Vec<Service> {
         let service =
-            |name: &str, instances| Service { name: name.into(), instances, starts_later: false, is_watched: false };
+            |name: &str, instances| Service { name: name.into(), instances, starts_later: false, is_observable: false };
         let sites = self.sites.iter().map(|site| service(site.name().as_str(), 1));
         [service("orders", self.bounds.instances.into())].into_iter().chain(sites).collect()
     }
 
-    fn sightings(&self) -> Vec<Sighting<Self>> {
-        sightings(&self.bounds)
+    fn witnesses(&self) -> Vec<WitnessSpec<Self>> {
+        witnesses(&self.bounds)
     }
 
-    fn is_vast(&self) -> bool {
+    fn is_too_large_to_prune(&self) -> bool {
         let is_heavy = self.bounds.orders > 2 && self.bounds.stock.iter().any(|&units| units > 8);
         is_heavy || self.bounds.orders > 5 || self.sites.len() > 8
     }
 
     fn initial_rows(&self) -> Vec<Row> {
         let empty =
-            Shelves { holds: vec![Timed { stored: None, armed: false }; self.orders.len()], stock: Stock::default() };
+            Inventory { holds: vec![Timed { stored: None, armed: false }; self.orders.len()], stock: Stock::default() };
         let stocked = self.sites.iter().map(|site| {
             self.participate(site, &empty, None, &participant::Signal::Add(site.pool.clone(), site.units.clone())).row
         });
@@ -217,16 +213,18 @@ impl World for Reservation {
         Address { from, to: Party::Service(to), subject: message.order, slot }
     }
 
-    fn prompts(&self, slot: usize, row: &Row) -> Vec<Message> {
+    fn external_inputs(&self, slot: usize, row: &Row) -> Vec<Message> {
         match row {
             Row::Order(order) => self.at_coordinator(slot, order),
-            Row::Site(shelves) => self.at_site(slot - self.orders.len(), shelves),
+            Row::Site(inventory) => self.at_site(slot - self.orders.len(), inventory),
         }
     }
 
     fn react(&self, row: &Row, message: &Message) -> Vec<Reaction<Self>> {
         let mut reactions = match (&message.to, message.order) {
-            (To::Site(site, signal), order) => vec![self.participate(&self.sites[*site], row.shelves(), order, signal)],
+            (To::Site(site, signal), order) => {
+                vec![self.participate(&self.sites[*site], row.inventory(), order, signal)]
+            }
             (To::Coordinator(signal), order) => {
                 let order = &self.orders[order.expect("what reaches the coordinator names an order")];
                 let at = |now| {
@@ -249,16 +247,32 @@ impl World for Reservation {
         reactions
     }
 
-    fn committed(scene: &mut Scene<Self>, turn: &Turn<Self>, previous: RowId) {
-        judge::step(scene, turn, previous);
+    fn pack(&self, (): &(), _put: impl FnMut(u32)) {}
+
+    fn symmetric_subjects(&self) -> usize {
+        self.orders.len()
     }
 
-    fn judge(system: &System<Self>, state: &State<Self>, breaches: &mut Vec<Breach>) {
-        judge::state(system, state, breaches);
+    fn anonymous_row(&self, row: &Row, order: Option<usize>) -> Row {
+        symmetry::row(&self.orders, row, order)
     }
 
-    fn shortfalls(system: &System<Self>, state: &State<Self>) -> impl Iterator<Item = Violation> {
-        (0..system.world.orders.len()).filter_map(|order| judge::settled(system, state, order).err())
+    fn anonymous_message(&self, message: &Message) -> Message {
+        symmetry::message(message)
+    }
+}
+
+impl World for Reservation {
+    fn committed(transition: &mut Transition<Self>, turn: &TurnPlan<Self>, previous: RowId) {
+        checks::step(transition, turn, previous);
+    }
+
+    fn check_state(system: &System<Self>, state: &State<Self>, breaches: &mut Vec<Breach>) {
+        checks::state(system, state, breaches);
+    }
+
+    fn unmet_goals(system: &System<Self>, state: &State<Self>) -> impl Iterator<Item = Violation> {
+        (0..system.world.orders.len()).filter_map(|order| checks::settled(system, state, order).err())
     }
 
     fn stores(system: &System<Self>, state: &State<Self>) -> Stores {
@@ -269,7 +283,7 @@ impl World for Reservation {
             stores.timers.extend(armed.then(|| (id(&system.services[COORDINATOR].name), order.clone())));
         }
         for (index, site) in world.sites.iter().enumerate() {
-            let Shelves { holds, stock } = Self::shelves(system, state, index);
+            let Inventory { holds, stock } = Self::inventory(system, state, index);
             let stored = stores.holds.entry(site.name().clone()).or_default();
             for (order, hold) in world.orders.iter().zip(holds) {
                 stored.extend(hold.stored.clone().map(|hold| (order.clone(), hold)));
@@ -278,28 +292,5 @@ impl World for Reservation {
             stores.stock.insert(site.name().clone(), stock.clone());
         }
         stores
-    }
-
-    fn like_subjects(&self) -> usize {
-        self.orders.len()
-    }
-
-    fn row_likeness(&self, row: &Row, order: Option<usize>) -> String {
-        let Row::Site(Shelves { holds, stock }) = row else { return format!("{row:?}") };
-        let owner = order.map(|order| &self.orders[order]);
-        let pools = stock.pools.iter().map(|(name, pool)| {
-            let units: Vec<_> = pool.units.iter().filter(|(_, unit)| unit.status.order() == owner).collect();
-            (name, units, order.is_none().then_some((pool.stocked, pool.retired)))
-        });
-        let pools: Vec<_> = pools.collect();
-        match order {
-            Some(order) => self.anonymous(format!("{:?} {pools:?}", holds[order]), order),
-            None => format!("{pools:?}"),
-        }
-    }
-
-    fn message_likeness(&self, message: &Message) -> String {
-        let text = format!("{} {:?}", message.is_stray, message.to);
-        message.order.into_iter().fold(text, |text, order| self.anonymous(text, order))
     }
 }

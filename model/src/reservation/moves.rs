@@ -4,7 +4,7 @@ use inlockstep_protocol::Time;
 
 use super::{Message, Reservation, To};
 use crate::moves::{Act, Packet, Replayable};
-use crate::system::{State, System, Turn};
+use crate::system::{State, System, TurnPlan};
 
 impl Replayable for Reservation {
     fn packet(&self, message: &Message) -> Packet {
@@ -17,7 +17,7 @@ impl Replayable for Reservation {
         }
     }
 
-    fn now(turn: &Turn<Self>) -> Option<Time> {
+    fn now(turn: &TurnPlan<Self>) -> Option<Time> {
         Some(turn.note)
     }
 

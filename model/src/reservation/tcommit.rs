@@ -3,21 +3,20 @@
 //!
 //! The mapping reads holds alone. A step that commits no hold is therefore a stutter, and every other is checked here.
 
-use std::fmt;
-
 use inlockstep_protocol::OrderId;
 use inlockstep_protocol::reservation::properties::Holds;
 use inlockstep_protocol::reservation::{Hold, HoldState};
 
 use crate::Claim;
-use crate::system::world::Breach;
+use crate::system::machines::Breach;
 
 pub(super) const CLAIM: Claim = Claim::safety(
     "refines-tcommit",
     "every step is a step, or a stutter, of Gray and Lamport's transaction commit specification",
 );
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 enum Manager {
     Working,
     Prepared,
@@ -33,17 +32,6 @@ impl Manager {
             Some(HoldState::Assigned | HoldState::Returned) => Self::Committed,
             Some(HoldState::Released) => Self::Aborted,
         }
-    }
-}
-
-impl fmt::Display for Manager {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Working => "working",
-            Self::Prepared => "prepared",
-            Self::Committed => "committed",
-            Self::Aborted => "aborted",
-        })
     }
 }
 

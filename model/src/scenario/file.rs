@@ -7,7 +7,8 @@ use inlockstep_protocol::Property;
 use inlockstep_protocol::replication::Gap;
 use serde::Deserialize;
 
-use super::{Bounds, MAX_INSTANCES, ReplicationBounds, ReservationBounds, Scenario};
+use super::Scenario;
+use crate::bounds::{Bounds, MAX_INSTANCES, ReplicationBounds, ReservationBounds};
 use crate::{Reductions, Variant, flaws};
 
 const MAX_PARTICIPANTS: usize = 16;

@@ -1,21 +1,16 @@
 //! Scenarios: what to check, and within which bounds.
 
-mod bounds;
 mod builtin;
 mod file;
 
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Instant;
 
 use inlockstep_input::{Toml, nearest};
 
-pub use self::bounds::{Bounds, ReplicationBounds, ReservationBounds};
-use crate::system::MAX_CLAIMS;
+use crate::system::{MAX_CLAIMS, Setup};
 use crate::variant::Invariant;
-use crate::{Claim, Limits, Progress, Reductions, Report, Stores, Variant, Viewer, Witness, replication, reservation};
-
-pub(crate) const MAX_INSTANCES: u8 = 8;
+use crate::{Bounds, Claim, Reductions, Stores, Variant, Witness, replication, reservation};
 
 /// A protocol, its bounds, and what is expected of it.
 #[derive(Clone, Debug)]
@@ -26,8 +21,8 @@ pub struct Scenario {
     variant: Option<Variant>,
     expect: Option<&'static str>,
     is_deep: bool,
-    pub(crate) invariants: Vec<Invariant>,
-    pub(crate) reductions: Reductions,
+    invariants: Vec<Invariant>,
+    reductions: Reductions,
 }
 
 /// What is wrong with a scenario, and where.
@@ -132,19 +127,6 @@ impl Scenario {
         Self { reductions, ..self }
     }
 
-    /// Explores every state within the bounds, unless a limit or the expected violation comes first.
-    pub fn check(&self, limits: &Limits, progress: &Progress) -> Report {
-        let started = Instant::now();
-        progress.report(0);
-        self.viewer().check(self, limits, progress, started)
-    }
-
-    /// The model, for following paths through it.
-    #[doc(hidden)]
-    pub fn viewer(&self) -> Viewer {
-        Viewer::new(self)
-    }
-
     /// Its name.
     pub fn name(&self) -> &str {
         &self.name
@@ -197,12 +179,18 @@ impl Scenario {
     /// The witnesses that its bounds leave room for, none of them reached yet.
     pub fn witnesses(&self) -> Vec<Witness> {
         match &self.bounds {
-            Bounds::Replication(bounds) => replication::sightings(bounds).iter().map(Witness::from).collect(),
-            Bounds::Reservation(bounds) => reservation::sightings(bounds).iter().map(Witness::from).collect(),
+            Bounds::Replication(bounds) => replication::witnesses(bounds).iter().map(Witness::from).collect(),
+            Bounds::Reservation(bounds) => reservation::witnesses(bounds).iter().map(Witness::from).collect(),
         }
     }
 
-    pub(crate) fn rules(&self) -> Variant {
-        self.variant.clone().unwrap_or_default()
+    pub(crate) fn setup(&self) -> Setup {
+        Setup {
+            variant: self.variant.clone().unwrap_or_default(),
+            reductions: self.reductions,
+            claims: self.claims(),
+            invariants: self.invariants.clone(),
+            max_crashes: self.bounds.crashes(),
+        }
     }
 }

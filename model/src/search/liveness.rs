@@ -88,11 +88,11 @@ impl Graph {
     /// The counterexample to liveness, if there is one. The graph must be exhausted.
     pub fn lasso<M: Searchable>(&self, model: &M) -> Option<Lasso> {
         let backwards = self.edges.reversed();
-        let mut hopeful = vec![false; self.states()];
-        backwards.flood((0..).zip(&self.goals).filter(|(_, met)| **met).map(|(id, _)| id).collect(), &mut hopeful);
-        let doomed = hopeful.iter().position(|hopeful| !hopeful)?;
+        let mut reaches_goal = vec![false; self.states()];
+        backwards.flood((0..).zip(&self.goals).filter(|(_, met)| **met).map(|(id, _)| id).collect(), &mut reaches_goal);
+        let doomed = reaches_goal.iter().position(|reaches| !reaches)?;
 
-        let stuck = self.stuck(&backwards, hopeful);
+        let stuck = self.stuck(&backwards, reaches_goal);
         let is_stuck = |state: &M::State| {
             let mut key = Vec::new();
             model.key(state, &mut key);

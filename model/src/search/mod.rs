@@ -2,15 +2,19 @@
 //!
 //! Threads only expand states. One of them numbers the new states, in the order in which a single thread would have
 //! met them, so counts and counterexamples are the same on any number of threads, and counterexamples are shortest.
+//!
+//! stateright's own search also finds a shortest counterexample, if it runs on one thread and stops at the first. This
+//! one exists to do so on all threads, and to keep the edges, which the liveness check needs.
 
 mod liveness;
 mod visited;
 
 use std::collections::VecDeque;
 use std::hash::Hash;
-use std::sync::Mutex;
 use std::time::Instant;
 
+use rayon::ThreadPoolBuilder;
+use rayon::prelude::*;
 use stateright::Model;
 
 use self::liveness::Edges;
@@ -32,6 +36,8 @@ pub(crate) trait Searchable: Model<State: Clone + Eq + Hash + Send + Sync, Actio
     /// Whether an earlier action leads to a symmetric state, so that this one can be skipped.
     fn is_mirror(&self, state: &Self::State, action: Self::Action) -> bool;
     fn is_fault(&self, action: Self::Action) -> bool;
+    /// Whether this step differs from what the sound protocol would do.
+    fn is_flawed(&self, before: &Self::State, action: Self::Action, after: &Self::State) -> bool;
     /// The safety properties that the state violates.
     fn violated(&self, state: &Self::State) -> Marks;
     /// Whether the goal of the liveness property is met.
@@ -85,50 +91,37 @@ struct Fresh<S> {
     is_fault: bool,
 }
 
-/// Explores until there are no more states, a limit is reached, or `enough` is content with the properties that are
-/// violated so far and the number of states.
+/// Explores until there are no more states, a limit is reached, or `enough` says to stop. It is given the properties
+/// that are violated so far, and the number of states.
 pub(crate) fn explore<M: Searchable>(
     model: &M,
     limits: &Limits,
     progress: &Progress,
     started: Instant,
-    enough: impl Fn(Marks, usize) -> bool,
+    enough: impl Fn(Marks, usize) -> bool + Sync,
 ) -> Graph {
     let mut queue: VecDeque<M::State> = model.init_states().into();
     let mut graph = Graph::starting_from(model, &queue[0]);
     let mut batch = Vec::new();
-    while graph.cut.is_none() && !queue.is_empty() && !enough(marks(&graph.violations), graph.states()) {
-        // Near the limit on states, a whole batch would be work for nothing.
-        let room = (limits.max_states.get() - graph.states()) / CHUNK + 1;
-        batch.clear();
-        batch.extend(queue.drain(..queue.len().min(BATCH).min(room)));
-        let expand =
-            |states: &[_]| limits.reached(started, progress).map_or_else(|| Ok(graph.expand(model, states)), Err);
-        let expansions = in_parallel(&batch, limits.threads.get(), expand);
-        let absorbed = expansions.into_iter().try_for_each(|expansion| {
-            expansion.map(|expansion| graph.absorb(expansion, limits.max_states.get(), &mut queue))
-        });
-        graph.cut = graph.cut.or(absorbed.err());
-        progress.report(graph.states());
-    }
+    let threads = ThreadPoolBuilder::new().num_threads(limits.threads.get().min(BATCH / CHUNK));
+    threads.build().expect("the search's threads can be started").install(|| {
+        while graph.cut.is_none() && !queue.is_empty() && !enough(marks(&graph.violations), graph.states()) {
+            // Near the limit on states, most of a whole batch would be wasted work.
+            let room = (limits.max_states.get() - graph.states()) / CHUNK + 1;
+            batch.clear();
+            batch.extend(queue.drain(..queue.len().min(BATCH).min(room)));
+            let expand =
+                |states: &[_]| limits.reached(started, progress).map_or_else(|| Ok(graph.expand(model, states)), Err);
+            let expansions: Vec<_> = batch.par_chunks(CHUNK).with_max_len(1).map(expand).collect();
+            let absorbed = expansions.into_iter().try_for_each(|expansion| {
+                expansion.map(|expansion| graph.absorb(expansion, limits.max_states.get(), &mut queue))
+            });
+            graph.cut = graph.cut.or(absorbed.err());
+            progress.report(graph.states());
+        }
+    });
     graph.exhausted = queue.is_empty() && graph.cut.is_none();
     graph
-}
-
-/// Maps each chunk of `items`, and keeps the results in order.
-fn in_parallel<T: Sync, R: Send>(items: &[T], threads: usize, map: impl Fn(&[T]) -> R + Sync) -> Vec<R> {
-    let mut results: Vec<Option<R>> = items.chunks(CHUNK).map(|_| None).collect();
-    let threads = threads.min(results.len());
-    let jobs = Mutex::new(items.chunks(CHUNK).zip(&mut results));
-    let next = || jobs.lock().expect("taking a job cannot panic").next();
-    let work = || std::iter::from_fn(next).for_each(|(chunk, result)| *result = Some(map(chunk)));
-    std::thread::scope(|scope| {
-        for _ in 1..threads {
-            scope.spawn(work);
-        }
-        work();
-    });
-    results.into_iter().flatten().collect()
 }
 
 fn marks<T>(found: &[Option<T>]) -> Marks {

@@ -1,13 +1,13 @@
 //! Which actions are enabled. Their order depends on the state's content alone, because links are indexes into it.
 
-use super::{Action, End, MessageId, Process, State, System, TurnId, World};
+use super::{Action, End, Machines, MessageId, Process, State, System, TurnId, World};
 
-type Actions<W> = Vec<Action<<W as World>::Event>>;
+type Actions<W> = Vec<Action<<W as Machines>::Event>>;
 
 impl<W: World> System<W> {
     pub(super) fn enabled(&self, state: &State<W>, actions: &mut Actions<W>) {
         for (slot, &row) in state.rows.iter().enumerate() {
-            for &turn in self.prompted(slot, row) {
+            for &turn in self.external_turns(slot, row) {
                 self.offer(state, self.turn(turn).message, &[turn], actions);
             }
         }
@@ -101,8 +101,8 @@ impl<W: World> System<W> {
         }
         if state.crashes < self.max_crashes {
             for (process, &doing) in state.processes.iter().enumerate() {
-                let is_felt = doing != Process::Idle || !self.restarts_at_once(process);
-                if doing != Process::Down && is_felt {
+                let has_effect = doing != Process::Idle || !self.restarts_at_once(process);
+                if doing != Process::Down && has_effect {
                     actions.push(Action::Crash(process as u8));
                 }
             }
@@ -110,6 +110,6 @@ impl<W: World> System<W> {
     }
 
     pub(super) fn can_lose(&self, state: &State<W>, message: MessageId) -> bool {
-        !(self.reductions.standing_deliveries && W::comes_again(self, state, message))
+        !(self.reductions.standing_deliveries && W::is_redelivered(self, state, message))
     }
 }

@@ -4,29 +4,32 @@
 //! [`World`] adds what is particular to a protocol.
 
 mod actions;
-mod dead;
+mod apply;
 mod key;
+pub(crate) mod machines;
 mod memo;
-mod scene;
+mod pruning;
 mod state;
+mod transition;
 mod turns;
-pub(crate) mod world;
+mod world;
 
 use std::ops::Range;
 
 use smallvec::SmallVec;
 use stateright::{Model, Property};
 
+pub(crate) use self::machines::Machines;
+use self::machines::{Breach, Party, Service, Trigger, WitnessSpec};
 pub(crate) use self::memo::{Interner, Memo};
-pub(crate) use self::scene::{Log, Scene};
 pub(crate) use self::state::{Action, End, MessageId, Process, RowId, State, TurnId};
-pub(crate) use self::turns::Turn;
+pub(crate) use self::transition::{Log, Transition};
+pub(crate) use self::turns::TurnPlan;
 use self::turns::{MessageNote, RowNote};
 pub(crate) use self::world::World;
-use self::world::{Breach, Party, Service, Sighting, Sign};
 use crate::search::{Marks, Searchable};
 use crate::variant::Invariant;
-use crate::{Claim, Reductions, Scenario, Variant};
+use crate::{Claim, Reductions, Stage, Variant};
 
 /// The most safety properties that a scenario can have.
 pub(crate) const MAX_CLAIMS: usize = 16;
@@ -42,14 +45,24 @@ macro_rules! for_each_claim {
 }
 pub(crate) use for_each_claim;
 
-pub(crate) struct System<W: World> {
+/// What a scenario chooses, other than its protocol and that protocol's own bounds.
+pub(crate) struct Setup {
+    pub variant: Variant,
+    pub reductions: Reductions,
+    /// The safety properties, and last the liveness property.
+    pub claims: Vec<Claim>,
+    pub invariants: Vec<Invariant>,
+    pub max_crashes: u8,
+}
+
+pub(crate) struct System<W: Machines> {
     pub world: W,
     pub services: Vec<Service>,
     pub variant: Variant,
     pub reductions: Reductions,
     /// The safety properties, and last the liveness property.
     pub claims: Vec<Claim>,
-    pub sightings: Vec<Sighting<W>>,
+    pub witnesses: Vec<WitnessSpec<W>>,
     invariants: Vec<Invariant>,
     max_crashes: u8,
     /// The processes of each service, and the service of each process.
@@ -58,15 +71,18 @@ pub(crate) struct System<W: World> {
 
     rows: Interner<W::Row, RowNote>,
     messages: Interner<W::Message, MessageNote>,
-    likenesses: Interner<String>,
-    turns: boxcar::Vec<Turn<W>>,
+    /// What symmetry compares: parts of rows, and messages, without their subjects' ids.
+    anonymous_rows: Interner<W::Row>,
+    anonymous_messages: Interner<W::Message>,
+    turns: boxcar::Vec<TurnPlan<W>>,
     reactions: Memo<(RowId, MessageId), SmallVec<[TurnId; 2]>>,
-    prompts: Memo<(usize, RowId), Vec<TurnId>>,
-    futures: Option<dead::Futures>,
+    external_turns: Memo<(usize, RowId), Vec<TurnId>>,
+    futures: Option<pruning::Futures>,
 }
 
 impl<W: World> System<W> {
-    pub fn new(world: W, scenario: &Scenario) -> Self {
+    pub fn new(world: W, setup: Setup) -> Self {
+        let Setup { variant, reductions, claims, invariants, max_crashes } = setup;
         let services = world.services();
         let (mut processes_of, mut service_of) = (Vec::new(), Vec::new());
         for (index, service) in services.iter().enumerate() {
@@ -75,27 +91,47 @@ impl<W: World> System<W> {
         }
         let mut system = Self {
             services,
-            variant: scenario.rules(),
-            reductions: scenario.reductions,
-            claims: scenario.claims(),
-            sightings: world.sightings(),
-            invariants: scenario.invariants.clone(),
-            max_crashes: scenario.bounds().crashes(),
+            variant,
+            reductions,
+            claims,
+            witnesses: world.witnesses(),
+            invariants,
+            max_crashes,
             processes_of,
             service_of,
             rows: Interner::default(),
             messages: Interner::default(),
-            likenesses: Interner::default(),
+            anonymous_rows: Interner::default(),
+            anonymous_messages: Interner::default(),
             turns: boxcar::Vec::new(),
             reactions: Memo::default(),
-            prompts: Memo::default(),
+            external_turns: Memo::default(),
             futures: None,
             world,
         };
-        system.futures = dead::Futures::of(&system);
+        system.futures = pruning::Futures::of(&system);
         system
     }
 
+    /// The safety properties that the stored state breaks.
+    pub fn breaches(&self, state: &State<W>) -> Vec<Breach> {
+        let mut breaches = Vec::new();
+        W::check_state(self, state, &mut breaches);
+        if !self.invariants.is_empty() {
+            let stores = W::stores(self, state);
+            breaches.extend(self.invariants.iter().filter_map(|invariant| {
+                Some(Breach { property: invariant.claim.name, fact: (invariant.check)(&stores).err()? })
+            }));
+        }
+        breaches
+    }
+
+    fn holds<const CLAIM: usize>(&self, state: &State<W>) -> bool {
+        self.violated(state) & (1 << CLAIM) == 0
+    }
+}
+
+impl<W: Machines> System<W> {
     pub fn initial(&self) -> State<W> {
         let process =
             |&service: &usize| if self.services[service].starts_later { Process::Down } else { Process::Idle };
@@ -105,7 +141,7 @@ impl<W: World> System<W> {
             processes: self.service_of.iter().map(process).collect(),
             crashes: 0,
             broken: 0,
-            surroundings: W::Surroundings::default(),
+            environment: W::Environment::default(),
         }
     }
 
@@ -131,28 +167,11 @@ impl<W: World> System<W> {
 
     /// Whether a crash and the restart after it are one action. Nothing can tell such a service from a slow one.
     pub fn restarts_at_once(&self, process: usize) -> bool {
-        self.reductions.quick_restarts && !self.services[self.service_of[process]].is_watched
-    }
-
-    /// The safety properties that the stored state breaks.
-    pub fn breaches(&self, state: &State<W>) -> Vec<Breach> {
-        let mut breaches = Vec::new();
-        W::judge(self, state, &mut breaches);
-        if !self.invariants.is_empty() {
-            let stores = W::stores(self, state);
-            breaches.extend(self.invariants.iter().filter_map(|invariant| {
-                Some(Breach { property: invariant.claim.name, fact: (invariant.check)(&stores).err()? })
-            }));
-        }
-        breaches
+        self.reductions.quick_restarts && !self.services[self.service_of[process]].is_observable
     }
 
     fn mark(&self, breach: &Breach) -> Marks {
         self.claims.iter().position(|claim| claim.name == breach.property).map_or(0, |index| 1 << index)
-    }
-
-    fn holds<const CLAIM: usize>(&self, state: &State<W>) -> bool {
-        self.violated(state) & (1 << CLAIM) == 0
     }
 }
 
@@ -169,7 +188,7 @@ impl<W: World> Model for System<W> {
     }
 
     fn next_state(&self, state: &State<W>, action: Self::Action) -> Option<State<W>> {
-        Some(Scene::play(self, state, action, None))
+        Some(Transition::apply(self, state, action, None))
     }
 
     /// The safety properties. stateright's `eventually` misses loops, so liveness is for [`crate::search`] alone.
@@ -192,7 +211,7 @@ impl<W: World> Searchable for System<W> {
             return false;
         };
         let (process, service) = (usize::from(process), self.service_of[usize::from(process)]);
-        self.has_like_instances(service)
+        self.has_symmetric_instances(service)
             && state.processes[self.processes_of[service].start..process].contains(&state.processes[process])
     }
 
@@ -206,21 +225,35 @@ impl<W: World> Searchable for System<W> {
         }
     }
 
+    fn is_flawed(&self, before: &State<W>, action: Self::Action, after: &State<W>) -> bool {
+        let is_flawed_turn = |doing, turn: &TurnPlan<W>, end| match doing {
+            // Only a blind commit gets to overwrite a row that has changed since it was loaded.
+            Process::Stepped(..) => {
+                turn.stages(doing, end).contains(&Stage::Commit) && before.rows[turn.slot] != turn.before
+            }
+            _ => turn.flawed || turn.commit_at().is_some_and(|commit| commit > 0),
+        };
+        W::is_flawed(self, before, action, after)
+            || matches!(action, Action::Turn(process, turn, end)
+                if is_flawed_turn(before.processes[usize::from(process)], self.turn(turn), end))
+    }
+
     fn violated(&self, state: &State<W>) -> Marks {
         self.breaches(state).iter().fold(Marks::from(state.broken), |marks, breach| marks | self.mark(breach))
     }
 
     fn is_goal(&self, state: &State<W>) -> bool {
-        W::shortfalls(self, state).next().is_none()
+        W::unmet_goals(self, state).next().is_none()
     }
 
     fn witnessed(&self, state: &State<W>, action: Self::Action) -> Marks {
         let is_committed = |turn, done| self.turn(turn).commit_at().is_some_and(|commit| commit < done);
-        let crash = || self.sighted(|sign| matches!(sign, Sign::Crash));
+        let crash = || self.witnesses_where(|trigger| matches!(trigger, Trigger::Crash));
         match action {
             Action::Turn(process, turn, end @ (End::Finish | End::Pause(_))) => {
                 let was_refused = matches!(state.processes[usize::from(process)], Process::Refused(_));
-                let conflict = if was_refused { self.sighted(|sign| matches!(sign, Sign::Conflict)) } else { 0 };
+                let conflict =
+                    if was_refused { self.witnesses_where(|trigger| matches!(trigger, Trigger::Conflict)) } else { 0 };
                 conflict | if end == End::Finish { self.turn(turn).witnesses } else { 0 }
             }
             Action::Turn(_, turn, End::Crash(done)) if is_committed(turn, done) => crash(),

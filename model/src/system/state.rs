@@ -5,9 +5,9 @@ use std::hash::{Hash, Hasher};
 
 use smallvec::SmallVec;
 
-use super::World;
+use super::Machines;
 
-/// A row, a message and a turn are each stored once, in the [`System`](super::System), and go by their numbers.
+/// A row, a message and a turn are each stored once, in the [`System`](super::System), and a state holds only their numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct RowId(pub(super) u32);
 
@@ -17,7 +17,7 @@ pub(crate) struct MessageId(pub(super) u32);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct TurnId(pub(super) u32);
 
-pub(crate) struct State<W: World> {
+pub(crate) struct State<W: Machines> {
     /// What the databases hold, by slot.
     pub rows: SmallVec<[RowId; 6]>,
     /// A set, in the messages' own order. Delivery leaves a message in it, which gives delay, reordering and repeats.
@@ -28,7 +28,7 @@ pub(crate) struct State<W: World> {
     pub crashes: u8,
     /// The safety properties that a step on the way here has broken.
     pub broken: u16,
-    pub surroundings: W::Surroundings,
+    pub environment: W::Environment,
 }
 
 /// An instance. It remembers nothing but the turn that it is in.
@@ -72,40 +72,41 @@ pub(crate) enum End {
     },
 }
 
-impl<W: World> State<W> {
+impl<W: Machines> State<W> {
     fn fields(&self) -> impl Eq + Hash + fmt::Debug {
-        (&self.rows[..], &self.network[..], &self.processes[..], self.crashes, self.broken, &self.surroundings)
+        let Self { rows, network, processes, crashes, broken, environment } = self;
+        (&rows[..], &network[..], &processes[..], *crashes, *broken, environment)
     }
 }
 
-impl<W: World> Clone for State<W> {
+impl<W: Machines> Clone for State<W> {
     /// `SmallVec::clone` goes element by element, and this runs for every transition.
     fn clone(&self) -> Self {
         Self {
             rows: SmallVec::from_slice(&self.rows),
             network: SmallVec::from_slice(&self.network),
             processes: SmallVec::from_slice(&self.processes),
-            surroundings: self.surroundings.clone(),
+            environment: self.environment.clone(),
             ..*self
         }
     }
 }
 
-impl<W: World> PartialEq for State<W> {
+impl<W: Machines> PartialEq for State<W> {
     fn eq(&self, other: &Self) -> bool {
         self.fields() == other.fields()
     }
 }
 
-impl<W: World> Eq for State<W> {}
+impl<W: Machines> Eq for State<W> {}
 
-impl<W: World> Hash for State<W> {
+impl<W: Machines> Hash for State<W> {
     fn hash<H: Hasher>(&self, hasher: &mut H) {
         self.fields().hash(hasher);
     }
 }
 
-impl<W: World> fmt::Debug for State<W> {
+impl<W: Machines> fmt::Debug for State<W> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.fields().fmt(f)
     }

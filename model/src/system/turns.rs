@@ -4,13 +4,13 @@ use std::sync::OnceLock;
 
 use smallvec::SmallVec;
 
-use super::world::{Address, Party, Reaction, Sign};
-use super::{MessageId, RowId, System, TurnId, World};
+use super::machines::{Address, Machines, Party, Reaction, Trigger};
+use super::{End, MessageId, Process, RowId, System, TurnId};
 use crate::search::Marks;
 use crate::variant::{Outcome, Stage};
 
 /// What a machine does with one message on one row.
-pub(crate) struct Turn<W: World> {
+pub(crate) struct TurnPlan<W: Machines> {
     pub message: MessageId,
     pub slot: usize,
     pub before: RowId,
@@ -19,7 +19,7 @@ pub(crate) struct Turn<W: World> {
     /// The stages after the step that have something to do, in the order in which they run.
     pub effects: SmallVec<[Stage; 3]>,
     pub sends: Vec<MessageId>,
-    pub receipt: Option<MessageId>,
+    pub ack: Option<MessageId>,
     /// Whether the sound rule would have done something else.
     pub flawed: bool,
     /// The witnesses that it reaches when it runs to its end.
@@ -27,26 +27,38 @@ pub(crate) struct Turn<W: World> {
     pub note: W::Note,
 }
 
-impl<W: World> Turn<W> {
+impl<W: Machines> TurnPlan<W> {
     /// How many effects come before the commit, if there is one.
     pub fn commit_at(&self) -> Option<u8> {
         (0..).zip(&self.effects).find(|(_, stage)| **stage == Stage::Commit).map(|(position, _)| position)
+    }
+
+    /// The effects that an instance carries out on its way from what it is `doing` to this `end`.
+    pub fn stages(&self, doing: Process, end: End) -> &[Stage] {
+        let from = if let Process::Stepped(_, done) = doing { done } else { 0 };
+        let until = match end {
+            End::Finish => self.effects.len() as u8,
+            End::Pause(done) | End::Crash(done) => done,
+            End::Unsure { stored } => self.commit_at().expect("only a commit is unsure") + u8::from(stored),
+        };
+        &self.effects[usize::from(from)..usize::from(until)]
     }
 }
 
 /// What is worked out about a row or a message when it is first needed.
 #[derive(Default)]
 pub(super) struct RowNote {
-    /// The likeness of what belongs to no subject, and then of each subject's part.
-    pub likeness: OnceLock<Box<[u32]>>,
+    /// The numbers of its anonymous parts: the one that belongs to no subject, and then each subject's.
+    pub parts: OnceLock<Box<[u32]>>,
 }
 
 pub(super) struct MessageNote {
     pub address: Address,
-    pub likeness: OnceLock<u32>,
+    /// The number of its anonymous form.
+    pub anonymous: OnceLock<u32>,
 }
 
-impl<W: World> System<W> {
+impl<W: Machines> System<W> {
     pub fn row(&self, id: RowId) -> &W::Row {
         &self.rows.get(id.0).0
     }
@@ -59,7 +71,7 @@ impl<W: World> System<W> {
         &self.messages.get(id.0).1.address
     }
 
-    pub fn turn(&self, id: TurnId) -> &Turn<W> {
+    pub fn turn(&self, id: TurnId) -> &TurnPlan<W> {
         &self.turns[id.0 as usize]
     }
 
@@ -68,7 +80,7 @@ impl<W: World> System<W> {
     }
 
     pub fn message_id(&self, message: &W::Message) -> MessageId {
-        let note = || MessageNote { address: self.world.address(message), likeness: OnceLock::new() };
+        let note = || MessageNote { address: self.world.address(message), anonymous: OnceLock::new() };
         MessageId(self.messages.intern(message, note))
     }
 
@@ -82,26 +94,27 @@ impl<W: World> System<W> {
 
     /// The turns that clients and timers can start on a row. A client's request that does nothing is left out, unless
     /// its refusal is a witness.
-    pub(super) fn prompted(&self, slot: usize, row: RowId) -> &[TurnId] {
-        self.prompts.get(&(slot, row), || {
-            let messages = self.world.prompts(slot, self.row(row)).into_iter().map(|prompt| self.message_id(&prompt));
+    pub(super) fn external_turns(&self, slot: usize, row: RowId) -> &[TurnId] {
+        self.external_turns.get(&(slot, row), || {
+            let messages =
+                self.world.external_inputs(slot, self.row(row)).into_iter().map(|input| self.message_id(&input));
             let turns = messages.flat_map(|message| self.turns_for(row, message)).copied();
-            let is_idle = |turn: &Turn<W>| {
+            let is_idle = |turn: &TurnPlan<W>| {
                 turn.effects.is_empty() && turn.witnesses == 0 && self.address(turn.message).from == Party::Client
             };
             turns.filter(|&turn| !is_idle(self.turn(turn))).collect()
         })
     }
 
-    fn plan(&self, before: RowId, message: MessageId, reaction: Reaction<W>) -> Turn<W> {
-        let Reaction { outcome, row, changed, sends, receipt, flawed, note } = reaction;
+    fn plan(&self, before: RowId, message: MessageId, reaction: Reaction<W>) -> TurnPlan<W> {
+        let Reaction { outcome, row, changed, sends, ack, flawed, note } = reaction;
         let after = self.row_id(&row);
         let has_work = |stage: &Stage| match stage {
             Stage::Commit => changed || after != before,
             Stage::Send => !sends.is_empty(),
-            Stage::Acknowledge => receipt.is_some(),
+            Stage::Acknowledge => ack.is_some(),
         };
-        Turn {
+        TurnPlan {
             message,
             slot: self.address(message).slot.expect("only a message with a slot starts a turn"),
             before,
@@ -109,14 +122,16 @@ impl<W: World> System<W> {
             outcome,
             effects: self.variant.stages_for(outcome).into_iter().filter(has_work).collect(),
             sends: sends.iter().map(|sent| self.message_id(sent)).collect(),
-            receipt: receipt.map(|receipt| self.message_id(&receipt)),
+            ack: ack.map(|ack| self.message_id(&ack)),
             flawed,
-            witnesses: self.sighted(|sign| matches!(sign, Sign::Turn(is) if is(self.message(message), outcome, &row))),
+            witnesses: self.witnesses_where(
+                |trigger| matches!(trigger, Trigger::Turn(is) if is(self.message(message), outcome, &row)),
+            ),
             note,
         }
     }
 
-    pub(super) fn sighted(&self, shows: impl Fn(&Sign<W>) -> bool) -> Marks {
-        self.sightings.iter().enumerate().map(|(index, sighting)| Marks::from(shows(&sighting.sign)) << index).sum()
+    pub(super) fn witnesses_where(&self, shows: impl Fn(&Trigger<W>) -> bool) -> Marks {
+        self.witnesses.iter().enumerate().map(|(index, witness)| Marks::from(shows(&witness.trigger)) << index).sum()
     }
 }

@@ -91,7 +91,7 @@ fn each_reduction_saves_states_and_changes_no_verdict() {
     }
 }
 
-/// Two like things make orbits of one or two states. A key that merged any others would give fewer than half.
+/// Two interchangeable things make orbits of one or two states. A key that merged any others would give fewer than half.
 #[test]
 fn symmetry_of_two_at_most_halves_the_states() {
     for (protocol, keys) in [

@@ -1,4 +1,4 @@
-//! Any path can be told, not only the counterexamples.
+//! Any path can be narrated, not only the counterexamples.
 
 use std::collections::BTreeSet;
 

@@ -1,9 +1,11 @@
-//! How much of the world a scenario holds. The fields are the keys of its file.
+//! The size of a scenario, and the faults that it allows. The fields are the keys of its file.
 
 use std::fmt;
 
 use inlockstep_protocol::replication::Gap;
 use serde::Serialize;
+
+pub(crate) const MAX_INSTANCES: u8 = 8;
 
 /// A scenario's bounds. Its verdict is for these and no larger ones.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]

@@ -7,11 +7,11 @@ use inlockstep_protocol::reservation::{Hold, Order, Phase, coordinator, particip
 use inlockstep_protocol::{Name, OrderId, Property, Violation};
 use smallvec::SmallVec;
 
-use super::{Message, Reservation, Row, Shelves, Site, To, tcommit};
-use crate::scenario::ReservationBounds;
-use crate::story::Words;
-use crate::system::world::{Breach, Sighting};
-use crate::system::{RowId, Scene, State, System, Turn};
+use super::{Inventory, Message, Reservation, Row, Site, To, tcommit};
+use crate::bounds::ReservationBounds;
+use crate::narration::Narration;
+use crate::system::machines::{Breach, WitnessSpec};
+use crate::system::{RowId, State, System, Transition, TurnPlan};
 use crate::variant::Outcome;
 use crate::{Claim, Kind};
 
@@ -34,17 +34,17 @@ fn room(bounds: &ReservationBounds) -> usize {
 }
 
 /// The witnesses that these bounds leave room for.
-pub(crate) fn sightings(bounds: &ReservationBounds) -> Vec<Sighting<Reservation>> {
+pub(crate) fn witnesses(bounds: &ReservationBounds) -> Vec<WitnessSpec<Reservation>> {
     use coordinator::Outcome::{Cancelled, Duplicate, Expired, Finished, Held, Mismatch, Overtaken, Resent, SoldOut};
     use participant::Outcome::{Added, Assigned, Retired, Retiring, Returned};
 
     let ends = |name, meaning, phase| {
-        Sighting::turn(name, meaning, move |_, outcome, row: &Row| {
+        WitnessSpec::turn(name, meaning, move |_, outcome, row: &Row| {
             outcome == Outcome::Coordinator(Finished) && row.order().stored.iter().any(|order| order.phase == phase)
         })
     };
-    let orders = |name, meaning, outcome| Sighting::outcome(name, meaning, Outcome::Coordinator(outcome));
-    let site = |name, meaning, outcome| Sighting::outcome(name, meaning, Outcome::Participant(outcome));
+    let orders = |name, meaning, outcome| WitnessSpec::outcome(name, meaning, Outcome::Coordinator(outcome));
+    let site = |name, meaning, outcome| WitnessSpec::outcome(name, meaning, Outcome::Participant(outcome));
     let is_ruled = |message: &Message, outcome, _: &Row| {
         matches!(message.to, To::Site(_, participant::Signal::Ruling(_))) && outcome == Outcome::Participant(Assigned)
     };
@@ -63,7 +63,7 @@ pub(crate) fn sightings(bounds: &ReservationBounds) -> Vec<Sighting<Reservation>
         (true, orders("resend", "the coordinator's timer sends a request again", Resent)),
         (
             can_commit && bounds.hold_timer,
-            Sighting::turn("inquiry", "a participant learns of a commit by asking", is_ruled),
+            WitnessSpec::turn("inquiry", "a participant learns of a commit by asking", is_ruled),
         ),
         (can_commit && bounds.manual, orders("held", "an order waits for its client", Held)),
         (bounds.manual, orders("cancel", "a client cancels an order", Cancelled)),
@@ -75,12 +75,12 @@ pub(crate) fn sightings(bounds: &ReservationBounds) -> Vec<Sighting<Reservation>
             site("retiring", "a unit is to leave once it is free", Retiring),
         ),
         (can_restock, site("added", "a retired unit is added again", Added)),
-        (bounds.strays, Sighting::turn("repeat", "the same order placed again is recognised", is_repeat)),
+        (bounds.strays, WitnessSpec::turn("repeat", "the same order placed again is recognised", is_repeat)),
         (bounds.strays, orders("mismatch", "an id placed again with other lines is refused", Mismatch)),
-        (bounds.instances > 1, Sighting::conflict()),
-        (bounds.crashes > 0, Sighting::crash()),
+        (bounds.instances > 1, WitnessSpec::conflict()),
+        (bounds.crashes > 0, WitnessSpec::crash()),
     ];
-    all.into_iter().filter_map(|(has_room, sighting)| has_room.then_some(sighting)).collect()
+    all.into_iter().filter_map(|(has_room, witness)| has_room.then_some(witness)).collect()
 }
 
 /// An order's hold at each participant.
@@ -89,7 +89,7 @@ pub(super) fn holds<'a>(
     state: &State<Reservation>,
     order: usize,
 ) -> SmallVec<[(&'a Name, Option<&'a Hold>); 4]> {
-    let hold = |site| Reservation::shelves(system, state, site).holds[order].stored.as_ref();
+    let hold = |site| Reservation::inventory(system, state, site).holds[order].stored.as_ref();
     system.world.sites.iter().enumerate().map(|(index, site)| (site.name(), hold(index))).collect()
 }
 
@@ -105,7 +105,7 @@ pub(super) fn state(system: &System<Reservation>, state: &State<Reservation>, br
     }
     breaches.extend(properties::sells_out(&orders, room(&world.bounds)).err().map(Breach::from));
     for (index, (site, &row)) in world.sites.iter().zip(&state.rows[orders.len()..]).enumerate() {
-        let found = world.site_breaches.get(&(index, row), || world.audit(site, system.row(row).shelves()));
+        let found = world.site_breaches.get(&(index, row), || world.audit(site, system.row(row).inventory()));
         breaches.extend_from_slice(found);
     }
 }
@@ -122,42 +122,42 @@ fn misreported(id: &OrderId, order: &Order, holds: &Holds<'_>) -> Option<Breach>
 }
 
 impl Reservation {
-    fn audit(&self, site: &Site, shelves: &Shelves) -> Vec<Breach> {
+    fn audit(&self, site: &Site, inventory: &Inventory) -> Vec<Breach> {
         let mut results = Vec::new();
         let mut claims = BTreeMap::<_, Vec<_>>::new();
-        for (name, pool) in &shelves.stock.pools {
+        for (name, pool) in &inventory.stock.pools {
             results.push(properties::conserved(name, pool.counts(), pool.stocked, pool.retired));
             claims.extend(pool.units.keys().map(|unit| ((name, unit), Vec::new())));
         }
-        for (order, hold) in self.orders.iter().zip(&shelves.holds) {
+        for (order, hold) in self.orders.iter().zip(&inventory.holds) {
             let units: Vec<_> = hold.stored.iter().flat_map(Hold::units).collect();
             results.push(properties::exclusive_order(order, site.name(), 1, units.len() as u64));
             units.into_iter().for_each(|unit| claims.entry(unit).or_default().push(order));
         }
         for ((pool, unit), claims) in claims {
-            results.push(properties::exclusive_unit(pool, unit, shelves.stock.unit(pool, unit), &claims));
+            results.push(properties::exclusive_unit(pool, unit, inventory.stock.unit(pool, unit), &claims));
         }
         results.into_iter().filter_map(Result::err).map(Breach::from).collect()
     }
 }
 
-pub(super) fn step(scene: &mut Scene<Reservation>, turn: &Turn<Reservation>, previous: RowId) {
-    let (system, message) = (scene.system, scene.system.message(turn.message));
+pub(super) fn step(transition: &mut Transition<Reservation>, turn: &TurnPlan<Reservation>, previous: RowId) {
+    let (system, message) = (transition.system, transition.system.message(turn.message));
     if message.is_stray {
         let fact = format!("{} changes what is stored", system.world.noun(message));
-        scene.check(Err(Breach { property: Claim::IGNORES_STRAYS.name, fact }));
+        transition.check(Err(Breach { property: Claim::IGNORES_STRAYS.name, fact }));
     }
     let Some(order) = message.order else { return };
     let id = &system.world.orders[order];
     match (&message.to, system.row(previous)) {
         (&To::Site(site, _), previous) => {
-            let before = previous.shelves().holds[order].stored.as_ref();
-            let refines = tcommit::step(id, site, before, &holds(system, &scene.state, order));
-            scene.check(refines);
+            let before = previous.inventory().holds[order].stored.as_ref();
+            let refines = tcommit::step(id, site, before, &holds(system, &transition.state, order));
+            transition.check(refines);
         }
         (To::Coordinator(_), previous) => {
             let earlier = previous.order().stored.as_ref().and_then(|order| order.phase.decision());
-            scene.check(properties::decided_once(id, earlier, system.row(turn.after).order().stored.as_ref()));
+            transition.check(properties::decided_once(id, earlier, system.row(turn.after).order().stored.as_ref()));
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Forgets messages that can no longer change anything.
+//! Removes from the network the messages that can no longer change anything, which are called dead.
 //!
 //! No rule is consulted but the scenario's own, which may be flawed. Each row is first run against every message that
 //! could ever reach it, in any order, which gives all of its possible futures and some impossible ones. A message is
@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Memo, MessageId, RowId, State, System, World};
 
-/// A variant may give a row no end of futures. Past this many turns, or this many commits one after another, the
+/// A variant may give a row infinitely many futures. Past this many turns, or this many commits one after another, the
 /// search goes without this reduction.
 const MAX_TURNS: usize = 200_000;
 const MAX_COMMITS: usize = 100;
@@ -18,14 +18,14 @@ const MAX_ANSWERS: usize = 3;
 pub(super) struct Futures {
     /// The rows that one commit can turn a slot's row into.
     successors: FxHashMap<(usize, RowId), Vec<RowId>>,
-    /// All that a message could be answered with from this row on, or nothing if it could cause a commit.
+    /// All that a message could be answered with from this row on, or `None` if it could cause a commit.
     answers: Memo<(RowId, MessageId), Option<Vec<MessageId>>>,
 }
 
 impl Futures {
     pub fn of<W: World>(system: &System<W>) -> Option<Self> {
         // A blind write can take a row back to its past.
-        if !system.reductions.dead_messages || system.variant.is_blind() || system.world.is_vast() {
+        if !system.reductions.dead_messages || system.variant.is_blind() || system.world.is_too_large_to_prune() {
             return None;
         }
         let mut closure = Closure::default();
@@ -33,7 +33,11 @@ impl Futures {
             closure.slots.push(<_>::default());
             closure.add_row(system, slot, row, 0);
         }
-        system.world.seeds().iter().for_each(|seed| closure.add_message(system, system.message_id(seed)));
+        system
+            .world
+            .environment_messages()
+            .iter()
+            .for_each(|message| closure.add_message(system, system.message_id(message)));
         while let Some((row, message)) = closure.untried.pop() {
             let commits = closure.commits[&row];
             if system.turns.count() + closure.untried.len() > MAX_TURNS || commits > MAX_COMMITS {
@@ -75,7 +79,7 @@ impl Futures {
     }
 
     fn is_dead<W: World>(&self, system: &System<W>, state: &State<W>, message: MessageId, depth: usize) -> bool {
-        if let Some(matters) = W::matters(system, state, message) {
+        if let Some(matters) = W::is_relevant(system, state, message) {
             return !matters;
         }
         let Some(slot) = system.address(message).slot.filter(|_| depth < MAX_ANSWERS) else { return false };
@@ -104,9 +108,9 @@ impl Closure {
         let (rows, messages) = &mut self.slots[slot];
         rows.push(row);
         self.untried.extend(messages.iter().map(|&message| (row, message)));
-        // A prompt is tried on its own row alone. Repeated without end, a client's writes would never close.
-        for prompt in system.world.prompts(slot, system.row(row)) {
-            self.untried.push((row, system.message_id(&prompt)));
+        // An external input is tried only on the row that offers it. Otherwise a client's writes would add rows for ever.
+        for input in system.world.external_inputs(slot, system.row(row)) {
+            self.untried.push((row, system.message_id(&input)));
         }
     }
 
@@ -120,8 +124,8 @@ impl Closure {
 }
 
 impl<W: World> System<W> {
-    /// Looks at the messages about one subject, or at all.
-    pub(super) fn forget_dead(&self, state: &mut State<W>, subject: Option<usize>) {
+    /// Removes the dead messages about one subject, or about any.
+    pub(super) fn prune(&self, state: &mut State<W>, subject: Option<usize>) {
         let Some(futures) = &self.futures else { return };
         for index in (0..state.network.len()).rev() {
             let message = state.network[index];

@@ -8,44 +8,44 @@ use std::sync::Arc;
 
 use stateright::{Model, Property};
 
-use super::{Narrator, Words};
+use super::{Narration, Narrator};
 use crate::search::Searchable;
 use crate::system::{Action, State, System, for_each_claim};
 
 /// Serves until the process ends.
-pub(crate) fn serve<W: Words>(system: Arc<System<W>>, address: SocketAddr) {
-    Lockstep(system).checker().serve(address);
+pub(crate) fn serve<W: Narration>(system: Arc<System<W>>, address: SocketAddr) {
+    ReadableModel(system).checker().serve(address);
 }
 
-struct Lockstep<W: Words>(Arc<System<W>>);
+struct ReadableModel<W: Narration>(Arc<System<W>>);
 
-struct Shown<W: Words>(Arc<System<W>>, State<W>);
+struct ReadableState<W: Narration>(Arc<System<W>>, State<W>);
 
 /// An action, with the state that its sentence starts from.
-struct Said<W: Words>(Shown<W>, Action<W::Event>);
+struct ReadableAction<W: Narration>(ReadableState<W>, Action<W::Event>);
 
-impl<W: Words> Lockstep<W> {
-    fn holds<const CLAIM: usize>(&self, state: &Shown<W>) -> bool {
+impl<W: Narration> ReadableModel<W> {
+    fn holds<const CLAIM: usize>(&self, state: &ReadableState<W>) -> bool {
         self.0.violated(&state.1) & (1 << CLAIM) == 0
     }
 }
 
-impl<W: Words> Model for Lockstep<W> {
-    type State = Shown<W>;
-    type Action = Said<W>;
+impl<W: Narration> Model for ReadableModel<W> {
+    type State = ReadableState<W>;
+    type Action = ReadableAction<W>;
 
-    fn init_states(&self) -> Vec<Shown<W>> {
-        vec![Shown(self.0.clone(), self.0.initial())]
+    fn init_states(&self) -> Vec<ReadableState<W>> {
+        vec![ReadableState(self.0.clone(), self.0.initial())]
     }
 
-    fn actions(&self, state: &Shown<W>, said: &mut Vec<Said<W>>) {
+    fn actions(&self, state: &ReadableState<W>, readable: &mut Vec<ReadableAction<W>>) {
         let mut actions = Vec::new();
         self.0.actions(&state.1, &mut actions);
-        said.extend(actions.into_iter().map(|action| Said(state.clone(), action)));
+        readable.extend(actions.into_iter().map(|action| ReadableAction(state.clone(), action)));
     }
 
-    fn next_state(&self, state: &Shown<W>, said: Said<W>) -> Option<Shown<W>> {
-        Some(Shown(said.0.0, self.0.next_state(&state.1, said.1)?))
+    fn next_state(&self, state: &ReadableState<W>, readable: ReadableAction<W>) -> Option<ReadableState<W>> {
+        Some(ReadableState(readable.0.0, self.0.next_state(&state.1, readable.1)?))
     }
 
     fn properties(&self) -> Vec<Property<Self>> {
@@ -54,7 +54,7 @@ impl<W: Words> Model for Lockstep<W> {
     }
 }
 
-impl<W: Words> fmt::Debug for Shown<W> {
+impl<W: Narration> fmt::Debug for ReadableState<W> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self(system, state) = self;
         for table in system.tables(state) {
@@ -75,38 +75,38 @@ impl<W: Words> fmt::Debug for Shown<W> {
     }
 }
 
-impl<W: Words> fmt::Debug for Said<W> {
+impl<W: Narration> fmt::Debug for ReadableAction<W> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self(Shown(system, state), action) = self;
+        let Self(ReadableState(system, state), action) = self;
         f.write_str(&Narrator::new(system, state.clone()).take(*action).sentence)
     }
 }
 
-impl<W: Words> Clone for Shown<W> {
+impl<W: Narration> Clone for ReadableState<W> {
     fn clone(&self) -> Self {
         Self(self.0.clone(), self.1.clone())
     }
 }
 
-impl<W: Words> Clone for Said<W> {
+impl<W: Narration> Clone for ReadableAction<W> {
     fn clone(&self) -> Self {
         Self(self.0.clone(), self.1)
     }
 }
 
-impl<W: Words> PartialEq for Shown<W> {
+impl<W: Narration> PartialEq for ReadableState<W> {
     fn eq(&self, other: &Self) -> bool {
         self.1 == other.1
     }
 }
 
-impl<W: Words> PartialEq for Said<W> {
+impl<W: Narration> PartialEq for ReadableAction<W> {
     fn eq(&self, other: &Self) -> bool {
         self.1 == other.1
     }
 }
 
-impl<W: Words> Hash for Shown<W> {
+impl<W: Narration> Hash for ReadableState<W> {
     fn hash<H: Hasher>(&self, hasher: &mut H) {
         self.1.hash(hasher);
     }

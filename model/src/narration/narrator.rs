@@ -2,14 +2,14 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Words, list, possessive};
+use super::{Narration, list, possessive};
 use crate::search::Searchable;
-use crate::system::world::{Breach, Party};
-use crate::system::{Action, End, Log, MessageId, Process, Scene, State, System, Turn};
+use crate::system::machines::{Breach, Party};
+use crate::system::{Action, End, Log, MessageId, Process, State, System, Transition, TurnPlan};
 use crate::variant::Stage;
 use crate::view::{Arrow, ArrowKind, Event, Flight, Frame, Mark, MarkKind};
 
-pub(super) struct Narrator<'a, W: Words> {
+pub(super) struct Narrator<'a, W: Narration> {
     system: &'a System<W>,
     pub state: State<W>,
     /// What steps have broken so far.
@@ -45,7 +45,7 @@ impl Step {
     }
 }
 
-impl<W: Words> Clone for Narrator<'_, W> {
+impl<W: Narration> Clone for Narrator<'_, W> {
     fn clone(&self) -> Self {
         Self {
             breaches: self.breaches.clone(),
@@ -57,7 +57,7 @@ impl<W: Words> Clone for Narrator<'_, W> {
     }
 }
 
-impl<'a, W: Words> Narrator<'a, W> {
+impl<'a, W: Narration> Narrator<'a, W> {
     pub fn new(system: &'a System<W>, state: State<W>) -> Self {
         let (breaches, sendings, latest, arrived, step) = Default::default();
         Self { system, state, breaches, sendings, latest, arrived, step }
@@ -65,22 +65,22 @@ impl<'a, W: Words> Narrator<'a, W> {
 
     pub fn take(&mut self, action: Action<W::Event>) -> Step {
         let (system, mut log) = (self.system, Log::default());
-        let after = Scene::play(system, &self.state, action, Some(&mut log));
+        let after = Transition::apply(system, &self.state, action, Some(&mut log));
         self.step.fault = system.is_fault(action);
+        self.step.flawed = system.is_flawed(&self.state, action, &after);
         self.step.sentence = match action {
             Action::Receive(process, message) => self.receive(process.into(), message),
             Action::Turn(process, turn, end) => self.turn(process.into(), system.turn(turn), end, &log, &after),
             Action::Arrive(message) => {
                 self.deliver(message, system.lane(system.address(message).to));
                 self.send_all(&log, None);
-                W::tell_arrival(system, message, &log)
+                W::describe_arrival(system, message, &log)
             }
             Action::Event(event) => {
-                let told = W::tell(system, &self.state, event);
-                told.mark.into_iter().for_each(|(party, kind, label)| self.mark(party, kind, label));
+                let description = W::describe(system, &self.state, event);
+                description.mark.into_iter().for_each(|(party, kind, label)| self.mark(party, kind, label));
                 self.send_all(&log, None);
-                self.step.flawed = told.flawed;
-                told.sentence
+                description.sentence
             }
             Action::Start(process) => self.start(process.into(), &after),
             Action::Crash(process) => {
@@ -103,7 +103,7 @@ impl<'a, W: Words> Narrator<'a, W> {
     }
 
     /// Points each message at the instance that took it, which was not known when it was sent.
-    pub fn aim(&self, frames: &mut [Frame]) {
+    pub fn point_at_recipients(&self, frames: &mut [Frame]) {
         for frame in frames {
             frame.in_flight.iter_mut().for_each(|flight| flight.to = self.sendings[flight.message].to);
             for event in &mut frame.events {
@@ -140,7 +140,7 @@ impl<'a, W: Words> Narrator<'a, W> {
         }
     }
 
-    fn turn(&mut self, process: usize, turn: &Turn<W>, end: End, log: &Log, after: &State<W>) -> String {
+    fn turn(&mut self, process: usize, turn: &TurnPlan<W>, end: End, log: &Log, after: &State<W>) -> String {
         let (system, instance) = (self.system, self.system.instance(process));
         let (name, doing) = (system.name(instance), self.state.processes[process]);
         let lanes = (system.lane(instance), system.store_lane(instance));
@@ -165,18 +165,16 @@ impl<'a, W: Words> Narrator<'a, W> {
         }
 
         let mut clauses: Vec<String> = Vec::new();
-        clauses.extend(W::shrug(turn).filter(|_| is_fresh && turn.commit_at().is_none()).map(Into::into));
+        clauses.extend(W::no_commit_clause(turn).filter(|_| is_fresh && turn.commit_at().is_none()).map(Into::into));
         for &stage in &log.stages {
             clauses.push(W::clause(system, turn, stage));
             match stage {
-                Stage::Commit => self.arrow(ArrowKind::Write, lanes, W::written(system, turn), None),
+                Stage::Commit => self.arrow(ArrowKind::Write, lanes, W::commit_label(system, turn), None),
                 Stage::Send => self.send_all(log, Some((lanes.0, &turn.sends))),
-                Stage::Acknowledge => self.send_all(log, Some((lanes.0, turn.receipt.as_slice()))),
+                Stage::Acknowledge => self.send_all(log, Some((lanes.0, turn.ack.as_slice()))),
             }
         }
         let is_overwrite = log.stages.contains(&Stage::Commit) && self.state.rows[turn.slot] != turn.before;
-        let is_early = is_fresh && turn.commit_at().is_some_and(|commit| commit > 0);
-        self.step.flawed = is_overwrite || is_early || (is_fresh && turn.flawed);
 
         let next = turn.effects.get(done + log.stages.len()).map(|&stage| W::clause(system, turn, stage));
         let idle = if end == End::Finish { "does nothing" } else { "loads the row" };
@@ -201,13 +199,8 @@ impl<'a, W: Words> Narrator<'a, W> {
             (0..after.processes.len()).filter(|&p| after.processes[p] != self.state.processes[p]).collect();
         started.iter().for_each(|&process| self.mark(system.instance(process), MarkKind::Restart, "starts"));
         let who = if started.len() > 1 { Party::Service(system.service_of(process)) } else { system.instance(process) };
-        let aside = W::aside(system, &self.state, after, process);
-        self.step.flawed = aside.as_ref().is_some_and(|aside| aside.flawed);
-        format!(
-            "{} starts{}",
-            system.name(who),
-            aside.map_or(String::new(), |aside| format!(" and {}", aside.sentence))
-        )
+        let side_effect = W::side_effect(system, &self.state, after, process);
+        format!("{} starts{}", system.name(who), side_effect.map_or(String::new(), |clause| format!(" and {clause}")))
     }
 
     /// Draws a crash, and gives the end of its sentence.
@@ -217,9 +210,8 @@ impl<'a, W: Words> Narrator<'a, W> {
         if after.processes[process] != Process::Down {
             self.mark(instance, MarkKind::Restart, "restart");
         }
-        let aside = W::aside(self.system, &self.state, after, process);
-        self.step.flawed |= aside.as_ref().is_some_and(|aside| aside.flawed);
-        aside.map_or(String::new(), |aside| format!(", and {}", aside.sentence))
+        let side_effect = W::side_effect(self.system, &self.state, after, process);
+        side_effect.map_or(String::new(), |clause| format!(", and {clause}"))
     }
 
     fn lose(&mut self, lost: &[MessageId]) -> String {
@@ -247,10 +239,10 @@ impl<'a, W: Words> Narrator<'a, W> {
     /// Draws the messages that have left: all of them, or only some and from this lane.
     fn send_all(&mut self, log: &Log, only: Option<(usize, &[MessageId])>) {
         let system = self.system;
-        for &id in log.handed.iter().chain(&log.sent).filter(|id| only.is_none_or(|(_, only)| only.contains(id))) {
+        for &id in log.direct.iter().chain(&log.sent).filter(|id| only.is_none_or(|(_, only)| only.contains(id))) {
             let (address, label) = (system.address(id), system.world.label(system.message(id)));
             let (from, to) = (only.map_or(system.lane(address.from), |(lane, _)| lane), system.lane(address.to));
-            if log.handed.contains(&id) {
+            if log.direct.contains(&id) {
                 self.arrow(ArrowKind::Deliver, (from, to), label, None);
             } else {
                 self.latest.insert(id, self.sendings.len());

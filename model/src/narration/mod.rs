@@ -1,4 +1,4 @@
-//! Tells a path as a story: a sentence and a few arrows for each step, and the tables after it.
+//! Turns a path into a trace: a sentence and a few arrows for each step, and the tables after it.
 
 mod lanes;
 mod narrator;
@@ -12,13 +12,13 @@ use self::narrator::Narrator;
 pub(crate) use self::stateright_view::serve;
 use crate::Claim;
 use crate::search::Searchable;
-use crate::system::world::{Breach, Party};
-use crate::system::{Action, Log, MessageId, State, System, Turn, World};
+use crate::system::machines::{Breach, Party};
+use crate::system::{Action, Log, MessageId, State, System, TurnPlan, World};
 use crate::variant::Stage;
 use crate::view::{BadPath, Choice, Frame, MarkKind, Standing, Table, Trace};
 
-/// A protocol's own words. A clause is in the third person, and has no subject: `frees packet p1`.
-pub(crate) trait Words: World {
+/// How a protocol describes its steps and states. A clause is in the third person, and has no subject: `frees packet p1`.
+pub(crate) trait Narration: World {
     /// The service after whose lanes the broker has its own.
     const BROKER_AFTER: Option<usize>;
 
@@ -29,37 +29,37 @@ pub(crate) trait Words: World {
     /// What a client does in sending it.
     fn request(&self, message: &Self::Message) -> String;
     /// The clause for one of a turn's effects.
-    fn clause(system: &System<Self>, turn: &Turn<Self>, stage: Stage) -> String;
+    fn clause(system: &System<Self>, turn: &TurnPlan<Self>, stage: Stage) -> String;
     /// The clause for a turn that commits nothing, if that is worth saying.
-    fn shrug(turn: &Turn<Self>) -> Option<&'static str>;
+    fn no_commit_clause(turn: &TurnPlan<Self>) -> Option<&'static str>;
     /// A few words for the arrow of a commit.
-    fn written(system: &System<Self>, turn: &Turn<Self>) -> String;
-    fn tell(system: &System<Self>, before: &State<Self>, event: Self::Event) -> Told;
+    fn commit_label(system: &System<Self>, turn: &TurnPlan<Self>) -> String;
+    fn describe(system: &System<Self>, before: &State<Self>, event: Self::Event) -> Description;
     /// The sentence for a message that starts no turn.
-    fn tell_arrival(system: &System<Self>, message: MessageId, _log: &Log) -> String {
+    fn describe_arrival(system: &System<Self>, message: MessageId, _log: &Log) -> String {
         format!("{} arrives", system.world.noun(system.message(message)))
     }
-    /// What else comes of an instance's start or crash.
-    fn aside(_system: &System<Self>, _before: &State<Self>, _after: &State<Self>, _process: usize) -> Option<Told> {
+    /// A clause for what else an instance's start or crash does.
+    fn side_effect(
+        _system: &System<Self>,
+        _before: &State<Self>,
+        _after: &State<Self>,
+        _process: usize,
+    ) -> Option<&'static str> {
         None
     }
-    fn sheets(system: &System<Self>, state: &State<Self>) -> Vec<Sheet>;
+    fn tables(system: &System<Self>, state: &State<Self>) -> Vec<PartyTable>;
 }
 
-/// Something that a protocol has told.
-pub(crate) struct Told {
+/// A protocol's sentence for a step, and a mark to draw with it.
+pub(crate) struct Description {
     sentence: String,
-    flawed: bool,
     mark: Option<(Party, MarkKind, &'static str)>,
 }
 
-impl Told {
+impl Description {
     pub fn new(sentence: String) -> Self {
-        Self { sentence, flawed: false, mark: None }
-    }
-
-    pub fn flawed(self, flawed: bool) -> Self {
-        Self { flawed, ..self }
+        Self { sentence, mark: None }
     }
 
     pub fn mark(self, party: Party, kind: MarkKind, label: &'static str) -> Self {
@@ -67,10 +67,10 @@ impl Told {
     }
 }
 
-/// A table that has yet to be given its lane.
-pub(crate) struct Sheet(Party, Table);
+/// A table, and the party in whose lane it belongs.
+pub(crate) struct PartyTable(Party, Table);
 
-impl Sheet {
+impl PartyTable {
     pub fn new(party: Party, title: &str, columns: Vec<&'static str>, rows: Vec<Vec<String>>) -> Self {
         Self(party, Table { lane: 0, title: title.into(), columns, rows })
     }
@@ -90,7 +90,7 @@ pub(crate) fn possessive(name: impl Display) -> String {
     if name.ends_with('s') { name + "'" } else { name + "'s" }
 }
 
-impl<W: Words> System<W> {
+impl<W: Narration> System<W> {
     /// The action that a path takes at this step, counted from 0.
     pub fn action_at(&self, state: &State<W>, step: usize, index: usize) -> Result<Action<W::Event>, BadPath> {
         let mut actions = Vec::new();
@@ -105,7 +105,7 @@ impl<W: Words> System<W> {
             let step = narrator.take(self.action_at(&narrator.state, step, index)?);
             frames.push(self.frame(&narrator, step));
         }
-        narrator.aim(&mut frames);
+        narrator.point_at_recipients(&mut frames);
         Ok(Trace { lanes: self.lanes(), frames })
     }
 
@@ -130,7 +130,7 @@ impl<W: Words> System<W> {
     fn frame(&self, narrator: &Narrator<W>, step: narrator::Step) -> Frame {
         let state = &narrator.state;
         let mut breaches = [narrator.breaches.clone(), self.breaches(state)].concat();
-        breaches.extend(W::shortfalls(self, state).map(Breach::from));
+        breaches.extend(W::unmet_goals(self, state).map(Breach::from));
         let standing = |&Claim { name, kind, .. }: &Claim| {
             let mut facts: Vec<_> = breaches.iter().filter(|b| b.property == name).map(|b| b.fact.clone()).collect();
             facts.dedup();
@@ -148,10 +148,10 @@ impl<W: Words> System<W> {
     }
 
     fn tables(&self, state: &State<W>) -> Vec<Table> {
-        let place = |Sheet(party, table)| {
+        let place = |PartyTable(party, table)| {
             let owner = if party == Party::Broker { "broker".into() } else { self.name(party) };
             Table { lane: self.store_lane(party), title: format!("{owner}: {}", table.title), ..table }
         };
-        W::sheets(self, state).into_iter().map(place).collect()
+        W::tables(self, state).into_iter().map(place).collect()
     }
 }

@@ -1,11 +1,11 @@
-//! Who is who: the client first, and then each service's instances and its store.
+//! The lanes of a diagram, and their names: the client first, and then each service's instances and its store.
 
-use super::Words;
+use super::Narration;
 use crate::system::System;
-use crate::system::world::Party;
+use crate::system::machines::Party;
 use crate::view::{Lane, LaneKind};
 
-impl<W: Words> System<W> {
+impl<W: Narration> System<W> {
     pub(super) fn lanes(&self) -> Vec<Lane> {
         let lane = |name, kind| Lane { name, kind };
         let mut lanes = vec![lane("client".into(), LaneKind::Client)];

@@ -6,9 +6,9 @@ use inlockstep_protocol::replication::{Content, Fingerprint, Start};
 
 use super::broker::{Entry, EntryId, Loss, Progress};
 use super::{Event, Message, OWNER, REPLICA, Replication, Stamp};
-use crate::story::{Sheet, Told, Words, list};
-use crate::system::world::Party;
-use crate::system::{Log, MessageId, State, System, Turn};
+use crate::narration::{Description, Narration, PartyTable, list};
+use crate::system::machines::Party;
+use crate::system::{Log, MessageId, State, System, TurnPlan};
 use crate::variant::{Outcome, Stage};
 use crate::view::MarkKind;
 
@@ -58,7 +58,7 @@ impl Replication {
         self.writes.iter().find(|content| content.fingerprint() == fingerprint).map_or("another value".into(), value)
     }
 
-    fn replica_commit(system: &System<Self>, turn: &Turn<Self>) -> String {
+    fn replica_commit(system: &System<Self>, turn: &TurnPlan<Self>) -> String {
         let (before, after) = (system.row(turn.before).replica(), system.row(turn.after).replica());
         let parked: Vec<_> = after.parked.keys().filter(|version| !before.parked.contains_key(version)).collect();
         match turn.note.applied.as_slice() {
@@ -75,7 +75,7 @@ impl Replication {
 
     fn stream_row(&self, state: &State<Self>, entry: &Entry) -> Vec<String> {
         let status = |consumer: u8| match entry.progress[usize::from(consumer)] {
-            _ if !state.surroundings.broker.has(consumer) => "no subscription",
+            _ if !state.environment.broker.has(consumer) => "no subscription",
             Progress::Waiting => "waiting",
             Progress::Pending(_) => "pending",
             Progress::Done if entry.acknowledged => "acknowledged",
@@ -85,7 +85,7 @@ impl Replication {
     }
 }
 
-impl Words for Replication {
+impl Narration for Replication {
     const BROKER_AFTER: Option<usize> = Some(OWNER);
 
     fn label(&self, message: &Message) -> String {
@@ -139,7 +139,7 @@ impl Words for Replication {
         }
     }
 
-    fn clause(system: &System<Self>, turn: &Turn<Self>, stage: Stage) -> String {
+    fn clause(system: &System<Self>, turn: &TurnPlan<Self>, stage: Stage) -> String {
         let Outcome::Owner(_) = turn.outcome else {
             return if stage == Stage::Commit { Self::replica_commit(system, turn) } else { "acknowledges".into() };
         };
@@ -152,8 +152,8 @@ impl Words for Replication {
         }
     }
 
-    fn shrug(turn: &Turn<Self>) -> Option<&'static str> {
-        match (turn.outcome, turn.receipt) {
+    fn no_commit_clause(turn: &TurnPlan<Self>) -> Option<&'static str> {
+        match (turn.outcome, turn.ack) {
             (Outcome::Replica(replica::Outcome::Deferred), None) => Some("finds it early and leaves it unacknowledged"),
             (Outcome::Replica(replica::Outcome::Deferred), Some(_)) => Some("finds it early"),
             (Outcome::Replica(_), None) if turn.flawed => Some("finds it a duplicate and leaves it unacknowledged"),
@@ -162,7 +162,7 @@ impl Words for Replication {
         }
     }
 
-    fn written(system: &System<Self>, turn: &Turn<Self>) -> String {
+    fn commit_label(system: &System<Self>, turn: &TurnPlan<Self>) -> String {
         match turn.outcome {
             Outcome::Replica(outcome) => match turn.note.applied.as_slice() {
                 [] => outcome.name().into(),
@@ -172,55 +172,60 @@ impl Words for Replication {
         }
     }
 
-    fn tell(system: &System<Self>, before: &State<Self>, event: Event) -> Told {
-        let (world, broker, owner) = (&system.world, &before.surroundings.broker, Party::Service(OWNER));
+    fn describe(system: &System<Self>, before: &State<Self>, event: Event) -> Description {
+        let (world, broker, owner) = (&system.world, &before.environment.broker, Party::Service(OWNER));
         match event {
-            Event::Publish(stamp) => Told::new(format!("tickets' relay publishes {}", world.event(stamp))),
+            Event::Publish(stamp) => Description::new(format!("tickets' relay publishes {}", world.event(stamp))),
             Event::PublishUnheard(stamp) => {
                 let event = world.event(stamp);
-                Told::new(format!("tickets' relay publishes {event}, hears no answer, and will publish it again")).mark(
-                    owner,
-                    MarkKind::Note,
-                    "no answer",
-                )
+                Description::new(format!(
+                    "tickets' relay publishes {event}, hears no answer, and will publish it again"
+                ))
+                .mark(owner, MarkKind::Note, "no answer")
             }
-            Event::Mark(stamp) => Told::new(format!("tickets' relay marks {} as published", world.event(stamp))).mark(
-                owner,
-                MarkKind::Note,
-                "marks it",
-            ),
+            Event::Mark(stamp) => Description::new(format!("tickets' relay marks {} as published", world.event(stamp)))
+                .mark(owner, MarkKind::Note, "marks it"),
             Event::Deliver(entry, consumer) => {
                 let (to, what) = (system.name(world.readers(consumer)), world.entry(entry));
                 if broker.is_pending(entry, consumer) {
-                    Told::new(format!("the acknowledgement wait runs out: the broker sends {what} to {to} again")).mark(
-                        Party::Broker,
-                        MarkKind::Timer,
-                        "ack wait",
-                    )
+                    Description::new(format!(
+                        "the acknowledgement wait runs out: the broker sends {what} to {to} again"
+                    ))
+                    .mark(Party::Broker, MarkKind::Timer, "ack wait")
                 } else {
-                    Told::new(format!("the broker sends {what} to {to}"))
+                    Description::new(format!("the broker sends {what} to {to}"))
                 }
             }
-            Event::GiveUp(entry, _) => Told::new(format!("the broker gives up on {} for good", world.entry(entry)))
-                .mark(Party::Broker, MarkKind::Timer, "gives up")
-                .flawed(true),
-            Event::BrokerLoss(Loss::Acknowledgements) => Told::new("the broker forgets all acknowledgements".into())
-                .mark(Party::Broker, MarkKind::Crash, "forgets acks"),
+            Event::GiveUp(entry, _) => Description::new(format!(
+                "the broker gives up on {} for good",
+                world.entry(entry)
+            ))
+            .mark(Party::Broker, MarkKind::Timer, "gives up"),
+            Event::BrokerLoss(Loss::Acknowledgements) => Description::new(
+                "the broker forgets all acknowledgements".into(),
+            )
+            .mark(Party::Broker, MarkKind::Crash, "forgets acks"),
             Event::BrokerLoss(Loss::Tail(entries)) => {
                 let kept = broker.entries.len() - usize::from(entries);
                 let lost = list(broker.entries[kept..].iter().map(|entry| world.entry(entry.id)));
                 let part = if kept == 0 { "its whole stream" } else { "the tail of its stream" };
-                Told::new(format!("the broker loses {part}: {lost}")).mark(Party::Broker, MarkKind::Crash, "loses data")
+                Description::new(format!("the broker loses {part}: {lost}")).mark(
+                    Party::Broker,
+                    MarkKind::Crash,
+                    "loses data",
+                )
             }
             Event::Ask(key) => {
                 let key = world.key(key);
-                Told::new(format!("orders' repair timer fires: its digest differs, so it asks tickets about {key}"))
-                    .mark(Party::Service(REPLICA), MarkKind::Timer, "repair")
+                Description::new(format!(
+                    "orders' repair timer fires: its digest differs, so it asks tickets about {key}"
+                ))
+                .mark(Party::Service(REPLICA), MarkKind::Timer, "repair")
             }
         }
     }
 
-    fn tell_arrival(system: &System<Self>, message: MessageId, log: &Log) -> String {
+    fn describe_arrival(system: &System<Self>, message: MessageId, log: &Log) -> String {
         let noun = system.world.noun(system.message(message));
         let sent = log.sent.iter().filter_map(|&sent| match system.message(sent) {
             Message::Repair(stamp) => Some(stamp.version),
@@ -233,26 +238,29 @@ impl Words for Replication {
         }
     }
 
-    fn aside(system: &System<Self>, before: &State<Self>, after: &State<Self>, process: usize) -> Option<Told> {
+    fn side_effect(
+        system: &System<Self>,
+        before: &State<Self>,
+        after: &State<Self>,
+        process: usize,
+    ) -> Option<&'static str> {
         let consumer = system.world.consumer_of(process)?;
         let subscription = &system.world.subscription;
-        let (sentence, flawed) =
-            match (before.surroundings.broker.has(consumer), after.surroundings.broker.has(consumer)) {
-                (true, false) => ("its subscription dies with it", true),
-                (false, true) if subscription.start == Start::New => ("subscribes from the end of the stream", true),
-                (false, true) if !subscription.shared => ("makes a subscription of its own", true),
-                (false, true) => ("subscribes", false),
-                (_, _) => return None,
-            };
-        Some(Told::new(sentence.into()).flawed(flawed))
+        match (before.environment.broker.has(consumer), after.environment.broker.has(consumer)) {
+            (true, false) => Some("its subscription dies with it"),
+            (false, true) if subscription.start == Start::New => Some("subscribes from the end of the stream"),
+            (false, true) if !subscription.shared => Some("makes a subscription of its own"),
+            (false, true) => Some("subscribes"),
+            (_, _) => None,
+        }
     }
 
-    fn sheets(system: &System<Self>, state: &State<Self>) -> Vec<Sheet> {
+    fn tables(system: &System<Self>, state: &State<Self>) -> Vec<PartyTable> {
         let world = &system.world;
         let (mut records, mut replicas) = (Vec::new(), Vec::new());
         for (index, key) in (0..).zip(&world.keys) {
             let (log, replica) = Self::rows(system, state, index);
-            let unsent = state.surroundings.outbox.stamps().filter(|stamp| stamp.key == index);
+            let unsent = state.environment.outbox.stamps().filter(|stamp| stamp.key == index);
             records.push(vec![
                 key.to_string(),
                 commas(log.last().map(|record| record.version)),
@@ -268,13 +276,13 @@ impl Words for Replication {
             row.extend(world.bounds.poison.then(|| commas(replica.dead.iter().map(letter))));
             replicas.push(row);
         }
-        let stream = state.surroundings.broker.entries.iter().map(|entry| world.stream_row(state, entry)).collect();
+        let stream = state.environment.broker.entries.iter().map(|entry| world.stream_row(state, entry)).collect();
         let mut columns = vec!["key", "version", "value", "parked"];
         columns.extend(world.bounds.poison.then_some("dead"));
         vec![
-            Sheet::new(Party::Service(OWNER), "records", vec!["key", "version", "value", "unsent"], records),
-            Sheet::new(Party::Broker, "stream", vec!["entry", "status"], stream),
-            Sheet::new(Party::Service(REPLICA), "replica", columns, replicas),
+            PartyTable::new(Party::Service(OWNER), "records", vec!["key", "version", "value", "unsent"], records),
+            PartyTable::new(Party::Broker, "stream", vec!["entry", "status"], stream),
+            PartyTable::new(Party::Service(REPLICA), "replica", columns, replicas),
         ]
     }
 }

@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use inlockstep_protocol::reservation::stock::{Status, Unit};
 use inlockstep_protocol::reservation::{Answer, Command, Order, Reason, Verdict, coordinator, participant};
 
-use super::{COORDINATOR, Message, Reservation, Row, Shelves, Site, Timed, To};
-use crate::story::{Sheet, Told, Words, list, possessive};
-use crate::system::world::Party;
-use crate::system::{State, System, Turn};
+use super::{COORDINATOR, Inventory, Message, Reservation, Row, Site, Timed, To};
+use crate::narration::{Description, Narration, PartyTable, list, possessive};
+use crate::system::machines::Party;
+use crate::system::{State, System, TurnPlan};
 use crate::variant::{Outcome, Stage};
 
 fn answer(answer: &Answer) -> &'static str {
@@ -90,8 +90,8 @@ fn unit_change(name: &str, before: Option<&Unit>, after: Option<&Unit>) -> Strin
 }
 
 impl Site {
-    fn change(&self, before: &Shelves, after: &Shelves, order: Option<usize>) -> String {
-        let pools = [before, after].into_iter().filter_map(|shelves| shelves.stock.pools.get(&self.pool));
+    fn change(&self, before: &Inventory, after: &Inventory, order: Option<usize>) -> String {
+        let pools = [before, after].into_iter().filter_map(|inventory| inventory.stock.pools.get(&self.pool));
         let ids: BTreeSet<_> = pools.flat_map(|pool| pool.units.keys()).collect();
         let units = ids.into_iter().map(|id| (id, before.stock.unit(&self.pool, id), after.stock.unit(&self.pool, id)));
         let changes: Vec<_> = units
@@ -153,7 +153,7 @@ impl Reservation {
     }
 }
 
-impl Words for Reservation {
+impl Narration for Reservation {
     const BROKER_AFTER: Option<usize> = None;
 
     fn label(&self, message: &Message) -> String {
@@ -192,11 +192,11 @@ impl Words for Reservation {
         }
     }
 
-    fn clause(system: &System<Self>, turn: &Turn<Self>, stage: Stage) -> String {
+    fn clause(system: &System<Self>, turn: &TurnPlan<Self>, stage: Stage) -> String {
         let (world, before, after) = (&system.world, system.row(turn.before), system.row(turn.after));
         match (stage, system.message(turn.message)) {
             (Stage::Commit, Message { to: To::Site(site, _), order, .. }) => {
-                world.sites[*site].change(before.shelves(), after.shelves(), *order)
+                world.sites[*site].change(before.inventory(), after.inventory(), *order)
             }
             (Stage::Commit, _) => order_change(before.order().stored.as_ref(), after.order().stored.as_ref()),
             (Stage::Send | Stage::Acknowledge, _) => {
@@ -205,7 +205,7 @@ impl Words for Reservation {
         }
     }
 
-    fn shrug(turn: &Turn<Self>) -> Option<&'static str> {
+    fn no_commit_clause(turn: &TurnPlan<Self>) -> Option<&'static str> {
         use coordinator::Outcome::{Resent, Ruled};
         match turn.outcome {
             Outcome::Coordinator(Resent | Ruled) | Outcome::Participant(participant::Outcome::Asked) => None,
@@ -213,21 +213,21 @@ impl Words for Reservation {
         }
     }
 
-    fn written(system: &System<Self>, turn: &Turn<Self>) -> String {
+    fn commit_label(system: &System<Self>, turn: &TurnPlan<Self>) -> String {
         let message = system.message(turn.message);
         let state = match (system.row(turn.after), message.order) {
             (Row::Order(order), _) => order.stored.as_ref().map(|order| order.phase.name()),
-            (Row::Site(shelves), Some(order)) => shelves.holds[order].stored.as_ref().map(|hold| hold.state.name()),
+            (Row::Site(inventory), Some(order)) => inventory.holds[order].stored.as_ref().map(|hold| hold.state.name()),
             (Row::Site(_), None) => return "stock".into(),
         };
         format!("{} {}", system.world.subject(message), state.unwrap_or("forgotten"))
     }
 
-    fn tell(_: &System<Self>, _: &State<Self>, event: Self::Event) -> Told {
+    fn describe(_: &System<Self>, _: &State<Self>, event: Self::Event) -> Description {
         match event {}
     }
 
-    fn sheets(system: &System<Self>, state: &State<Self>) -> Vec<Sheet> {
+    fn tables(system: &System<Self>, state: &State<Self>) -> Vec<PartyTable> {
         let world = &system.world;
         let orders = world.orders.iter().enumerate().filter_map(|(index, id)| {
             let order = Self::order(system, state, index)?;
@@ -235,9 +235,10 @@ impl Words for Reservation {
             Some(vec![id.to_string(), order.phase.to_string(), list(order.waits_for()), why])
         });
         let columns = vec!["order", "phase", "waits for", "reason"];
-        let mut sheets = vec![Sheet::new(Party::Service(COORDINATOR), "orders", columns, orders.collect())];
+        let mut sheets = vec![PartyTable::new(Party::Service(COORDINATOR), "orders", columns, orders.collect())];
         for (index, site) in world.sites.iter().enumerate() {
-            let (party, Shelves { holds, stock }) = (Party::Service(index + 1), Self::shelves(system, state, index));
+            let (party, Inventory { holds, stock }) =
+                (Party::Service(index + 1), Self::inventory(system, state, index));
             let holds = world.orders.iter().zip(holds).filter_map(|(id, Timed { stored, .. })| {
                 let hold = stored.as_ref()?;
                 Some(vec![id.to_string(), hold.state.to_string(), list(hold.units().map(|(_, unit)| unit))])
@@ -246,8 +247,13 @@ impl Words for Reservation {
                 let status = format!("{}{}", unit.status.name(), if unit.retiring { ", retiring" } else { "" });
                 vec![id.to_string(), status, list(unit.status.order())]
             });
-            sheets.push(Sheet::new(party, "holds", vec!["order", "state", "units"], holds.collect()));
-            sheets.push(Sheet::new(party, site.pool.as_str(), vec![site.noun, "status", "order"], units.collect()));
+            sheets.push(PartyTable::new(party, "holds", vec!["order", "state", "units"], holds.collect()));
+            sheets.push(PartyTable::new(
+                party,
+                site.pool.as_str(),
+                vec![site.noun, "status", "order"],
+                units.collect(),
+            ));
         }
         sheets
     }

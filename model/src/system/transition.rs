@@ -1,0 +1,59 @@
+//! A state while an action changes it, and the record of what the action did.
+
+use super::machines::{Breach, Machines};
+use super::{MessageId, State, System};
+use crate::variant::Stage;
+
+/// A state, while an action changes it.
+pub(crate) struct Transition<'a, W: Machines> {
+    pub system: &'a System<W>,
+    pub state: State<W>,
+    pub(super) log: Option<&'a mut Log>,
+}
+
+/// What an action did that the next state does not show. The search keeps none.
+#[derive(Default)]
+pub(crate) struct Log {
+    /// The effects of a turn that were carried out.
+    pub stages: Vec<Stage>,
+    pub sent: Vec<MessageId>,
+    /// Messages that arrived at once, without going through the network.
+    pub direct: Vec<MessageId>,
+    pub lost: Vec<MessageId>,
+    pub breaches: Vec<Breach>,
+}
+
+impl<'a, W: Machines> Transition<'a, W> {
+    pub(super) fn new(system: &'a System<W>, state: State<W>, log: Option<&'a mut Log>) -> Self {
+        Self { system, state, log }
+    }
+
+    pub fn send(&mut self, message: MessageId) {
+        if !self.state.network.contains(&message) {
+            let content = self.system.message(message);
+            let place = self.state.network.partition_point(|&other| self.system.message(other) < content);
+            self.state.network.insert(place, message);
+        }
+        self.note(|log| log.sent.push(message));
+    }
+
+    /// Records a message that does not go through the network.
+    pub fn send_directly(&mut self, message: &W::Message) {
+        let system = self.system;
+        self.note(|log| log.direct.push(system.message_id(message)));
+    }
+
+    /// Records a step that breaks a property.
+    pub fn check(&mut self, result: Result<(), impl Into<Breach>>) {
+        if let Err(breach) = result.map_err(Into::into) {
+            self.state.broken |= self.system.mark(&breach) as u16;
+            self.note(|log| log.breaches.push(breach));
+        }
+    }
+
+    pub(super) fn note(&mut self, write: impl FnOnce(&mut Log)) {
+        if let Some(log) = &mut self.log {
+            write(log);
+        }
+    }
+}
