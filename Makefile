@@ -64,6 +64,7 @@ lint: compiler tools ## Run the formatters' checks, the linters and the type che
 	$(if $(PYTHON_SOURCE),$(VENV)/bin/mypy --strict $(PYTHON_SOURCE))
 	npm --prefix $(EXPLORER) --silent run lint
 	$(CARGO) clippy --locked --workspace --all-targets -- -D warnings
+	$(CARGO) clippy --locked --no-default-features -- -D warnings
 
 test-install: compiler ## Install by path, from git and from packages, and run each copy; INSTALL_FLAGS=--debug is quick
 	@scripts/need nats-server curl git

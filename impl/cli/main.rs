@@ -13,6 +13,7 @@ mod logs;
 mod operate;
 mod output;
 mod progress;
+#[cfg(feature = "replay")]
 mod replay;
 mod scenarios;
 mod serve;
@@ -41,6 +42,7 @@ enum Command {
     Demo(demo::Args),
     Scenarios(scenarios::Args),
     Check(check::Args),
+    #[cfg(feature = "replay")]
     Replay(replay::Args),
     Audit(audit::Args),
     Explore(explore::Args),
@@ -64,6 +66,7 @@ impl Command {
             Self::Demo(args) => demo::run(args),
             Self::Scenarios(args) => scenarios::run(args),
             Self::Check(args) => check::run(args),
+            #[cfg(feature = "replay")]
             Self::Replay(args) => replay::run(args),
             Self::Audit(args) => audit::run(args),
             Self::Explore(args) => explore::run(args),

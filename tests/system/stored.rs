@@ -10,7 +10,8 @@ use crate::on_both_stores;
 
 on_both_stores!(schema_1_opens_whole_and_its_unfinished_work_goes_on);
 
-const SCHEMA_1: &str = include_str!("../../impl/runtime/src/store/migrations/1.sql");
+const SCHEMA_1: &str = include_str!("../../impl/runtime/src/store/sqlite/migrations/1.sql");
+const POSTGRES_SCHEMA_1: &str = include_str!("../../impl/runtime/src/store/postgres/migrations/1.sql");
 const IDENTITY: &str = "CREATE TABLE lockstep (
     schema_version BIGINT NOT NULL, database_id TEXT NOT NULL, service TEXT NOT NULL, probes BIGINT NOT NULL DEFAULT 0
 );";
@@ -18,18 +19,27 @@ const IDENTITY: &str = "CREATE TABLE lockstep (
 #[test]
 fn a_released_migration_is_never_edited() {
     assert_eq!(Fingerprint::of(SCHEMA_1.as_bytes()), Fingerprint(7039694255963657136));
+    assert_eq!(words(POSTGRES_SCHEMA_1), words(&as_released_for_postgres(SCHEMA_1)));
+}
+
+/// The first release made PostgreSQL's tables from SQLite's text.
+fn as_released_for_postgres(script: &str) -> String {
+    script
+        .replace("INTEGER PRIMARY KEY", "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY")
+        .replace(" TEXT", " TEXT COLLATE \"C\"")
+        .replace(" BLOB", " BYTEA")
+        .replace(" WITHOUT ROWID", "")
+}
+
+fn words(script: &str) -> Vec<&str> {
+    script.lines().filter(|line| !line.starts_with("--")).flat_map(str::split_whitespace).collect()
 }
 
 async fn load_schema_1(database: &Database, service: &str) {
     let rows = fs::read_to_string(format!("{}/tests/stored/1/{service}.sql", env!("CARGO_MANIFEST_DIR"))).unwrap();
     let mut script = format!("{IDENTITY}{SCHEMA_1}{rows}");
     if matches!(database, Database::Postgres(_)) {
-        script = script
-            .replace("INTEGER PRIMARY KEY", "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY")
-            .replace(" TEXT", " TEXT COLLATE \"C\"")
-            .replace(" BLOB", " BYTEA")
-            .replace(" WITHOUT ROWID", "")
-            .replace(",X'", r",'\x");
+        script = as_released_for_postgres(&script).replace(",X'", r",'\x");
     }
     database.execute(&script).await;
 }

@@ -9,7 +9,7 @@ use fastrand::Rng;
 use inlockstep_model::moves::{self, End, Resume};
 use inlockstep_model::{Outcome, Stage as Effect};
 use inlockstep_protocol::{DatabaseId, Time};
-use inlockstep_runtime::rig::{Failure, Input, Instance, Reached, Rig, Stage, Until};
+use inlockstep_runtime::harness::{Failure, Harness, Input, Instance, Reached, Stage, Until};
 
 /// One turn in this many gets a death that the model leaves out.
 const RARELY: u32 = 40;
@@ -72,21 +72,21 @@ impl Instances {
     }
 
     /// Now and then, begins the turn and kills it before its commit. Returns the stage if so.
-    pub(crate) fn false_start(&mut self, rig: &Rig, turn: &Turn<'_>) -> Result<Option<&'static str>, Failure> {
+    pub(crate) fn false_start(&mut self, harness: &Harness, turn: &Turn<'_>) -> Result<Option<&'static str>, Failure> {
         if turn.from != Resume::Start || self.chance.u32(..RARELY) != 0 {
             return Ok(None);
         }
         let stage = self.one_of(&[Stage::Received, Stage::Loaded, Stage::Stepped]);
-        self.run(rig, turn, true, Until::Stage(stage))?;
+        self.run(harness, turn, true, Until::Stage(stage))?;
         self.crash(turn.instance);
         Ok(Some(name(stage)))
     }
 
-    pub(crate) fn take(&mut self, rig: &Rig, turn: &Turn<'_>) -> Result<(), Failure> {
+    pub(crate) fn take(&mut self, harness: &Harness, turn: &Turn<'_>) -> Result<(), Failure> {
         let mut is_new = turn.from == Resume::Start;
         if turn.from == Resume::Refused {
             let now = self.paused.get(turn.instance).and_then(|paused| paused.now);
-            let refused = self.run(rig, turn, false, Until::Stage(Stage::Loaded));
+            let refused = self.run(harness, turn, false, Until::Stage(Stage::Loaded));
             refused
                 .map_err(|_| "its rows have changed since it loaded them, but the driver does not load them again")?;
             // A real turn keeps its first reading of the clock. Another reading comes with another delivery.
@@ -109,7 +109,7 @@ impl Instances {
             End::Finish if !acknowledges && self.chance.u32(..RARELY) == 0 => Until::Stage(Stage::Sent),
             End::Finish => Until::End,
         };
-        self.run(rig, turn, is_new, until)?;
+        self.run(harness, turn, is_new, until)?;
         if matches!(until, Until::Stage(_)) && turn.end != End::Pause {
             self.crash(turn.instance);
         }
@@ -117,9 +117,15 @@ impl Instances {
     }
 
     /// The outcome must be given out at the end of a turn that went well, and at no other time.
-    pub(crate) fn run(&mut self, rig: &Rig, turn: &Turn<'_>, is_new: bool, until: Until) -> Result<(), Failure> {
+    pub(crate) fn run(
+        &mut self,
+        harness: &Harness,
+        turn: &Turn<'_>,
+        is_new: bool,
+        until: Until,
+    ) -> Result<(), Failure> {
         if !self.running.contains_key(turn.instance) {
-            self.running.insert(turn.instance.clone(), rig.start(&turn.instance.service, &self.database)?);
+            self.running.insert(turn.instance.clone(), harness.start(&turn.instance.service, &self.database)?);
         }
         let instance = self.running.get_mut(turn.instance).expect("it was just started");
         let reached = instance.run(is_new.then(|| turn.input.clone()), until)?;

@@ -19,7 +19,7 @@ use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 use inlockstep_model::{Bounds, Reductions, Scenario, Viewer};
-use inlockstep_runtime::rig::Failure;
+use inlockstep_runtime::harness::Failure;
 
 use crate::plan::Plan;
 use crate::player::Player;

@@ -10,7 +10,7 @@ use inlockstep_protocol::replication::Event;
 use inlockstep_protocol::reservation::{coordinator, participant};
 use inlockstep_protocol::{Name, Time};
 use inlockstep_runtime::Config;
-use inlockstep_runtime::rig::{Failure, Heard, Input, Rig, Rows, Until};
+use inlockstep_runtime::harness::{Failure, Harness, Heard, Input, Rows, Until};
 
 use crate::difference::{Difference, Side};
 use crate::instances::{Death, Instances, Turn};
@@ -21,7 +21,7 @@ pub(crate) struct Player {
     instances: Instances,
     /// Only replication has one.
     stream: Option<Stream>,
-    rig: Rig,
+    harness: Harness,
     services: Vec<Name>,
     initial: Stores,
     /// What the real stores held when each was last read.
@@ -32,12 +32,12 @@ pub(crate) struct Player {
 
 impl Player {
     pub(crate) fn new(config: Config, initial: Stores) -> Result<Self, Failure> {
-        let (services, rig) = (config.services.keys().cloned().collect(), Rig::new(config)?);
-        let stream = (!initial.records.is_empty()).then(|| Stream::new(&rig)).transpose()?;
+        let (services, harness) = (config.services.keys().cloned().collect(), Harness::new(config)?);
+        let stream = (!initial.records.is_empty()).then(|| Stream::new(&harness)).transpose()?;
         Ok(Self {
             instances: Instances::new(),
             stream,
-            rig,
+            harness,
             services,
             stores: initial.clone(),
             initial,
@@ -55,7 +55,8 @@ impl Player {
             self.step(before, step).map_err(|difference| (number, difference))?;
             before = &step.stores;
         }
-        let result = self.stream.as_ref().map_or(Ok(()), |stream| stream.check_backlog(&self.rig)).map(|()| Vec::new());
+        let result =
+            self.stream.as_ref().map_or(Ok(()), |stream| stream.check_backlog(&self.harness)).map(|()| Vec::new());
         self.compare(before, Vec::new(), self.services.clone(), result)
             .map_err(|difference| (moves.len(), difference))?;
         Ok(std::mem::take(&mut self.instances.deaths))
@@ -65,8 +66,8 @@ impl Player {
     fn start_over(&mut self) -> Result<Vec<Packet>, Failure> {
         self.instances.abandon_turns();
         self.replies.clear();
-        self.rig.clear()?;
-        self.stream.as_mut().map(|stream| stream.clear(&self.rig)).transpose()?;
+        self.harness.clear()?;
+        self.stream.as_mut().map(|stream| stream.clear(&self.harness)).transpose()?;
         for (service, stock) in &self.initial.stock {
             for (name, pool) in &stock.pools {
                 let signal = participant::Signal::Add(name.clone(), pool.units.keys().cloned().collect());
@@ -79,7 +80,7 @@ impl Player {
                     effects: &[],
                     end: End::Finish,
                 };
-                self.instances.run(&self.rig, &turn, true, Until::End)?;
+                self.instances.run(&self.harness, &turn, true, Until::End)?;
             }
         }
         Ok(Vec::new())
@@ -98,7 +99,7 @@ impl Player {
             }
             Err(failure) => return self.compare(before, Vec::new(), None, Err(failure)),
         };
-        if let Some(died) = self.instances.false_start(&self.rig, &turn).transpose() {
+        if let Some(died) = self.instances.false_start(&self.harness, &turn).transpose() {
             let stage = died.as_ref().map_or("its start", |stage| *stage);
             let compared = self.compare(before, Vec::new(), writer(), died.map(|_| Vec::new()));
             compared.map_err(|difference| difference.after_death_at(stage))?;
@@ -111,7 +112,7 @@ impl Player {
             let handed = latest.map(|record| Event { key: write.key.clone(), record });
             sent.extend(handed.map(Packet::Publish));
         }
-        let mut result = self.instances.take(&self.rig, &turn);
+        let mut result = self.instances.take(&self.harness, &turn);
         if let (Ok(()), End::Crash(Restart::AtOnce)) = (&result, end) {
             result = self.started(instance);
         }
@@ -135,12 +136,12 @@ impl Player {
         self.stream
             .as_mut()
             .filter(|_| instance.service == orders())
-            .map_or(Ok(()), |stream| stream.subscribe(&self.rig))
+            .map_or(Ok(()), |stream| stream.subscribe(&self.harness))
     }
 
     /// Carries out an action that is no turn. Returns what it sends other than on the deployment's subjects.
     fn perform(&mut self, act: &Act) -> Result<Vec<Packet>, Failure> {
-        let rig = &self.rig;
+        let harness = &self.harness;
         match (act, &mut self.stream) {
             // A message is lost by never being handed to an instance again.
             (Act::Lose(_), _) => {}
@@ -151,15 +152,15 @@ impl Player {
                     self.started(instance)?;
                 }
             }
-            (Act::Publish { event, marked }, Some(stream)) => stream.publish(rig, event, *marked)?,
+            (Act::Publish { event, marked }, Some(stream)) => stream.publish(harness, event, *marked)?,
             (Act::Deliver { entry, again }, Some(stream)) => {
-                return Ok(Vec::from_iter(stream.deliver(rig, entry, *again)?));
+                return Ok(Vec::from_iter(stream.deliver(harness, entry, *again)?));
             }
-            (Act::Arrive(Packet::Ack(entry)), Some(stream)) => stream.acknowledge(rig, entry)?,
-            (Act::ForgetAcks, Some(stream)) => stream.forget_acknowledgements(rig)?,
-            (Act::LoseEntries(entries), Some(stream)) => stream.lose_tail(rig, entries.len())?,
-            (Act::Ask(key), Some(stream)) => return Ok(Vec::from_iter(stream.ask(rig, key)?)),
-            (Act::Arrive(Packet::Ask(ask)), Some(stream)) => return stream.answer(rig, &ask.key),
+            (Act::Arrive(Packet::Ack(entry)), Some(stream)) => stream.acknowledge(harness, entry)?,
+            (Act::ForgetAcks, Some(stream)) => stream.forget_acknowledgements(harness)?,
+            (Act::LoseEntries(entries), Some(stream)) => stream.lose_tail(harness, entries.len())?,
+            (Act::Ask(key), Some(stream)) => return Ok(Vec::from_iter(stream.ask(harness, key)?)),
+            (Act::Arrive(Packet::Ask(ask)), Some(stream)) => return stream.answer(harness, &ask.key),
             _ => return Err("the runtime has no such action".into()),
         }
         Ok(Vec::new())
@@ -186,7 +187,7 @@ impl Player {
     }
 
     fn listen(&mut self, packets: &mut Vec<Packet>) -> Result<(), Failure> {
-        for heard in self.rig.heard()? {
+        for heard in self.harness.heard()? {
             let (packet, reply) = match heard {
                 Heard::Handed(event) | Heard::Published(event) => (Packet::Publish(event), None),
                 Heard::Ack(tag) => (Packet::Ack(self.stream.as_ref().ok_or("there is no stream")?.tagged(tag)), None),
@@ -203,7 +204,7 @@ impl Player {
     fn read(&mut self, service: &Name) -> Result<(), Failure> {
         let (stores, initial) = (&mut self.stores, &self.initial);
         let mut armed = Default::default();
-        match self.rig.rows(service)? {
+        match self.harness.rows(service)? {
             Rows::Owner(records, outbox) => {
                 stores.records = initial.records.clone().into_iter().chain(records).collect();
                 stores.outbox = initial.outbox.clone().into_iter().chain(outbox).collect();

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use inlockstep_model::{Bounds, Viewer};
 use inlockstep_protocol::Name;
 use inlockstep_runtime::Config;
-use inlockstep_runtime::rig::Failure;
+use inlockstep_runtime::harness::Failure;
 use inlockstep_sandbox::{NatsServer, PostgresServer, Scratch};
 
 use crate::Error;

@@ -9,7 +9,7 @@ use inlockstep_model::moves::{Packet, StreamEntry};
 use inlockstep_protocol::Key;
 use inlockstep_protocol::replication::Event;
 use inlockstep_protocol::replication::repair::{Ask, Survey};
-use inlockstep_runtime::rig::{Broker, Failure, Fetched, Input, Rig};
+use inlockstep_runtime::harness::{Broker, Failure, Fetched, Harness, Input};
 
 use crate::servers::{orders, tickets};
 
@@ -40,9 +40,9 @@ enum Progress {
 }
 
 impl Stream {
-    pub(crate) fn new(rig: &Rig) -> Result<Self, Failure> {
+    pub(crate) fn new(harness: &Harness) -> Result<Self, Failure> {
         Ok(Self {
-            broker: Broker::new(rig, &tickets(), &orders())?,
+            broker: Broker::new(harness, &tickets(), &orders())?,
             last_sequence: 0,
             entries: BTreeMap::new(),
             deliveries: Vec::new(),
@@ -52,21 +52,21 @@ impl Stream {
         })
     }
 
-    pub(crate) fn clear(&mut self, rig: &Rig) -> Result<(), Failure> {
-        self.last_sequence = self.broker.clear(rig)?;
+    pub(crate) fn clear(&mut self, harness: &Harness) -> Result<(), Failure> {
+        self.last_sequence = self.broker.clear(harness)?;
         self.entries.clear();
         self.deliveries.clear();
         (self.is_subscribed, self.has_lost) = (false, false);
         Ok(())
     }
 
-    pub(crate) fn subscribe(&mut self, rig: &Rig) -> Result<(), Failure> {
+    pub(crate) fn subscribe(&mut self, harness: &Harness) -> Result<(), Failure> {
         self.is_subscribed = true;
-        self.broker.subscribe(rig)
+        self.broker.subscribe(harness)
     }
 
-    pub(crate) fn publish(&mut self, rig: &Rig, event: &Event, marked: bool) -> Result<(), Failure> {
-        self.broker.publish(rig, &event.key, event.record.version, marked)?;
+    pub(crate) fn publish(&mut self, harness: &Harness, event: &Event, marked: bool) -> Result<(), Failure> {
+        self.broker.publish(harness, &event.key, event.record.version, marked)?;
         let copy = self.entries.values().filter(|entry| entry.event == *event).count() as u8;
         self.last_sequence += 1;
         self.entries.insert(self.last_sequence, Entry { event: event.clone(), copy, progress: Progress::Waiting });
@@ -74,11 +74,16 @@ impl Stream {
     }
 
     /// Returns what the real consumer delivers, which should be `wanted`.
-    pub(crate) fn deliver(&mut self, rig: &Rig, wanted: &StreamEntry, again: bool) -> Result<Option<Packet>, Failure> {
+    pub(crate) fn deliver(
+        &mut self,
+        harness: &Harness,
+        wanted: &StreamEntry,
+        again: bool,
+    ) -> Result<Option<Packet>, Failure> {
         if again {
-            self.broker.time_out(rig, &self.deliveries[self.tag(wanted)?].1)?;
+            self.broker.time_out(harness, &self.deliveries[self.tag(wanted)?].1)?;
         }
-        let Some(fetched) = self.broker.fetch(rig)? else { return Ok(None) };
+        let Some(fetched) = self.broker.fetch(harness)? else { return Ok(None) };
         let entry = self
             .entries
             .get_mut(&fetched.sequence)
@@ -117,39 +122,39 @@ impl Stream {
             .ok_or("the consumer has not delivered that entry")?)
     }
 
-    pub(crate) fn acknowledge(&mut self, rig: &Rig, entry: &StreamEntry) -> Result<(), Failure> {
+    pub(crate) fn acknowledge(&mut self, harness: &Harness, entry: &StreamEntry) -> Result<(), Failure> {
         let delivery = &self.deliveries[self.tag(entry)?].1;
         match self.entries.get_mut(&delivery.sequence) {
             Some(entry) if entry.progress != Progress::Waiting => {
                 entry.progress = Progress::Acknowledged;
-                self.broker.acknowledge(rig, delivery)
+                self.broker.acknowledge(harness, delivery)
             }
             // It was meant for an entry or a consumer that is gone.
             _ => Ok(()),
         }
     }
 
-    pub(crate) fn forget_acknowledgements(&mut self, rig: &Rig) -> Result<(), Failure> {
+    pub(crate) fn forget_acknowledgements(&mut self, harness: &Harness) -> Result<(), Failure> {
         self.entries.values_mut().for_each(|entry| entry.progress = Progress::Waiting);
-        self.broker.unsubscribe(rig)?;
-        self.broker.subscribe(rig)
+        self.broker.unsubscribe(harness)?;
+        self.broker.subscribe(harness)
     }
 
     /// A lost tail takes its pending deliveries with it, which deleting entries alone would not.
-    pub(crate) fn lose_tail(&mut self, rig: &Rig, length: usize) -> Result<(), Failure> {
+    pub(crate) fn lose_tail(&mut self, harness: &Harness, length: usize) -> Result<(), Failure> {
         self.has_lost = true;
         for (sequence, _) in std::iter::from_fn(|| self.entries.pop_last()).take(length) {
             if let Some((_, delivery)) = self.deliveries.iter().find(|(_, delivery)| delivery.sequence == sequence) {
-                self.broker.acknowledge(rig, delivery)?;
+                self.broker.acknowledge(harness, delivery)?;
             }
-            self.broker.lose(rig, sequence)?;
+            self.broker.lose(harness, sequence)?;
         }
         Ok(())
     }
 
     /// What the replica asks about a key, if anything.
-    pub(crate) fn ask(&mut self, rig: &Rig, key: &Key) -> Result<Option<Packet>, Failure> {
-        let Some(survey) = self.broker.survey(rig, key)?.filter(|survey| !survey.blocked.contains(key)) else {
+    pub(crate) fn ask(&mut self, harness: &Harness, key: &Key) -> Result<Option<Packet>, Failure> {
+        let Some(survey) = self.broker.survey(harness, key)?.filter(|survey| !survey.blocked.contains(key)) else {
             return Ok(None);
         };
         let have = survey.asks.iter().find(|ask| ask.key == *key).and_then(|ask| ask.have);
@@ -158,8 +163,9 @@ impl Stream {
     }
 
     /// The owner's answer about a key. The rest of that key's bucket has questions of its own in the model.
-    pub(crate) fn answer(&self, rig: &Rig, key: &Key) -> Result<Vec<Packet>, Failure> {
-        let findings = self.broker.findings(rig, self.surveys.get(key).ok_or("the replica has not asked")?.clone())?;
+    pub(crate) fn answer(&self, harness: &Harness, key: &Key) -> Result<Vec<Packet>, Failure> {
+        let findings =
+            self.broker.findings(harness, self.surveys.get(key).ok_or("the replica has not asked")?.clone())?;
         if let Some((key, how)) = findings.diverged.first() {
             return Err(format!("the owner says that the replica of {key} has diverged: {how}").into());
         }
@@ -167,12 +173,12 @@ impl Stream {
     }
 
     /// The real consumer must owe exactly what the model's does.
-    pub(crate) fn check_backlog(&self, rig: &Rig) -> Result<(), Failure> {
+    pub(crate) fn check_backlog(&self, harness: &Harness) -> Result<(), Failure> {
         if !self.is_subscribed || self.has_lost {
             return Ok(());
         }
         let count = |progress| self.entries.values().filter(|entry| entry.progress == progress).count() as u64;
-        let (model, real) = ((count(Progress::Waiting), count(Progress::Pending)), self.broker.backlog(rig)?);
+        let (model, real) = ((count(Progress::Waiting), count(Progress::Pending)), self.broker.backlog(harness)?);
         if model != real {
             return Err(format!(
                 "undelivered and unacknowledged entries are {model:?} in the model, and {real:?} in NATS"

@@ -3,7 +3,9 @@ use inlockstep_protocol::reservation::{BadOrder, HoldState, Phase, Quote};
 use inlockstep_protocol::{Name, OrderId};
 
 use crate::ConfigError;
-use crate::store::StoreError;
+
+/// The limit on the units that one request names.
+pub(crate) const MAX_UNITS_NAMED: usize = 10_000;
 
 /// Why a [`Node`](crate::Node) did not do what it was asked. Only [`Unavailable`](Self::Unavailable) leaves open
 /// whether anything was stored.
@@ -44,7 +46,7 @@ pub enum Error {
     #[error("the coordinator's replica of {:?} in {} has not reached the quoted version", .0.key, .0.collection)]
     QuoteBehind(Quote),
     /// One request names too many units.
-    #[error("one request names up to {max} units, and this one has {0}", max = crate::Node::MAX_UNITS_NAMED)]
+    #[error("one request names up to {max} units, and this one has {0}", max = MAX_UNITS_NAMED)]
     TooManyUnits(usize),
     /// A dead letter was tried again, and stays for this reason.
     #[error("the event still cannot be applied: {0}")]
@@ -58,12 +60,6 @@ pub enum Error {
     /// The node is stopping.
     #[error("the service is stopping")]
     Stopping,
-}
-
-impl From<StoreError> for Error {
-    fn from(error: StoreError) -> Self {
-        Self::Unavailable(error.to_string())
-    }
 }
 
 /// Why a [`Node`](crate::Node) cannot start, or cannot go on.

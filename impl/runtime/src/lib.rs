@@ -42,17 +42,21 @@
 pub mod audit;
 mod clock;
 pub mod config;
+mod context;
 mod driver;
 mod error;
+mod failure_log;
+#[cfg(feature = "harness")]
+#[doc(hidden)]
+pub mod harness;
 mod http;
-mod links;
 mod metrics;
 mod node;
-mod reads;
-#[doc(hidden)]
-pub mod rig;
-mod roles;
+mod replication;
+mod reservation;
 mod store;
+mod tasks;
+mod transport;
 
 pub use config::{Config, ConfigError};
 pub use error::{Error, Fatal};

@@ -23,21 +23,9 @@ impl FromValue for Cell {
 
 /// A row's cells, whatever their types. One that is neither text nor an integer becomes the text of that complaint,
 /// behind a control character so that it can be no sound cell.
-pub(super) fn read(row: &mut Row<'_>, width: usize) -> Vec<Value<'static>> {
-    (0..width).map(|_| row.take().map_or_else(|error| format!("\0({error})").into(), |Cell(cell)| cell)).collect()
-}
-
-/// Cells with the names of their columns.
-pub(super) struct Named<'a>(pub(super) &'a [&'a str], pub(super) &'a [Value<'a>]);
-
-impl Named<'_> {
-    pub(super) fn get<T: FromValue>(&self, column: &str) -> Result<T> {
-        let position = self.0.iter().position(|name| *name == column).expect("the table has this column");
-        T::from_value(match &self.1[position] {
-            Value::Text(text) => Value::Text(text.as_ref().into()),
-            other => other.clone(),
-        })
-    }
+pub(super) fn read(row: &Row<'_>, columns: &[&str]) -> Vec<Value<'static>> {
+    let read = |column: &&str| row.get(column).map_or_else(|error| format!("\0({error})").into(), |Cell(cell)| cell);
+    columns.iter().map(read).collect()
 }
 
 /// A cell in a finding.
@@ -81,7 +69,7 @@ pub(super) fn in_batches<T>(
     connection: &mut Connection,
     sql: &str,
     parameters: &[Value<'_>],
-    read: impl Fn(&mut Row<'_>) -> Result<T>,
+    read: impl Fn(&Row<'_>) -> Result<T>,
     mut visit: impl FnMut(&[T]) -> Result<()>,
 ) -> Result<()> {
     let mut batch = Vec::with_capacity(BATCH);

@@ -2,13 +2,14 @@
 
 use std::sync::atomic::Ordering;
 
-use super::cells::{self, Named, differences};
+use super::Progress;
+use super::audited::Audited;
+use super::cells::{self, differences};
 use super::findings::{Findings, MATCHES_JOURNAL};
 use super::tables::{self, Compared};
-use super::{Audited, Progress};
-use crate::roles::Role;
-use crate::roles::owner::OUTBOX;
-use crate::store::{Connection, Result, Table, Value};
+use crate::driver::Role;
+use crate::replication::owner::tables::OUTBOX;
+use crate::store::{Connection, Result, Row, Table, Value};
 
 const BATCH: usize = 512;
 const BATCH_BYTES: usize = 1 << 20;
@@ -20,28 +21,29 @@ pub(super) trait Journalled: Role {
     const TABLES: &'static [Compared];
 
     /// The input that an entry records.
-    fn job(entry: &Named<'_>) -> Result<Self::Job>;
+    fn job(entry: &Row<'_>) -> Result<Self::Job>;
 
     fn subject(job: &Self::Job) -> String;
 
-    /// Whether a later turn may load this entry. Others need no copy in the scratch database.
-    fn is_state(_entry: &Named<'_>) -> bool {
+    /// Whether a later turn may load an entry with this outcome. Others need no copy in the scratch database.
+    fn is_state(_: Self::Outcome) -> bool {
         false
     }
 }
 
 /// Compares each entry's results, and then the role's tables, with what the protocol makes of the entries' inputs.
 pub(super) fn check<R: Journalled>(store: &Audited, role: &R, progress: &Progress, found: &mut Findings) -> Result<()> {
-    let (journal, list) = (R::JOURNAL.name, R::JOURNAL.columns());
-    let columns: Vec<_> = list.split(", ").collect();
+    let journal = R::JOURNAL.name;
+    let list = R::JOURNAL.column_list();
+    let columns: Vec<_> = R::JOURNAL.columns.iter().map(|column| column.name).collect();
     let mut rerun =
         Rerun { store, role, columns: &columns, scratch: Connection::scratch()?, entries: Vec::new(), bytes: 0 };
     store.snapshot(|stored| {
         stored.each(&format!("SELECT seq, {list} FROM {journal} ORDER BY seq"), &[], |row| {
-            let (seq, cells) = (row.take()?, cells::read(row, columns.len()));
+            let seq = row.get("seq")?;
             progress.turns.fetch_add(1, Ordering::Relaxed);
-            match R::job(&Named(&columns, &cells)) {
-                Ok(job) => rerun.push(Entry { seq, cells, job }, found)?,
+            match R::job(row) {
+                Ok(job) => rerun.push(Entry { seq, cells: cells::read(row, &columns), job }, found)?,
                 Err(cause) => {
                     let entry = format!("entry {seq} of {journal}");
                     found.add(&store.name, MATCHES_JOURNAL, &entry, format_args!("{entry}: {cause}"));
@@ -95,7 +97,7 @@ impl<R: Journalled> Rerun<'_, R> {
         let mut journalled = Vec::with_capacity(entries.len());
         for (entry, turn) in entries.iter().zip(&turns) {
             if turn.stepped.changed() {
-                journalled.push(entry);
+                journalled.push((entry, *turn.stepped.outcome()));
             } else {
                 let outcome: &str = (*turn.stepped.outcome()).into();
                 report(entry, &format!("the input changes nothing: its outcome is {outcome}"));
@@ -103,11 +105,12 @@ impl<R: Journalled> Rerun<'_, R> {
         }
         let mut journalled = journalled.into_iter();
         changes.retain(R::JOURNAL, |made| {
-            let entry = journalled.next().expect("a role journals each turn that changes something, and no other");
+            let (entry, outcome) =
+                journalled.next().expect("a role journals each turn that changes something, and no other");
             if let Some(evidence) = differences(self.columns, &entry.cells, made) {
                 report(entry, &evidence);
             }
-            R::is_state(&Named(self.columns, made))
+            R::is_state(outcome)
         });
         // The relay removes these rows and journals nothing, so they do not follow from the journal.
         changes.retain(&OUTBOX, |_| false);

@@ -9,27 +9,29 @@ use inlockstep_protocol::reservation::properties::{atomic, decided_once, exclusi
 use inlockstep_protocol::reservation::{Answer, Decision, Hold, HoldState, Order, Part, Phase};
 use inlockstep_protocol::{Name, OrderId};
 
-use super::Audited;
+use super::audited::Audited;
 use super::cells::{in_batches, readable};
 use super::findings::{DURABLE, Findings};
-use crate::roles::coordinator::{ORDERS, take_order};
-use crate::roles::participant::{HOLDS, take_hold};
-use crate::store::{Connection, Result, Row, Table, row};
+use crate::reservation::coordinator::tables::{ORDERS, read_order};
+use crate::reservation::participant::tables::{HOLDS, StoredHold, read_hold};
+use crate::store::{Connection, Result, Row, Table, params};
 
 /// Reads each order, and then its holds. An external participant has no store, and is not among `participants`.
 pub(super) fn check_orders(coordinator: &Audited, participants: &[&Audited], found: &mut Findings) -> Result<()> {
     let mut connections = participants.iter().map(|participant| participant.open()).collect::<Result<Vec<_>>>()?;
     let sql = format!(
         "SELECT (SELECT min(phase) FROM order_journal AS j
-                 WHERE j.created_at = o.created_at AND j.order_id = o.id AND j.phase NOT IN ('reserving', 'held')), {}
+                 WHERE j.created_at = o.created_at AND j.order_id = o.id AND j.phase NOT IN ('reserving', 'held'))
+                    AS first_decided, {}
          FROM orders AS o",
-        ORDERS.columns()
+        ORDERS.column_list()
     );
-    let read = |row: &mut Row<'_>| Ok((row.take::<Option<Phase>>()?.and_then(Phase::decision), take_order(row)?));
+    let read =
+        |row: &Row<'_>| Ok((row.get::<Option<Phase>>("first_decided")?.and_then(Phase::decision), read_order(row)?));
     in_batches(&mut coordinator.open()?, &sql, &[], read, |orders| {
         let holds = connections.iter_mut().map(|connection| {
             look_up(connection, &HOLDS, orders.iter().map(|(_, (id, _))| id), |row| {
-                take_hold(row).map(|(id, hold, _)| (id, hold))
+                read_hold(row).map(|stored| (stored.order, stored.hold))
             })
         });
         let holds = holds.collect::<Result<Vec<_>>>()?;
@@ -69,10 +71,11 @@ fn forgotten_answer(part: &Part, hold: Option<&Hold>) -> Option<&'static str> {
 
 /// Reads each hold of one participant, and then its order.
 pub(super) fn check_holds(participant: &Audited, coordinator: &Audited, found: &mut Findings) -> Result<()> {
-    let (sql, mut connection) = (format!("SELECT {} FROM holds", HOLDS.columns()), coordinator.open()?);
-    in_batches(&mut participant.open()?, &sql, &[], take_hold, |holds| {
-        let orders = look_up(&mut connection, &ORDERS, holds.iter().map(|(id, ..)| id), take_order)?;
-        for (id, hold, _) in holds {
+    let sql = format!("SELECT {} FROM holds", HOLDS.column_list());
+    let mut connection = coordinator.open()?;
+    in_batches(&mut participant.open()?, &sql, &[], read_hold, |holds| {
+        let orders = look_up(&mut connection, &ORDERS, holds.iter().map(|stored| &stored.order), read_order)?;
+        for StoredHold { order: id, hold, .. } in holds {
             if hold.coordinator == coordinator.database {
                 check_hold(&coordinator.name, &participant.name, id, hold, orders.get(id), found);
             } else if let Err(mut stuck) = settled(id, None, &[(&participant.name, Some(hold))]) {
@@ -112,11 +115,11 @@ fn look_up<'a, T>(
     connection: &mut Connection,
     table: &'static Table,
     ids: impl Iterator<Item = &'a OrderId>,
-    take: impl Fn(&mut Row<'_>) -> Result<(OrderId, T)>,
+    read: impl Fn(&Row<'_>) -> Result<(OrderId, T)>,
 ) -> Result<HashMap<OrderId, T>> {
     let mut rows = HashMap::new();
     connection.together(|connection| {
-        connection.select(table, ids.map(|id| row![id]), |row| readable(take(row)).map(|row| rows.extend(row)))
+        connection.select(table, ids.map(|id| params![id]), |row| readable(read(row)).map(|row| rows.extend(row)))
     })?;
     Ok(rows)
 }

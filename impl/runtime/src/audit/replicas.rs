@@ -9,20 +9,12 @@ use inlockstep_protocol::replication::properties::{faithful, in_order_once, neve
 use inlockstep_protocol::replication::{Content, Head, Version};
 use inlockstep_protocol::{Key, Name};
 
-use super::Audited;
+use super::audited::Audited;
 use super::cells::{self, Shown, in_batches, readable};
 use super::findings::{DURABLE, Findings, MATCHES_JOURNAL};
-use crate::store::{Connection, Result, Row, Table, int, row, text};
-
-static LATEST: Table =
-    Table { name: "records", key: &[text("collection"), text("key")], mutable: &[int("version")], fixed: &[] };
-
-static WRITTEN: Table = Table {
-    name: "owner_journal",
-    key: &[text("collection"), text("key"), int("version")],
-    mutable: &[],
-    fixed: &[text("value")],
-};
+use crate::replication::owner::tables::{JOURNAL, RECORDS};
+use crate::replication::records::read_record;
+use crate::store::{Connection, Result, Row, params};
 
 /// A version that a replica has stored.
 struct Copy {
@@ -39,24 +31,25 @@ pub(super) fn check(
     owner: Option<&Audited>,
     found: &mut Findings,
 ) -> Result<()> {
-    let (mut stored, mut owner) = (replica.open()?, owner.map(Audited::open).transpose()?);
+    let mut stored = replica.open()?;
+    let mut owner = owner.map(Audited::open).transpose()?;
     if let Some(owner) = &mut owner {
         let sql = "SELECT key, version FROM replicas WHERE collection = ?1 AND version IS NOT NULL";
-        let read = |row: &mut Row<'_>| Ok((row.take()?, row.take()?));
-        in_batches(&mut stored, sql, &row![collection], read, |latest| {
+        let read = |row: &Row<'_>| Ok((row.get("key")?, row.get("version")?));
+        in_batches(&mut stored, sql, &params![collection], read, |latest| {
             check_latest(&replica.name, collection, latest, owner, found)
         })?;
     }
 
     let sql = "SELECT key, version, value,
-                   (SELECT r.version FROM replicas AS r WHERE r.collection = j.collection AND r.key = j.key)
+                   (SELECT r.version FROM replicas AS r WHERE r.collection = j.collection AND r.key = j.key) AS latest
                FROM replica_journal AS j WHERE collection = ?1 AND version IS NOT NULL ORDER BY j.key, j.version";
-    let read = |row: &mut Row<'_>| {
-        let (key, head) = (row.take()?, Head::of(row.take()?, &row.take()?));
-        Ok(Copy { key, head, is_applied: Some(head.version) <= row.take()? })
+    let read = |row: &Row<'_>| {
+        let head = read_record(row)?.head();
+        Ok(Copy { key: row.get("key")?, head, is_applied: Some(head.version) <= row.get("latest")? })
     };
     let mut last: Option<(Key, Version)> = None;
-    in_batches(&mut stored, sql, &row![collection], read, |copies| {
+    in_batches(&mut stored, sql, &params![collection], read, |copies| {
         for Copy { key, head, .. } in copies.iter().filter(|copy| copy.is_applied) {
             let before = last.replace((key.clone(), head.version)).filter(|(last, _)| last == key);
             found.check(&replica.name, in_order_once(key, first, before.map(|(_, version)| version), head.version));
@@ -74,9 +67,8 @@ fn check_latest(
 ) -> Result<()> {
     let mut owned: HashMap<Key, Option<Version>> = HashMap::new();
     owner.together(|owner| {
-        owner.select(&LATEST, latest.iter().map(|(key, _)| row![collection, key]), |row| {
-            row.take::<String>()?;
-            owned.insert(row.take()?, readable(row.take())?);
+        owner.select_columns(&RECORDS, &["version"], latest.iter().map(|(key, _)| params![collection, key]), |row| {
+            owned.insert(row.get("key")?, readable(row.get("version"))?);
             Ok(())
         })
     })?;
@@ -95,10 +87,10 @@ fn check_values(
 ) -> Result<()> {
     let mut written = HashMap::new();
     owner.together(|owner| {
-        owner.select(&WRITTEN, copies.iter().map(|copy| row![collection, &copy.key, copy.head.version]), |row| {
-            row.take::<String>()?;
-            let version: (Key, Version) = (row.take()?, row.take()?);
-            written.insert(version, readable(row.take::<Content>())?.map(|content| content.fingerprint()));
+        let keys = copies.iter().map(|copy| params![collection, &copy.key, copy.head.version]);
+        owner.select_columns(&JOURNAL, &["value"], keys, |row| {
+            let version: (Key, Version) = (row.get("key")?, row.get("version")?);
+            written.insert(version, readable(row.get::<Content>("value"))?.map(|content| content.fingerprint()));
             Ok(())
         })
     })?;
@@ -120,7 +112,7 @@ pub(super) fn check_outbox(owner: &Audited, found: &mut Findings) -> Result<()> 
                    SELECT 1 FROM owner_journal AS j
                    WHERE j.collection = o.collection AND j.key = o.key AND j.version = o.version)";
     owner.open()?.each(sql, &[], |row| {
-        let cells = cells::read(row, 2);
+        let cells = cells::read(row, &["key", "version"]);
         let (key, version) = (Shown(&cells[0]), Shown(&cells[1]));
         let detail = format_args!("the outbox has version {version} of {key}, which no turn of the journal made");
         found.add(&owner.name, MATCHES_JOURNAL, &key, detail);

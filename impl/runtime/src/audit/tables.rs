@@ -1,61 +1,61 @@
 //! Compares a stored table with the one that was rebuilt from the journal.
 
 use inlockstep_protocol::Name;
+use itertools::Itertools;
 
 use super::cells::{self, Shown, differences};
 use super::findings::{Findings, MATCHES_JOURNAL};
-use crate::store::{Connection, Result, Value};
+use crate::store::{Connection, Result, Table, Value};
 
 pub(super) const ALL_ROWS: &str = "1 = 1";
 /// Whether a timer is armed. When it is due depends on resends, which have no entries.
-pub(super) const TIMER: &str = "CASE WHEN due IS NULL THEN 'disarmed' ELSE 'armed' END AS timer";
+const TIMER: &str = "CASE WHEN due IS NULL THEN 'disarmed' ELSE 'armed' END AS timer";
 
-/// The part of a table that follows from a journal.
+/// The rows of a table that follow from a journal. All of their columns are compared, but for bookkeeping.
 pub(super) struct Compared {
-    pub(super) table: &'static str,
+    pub(super) table: &'static Table,
     /// A condition in SQL.
     pub(super) rows: &'static str,
-    pub(super) key: &'static [&'static str],
-    /// Which column of the key a finding is about.
-    pub(super) subject: usize,
-    pub(super) columns: &'static [&'static str],
+    /// The column of the key that a finding is about.
+    pub(super) subject: &'static str,
 }
 
 /// Each stored row strikes its rebuilt one out, so those that remain are the ones that the store has lost.
 pub(super) fn compare(
     service: &Name,
-    &Compared { table, rows, key, subject, columns }: &Compared,
+    &Compared { table, rows, subject }: &Compared,
     stored: &mut Connection,
     rebuilt: &mut Connection,
     found: &mut Findings,
 ) -> Result<()> {
-    let mut report = |cells: &[Value<'_>], evidence: &str| {
-        let key: Vec<_> = cells[..key.len()].iter().map(|cell| Shown(cell).to_string()).collect();
-        found.add(
-            service,
-            MATCHES_JOURNAL,
-            &key[subject],
-            format_args!("row ({}) of {table} {evidence}", key.join(", ")),
-        );
+    let key: Vec<_> = table.columns.iter().filter(|column| column.is_key).map(|column| column.name).collect();
+    let compared = table.columns.iter().filter(|column| !column.is_key && !column.is_bookkeeping);
+    let (names, expressions): (Vec<_>, Vec<_>) =
+        compared.map(|column| if column.name == "due" { ("timer", TIMER) } else { (column.name, column.name) }).unzip();
+    let subject = key.iter().position(|column| *column == subject).expect("a finding is about a column of the key");
+    let table = table.name;
+    let mut report = |key: &[Value<'_>], evidence: &str| {
+        let detail = format!("row ({}) of {table} {evidence}", key.iter().map(Shown).format(", "));
+        found.add(service, MATCHES_JOURNAL, Shown(&key[subject]), detail);
     };
-    let names: Vec<_> = columns.iter().filter_map(|column| column.rsplit(' ').next()).collect();
-    let matching: Vec<_> = (1..).zip(key).map(|(n, column)| format!("{column} = ?{n}")).collect();
-    let (keys, values, matching) = (key.join(", "), columns.join(", "), matching.join(" AND "));
+
+    let keys = key.join(", ");
+    let values = expressions.join(", ");
+    let matching = (1..).zip(&key).map(|(number, column)| format!("{column} = ?{number}")).join(" AND ");
     let find = format!("SELECT {values} FROM {table} WHERE {matching}");
     let strike_out = format!("DELETE FROM {table} WHERE {matching}");
-
     stored.each(&format!("SELECT {keys}, {values} FROM {table} WHERE {rows}"), &[], |row| {
-        let cells = cells::read(row, key.len() + columns.len());
-        let (key, values) = cells.split_at(key.len());
-        match rebuilt.one(&find, key, |row| Ok(differences(&names, values, &cells::read(row, values.len()))))? {
-            None => report(key, "was made by no turn of the journal"),
-            Some(Some(evidence)) => report(key, &format!("is not as the journal leaves it: {evidence}")),
+        let key = cells::read(row, &key);
+        let values = cells::read(row, &names);
+        match rebuilt.one(&find, &key, |made| Ok(differences(&names, &values, &cells::read(made, &names))))? {
+            None => report(&key, "was made by no turn of the journal"),
+            Some(Some(evidence)) => report(&key, &format!("is not as the journal leaves it: {evidence}")),
             Some(None) => {}
         }
-        rebuilt.each(&strike_out, key, |_| Ok(()))
+        rebuilt.execute(&strike_out, &key)
     })?;
     rebuilt.each(&format!("SELECT {keys} FROM {table} WHERE {rows}"), &[], |row| {
-        report(&cells::read(row, key.len()), "is missing, though the journal makes it");
+        report(&cells::read(row, &key), "is missing, though the journal makes it");
         Ok(())
     })
 }

@@ -2,18 +2,12 @@
 
 use std::time::Instant;
 
-use async_nats::Subject;
-use bytes::Bytes;
 use inlockstep_protocol::turn::Ack;
 use tokio::sync::oneshot;
 
-use crate::links::Post;
-use crate::roles::Role;
+use super::role::{Finished, Role};
 use crate::store::StoreError;
-
-const ACK: Bytes = Bytes::from_static(b"+ACK");
-/// The event stays unacknowledged, and comes again in a second rather than after the whole acknowledgement wait.
-const COME_AGAIN: Bytes = Bytes::from_static(br#"-NAK {"delay":1000000000}"#);
+use crate::transport::{Address, Receipt};
 
 pub(crate) struct Delivery<R: Role> {
     pub(crate) job: R::Job,
@@ -27,20 +21,14 @@ impl<R: Role> Delivery<R> {
     }
 }
 
-/// How a turn ended.
-pub(crate) struct Finished<R: Role> {
-    pub(crate) outcome: R::Outcome,
-    pub(crate) view: R::View,
-}
-
 /// Where an input came from.
 pub(crate) enum Origin<R: Role> {
     /// Someone in this process, who waits for the turn.
     Caller(oneshot::Sender<Result<Finished<R>, StoreError>>),
-    /// A plain NATS message, with its reply subject if it has one. Its sender repeats it until it is answered.
-    Peer(Option<Subject>),
-    /// A stream entry, with the subject that acknowledges it.
-    Stream(Subject),
+    /// A peer's message, with the address for its reply if it has one. Its sender repeats it until it is answered.
+    Peer(Option<Address>),
+    /// A stream entry, with the address that acknowledges it.
+    Stream(Address),
 }
 
 impl<R: Role> Origin<R> {
@@ -49,15 +37,15 @@ impl<R: Role> Origin<R> {
         matches!(self, Self::Caller(caller) if caller.is_closed())
     }
 
-    pub(super) fn reply(&self) -> Option<&Subject> {
+    pub(super) fn reply(&self) -> Option<&Address> {
         match self {
             Self::Peer(reply) => reply.as_ref(),
             Self::Caller(_) | Self::Stream(_) => None,
         }
     }
 
-    /// Answers a caller, or gives what to post for a stream entry.
-    pub(super) fn acknowledge(self, finished: Result<Finished<R>, StoreError>, ack: Option<Ack>) -> Option<Post> {
+    /// Answers a caller, or gives the receipt for a stream entry.
+    pub(super) fn acknowledge(self, finished: Result<Finished<R>, StoreError>, ack: Option<Ack>) -> Option<Receipt> {
         match self {
             Self::Caller(caller) => {
                 // A caller that has gone away needs no answer.
@@ -65,7 +53,7 @@ impl<R: Role> Origin<R> {
                 None
             }
             Self::Peer(_) => None,
-            Self::Stream(entry) => Some(Post::notice(entry, if ack.is_some() { ACK } else { COME_AGAIN })),
+            Self::Stream(entry) => Some(Receipt { entry, ack }),
         }
     }
 }

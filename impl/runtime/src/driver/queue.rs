@@ -8,10 +8,13 @@ use std::time::Duration;
 
 use tokio::sync::{Semaphore, TryAcquireError, mpsc, oneshot};
 
-use super::{Delivery, Driver, Finished, Origin, Unchecked};
+use super::checkpoints::Unchecked;
+use super::delivery::{Delivery, Origin};
+use super::role::{Finished, Role};
+use super::stages::Driver;
 use crate::Error;
-use crate::roles::Role;
-use crate::store::StoreError;
+use crate::store::{Storage, StoreError};
+use crate::transport::Transport;
 
 /// The limits are in bytes, since an input may have a hundred or a million.
 const QUEUE_BYTES: usize = 16 << 20;
@@ -19,7 +22,7 @@ const BATCH_BYTES: usize = 4 << 20;
 /// What an input costs beyond its payload.
 const INPUT_BYTES: usize = 512;
 /// How long a client waits for its turn. A batch or two ahead of it may each be waiting on a store that hangs.
-const CLIENT_PATIENCE: Duration = Duration::from_secs(5);
+const CLIENT_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub(crate) struct Queue<R: Role> {
     /// `None` tells the driver to stop, once it has finished everything ahead of that.
@@ -40,9 +43,11 @@ fn bytes<R: Role>(job: &R::Job) -> usize {
 
 impl<R: Role> Queue<R> {
     /// Gives a driver a thread. A batch is whatever has arrived: the driver never waits to fill one.
-    pub(crate) fn start(driver: Driver<R>) -> io::Result<(Self, JoinHandle<()>)> {
-        let ((inputs, arrivals), (groups, grouped)) = (mpsc::unbounded_channel(), sync_mpsc::channel());
-        let (room, span) = (Arc::new(Semaphore::new(QUEUE_BYTES)), tracing::error_span!("driver", role = R::NAME));
+    pub(crate) fn start(driver: Driver<R, impl Storage, impl Transport>) -> io::Result<(Self, JoinHandle<()>)> {
+        let (inputs, arrivals) = mpsc::unbounded_channel();
+        let (groups, grouped) = sync_mpsc::channel();
+        let room = Arc::new(Semaphore::new(QUEUE_BYTES));
+        let span = tracing::error_span!("driver", role = R::NAME);
         let queue = Self { inputs, room: room.clone() };
         let thread = std::thread::Builder::new().name(R::NAME.to_owned());
         let thread = thread.spawn(move || span.in_scope(|| drive(driver, &grouped, &room)))?;
@@ -50,7 +55,7 @@ impl<R: Role> Queue<R> {
         Ok((queue, thread))
     }
 
-    /// Queues an input from NATS, and waits for room. What is on its way thus goes ahead of new work from clients.
+    /// Queues an input from a peer, and waits for room. What is on its way thus goes ahead of new work from clients.
     pub(crate) async fn push(&self, job: R::Job, origin: Origin<R>) {
         // A driver that has stopped loses the input, as the network could have.
         if let Ok(room) = self.room.acquire_many(bytes::<R>(&job) as u32).await {
@@ -68,9 +73,9 @@ impl<R: Role> Queue<R> {
         }
         let (caller, finished) = oneshot::channel();
         self.inputs.send(Some(Delivery::new(job, Origin::Caller(caller)))).map_err(|_| Error::Stopping)?;
-        match tokio::time::timeout(CLIENT_PATIENCE, finished).await {
+        match tokio::time::timeout(CLIENT_TIMEOUT, finished).await {
             Ok(finished) => Ok(finished.map_err(|_| Error::Stopping)??),
-            Err(_) => Err(Error::Unavailable(format!("it gave no answer within {CLIENT_PATIENCE:?}"))),
+            Err(_) => Err(Error::Unavailable(format!("it gave no answer within {CLIENT_TIMEOUT:?}"))),
         }
     }
 
@@ -117,7 +122,11 @@ async fn gather<R: Role>(
     }
 }
 
-fn drive<R: Role>(mut driver: Driver<R>, groups: &sync_mpsc::Receiver<Vec<Delivery<R>>>, room: &Semaphore) {
+fn drive<R: Role>(
+    mut driver: Driver<R, impl Storage, impl Transport>,
+    groups: &sync_mpsc::Receiver<Vec<Delivery<R>>>,
+    room: &Semaphore,
+) {
     let mut waiting = VecDeque::new();
     loop {
         if waiting.is_empty() {
@@ -125,7 +134,8 @@ fn drive<R: Role>(mut driver: Driver<R>, groups: &sync_mpsc::Receiver<Vec<Delive
             waiting.extend(group);
         }
         waiting.extend(groups.try_iter().flatten());
-        let (mut batch, mut taken) = (Vec::with_capacity(waiting.len()), 0);
+        let mut batch = Vec::with_capacity(waiting.len());
+        let mut taken = 0;
         while taken < BATCH_BYTES
             && let Some(delivery) = waiting.pop_front()
         {

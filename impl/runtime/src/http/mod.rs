@@ -8,6 +8,7 @@ mod gate;
 mod openapi;
 mod paging;
 mod problem;
+mod route;
 mod routes;
 mod table;
 

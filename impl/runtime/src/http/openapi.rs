@@ -11,7 +11,7 @@ use super::answer::Answer;
 use super::body::Content;
 use super::gate::PROBES;
 use super::problem::{self, Code};
-use super::table::Route;
+use super::route::Route;
 
 pub(super) struct Description {
     requests: SchemaGenerator,

@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::problem::{Code, Problem};
-use crate::reads::{Page, Span};
+use crate::store::{Page, PageRequest};
 
 /// Which page of a list.
 #[derive(Deserialize, JsonSchema)]
@@ -25,14 +25,14 @@ pub(super) struct Paging {
 
 impl Paging {
     /// In a list whose places are names or ids, all of which follow the rules of a key.
-    pub(super) fn by_text(self) -> Result<Span<String>, Problem> {
+    pub(super) fn by_text(self) -> Result<PageRequest<String>, Problem> {
         let after = Cursor::place::<Key>(self.after)?.map(|key| key.to_string()).unwrap_or_default();
-        Ok(Span { after, limit: self.limit.0 })
+        Ok(PageRequest { after, limit: self.limit.0 })
     }
 
     /// In a list whose places are numbers from 0.
-    pub(super) fn by_number(self) -> Result<Span<i64>, Problem> {
-        Ok(Span { after: Cursor::place(self.after)?.unwrap_or(-1), limit: self.limit.0 })
+    pub(super) fn by_number(self) -> Result<PageRequest<i64>, Problem> {
+        Ok(PageRequest { after: Cursor::place(self.after)?.unwrap_or(-1), limit: self.limit.0 })
     }
 }
 

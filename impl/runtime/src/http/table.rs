@@ -8,7 +8,7 @@ use axum::Router;
 use axum::extract::path::ErrorKind;
 use axum::extract::rejection::PathRejection;
 use axum::extract::{FromRequestParts, Path, Request};
-use axum::http::{HeaderMap, Method, StatusCode, Uri};
+use axum::http::{HeaderMap, Method, Uri};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodFilter, MethodRouter};
 use schemars::JsonSchema;
@@ -19,6 +19,7 @@ use super::answer::Answer;
 use super::body::{Content, Intake};
 use super::openapi::Description;
 use super::problem::{Code, Problem};
+pub(super) use super::route::Route;
 use crate::Node;
 use crate::metrics::RouteMeter;
 
@@ -35,36 +36,6 @@ pub(super) struct Call<P = Nothing, Q = Nothing, B = ()> {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Nothing {}
-
-/// What the types of a route's handler do not tell.
-pub(super) struct Route {
-    pub(super) method: Method,
-    pub(super) path: &'static str,
-    pub(super) id: &'static str,
-    pub(super) summary: &'static str,
-    pub(super) other_success: Option<(StatusCode, &'static str)>,
-    pub(super) problems: &'static [Code],
-}
-
-impl Route {
-    pub(super) fn new(method: Method, path: &'static str, id: &'static str, summary: &'static str) -> Self {
-        Self { method, path, id, summary, other_success: None, problems: &[] }
-    }
-
-    pub(super) fn get(path: &'static str, id: &'static str, summary: &'static str) -> Self {
-        Self::new(Method::GET, path, id, summary)
-    }
-
-    /// A status other than 200 that has the same body.
-    pub(super) fn or(self, status: StatusCode, meaning: &'static str) -> Self {
-        Self { other_success: Some((status, meaning)), ..self }
-    }
-
-    /// The problems that it has beyond those of every route.
-    pub(super) fn refuses(self, problems: &'static [Code]) -> Self {
-        Self { problems, ..self }
-    }
-}
 
 pub(super) struct Table {
     node: Node,

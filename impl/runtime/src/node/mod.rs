@@ -1,29 +1,29 @@
 //! The services of one process, and what can be asked of them.
 
+pub(crate) mod feed;
+mod gauges;
+mod identity;
 mod orders;
-mod reads;
 mod records;
 mod service;
+pub(crate) mod status;
 mod stock;
-mod tasks;
-mod waiters;
+mod waiting;
+pub(crate) mod wiring;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Duration;
 
 use inlockstep_protocol::Name;
-use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
+use tracing::Instrument;
 
 pub use records::Written;
-pub(crate) use records::read_replica;
 pub(crate) use service::Service;
-use tasks::Tasks;
-pub(crate) use waiters::{Waiters, rests};
 
-use crate::links::Bus;
 use crate::metrics::Metrics;
+use crate::tasks::Tasks;
+use crate::transport::nats::Bus;
 use crate::{Config, Error, Fatal};
 
 /// Some of a deployment's services, running in this process. Clones are handles on the same services.
@@ -47,17 +47,22 @@ impl Node {
     /// once it is back.
     pub async fn start(config: &Config, services: &[&str]) -> Result<Self, Fatal> {
         let names = config.select(services)?;
-        let (bus, metrics, tasks) = (Bus::connect(config).await?, Metrics::default(), Tasks::default());
+        let bus = Bus::connect(config).await?;
+        let metrics = Metrics::default();
+        let tasks = Tasks::default();
         let stop_on_drop = tasks.stop_on_drop();
         let mut services = BTreeMap::new();
         // Owners go first, so that a replica in the same process finds its stream.
         let (owners, others): (Vec<_>, Vec<_>) =
             names.into_iter().partition(|name| !config.services[name].owns.is_empty());
         for name in owners.into_iter().chain(others) {
-            services.insert(name.clone(), Service::start(config, &name, &bus, &metrics, &tasks).await?);
+            let span = tracing::error_span!("service", service = name.as_str());
+            let service = Service::start(config, &name, &bus, &metrics, &tasks).instrument(span).await?;
+            services.insert(name, service);
         }
         bus.flush().await;
-        let (config, draining) = (config.clone(), CancellationToken::new());
+        let config = config.clone();
+        let draining = CancellationToken::new();
         Ok(Self(Arc::new(Shared { config, bus, metrics, services, tasks, draining, _stop_on_drop: stop_on_drop })))
     }
 
@@ -70,7 +75,7 @@ impl Node {
     /// Finishes the turns in flight, and stops. Whatever is unfinished is stored, for any instance to go on with.
     pub async fn stop(&self) {
         self.0.draining.cancel();
-        self.0.tasks.stop_links().await;
+        self.0.tasks.stop_feeders().await;
         self.services().for_each(Service::close);
         self.0.tasks.finish().await;
         self.0.bus.flush().await;
@@ -121,9 +126,4 @@ impl Node {
             .find_map(|service| Some((service, part(service)?)))
             .ok_or_else(|| Error::NotServed(what.to_string()))
     }
-}
-
-/// The end of a caller's wait, who may say `Duration::MAX` for none.
-fn deadline(wait: Duration) -> Instant {
-    Instant::now() + wait.min(Duration::from_secs(u32::MAX.into()))
 }

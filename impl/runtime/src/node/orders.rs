@@ -9,11 +9,15 @@ use inlockstep_protocol::reservation::{BadOrder, Order, Phase, Placement, Quote,
 use inlockstep_protocol::{Json, OrderId};
 use tokio::time::{Instant, timeout_at};
 
-use super::records::read_replica;
-use super::{Node, Service, deadline, rests};
+use super::Node;
+use super::service::Service;
+use super::waiting::deadline;
 use crate::driver::Queue;
-use crate::roles::coordinator::{CoordinatorRole, ORDERS, take_order};
-use crate::store::{self, Connection, row};
+use crate::replication::replica::queries as replica_queries;
+use crate::reservation::coordinator::queries;
+use crate::reservation::coordinator::role::CoordinatorRole;
+use crate::reservation::coordinator::waiters::is_at_rest;
+use crate::store::{self, Connection};
 use crate::{Error, clock};
 
 /// How often a waiting client looks whether another instance has moved its order on.
@@ -24,13 +28,14 @@ impl Node {
     ///
     /// The same id with the same terms again is the same order, so this is safe to repeat.
     pub async fn place(&self, id: &OrderId, terms: Terms, wait: Duration) -> Result<Order, Error> {
-        let (service, deadline) = (self.coordinator()?.0, deadline(wait));
+        let service = self.coordinator()?.0;
+        let deadline = deadline(wait);
         let mut placement = Placement::new(terms, &service.settings.coordinates, self.config().timing.order_deadline)?;
         let quotes: Vec<_> = placement.terms.lines.iter().filter_map(|line| line.quote.clone()).collect();
         if !quotes.is_empty() {
             placement.stamps = self.stamp(service, id, quotes, wait).await?;
         }
-        self.signal_order(id, Signal::Place(Arc::new(placement)), deadline, rests).await.map(|(_, order)| order)
+        self.signal_order(id, Signal::Place(Arc::new(placement)), deadline, is_at_rest).await.map(|(_, order)| order)
     }
 
     /// Commits a held order, and waits up to `wait` for its participants.
@@ -52,18 +57,18 @@ impl Node {
         self.coordinator()?
             .0
             .store
-            .read(move |connection| read_order(connection, &wanted))
+            .read(move |connection| queries::order(connection, &wanted))
             .await?
             .ok_or_else(|| unknown(id))
     }
 
-    /// Runs one turn, and follows the order until its phase `rests` or the deadline has come.
+    /// Runs one turn, and follows the order until `is_awaited` accepts its phase, or the deadline has come.
     async fn signal_order(
         &self,
         id: &OrderId,
         signal: Signal,
         deadline: Instant,
-        rests: impl Fn(Phase) -> bool,
+        is_awaited: impl Fn(Phase) -> bool,
     ) -> Result<(Outcome, Order), Error> {
         let (service, queue) = self.coordinator()?;
         let mut waiter = service.waiters.watch(id);
@@ -74,9 +79,9 @@ impl Node {
             (Outcome::TooLate, Some(order)) => return Err(Error::AlreadyDecided(id.clone(), order.phase)),
             (_, order) => order.ok_or_else(|| unknown(id))?,
         };
-        while !rests(order.phase) && Instant::now() < deadline && !self.draining().is_cancelled() {
+        while !is_awaited(order.phase) && Instant::now() < deadline && !self.draining().is_cancelled() {
             let news = match timeout_at(deadline.min(Instant::now() + LOOK_EVERY), waiter.next()).await {
-                Ok(news) => news.filter(|news| rests(news.phase)),
+                Ok(news) => news.filter(|news| is_awaited(news.phase)),
                 // The turn is stored, so a store that fails now leaves the answer at the state so far.
                 Err(_) => self.order(id).await.ok(),
             };
@@ -97,11 +102,11 @@ impl Node {
         let kept: Vec<_> = service.replicas.keys().cloned().collect();
         let read = move |connection: &mut Connection| {
             let mut compare = |quote: &Quote| match kept.contains(&quote.collection) {
-                true => Ok(quote.against(read_replica(connection, &quote.collection, &quote.key)?)),
+                true => Ok(quote.against(replica_queries::latest(connection, &quote.collection, &quote.key)?)),
                 false => Ok(Quoted::Missing),
             };
             let quoted = asked.iter().map(&mut compare).collect::<store::Result<Vec<_>>>()?;
-            Ok(read_order(connection, &id)?.is_none().then_some(quoted))
+            Ok(queries::order(connection, &id)?.is_none().then_some(quoted))
         };
         let is_refused = |quoted: &Quoted| matches!(quoted, Quoted::Stale(_) | Quoted::Missing);
         let is_known = |all: &Option<Vec<Quoted>>| {
@@ -128,11 +133,6 @@ impl Node {
     pub(crate) fn coordinator(&self) -> Result<(&Service, &Queue<CoordinatorRole>), Error> {
         self.find(|service| service.coordinator.as_ref(), format_args!("coordinator"))
     }
-}
-
-fn read_order(connection: &mut Connection, id: &OrderId) -> store::Result<Option<Order>> {
-    let sql = format!("SELECT {} FROM orders WHERE id = ?1", ORDERS.columns());
-    connection.one(&sql, &row![id], |row| Ok(take_order(row)?.1))
 }
 
 fn unknown(id: &OrderId) -> Error {

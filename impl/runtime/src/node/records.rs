@@ -1,23 +1,21 @@
 //! Replication, as a client sees it: writes at the owner, reads at a replica, and dead letters.
 
-use std::pin::pin;
 use std::time::Duration;
 
 use inlockstep_protocol::replication::owner::{self, Condition};
-use inlockstep_protocol::replication::{Content, Record, replica};
+use inlockstep_protocol::replication::{Content, Record, Version, replica};
 use inlockstep_protocol::{Key, Name};
-use tokio::time::{Instant, sleep_until};
 
-use super::{Node, Service};
+use super::Node;
+use super::service::Service;
 use crate::driver::Queue;
-use crate::reads::records::take_record;
-use crate::roles::owner::{self as owner_role, OwnerRole};
-use crate::roles::replica::{Cargo, Job, ReplicaRole, Subject};
-use crate::store::{self, Connection, row};
+use crate::replication::owner::queries as owner_queries;
+use crate::replication::owner::role::{self as owner_role, OwnerRole};
+use crate::replication::replica::job::Job;
+use crate::replication::replica::queries::{self as replica_queries, DeadLetter};
+use crate::replication::replica::role::ReplicaRole;
+use crate::store::Connection;
 use crate::{Error, clock};
-
-/// How often a waiting reader looks for what another instance has committed.
-const LOOK_EVERY: Duration = Duration::from_millis(50);
 
 /// A write that succeeded.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -27,14 +25,6 @@ pub struct Written {
     pub outcome: owner::Outcome,
     /// The record's version now.
     pub record: Record,
-}
-
-/// The last version that a replica has applied to a key, which may be a delete.
-pub(crate) fn read_replica(connection: &mut Connection, collection: &Name, key: &Key) -> store::Result<Option<Record>> {
-    let sql = "SELECT r.version, j.value FROM replicas AS r
-               JOIN replica_journal AS j ON j.collection = r.collection AND j.key = r.key AND j.version = r.version
-               WHERE r.collection = ?1 AND r.key = ?2";
-    connection.one(sql, &row![collection, key], take_record)
 }
 
 impl Node {
@@ -60,11 +50,35 @@ impl Node {
         }
     }
 
+    /// The last version of a record in a collection that this process owns. It may be a delete.
+    pub async fn record(&self, collection: &Name, key: &Key) -> Result<Option<Record>, Error> {
+        let store = &self.owner(collection)?.0.store;
+        let (collection, key) = (collection.clone(), key.clone());
+        Ok(store.read(move |connection| owner_queries::latest(connection, &collection, &key)).await?)
+    }
+
+    /// The last version of a record that a service's replica has applied. It may be a delete.
+    ///
+    /// This waits up to `wait` for the version `at_least`, and then gives what there is.
+    pub async fn replica(
+        &self,
+        service: &Name,
+        collection: &Name,
+        key: &Key,
+        at_least: Option<Version>,
+        wait: Duration,
+    ) -> Result<Option<Record>, Error> {
+        let service = self.service_with_replica(service, collection)?;
+        let (collection, key) = (collection.clone(), key.clone());
+        let read = move |connection: &mut Connection| replica_queries::latest(connection, &collection, &key);
+        self.read_until(service, wait, read, |found| found.as_ref().map(|record| record.version) >= at_least).await
+    }
+
     /// Tries a dead letter's payload again, as under today's configuration. If it is an event now, the letter goes.
     pub(crate) async fn retry_dead_letter(&self, service: &Name, id: &str) -> Result<replica::Outcome, Error> {
         let (service, queue) = self.replicating(service)?;
-        let (dropping, payload) = dead_letter(service, id).await?;
-        let collection = &dropping.subject.collection;
+        let DeadLetter { subject, letter, payload, .. } = dead_letter(service, id).await?;
+        let collection = &subject.collection;
         let replicated = service.replicas.get(collection);
         let source = replicated.ok_or_else(|| Error::StillDead(format!("the service no longer keeps {collection}")))?;
         let event = source.source.event(&payload).map_err(Error::StillDead)?;
@@ -72,36 +86,21 @@ impl Node {
         if outcome == replica::Outcome::Deferred {
             return Err(Error::StillDead("an earlier version is missing".to_owned()));
         }
-        queue.call(dropping).await?;
+        queue.call(Job::drop_letter(subject, letter, clock::now())).await?;
         Ok(outcome)
     }
 
     pub(crate) async fn drop_dead_letter(&self, service: &Name, id: &str) -> Result<(), Error> {
         let (service, queue) = self.replicating(service)?;
-        queue.call(dead_letter(service, id).await?.0).await.map(drop)
+        let DeadLetter { subject, letter, .. } = dead_letter(service, id).await?;
+        queue.call(Job::drop_letter(subject, letter, clock::now())).await.map(drop)
     }
 
-    /// Reads until `done` is content with the result, `wait` is over or the node is stopping, and gives the last result.
-    pub(crate) async fn read_until<T: Send + 'static>(
-        &self,
-        service: &Service,
-        wait: Duration,
-        read: impl Fn(&mut Connection) -> store::Result<T> + Clone + Send + 'static,
-        done: impl Fn(&T) -> bool,
-    ) -> Result<T, Error> {
-        let deadline = super::deadline(wait);
-        loop {
-            // Made before the read, so that a commit in between is not missed.
-            let committed = pin!(service.committed.notified());
-            let result = service.store.read(read.clone()).await?;
-            if done(&result) || Instant::now() >= deadline || self.draining().is_cancelled() {
-                return Ok(result);
-            }
-            tokio::select! {
-                () = committed => {}
-                () = sleep_until(deadline.min(Instant::now() + LOOK_EVERY)) => {}
-            }
-        }
+    /// The service, if it runs here and keeps a replica of the collection.
+    pub(crate) fn service_with_replica(&self, service: &Name, collection: &Name) -> Result<&Service, Error> {
+        let found = self.service(service)?;
+        let keeps = found.replicas.contains_key(collection);
+        keeps.then_some(found).ok_or_else(|| Error::NotServed(format!("replica of `{collection}` for `{service}`")))
     }
 
     pub(crate) fn owner(&self, collection: &Name) -> Result<(&Service, &Queue<OwnerRole>), Error> {
@@ -119,19 +118,9 @@ impl Node {
     }
 }
 
-/// The input that drops a dead letter, and the letter's payload.
-async fn dead_letter(service: &Service, id: &str) -> Result<(Job, Vec<u8>), Error> {
+async fn dead_letter(service: &Service, id: &str) -> Result<DeadLetter, Error> {
     let missing = || Error::NotFound(format!("dead letter {id:?}"));
     let wanted: Name = id.parse().map_err(|_| missing())?;
-    let read = service.store.read(move |connection| {
-        connection.one(
-            "SELECT collection, key, letter, payload FROM dead_letters WHERE id = ?1",
-            &row![&wanted],
-            |row| {
-                let (subject, input) = (Subject::take(row)?, replica::Input::Drop(row.take()?));
-                Ok((Job { subject, at: clock::now(), input, cargo: Cargo::None }, row.take()?))
-            },
-        )
-    });
+    let read = service.store.read(move |connection| replica_queries::dead_letter(connection, wanted.as_str()));
     read.await?.ok_or_else(missing)
 }

@@ -2,21 +2,32 @@
 
 use inlockstep_protocol::reservation::Hold;
 use inlockstep_protocol::reservation::participant::{Input, Outcome, Signal};
+use inlockstep_protocol::reservation::stock::Counts;
 use inlockstep_protocol::{Name, OrderId, PoolName, UnitId};
 
-use super::{Node, Service};
+use super::Node;
+use super::service::Service;
 use crate::driver::{Finished, Queue};
-use crate::roles::participant::ParticipantRole;
+use crate::reservation::participant::queries;
+use crate::reservation::participant::role::ParticipantRole;
 use crate::{Error, clock};
 
 impl Node {
     /// The limit on the units of one [`add_units`](Self::add_units) or [`return_units`](Self::return_units).
-    pub const MAX_UNITS_NAMED: usize = 10_000;
+    pub const MAX_UNITS_NAMED: usize = crate::error::MAX_UNITS_NAMED;
 
     /// Adds units to a pool, which is made if need be. Units that it has are ignored, or kept if they were retiring.
     pub async fn add_units(&self, participant: &Name, pool: &PoolName, units: Vec<UnitId>) -> Result<(), Error> {
         limit(&units)?;
         self.signal_participant(participant, Signal::Add(pool.clone(), units)).await.map(drop)
+    }
+
+    /// How many of a pool's units are free, held and assigned.
+    pub async fn pool(&self, participant: &Name, pool: &PoolName) -> Result<Counts, Error> {
+        let store = &self.participant(participant)?.0.store;
+        let wanted = pool.clone();
+        let counts = store.read(move |connection| queries::counts(connection, &wanted)).await?;
+        counts.ok_or_else(|| Error::NotFound(format!("pool {pool:?} at {participant}")))
     }
 
     /// Retires a unit, and says whether it has left its pool. If not, it leaves once no order has it.

@@ -1,5 +1,22 @@
-use super::table::Verb;
-use super::{Table, Value};
+//! What one commit writes.
+
+use itertools::Itertools;
+
+use super::table::{ColumnSet, REVISION, Statement, Table, Verb};
+use super::value::Value;
+
+/// A value, with the name of its column.
+pub(crate) type Cell<'a> = (&'static str, Value<'a>);
+
+/// An array of [`Cell`]s, written as the fields of a struct are: `cells! { id, phase: order.phase }`.
+macro_rules! cells {
+    ($($column:ident $(: $value:expr)?),* $(,)?) => {
+        [$((stringify!($column), $crate::store::cells!(@value $column $($value)?))),*]
+    };
+    (@value $column:ident) => { $crate::store::Value::from($column) };
+    (@value $column:ident $value:expr) => { $crate::store::Value::from($value) };
+}
+pub(crate) use cells;
 
 /// Everything that one commit writes. A row appears in it at most once.
 pub(crate) struct Changes<'a> {
@@ -8,11 +25,10 @@ pub(crate) struct Changes<'a> {
     pub(super) writes: Vec<Write<'a>>,
 }
 
-/// One verb on any number of rows, whose cells lie end to end.
+/// One statement on any number of rows, whose values lie end to end, each row's in the order of the table's columns.
 pub(super) struct Write<'a> {
-    pub(super) table: &'static Table,
-    pub(super) verb: Verb,
-    pub(super) cells: Vec<Value<'a>>,
+    pub(super) statement: Statement,
+    pub(super) values: Vec<Value<'a>>,
 }
 
 impl<'a> Changes<'a> {
@@ -24,55 +40,58 @@ impl<'a> Changes<'a> {
         self.writes.is_empty()
     }
 
-    pub(crate) fn insert(&mut self, table: &'static Table, row: impl IntoIterator<Item = Value<'a>>) {
+    pub(crate) fn insert(&mut self, table: &'static Table, row: impl IntoIterator<Item = Cell<'a>>) {
         self.push(table, Verb::Insert, row);
     }
 
-    pub(crate) fn update(&mut self, table: &'static Table, row: impl IntoIterator<Item = Value<'a>>) {
+    pub(crate) fn update(&mut self, table: &'static Table, row: impl IntoIterator<Item = Cell<'a>>) {
         self.push(table, Verb::Update, row);
     }
 
-    pub(crate) fn delete(&mut self, table: &'static Table, key: impl IntoIterator<Item = Value<'a>>) {
+    pub(crate) fn delete(&mut self, table: &'static Table, key: impl IntoIterator<Item = Cell<'a>>) {
         self.push(table, Verb::Delete, key);
     }
 
-    pub(crate) fn xor(&mut self, table: &'static Table, row: impl IntoIterator<Item = Value<'a>>) {
+    pub(crate) fn xor(&mut self, table: &'static Table, row: impl IntoIterator<Item = Cell<'a>>) {
         self.push(table, Verb::Xor, row);
     }
 
-    /// Writes a guarded row, whose revision goes between its `key` and its other `columns`. The commit is refused
-    /// unless the row is still at the `loaded` revision, where 0 says that it was absent.
-    pub(crate) fn save(
-        &mut self,
-        table: &'static Table,
-        key: impl IntoIterator<Item = Value<'a>>,
-        loaded: i64,
-        columns: impl IntoIterator<Item = Value<'a>>,
-    ) {
+    /// Writes a guarded row. The commit is refused unless the row is still at the `loaded` revision, where 0 says that
+    /// it was absent. A row that was loaded and is not written is not checked.
+    pub(crate) fn save(&mut self, table: &'static Table, loaded: i64, row: impl IntoIterator<Item = Cell<'a>>) {
         let verb = if loaded == 0 { Verb::Insert } else { Verb::Update };
-        let row = key.into_iter().chain([Value::Int(loaded + 1)]).chain(columns);
-        self.push(table, verb, row.take(table.arity(verb)));
+        self.push(table, verb, row.into_iter().chain([(REVISION, Value::Int(loaded + 1))]));
     }
 
     /// Shows `keep` each row that is to be inserted into `table`, in order, and leaves out those that it turns down.
     pub(crate) fn retain(&mut self, table: &Table, mut keep: impl FnMut(&[Value<'a>]) -> bool) {
-        for write in
-            self.writes.iter_mut().filter(|write| write.verb == Verb::Insert && std::ptr::eq(write.table, table))
-        {
-            let kept = write.cells.chunks(table.arity(Verb::Insert)).filter(|row| keep(row));
-            write.cells = kept.flatten().cloned().collect();
+        for Write { statement, values } in &mut self.writes {
+            if statement.verb == Verb::Insert && std::ptr::eq(statement.table, table) {
+                *values = values.chunks(statement.width()).filter(|row| keep(row)).flatten().cloned().collect();
+            }
         }
     }
 
-    fn push(&mut self, table: &'static Table, verb: Verb, row: impl IntoIterator<Item = Value<'a>>) {
-        let found = self.writes.iter().position(|write| write.verb == verb && std::ptr::eq(write.table, table));
-        let index = found.unwrap_or_else(|| {
-            self.writes.push(Write { table, verb, cells: Vec::new() });
+    fn push(&mut self, table: &'static Table, verb: Verb, row: impl IntoIterator<Item = Cell<'a>>) {
+        let mut values = [const { None }; ColumnSet::CAPACITY];
+        for (column, value) in row {
+            values[table.position(column)] = Some(value);
+        }
+        let statement = Statement { table, verb, columns: ColumnSet::of(values.iter().positions(Option::is_some)) };
+        let index = self.writes.iter().position(|write| write.statement == statement).unwrap_or_else(|| {
+            assert!(statement.columns.includes(required(table, verb)), "a row of {} lacks a column", table.name);
+            self.writes.push(Write { statement, values: Vec::new() });
             self.writes.len() - 1
         });
-        let cells = &mut self.writes[index].cells;
-        let before = cells.len();
-        cells.extend(row);
-        assert_eq!(cells.len() - before, table.arity(verb), "a row of {} has the wrong width", table.name);
+        self.writes[index].values.extend(values.into_iter().flatten());
     }
+}
+
+/// A column that a write could leave out unnoticed would silently keep its old value.
+fn required(table: &Table, verb: Verb) -> ColumnSet {
+    table.columns_where(|column| match verb {
+        Verb::Insert | Verb::Xor => true,
+        Verb::Update => !column.is_bulky,
+        Verb::Select | Verb::Delete => column.is_key,
+    })
 }

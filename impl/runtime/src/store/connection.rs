@@ -1,44 +1,28 @@
+//! A connection to any of the databases.
+
+use super::backend::{Access, Backend, Isolation};
+use super::changes::Changes;
+use super::error::{Result, StoreError};
 use super::postgres::Postgres;
 use super::sqlite::Sqlite;
-use super::{Changes, Result, Row, Table, Value};
+use super::table::{Column, Statement, Table, Verb};
+use super::value::{Row, Value};
 use crate::config::StoreAddress;
 
-/// What a connection is for.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Access {
-    /// Writing, to a database that is made if it is missing.
-    Create,
-    Write,
-    Read,
-}
-
-/// A blocking connection. Queries are written once for both databases, with parameters `?1`, `?2` and so on.
-pub(crate) enum Connection {
-    Sqlite(Sqlite),
-    Postgres(Box<Postgres>),
-}
+/// A blocking connection. Queries are written once for all databases, with parameters `?1`, `?2` and so on.
+pub(crate) struct Connection(pub(super) Box<dyn Backend>);
 
 impl Connection {
     pub(crate) fn open(address: &StoreAddress, access: Access) -> Result<Self> {
-        match address {
-            StoreAddress::Sqlite(path) => Sqlite::open(path, access).map(Self::Sqlite),
-            StoreAddress::Postgres(address) => Ok(Self::Postgres(Box::new(Postgres::open(address, access)?))),
-        }
+        Ok(Self(match address {
+            StoreAddress::Sqlite(path) => Box::new(Sqlite::open(path, access)?),
+            StoreAddress::Postgres(address) => Box::new(Postgres::open(address, access)?),
+        }))
     }
 
     /// An empty database with a store's tables, in a temporary file that no crash can leave behind.
     pub(crate) fn scratch() -> Result<Self> {
-        let mut scratch = Self::open(&StoreAddress::Sqlite("".into()), Access::Create)?;
-        scratch.script("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -24000")?;
-        super::schema::MIGRATIONS.iter().try_for_each(|migration| scratch.script(migration))?;
-        Ok(scratch)
-    }
-
-    pub(super) fn is_open(&self) -> bool {
-        match self {
-            Self::Sqlite(sqlite) => sqlite.is_open(),
-            Self::Postgres(postgres) => postgres.is_open(),
-        }
+        Ok(Self(Box::new(Sqlite::scratch()?)))
     }
 
     /// Calls `visit` for each row of a query, as it arrives.
@@ -46,12 +30,9 @@ impl Connection {
         &mut self,
         sql: &str,
         parameters: &[Value<'_>],
-        mut visit: impl FnMut(&mut Row<'_>) -> Result<()>,
+        mut visit: impl FnMut(&Row<'_>) -> Result<()>,
     ) -> Result<()> {
-        match self {
-            Self::Sqlite(sqlite) => sqlite.query(sql, std::iter::once(parameters), &mut visit),
-            Self::Postgres(postgres) => postgres.query(sql, parameters, &mut visit),
-        }
+        self.0.query(sql, parameters, &mut visit)
     }
 
     /// All rows of a query.
@@ -59,7 +40,7 @@ impl Connection {
         &mut self,
         sql: &str,
         parameters: &[Value<'_>],
-        mut read: impl FnMut(&mut Row<'_>) -> Result<T>,
+        mut read: impl FnMut(&Row<'_>) -> Result<T>,
     ) -> Result<Vec<T>> {
         let mut rows = Vec::new();
         self.each(sql, parameters, |row| read(row).map(|row| rows.push(row)))?;
@@ -71,57 +52,85 @@ impl Connection {
         &mut self,
         sql: &str,
         parameters: &[Value<'_>],
-        read: impl FnMut(&mut Row<'_>) -> Result<T>,
+        read: impl FnMut(&Row<'_>) -> Result<T>,
     ) -> Result<Option<T>> {
         Ok(self.all(sql, parameters, read)?.pop())
     }
 
-    /// Calls `visit` for each of these keys that the table has, with the whole row, in any order.
+    /// Runs a statement that gives no rows.
+    pub(crate) fn execute(&mut self, sql: &str, parameters: &[Value<'_>]) -> Result<()> {
+        self.each(sql, parameters, |_| Ok(()))
+    }
+
+    /// Calls `visit` with the whole row of each of these keys that the table has, in any order.
     pub(crate) fn select<'a, const N: usize>(
         &mut self,
         table: &'static Table,
         keys: impl IntoIterator<Item = [Value<'a>; N]>,
-        mut visit: impl FnMut(&mut Row<'_>) -> Result<()>,
+        visit: impl FnMut(&Row<'_>) -> Result<()>,
+    ) -> Result<()> {
+        self.select_where(table, |_| true, keys, visit)
+    }
+
+    /// As [`select`](Self::select), with only the key and these columns.
+    pub(crate) fn select_columns<'a, const N: usize>(
+        &mut self,
+        table: &'static Table,
+        columns: &[&str],
+        keys: impl IntoIterator<Item = [Value<'a>; N]>,
+        visit: impl FnMut(&Row<'_>) -> Result<()>,
+    ) -> Result<()> {
+        self.select_where(table, |column| column.is_key || columns.contains(&column.name), keys, visit)
+    }
+
+    fn select_where<'a, const N: usize>(
+        &mut self,
+        table: &'static Table,
+        wanted: impl Fn(&Column) -> bool,
+        keys: impl IntoIterator<Item = [Value<'a>; N]>,
+        mut visit: impl FnMut(&Row<'_>) -> Result<()>,
     ) -> Result<()> {
         let keys: Vec<_> = keys.into_iter().flatten().collect();
-        match self {
-            _ if keys.is_empty() => Ok(()),
-            Self::Sqlite(sqlite) => sqlite.select(table, &keys, &mut visit),
-            Self::Postgres(postgres) => postgres.select(table, &keys, &mut visit),
+        if keys.is_empty() {
+            return Ok(());
         }
+        self.0.select(Statement { table, verb: Verb::Select, columns: table.columns_where(wanted) }, &keys, &mut visit)
     }
 
     /// Runs several queries at less cost than one by one. They need not see one state: revisions take care of that.
     pub(crate) fn together<T>(&mut self, queries: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        match self {
-            Self::Sqlite(_) => self.transaction("BEGIN", queries),
-            Self::Postgres(_) => queries(self),
-        }
+        self.transaction(Isolation::None, queries)
     }
 
-    /// Runs `work` between `begin` and a commit, or a rollback if it fails.
-    pub(crate) fn transaction<T>(&mut self, begin: &str, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        self.script(begin)?;
+    /// Runs `work` and commits, or rolls back if it fails.
+    pub(crate) fn transaction<T>(
+        &mut self,
+        isolation: Isolation,
+        work: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        if !self.0.begin(isolation)? {
+            return work(self);
+        }
         match work(self) {
             Ok(value) => self.script("COMMIT").map(|()| value),
             // The connection is dropped after this error, and waiting on it again would only delay the answer.
-            Err(down @ super::StoreError::Unavailable(_)) => Err(down),
+            Err(down @ StoreError::Unavailable(_)) => Err(down),
             Err(error) => self.script("ROLLBACK").and(Err(error)),
         }
     }
 
     /// Runs statements that have no parameters.
     pub(crate) fn script(&mut self, sql: &str) -> Result<()> {
-        match self {
-            Self::Sqlite(sqlite) => sqlite.script(sql),
-            Self::Postgres(postgres) => postgres.script(sql),
-        }
+        self.0.script(sql)
     }
 
     pub(crate) fn commit(&mut self, changes: &Changes<'_>) -> Result<()> {
-        match self {
-            Self::Sqlite(sqlite) => sqlite.commit(changes),
-            Self::Postgres(postgres) => postgres.commit(changes),
-        }
+        self.0.commit(changes)
+    }
+
+    /// The number of a journal's last entry, or 0 if it has none.
+    pub(crate) fn last_seq(&mut self, journal: &Table) -> Result<i64> {
+        let sql = format!("SELECT seq FROM {} ORDER BY seq DESC LIMIT 1", journal.name);
+        Ok(self.one(&sql, &[], |row| row.get("seq"))?.unwrap_or(0))
     }
 }

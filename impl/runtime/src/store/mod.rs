@@ -1,10 +1,14 @@
 //! A service's database, on SQLite or PostgreSQL.
 //!
-//! The roles say what to read and write in terms of [`Table`]s and portable SQL, so their code exists once. A
-//! [`Connection`] blocks: drivers have threads of their own, and everything else goes through [`Store::read`].
+//! The protocols' modules say what to read and write in terms of [`Table`]s and portable SQL, so their code exists once.
+//! A [`Connection`] blocks: drivers have threads of their own, and everything else goes through [`Store::read`].
 
+mod backend;
+mod backlog;
 mod changes;
 mod connection;
+mod error;
+mod page;
 mod postgres;
 mod schema;
 mod sqlite;
@@ -14,39 +18,33 @@ pub(crate) mod tests;
 mod value;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
 
+use deadpool::unmanaged::Pool;
 use inlockstep_protocol::{DatabaseId, Name};
-use tokio::sync::Semaphore;
 
-pub(crate) use changes::Changes;
-pub(crate) use connection::{Access, Connection};
+use backend::TIMEOUT;
+pub(crate) use backend::{Access, Isolation};
+pub(crate) use backlog::Backlog;
+pub(crate) use changes::{Cell, Changes, cells};
+pub(crate) use connection::Connection;
+pub(crate) use error::{Result, StoreError};
+pub(crate) use page::{PAGE_BYTES, Page, PageRequest, Weigh};
 pub(crate) use schema::identify;
-pub(crate) use table::{Table, blob, int, text};
-pub(crate) use value::{FromValue, Row, Stored, Value, row};
+pub(crate) use table::{Table, blob, int, revision, text};
+pub(crate) use value::{FromValue, Row, Stored, Value, params};
 
 use crate::config::StoreAddress;
 
-/// How long a statement or a lock is waited for before the store counts as down.
-const PATIENCE: Duration = Duration::from_secs(3);
 const READERS: usize = 4;
 
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub(crate) enum StoreError {
-    /// Nothing was written, and the turn should load again.
-    #[error("another instance keeps changing the same rows")]
-    Conflict,
-    /// A commit that ends so may have happened.
-    #[error("{0}")]
-    Unavailable(String),
-    #[error("a stored row cannot be read: {0}")]
-    Corrupt(String),
-    /// Trying again will not help.
-    #[error("{0}")]
-    Refused(String),
-}
+/// What a driver needs of its store. Both calls block.
+pub(crate) trait Storage: Send + 'static {
+    /// Reads rows for turns, on the connection that will commit them.
+    fn load<T>(&self, load: impl FnOnce(&mut Connection) -> Result<T>) -> Result<T>;
 
-pub(crate) type Result<T, E = StoreError> = std::result::Result<T, E>;
+    /// Makes all of the changes durable, or none.
+    fn commit(&self, changes: &Changes<'_>) -> Result<()>;
+}
 
 /// The connections of one process to one service's database.
 #[derive(Clone)]
@@ -58,10 +56,23 @@ struct Shared {
     database: DatabaseId,
     /// One for all of the service's roles: SQLite drops a connection's cache whenever another connection writes.
     writer: Mutex<Option<Connection>>,
-    readers: Mutex<Vec<Connection>>,
-    reading: Arc<Semaphore>,
+    /// Each is opened on its first use, and again after it has failed.
+    readers: Pool<Option<Connection>>,
     /// Why the last write failed, if the store was to blame.
     write_failure: Mutex<Option<StoreError>>,
+}
+
+impl Storage for Store {
+    fn load<T>(&self, load: impl FnOnce(&mut Connection) -> Result<T>) -> Result<T> {
+        self.using(&mut lock(&self.0.writer), Access::Write, |connection| connection.together(load))
+    }
+
+    fn commit(&self, changes: &Changes<'_>) -> Result<()> {
+        if changes.is_empty() {
+            return Ok(());
+        }
+        self.write(|connection| connection.commit(changes))
+    }
 }
 
 impl Store {
@@ -74,8 +85,7 @@ impl Store {
             service: service.clone(),
             database,
             writer: Mutex::new(Some(connection)),
-            readers: Mutex::default(),
-            reading: Arc::new(Semaphore::new(READERS)),
+            readers: Pool::from([const { None }; READERS]),
             write_failure: Mutex::default(),
         })))
     }
@@ -83,19 +93,6 @@ impl Store {
     /// The id that was made with the database.
     pub(crate) fn database(&self) -> &DatabaseId {
         &self.0.database
-    }
-
-    /// Reads rows for turns, on the connection that will commit them. This blocks.
-    pub(crate) fn load<T>(&self, load: impl FnOnce(&mut Connection) -> Result<T>) -> Result<T> {
-        self.using(&mut lock(&self.0.writer), Access::Write, |connection| connection.together(load))
-    }
-
-    /// Makes all of the changes durable, or none. This blocks.
-    pub(crate) fn commit(&self, changes: &Changes<'_>) -> Result<()> {
-        if changes.is_empty() {
-            return Ok(());
-        }
-        self.write(|connection| connection.commit(changes))
     }
 
     fn write(&self, write: impl FnOnce(&mut Connection) -> Result<()>) -> Result<()> {
@@ -109,16 +106,10 @@ impl Store {
         &self,
         read: impl FnOnce(&mut Connection) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let permit = tokio::time::timeout(PATIENCE, self.0.reading.clone().acquire_owned()).await;
-        let permit = permit.map_err(|_| StoreError::Unavailable("every connection is busy".to_owned()))?;
-        self.blocking(move |store| {
-            let mut reader = lock(&store.0.readers).pop();
-            let result = store.using(&mut reader, Access::Read, read);
-            lock(&store.0.readers).extend(reader);
-            drop(permit);
-            result
-        })
-        .await
+        let Ok(Ok(mut reader)) = tokio::time::timeout(TIMEOUT, self.0.readers.get()).await else {
+            return Err(StoreError::Unavailable("every connection is busy".to_owned()));
+        };
+        self.blocking(move |store| store.using(&mut reader, Access::Read, read)).await
     }
 
     /// Runs blocking work on the store from async code.
@@ -160,7 +151,7 @@ impl Store {
         access: Access,
         work: impl FnOnce(&mut Connection) -> Result<T>,
     ) -> Result<T> {
-        let mut connection = match slot.take().filter(Connection::is_open) {
+        let mut connection = match slot.take().filter(|connection| connection.0.is_open()) {
             Some(connection) => connection,
             None => {
                 let mut connection = Connection::open(&self.0.address, access)?;

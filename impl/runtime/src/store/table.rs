@@ -1,143 +1,193 @@
-//! Tables as data, from which each database gets the statements that suit it: SQLite runs a prepared statement for
-//! each row of a batch, and PostgreSQL one statement over arrays.
+//! A table's one description, from which the statements of each database and the audit's comparisons follow.
 
-use std::sync::Arc;
+use std::hash::{Hash, Hasher};
 
-use rustc_hash::FxHashMap;
+use itertools::Itertools;
+
+/// The column that makes a table's rows guarded. It counts a row's commits.
+pub(super) const REVISION: &str = "revision";
+
+pub(crate) struct Table {
+    pub(crate) name: &'static str,
+    /// All but those that the database fills in, such as a journal's `seq`.
+    pub(crate) columns: &'static [Column],
+}
 
 #[derive(Clone, Copy)]
 pub(crate) struct Column {
-    name: &'static str,
-    postgres_type: &'static str,
+    pub(crate) name: &'static str,
+    pub(super) kind: Kind,
+    pub(crate) is_key: bool,
+    pub(crate) is_bookkeeping: bool,
+    pub(super) is_bulky: bool,
 }
 
-pub(crate) const fn text(name: &'static str) -> Column {
-    Column { name, postgres_type: "text" }
+#[derive(Clone, Copy)]
+pub(super) enum Kind {
+    Int,
+    Text,
+    Blob,
 }
 
 pub(crate) const fn int(name: &'static str) -> Column {
-    Column { name, postgres_type: "bigint" }
+    Column::new(name, Kind::Int)
+}
+
+pub(crate) const fn text(name: &'static str) -> Column {
+    Column::new(name, Kind::Text)
 }
 
 pub(crate) const fn blob(name: &'static str) -> Column {
-    Column { name, postgres_type: "bytea" }
+    Column::new(name, Kind::Blob)
 }
 
-/// A row's cells are its `key`, its `mutable` columns and its `fixed` ones, in that order.
-pub(crate) struct Table {
-    pub(crate) name: &'static str,
-    pub(crate) key: &'static [Column],
-    /// A table is guarded if the first of these is `revision`.
-    pub(crate) mutable: &'static [Column],
-    pub(crate) fixed: &'static [Column],
+/// The column of a table whose rows are written by [`Changes::save`](super::Changes::save).
+pub(crate) const fn revision() -> Column {
+    int(REVISION).bookkeeping()
+}
+
+impl Column {
+    const fn new(name: &'static str, kind: Kind) -> Self {
+        Self { name, kind, is_key: false, is_bookkeeping: false, is_bulky: false }
+    }
+
+    /// It is a part of the key by which rows are looked up.
+    pub(crate) const fn key(self) -> Self {
+        Self { is_key: true, ..self }
+    }
+
+    /// It does not follow from the journal, so the audit does not compare it.
+    pub(crate) const fn bookkeeping(self) -> Self {
+        Self { is_bookkeeping: true, ..self }
+    }
+
+    /// It costs much to write, so an update that does not change it may leave it out. Every other column is written.
+    pub(crate) const fn bulky(self) -> Self {
+        Self { is_bulky: true, ..self }
+    }
+}
+
+impl Table {
+    /// The names of all columns, for a `SELECT`.
+    pub(crate) fn column_list(&self) -> String {
+        self.columns.iter().map(|column| column.name).join(", ")
+    }
+
+    pub(super) fn position(&self, name: &str) -> usize {
+        let position = self.columns.iter().position(|column| column.name == name);
+        position.unwrap_or_else(|| panic!("{} has no column {name}", self.name))
+    }
+
+    pub(super) fn columns_where(&self, wanted: impl Fn(&Column) -> bool) -> ColumnSet {
+        ColumnSet::of(self.columns.iter().positions(wanted))
+    }
+}
+
+/// Some of a table's columns, by their positions.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct ColumnSet(u16);
+
+impl ColumnSet {
+    /// The most columns that a table can have.
+    pub(super) const CAPACITY: usize = u16::BITS as usize;
+
+    pub(super) fn of(positions: impl Iterator<Item = usize>) -> Self {
+        Self(positions.fold(0, |set, position| set | 1 << position))
+    }
+
+    pub(super) fn includes(self, other: Self) -> bool {
+        self.0 & other.0 == other.0
+    }
+
+    fn contains(self, position: usize) -> bool {
+        self.0 & 1 << position != 0
+    }
 }
 
 /// What to do for each row of a batch.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Verb {
-    /// Takes a key, and gives the whole row if there is one.
+    /// Takes a key, and gives the columns of its row if there is one.
     Select,
-    /// Takes a whole row. It is a conflict if the key exists.
+    /// It is a conflict if the key exists.
     Insert,
-    /// Takes a key and the mutable columns. It is a conflict if the new revision is not the stored one's successor.
+    /// In a guarded table, it is a conflict if the new revision is not the stored one's successor.
     Update,
-    /// Takes a key.
     Delete,
-    /// Takes a key and an integer, which is XORed into the row's one mutable column.
+    /// Takes a key and an integer, which is XORed into the row's one other column.
     Xor,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Dialect {
-    Sqlite,
-    Postgres,
+/// A statement on a batch of rows. Each database writes it in the SQL that suits it.
+#[derive(Clone, Copy)]
+pub(super) struct Statement {
+    pub(super) table: &'static Table,
+    pub(super) verb: Verb,
+    /// Those that it reads or writes, the key's among them.
+    pub(super) columns: ColumnSet,
 }
 
-/// The statements that one connection has needed, so that a batch does not write them again.
-pub(super) struct Statements {
-    dialect: Dialect,
-    /// By the address of the table.
-    texts: FxHashMap<(usize, Verb), Arc<str>>,
-}
-
-impl Statements {
-    pub(super) fn new(dialect: Dialect) -> Self {
-        Self { dialect, texts: FxHashMap::default() }
+impl Statement {
+    pub(super) fn columns(self) -> impl Iterator<Item = &'static Column> {
+        let all = self.table.columns.iter().enumerate();
+        all.filter_map(move |(position, column)| self.columns.contains(position).then_some(column))
     }
 
-    pub(super) fn get(&mut self, table: &'static Table, verb: Verb) -> Arc<str> {
-        let key = (std::ptr::from_ref(table).addr(), verb);
-        self.texts.entry(key).or_insert_with(|| table.statement(verb, self.dialect).into()).clone()
-    }
-}
-
-impl Table {
-    /// The column names of a whole row, for a `SELECT`.
-    pub(crate) fn columns(&self) -> String {
-        list(self.inputs(Verb::Insert).map(|column| column.name.to_owned()), ", ")
+    /// The columns whose values each row of the batch gives, with their parameters' numbers.
+    pub(super) fn parameters(self) -> impl Iterator<Item = (usize, &'static Column)> {
+        (1..).zip(self.columns().filter(move |column| column.is_key || self.verb != Verb::Select))
     }
 
-    pub(super) fn arity(&self, verb: Verb) -> usize {
-        self.inputs(verb).count()
+    /// How many values each row of the batch gives.
+    pub(super) fn width(self) -> usize {
+        self.parameters().count()
     }
 
-    fn inputs(&self, verb: Verb) -> impl Iterator<Item = &Column> {
-        let (mutable, fixed): (&[_], &[_]) = match verb {
-            Verb::Select | Verb::Delete => (&[], &[]),
-            Verb::Update | Verb::Xor => (self.mutable, &[]),
-            Verb::Insert => (self.mutable, self.fixed),
-        };
-        self.key.iter().chain(mutable).chain(fixed)
+    pub(super) fn column_list(self) -> String {
+        self.columns().map(|column| column.name).join(", ")
     }
 
-    fn statement(&self, verb: Verb, dialect: Dialect) -> String {
-        let (table, columns) = (self.name, self.columns());
-        let inputs = || (1..).zip(self.inputs(verb));
-        let given = |n: usize| match dialect {
-            Dialect::Sqlite => format!("?{n}"),
-            Dialect::Postgres => format!("given.c{n}"),
+    pub(super) fn key_list(self) -> String {
+        self.columns().filter(|column| column.is_key).map(|column| column.name).join(", ")
+    }
+
+    /// The condition that finds a row by its key. `given` writes the parameter of a number.
+    pub(super) fn matching(self, given: fn(usize) -> String) -> String {
+        let key = self.parameters().filter(|(_, column)| column.is_key);
+        key.map(|(number, column)| format!("{} = {}", column.name, given(number))).join(" AND ")
+    }
+
+    /// What follows the `SET` of an update.
+    pub(super) fn assignments(self, given: fn(usize) -> String) -> String {
+        let assign = |(number, column): (usize, &Column)| match column.name {
+            // At any other revision this is NULL, which the column refuses. The database itself thus fails the
+            // transaction, and its statements and the commit can travel together.
+            REVISION => format!("revision = CASE WHEN revision + 1 = {0} THEN {0} END", given(number)),
+            name => format!("{name} = {}", given(number)),
         };
-        let batch = || {
-            let arrays = list(inputs().map(|(n, column)| format!("${n}::{}[]", column.postgres_type)), ", ");
-            format!("unnest({arrays}) AS given({})", list(inputs().map(|(n, _)| format!("c{n}")), ", "))
-        };
-        let joined =
-            |word: &str| if dialect == Dialect::Postgres { format!("{word} {}", batch()) } else { String::new() };
-        let matching = || {
-            list(inputs().take(self.key.len()).map(|(n, column)| format!("{} = {}", column.name, given(n))), " AND ")
-        };
-        let insert = || {
-            let values = list(inputs().map(|(n, _)| given(n)), ", ");
-            match dialect {
-                Dialect::Sqlite => format!("INSERT INTO {table} ({columns}) VALUES ({values})"),
-                Dialect::Postgres => format!("INSERT INTO {table} ({columns}) SELECT {values} FROM {}", batch()),
-            }
-        };
-        match verb {
-            Verb::Select => format!("SELECT {columns} FROM {table}{} WHERE {}", joined(","), matching()),
-            Verb::Insert => insert(),
-            Verb::Update => {
-                let assign = |(n, column): (usize, &Column)| match column.name {
-                    // At any other revision this is NULL, which the column refuses. The database itself thus fails
-                    // the transaction, and its statements and the commit can travel together.
-                    "revision" => format!("revision = CASE WHEN revision + 1 = {0} THEN {0} END", given(n)),
-                    name => format!("{name} = {}", given(n)),
-                };
-                let assignments = list(inputs().skip(self.key.len()).map(assign), ", ");
-                format!("UPDATE {table} SET {assignments} {} WHERE {}", joined("FROM"), matching())
-            }
-            Verb::Delete => format!("DELETE FROM {table} {} WHERE {}", joined("USING"), matching()),
-            Verb::Xor => {
-                let key = list(self.key.iter().map(|column| column.name.to_owned()), ", ");
-                let name = self.mutable[0].name;
-                let (old, new) = (format!("{table}.{name}"), format!("excluded.{name}"));
-                // SQLite has no XOR operator.
-                format!("{} ON CONFLICT ({key}) DO UPDATE SET {name} = ({old} | {new}) & ~({old} & {new})", insert())
-            }
-        }
+        self.parameters().filter(|(_, column)| !column.is_key).map(assign).join(", ")
+    }
+
+    /// The column that [`Verb::Xor`] changes.
+    pub(super) fn xored(self) -> &'static str {
+        self.columns().find(|column| !column.is_key).expect("the table has a column beside its key").name
+    }
+
+    fn identity(&self) -> (*const Table, Verb, ColumnSet) {
+        (self.table, self.verb, self.columns)
     }
 }
 
-fn list(items: impl Iterator<Item = String>, separator: &str) -> String {
-    items.collect::<Vec<_>>().join(separator)
+impl PartialEq for Statement {
+    fn eq(&self, other: &Self) -> bool {
+        self.identity() == other.identity()
+    }
+}
+
+impl Eq for Statement {}
+
+impl Hash for Statement {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.identity().hash(state);
+    }
 }

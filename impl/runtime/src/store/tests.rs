@@ -6,9 +6,10 @@ use inlockstep_sandbox::{PostgresServer, Scratch};
 
 use super::*;
 use crate::Config;
-use crate::roles::digests::DIGESTS;
-use crate::roles::owner::RECORDS;
-use crate::roles::participant::JOURNAL;
+use crate::node::wiring::TABLES;
+use crate::replication::digests::DIGESTS;
+use crate::replication::owner::tables::RECORDS;
+use crate::reservation::participant::tables::JOURNAL;
 
 /// An empty database, and its server if it needs one.
 pub(crate) struct Database {
@@ -63,21 +64,22 @@ on_both_stores!(
     text_stays_text_and_sorts_by_its_bytes,
     digests_keep_all_64_bits,
     commits_are_synced,
+    the_migrations_make_exactly_the_tables_that_are_described,
 );
 
 fn record<'a>(changes: &mut Changes<'a>, key: &'a str, loaded: i64, value: &'a str) {
-    changes.save(&RECORDS, row!["c", key], loaded, row![1_i64, value, 0_i64]);
+    changes.save(&RECORDS, loaded, cells! { collection: "c", key, version: 1_i64, value, bucket: 0_i64 });
 }
 
 fn commit(store: &Store, records: &[(&str, i64, &str)]) -> Result<()> {
     let mut changes = Changes::new(&JOURNAL);
-    changes.insert(&JOURNAL, row![0_i64, "signal", "outcome"]);
+    changes.insert(&JOURNAL, cells! { at: 0_i64, signal: "signal", outcome: "outcome" });
     records.iter().for_each(|(key, loaded, value)| record(&mut changes, key, *loaded, value));
     store.commit(&changes)
 }
 
 fn column<T: FromValue>(store: &Store, sql: &str) -> Vec<T> {
-    store.load(|connection| connection.all(sql, &[], |row| row.take())).unwrap()
+    store.load(|connection| connection.all(sql, &[], |row| row.get(&row.columns[0]))).unwrap()
 }
 
 fn a_stale_revision_commits_nothing(database: &Database) {
@@ -151,7 +153,7 @@ fn digests_keep_all_64_bits(database: &Database) {
     let terms = [u64::MAX, 1 << 63, 0x1234_5678_9abc_def0];
     for term in terms {
         let mut changes = Changes::new(&JOURNAL);
-        changes.xor(&DIGESTS, row!["owner", "c", 7_i64, term]);
+        changes.xor(&DIGESTS, cells! { side: "owner", collection: "c", bucket: 7_i64, digest: term });
         store.commit(&changes).unwrap();
     }
     assert_eq!(column::<u64>(&store, "SELECT digest FROM digests"), [terms[0] ^ terms[1] ^ terms[2]]);
@@ -166,6 +168,38 @@ fn commits_are_synced(database: &Database) {
         assert_eq!(column::<i64>(&database.open(), "PRAGMA synchronous"), [FULL]);
         assert_eq!(column::<String>(&database.open(), "PRAGMA journal_mode"), ["wal"]);
     }
+}
+
+fn the_migrations_make_exactly_the_tables_that_are_described(database: &Database) {
+    let sql = if database.postgres.is_some() {
+        "SELECT table_name || '.' || column_name || ' ' || replace(data_type, 'bytea', 'blob')
+         FROM information_schema.columns WHERE table_schema = current_schema()"
+    } else {
+        "SELECT t.name || '.' || c.name || ' ' || lower(c.type) FROM sqlite_schema AS t, pragma_table_info(t.name) AS c
+         WHERE t.type = 'table'"
+    };
+    let mut made = column::<String>(&database.open(), sql);
+    made.retain(|column| !column.starts_with("lockstep.") && !column.contains(".seq "));
+    let mut described = Vec::new();
+    for table in TABLES {
+        described.extend(table.columns.iter().map(|column| {
+            let kind = match column.kind {
+                table::Kind::Int => "bigint",
+                table::Kind::Text => "text",
+                table::Kind::Blob => "blob",
+            };
+            format!("{}.{} {kind}", table.name, column.name)
+        }));
+    }
+    made.sort();
+    described.sort();
+    assert_eq!(made, described);
+}
+
+#[test]
+#[should_panic = "a row of records lacks a column"]
+fn an_update_cannot_leave_a_column_out() {
+    Changes::new(&JOURNAL).save(&RECORDS, 1, cells! { collection: "c", key: "k", version: 2_i64, value: "v" });
 }
 
 #[test]

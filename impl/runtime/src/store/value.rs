@@ -9,7 +9,7 @@ use inlockstep_protocol::{DatabaseId, Json, Key, Name, OrderId, PoolName, Time, 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Result, StoreError};
+use super::error::{Result, StoreError};
 
 /// A parameter or a cell.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -20,31 +20,36 @@ pub(crate) enum Value<'a> {
     Blob(&'a [u8]),
 }
 
-/// An array of [`Value`]s, from anything that converts to one.
-macro_rules! row {
+/// The parameters of a query, from anything that converts to a [`Value`].
+macro_rules! params {
     ($($value:expr),* $(,)?) => { [$($crate::store::Value::from($value)),*] };
 }
-pub(crate) use row;
+pub(crate) use params;
 
 /// A type that a cell can be read as.
 pub(crate) trait FromValue: Sized {
     fn from_value(value: Value<'_>) -> Result<Self>;
 }
 
-/// The cells of a result row, which are taken from left to right.
+/// A row of a query's result.
 pub(crate) struct Row<'a> {
+    pub(super) columns: &'a [String],
     cell: &'a dyn Fn(usize) -> Result<Value<'a>>,
-    taken: usize,
 }
 
 impl<'a> Row<'a> {
-    pub(super) fn new(cell: &'a dyn Fn(usize) -> Result<Value<'a>>) -> Self {
-        Self { cell, taken: 0 }
+    pub(super) fn new(columns: &'a [String], cell: &'a dyn Fn(usize) -> Result<Value<'a>>) -> Self {
+        Self { columns, cell }
     }
 
-    pub(crate) fn take<T: FromValue>(&mut self) -> Result<T> {
-        self.taken += 1;
-        T::from_value((self.cell)(self.taken - 1)?)
+    pub(crate) fn get<T: FromValue>(&self, column: &str) -> Result<T> {
+        let position = self.columns.iter().position(|name| name == column);
+        T::from_value((self.cell)(position.unwrap_or_else(|| panic!("the query has no column {column}")))?)
+    }
+
+    /// Reads a structure that is kept as JSON text. NULL reads as `null`, which suits an `Option`.
+    pub(crate) fn json<T: DeserializeOwned>(&self, column: &str) -> Result<T> {
+        self.get(column).map(|Stored(value)| value)
     }
 }
 
@@ -59,7 +64,8 @@ impl<T: Serialize> From<Stored<T>> for Value<'_> {
 
 impl<T: DeserializeOwned> FromValue for Stored<T> {
     fn from_value(value: Value<'_>) -> Result<Self> {
-        serde_json::from_str(value.text()?).map(Self).map_err(corrupt)
+        let json = if value == Value::Null { "null" } else { value.text()? };
+        serde_json::from_str(json).map(Self).map_err(corrupt)
     }
 }
 

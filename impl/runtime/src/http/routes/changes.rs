@@ -14,7 +14,9 @@ use crate::http::answer::{Reply, Timestamp};
 use crate::http::paging::{Cursor, Limit, Seconds};
 use crate::http::problem::{Code, Problem};
 use crate::http::table::{Call, Route, Table};
-use crate::reads::feed::{self, Position};
+use crate::node::feed::{self, Position};
+use crate::replication::records::RecordChange;
+use crate::reservation::coordinator::queries::PhaseChange;
 use crate::store::Connection;
 
 pub(super) fn add(table: &mut Table) {
@@ -75,8 +77,13 @@ async fn list(Call { node, path, query, .. }: Call<ServicePath, Reading>) -> Res
     let wait = Seconds::or(query.wait, Duration::ZERO);
     let (changes, position) = node.read_until(service, wait, read, |(changes, _)| !changes.is_empty()).await?;
     let items = changes.into_iter().map(|change| match change {
-        feed::Change::Record { collection, key, record } => Change::Record { collection, key, version: record.into() },
-        feed::Change::Order { id, phase, at } => Change::Order { id, state: phase, at: Timestamp(at) },
+        feed::Change::Written(change) | feed::Change::Applied(change) => {
+            let RecordChange { collection, key, record, .. } = change;
+            Change::Record { collection, key, version: record.into() }
+        }
+        feed::Change::Order(PhaseChange { order, phase, at, .. }) => {
+            Change::Order { id: order, state: phase, at: Timestamp(at) }
+        }
     });
     Ok(Reply::ok(Changes { items: items.collect(), next: Cursor::new(format_args!("{database}-{position}")) }))
 }

@@ -11,7 +11,7 @@ use crate::http::answer::{Reply, Timestamp};
 use crate::http::paging::{List, Paging};
 use crate::http::problem::{Code, Problem};
 use crate::http::table::{Call, Route, Table};
-use crate::reads::records;
+use crate::replication::replica::queries;
 
 pub(super) fn add(table: &mut Table) {
     table.add(Route::get("/v1/dead-letters/{service}", "listDeadLetters", "List a service's dead letters"), list);
@@ -55,9 +55,9 @@ struct Disposal {
 }
 
 async fn list(Call { node, path, query, .. }: Call<ServicePath, Paging>) -> Result<Reply<List<DeadLetter>>, Problem> {
-    let span = query.by_text()?;
-    let page = node.service(&path.service)?.store.read(|connection| records::dead_letters(connection, span)).await?;
-    Ok(Reply::ok(List::of(page, |records::DeadLetter { id, subject, letter, at, reason, payload }| DeadLetter {
+    let wanted = query.by_text()?;
+    let page = node.service(&path.service)?.store.read(|connection| queries::dead_letters(connection, wanted)).await?;
+    Ok(Reply::ok(List::of(page, |queries::DeadLetter { id, subject, letter, at, reason, payload }| DeadLetter {
         id,
         collection: subject.collection,
         key: subject.key,

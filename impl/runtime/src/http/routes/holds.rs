@@ -12,7 +12,8 @@ use crate::http::body::{self, Content};
 use crate::http::paging::{List, Paging};
 use crate::http::problem::{Code, Problem};
 use crate::http::table::{Call, Nothing, Route, Table};
-use crate::reads::stock::{self, DatedHold};
+use crate::reservation::participant::queries;
+use crate::reservation::participant::tables::StoredHold;
 use crate::{Error, Node};
 
 pub(super) fn add(table: &mut Table) {
@@ -76,8 +77,8 @@ struct HoldLine {
     returned: Vec<UnitId>,
 }
 
-impl From<DatedHold> for Hold {
-    fn from((order, hold, since): DatedHold) -> Self {
+impl From<StoredHold> for Hold {
+    fn from(StoredHold { order, hold, created_at }: StoredHold) -> Self {
         let lines = hold.grants.into_iter().map(|Grant { pool, mut units, returned }| {
             units.retain(|unit| !returned.contains(unit));
             HoldLine { pool, units, returned }
@@ -86,7 +87,7 @@ impl From<DatedHold> for Hold {
             order,
             state: hold.state,
             coordinator: hold.coordinator,
-            since: Timestamp(since),
+            since: Timestamp(created_at),
             lines: lines.collect(),
         }
     }
@@ -95,7 +96,7 @@ impl From<DatedHold> for Hold {
 async fn read(node: &Node, HoldPath { participant, order }: HoldPath) -> Result<Reply<Hold>, Problem> {
     let wanted = order.clone();
     let found =
-        node.participant(&participant)?.0.store.read(move |connection| stock::hold(connection, &wanted)).await?;
+        node.participant(&participant)?.0.store.read(move |connection| queries::hold(connection, &wanted)).await?;
     Ok(Reply::ok(found.ok_or_else(|| Error::NotFound(format!("order {order:?} at {participant}")))?.into()))
 }
 
@@ -114,8 +115,8 @@ async fn free(Call { node, path, .. }: Call<HoldPath>) -> Result<Reply<Hold>, Pr
 }
 
 async fn list(Call { node, path, query, .. }: Call<ParticipantPath, Paging>) -> Result<Reply<List<Hold>>, Problem> {
-    let span = query.by_text()?;
+    let wanted = query.by_text()?;
     let page =
-        node.participant(&path.participant)?.0.store.read(|connection| stock::undecided(connection, span)).await?;
+        node.participant(&path.participant)?.0.store.read(|connection| queries::undecided(connection, wanted)).await?;
     Ok(Reply::ok(List::of(page, Hold::from)))
 }

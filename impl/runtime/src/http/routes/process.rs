@@ -9,7 +9,6 @@ use serde_json::Value;
 use crate::http::answer::{Exposition, Reply};
 use crate::http::problem::{Code, Problem};
 use crate::http::table::{Call, Nothing, Route, Table};
-use crate::reads::status;
 
 pub(super) fn add(table: &mut Table) {
     table.add(Route::get("/healthz", "checkHealth", "Succeed while the process runs"), health);
@@ -59,6 +58,5 @@ async fn readiness(Call { node, query, .. }: Call<Nothing, Requirements>) -> Res
 }
 
 async fn metrics(Call { node, .. }: Call) -> Result<Exposition, Problem> {
-    let services = status::of(&node, 0).await;
-    Ok(Exposition(node.metrics().expose(&services, node.is_connected())))
+    Ok(Exposition(node.scrape().await))
 }

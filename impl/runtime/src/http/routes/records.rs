@@ -14,8 +14,8 @@ use crate::http::answer::Reply;
 use crate::http::paging::{List, Paging, Seconds};
 use crate::http::problem::{Code, Problem};
 use crate::http::table::{Call, Nothing, Route, Table};
-use crate::node::Service;
-use crate::reads::records::{self, Side};
+use crate::replication::records::LiveRecord;
+use crate::replication::{owner, replica};
 
 const DEFAULT_WAIT: Duration = Duration::from_secs(10);
 
@@ -107,6 +107,12 @@ impl From<replication::Record> for RecordVersion {
     }
 }
 
+impl From<LiveRecord> for Record {
+    fn from(LiveRecord { key, version, value }: LiveRecord) -> Self {
+        Self { key, version, value }
+    }
+}
+
 fn live(collection: &Name, key: Key, found: Option<replication::Record>) -> Result<Reply<Record>, Problem> {
     match found {
         Some(replication::Record { version, content: Content::Value(value) }) => {
@@ -155,35 +161,36 @@ async fn get_replica(Call { node, path, query, .. }: Call<ReplicaPath, Freshness
 }
 
 async fn list(Call { node, path, query, .. }: Call<CollectionPath, Paging>) -> Result<Reply<List<Record>>, Problem> {
-    page(node.owner(&path.collection)?.0, Side::Owner, path.collection, query).await
+    let store = &node.owner(&path.collection)?.0.store;
+    let wanted = query.by_text()?;
+    let page = store.read(move |connection| owner::queries::live(connection, &path.collection, wanted)).await?;
+    Ok(Reply::ok(List::of(page, Record::from)))
 }
 
 async fn list_replicas(
     Call { node, path, query, .. }: Call<ReplicasPath, Paging>,
 ) -> Result<Reply<List<Record>>, Problem> {
-    page(node.keeper(&path.service, &path.collection)?, Side::Replica, path.collection, query).await
-}
-
-async fn page(service: &Service, side: Side, collection: Name, paging: Paging) -> Result<Reply<List<Record>>, Problem> {
-    let span = paging.by_text()?;
-    let page = service.store.read(move |connection| records::live(connection, side, &collection, span)).await?;
-    Ok(Reply::ok(List::of(page, |(key, version, value)| Record { key, version, value })))
+    let store = &node.service_with_replica(&path.service, &path.collection)?.store;
+    let wanted = query.by_text()?;
+    let page = store.read(move |connection| replica::queries::live(connection, &path.collection, wanted)).await?;
+    Ok(Reply::ok(List::of(page, Record::from)))
 }
 
 type History = Result<Reply<List<RecordVersion>>, Problem>;
 
 async fn history(Call { node, path, query, .. }: Call<RecordPath, Paging>) -> History {
-    versions(node.owner(&path.collection)?.0, Side::Owner, path.collection, path.key, query).await
+    let RecordPath { collection, key } = path;
+    let store = &node.owner(&collection)?.0.store;
+    let wanted = query.by_number()?;
+    let page = store.read(move |connection| owner::queries::history(connection, &collection, &key, wanted)).await?;
+    Ok(Reply::ok(List::of(page, RecordVersion::from)))
 }
 
 async fn replica_history(Call { node, path, query, .. }: Call<ReplicaPath, Paging>) -> History {
-    versions(node.keeper(&path.service, &path.collection)?, Side::Replica, path.collection, path.key, query).await
-}
-
-async fn versions(service: &Service, side: Side, collection: Name, key: Key, paging: Paging) -> History {
-    let span = paging.by_number()?;
-    let page =
-        service.store.read(move |connection| records::history(connection, side, &collection, &key, span)).await?;
+    let ReplicaPath { service, collection, key } = path;
+    let store = &node.service_with_replica(&service, &collection)?.store;
+    let wanted = query.by_number()?;
+    let page = store.read(move |connection| replica::queries::history(connection, &collection, &key, wanted)).await?;
     Ok(Reply::ok(List::of(page, RecordVersion::from)))
 }
 

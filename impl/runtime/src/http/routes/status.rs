@@ -10,7 +10,7 @@ use super::orders::OrderSummary;
 use crate::http::answer::Reply;
 use crate::http::problem::Problem;
 use crate::http::table::{Call, Route, Table};
-use crate::reads::status::{self, Stored};
+use crate::node::status::{self, Stored};
 
 const OLDEST_SHOWN: usize = 20;
 

@@ -12,7 +12,7 @@ use crate::http::body::{self, Content};
 use crate::http::paging::{List, Paging};
 use crate::http::problem::{Code, Problem};
 use crate::http::table::{Call, Nothing, Route, Table};
-use crate::reads::stock;
+use crate::reservation::participant::queries;
 
 pub(super) fn add(table: &mut Table) {
     let pool = "/v1/stock/{participant}/{pool}";
@@ -116,15 +116,17 @@ async fn get(Call { node, path, .. }: Call<PoolPath>) -> Result<Reply<Pool>, Pro
 }
 
 async fn list(Call { node, path, query, .. }: Call<ParticipantPath, Paging>) -> Result<Reply<List<Pool>>, Problem> {
-    let span = query.by_text()?;
-    let page = node.participant(&path.participant)?.0.store.read(|connection| stock::pools(connection, span)).await?;
+    let wanted = query.by_text()?;
+    let page =
+        node.participant(&path.participant)?.0.store.read(|connection| queries::pools(connection, wanted)).await?;
     Ok(Reply::ok(List::of(page, Pool::from)))
 }
 
 async fn units(Call { node, path, query, .. }: Call<PoolPath, Paging>) -> Result<Reply<List<Unit>>, Problem> {
-    let (span, Pool { pool, .. }) = (query.by_text()?, count(&node, &path).await?);
+    let wanted = query.by_text()?;
+    let Pool { pool, .. } = count(&node, &path).await?;
     let store = &node.participant(&path.participant)?.0.store;
-    let page = store.read(move |connection| stock::units(connection, &pool, span)).await?;
+    let page = store.read(move |connection| queries::units(connection, &pool, wanted)).await?;
     Ok(Reply::ok(List::of(page, |(_, id, unit)| Unit {
         id,
         state: unit.status.name(),

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::http::answer::Timestamp;
-use crate::reads::orders::Step;
+use crate::reservation::coordinator::queries::Step;
 
 /// An order.
 #[derive(Serialize, JsonSchema)]

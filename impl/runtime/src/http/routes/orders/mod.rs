@@ -19,7 +19,8 @@ use crate::http::answer::Reply;
 use crate::http::paging::{Cursor, Limit, List, Paging, Seconds};
 use crate::http::problem::{Code, Problem};
 use crate::http::table::{Call, Nothing, Route, Table};
-use crate::reads::orders;
+use crate::reservation::coordinator::queries;
+use crate::reservation::coordinator::waiters::is_at_rest;
 
 const DEFAULT_WAIT: Duration = Duration::from_secs(10);
 
@@ -67,7 +68,7 @@ struct Filter {
 }
 
 fn so_far(id: OrderId, order: &reservation::Order) -> Reply<Order> {
-    Reply::ok(Order::new(id, order)).with_status(if crate::node::rests(order.phase) {
+    Reply::ok(Order::new(id, order)).with_status(if is_at_rest(order.phase) {
         StatusCode::OK
     } else {
         StatusCode::ACCEPTED
@@ -97,13 +98,15 @@ async fn get(Call { node, path, .. }: Call<OrderPath>) -> Result<Reply<Order>, P
 }
 
 async fn history(Call { node, path, query, .. }: Call<OrderPath, Paging>) -> Result<Reply<List<OrderStep>>, Problem> {
-    let (id, span) = (path.id.clone(), query.by_number()?);
-    let page = node.coordinator()?.0.store.read(move |connection| orders::history(connection, &id, span)).await?;
+    let id = path.id.clone();
+    let wanted = query.by_number()?;
+    let page = node.coordinator()?.0.store.read(move |connection| queries::history(connection, &id, wanted)).await?;
     Ok(Reply::ok(List::of(page.ok_or_else(|| Error::NotFound(format!("order {:?}", path.id)))?, OrderStep::from)))
 }
 
 async fn list(Call { node, query, .. }: Call<Nothing, Filter>) -> Result<Reply<List<Order>>, Problem> {
-    let span = Paging { after: query.after, limit: query.limit }.by_number()?;
-    let page = node.coordinator()?.0.store.read(move |connection| orders::list(connection, query.state, span)).await?;
+    let wanted = Paging { after: query.after, limit: query.limit }.by_number()?;
+    let page =
+        node.coordinator()?.0.store.read(move |connection| queries::list(connection, query.state, wanted)).await?;
     Ok(Reply::ok(List::of(page, |(id, order)| Order::new(id, &order))))
 }

@@ -1,0 +1,64 @@
+//! What the driver needs to know of a machine: how its state lies in tables, and where its messages go.
+
+use inlockstep_protocol::turn::Stepped;
+
+use crate::store::{Changes, Connection, Result};
+use crate::transport::{Address, Post};
+
+/// One machine on one service's store. A role loads rows, runs the machine on them, and says what to write. It decides
+/// nothing: every rule is in the protocol crate.
+pub(crate) trait Role: Send + Sized + 'static {
+    /// The machine's name in logs and metrics.
+    const NAME: &'static str;
+
+    /// An input, with whatever else is stored with it.
+    type Job: Send + Sync + 'static;
+    /// What a batch has loaded. Its turns change this in place, so each sees the result of those before it.
+    type Rows;
+    type Outcome: Copy + Into<&'static str> + Send + 'static;
+    type Message;
+    /// The subject's state just after a turn.
+    type View: Send + 'static;
+
+    /// The name of every outcome.
+    fn outcomes() -> impl Iterator<Item = &'static str>;
+
+    /// Roughly how many bytes a job makes its batch load and write.
+    fn weight(job: &Self::Job) -> usize;
+
+    fn load(&self, connection: &mut Connection, jobs: &[&Self::Job]) -> Result<Self::Rows>;
+
+    fn step<'j>(&self, rows: &mut Self::Rows, job: &'j Self::Job) -> SteppedTurn<'j, Self>;
+
+    /// The rows that the turns changed, and a journal entry for each turn that changed any.
+    fn changes<'a>(&self, rows: &'a Self::Rows, turns: &'a [SteppedTurn<'_, Self>]) -> Changes<'a>;
+}
+
+/// A turn that has stepped, and waits for its batch's commit.
+pub(crate) struct SteppedTurn<'j, R: Role> {
+    pub(crate) job: &'j R::Job,
+    pub(crate) stepped: Stepped<R::Outcome, R::Message>,
+    pub(crate) view: R::View,
+}
+
+/// How a turn ended.
+pub(crate) struct Finished<R: Role> {
+    pub(crate) outcome: R::Outcome,
+    pub(crate) view: R::View,
+}
+
+/// What a role's turns do once they are committed.
+pub(crate) trait Effects<R: Role>: Send + 'static {
+    /// Addresses a message, unless it stays in this process. `reply` is where the input's sender waits for an answer.
+    fn send(&self, job: &R::Job, reply: Option<&Address>, message: R::Message) -> Option<Post>;
+
+    /// Tells the log, and whoever waits for this subject in this process.
+    fn finished(&self, job: &R::Job, finished: &Finished<R>);
+}
+
+/// The turns that changed something, each of which gets an entry in its role's journal.
+pub(crate) fn journalled<'a, 'j, R: Role>(
+    turns: &'a [SteppedTurn<'j, R>],
+) -> impl Iterator<Item = &'a SteppedTurn<'j, R>> {
+    turns.iter().filter(|turn| turn.stepped.changed())
+}

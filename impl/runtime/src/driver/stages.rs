@@ -1,0 +1,121 @@
+//! One batch of turns, from its inputs to their acknowledgements.
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use inlockstep_protocol::turn::Durable;
+use tokio::sync::Notify;
+
+use super::checkpoints::{Checkpoints, Stage};
+use super::delivery::Delivery;
+use super::role::{Effects, Finished, Role, SteppedTurn};
+use crate::failure_log::FailureLog;
+use crate::metrics::RoleMeter;
+use crate::store::{Storage, StoreError};
+use crate::transport::Transport;
+
+/// How long a batch keeps loading again while other instances win its rows.
+const CONTENTION_LIMIT: Duration = Duration::from_secs(3);
+
+/// Turns, with the proof that they are committed.
+type Batch<'j, R> = (Vec<SteppedTurn<'j, R>>, Durable);
+
+pub(crate) struct Driver<R: Role, S, T> {
+    pub(crate) role: R,
+    pub(crate) store: S,
+    pub(crate) transport: T,
+    pub(crate) effects: Box<dyn Effects<R>>,
+    pub(crate) meter: RoleMeter,
+    /// Wakes the service's waiting readers after each batch.
+    pub(crate) committed: Arc<Notify>,
+    pub(crate) failures: FailureLog,
+}
+
+impl<R: Role, S: Storage, T: Transport> Driver<R, S, T> {
+    /// Takes one batch through every stage. This blocks.
+    pub(crate) fn run(&mut self, batch: Vec<Delivery<R>>, checkpoints: &mut impl Checkpoints) -> ControlFlow<()> {
+        checkpoints.reach(Stage::Received)?;
+        let (jobs, origins): (Vec<_>, Vec<_>) =
+            batch.into_iter().map(|each| (each.job, (each.origin, each.arrived))).unzip();
+        let (turns, durable) = match self.commit(&jobs.iter().collect::<Vec<_>>(), checkpoints)? {
+            Ok(committed) => committed,
+            Err(error) => {
+                let batch =
+                    jobs.into_iter().zip(origins).map(|(job, (origin, arrived))| Delivery { job, origin, arrived });
+                return self.fail(batch.collect(), error, checkpoints);
+            }
+        };
+        checkpoints.reach(Stage::Committed)?;
+
+        let mut sent = Vec::with_capacity(turns.len());
+        let mut posts = Vec::new();
+        for (SteppedTurn { job, stepped, view }, (origin, _)) in turns.into_iter().zip(&origins) {
+            let send = |message| posts.extend(self.effects.send(job, origin.reply(), message));
+            sent.push((job, view, stepped.commit(&durable).send(send)));
+        }
+        self.transport.post(posts);
+        checkpoints.reach(Stage::Sent)?;
+
+        let now = Instant::now();
+        let mut receipts = Vec::new();
+        for ((job, view, sent), (origin, arrived)) in sent.into_iter().zip(origins) {
+            let (outcome, ack) = sent.acknowledge();
+            let finished = Finished { outcome, view };
+            self.effects.finished(job, &finished);
+            checkpoints.finished(outcome.into());
+            self.meter.turn(outcome.into(), now - arrived);
+            receipts.extend(origin.acknowledge(Ok(finished), ack));
+        }
+        self.transport.acknowledge(receipts);
+        self.committed.notify_waiters();
+        self.meter.batch(0);
+        self.failures.note("commit", Ok::<_, StoreError>(()));
+        ControlFlow::Continue(())
+    }
+
+    /// Loads, steps and commits, and starts again if another instance has changed a row that this commit writes.
+    fn commit<'j>(
+        &self,
+        jobs: &[&'j R::Job],
+        checkpoints: &mut impl Checkpoints,
+    ) -> ControlFlow<(), Result<Batch<'j, R>, StoreError>> {
+        let started = Instant::now();
+        loop {
+            let mut rows = match self.store.load(|connection| self.role.load(connection, jobs)) {
+                Ok(rows) => rows,
+                Err(error) => return ControlFlow::Continue(Err(error)),
+            };
+            checkpoints.reach(Stage::Loaded)?;
+
+            let turns: Vec<_> = jobs.iter().map(|job| self.role.step(&mut rows, job)).collect();
+            checkpoints.reach(Stage::Stepped)?;
+
+            let result = self.store.commit(&self.role.changes(&rows, &turns));
+            match Durable::confirm(result) {
+                Err(StoreError::Conflict) if started.elapsed() < CONTENTION_LIMIT => {}
+                result => return ControlFlow::Continue(result.map(|durable| (turns, durable))),
+            }
+        }
+    }
+
+    /// Nothing is sent or acknowledged, so every input comes again or its client hears of the error.
+    fn fail(
+        &mut self,
+        mut batch: Vec<Delivery<R>>,
+        error: StoreError,
+        checkpoints: &mut impl Checkpoints,
+    ) -> ControlFlow<()> {
+        if matches!(error, StoreError::Corrupt(_)) && batch.len() > 1 {
+            // One unreadable row must not stop the subjects that happen to share its batch.
+            let second_half = batch.split_off(batch.len() / 2);
+            self.run(batch, checkpoints)?;
+            return self.run(second_half, checkpoints);
+        }
+        self.meter.batch(batch.len());
+        self.failures.note("commit", Err::<(), _>(&error));
+        let refusals = batch.into_iter().filter_map(|delivery| delivery.origin.acknowledge(Err(error.clone()), None));
+        self.transport.acknowledge(refusals.collect());
+        ControlFlow::Continue(())
+    }
+}

@@ -1,0 +1,133 @@
+//! What a harness's store holds, in the protocol's types. It reads whole tables, and shares no query with a role's load.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use inlockstep_protocol::replication::{Head, Record, replica};
+use inlockstep_protocol::reservation::stock::Stock;
+use inlockstep_protocol::reservation::{Hold, Order};
+use inlockstep_protocol::{Key, Name, OrderId, PoolName, Time};
+
+use super::{Failure, Harness};
+use crate::node::wiring::TABLES;
+use crate::replication::records::read_record;
+use crate::replication::replica::tables::read_head;
+use crate::reservation::coordinator::queries as coordinator_queries;
+use crate::reservation::coordinator::tables::{ORDERS, read_order};
+use crate::reservation::participant::queries as participant_queries;
+use crate::reservation::participant::tables::{HOLDS, POOLS, UNITS, read_counts, read_hold, read_pool, read_unit};
+use crate::store::{Connection, Isolation, Result, StoreError};
+
+const NO_LIMIT: usize = i64::MAX as usize;
+
+/// One service's stored state.
+#[derive(Debug)]
+pub enum Rows {
+    /// Every version of each key, and those that are yet to be marked as published.
+    Owner(BTreeMap<Key, Vec<Record>>, BTreeMap<Key, Vec<Record>>),
+    /// What the replica has of each key.
+    Replica(BTreeMap<Key, replica::State>),
+    /// The orders, and those whose timers are armed.
+    Coordinator(BTreeMap<OrderId, Order>, BTreeSet<OrderId>),
+    /// The holds, those whose timers are armed, and the units.
+    Participant(BTreeMap<OrderId, Hold>, BTreeSet<OrderId>, Stock),
+}
+
+impl Harness {
+    /// Empties every store.
+    pub fn clear(&mut self) -> Result<(), Failure> {
+        let script = TABLES.iter().map(|table| format!("DELETE FROM {}", table.name)).collect::<Vec<_>>().join("; ");
+        for store in self.stores.values_mut() {
+            store.transaction(Isolation::Snapshot, |store| store.script(&script))?;
+        }
+        Ok(())
+    }
+
+    /// What a service has committed. It is an error if its tables disagree with each other.
+    pub fn rows(&mut self, service: &Name) -> Result<Rows, Failure> {
+        let read = match &self.config.services[service] {
+            settings if !settings.owns.is_empty() => owner,
+            settings if !settings.replicates.is_empty() => replica,
+            settings if settings.participant => participant,
+            _ => coordinator,
+        };
+        Ok(self.stores.get_mut(service).expect("each service has a store").together(read)?)
+    }
+}
+
+fn agree(is_so: bool, complaint: impl FnOnce() -> String) -> Result<()> {
+    if is_so { Ok(()) } else { Err(StoreError::Refused(complaint())) }
+}
+
+fn owner(store: &mut Connection) -> Result<Rows> {
+    let mut versions = |sql| {
+        let mut keys = BTreeMap::<Key, Vec<Record>>::new();
+        store.each(sql, &[], |row| {
+            keys.entry(row.get("key")?).or_default().push(read_record(row)?);
+            Ok(())
+        })?;
+        Ok::<_, StoreError>(keys)
+    };
+    let written = versions("SELECT key, version, value FROM owner_journal ORDER BY seq")?;
+    let latest = versions("SELECT key, version, value FROM records")?;
+    let unsent = versions(
+        "SELECT key, version, value FROM outbox LEFT JOIN owner_journal USING (collection, key, version) ORDER BY version",
+    )?;
+    let last = |(key, versions): (&Key, &Vec<Record>)| (key.clone(), versions.last().cloned());
+    agree(latest.iter().map(last).eq(written.iter().map(last)), || {
+        format!("the records are {latest:?}, and the journal has {written:?}")
+    })?;
+    Ok(Rows::Owner(written, unsent))
+}
+
+fn replica(store: &mut Connection) -> Result<Rows> {
+    let mut stored = BTreeMap::<Key, Vec<Head>>::new();
+    store.each("SELECT key, version, value FROM replica_journal WHERE version IS NOT NULL", &[], |row| {
+        stored.entry(row.get("key")?).or_default().push(read_record(row)?.head());
+        Ok(())
+    })?;
+    let mut keys = BTreeMap::<Key, replica::State>::new();
+    store.each("SELECT key, version, fingerprint, parked FROM replicas", &[], |row| {
+        let key: Key = row.get("key")?;
+        let latest = read_head(row)?;
+        let count: usize = row.get("parked")?;
+        let mut state = replica::State { latest, ..<_>::default() };
+        let heads = stored.remove(&key).unwrap_or_default();
+        let early = heads.iter().filter(|head| Some(head.version) > latest.map(|latest| latest.version));
+        state.parked.extend(early.map(|head| (head.version, head.fingerprint)));
+        agree(count == state.parked.len() && latest.is_none_or(|latest| heads.contains(&latest)), || {
+            format!("{key} is at {latest:?} with {count} parked, and the journal has {heads:?}")
+        })?;
+        keys.insert(key, state);
+        Ok(())
+    })?;
+    agree(stored.is_empty(), || format!("the journal has {stored:?}, and those keys have no rows"))?;
+    store.each("SELECT key, letter FROM dead_letters", &[], |row| {
+        keys.entry(row.get("key")?).or_default().dead.insert(row.get("letter")?);
+        Ok(())
+    })?;
+    Ok(Rows::Replica(keys))
+}
+
+fn coordinator(store: &mut Connection) -> Result<Rows> {
+    let orders = store.all(&format!("SELECT {} FROM orders", ORDERS.column_list()), &[], read_order)?;
+    // The timers that the service's own query would fire, if it waited long enough.
+    let armed = coordinator_queries::due(store, Time::MAX, NO_LIMIT)?;
+    Ok(Rows::Coordinator(orders.into_iter().collect(), armed.into_iter().collect()))
+}
+
+fn participant(store: &mut Connection) -> Result<Rows> {
+    let holds = store.all(&format!("SELECT {} FROM holds", HOLDS.column_list()), &[], read_hold)?;
+    let sql = format!("SELECT {} FROM pools WHERE name <> ''", POOLS.column_list());
+    let pools = store.all(&sql, &[], |row| Ok((row.get::<PoolName>("name")?, (read_pool(row)?, read_counts(row)?))))?;
+    let mut stock = Stock { pools: pools.iter().map(|(name, (pool, _))| (name.clone(), pool.clone())).collect() };
+    for (pool, id, unit) in store.all(&format!("SELECT {} FROM units", UNITS.column_list()), &[], read_unit)? {
+        stock.pools.entry(pool).or_default().units.insert(id, unit);
+    }
+    for (name, (_, counters)) in pools {
+        let counted = stock.pools[&name].counts();
+        agree(counters == counted, || format!("pool {name} says {counters:?}, and its units are {counted:?}"))?;
+    }
+    let holds = holds.into_iter().map(|stored| (stored.order, stored.hold)).collect();
+    let armed = participant_queries::due(store, Time::MAX, NO_LIMIT)?;
+    Ok(Rows::Participant(holds, armed.into_iter().collect(), stock))
+}

@@ -1,0 +1,33 @@
+use axum::http::{Method, StatusCode};
+
+use super::problem::Code;
+
+/// What the types of a route's handler do not tell.
+pub(super) struct Route {
+    pub(super) method: Method,
+    pub(super) path: &'static str,
+    pub(super) id: &'static str,
+    pub(super) summary: &'static str,
+    pub(super) other_success: Option<(StatusCode, &'static str)>,
+    pub(super) problems: &'static [Code],
+}
+
+impl Route {
+    pub(super) fn new(method: Method, path: &'static str, id: &'static str, summary: &'static str) -> Self {
+        Self { method, path, id, summary, other_success: None, problems: &[] }
+    }
+
+    pub(super) fn get(path: &'static str, id: &'static str, summary: &'static str) -> Self {
+        Self::new(Method::GET, path, id, summary)
+    }
+
+    /// A status other than 200 that has the same body.
+    pub(super) fn or(self, status: StatusCode, meaning: &'static str) -> Self {
+        Self { other_success: Some((status, meaning)), ..self }
+    }
+
+    /// The problems that it has beyond those of every route.
+    pub(super) fn refuses(self, problems: &'static [Code]) -> Self {
+        Self { problems, ..self }
+    }
+}

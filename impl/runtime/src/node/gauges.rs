@@ -1,0 +1,91 @@
+//! What is waiting in each store. It is read at every scrape, so all instances of a service report the same.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::AtomicU64;
+
+use inlockstep_protocol::Time;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
+
+use super::Node;
+use super::status::{self, Status};
+use crate::clock;
+use crate::store::Backlog;
+
+/// A name, and its help text.
+type Metric = (&'static str, &'static str);
+type Labels = Vec<(&'static str, String)>;
+
+const STORE_UP: Metric = ("store_up", "Whether the service's store can be used");
+const OUTBOX: Metric = ("outbox_events", "Events that NATS has not acknowledged");
+const OUTBOX_AGE: Metric = ("oldest_outbox_event_seconds", "Age of the oldest event that NATS has not acknowledged");
+const LAG: Metric = ("replica_lag", "Events in the stream that the replica has not acknowledged");
+const PARKED: Metric = ("replica_parked", "Events that wait for an earlier version");
+const DIVERGED: Metric = ("replica_diverged", "Keys that are ahead of their owner, or differ from it");
+const DEAD_LETTERS: Metric = ("dead_letters", "Events that can never be applied");
+const ORDERS: Metric = ("orders_unfinished", "Orders that are neither committed nor aborted");
+const ORDER_AGE: Metric = ("oldest_order_seconds", "Age of the oldest order in this state");
+const HOLDS: Metric = ("holds", "Holds that wait for a decision");
+const HOLD_AGE: Metric = ("oldest_hold_seconds", "Age of the oldest hold that waits for a decision");
+
+impl Node {
+    /// What this process has counted and what its stores hold, in Prometheus's text format.
+    pub(crate) async fn scrape(&self) -> String {
+        let services = status::of(self, 0).await;
+        let mut gauges = Gauges { families: BTreeMap::new(), now: clock::now() };
+        services.iter().for_each(|status| gauges.add_service(status));
+
+        let mut registry = self.metrics().registry();
+        let connected = ConstGauge::new(i64::from(self.is_connected()));
+        registry.register("nats_connected", "Whether NATS is connected", connected);
+        for ((name, help), family) in gauges.families {
+            registry.register(name, help, family);
+        }
+        let mut text = String::new();
+        prometheus_client::encoding::prometheus_text::encode(&mut text, &registry).expect("a string takes any text");
+        text
+    }
+}
+
+struct Gauges {
+    families: BTreeMap<Metric, Family<Labels, Gauge<u64, AtomicU64>>>,
+    now: Time,
+}
+
+impl Gauges {
+    /// What cannot be read is left out, since a zero would say that all is well.
+    fn add_service(&mut self, Status { service, stored, streams, .. }: &Status) {
+        let own = vec![("service", service.to_string())];
+        let with = |label, value: &str| [own.clone(), vec![(label, value.to_owned())]].concat();
+        self.set(STORE_UP, &own, stored.is_ok().into());
+        for stream in streams {
+            let labels = with("collection", stream.collection.as_str());
+            stream.lag.inspect(|lag| self.set(LAG, &labels, *lag));
+            self.set(DIVERGED, &labels, stream.diverged.count);
+        }
+        let Ok(stored) = stored else { return };
+        for (collection, unsent) in &stored.unsent {
+            self.waiting([OUTBOX, OUTBOX_AGE], &with("collection", collection.as_str()), unsent);
+        }
+        for (replica, stream) in stored.replicas.iter().zip(streams) {
+            let labels = with("collection", stream.collection.as_str());
+            self.set(PARKED, &labels, replica.parked);
+            self.set(DEAD_LETTERS, &labels, replica.dead_letters);
+        }
+        for (phase, orders) in &stored.orders {
+            self.waiting([ORDERS, ORDER_AGE], &with("state", phase.name()), orders);
+        }
+        if let Some(holds) = &stored.holds {
+            self.waiting([HOLDS, HOLD_AGE], &own, holds);
+        }
+    }
+
+    fn waiting(&mut self, [count, age]: [Metric; 2], labels: &Labels, waiting: &Backlog) {
+        self.set(count, labels, waiting.count);
+        self.set(age, labels, waiting.since.map_or(0, |since| self.now.since(since).as_secs()));
+    }
+
+    fn set(&mut self, metric: Metric, labels: &Labels, value: u64) {
+        self.families.entry(metric).or_default().get_or_create(labels).set(value);
+    }
+}

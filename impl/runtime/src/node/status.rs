@@ -1,0 +1,87 @@
+//! How far each service is behind, for `status` and for the metrics.
+
+use futures_util::future::join_all;
+use inlockstep_protocol::reservation::{Order, Phase};
+use inlockstep_protocol::{DatabaseId, Name, OrderId};
+
+use super::Node;
+use super::service::Service;
+use crate::config;
+use crate::replication::repair::asking::Diverged;
+use crate::replication::replica::queries::Unapplied;
+use crate::replication::{owner, replica};
+use crate::reservation::participant::tables::StoredHold;
+use crate::reservation::{coordinator, participant};
+use crate::store::{Backlog, Connection, PageRequest, Result};
+
+pub(crate) struct Status {
+    pub(crate) service: Name,
+    pub(crate) database: DatabaseId,
+    pub(crate) stored: Result<Stored>,
+    /// In the order of [`Stored::replicas`].
+    pub(crate) streams: Vec<Stream>,
+}
+
+/// What a service's store says. Each part is empty for a role that the service lacks.
+#[derive(Default)]
+pub(crate) struct Stored {
+    pub(crate) unsent: Vec<(Name, Backlog)>,
+    pub(crate) replicas: Vec<Unapplied>,
+    pub(crate) orders: Vec<(Phase, Backlog)>,
+    pub(crate) oldest_orders: Vec<(OrderId, Order)>,
+    pub(crate) holds: Option<Backlog>,
+    pub(crate) oldest_holds: Vec<StoredHold>,
+}
+
+/// What NATS and the owner say of a replica.
+pub(crate) struct Stream {
+    pub(crate) collection: Name,
+    /// Events in the stream that are not acknowledged. None while NATS cannot say.
+    pub(crate) lag: Option<u64>,
+    pub(crate) diverged: Diverged,
+}
+
+/// The status of each of a node's services, with up to `examples` of its oldest orders and holds.
+pub(crate) async fn of(node: &Node, examples: usize) -> Vec<Status> {
+    join_all(node.services().map(|service| of_service(service, examples))).await
+}
+
+async fn of_service(service: &Service, examples: usize) -> Status {
+    let settings = service.settings.clone();
+    let kept: Vec<_> = service.replicas.keys().cloned().collect();
+    let stored = async {
+        service.store.check().await?;
+        service.store.read(move |connection| read(connection, &settings, &kept, examples)).await
+    };
+    let streams = service.replicas.iter().map(async |(collection, replicated)| {
+        let lags = join_all(replicated.consumers.iter().map(|consumer| consumer.lag())).await;
+        Stream {
+            collection: collection.clone(),
+            lag: lags.into_iter().map(|lag| lag.map(|lag| lag.undelivered + lag.unacknowledged)).sum(),
+            diverged: replicated.diverged.lock().expect("nothing panics under this lock").clone(),
+        }
+    });
+    let (stored, streams) = tokio::join!(stored, join_all(streams));
+    Status { service: service.name.clone(), database: service.store.database().clone(), stored, streams }
+}
+
+/// Every query touches only what is waiting, so its cost does not grow with what is done.
+fn read(connection: &mut Connection, settings: &config::Service, kept: &[Name], examples: usize) -> Result<Stored> {
+    let mut stored = Stored::default();
+    for collection in &settings.owns {
+        stored.unsent.push((collection.clone(), owner::queries::outbox_backlog(connection, collection)?));
+    }
+    for collection in kept {
+        stored.replicas.push(replica::queries::unapplied(connection, collection)?);
+    }
+    if !settings.coordinates.is_empty() {
+        stored.orders = coordinator::queries::backlog(connection)?;
+        stored.oldest_orders =
+            coordinator::queries::unfinished(connection, PageRequest { after: 0, limit: examples })?.items;
+    }
+    if settings.participant {
+        stored.holds = Some(participant::queries::backlog(connection)?);
+        stored.oldest_holds = participant::queries::oldest_undecided(connection, examples)?;
+    }
+    Ok(stored)
+}

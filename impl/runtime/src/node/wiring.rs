@@ -1,0 +1,124 @@
+//! The one place where a service's configuration becomes machines and drivers. Serving, replay and the audit all start
+//! from here, so none of them can run a role with other settings than the others.
+
+use std::sync::Arc;
+
+use inlockstep_protocol::reservation::coordinator::Coordinator;
+use inlockstep_protocol::reservation::participant::Participant;
+use inlockstep_protocol::{DatabaseId, Name};
+use tokio::sync::{Notify, mpsc};
+
+use crate::Config;
+use crate::driver::{Driver, Effects, Role};
+use crate::failure_log::FailureLog;
+use crate::metrics::Metrics;
+use crate::replication::owner::effects::OwnerEffects;
+use crate::replication::owner::relay::Unsent;
+use crate::replication::owner::role::OwnerRole;
+use crate::replication::replica::effects::ReplicaEffects;
+use crate::replication::replica::role::ReplicaRole;
+use crate::replication::replica::source::Source;
+use crate::reservation::coordinator::effects::CoordinatorEffects;
+use crate::reservation::coordinator::role::CoordinatorRole;
+use crate::reservation::coordinator::waiters::Waiters;
+use crate::reservation::participant::effects::ParticipantEffects;
+use crate::reservation::participant::role::ParticipantRole;
+use crate::transport::nats::Bus;
+
+/// Every table of a store, other than the one that identifies it.
+#[cfg(any(test, feature = "harness"))]
+pub(crate) static TABLES: &[&crate::store::Table] = {
+    use crate::replication::{digests, owner, replica};
+    use crate::reservation::{coordinator, participant};
+    &[
+        &digests::DIGESTS,
+        &owner::tables::RECORDS,
+        &owner::tables::OUTBOX,
+        &owner::tables::JOURNAL,
+        &replica::tables::REPLICAS,
+        &replica::tables::DEAD_LETTERS,
+        &replica::tables::JOURNAL,
+        &coordinator::tables::ORDERS,
+        &coordinator::tables::JOURNAL,
+        &participant::tables::HOLDS,
+        &participant::tables::POOLS,
+        &participant::tables::UNITS,
+        &participant::tables::JOURNAL,
+    ]
+};
+
+/// All four machines as a service would run them, whether or not it has each role today.
+pub(crate) struct Roles {
+    pub(crate) owner: OwnerRole,
+    pub(crate) replica: ReplicaRole,
+    pub(crate) coordinator: CoordinatorRole,
+    pub(crate) participant: ParticipantRole,
+}
+
+impl Roles {
+    pub(crate) fn new(config: &Config, service: &Name, database: &DatabaseId) -> Self {
+        let sources = Source::all(&config.services[service]);
+        Self {
+            owner: OwnerRole,
+            replica: ReplicaRole(sources.map(|source| (source.collection, source.rules)).collect()),
+            coordinator: CoordinatorRole(Coordinator { database: database.clone() }),
+            participant: ParticipantRole(Participant { name: service.clone(), hold_timer: config.timing.hold_timer }),
+        }
+    }
+}
+
+/// What the drivers of one instance of a service are joined to.
+pub(crate) struct Wiring<'a, S> {
+    pub(crate) config: &'a Config,
+    pub(crate) service: &'a Name,
+    pub(crate) database: &'a DatabaseId,
+    pub(crate) store: S,
+    pub(crate) bus: &'a Bus,
+    pub(crate) metrics: &'a Metrics,
+    /// The subject to which this instance's requests are answered.
+    pub(crate) inbox: &'a str,
+    pub(crate) relay: mpsc::Sender<Unsent>,
+    pub(crate) waiters: Waiters,
+    pub(crate) committed: Arc<Notify>,
+}
+
+/// A driver for each role that a service has.
+pub(crate) struct Drivers<S> {
+    pub(crate) owner: Option<Driver<OwnerRole, S, Bus>>,
+    pub(crate) replica: Option<Driver<ReplicaRole, S, Bus>>,
+    pub(crate) coordinator: Option<Driver<CoordinatorRole, S, Bus>>,
+    pub(crate) participant: Option<Driver<ParticipantRole, S, Bus>>,
+}
+
+impl<S: Clone> Wiring<'_, S> {
+    pub(crate) fn drivers(self) -> Drivers<S> {
+        let Roles { owner, replica, coordinator, participant } = Roles::new(self.config, self.service, self.database);
+        let settings = &self.config.services[self.service];
+        let namespace = &self.config.namespace;
+        let owner_effects = OwnerEffects { relay: self.relay.clone() };
+        let coordinator_effects = CoordinatorEffects {
+            namespace: namespace.clone(),
+            inbox: self.inbox.into(),
+            waiters: self.waiters.clone(),
+        };
+        let participant_effects = ParticipantEffects { namespace: namespace.clone(), inbox: self.inbox.into() };
+        Drivers {
+            owner: (!settings.owns.is_empty()).then(|| self.driver(owner, owner_effects)),
+            replica: settings.replicas().next().is_some().then(|| self.driver(replica, ReplicaEffects)),
+            coordinator: (!settings.coordinates.is_empty()).then(|| self.driver(coordinator, coordinator_effects)),
+            participant: settings.participant.then(|| self.driver(participant, participant_effects)),
+        }
+    }
+
+    fn driver<R: Role>(&self, role: R, effects: impl Effects<R>) -> Driver<R, S, Bus> {
+        Driver {
+            role,
+            store: self.store.clone(),
+            transport: self.bus.clone(),
+            effects: Box::new(effects),
+            meter: self.metrics.role(self.service, R::NAME, R::outcomes()),
+            committed: self.committed.clone(),
+            failures: FailureLog::default(),
+        }
+    }
+}

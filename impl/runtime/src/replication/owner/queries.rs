@@ -1,0 +1,67 @@
+//! What is read from the owner's tables outside its turns.
+
+use inlockstep_protocol::replication::{Event, Record, Version};
+use inlockstep_protocol::{Key, Name, Time};
+
+use crate::replication::records::{LiveRecord, RecordChange, read_record};
+use crate::store::{Backlog, Connection, Page, PageRequest, Result, params};
+
+/// The last version of a key, which may be a delete.
+pub(crate) fn latest(connection: &mut Connection, collection: &Name, key: &Key) -> Result<Option<Record>> {
+    let sql = "SELECT version, value FROM records WHERE collection = ?1 AND key = ?2";
+    connection.one(sql, &params![collection, key], read_record)
+}
+
+/// The records that are not deleted, by key.
+pub(crate) fn live(
+    connection: &mut Connection,
+    collection: &Name,
+    page: PageRequest<String>,
+) -> Result<Page<String, LiveRecord>> {
+    let sql = "SELECT key, version, value FROM records
+               WHERE collection = ?3 AND key > ?1 AND value IS NOT NULL ORDER BY key LIMIT ?2";
+    page.read(connection, sql, "key", &params![collection], LiveRecord::read)
+}
+
+/// The versions of a key, oldest first.
+pub(crate) fn history(
+    connection: &mut Connection,
+    collection: &Name,
+    key: &Key,
+    page: PageRequest<i64>,
+) -> Result<Page<i64, Record>> {
+    let sql = "SELECT version, value FROM owner_journal
+               WHERE collection = ?3 AND key = ?4 AND version > ?1 ORDER BY version LIMIT ?2";
+    page.read(connection, sql, "version", &params![collection, key], read_record)
+}
+
+/// The versions of all keys, in the order of their commits.
+pub(crate) fn changes(connection: &mut Connection, page: PageRequest<i64>) -> Result<Vec<RecordChange>> {
+    let sql = "SELECT seq, at, collection, key, version, value FROM owner_journal WHERE seq > ?1 ORDER BY seq LIMIT ?2";
+    Ok(page.read(connection, sql, "seq", &[], RecordChange::read)?.items)
+}
+
+/// The events that NATS has not acknowledged.
+pub(crate) fn outbox_backlog(connection: &mut Connection, collection: &Name) -> Result<Backlog> {
+    let sql = "SELECT count(*) AS count, min(at) AS since FROM outbox WHERE collection = ?1";
+    Ok(connection.one(sql, &params![collection], Backlog::read)?.unwrap_or_default())
+}
+
+/// Up to `limit` events of the outbox past the key and version `after`, but none stored within the times `skipped`.
+pub(super) fn unsent(
+    connection: &mut Connection,
+    collection: &Name,
+    after: &(String, Version),
+    skipped: (Time, Time),
+    limit: usize,
+) -> Result<Vec<Event>> {
+    let sql = "SELECT key, version,
+                   (SELECT value FROM owner_journal AS j
+                    WHERE j.collection = o.collection AND j.key = o.key AND j.version = o.version) AS value
+               FROM outbox AS o
+               WHERE collection = ?1 AND (key, version) > (?2, ?3) AND (at <= ?4 OR at > ?5)
+               ORDER BY key, version LIMIT ?6";
+    connection.all(sql, &params![collection, &after.0, after.1, skipped.0, skipped.1, limit], |row| {
+        Ok(Event { key: row.get("key")?, record: read_record(row)? })
+    })
+}

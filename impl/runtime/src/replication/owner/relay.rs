@@ -1,0 +1,153 @@
+//! The outbox relay: it publishes each stored event, and marks it only after the stream's acknowledgement.
+//!
+//! The driver hands it new events directly. Whatever that misses, through a crash, an outage or a full queue, any
+//! instance finds in the outbox. The outbox has no cursor, so a row that commits late cannot be passed over.
+
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use inlockstep_protocol::replication::{Event, Version};
+use inlockstep_protocol::{Key, Name, Time, wire};
+use tokio::sync::mpsc;
+use tokio::time::{MissedTickBehavior, timeout};
+
+use super::queries;
+use super::tables::OUTBOX;
+use crate::clock;
+use crate::failure_log::FailureLog;
+use crate::store::{Changes, Storage, Store, StoreError, cells};
+use crate::transport::encode;
+use crate::transport::nats::Bus;
+
+/// How many fresh events may wait for the relay.
+pub(crate) const QUEUE: usize = 1024;
+/// Events of the largest size make this 16 MiB, all of which must be acknowledged in time.
+const PAGE: usize = 64;
+const PAGE_TIMEOUT: Duration = Duration::from_secs(5);
+/// Marks wait this long to share a commit, since a late one costs no more than a duplicate.
+const SWEEP_EVERY: Duration = Duration::from_millis(200);
+/// An event younger than this is taken to be on its way already.
+const GRACE: Duration = Duration::from_secs(1);
+
+pub(crate) type Unsent = (Name, Event);
+
+pub(crate) struct Relay {
+    bus: Bus,
+    store: Store,
+    collections: Vec<Name>,
+    acknowledged: Vec<(Name, Key, Version)>,
+    publishing: FailureLog,
+}
+
+impl Relay {
+    pub(crate) fn new(bus: &Bus, store: &Store, collections: &[Name]) -> Self {
+        Self {
+            bus: bus.clone(),
+            store: store.clone(),
+            collections: collections.to_vec(),
+            acknowledged: Vec::new(),
+            publishing: FailureLog::default(),
+        }
+    }
+
+    /// Runs until the owner's driver has stopped, and its last events are out.
+    pub(crate) async fn run(mut self, mut fresh: mpsc::Receiver<Unsent>) {
+        let mut sweeps = tokio::time::interval(SWEEP_EVERY);
+        sweeps.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        let mut page = Vec::new();
+        let mut reading = FailureLog::default();
+        // What an earlier run left behind goes out at once, and ahead of its successors.
+        reading.note("read the outbox", self.sweep(Duration::ZERO, &fresh).await);
+        loop {
+            tokio::select! {
+                received = fresh.recv_many(&mut page, PAGE) => {
+                    if received == 0 {
+                        break;
+                    }
+                    self.publish(std::mem::take(&mut page)).await;
+                }
+                _ = sweeps.tick() => drop(reading.note("read the outbox", self.sweep(GRACE, &fresh).await)),
+            }
+        }
+        reading.note("read the outbox", self.mark().await);
+    }
+
+    /// Publishes a page in one pipeline, and says whether all of it was acknowledged.
+    pub(crate) async fn publish(&mut self, page: Vec<Unsent>) -> bool {
+        if page.is_empty() || !self.bus.is_connected() {
+            return false;
+        }
+        let pipeline = async {
+            let mut pending = Vec::with_capacity(page.len());
+            for (collection, event) in &page {
+                let sent = self
+                    .bus
+                    .jetstream
+                    .publish(wire::events_subject(&self.bus.namespace, collection), encode(event))
+                    .await;
+                pending.push(async move { sent?.await });
+            }
+            join_all(pending).await
+        };
+        let Ok(answers) = timeout(PAGE_TIMEOUT, pipeline).await else { return false };
+        let mut result = Ok(());
+        for ((collection, event), answer) in page.into_iter().zip(answers) {
+            match answer {
+                Ok(_) => self.acknowledged.push((collection, event.key, event.record.version)),
+                Err(error) => result = Err(error),
+            }
+        }
+        self.publishing.note("publish events", result).is_some()
+    }
+
+    /// Removes the events that the stream has acknowledged from the outbox.
+    pub(crate) async fn mark(&mut self) -> Result<(), StoreError> {
+        let acknowledged = std::mem::take(&mut self.acknowledged);
+        if acknowledged.is_empty() {
+            return Ok(());
+        }
+        let commit = move |store: &Store| {
+            let mut changes = Changes::new(&OUTBOX);
+            for (collection, key, version) in &acknowledged {
+                changes.delete(&OUTBOX, cells! { collection, key, version: *version });
+            }
+            store.commit(&changes)
+        };
+        self.store.blocking(commit).await
+    }
+
+    /// Publishes what has been in the outbox for longer than `grace`, for as long as the driver runs.
+    async fn sweep(&mut self, grace: Duration, fresh: &mpsc::Receiver<Unsent>) -> Result<(), StoreError> {
+        self.mark().await?;
+        let now = clock::now();
+        // An event from the future is swept too, or a clock that was set back would strand it.
+        let young = (Time(now.0.saturating_sub(grace.as_millis() as u64)), now + GRACE);
+        for collection in self.collections.clone() {
+            let mut after = (String::new(), Version(0));
+            while self.bus.is_connected() && !fresh.is_closed() {
+                let page = self.unsent(collection.clone(), after, young).await?;
+                let Some((_, last)) = page.last() else { break };
+                after = (last.key.to_string(), last.record.version);
+                let is_out = self.publish(page).await;
+                self.mark().await?;
+                if !is_out {
+                    break;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn unsent(
+        &self,
+        collection: Name,
+        after: (String, Version),
+        young: (Time, Time),
+    ) -> Result<Vec<Unsent>, StoreError> {
+        let read = self.store.read(move |connection| {
+            let events = queries::unsent(connection, &collection, &after, young, PAGE)?;
+            Ok(events.into_iter().map(|event| (collection.clone(), event)).collect())
+        });
+        read.await
+    }
+}

@@ -1,0 +1,24 @@
+//! The owner's tables: records, the outbox, and the journal that also stores every version.
+
+use crate::store::{Table, int, revision, text};
+
+pub(crate) static RECORDS: Table = Table {
+    name: "records",
+    columns: &[text("collection").key(), text("key").key(), revision(), int("version"), text("value"), int("bucket")],
+};
+
+pub(crate) static OUTBOX: Table =
+    Table { name: "outbox", columns: &[text("collection").key(), text("key").key(), int("version").key(), int("at")] };
+
+pub(crate) static JOURNAL: Table = Table {
+    name: "owner_journal",
+    columns: &[
+        text("collection").key(),
+        text("key").key(),
+        int("version").key(),
+        text("value"),
+        text("condition"),
+        text("outcome"),
+        int("at"),
+    ],
+};

@@ -1,0 +1,180 @@
+//! A replica's subscription on the real broker: a pull consumer, made from the protocol's [`Subscription`].
+
+use std::time::Duration;
+
+use async_nats::jetstream::ErrorCode;
+use async_nats::jetstream::consumer::{self, AckPolicy, DeliverPolicy, Info, IntoConsumerConfig, pull};
+use async_nats::jetstream::stream::{self, RetentionPolicy};
+use futures_util::StreamExt;
+use inlockstep_protocol::replication::{Fingerprint, Start, Subscription};
+use inlockstep_protocol::{DatabaseId, Name, wire};
+use serde_json::json;
+
+use super::role::ReplicaRole;
+use super::source::Source;
+use crate::Config;
+use crate::driver::{Origin, Queue};
+use crate::failure_log::FailureLog;
+use crate::transport::nats::{Bus, DESCRIPTION, SetupError};
+
+/// Fetched events use up their acknowledgement wait while they queue, so no more are fetched than a batch takes.
+const FETCH_EVENTS: usize = 1024;
+const HEARTBEAT: Duration = Duration::from_secs(1);
+const FETCH_EXPIRES: Duration = Duration::from_secs(5);
+const RETRY_AFTER: Duration = Duration::from_millis(250);
+
+#[derive(Clone)]
+pub(crate) struct Consumer {
+    bus: Bus,
+    pub(crate) source: Source,
+    stream: String,
+    name: String,
+    wanted: pull::Config,
+}
+
+/// How far a consumer is behind its stream.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Lag {
+    pub(crate) undelivered: u64,
+    pub(crate) unacknowledged: u64,
+}
+
+impl Consumer {
+    /// The consumers that bring `source` to a service. Another program's stream gets one for each subject, because
+    /// NATS 2.9 silently drops a list of filters.
+    pub(crate) fn all(bus: &Bus, config: &Config, service: &Name, database: &DatabaseId, source: &Source) -> Vec<Self> {
+        let settings = Subscription::new(Some(config.services[service].max_pending), config.timing.ack_wait);
+        let (namespace, collection) = (&bus.namespace, &source.collection);
+        let consumer = |stream: String, name: String, filter_subject: String| {
+            let name = if settings.shared { name } else { format!("{name}~{}", uuid::Uuid::new_v4().simple()) };
+            let wanted = pull::Config {
+                name: Some(name.clone()),
+                durable_name: settings.durable.then(|| name.clone()),
+                description: Some(format!("{DESCRIPTION}{database}")),
+                deliver_policy: match settings.start {
+                    Start::All => DeliverPolicy::All,
+                    Start::New => DeliverPolicy::New,
+                },
+                ack_policy: AckPolicy::Explicit,
+                ack_wait: settings.ack_wait,
+                max_deliver: settings.max_deliver.map_or(-1, i64::from),
+                max_ack_pending: settings.max_pending.map_or(-1, i64::from),
+                filter_subject,
+                ..pull::Config::default()
+            };
+            Self { bus: bus.clone(), source: source.clone(), stream, name, wanted }
+        };
+        match &source.follows {
+            None => vec![consumer(wire::events_stream(namespace, collection), service.to_string(), String::new())],
+            Some(follow) => {
+                let name = |subject: &str| {
+                    format!("{namespace}~{service}~{collection}~{:016x}", Fingerprint::of(subject.as_bytes()).0)
+                };
+                follow
+                    .subjects
+                    .iter()
+                    .map(|subject| consumer(follow.stream.clone(), name(subject), subject.clone()))
+                    .collect()
+            }
+        }
+    }
+
+    async fn info(&self) -> Result<Option<Info>, SetupError> {
+        match self.bus.api(format!("CONSUMER.INFO.{}.{}", self.stream, self.name), &json!({})).await? {
+            Ok(info) => Ok(Some(info)),
+            Err(error) if error.error_code() == ErrorCode::CONSUMER_NOT_FOUND => Ok(None),
+            Err(error) => Err(SetupError::of(format_args!("stream {}", self.stream), &error)),
+        }
+    }
+
+    /// None while NATS cannot say.
+    pub(crate) async fn lag(&self) -> Option<Lag> {
+        let info = self.info().await.ok()??;
+        Some(Lag { undelivered: info.num_pending, unacknowledged: info.num_ack_pending as u64 })
+    }
+
+    /// Creates or updates the consumer, and reads its settings back.
+    pub(crate) async fn ensure(&self) -> Result<Info, SetupError> {
+        let Self { stream, name, .. } = self;
+        let mut changed = String::new();
+        match self.info().await? {
+            // What another database acknowledged is not in this one, so this one starts from the beginning.
+            Some(info) if info.config.description != self.wanted.description => {
+                tracing::warn!(stream, consumer = name, "the consumer served another database, and starts again");
+                let deleted =
+                    self.bus.api::<serde_json::Value>(format!("CONSUMER.DELETE.{stream}.{name}"), &json!({})).await?;
+                deleted.map_err(|error| SetupError::of(format_args!("consumer {name}"), &error))?;
+            }
+            Some(info) => match self.differences(&info.config) {
+                none if none.is_empty() => return Ok(info),
+                settings => changed = format!("a new {settings} for "),
+            },
+            None if self.source.follows.is_some() => self.refuse_work_queue().await?,
+            None => {}
+        }
+        let request = json!({"stream_name": stream, "config": self.wanted.clone().into_consumer_config()});
+        let created = self.bus.api::<Info>(format!("CONSUMER.CREATE.{stream}.{name}"), &request).await?;
+        let refused =
+            |error| SetupError::of(format_args!("NATS refuses {changed}consumer {name} of stream {stream}"), &error);
+        let info = created.map_err(refused)?;
+        match self.differences(&info.config) {
+            none if none.is_empty() => Ok(info),
+            settings => Err(SetupError::Refused(format!(
+                "NATS keeps another {settings} for consumer {name} of stream {stream}"
+            ))),
+        }
+    }
+
+    /// A work queue deletes what is acknowledged, and those events are another program's.
+    async fn refuse_work_queue(&self) -> Result<(), SetupError> {
+        let name = &self.stream;
+        match self.bus.api::<stream::Info>(format!("STREAM.INFO.{name}"), &json!({})).await? {
+            Ok(info) if info.config.retention == RetentionPolicy::WorkQueue => Err(SetupError::Refused(format!(
+                "stream {name} is a work queue, so following it would delete its events"
+            ))),
+            Ok(_) => Ok(()),
+            Err(error) => Err(SetupError::of(format_args!("stream {name}"), &error)),
+        }
+    }
+
+    fn differences(&self, actual: &consumer::Config) -> String {
+        let wanted = &self.wanted;
+        let settings = [
+            ("timing.ack_wait", actual.ack_wait == wanted.ack_wait),
+            ("max_pending", actual.max_ack_pending == wanted.max_ack_pending),
+            ("max_deliver", actual.max_deliver == wanted.max_deliver),
+            ("deliver_policy", actual.deliver_policy == wanted.deliver_policy),
+            ("ack_policy", actual.ack_policy == wanted.ack_policy),
+            ("filter_subject", actual.filter_subject == wanted.filter_subject),
+            ("backoff", actual.backoff == wanted.backoff),
+            ("inactive_threshold", wanted.durable_name.is_none() || actual.inactive_threshold.is_zero()),
+        ];
+        settings.iter().filter(|(_, same)| !same).map(|(setting, _)| *setting).collect::<Vec<_>>().join(", ")
+    }
+
+    /// Feeds the driver. After any failure it starts from [`ensure`](Self::ensure), since NATS may have lost everything.
+    pub(crate) async fn run(self, queue: Queue<ReplicaRole>) {
+        let mut failures = FailureLog::default();
+        loop {
+            self.bus.connected().await;
+            if let Some(info) = failures.note("subscribe", self.ensure().await) {
+                let ended = self.pull(info, &queue).await;
+                tracing::debug!(cause = ended.err().map(|error| error.to_string()), "subscribing again");
+            }
+            tokio::time::sleep(RETRY_AFTER).await;
+        }
+    }
+
+    async fn pull(&self, info: Info, queue: &Queue<ReplicaRole>) -> Result<(), async_nats::Error> {
+        let consumer = consumer::Consumer::new(self.wanted.clone(), info, self.bus.jetstream.clone());
+        let fetches =
+            consumer.stream().max_messages_per_batch(FETCH_EVENTS).heartbeat(HEARTBEAT).expires(FETCH_EXPIRES);
+        let mut entries = fetches.messages().await?;
+        while let Some(entry) = entries.next().await {
+            let entry = entry?.message;
+            let origin = entry.reply.map_or(Origin::Peer(None), |reply| Origin::Stream(reply.into()));
+            queue.push(self.source.read(entry.payload), origin).await;
+        }
+        Ok(())
+    }
+}

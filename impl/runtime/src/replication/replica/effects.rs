@@ -1,0 +1,33 @@
+//! What a replica's committed turns do: a line goes to the log.
+
+use inlockstep_protocol::replication::Head;
+use inlockstep_protocol::replication::replica::{Input, Outcome};
+use tracing::{debug, error};
+
+use super::job::{Job, Payload};
+use super::role::ReplicaRole;
+use crate::driver::{Effects, Finished};
+use crate::transport::{Address, Post};
+
+pub(crate) struct ReplicaEffects;
+
+impl Effects<ReplicaRole> for ReplicaEffects {
+    /// Readers are woken once for a whole batch, and find the versions in the store.
+    fn send(&self, _: &Job, _: Option<&Address>, _: Head) -> Option<Post> {
+        None
+    }
+
+    fn finished(&self, job: &Job, finished: &Finished<ReplicaRole>) {
+        let collection = job.subject.collection.as_str();
+        let key = job.subject.key_text();
+        match (finished.outcome, job.input, &job.payload) {
+            (Outcome::DeadLetter, _, Payload::Poison { reason, .. }) => {
+                error!(collection, key, reason, "an event can never be applied, and is kept as a dead letter");
+            }
+            (outcome, Input::Event(head), _) => {
+                debug!(collection, key, version = head.version.0, outcome = outcome.name(), "turn");
+            }
+            (outcome, ..) => debug!(collection, key, outcome = outcome.name(), "turn"),
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! A replica's input, with its subject and its bytes.
+
+use bytes::Bytes;
+use inlockstep_protocol::replication::replica::{Input, Letter};
+use inlockstep_protocol::replication::{Content, Event};
+use inlockstep_protocol::{Key, Name, Time};
+
+use crate::store::{FromValue, Result, Row, Value, params};
+
+/// A key of a collection. Events in which no key can be read share the subject that has none.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Subject {
+    pub(crate) collection: Name,
+    pub(crate) key: Option<Key>,
+}
+
+pub(crate) struct Job {
+    pub(crate) subject: Subject,
+    pub(crate) at: Time,
+    pub(crate) input: Input,
+    pub(crate) payload: Payload,
+}
+
+/// The bytes that the machine's input stands for. The machine itself sees only their fingerprint.
+pub(crate) enum Payload {
+    Content(Content),
+    Poison { reason: String, bytes: Bytes },
+    None,
+}
+
+impl Job {
+    pub(crate) fn event(collection: Name, Event { key, record }: Event, at: Time) -> Self {
+        let subject = Subject { collection, key: Some(key) };
+        Self { subject, at, input: Input::Event(record.head()), payload: Payload::Content(record.content) }
+    }
+
+    pub(crate) fn poison(subject: Subject, letter: Letter, reason: String, bytes: Bytes, at: Time) -> Self {
+        Self { subject, at, input: Input::Poison(letter), payload: Payload::Poison { reason, bytes } }
+    }
+
+    pub(crate) fn drop_letter(subject: Subject, letter: Letter, at: Time) -> Self {
+        Self { subject, at, input: Input::Drop(letter), payload: Payload::None }
+    }
+}
+
+impl Subject {
+    /// Reads the columns `collection` and `key`.
+    pub(crate) fn read(row: &Row<'_>) -> Result<Self> {
+        let key: String = row.get("key")?;
+        let key = if key.is_empty() { None } else { Some(Key::from_value(key.into())?) };
+        Ok(Self { collection: row.get("collection")?, key })
+    }
+
+    /// The key as it is stored, where the empty text stands for none.
+    pub(crate) fn key_text(&self) -> &str {
+        self.key.as_ref().map_or("", Key::as_str)
+    }
+
+    pub(super) fn as_params(&self) -> [Value<'_>; 2] {
+        params![&self.collection, self.key_text()]
+    }
+}

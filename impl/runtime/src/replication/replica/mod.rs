@@ -1,0 +1,9 @@
+//! A replica: it applies the events of another service's collection, or of another program's stream.
+
+pub(crate) mod consumer;
+pub(crate) mod effects;
+pub(crate) mod job;
+pub(crate) mod queries;
+pub(crate) mod role;
+pub(crate) mod source;
+pub(crate) mod tables;

@@ -1,0 +1,198 @@
+//! What is read from a replica's tables, other than by key in a turn.
+
+use inlockstep_protocol::replication::replica::Letter;
+use inlockstep_protocol::replication::{Fingerprint, Record, Version};
+use inlockstep_protocol::{Key, Name, Time};
+
+use super::job::Subject;
+use super::tables::DEAD_LETTERS;
+use crate::replication::records::{LiveRecord, RecordChange, read_record};
+use crate::store::{Connection, PAGE_BYTES, Page, PageRequest, Result, Row, Weigh, params};
+
+pub(crate) struct DeadLetter {
+    pub(crate) id: String,
+    pub(crate) subject: Subject,
+    pub(crate) letter: Letter,
+    pub(crate) at: Time,
+    pub(crate) reason: String,
+    pub(crate) payload: Vec<u8>,
+}
+
+impl DeadLetter {
+    fn read(row: &Row<'_>) -> Result<Self> {
+        Ok(Self {
+            id: row.get("id")?,
+            subject: Subject::read(row)?,
+            letter: row.get("letter")?,
+            at: row.get("at")?,
+            reason: row.get("reason")?,
+            payload: row.get("payload")?,
+        })
+    }
+}
+
+impl Weigh for DeadLetter {
+    fn weight(&self) -> usize {
+        self.reason.len() + self.payload.len()
+    }
+}
+
+/// The events of a collection that are stored and not applied.
+#[derive(Default)]
+pub(crate) struct Unapplied {
+    pub(crate) parked: u64,
+    pub(crate) dead_letters: u64,
+}
+
+/// The last version applied to a key, which may be a delete.
+pub(crate) fn latest(connection: &mut Connection, collection: &Name, key: &Key) -> Result<Option<Record>> {
+    let sql = "SELECT r.version, j.value FROM replicas AS r
+               JOIN replica_journal AS j ON j.collection = r.collection AND j.key = r.key AND j.version = r.version
+               WHERE r.collection = ?1 AND r.key = ?2";
+    connection.one(sql, &params![collection, key], read_record)
+}
+
+/// The records that are not deleted, by key.
+pub(crate) fn live(
+    connection: &mut Connection,
+    collection: &Name,
+    page: PageRequest<String>,
+) -> Result<Page<String, LiveRecord>> {
+    // CROSS JOIN keeps SQLite from walking the journal first.
+    let sql = "SELECT r.key, r.version, j.value FROM replicas AS r CROSS JOIN replica_journal AS j
+               WHERE j.collection = r.collection AND j.key = r.key AND j.version = r.version
+                 AND r.collection = ?3 AND r.key > ?1 AND j.value IS NOT NULL ORDER BY r.key LIMIT ?2";
+    page.read(connection, sql, "key", &params![collection], LiveRecord::read)
+}
+
+/// The versions of a key that were applied, oldest first.
+pub(crate) fn history(
+    connection: &mut Connection,
+    collection: &Name,
+    key: &Key,
+    page: PageRequest<i64>,
+) -> Result<Page<i64, Record>> {
+    let sql = "SELECT version FROM replicas WHERE collection = ?1 AND key = ?2";
+    match connection.one(sql, &params![collection, key], |row| row.get("version"))?.flatten() {
+        Some(latest) => versions_through(connection, collection, key, latest, page),
+        None => Ok(Page { items: Vec::new(), next: None }),
+    }
+}
+
+/// The journal also has the parked versions, which `through` keeps out.
+fn versions_through(
+    connection: &mut Connection,
+    collection: &Name,
+    key: &Key,
+    through: Version,
+    page: PageRequest<i64>,
+) -> Result<Page<i64, Record>> {
+    let sql = "SELECT version, value FROM replica_journal
+               WHERE collection = ?3 AND key = ?4 AND version > ?1 AND version <= ?5 ORDER BY version LIMIT ?2";
+    page.read(connection, sql, "version", &params![collection, key, through], read_record)
+}
+
+/// A turn that applied its event, and after it the parked versions `through` this one.
+struct ApplyingTurn {
+    event: RecordChange,
+    through: Version,
+}
+
+impl Weigh for ApplyingTurn {
+    fn weight(&self) -> usize {
+        self.event.weight()
+    }
+}
+
+/// The versions of all keys in the order in which they were applied, from after `last_version` of the turn `last_seq`.
+/// One turn can apply many parked versions, so a page can end within a turn.
+pub(crate) fn changes(
+    connection: &mut Connection,
+    last_seq: i64,
+    last_version: i64,
+    limit: usize,
+) -> Result<Vec<RecordChange>> {
+    // The last turn is read again if some of its versions are left.
+    let sql = "SELECT seq, at, collection, key, through, version, value FROM replica_journal
+               WHERE seq > ?1 AND through IS NOT NULL AND (seq > ?3 OR through > ?4) ORDER BY seq LIMIT ?2";
+    let page = PageRequest { after: last_seq - 1, limit };
+    let turns = page.read(connection, sql, "seq", &params![last_seq, last_version], |row| {
+        Ok(ApplyingTurn { event: RecordChange::read(row)?, through: row.get("through")? })
+    })?;
+
+    let mut changes = Vec::new();
+    let mut bytes = 0;
+    for ApplyingTurn { event: RecordChange { seq, at, collection, key, record }, through } in turns.items {
+        let (after, mut records) =
+            if seq == last_seq { (last_version, Vec::new()) } else { (record.version.0 as i64, vec![record]) };
+        let mut is_cut = false;
+        if after < through.0 as i64 {
+            let released = versions_through(connection, &collection, &key, through, PageRequest { after, limit })?;
+            records.extend(released.items);
+            is_cut = released.next.is_some();
+        }
+        for record in records {
+            bytes += record.weight();
+            changes.push(RecordChange { seq, at, collection: collection.clone(), key: key.clone(), record });
+        }
+        if is_cut || changes.len() >= limit || bytes >= PAGE_BYTES {
+            break;
+        }
+    }
+    Ok(changes)
+}
+
+/// Up to `limit` stored versions of a key, starting at `from`.
+pub(super) fn heads_from(
+    connection: &mut Connection,
+    subject: &Subject,
+    from: Version,
+    limit: usize,
+) -> Result<Vec<(Version, Fingerprint)>> {
+    let sql = "SELECT version, fingerprint FROM replica_journal
+               WHERE collection = ?1 AND key = ?2 AND version >= ?3 ORDER BY version LIMIT ?4";
+    connection.all(sql, &params![&subject.collection, subject.key_text(), from, limit], |row| {
+        Ok((row.get("version")?, row.get("fingerprint")?))
+    })
+}
+
+/// The version at which a collection's histories start, if any has started.
+pub(crate) fn first_applied(connection: &mut Connection, collection: &Name) -> Result<Option<Version>> {
+    let sql = "SELECT version FROM replica_journal WHERE collection = ?1 AND through IS NOT NULL
+               ORDER BY key, version LIMIT 1";
+    connection.one(sql, &params![collection], |row| row.get("version"))
+}
+
+/// A key that has applied nothing, and has parked a version no later than `version`.
+pub(super) fn parked_up_to(connection: &mut Connection, collection: &Name, version: Version) -> Result<Option<Key>> {
+    let sql = "SELECT key FROM replicas AS r WHERE collection = ?1 AND parked > 0 AND version IS NULL AND EXISTS
+                   (SELECT 1 FROM replica_journal AS j
+                    WHERE j.collection = r.collection AND j.key = r.key AND j.version <= ?2)
+               LIMIT 1";
+    connection.one(sql, &params![collection, version], |row| row.get("key"))
+}
+
+/// The name of the next collection that has rows, whether or not it is still in the configuration.
+pub(crate) fn collection_after(connection: &mut Connection, after: &str) -> Result<Option<String>> {
+    let sql = "SELECT collection FROM replicas WHERE collection > ?1 ORDER BY collection LIMIT 1";
+    connection.one(sql, &params![after], |row| row.get("collection"))
+}
+
+pub(crate) fn unapplied(connection: &mut Connection, collection: &Name) -> Result<Unapplied> {
+    // Without `|| ''`, SQLite walks every key of the collection, and not the index of gaps.
+    let sql = "SELECT CAST(coalesce(sum(parked), 0) AS BIGINT) AS parked,
+                   (SELECT count(*) FROM dead_letters WHERE collection = ?1) AS dead_letters
+               FROM replicas WHERE collection || '' = ?1 AND parked > 0";
+    let read = |row: &Row<'_>| Ok(Unapplied { parked: row.get("parked")?, dead_letters: row.get("dead_letters")? });
+    Ok(connection.one(sql, &params![collection], read)?.unwrap_or_default())
+}
+
+pub(crate) fn dead_letter(connection: &mut Connection, id: &str) -> Result<Option<DeadLetter>> {
+    let sql = format!("SELECT {} FROM dead_letters WHERE id = ?1", DEAD_LETTERS.column_list());
+    connection.one(&sql, &params![id], DeadLetter::read)
+}
+
+pub(crate) fn dead_letters(connection: &mut Connection, page: PageRequest<String>) -> Result<Page<String, DeadLetter>> {
+    let sql = format!("SELECT {} FROM dead_letters WHERE id > ?1 ORDER BY id LIMIT ?2", DEAD_LETTERS.column_list());
+    page.read(connection, &sql, "id", &[], DeadLetter::read)
+}

@@ -1,0 +1,98 @@
+//! Turns a stream entry's bytes into a replica's input: an event, or poison with its reason.
+
+use std::collections::HashMap;
+
+use bytes::Bytes;
+use inlockstep_protocol::replication::replica::{Letter, Replica};
+use inlockstep_protocol::replication::{Content, Event, Fingerprint, Record, Version};
+use inlockstep_protocol::{Json, Key, Name};
+use serde_json::value::RawValue;
+
+use super::job::{Job, Subject};
+use super::queries;
+use crate::clock;
+use crate::config::{Follow, Service};
+use crate::store::{Connection, StoreError};
+
+/// A collection that a service keeps a replica of.
+#[derive(Clone)]
+pub(crate) struct Source {
+    pub(crate) collection: Name,
+    pub(crate) rules: Replica,
+    /// Where its events are another program's.
+    pub(crate) follows: Option<Follow>,
+}
+
+impl Source {
+    /// Each collection that a service replicates or follows.
+    pub(crate) fn all(settings: &Service) -> impl Iterator<Item = Self> {
+        settings.replicas().map(|collection| {
+            let follows = settings.follows.iter().find(|follow| follow.collection == *collection).cloned();
+            let first = follows.as_ref().map_or(Version::FIRST, |follow| Version(follow.first_version));
+            Self { collection: collection.clone(), rules: Replica { gap: settings.gap, first }, follows }
+        })
+    }
+
+    /// Why the store does not fit `first_version`, where that has been changed since events were stored.
+    pub(crate) fn first_version_conflict(&self, connection: &mut Connection) -> Result<Option<String>, StoreError> {
+        let (collection, first) = (&self.collection, self.rules.first);
+        if self.follows.is_none() {
+            return Ok(None);
+        }
+        if let Some(applied) = queries::first_applied(connection, collection)?.filter(|applied| *applied != first) {
+            return Ok(Some(format!(
+                "`first_version` of {collection} cannot be changed to {first}: its histories start at {applied}. \
+                 Follow the stream under a new collection name"
+            )));
+        }
+        // No event would ever release a key that has parked what is now its first version.
+        Ok(queries::parked_up_to(connection, collection, first)?.map(|key| {
+            format!(
+                "`first_version` of {collection} cannot be raised to {first}: key {key:?} has parked events that \
+                 wait for an earlier version. Publish that version, or follow the stream under a new collection name"
+            )
+        }))
+    }
+
+    pub(crate) fn read(&self, payload: Bytes) -> Job {
+        match self.event(&payload) {
+            Ok(event) => Job::event(self.collection.clone(), event, clock::now()),
+            Err(reason) => {
+                let (key, letter) = match self.identify(&payload) {
+                    Ok((key, version)) => (Some(key), Letter::Version(version)),
+                    Err(_) => (None, Letter::Payload(Fingerprint::of(&payload))),
+                };
+                let subject = Subject { collection: self.collection.clone(), key };
+                Job::poison(subject, letter, reason, payload, clock::now())
+            }
+        }
+    }
+
+    pub(crate) fn event(&self, payload: &[u8]) -> Result<Event, String> {
+        let event = if self.follows.is_some() {
+            let (key, version) = self.identify(payload)?;
+            let whole = serde_json::from_slice(payload).map_err(|error| error.to_string())?;
+            let content = Content::Value(Json::new(whole).map_err(|error| error.to_string())?);
+            Event { key, record: Record { version, content } }
+        } else {
+            serde_json::from_slice(payload).map_err(|error| format!("the payload is no event: {error}"))?
+        };
+        self.rules.admit(event.record.version).map_err(|error| error.to_string())?;
+        Ok(event)
+    }
+
+    /// Reads the key and the version, whatever the rest is like.
+    fn identify(&self, payload: &[u8]) -> Result<(Key, Version), String> {
+        let (key, version) = self.follows.as_ref().map_or(("key", "version"), |follow| (&follow.key, &follow.version));
+        let members: HashMap<String, &RawValue> =
+            serde_json::from_slice(payload).map_err(|error| format!("the payload is no JSON object: {error}"))?;
+        let member =
+            |name: &str| members.get(name).map(|raw| raw.get()).ok_or_else(|| format!("the event has no `{name}`"));
+        let key = match member(key)? {
+            // Other programs often number their records.
+            digits if digits.parse::<i128>().is_ok() => digits.parse().map_err(|error| format!("`{key}`: {error}"))?,
+            text => serde_json::from_str(text).map_err(|error| format!("`{key}`: {error}"))?,
+        };
+        Ok((key, serde_json::from_str(member(version)?).map_err(|error| format!("`{version}`: {error}"))?))
+    }
+}

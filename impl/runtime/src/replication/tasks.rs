@@ -1,0 +1,80 @@
+//! Starts the tasks that join a service's owner and replica to NATS.
+
+use std::sync::{Arc, Mutex};
+
+use inlockstep_protocol::{Name, wire};
+use tokio::sync::mpsc;
+
+use super::owner::relay::{Relay, Unsent};
+use super::owner::stream::Stream;
+use super::repair::answering;
+use super::repair::asking::{Diverged, Repair};
+use super::replica::consumer::Consumer;
+use super::replica::role::ReplicaRole;
+use super::replica::source::Source;
+use crate::Fatal;
+use crate::context::Context;
+use crate::driver::Queue;
+
+/// A collection that a service replicates or follows.
+#[derive(Clone)]
+pub(crate) struct KeptCollection {
+    pub(crate) source: Source,
+    pub(crate) consumers: Vec<Consumer>,
+    pub(crate) diverged: Arc<Mutex<Diverged>>,
+}
+
+impl KeptCollection {
+    /// Fails if the stored events do not fit the configuration.
+    pub(crate) async fn open(context: &Context, source: Source) -> Result<Self, Fatal> {
+        let Context { service, config, store, bus, .. } = context;
+        let checked = source.clone();
+        let conflict = store.read(move |connection| checked.first_version_conflict(connection)).await;
+        if let Some(conflict) = conflict.map_err(|error| Fatal::of(service, error))? {
+            return Err(Fatal::of(service, conflict));
+        }
+        let consumers = Consumer::all(bus, config, service, store.database(), &source);
+        Ok(Self { source, consumers, diverged: Arc::default() })
+    }
+
+    /// Starts its consumers and its repair.
+    pub(crate) async fn connect(&self, context: &Context, queue: &Queue<ReplicaRole>) -> Result<(), Fatal> {
+        let Context { config, store, bus, tasks, .. } = context;
+        for consumer in &self.consumers {
+            context.fail_if_refused(consumer.ensure().await)?;
+            let _entered = collection_span(&self.source.collection).entered();
+            tasks.spawn(consumer.clone().run(queue.clone()));
+            if self.source.follows.is_none() {
+                let repair = Repair {
+                    bus: bus.clone(),
+                    store: store.clone(),
+                    consumer: consumer.clone(),
+                    queue: queue.clone(),
+                    diverged: self.diverged.clone(),
+                };
+                tasks.spawn(repair.run(config.timing.repair_every));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Starts the keeping of each owned collection's stream, the answers to repair, and the relay of `fresh` events.
+pub(crate) async fn connect_owner(context: &Context, fresh: mpsc::Receiver<Unsent>) -> Result<(), Fatal> {
+    let Context { config, store, bus, tasks, .. } = context;
+    let collections = &context.settings().owns;
+    for collection in collections {
+        let mut stream = Stream::new(bus, collection, store.database(), &config.nats);
+        context.fail_if_refused(stream.ensure().await)?;
+        let requests = context.listen_shared(wire::repair_subject(&bus.namespace, collection)).await?;
+        let _entered = collection_span(collection).entered();
+        tasks.spawn(stream.keep());
+        tasks.spawn(answering::serve(bus.clone(), store.clone(), collection.clone(), requests));
+    }
+    tasks.spawn_worker(Relay::new(bus, store, collections).run(fresh));
+    Ok(())
+}
+
+fn collection_span(collection: &Name) -> tracing::Span {
+    tracing::error_span!("collection", collection = collection.as_str())
+}

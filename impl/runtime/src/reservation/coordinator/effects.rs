@@ -1,0 +1,54 @@
+//! What the coordinator's committed turns do: messages go to participants, news to waiting clients, a line to the log.
+
+use inlockstep_protocol::reservation::coordinator::{Input, Message, Outcome, Signal};
+use inlockstep_protocol::{Name, wire};
+use tracing::{debug, error};
+
+use super::role::CoordinatorRole;
+use super::waiters::Waiters;
+use crate::driver::{Effects, Finished};
+use crate::transport::{Address, Post};
+
+pub(crate) struct CoordinatorEffects {
+    pub(crate) namespace: Name,
+    /// Replies come to this subject and one more token: the participant's name.
+    pub(crate) inbox: String,
+    pub(crate) waiters: Waiters,
+}
+
+impl Effects<CoordinatorRole> for CoordinatorEffects {
+    fn send(&self, _: &Input, reply: Option<&Address>, message: Message) -> Option<Post> {
+        match message {
+            Message::Request(to, request) => {
+                let subject = wire::participant_subject(&self.namespace, &to);
+                Some(Post::request(subject.into(), format!("{}.{to}", self.inbox).into(), &request))
+            }
+            Message::Ruling(_, ruling) => Post::reply(reply, &ruling),
+        }
+    }
+
+    fn finished(&self, job: &Input, Finished { outcome, view }: &Finished<CoordinatorRole>) {
+        let order = job.order.as_str();
+        match (outcome, &job.signal) {
+            (Outcome::Unknown, Signal::Inquiry(participant, _)) => error!(
+                order,
+                participant = participant.as_str(),
+                "a participant holds units for an order that is unknown here; was this database restored or replaced?"
+            ),
+            (Outcome::Contradicted, Signal::Reply(participant, _)) => error!(
+                order,
+                participant = participant.as_str(),
+                "a participant cannot follow the decision; was its database restored, or the hold freed?"
+            ),
+            _ => debug!(
+                order,
+                outcome = outcome.name(),
+                phase = view.order.as_ref().map(|order| order.phase.name()),
+                "turn"
+            ),
+        }
+        if let (true, Some(order)) = (view.entered, &view.order) {
+            self.waiters.tell(&job.order, order);
+        }
+    }
+}

@@ -1,0 +1,8 @@
+//! The coordinator: it stores each order, asks its participants, and decides.
+
+pub(crate) mod effects;
+pub(crate) mod queries;
+pub(crate) mod role;
+pub(crate) mod tables;
+pub(crate) mod tasks;
+pub(crate) mod waiters;

@@ -1,0 +1,120 @@
+//! What is read from the coordinator's tables outside its turns.
+
+use inlockstep_protocol::reservation::coordinator::Signal;
+use inlockstep_protocol::reservation::{Order, Phase};
+use inlockstep_protocol::{Name, OrderId, Time};
+
+use super::tables::{ORDERS, read_order};
+use crate::store::{Backlog, Connection, Page, PageRequest, Result, Weigh, params};
+
+/// Only unfinished orders have a timer. `seq + 0` keeps the planner on that small index, and off the whole table.
+const UNFINISHED_AFTER: &str = "due >= 0 AND seq + 0 > ?1";
+
+/// A turn that changed an order.
+pub(crate) struct Step {
+    pub(crate) at: Time,
+    pub(crate) input: &'static str,
+    pub(crate) participant: Option<Name>,
+    pub(crate) outcome: String,
+    pub(crate) phase: Phase,
+}
+
+/// An order's entry into a phase, with the number of the journal entry that made it.
+pub(crate) struct PhaseChange {
+    pub(crate) seq: i64,
+    pub(crate) at: Time,
+    pub(crate) order: OrderId,
+    pub(crate) phase: Phase,
+}
+
+impl Weigh for Step {}
+
+impl Weigh for PhaseChange {}
+
+impl Weigh for (OrderId, Order) {
+    fn weight(&self) -> usize {
+        let Some(placement) = &self.1.placement else { return 0 };
+        let values = placement.stamps.iter().map(|(_, value)| value).chain(&placement.terms.metadata);
+        let units = self.1.lines().flat_map(|(line, units)| line.units.iter().chain(units));
+        let pools = placement.terms.lines.iter().map(|line| line.pool.as_str());
+        values.map(|value| value.as_str()).chain(units.map(|unit| unit.as_str())).chain(pools).map(str::len).sum()
+    }
+}
+
+pub(crate) fn order(connection: &mut Connection, id: &OrderId) -> Result<Option<Order>> {
+    let sql = format!("SELECT {} FROM orders WHERE id = ?1", ORDERS.column_list());
+    connection.one(&sql, &params![id], |row| Ok(read_order(row)?.1))
+}
+
+/// Up to `limit` orders whose timers are due by `now`, the earliest first.
+pub(crate) fn due(connection: &mut Connection, now: Time, limit: usize) -> Result<Vec<OrderId>> {
+    let sql = "SELECT id FROM orders WHERE due <= ?1 ORDER BY due LIMIT ?2";
+    connection.all(sql, &params![now, limit], |row| row.get("id"))
+}
+
+/// The orders in each phase that is not final.
+pub(crate) fn backlog(connection: &mut Connection) -> Result<Vec<(Phase, Backlog)>> {
+    let sql = "SELECT phase, count(*) AS count, min(created_at) AS since FROM orders WHERE due >= 0 GROUP BY phase";
+    let found = connection.all(sql, &[], |row| Ok((row.get::<Phase>("phase")?, Backlog::read(row)?)))?;
+    let of = |phase| found.iter().copied().find(|(found, _)| *found == phase).unwrap_or((phase, Backlog::default()));
+    Ok(Phase::ALL.iter().copied().filter(|phase| !phase.is_final()).map(of).collect())
+}
+
+/// The changes of phase of all orders, in the order of their commits.
+pub(crate) fn changes(connection: &mut Connection, page: PageRequest<i64>) -> Result<Vec<PhaseChange>> {
+    let sql = "SELECT seq, at, order_id, phase FROM order_journal WHERE seq > ?1 AND entered = 1 ORDER BY seq LIMIT ?2";
+    let changes = page.read(connection, sql, "seq", &[], |row| {
+        let (seq, at) = (row.get("seq")?, row.get("at")?);
+        Ok(PhaseChange { seq, at, order: row.get("order_id")?, phase: row.get("phase")? })
+    });
+    Ok(changes?.items)
+}
+
+/// Orders, oldest first: all of them, or those in one phase.
+pub(crate) fn list(
+    connection: &mut Connection,
+    phase: Option<Phase>,
+    page: PageRequest<i64>,
+) -> Result<Page<i64, (OrderId, Order)>> {
+    // The phase is spelt out, since a partial index cannot serve a parameter.
+    let which = match phase {
+        None => "seq > ?1 ORDER BY seq".to_owned(),
+        Some(phase) if phase.is_final() => format!("phase = '{phase}' AND seq > ?1 ORDER BY seq"),
+        Some(phase) => format!("phase = '{phase}' AND {UNFINISHED_AFTER} ORDER BY seq + 0"),
+    };
+    select(connection, &which, page)
+}
+
+pub(crate) fn unfinished(connection: &mut Connection, page: PageRequest<i64>) -> Result<Page<i64, (OrderId, Order)>> {
+    select(connection, &format!("{UNFINISHED_AFTER} ORDER BY seq + 0"), page)
+}
+
+fn select(connection: &mut Connection, which: &str, page: PageRequest<i64>) -> Result<Page<i64, (OrderId, Order)>> {
+    let sql = format!("SELECT seq, {} FROM orders WHERE {which} LIMIT ?2", ORDERS.column_list());
+    page.read(connection, &sql, "seq", &[], read_order)
+}
+
+/// None if there is no such order.
+pub(crate) fn history(
+    connection: &mut Connection,
+    id: &OrderId,
+    page: PageRequest<i64>,
+) -> Result<Option<Page<i64, Step>>> {
+    let created_at = connection
+        .one("SELECT created_at FROM orders WHERE id = ?1", &params![id], |row| row.get::<Time>("created_at"))?;
+    let Some(created_at) = created_at else { return Ok(None) };
+    let sql = "SELECT seq, at, signal, outcome, phase FROM order_journal
+               WHERE created_at = ?3 AND order_id = ?4 AND seq + 0 > ?1 ORDER BY seq + 0 LIMIT ?2";
+    let steps = page.read(connection, sql, "seq", &params![created_at, id], |row| {
+        let (input, participant) = match row.json("signal")? {
+            Signal::Place(_) => ("place", None),
+            Signal::Confirm => ("confirm", None),
+            Signal::Cancel => ("cancel", None),
+            Signal::Reply(participant, _) => ("reply", Some(participant)),
+            Signal::Inquiry(participant, _) => ("inquiry", Some(participant)),
+            Signal::Timer => ("timer", None),
+        };
+        Ok(Step { at: row.get("at")?, input, participant, outcome: row.get("outcome")?, phase: row.get("phase")? })
+    });
+    steps.map(Some)
+}

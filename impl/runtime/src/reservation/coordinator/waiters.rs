@@ -1,0 +1,61 @@
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use inlockstep_protocol::OrderId;
+use inlockstep_protocol::reservation::{Order, Phase};
+use tokio::sync::watch;
+
+type Channels = HashMap<OrderId, watch::Sender<Option<Order>>>;
+
+/// Whether an order in this phase waits for no participant, so that its client has an answer.
+pub(crate) fn is_at_rest(phase: Phase) -> bool {
+    phase.is_final() || phase == Phase::Held
+}
+
+/// The clients of this process that wait for an order to come to rest.
+#[derive(Clone, Default)]
+pub(crate) struct Waiters(Arc<Mutex<Channels>>);
+
+pub(crate) struct Waiter {
+    waiters: Waiters,
+    id: OrderId,
+    news: Option<watch::Receiver<Option<Order>>>,
+}
+
+impl Waiters {
+    pub(crate) fn watch(&self, id: &OrderId) -> Waiter {
+        let news = self.channels().entry(id.clone()).or_default().subscribe();
+        Waiter { waiters: self.clone(), id: id.clone(), news: Some(news) }
+    }
+
+    pub(crate) fn tell(&self, id: &OrderId, order: &Order) {
+        if is_at_rest(order.phase)
+            && let Some(channel) = self.channels().get(id)
+        {
+            channel.send_replace(Some(order.clone()));
+        }
+    }
+
+    fn channels(&self) -> MutexGuard<'_, Channels> {
+        self.0.lock().expect("nothing panics under this lock")
+    }
+}
+
+impl Waiter {
+    /// The order, the next time that it comes to rest in this process.
+    pub(crate) async fn next(&mut self) -> Option<Order> {
+        let news = self.news.as_mut()?;
+        news.changed().await.ok()?;
+        news.borrow_and_update().clone()
+    }
+}
+
+impl Drop for Waiter {
+    fn drop(&mut self) {
+        self.news = None;
+        let mut channels = self.waiters.channels();
+        if channels.get(&self.id).is_some_and(|channel| channel.receiver_count() == 0) {
+            channels.remove(&self.id);
+        }
+    }
+}

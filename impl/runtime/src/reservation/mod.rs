@@ -1,0 +1,9 @@
+//! Reservation at run time. Each role has its `tables`, its `queries`, the `role` that the driver runs, the `effects` of
+//! its committed turns, and the `tasks` that feed it.
+
+pub(crate) mod coordinator;
+pub(crate) mod participant;
+mod subscription;
+#[cfg(test)]
+mod tests;
+mod timers;

@@ -1,0 +1,8 @@
+//! A participant: it holds units for orders, and assigns or releases them as the coordinator decides.
+
+pub(crate) mod effects;
+pub(crate) mod queries;
+pub(crate) mod role;
+pub(crate) mod tables;
+pub(crate) mod tasks;
+mod window;

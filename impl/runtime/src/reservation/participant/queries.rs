@@ -1,0 +1,76 @@
+//! What is read from a participant's tables, other than by key in a turn.
+
+use inlockstep_protocol::reservation::stock::{Counts, Unit};
+use inlockstep_protocol::{OrderId, PoolName, Time, UnitId};
+
+use super::tables::{HOLDS, StoredHold, UNITS, read_counts, read_hold, read_unit};
+use crate::store::{Backlog, Connection, Page, PageRequest, Result, Weigh, params};
+
+impl Weigh for (PoolName, Counts) {}
+
+impl Weigh for (PoolName, UnitId, Unit) {}
+
+impl Weigh for StoredHold {
+    fn weight(&self) -> usize {
+        self.hold.units().map(|(pool, unit)| pool.as_str().len() + unit.as_str().len()).sum()
+    }
+}
+
+pub(crate) fn counts(connection: &mut Connection, pool: &PoolName) -> Result<Option<Counts>> {
+    connection.one("SELECT free, held, assigned FROM pools WHERE name = ?1", &params![pool], read_counts)
+}
+
+/// The row named '' is no pool. No page has it, since no name sorts before it.
+pub(crate) fn pools(
+    connection: &mut Connection,
+    page: PageRequest<String>,
+) -> Result<Page<String, (PoolName, Counts)>> {
+    let sql = "SELECT name, free, held, assigned FROM pools WHERE name > ?1 ORDER BY name LIMIT ?2";
+    page.read(connection, sql, "name", &[], |row| Ok((row.get("name")?, read_counts(row)?)))
+}
+
+pub(crate) fn units(
+    connection: &mut Connection,
+    pool: &PoolName,
+    page: PageRequest<String>,
+) -> Result<Page<String, (PoolName, UnitId, Unit)>> {
+    let sql = format!("SELECT {} FROM units WHERE pool = ?3 AND id > ?1 ORDER BY id LIMIT ?2", UNITS.column_list());
+    page.read(connection, &sql, "id", &params![pool], read_unit)
+}
+
+/// The first `limit` free units of a pool.
+pub(super) fn free_units(connection: &mut Connection, pool: &PoolName, limit: usize) -> Result<Vec<UnitId>> {
+    let sql = "SELECT id FROM units WHERE pool = ?1 AND state = 'free' ORDER BY id LIMIT ?2";
+    connection.all(sql, &params![pool, limit], |row| row.get("id"))
+}
+
+pub(crate) fn hold(connection: &mut Connection, order: &OrderId) -> Result<Option<StoredHold>> {
+    let sql = format!("SELECT {} FROM holds WHERE order_id = ?1", HOLDS.column_list());
+    connection.one(&sql, &params![order], read_hold)
+}
+
+/// Up to `limit` orders whose holds' timers are due by `now`, the earliest first.
+pub(crate) fn due(connection: &mut Connection, now: Time, limit: usize) -> Result<Vec<OrderId>> {
+    let sql = "SELECT order_id FROM holds WHERE due <= ?1 ORDER BY due LIMIT ?2";
+    connection.all(sql, &params![now, limit], |row| row.get("order_id"))
+}
+
+/// The holds that wait for a decision, by order id. Only they have a timer, and `|| ''` keeps the planner on that index.
+pub(crate) fn undecided(connection: &mut Connection, page: PageRequest<String>) -> Result<Page<String, StoredHold>> {
+    let sql = format!(
+        "SELECT {} FROM holds WHERE due >= 0 AND order_id || '' > ?1 ORDER BY order_id || '' LIMIT ?2",
+        HOLDS.column_list()
+    );
+    page.read(connection, &sql, "order_id", &[], read_hold)
+}
+
+pub(crate) fn oldest_undecided(connection: &mut Connection, limit: usize) -> Result<Vec<StoredHold>> {
+    let sql = format!("SELECT {} FROM holds WHERE due >= 0 ORDER BY created_at LIMIT ?1", HOLDS.column_list());
+    connection.all(&sql, &params![limit], read_hold)
+}
+
+/// The holds that wait for a decision.
+pub(crate) fn backlog(connection: &mut Connection) -> Result<Backlog> {
+    let sql = "SELECT count(*) AS count, min(created_at) AS since FROM holds WHERE due >= 0";
+    Ok(connection.one(sql, &[], Backlog::read)?.unwrap_or_default())
+}

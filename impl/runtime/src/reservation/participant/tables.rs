@@ -1,0 +1,113 @@
+//! A participant's tables: holds, pools, units, and the journal.
+//!
+//! The functions that make rows take their state apart field by field, so that one that is not stored does not compile.
+#![deny(unused_variables)]
+
+use std::collections::BTreeMap;
+
+use inlockstep_protocol::reservation::Hold;
+use inlockstep_protocol::reservation::stock::{Counts, Pool, Status, Unit};
+use inlockstep_protocol::{OrderId, PoolName, Time, UnitId};
+
+use crate::store::{Cell, Result, Row, StoreError, Stored, Table, cells, int, revision, text};
+
+pub(crate) static HOLDS: Table = Table {
+    name: "holds",
+    columns: &[
+        text("order_id").key(),
+        revision(),
+        text("state"),
+        int("due"),
+        text("grants"),
+        text("refused"),
+        text("coordinator"),
+        int("created_at").bookkeeping(),
+    ],
+};
+
+pub(crate) static POOLS: Table = Table {
+    name: "pools",
+    columns: &[
+        text("name").key(),
+        revision(),
+        int("stocked"),
+        int("retired"),
+        int("free"),
+        int("held"),
+        int("assigned"),
+    ],
+};
+
+pub(crate) static UNITS: Table = Table {
+    name: "units",
+    columns: &[text("pool").key(), text("id").key(), text("state"), text("order_id"), int("retiring")],
+};
+
+pub(crate) static JOURNAL: Table =
+    Table { name: "stock_journal", columns: &[int("at"), text("signal"), text("outcome")] };
+
+/// A row of `holds`.
+#[derive(Debug, PartialEq)]
+pub(crate) struct StoredHold {
+    pub(crate) order: OrderId,
+    pub(crate) hold: Hold,
+    pub(crate) created_at: Time,
+}
+
+pub(crate) fn read_hold(row: &Row<'_>) -> Result<StoredHold> {
+    let hold = Hold {
+        coordinator: row.get("coordinator")?,
+        state: row.get("state")?,
+        grants: row.json("grants")?,
+        refused: row.get("refused")?,
+    };
+    Ok(StoredHold { order: row.get("order_id")?, hold, created_at: row.get("created_at")? })
+}
+
+pub(crate) fn hold_cells<'a>(
+    order_id: &'a OrderId,
+    Hold { coordinator, state, grants, refused }: &'a Hold,
+    due: Option<Time>,
+    created_at: Option<Time>,
+) -> impl IntoIterator<Item = Cell<'a>> {
+    cells! { order_id, state: *state, due, grants: Stored(grants), refused: refused.as_ref(), coordinator, created_at }
+}
+
+/// Reads a pool without its units, which are rows of their own.
+pub(crate) fn read_pool(row: &Row<'_>) -> Result<Pool> {
+    Ok(Pool { stocked: row.get("stocked")?, retired: row.get("retired")?, units: BTreeMap::new() })
+}
+
+pub(crate) fn read_counts(row: &Row<'_>) -> Result<Counts> {
+    Ok(Counts { free: row.get("free")?, held: row.get("held")?, assigned: row.get("assigned")? })
+}
+
+pub(super) fn pool_cells<'a>(
+    name: &'a str,
+    Pool { stocked, retired, units: _ }: &Pool,
+    Counts { free, held, assigned }: Counts,
+) -> [Cell<'a>; 6] {
+    cells! { name, stocked: *stocked, retired: *retired, free, held, assigned }
+}
+
+pub(crate) fn read_unit(row: &Row<'_>) -> Result<(PoolName, UnitId, Unit)> {
+    let pool: PoolName = row.get("pool")?;
+    let id: UnitId = row.get("id")?;
+    let status = match (row.get::<String>("state")?.as_str(), row.get("order_id")?) {
+        ("free", None) => Status::Free,
+        ("held", Some(order)) => Status::Held(order),
+        ("assigned", Some(order)) => Status::Assigned(order),
+        (state, order) => {
+            return Err(StoreError::Corrupt(format!("unit {id:?} of pool {pool:?} is {state:?} with order {order:?}")));
+        }
+    };
+    Ok((pool, id, Unit { status, retiring: row.get("retiring")? }))
+}
+
+pub(super) fn unit_cells<'a>(
+    pool: &'a PoolName,
+    id: &'a UnitId,
+    Unit { status, retiring }: &'a Unit,
+) -> impl IntoIterator<Item = Cell<'a>> {
+    cells! { pool, id, state: status.name(), order_id: status.order(), retiring: *retiring }
+}

@@ -1,0 +1,169 @@
+//! The coordinator and a participant, on real stores, step as their bare machines do, and store all of their state.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use fastrand::Rng;
+use inlockstep_protocol::reservation::stock::Stock;
+use inlockstep_protocol::reservation::{
+    Answer, Command, Confirm, Grant, Hold, HoldState, Line, Order, Part, Phase, Placement, Reason, Request, Terms,
+    Want, coordinator, participant,
+};
+use inlockstep_protocol::turn::Machine;
+use inlockstep_protocol::wire::V1;
+use inlockstep_protocol::{Name, OrderId, PoolName, Time};
+
+use super::coordinator::queries::order as stored_order;
+use super::coordinator::role::CoordinatorRole;
+use super::coordinator::tables::{ORDERS, order_cells};
+use super::participant::queries::hold as stored_hold;
+use super::participant::role::ParticipantRole;
+use super::participant::tables::{HOLDS, POOLS, StoredHold, UNITS, hold_cells, read_counts, read_pool, read_unit};
+use crate::driver::tests::{compare, count, id, run};
+use crate::store::tests::{Database, on_both_stores};
+use crate::store::{Changes, Storage, StoreError};
+
+on_both_stores!(
+    the_coordinator_steps_as_its_machine,
+    the_participant_steps_as_its_machine,
+    a_refusal_conflicts_with_the_creation_of_its_pool,
+    every_field_of_an_order_survives_its_insert_and_its_update,
+    every_field_of_a_hold_survives_its_insert_and_its_update,
+);
+
+fn the_coordinator_steps_as_its_machine(database: &Database) {
+    use coordinator::Signal;
+    let (store, mut rng, mut states) = (database.open(), Rng::with_seed(3), BTreeMap::new());
+    let participants: [Name; 2] = [id("a"), id("b")];
+    let input = |now: u64| {
+        let from = participants[rng.usize(..2)].clone();
+        let signal = match rng.u8(..40) {
+            0..6 => {
+                let lines = participants.iter().map(|at| Line::new(at.clone(), id("pool"), 1)).collect();
+                let confirm = Confirm::ALL[rng.usize(..2)];
+                let terms = Terms { lines, confirm, ttl: None, metadata: Some(id(r#"{"n": 1.50}"#)) };
+                Signal::Place(Arc::new(Placement::new(terms, &participants, Duration::from_millis(40)).unwrap()))
+            }
+            6..18 => Signal::Reply(from, Answer::Yes { units: vec![vec![id("u")]] }),
+            18..25 => Signal::Reply(from, Answer::Committed),
+            25..31 => Signal::Reply(from, Answer::Aborted),
+            31 => Signal::Reply(from, Answer::No { pool: Some(id("pool")) }),
+            32 => Signal::Cancel,
+            33..37 => Signal::Confirm,
+            _ => Signal::Timer,
+        };
+        coordinator::Input { order: id(now / 30 + rng.u64(..3)), now: Time(now), signal }
+    };
+    let (jobs, machine): (Vec<_>, _) =
+        ((0..2000).map(input).collect(), coordinator::Coordinator { database: id("db") });
+    let role = CoordinatorRole(machine.clone());
+    compare(&role, &store, &jobs, |job| machine.step(states.entry(job.order.clone()).or_default(), job));
+
+    let unfinished = states.values().flatten().filter(|order| !order.phase.is_final()).count();
+    assert_eq!(count(&store, "orders WHERE due IS NOT NULL"), unfinished);
+    assert!(count(&store, "orders WHERE phase = 'committed'") > 0);
+}
+
+fn a_participant() -> ParticipantRole {
+    ParticipantRole(participant::Participant { name: id("store"), hold_timer: Duration::from_secs(1) })
+}
+
+fn request(order: impl ToString, command: Command) -> participant::Input {
+    let request = Request { v: V1, order: id(order), coordinator: id("db"), command };
+    participant::Input { now: Time(0), signal: participant::Signal::Request(request) }
+}
+
+fn the_participant_steps_as_its_machine(database: &Database) {
+    use participant::Signal;
+    let (store, mut rng, role) = (database.open(), Rng::with_seed(4), a_participant());
+    let input = |n: u64| {
+        let (order, pool, unit) = (n / 6 + rng.u64(..4), id(rng.u8(..3)), id(rng.u8(..150)));
+        let signal = match rng.u8(..20) {
+            0..5 => {
+                let any = Want { pool: id(rng.u8(..3)), quantity: rng.u32(1..3), units: Vec::new() };
+                let named = (rng.u8(..3) == 0).then(|| Want { pool, quantity: 1, units: vec![unit] });
+                return request(order, Command::Reserve { lines: [any].into_iter().chain(named).collect() });
+            }
+            5..10 => return request(order, Command::Commit),
+            10..12 => return request(order, Command::Abort),
+            12..16 => Signal::Return { order: id(order), units: None, retire: rng.u8(..4) == 0 },
+            16..18 => Signal::Add(pool, (0..4).map(|_| id(rng.u8(..150))).collect()),
+            18 => Signal::Retire(pool, unit),
+            _ => Signal::Timer(id(order)),
+        };
+        participant::Input { now: Time(n), signal }
+    };
+    let (jobs, mut holds, mut state): (Vec<_>, _, _) =
+        ((0..3000).map(input).collect(), BTreeMap::new(), participant::State::default());
+    compare(&role, &store, &jobs, |job| {
+        state.hold = holds.remove(&job.signal.order().cloned()).flatten();
+        let step = role.0.step(&mut state, job);
+        holds.insert(job.signal.order().cloned(), state.hold.take());
+        step
+    });
+
+    let mut stored = Stock::default();
+    let read = store.load(|connection| {
+        connection.each(&format!("SELECT {} FROM pools WHERE name <> ''", POOLS.column_list()), &[], |row| {
+            let name: PoolName = row.get("name")?;
+            let (pool, counts) = (read_pool(row)?, read_counts(row)?);
+            assert_eq!(counts, state.stock.pools[&name].counts());
+            stored.pools.insert(name, pool);
+            Ok(())
+        })?;
+        connection.all(&format!("SELECT {} FROM units", UNITS.column_list()), &[], read_unit)
+    });
+    for (pool, id, unit) in read.unwrap() {
+        stored.pools.get_mut(&pool).unwrap().units.insert(id, unit);
+    }
+    assert_eq!(stored, state.stock);
+}
+
+fn a_refusal_conflicts_with_the_creation_of_its_pool(database: &Database) {
+    let (a, b, role) = (database.open(), database.open(), a_participant());
+    let reserve =
+        [request("o", Command::Reserve { lines: vec![Want { pool: id("p"), quantity: 1, units: Vec::new() }] })];
+    let add = [participant::Input { now: Time(0), signal: participant::Signal::Add(id("p"), vec![id("u")]) }];
+
+    let raced = run(&role, &a, &reserve, || drop(run(&role, &b, &add, || ()).unwrap()));
+    assert_eq!(raced.err(), Some(StoreError::Conflict));
+    assert_eq!(run(&role, &a, &reserve, || ()).unwrap()[0].0, participant::Outcome::Held);
+}
+
+/// The two orders differ in every field, also in those that no rule changes today.
+fn every_field_of_an_order_survives_its_insert_and_its_update(database: &Database) {
+    let (store, order_id): (_, OrderId) = (database.open(), id("o"));
+    let order = |n: u32, phase, reason| {
+        let terms = Terms { lines: vec![Line::new(id("a"), id("pool"), n)], ..Terms::default() };
+        Order {
+            placement: Some(Arc::new(Placement::new(terms, &[id("a")], Duration::from_secs(1)).unwrap())),
+            phase,
+            reason,
+            parts: vec![Part { participant: id("a"), units: Some(vec![vec![id(n)]]), done: n == 2 }],
+            created_at: Time(n.into()),
+            expires_at: Time((n + 10).into()),
+        }
+    };
+    let mut loaded = None;
+    for (revision, order) in (0..).zip([order(1, Phase::Held, None), order(2, Phase::Aborted, Some(Reason::Expired))]) {
+        let mut changes = Changes::new(&ORDERS);
+        changes.save(&ORDERS, revision, order_cells(&order_id, &order, None, loaded.as_ref()));
+        store.commit(&changes).unwrap();
+        loaded = store.load(|connection| stored_order(connection, &order_id)).unwrap();
+        assert_eq!(loaded.as_ref(), Some(&order));
+    }
+}
+
+fn every_field_of_a_hold_survives_its_insert_and_its_update(database: &Database) {
+    let store = database.open();
+    for (revision, state) in (0..).zip([HoldState::Held, HoldState::Returned]) {
+        let grants = vec![Grant { pool: id(revision), units: vec![id(revision)], returned: vec![id("r")] }];
+        let hold = Hold { coordinator: id(format!("db{revision}")), state, grants, refused: Some(id(revision)) };
+        let written = StoredHold { order: id("o"), hold, created_at: Time(revision as u64) };
+        let mut changes = Changes::new(&HOLDS);
+        changes.save(&HOLDS, revision, hold_cells(&written.order, &written.hold, None, Some(written.created_at)));
+        store.commit(&changes).unwrap();
+        assert_eq!(store.load(|connection| stored_hold(connection, &written.order)).unwrap().as_ref(), Some(&written));
+    }
+}

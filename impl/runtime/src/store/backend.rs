@@ -1,0 +1,59 @@
+//! What Lockstep needs of a database. To add one, implement [`Backend`] in a module with its own migrations.
+
+use std::time::Duration;
+
+use super::changes::Changes;
+use super::error::Result;
+use super::table::Statement;
+use super::value::{Row, Value};
+
+/// How long a statement or a lock is waited for before the store counts as down.
+pub(super) const TIMEOUT: Duration = Duration::from_secs(3);
+
+/// What a connection is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Access {
+    /// Writing, to a database that is made if it is missing.
+    Create,
+    Write,
+    Read,
+}
+
+/// What a group of statements needs from its transaction.
+#[derive(Clone, Copy)]
+pub(crate) enum Isolation {
+    /// Nothing: they are only grouped where that costs less than running them one by one.
+    None,
+    /// They all see one state of the database.
+    Snapshot,
+    /// They may write, and take turns with all other such transactions.
+    Exclusive,
+}
+
+pub(super) type Visitor<'v> = &'v mut dyn FnMut(&Row<'_>) -> Result<()>;
+
+/// One blocking connection to one kind of database.
+pub(super) trait Backend: Send {
+    /// Schema version N is reached by the first N of these scripts. A released one is never edited.
+    fn migrations(&self) -> &'static [&'static str];
+
+    /// Whether the connection still leads to the database that it was opened on.
+    fn is_open(&self) -> bool;
+
+    fn has_table(&mut self, name: &str) -> Result<bool>;
+
+    /// Begins a transaction if this database needs one for `isolation`, and says whether it did.
+    fn begin(&mut self, isolation: Isolation) -> Result<bool>;
+
+    /// Runs statements that have no parameters.
+    fn script(&mut self, sql: &str) -> Result<()>;
+
+    /// Runs a query in portable SQL, whose parameters are `?1`, `?2` and so on.
+    fn query(&mut self, sql: &str, parameters: &[Value<'_>], visit: Visitor<'_>) -> Result<()>;
+
+    /// Looks up a batch of keys, whose values lie end to end.
+    fn select(&mut self, statement: Statement, keys: &[Value<'_>], visit: Visitor<'_>) -> Result<()>;
+
+    /// Makes all of the changes durable, or none.
+    fn commit(&mut self, changes: &Changes<'_>) -> Result<()>;
+}

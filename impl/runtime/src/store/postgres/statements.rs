@@ -1,0 +1,43 @@
+//! PostgreSQL runs one statement for a whole batch, whose rows come as one array for each column.
+
+use itertools::Itertools;
+
+use crate::store::table::{Kind, Statement, Verb};
+
+pub(super) fn sql(statement: Statement) -> String {
+    let table = statement.table.name;
+    let columns = statement.column_list();
+    let matching = statement.matching(given);
+    let batch = batch(statement);
+    let insert = format!("INSERT INTO {table} ({columns}) SELECT * FROM {batch}");
+    match statement.verb {
+        Verb::Select => format!("SELECT {columns} FROM {table}, {batch} WHERE {matching}"),
+        Verb::Insert => insert,
+        Verb::Update => format!("UPDATE {table} SET {} FROM {batch} WHERE {matching}", statement.assignments(given)),
+        Verb::Delete => format!("DELETE FROM {table} USING {batch} WHERE {matching}"),
+        Verb::Xor => format!(
+            "{insert} ON CONFLICT ({key}) DO UPDATE SET {column} = {table}.{column} # excluded.{column}",
+            key = statement.key_list(),
+            column = statement.xored(),
+        ),
+    }
+}
+
+/// The arrays, as a table.
+fn batch(statement: Statement) -> String {
+    let arrays = statement.parameters().map(|(number, column)| format!("${number}::{}[]", type_name(column.kind)));
+    let names = statement.parameters().map(|(number, _)| format!("c{number}"));
+    format!("unnest({}) AS given({})", arrays.format(", "), names.format(", "))
+}
+
+fn given(number: usize) -> String {
+    format!("given.c{number}")
+}
+
+fn type_name(kind: Kind) -> &'static str {
+    match kind {
+        Kind::Int => "bigint",
+        Kind::Text => "text",
+        Kind::Blob => "bytea",
+    }
+}

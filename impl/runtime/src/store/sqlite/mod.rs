@@ -1,0 +1,193 @@
+//! SQLite, in WAL mode with every commit synced.
+
+mod statements;
+
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use rusqlite::config::DbConfig;
+use rusqlite::types::{Assign, ValueRef};
+use rusqlite::{ErrorCode, OpenFlags, ToSql, ffi, params_from_iter};
+use rustc_hash::FxHashMap;
+
+use super::backend::{Access, Backend, Isolation, TIMEOUT, Visitor};
+use super::changes::Changes;
+use super::error::{Result, StoreError};
+use super::table::Statement;
+use super::value::{Row, Value, params};
+
+const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql")];
+
+/// SQLite's own busy handler soon sleeps 100 ms at a time, and so starves beside an instance that writes steadily.
+const BUSY_PAUSE: Duration = Duration::from_micros(500);
+
+pub(super) struct Sqlite {
+    connection: rusqlite::Connection,
+    /// The SQL of each statement that this connection has run, so that a batch does not write it again.
+    statements: FxHashMap<Statement, String>,
+    /// A reader's path and inode. SQLite would go on reading a file that has been deleted.
+    file: Option<(PathBuf, u64)>,
+}
+
+impl Sqlite {
+    pub(super) fn open(path: &Path, access: Access) -> Result<Self> {
+        let flags = match access {
+            Access::Create => {
+                path.parent().map_or(Ok(()), std::fs::create_dir_all).map_err(unavailable)?;
+                OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE
+            }
+            _ if !path.try_exists().map_err(unavailable)? => {
+                return Err(StoreError::Refused("the database's file is missing".to_owned()));
+            }
+            Access::Write => OpenFlags::SQLITE_OPEN_READ_WRITE,
+            Access::Read => OpenFlags::SQLITE_OPEN_READ_ONLY,
+        };
+        let mut connection = rusqlite::Connection::open_with_flags(path, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+        connection.busy_handler(Some(|tries: i32| {
+            std::thread::sleep(BUSY_PAUSE);
+            BUSY_PAUSE * tries.unsigned_abs() < TIMEOUT
+        }))?;
+        connection.set_prepared_statement_cache_capacity(64);
+        // Without this, binding a LIMIT or a column of a partial index prepares the statement again.
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
+        let file = if access == Access::Read {
+            Some((path.to_owned(), path.metadata().map_err(unavailable)?.ino()))
+        } else {
+            connection.execute_batch(
+                "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA temp_store = MEMORY;
+                 PRAGMA cache_size = -32000; PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 67108864",
+            )?;
+            None
+        };
+        Ok(Self { connection, statements: FxHashMap::default(), file })
+    }
+
+    /// An empty path makes SQLite use a temporary file, which it unlinks at once.
+    pub(super) fn scratch() -> Result<Self> {
+        let mut scratch = Self::open(Path::new(""), Access::Create)?;
+        scratch.script("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -24000")?;
+        MIGRATIONS.iter().try_for_each(|migration| scratch.script(migration))?;
+        Ok(scratch)
+    }
+
+    /// The switch does not use the busy handler, and instances that start together all try it.
+    fn use_wal(&self) -> Result<()> {
+        let started = Instant::now();
+        loop {
+            match self.connection.query_row("PRAGMA journal_mode = WAL", [], |row| row.get::<_, String>(0)) {
+                Ok(mode) if mode == "wal" => return Ok(()),
+                Ok(_) => return Err(StoreError::Refused("its file system cannot keep a write-ahead log".to_owned())),
+                Err(error)
+                    if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) && started.elapsed() < TIMEOUT =>
+                {
+                    std::thread::sleep(BUSY_PAUSE);
+                }
+                Err(error) => return Err(error.into()),
+            }
+        }
+    }
+}
+
+impl Backend for Sqlite {
+    fn migrations(&self) -> &'static [&'static str] {
+        MIGRATIONS
+    }
+
+    fn is_open(&self) -> bool {
+        self.file.as_ref().is_none_or(|(path, inode)| path.metadata().is_ok_and(|file| file.ino() == *inode))
+    }
+
+    fn has_table(&mut self, name: &str) -> Result<bool> {
+        let mut find = self.connection.prepare_cached("SELECT 1 FROM sqlite_schema WHERE name = ?1")?;
+        Ok(find.exists(params_from_iter(params![name]))?)
+    }
+
+    fn begin(&mut self, isolation: Isolation) -> Result<bool> {
+        match isolation {
+            // Outside a transaction, each statement takes and drops the read lock by itself.
+            Isolation::None | Isolation::Snapshot => self.script("BEGIN")?,
+            Isolation::Exclusive => self.use_wal().and_then(|()| self.script("BEGIN IMMEDIATE"))?,
+        }
+        Ok(true)
+    }
+
+    fn script(&mut self, sql: &str) -> Result<()> {
+        Ok(self.connection.execute_batch(sql)?)
+    }
+
+    fn query(&mut self, sql: &str, parameters: &[Value<'_>], visit: Visitor<'_>) -> Result<()> {
+        query_each(&self.connection, sql, std::iter::once(parameters), visit)
+    }
+
+    fn select(&mut self, statement: Statement, keys: &[Value<'_>], visit: Visitor<'_>) -> Result<()> {
+        let sql = self.statements.entry(statement).or_insert_with(|| statements::sql(statement));
+        query_each(&self.connection, sql, keys.chunks(statement.width()), visit)
+    }
+
+    fn commit(&mut self, changes: &Changes<'_>) -> Result<()> {
+        let transaction = self.connection.transaction_with_behavior(rusqlite::TransactionBehavior::Immediate)?;
+        for write in &changes.writes {
+            let sql = self.statements.entry(write.statement).or_insert_with(|| statements::sql(write.statement));
+            let mut prepared = transaction.prepare_cached(sql)?;
+            for row in write.values.chunks(write.statement.width()) {
+                prepared.execute(params_from_iter(row))?;
+            }
+        }
+        Ok(transaction.commit()?)
+    }
+}
+
+/// Runs one query for each set of parameters.
+fn query_each<'p>(
+    connection: &rusqlite::Connection,
+    sql: &str,
+    runs: impl Iterator<Item = &'p [Value<'p>]>,
+    visit: Visitor<'_>,
+) -> Result<()> {
+    let mut prepared = connection.prepare_cached(sql)?;
+    let columns: Vec<String> = prepared.column_names().into_iter().map(String::from).collect();
+    for parameters in runs {
+        let mut rows = prepared.query(params_from_iter(parameters))?;
+        while let Some(row) = rows.next()? {
+            visit(&Row::new(&columns, &|index| cell(row.get_ref(index)?)))?;
+        }
+    }
+    Ok(())
+}
+
+fn cell(value: ValueRef<'_>) -> Result<Value<'_>> {
+    match value {
+        ValueRef::Null => Ok(Value::Null),
+        ValueRef::Integer(n) => Ok(Value::Int(n)),
+        ValueRef::Text(text) => str::from_utf8(text).map(Value::from).map_err(|e| StoreError::Corrupt(e.to_string())),
+        ValueRef::Blob(bytes) => Ok(Value::Blob(bytes)),
+        ValueRef::Real(n) => Err(StoreError::Corrupt(format!("{n} is no integer"))),
+    }
+}
+
+impl ToSql for Value<'_> {
+    fn to_sql(&self, parameter: Assign) -> rusqlite::Result<()> {
+        match self {
+            Self::Null => parameter.assign_null(),
+            Self::Int(n) => parameter.assign_int(*n),
+            Self::Text(text) => parameter.assign_transient_text(text),
+            Self::Blob(bytes) => parameter.assign_transient_blob(bytes),
+        }
+    }
+}
+
+impl From<rusqlite::Error> for StoreError {
+    fn from(error: rusqlite::Error) -> Self {
+        match error.sqlite_extended_error_code() {
+            Some(
+                ffi::SQLITE_CONSTRAINT_PRIMARYKEY | ffi::SQLITE_CONSTRAINT_UNIQUE | ffi::SQLITE_CONSTRAINT_NOTNULL,
+            ) => Self::Conflict,
+            _ => unavailable(error),
+        }
+    }
+}
+
+fn unavailable(cause: impl std::fmt::Display) -> StoreError {
+    StoreError::Unavailable(cause.to_string())
+}

@@ -1,0 +1,29 @@
+//! SQLite runs a prepared statement once for each row of a batch.
+
+use itertools::Itertools;
+
+use crate::store::table::{Statement, Verb};
+
+pub(super) fn sql(statement: Statement) -> String {
+    let table = statement.table.name;
+    let columns = statement.column_list();
+    let matching = statement.matching(given);
+    let values = statement.parameters().map(|(number, _)| given(number)).join(", ");
+    let insert = format!("INSERT INTO {table} ({columns}) VALUES ({values})");
+    match statement.verb {
+        Verb::Select => format!("SELECT {columns} FROM {table} WHERE {matching}"),
+        Verb::Insert => insert,
+        Verb::Update => format!("UPDATE {table} SET {} WHERE {matching}", statement.assignments(given)),
+        Verb::Delete => format!("DELETE FROM {table} WHERE {matching}"),
+        // SQLite has no XOR operator.
+        Verb::Xor => format!(
+            "{insert} ON CONFLICT ({key}) DO UPDATE SET {column} = ({column} | excluded.{column}) & ~({column} & excluded.{column})",
+            key = statement.key_list(),
+            column = statement.xored(),
+        ),
+    }
+}
+
+fn given(number: usize) -> String {
+    format!("?{number}")
+}

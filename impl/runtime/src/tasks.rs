@@ -1,0 +1,83 @@
+//! A node's background work, and how it ends.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::{Arc, OnceLock};
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use tokio_util::sync::{CancellationToken, DropGuard};
+use tokio_util::task::TaskTracker;
+use tracing::Instrument;
+
+use crate::Fatal;
+
+/// How long stopping waits for the last turns. Nothing is lost if they take longer.
+const LAST_TURNS: Duration = Duration::from_secs(10);
+
+#[derive(Clone, Default)]
+pub(crate) struct Tasks {
+    stop: CancellationToken,
+    /// These bring inputs, and are cancelled first.
+    feeders: TaskTracker,
+    /// These end by themselves once no more inputs come.
+    workers: TaskTracker,
+    threads: Arc<std::sync::Mutex<Vec<JoinHandle<()>>>>,
+    failure: Arc<OnceLock<Fatal>>,
+}
+
+impl Tasks {
+    /// Runs a task until the node stops. Its panic fails the node.
+    pub(crate) fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
+        self.spawn_fallible(task.map(Ok));
+    }
+
+    /// Runs a task whose error or panic fails the node: without it a service would look alive and do nothing.
+    pub(crate) fn spawn_fallible(&self, task: impl Future<Output = Result<(), Fatal>> + Send + 'static) {
+        let tasks = self.clone();
+        let guarded = async move {
+            let ended = tasks.stop.run_until_cancelled(AssertUnwindSafe(task).catch_unwind()).await;
+            if let Some(Err(fatal)) =
+                ended.map(|ended| ended.unwrap_or_else(|_| Err(Fatal::new("a task has panicked"))))
+            {
+                let _ = tasks.failure.set(fatal);
+                tasks.stop.cancel();
+            }
+        };
+        self.feeders.spawn(guarded.in_current_span());
+    }
+
+    /// Runs a task that finishes its work after the node has been told to stop.
+    pub(crate) fn spawn_worker(&self, task: impl Future<Output = ()> + Send + 'static) {
+        self.workers.spawn(task.in_current_span());
+    }
+
+    pub(crate) fn adopt(&self, thread: JoinHandle<()>) {
+        self.threads.lock().expect("nothing panics under this lock").push(thread);
+    }
+
+    pub(crate) fn stop_on_drop(&self) -> DropGuard {
+        self.stop.clone().drop_guard()
+    }
+
+    pub(crate) async fn failed(&self) -> Fatal {
+        self.stop.cancelled().await;
+        match self.failure.get() {
+            Some(fatal) => fatal.clone(),
+            None => std::future::pending().await,
+        }
+    }
+
+    pub(crate) async fn stop_feeders(&self) {
+        self.stop.cancel();
+        self.feeders.close();
+        self.feeders.wait().await;
+    }
+
+    pub(crate) async fn finish(&self) {
+        let threads = std::mem::take(&mut *self.threads.lock().expect("nothing panics under this lock"));
+        self.workers.spawn_blocking(|| threads.into_iter().for_each(|thread| drop(thread.join())));
+        self.workers.close();
+        let _ = tokio::time::timeout(LAST_TURNS, self.workers.wait()).await;
+    }
+}

@@ -1,0 +1,54 @@
+//! Requests to JetStream's API, and what its errors mean.
+
+use async_nats::jetstream::response::Response;
+
+use super::bus::Bus;
+
+/// The description of a stream or a consumer is this, and the id of the database that it serves.
+pub(crate) const DESCRIPTION: &str = "Lockstep database ";
+
+/// Why a stream or a consumer is not as it should be.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum SetupError {
+    /// It may be, next time.
+    #[error("{0}")]
+    NotYet(String),
+    /// The server will not have it so.
+    #[error("{0}")]
+    Refused(String),
+}
+
+/// What JetStream says of a request to its API.
+type Answer<T> = Result<T, async_nats::jetstream::Error>;
+
+impl Bus {
+    pub(crate) async fn api<T: serde::de::DeserializeOwned>(
+        &self,
+        subject: String,
+        request: &impl serde::Serialize,
+    ) -> Result<Answer<T>, SetupError> {
+        if !self.is_connected() {
+            return Err(SetupError::NotYet("NATS is not connected".to_owned()));
+        }
+        match self.jetstream.request(subject, request).await {
+            Ok(Response::Ok(answer)) => Ok(Ok(answer)),
+            Ok(Response::Err { error }) => Ok(Err(error)),
+            Err(error) => Err(SetupError::NotYet(format!("JetStream does not answer: {error}"))),
+        }
+    }
+}
+
+impl SetupError {
+    /// Sorts the server's error about `what`. A cluster that is electing leaders or short of peers will recover.
+    pub(crate) fn of(what: impl std::fmt::Display, error: &async_nats::jetstream::Error) -> Self {
+        use async_nats::jetstream::ErrorCode as Code;
+        let passing =
+            [Code::STREAM_NOT_FOUND, Code::STREAM_NAME_EXIST, Code::CONSUMER_NOT_FOUND, Code::CLUSTER_NO_PEERS];
+        let text = format!("{what}: {error}");
+        if error.code() == 503 || passing.contains(&error.error_code()) {
+            Self::NotYet(text)
+        } else {
+            Self::Refused(text)
+        }
+    }
+}
