@@ -5,7 +5,7 @@
 //! ```
 //!
 //! Each stage is a type that only the stage before it can make. Messages come out of a [`Committed`] turn and the
-//! acknowledgement out of a [`Sent`] one, so a driver that sends before it commits does not compile:
+//! acknowledgement out of a [`Sent`] one, so a driver that leaves a stage out or swaps two does not compile:
 //!
 //! ```compile_fail,E0599
 //! # use inlockstep_protocol::replication::replica::{Input, Replica, State};
@@ -14,6 +14,9 @@
 //! Received::new(input).load(state).step(&Replica::default()).send(drop);
 //! # }
 //! ```
+//!
+//! The types guard against that slip, and no more. They cannot see a store, so a driver that passes
+//! [`Durable::confirm`] anything but the result of its own commit can send early. Replay is what catches that.
 
 use alloc::vec::Vec;
 
@@ -104,7 +107,7 @@ pub struct Loaded<'i, 's, I, S>(&'i I, &'s mut S);
 #[must_use]
 pub struct Stepped<O, M>(Step<O, M>);
 
-/// The store's word that a commit succeeded. One covers a whole batch of turns.
+/// A driver's statement that a commit succeeded. One covers a whole batch of turns.
 #[derive(Debug)]
 pub struct Durable(());
 
@@ -121,7 +124,7 @@ pub struct Sent<O> {
     ack: bool,
 }
 
-/// Leave to tell the input's sender that it need not be sent again.
+/// Permission to acknowledge the input.
 #[derive(Debug)]
 pub struct Ack(());
 
@@ -167,7 +170,7 @@ impl<O, M> Stepped<O, M> {
 }
 
 impl Durable {
-    /// Takes the result of a commit. One that failed may still have happened, but nobody may be told so.
+    /// Takes the result of a commit on trust. One that failed may still have happened, but nobody may be told so.
     pub fn confirm<E>(commit: Result<(), E>) -> Result<Self, E> {
         commit.map(Self)
     }
