@@ -56,6 +56,9 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
         },
         || replay(&scenario, &servers, &options, &progress),
     )?;
+    for rerun in &report.reruns {
+        writeln!(io::stderr(), "{rerun}")?;
+    }
     if args.json {
         report.mismatches.first().map(|mismatch| writeln!(io::stderr(), "{mismatch}"));
         outln!("{}", serde_json::to_string(&report)?)?;
@@ -91,8 +94,12 @@ fn print(args: &Args, scenario: &Scenario, report: &Report, took: Duration) -> i
         }
         outln!()?;
     }
+    let reruns = match report.reruns.len() {
+        0 => String::new(),
+        traces => format!("; {traces} ran a second time after a timeout"),
+    };
     outln!(
-        "Replayed {} traces, {} steps, on NATS and {} in {:.1} s with seed {}: {}.",
+        "Replayed {} traces, {} steps, on NATS and {} in {:.1} s with seed {}: {}{reruns}.",
         count(report.traces),
         count(report.steps),
         if args.postgres { "PostgreSQL" } else { "SQLite" },

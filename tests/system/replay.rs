@@ -13,6 +13,7 @@ async fn runs_as_many_traces_as_asked_and_the_same_ones_for_a_seed() {
     assert_eq!(first.stdout, second.stdout);
     let report: Value = serde_json::from_str(&first.stdout).unwrap();
     assert_eq!((&report["traces"], &report["mismatches"]), (&json!(7), &json!(0)));
+    assert_eq!(report["reruns"], 0);
     assert!(report["steps"].as_u64() > Some(7));
 }
 

@@ -25,6 +25,10 @@ impl Difference {
         Self { cause, model: model.facts(), runtime: runtime.facts() }
     }
 
+    pub(crate) fn cause(&self) -> &str {
+        &self.cause
+    }
+
     pub(crate) fn after_death_at(self, stage: &str) -> Self {
         let cause =
             format!("an instance that dies at `{stage}` of this turn should leave no trace, but {}", self.cause);

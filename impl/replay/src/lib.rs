@@ -10,12 +10,12 @@ mod instances;
 mod plan;
 mod player;
 mod report;
+mod rerun;
 mod servers;
 mod stream;
 
 use std::num::NonZero;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 use inlockstep_model::{Bounds, Reductions, Scenario, Viewer};
@@ -24,6 +24,7 @@ use inlockstep_runtime::harness::Failure;
 use crate::plan::Plan;
 use crate::player::Player;
 pub use crate::report::{Covered, Mismatch, Report};
+pub use crate::rerun::Rerun;
 pub use crate::servers::{Servers, Store};
 
 const MAX_THREADS: usize = 4;
@@ -31,9 +32,6 @@ const MAX_THREADS: usize = 4;
 const MAX_STATES: usize = 1_000_000;
 /// A flawed variant's graph may have no end, and it departs from the runtime early.
 const MAX_FLAWED_STATES: usize = 20_000;
-/// The driver and its clients give up after two seconds or more. On a busy machine, a trace that took this long may
-/// have met that instead of a bug, so it is given a second run.
-const STALL: Duration = Duration::from_millis(1500);
 
 /// Why replay could not run.
 #[derive(Debug, thiserror::Error)]
@@ -116,12 +114,16 @@ impl Run<'_> {
         while !self.stop.load(Ordering::Relaxed) {
             let trace = self.progress.begun.fetch_add(1, Ordering::Relaxed);
             let Some(path) = self.paths.get(trace) else { break };
-            let (moves, started) = (self.viewer.moves(path)?, Instant::now());
+            let moves = self.viewer.moves(path)?;
             // Each trace has chances of its own, whichever thread runs it.
             let mix = |seed: u64, &number: &usize| Rng::with_seed(seed ^ number as u64).u64(..);
             let chance = || Rng::with_seed(path.iter().chain([&trace]).fold(self.seed, mix));
             let mut result = player.play(&moves, chance());
-            if result.is_err() && started.elapsed() > STALL {
+            let rerun = result
+                .as_ref()
+                .err()
+                .and_then(|(step, difference)| Rerun::earned(trace + 1, *step, difference.cause()));
+            if rerun.is_some() {
                 player = deploy()?;
                 result = player.play(&moves, chance());
             }
@@ -133,7 +135,7 @@ impl Run<'_> {
                     Err(Mismatch { trace: trace + 1, steps: frames.map(|frame| frame.sentence).collect(), difference })
                 }
             };
-            played.push(report::Played { trace, result });
+            played.push(report::Played { trace, result, rerun });
         }
         Ok(played)
     }

@@ -153,9 +153,7 @@ impl Player {
                 }
             }
             (Act::Publish { event, marked }, Some(stream)) => stream.publish(harness, event, *marked)?,
-            (Act::Deliver { entry, again }, Some(stream)) => {
-                return Ok(Vec::from_iter(stream.deliver(harness, entry, *again)?));
-            }
+            (Act::Deliver { entry, again }, Some(stream)) => return Ok(vec![stream.deliver(harness, entry, *again)?]),
             (Act::Arrive(Packet::Ack(entry)), Some(stream)) => stream.acknowledge(harness, entry)?,
             (Act::ForgetAcks, Some(stream)) => stream.forget_acknowledgements(harness)?,
             (Act::LoseEntries(entries), Some(stream)) => stream.lose_tail(harness, entries.len())?,

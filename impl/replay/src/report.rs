@@ -9,6 +9,7 @@ use serde::{Serialize, Serializer};
 use crate::difference::Difference;
 use crate::instances::Death;
 use crate::plan::Coverage;
+use crate::rerun::Rerun;
 
 /// The result of a replay. Only traces that matched to their end count towards what is covered.
 #[derive(Debug, Serialize)]
@@ -21,6 +22,9 @@ pub struct Report {
     /// Where the runtime departed from the model, shortest first. In JSON it is their number.
     #[serde(serialize_with = "count")]
     pub mismatches: Vec<Mismatch>,
+    /// The traces that met a timeout and were run again. In JSON it is their number.
+    #[serde(serialize_with = "count")]
+    pub reruns: Vec<Rerun>,
     /// How many states the graph has, without the checker's symmetry.
     pub states: usize,
     /// Whether those are all of the scenario's states.
@@ -57,13 +61,16 @@ pub struct Mismatch {
 pub(crate) struct Played {
     pub(crate) trace: usize,
     pub(crate) result: Result<Vec<Death>, Mismatch>,
+    pub(crate) rerun: Option<Rerun>,
 }
 
 impl Report {
     pub(crate) fn of(graph: &Graph, paths: &[Vec<usize>], played: impl Iterator<Item = Played>) -> Self {
         let (mut coverage, mut traces, mut steps) = (Coverage::new(graph), 0, 0);
         let (mut mismatches, mut deaths) = (Vec::<Mismatch>::new(), BTreeMap::<_, BTreeMap<_, usize>>::new());
-        for Played { trace, result } in played {
+        let mut reruns = Vec::new();
+        for Played { trace, result, rerun } in played {
+            reruns.extend(rerun);
             traces += 1;
             match result {
                 Ok(died) => {
@@ -84,6 +91,7 @@ impl Report {
             traces,
             steps,
             mismatches,
+            reruns,
             states: graph.edges.len(),
             whole_graph: graph.is_whole,
             pairs: Covered::among(&coverage.pairs),
@@ -102,8 +110,8 @@ impl Covered {
     }
 }
 
-fn count<S: Serializer>(mismatches: &[Mismatch], serializer: S) -> Result<S::Ok, S::Error> {
-    mismatches.len().serialize(serializer)
+fn count<T, S: Serializer>(items: &[T], serializer: S) -> Result<S::Ok, S::Error> {
+    items.len().serialize(serializer)
 }
 
 impl fmt::Display for Mismatch {

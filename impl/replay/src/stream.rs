@@ -74,16 +74,11 @@ impl Stream {
     }
 
     /// Returns what the real consumer delivers, which should be `wanted`.
-    pub(crate) fn deliver(
-        &mut self,
-        harness: &Harness,
-        wanted: &StreamEntry,
-        again: bool,
-    ) -> Result<Option<Packet>, Failure> {
+    pub(crate) fn deliver(&mut self, harness: &Harness, wanted: &StreamEntry, again: bool) -> Result<Packet, Failure> {
         if again {
             self.broker.time_out(harness, &self.deliveries[self.tag(wanted)?].1)?;
         }
-        let Some(fetched) = self.broker.fetch(harness)? else { return Ok(None) };
+        let fetched = self.broker.fetch(harness)?.ok_or("the pull timed out, and the consumer delivered nothing")?;
         let entry = self
             .entries
             .get_mut(&fetched.sequence)
@@ -95,7 +90,7 @@ impl Stream {
             Ok(tag) => self.deliveries[tag].1 = fetched,
             Err(_) => self.deliveries.push((delivered.clone(), fetched)),
         }
-        Ok(Some(Packet::Delivery(delivered)))
+        Ok(Packet::Delivery(delivered))
     }
 
     /// The bytes that the consumer delivered, or with poison those bytes without their value.

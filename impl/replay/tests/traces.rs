@@ -1,13 +1,18 @@
 //! The runtime against the model, on real servers. `--nocapture` shows what was covered.
 
 use std::collections::BTreeSet;
+use std::io::{self, Write};
 use std::num::NonZero;
 
 use inlockstep_model::Scenario;
 use inlockstep_replay::{Options, Progress, Report, Servers, Store, replay};
 
 fn run(scenario: &Scenario, servers: &Servers, options: &Options) -> Report {
-    replay(scenario, servers, options, &Progress::default()).unwrap()
+    let report = replay(scenario, servers, options, &Progress::default()).unwrap();
+    // Not `eprintln`, which the harness hides when the test passes.
+    let mut stderr = io::stderr();
+    report.reruns.iter().for_each(|rerun| writeln!(stderr, "{}: {rerun}", scenario.name()).unwrap());
+    report
 }
 
 fn run_matching(scenario: &Scenario, servers: &Servers, options: &Options) -> Report {
@@ -90,5 +95,6 @@ fn each_kind_of_difference_is_noticed() {
         let report = run(&Scenario::builtin(flaw).unwrap(), &servers, &Options::default());
         let mismatches: String = report.mismatches.iter().map(ToString::to_string).collect();
         assert!(mismatches.contains(evidence), "{flaw}: {mismatches}");
+        assert!(report.reruns.is_empty(), "{flaw}: {:?}", report.reruns);
     }
 }
