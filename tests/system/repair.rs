@@ -2,6 +2,9 @@
 
 use std::fs;
 
+use futures_util::future::join_all;
+use futures_util::{FutureExt, StreamExt};
+use inlockstep_protocol::replication::repair::Request;
 use serde_json::json;
 
 use crate::harness::{Broker, Deployment, Instance, NO_REPAIR, REPLICATION, Store, replica, ticket, until, versions};
@@ -132,8 +135,22 @@ async fn writes_during_repair_raise_no_alarm() {
     let mut deployment = Deployment::new(Store::Sqlite, REPLICATION);
     deployment.configure("timing.repair_every = '10ms'");
     let (tickets, orders) = (deployment.start("tickets").await, deployment.start("orders").await);
-    tickets.write_tickets(4, 100).await;
-    orders.expect_tickets(4, 100).await;
+    let mut requests = deployment.nats_client().await.subscribe("lockstep.repair.tickets").await.unwrap();
+
+    // A survey compares keys, and so can raise the alarm. The replica asks again only once it has judged the answer.
+    let (mut surveys, mut last) = (0, 0);
+    until("repair has surveyed keys that were being written", async || {
+        let prices = last + 1..=last + 20;
+        join_all((0..4).map(async |key| tickets.set_prices(&format!("k{key}"), prices.clone()).await)).await;
+        last = *prices.end();
+        while let Some(Some(request)) = requests.next().now_or_never() {
+            let Request { survey, .. } = serde_json::from_slice(&request.payload).unwrap();
+            surveys += usize::from(survey.is_some_and(|survey| !survey.asks.is_empty()));
+        }
+        surveys > 3
+    })
+    .await;
+    orders.expect_tickets(4, last).await;
     assert!(!orders.log().contains("ERROR"), "{}", orders.log());
 }
 
