@@ -9,10 +9,11 @@ SHELL_SCRIPTS = $(shell $(SOURCES) | xargs grep -slE '^.!/.*\b(ba)?sh$$')
 PYTHON_SOURCE = $(shell $(SOURCES) '*.py' ':!tests')
 
 .NOTPARALLEL:
+.PHONY: compatibility compatibility-planted
 .PHONY: mutants help demo test test-browser screenshot test-install test-debian13 soak soak-planted planted bench lint build compiler tools
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-22s %s\n", $$1, $$2 }' Makefile
 
 demo: compiler ## Build Lockstep, and watch both protocols run
 	@scripts/need nats-server
@@ -47,6 +48,15 @@ planted: compiler ## Plant five bugs in a copy of the runtime, one at a time, an
 soak-planted: compiler ## Plant bugs in a copy of the source, and see that the fault suite fails on each
 	@scripts/need nats-server postgresql patch
 	scripts/soak-planted
+
+compatibility: compiler ## Check the public APIs, the stores and a rolling upgrade against the released commit
+	@scripts/need nats-server postgresql git
+	scripts/compatibility api
+	scripts/compatibility deployments
+
+compatibility-planted: compiler ## Plant breaking changes in a copy of the source, and see that those checks fail on each
+	@scripts/need nats-server postgresql git patch
+	scripts/compatibility-planted
 
 bench: compiler ## Measure each performance target beside its baseline; ARGS=--help lists the rows and settings
 	@scripts/need nats-server postgresql pgbench spin python3

@@ -6,6 +6,7 @@ mod assumptions;
 mod audit;
 mod bench;
 mod check;
+mod compatibility;
 mod configuration;
 mod crashes;
 mod dead_letters;

@@ -1,8 +1,9 @@
 //! One `lockstep serve` process.
 
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::ops::Deref;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 
 use inlockstep_sandbox::{Port, Process};
@@ -32,6 +33,16 @@ impl Instance {
         let api = Api::new(format!("http://{}", port.address()));
         let (stdout, stderr) = (files.with_extension("out"), files.with_extension("log"));
         Self { process: None, command, api, stdout, stderr, _port: port }
+    }
+
+    /// Makes later launches run another build, with the same arguments and variables.
+    pub fn use_binary(&mut self, binary: &Path) {
+        let mut arguments: Vec<&OsStr> = self.command.get_args().collect();
+        let serve = arguments.iter().position(|argument| *argument == "serve").unwrap();
+        arguments[serve - 1] = binary.as_os_str();
+        let mut command = Command::new(self.command.get_program());
+        command.args(arguments).envs(self.command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        self.command = command;
     }
 
     /// Starts the process, after killing one that still runs, and does not wait for it.
