@@ -21,6 +21,7 @@ mod manual;
 mod operator;
 mod outages;
 mod participants;
+mod postgres;
 mod repair;
 mod replay;
 mod replication;

@@ -37,14 +37,8 @@ impl PostgresServer {
 
     /// Starts a server with more lines in its `postgresql.conf`.
     pub fn start_with(settings: &str) -> Result<Self, Error> {
-        let programs = program::postgres_folder()?;
-        let folder = Scratch::new("postgres")?;
-        give_to_server(folder.path())?;
-        let log = Log::new(folder.path().join("postgres.log"));
         // Any local user can reach a loopback port, and a superuser can run programs.
-        let password = uuid::Uuid::new_v4().simple().to_string();
-        let mut server = Self { process: None, programs, port: Port::claim()?, password, log, folder };
-
+        let mut server = Self::without_data(uuid::Uuid::new_v4().simple().to_string())?;
         let password_file = server.install("password", server.password.as_bytes())?;
         let mut initdb = server.command("initdb");
         initdb.args(["--pgdata=data", "--auth=password", "--encoding=UTF8", "--locale=C", "--no-sync"]);
@@ -56,6 +50,33 @@ impl PostgresServer {
         ))?;
         server.restart()?;
         Ok(server)
+    }
+
+    /// Starts a standby of this server, with the same settings on another port. It is synchronous if
+    /// `synchronous_standby_names` says so.
+    pub fn start_standby(&self) -> Result<Self, Error> {
+        let mut standby = Self::without_data(self.password.clone())?;
+        standby.follow(self)?;
+        Ok(standby)
+    }
+
+    /// Replaces all of this server's data with a copy of its former standby's or primary's, and starts it as that
+    /// server's standby. A server keeps one replication slot for this, so it can be followed once.
+    pub fn follow(&mut self, primary: &Self) -> Result<(), Error> {
+        self.kill();
+        if self.data().exists() {
+            fs::remove_dir_all(self.data())?;
+        }
+        let mut backup = self.command("pg_basebackup");
+        backup.args(["--pgdata=data", "--write-recovery-conf", "--checkpoint=fast", "--no-sync"]);
+        run("pg_basebackup", primary.as_client(backup.args(["--create-slot", "--slot=standby"])))?;
+        self.configure(&format!("port = {}", self.address().port()))?;
+        self.restart()
+    }
+
+    /// Makes a standby a primary.
+    pub fn promote(&mut self) -> Result<(), Error> {
+        run("pg_ctl", self.command("pg_ctl").args(["promote", "--wait", "--pgdata=data"]))
     }
 
     /// Where clients connect. It stays the same over restarts.
@@ -75,9 +96,7 @@ impl PostgresServer {
 
     /// Creates an empty database, and returns its URL.
     pub fn create_database(&self, name: &str) -> Result<String, Error> {
-        let mut createdb = self.command("createdb");
-        createdb.args(["--host=127.0.0.1", "--port", &self.address().port().to_string(), "--username", USER]);
-        run("createdb", createdb.args(["--", name]).env("PGPASSWORD", &self.password))?;
+        run("createdb", self.as_client(&mut self.command("createdb")).args(["--", name]))?;
         Ok(self.url(name))
     }
 
@@ -116,10 +135,25 @@ impl PostgresServer {
         let (pid_file, id) = (self.folder.path().join("data/postmaster.pid"), process.id().to_string());
         let ready = || {
             let text = fs::read_to_string(&pid_file).unwrap_or_default();
-            text.lines().next() == Some(&id) && text.lines().nth(7).is_some_and(|state| state.trim() == "ready")
+            let is_up = |state: &str| ["ready", "standby"].contains(&state.trim());
+            text.lines().next() == Some(&id) && text.lines().nth(7).is_some_and(is_up)
         };
         let outcome = process.wait_until(ready);
         outcome.map_err(|problem| Error::Failed { program: "postgres", problem, output: self.log.this_run() })
+    }
+
+    fn without_data(password: String) -> Result<Self, Error> {
+        let programs = program::postgres_folder()?;
+        let folder = Scratch::new("postgres")?;
+        give_to_server(folder.path())?;
+        let log = Log::new(folder.path().join("postgres.log"));
+        Ok(Self { process: None, programs, port: Port::claim()?, password, log, folder })
+    }
+
+    /// Points one of PostgreSQL's client programs at this server.
+    fn as_client<'c>(&self, command: &'c mut Command) -> &'c mut Command {
+        command.args(["--host=127.0.0.1", "--port", &self.address().port().to_string(), "--username", USER]);
+        command.env("PGPASSWORD", &self.password)
     }
 
     fn command(&self, program: &str) -> Command {

@@ -15,6 +15,7 @@ mod deployment;
 mod example;
 mod instance;
 mod link;
+mod standby;
 mod wait;
 
 pub use api::{Api, Reply, segment};
@@ -25,6 +26,7 @@ pub use deployment::{DEFAULT_TIMING, Deployment, EXAMPLE, FOLLOWER, NO_REPAIR, R
 pub use example::{AGENTS, BURGERS, all_or_nothing, meal, meal_with, replica, texts, ticket, versions};
 pub use instance::Instance;
 pub use link::Link;
+pub use standby::Standby;
 pub use wait::{PATIENCE, eventually, eventually_within, until};
 
 /// Makes the tests `NAME::sqlite` and `NAME::postgres` of `async fn NAME(store: Store)`.

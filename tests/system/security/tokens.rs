@@ -98,7 +98,10 @@ async fn no_secret_reaches_a_log_or_an_answer() {
 
     let unused = Port::claim().unwrap();
     let unreachable = secrets.replace(&store, &format!("postgres://me:p{SECRET}@{}/db", unused.address()));
-    let (_, log) = verbose(&unreachable).refusal().await;
+    let mut waiting = verbose(&unreachable);
+    waiting.launch();
+    waiting.logged("waiting for the database").await;
+    let log = waiting.log();
     assert!(log.contains(&format!("postgres://me@{}/db", unused.address())), "{log}");
     shown += &log;
     shown += &run(lockstep(&["status", "--help"]).env("LOCKSTEP_TOKEN", SECRET)).await.stdout;

@@ -24,7 +24,7 @@ use inlockstep_protocol::Name;
 use serde::Deserialize;
 
 pub use nats::Nats;
-pub(crate) use postgres::PostgresAddress;
+pub(crate) use postgres::{Host, PostgresAddress, Target};
 pub use secret::Secret;
 pub use service::{Follow, Service};
 pub(crate) use settings::duration;

@@ -6,7 +6,7 @@ use async_nats::{ConnectOptions, ServerAddr};
 use percent_encoding::percent_decode_str;
 use serde::Deserialize;
 
-use super::tls::{self, Trust};
+use super::tls;
 use super::{Config, ConfigError, Secret, settings};
 
 /// How to reach NATS, and how it keeps the deployment's streams.
@@ -112,7 +112,7 @@ impl Config {
             })?;
         }
         if ca.is_some() || cert.is_some() {
-            let tls = tls::client(Trust::ChainAndName, ca.as_deref(), cert.as_deref().zip(key.as_deref()));
+            let tls = tls::client(ca.as_deref(), cert.as_deref().zip(key.as_deref()));
             options = options.require_tls(true).tls_client_config(tls.map_err(|cause| ConfigError::at("nats", cause))?);
         }
         Ok((options, addresses))

@@ -3,49 +3,60 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::crypto::{self, WebPkiSupportedAlgorithms};
+use rustls::client::WebPkiServerVerifier;
+use rustls::client::danger::ServerCertVerifier;
+use rustls::crypto::{self, CryptoProvider};
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
-use rustls::server::ParsedCertificate;
-use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::sign::{CertifiedKey, SingleCertAndKey};
+use rustls::{ClientConfig, RootCertStore, SupportedProtocolVersion};
+use x509_cert::Certificate;
+use x509_cert::der::{Decode, Encode};
 
-/// What is checked of a server's certificate. The weaker two exist because PostgreSQL's `sslmode` promises them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Trust {
-    Anyone,
-    Chain,
-    ChainAndName,
+/// The files of a client's certificate and its key.
+pub(super) type Identity<'a> = (&'a Path, &'a Path);
+
+/// Checks a server's chain and name against the certificates in `ca`, or else the system's.
+pub(super) fn client(ca: Option<&Path>, identity: Option<Identity<'_>>) -> Result<ClientConfig, String> {
+    let verifier = WebPkiServerVerifier::builder_with_provider(Arc::new(roots(ca)?), provider()).build();
+    client_with(verifier.map_err(|error| error.to_string())?, rustls::DEFAULT_VERSIONS, identity)
 }
 
-/// Trusts the certificates in `ca`, or else the system's. `identity` is a certificate and its key.
-pub(super) fn client(
-    trust: Trust,
-    ca: Option<&Path>,
-    identity: Option<(&Path, &Path)>,
+pub(super) fn client_with(
+    verifier: Arc<dyn ServerCertVerifier>,
+    versions: &[&'static SupportedProtocolVersion],
+    identity: Option<Identity<'_>>,
 ) -> Result<ClientConfig, String> {
+    let builder = ClientConfig::builder_with_provider(provider()).with_protocol_versions(versions);
+    let builder = builder.map_err(|error| error.to_string())?.dangerous().with_custom_certificate_verifier(verifier);
+    Ok(match identity {
+        Some(identity) => builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(certified_key(identity)?))),
+        None => builder.with_no_client_auth(),
+    })
+}
+
+pub(super) fn provider() -> Arc<CryptoProvider> {
     #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but async-nats is built on it already")]
-    let provider = Arc::new(crypto::ring::default_provider());
-    let algorithms = provider.signature_verification_algorithms;
-    let builder = ClientConfig::builder_with_provider(provider)
-        .with_safe_default_protocol_versions()
-        .map_err(|error| error.to_string())?;
-    let nameless = |roots| Arc::new(Nameless { roots, algorithms });
-    let builder = match trust {
-        Trust::Anyone => builder.dangerous().with_custom_certificate_verifier(nameless(None)),
-        Trust::Chain => builder.dangerous().with_custom_certificate_verifier(nameless(Some(roots(ca)?))),
-        Trust::ChainAndName => builder.with_root_certificates(roots(ca)?),
-    };
-    let Some((cert, key)) = identity else { return Ok(builder.with_no_client_auth()) };
+    Arc::new(crypto::ring::default_provider())
+}
+
+/// rustls would compare the two itself, but it cannot read a certificate of X.509 version 1.
+fn certified_key((cert, key): Identity<'_>) -> Result<CertifiedKey, String> {
     // The parser's own errors can quote a line of the key.
     let private = PrivateKeyDer::from_pem_slice(read(key)?.as_bytes())
         .map_err(|_| format!("{} holds no unencrypted PEM private key", key.display()))?;
-    builder
-        .with_client_auth_cert(certificates(cert)?, private)
-        .map_err(|error| format!("{} does not go with {}: {error}", key.display(), cert.display()))
+    let private = provider().key_provider.load_private_key(private);
+    let private = private.map_err(|error| format!("{} cannot be used: {error}", key.display()))?;
+    let chain = certificates(cert)?;
+    let certified =
+        Certificate::from_der(&chain[0]).and_then(|own| own.tbs_certificate.subject_public_key_info.to_der());
+    if certified.is_ok_and(|certified| private.public_key().is_some_and(|public| *public != *certified)) {
+        return Err(format!("{} does not go with {}", key.display(), cert.display()));
+    }
+    Ok(CertifiedKey::new(chain, private))
 }
 
-fn roots(ca: Option<&Path>) -> Result<RootCertStore, String> {
+pub(super) fn roots(ca: Option<&Path>) -> Result<RootCertStore, String> {
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(match ca {
         Some(path) => certificates(path)?,
@@ -58,7 +69,7 @@ fn roots(ca: Option<&Path>) -> Result<RootCertStore, String> {
     Ok(roots)
 }
 
-fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, String> {
+pub(super) fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, String> {
     match CertificateDer::pem_slice_iter(read(path)?.as_bytes()).collect::<Result<Vec<_>, _>>() {
         Ok(certificates) if !certificates.is_empty() => Ok(certificates),
         Ok(_) | Err(_) => Err(format!("{} holds no PEM certificate", path.display())),
@@ -67,51 +78,4 @@ fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, String> {
 
 fn read(path: &Path) -> Result<String, String> {
     inlockstep_input::read(path).map_err(|error| error.to_string())
-}
-
-/// Ignores the server's name, and checks its chain only if there are roots.
-#[derive(Debug)]
-struct Nameless {
-    roots: Option<RootCertStore>,
-    algorithms: WebPkiSupportedAlgorithms,
-}
-
-impl ServerCertVerifier for Nameless {
-    fn verify_server_cert(
-        &self,
-        certificate: &CertificateDer<'_>,
-        intermediates: &[CertificateDer<'_>],
-        _name: &ServerName<'_>,
-        _ocsp: &[u8],
-        now: UnixTime,
-    ) -> Result<ServerCertVerified, rustls::Error> {
-        if let Some(roots) = &self.roots {
-            let parsed = ParsedCertificate::try_from(certificate)?;
-            let algorithms = self.algorithms.all;
-            rustls::client::verify_server_cert_signed_by_trust_anchor(&parsed, roots, intermediates, now, algorithms)?;
-        }
-        Ok(ServerCertVerified::assertion())
-    }
-
-    fn verify_tls12_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        crypto::verify_tls12_signature(message, certificate, signature, &self.algorithms)
-    }
-
-    fn verify_tls13_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        crypto::verify_tls13_signature(message, certificate, signature, &self.algorithms)
-    }
-
-    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.algorithms.supported_schemes()
-    }
 }

@@ -43,8 +43,8 @@ struct Shared {
 impl Node {
     /// Starts the named services, or all that are not external if none is named.
     ///
-    /// Each store is created or migrated, and must be reachable. NATS need not be: work is then stored, and goes on
-    /// once it is back.
+    /// Each store is created or migrated, and one that is still starting is waited for. NATS may be down: work is then
+    /// stored, and goes on once it is back.
     pub async fn start(config: &Config, services: &[&str]) -> Result<Self, Fatal> {
         let names = config.select(services)?;
         let bus = Bus::connect(config).await?;

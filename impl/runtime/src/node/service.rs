@@ -145,6 +145,7 @@ impl Service {
 
 async fn open_store(config: &Config, service: &Name) -> Result<Store, Fatal> {
     let address = config.store_address(service)?;
+    Store::wait_for_server(&address).await;
     let service = service.clone();
     let opened = tokio::task::spawn_blocking(move || {
         Store::open(address.clone(), &service).map_err(|error| Fatal::of(&service, format_args!("{address}: {error}")))

@@ -37,6 +37,11 @@ pub(super) trait Backend: Send {
     /// Schema version N is reached by the first N of these scripts. A released one is never edited.
     fn migrations(&self) -> &'static [&'static str];
 
+    /// Runs one of those scripts, within a transaction, for as long as it takes.
+    fn migrate(&mut self, script: &str) -> Result<()> {
+        self.script(script)
+    }
+
     /// Whether the connection still leads to the database that it was opened on.
     fn is_open(&self) -> bool;
 
@@ -44,6 +49,11 @@ pub(super) trait Backend: Send {
 
     /// Begins a transaction if this database needs one for `isolation`, and says whether it did.
     fn begin(&mut self, isolation: Isolation) -> Result<bool>;
+
+    /// Ends that transaction with `COMMIT` or `ROLLBACK`.
+    fn end(&mut self, sql: &str) -> Result<()> {
+        self.script(sql)
+    }
 
     /// Runs statements that have no parameters.
     fn script(&mut self, sql: &str) -> Result<()>;

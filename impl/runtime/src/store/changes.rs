@@ -22,6 +22,7 @@ pub(crate) use cells;
 pub(crate) struct Changes<'a> {
     /// Commits that name the same table here take turns, so its `seq` rises in the order in which they become visible.
     pub(super) serial: &'static Table,
+    /// Those of guarded tables come first, so that a lost race fails there and not at some other constraint.
     pub(super) writes: Vec<Write<'a>>,
 }
 
@@ -80,8 +81,9 @@ impl<'a> Changes<'a> {
         let statement = Statement { table, verb, columns: ColumnSet::of(values.iter().positions(Option::is_some)) };
         let index = self.writes.iter().position(|write| write.statement == statement).unwrap_or_else(|| {
             assert!(statement.columns.includes(required(table, verb)), "a row of {} lacks a column", table.name);
-            self.writes.push(Write { statement, values: Vec::new() });
-            self.writes.len() - 1
+            let index = self.writes.partition_point(|write| write.statement.table.is_guarded() || !table.is_guarded());
+            self.writes.insert(index, Write { statement, values: Vec::new() });
+            index
         });
         self.writes[index].values.extend(values.into_iter().flatten());
     }

@@ -112,10 +112,10 @@ impl Connection {
             return work(self);
         }
         match work(self) {
-            Ok(value) => self.script("COMMIT").map(|()| value),
+            Ok(value) => self.0.end("COMMIT").map(|()| value),
             // The connection is dropped after this error, and waiting on it again would only delay the answer.
             Err(down @ StoreError::Unavailable(_)) => Err(down),
-            Err(error) => self.script("ROLLBACK").and(Err(error)),
+            Err(error) => self.0.end("ROLLBACK").and(Err(error)),
         }
     }
 

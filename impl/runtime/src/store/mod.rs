@@ -76,6 +76,14 @@ impl Storage for Store {
 }
 
 impl Store {
+    /// Waits while the database's server is starting, so that the two can be started in either order.
+    pub(crate) async fn wait_for_server(address: &StoreAddress) {
+        match address {
+            StoreAddress::Sqlite(_) => {}
+            StoreAddress::Postgres(address) => postgres::wait_until_up(address).await,
+        }
+    }
+
     /// Opens the database of `service`, and creates or migrates its tables. This blocks.
     pub(crate) fn open(address: StoreAddress, service: &Name) -> Result<Self> {
         let mut connection = Connection::open(&address, Access::Create)?;

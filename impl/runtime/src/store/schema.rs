@@ -30,7 +30,7 @@ pub(super) fn migrate(connection: &mut Connection, service: &Name) -> Result<Dat
             None => create_identity(connection, service)?,
         };
         for (reached, migration) in (1_usize..).zip(connection.0.migrations()).skip(identity.schema_version) {
-            connection.script(migration)?;
+            connection.0.migrate(migration)?;
             connection.execute("UPDATE lockstep SET schema_version = ?1", &params![reached])?;
         }
         Ok(identity.database)

@@ -73,6 +73,10 @@ impl Table {
         self.columns.iter().map(|column| column.name).join(", ")
     }
 
+    pub(super) fn is_guarded(&self) -> bool {
+        self.columns.iter().any(|column| column.name == REVISION)
+    }
+
     pub(super) fn position(&self, name: &str) -> usize {
         let position = self.columns.iter().position(|column| column.name == name);
         position.unwrap_or_else(|| panic!("{} has no column {name}", self.name))
@@ -109,7 +113,7 @@ impl ColumnSet {
 pub(super) enum Verb {
     /// Takes a key, and gives the columns of its row if there is one.
     Select,
-    /// It is a conflict if the key exists.
+    /// In a guarded table, it is a conflict if the key exists.
     Insert,
     /// In a guarded table, it is a conflict if the new revision is not the stored one's successor.
     Update,
@@ -127,7 +131,25 @@ pub(super) struct Statement {
     pub(super) columns: ColumnSet,
 }
 
+/// A constraint that a write has broken.
+pub(super) enum Violation<'a> {
+    Duplicate { table: &'a str, columns: Vec<&'a str> },
+    Null { table: &'a str, column: &'a str },
+}
+
 impl Statement {
+    /// Whether the violation means that another instance has written a guarded row first. No other one goes away when
+    /// the turn loads again, and the operator needs to see it.
+    pub(super) fn is_conflict(self, violation: &Violation<'_>) -> bool {
+        match violation {
+            Violation::Duplicate { table, columns } => {
+                let key = self.columns().filter(|column| column.is_key).map(|column| column.name);
+                *table == self.table.name && self.table.is_guarded() && key.eq(columns.iter().copied())
+            }
+            Violation::Null { table, column } => *table == self.table.name && *column == REVISION,
+        }
+    }
+
     pub(super) fn columns(self) -> impl Iterator<Item = &'static Column> {
         let all = self.table.columns.iter().enumerate();
         all.filter_map(move |(position, column)| self.columns.contains(position).then_some(column))

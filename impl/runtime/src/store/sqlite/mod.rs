@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 use super::backend::{Access, Backend, Isolation, TIMEOUT, Visitor};
 use super::changes::Changes;
 use super::error::{Result, StoreError};
-use super::table::Statement;
+use super::table::{Statement, Violation};
 use super::value::{Row, Value, params};
 
 const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql")];
@@ -131,7 +131,7 @@ impl Backend for Sqlite {
             let sql = self.statements.entry(write.statement).or_insert_with(|| statements::sql(write.statement));
             let mut prepared = transaction.prepare_cached(sql)?;
             for row in write.values.chunks(write.statement.width()) {
-                prepared.execute(params_from_iter(row))?;
+                prepared.execute(params_from_iter(row)).map_err(|error| error_of_write(write.statement, error))?;
             }
         }
         Ok(transaction.commit()?)
@@ -179,12 +179,29 @@ impl ToSql for Value<'_> {
 
 impl From<rusqlite::Error> for StoreError {
     fn from(error: rusqlite::Error) -> Self {
-        match error.sqlite_extended_error_code() {
-            Some(
-                ffi::SQLITE_CONSTRAINT_PRIMARYKEY | ffi::SQLITE_CONSTRAINT_UNIQUE | ffi::SQLITE_CONSTRAINT_NOTNULL,
-            ) => Self::Conflict,
-            _ => unavailable(error),
+        unavailable(error)
+    }
+}
+
+fn error_of_write(statement: Statement, error: rusqlite::Error) -> StoreError {
+    let message = error.to_string();
+    match violation(error.sqlite_extended_error_code(), &message) {
+        Some(violation) if statement.is_conflict(&violation) => StoreError::Conflict,
+        Some(_) | None => StoreError::Unavailable(message),
+    }
+}
+
+/// SQLite names the columns only in its message: `UNIQUE constraint failed: records.collection, records.key`.
+fn violation(code: Option<i32>, message: &str) -> Option<Violation<'_>> {
+    let (_, names) = message.split_once("constraint failed: ")?;
+    let (table, column) = names.split_once('.')?;
+    match code? {
+        ffi::SQLITE_CONSTRAINT_NOTNULL => Some(Violation::Null { table, column }),
+        ffi::SQLITE_CONSTRAINT_PRIMARYKEY | ffi::SQLITE_CONSTRAINT_UNIQUE => {
+            let columns = names.split(", ").filter_map(|name| Some(name.split_once('.')?.1)).collect();
+            Some(Violation::Duplicate { table, columns })
         }
+        _ => None,
     }
 }
 

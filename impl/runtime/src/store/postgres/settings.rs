@@ -1,0 +1,85 @@
+//! The settings under which statements run.
+//!
+//! Behind a pooler, a session's settings would stay on a connection that other programs get next. There, every
+//! statement runs in a transaction, and the settings are that transaction's alone.
+
+use itertools::Itertools;
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::store::backend::{Access, TIMEOUT};
+
+/// Every statement looks rows up by an index. Statistics would say otherwise of a table that is still small, and
+/// that plan would stay with the prepared statement as the table grows.
+const PLANNER: [&str; 6] = [
+    "enable_seqscan = off",
+    "enable_bitmapscan = off",
+    "enable_hashjoin = off",
+    "enable_mergejoin = off",
+    "plan_cache_mode = force_generic_plan",
+    "jit = off",
+];
+
+/// An instance that is frozen in mid-commit must not keep its locks from the others.
+const WRITER: &str = "idle_in_transaction_session_timeout = '2s'";
+const READER: &str = "default_transaction_read_only = on";
+
+/// It is set in each transaction, because a reload of the server's configuration can change it at any moment. Only
+/// `remote_apply` is stronger than `on`.
+const DURABLE: &str = "set_config('synchronous_commit',
+    CASE current_setting('synchronous_commit') WHEN 'remote_apply' THEN 'remote_apply' ELSE 'on' END, true)";
+
+pub(super) struct Settings {
+    /// What to run once, on a connection that is not pooled.
+    pub(super) session: Option<String>,
+    /// What follows each `BEGIN`.
+    transaction: String,
+    read_only: &'static str,
+}
+
+impl Settings {
+    pub(super) fn new(access: Access, is_pooled: bool) -> Self {
+        // A process that waits for a lock does not notice that its client has given up, and would pile up with others.
+        let lock_timeout = format!("lock_timeout = {}", TIMEOUT.as_millis());
+        let (role, read_only) = if access == Access::Read { (READER, "READ ONLY") } else { (WRITER, "") };
+        let all = PLANNER.into_iter().chain([&lock_timeout, "default_transaction_isolation = 'read committed'", role]);
+        if is_pooled {
+            // A `default_` setting has no effect on a transaction that has begun.
+            let local = all.filter(|setting| !setting.starts_with("default_"));
+            let transaction = local.map(|setting| format!("SET LOCAL {setting};")).join(" ");
+            Self { session: None, transaction, read_only }
+        } else {
+            let session = all.map(|setting| format!("SET {setting};")).join(" ");
+            Self { session: Some(session), transaction: String::new(), read_only }
+        }
+    }
+
+    pub(super) fn begin(&self) -> String {
+        format!("BEGIN ISOLATION LEVEL READ COMMITTED {}; {}", self.read_only, self.transaction)
+    }
+
+    pub(super) fn begin_snapshot(&self) -> String {
+        format!("BEGIN ISOLATION LEVEL REPEATABLE READ {}; {}", self.read_only, self.transaction)
+    }
+
+    /// Begins a transaction whose statements travel together with its `COMMIT`. The client must not cancel those, so
+    /// the server gives up on a slow one by itself. That limit does not apply to the `COMMIT`.
+    pub(super) fn begin_write(&self) -> String {
+        format!("{} SELECT {DURABLE}, set_config('statement_timeout', '{}', true)", self.begin(), TIMEOUT.as_millis())
+    }
+
+    /// As [`begin_write`](Self::begin_write), and takes turns with the other transactions of this name.
+    pub(super) fn begin_serial(&self, name: &str) -> String {
+        format!("{}, {}", self.begin_write(), lock(name))
+    }
+
+    /// Begins a transaction whose statements are sent one by one, and takes turns with all others of its kind.
+    pub(super) fn begin_exclusive(&self) -> String {
+        format!("{} SELECT {DURABLE}, {}", self.begin(), lock("lockstep"))
+    }
+}
+
+/// The lock outlasts the commit, so a sequence number drawn under it is higher than every one that is visible: no
+/// reader's cursor can pass a row that commits late.
+fn lock(name: &str) -> String {
+    format!("pg_advisory_xact_lock({})", xxh3_64(name.as_bytes()) >> 1)
+}
