@@ -88,7 +88,7 @@ compiler:
 
 # What the linters and the tests run.
 tools: $(VENV)/installed $(EXPLORER)/node_modules/.package-lock.json
-	@scripts/need nats-server postgresql pgbouncer spin chromium shellcheck curl jq sqlite3 openssl
+	@scripts/need nats-server postgresql pgbouncer spin chromium shellcheck curl jq sqlite3 openssl socat
 
 $(EXPLORER)/node_modules/.package-lock.json: $(EXPLORER)/package-lock.json
 	@scripts/need npm

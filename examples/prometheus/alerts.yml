@@ -25,6 +25,19 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} cannot use the store of {{ $labels.service }}"
 
+      - alert: LockstepStalled
+        expr: lockstep_stalls > 0
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.service }} on {{ $labels.instance }} cannot go on with some task; `lockstep status` says why"
+
+      - alert: LockstepWarning
+        expr: lockstep_warnings > 0
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.service }} on {{ $labels.instance }} has a warning in `lockstep status`"
+
       - alert: LockstepOutboxStuck
         expr: max by (service, collection) (lockstep_oldest_outbox_event_seconds) > 60
         labels: { severity: warning }

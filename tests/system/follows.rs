@@ -1,15 +1,20 @@
 //! Replicas of JSON events that another program publishes.
 
+use std::collections::BTreeSet;
+
 use async_nats::jetstream::{self, stream};
 use futures_util::TryStreamExt;
 use serde_json::{Value, json};
 
-use crate::harness::{Broker, Deployment, FOLLOWER, Store, until, versions};
+use crate::harness::{Broker, Deployment, FOLLOWER, Store, lockstep, run, until, versions};
 use crate::on_both_stores;
 
 const CZQ: &str = "/v1/replicas/orders/legacy/CZQ";
 
-on_both_stores!(a_follower_keeps_the_whole_event_and_its_numbering);
+on_both_stores!(
+    a_follower_keeps_the_whole_event_and_its_numbering,
+    a_version_that_comes_again_with_other_content_is_a_dead_letter
+);
 
 fn event(version: u64) -> Value {
     json!({"id": "CZQ", "version": version, "price": 10 * version, "seller": {"name": "box office"}})
@@ -41,6 +46,38 @@ async fn a_follower_keeps_the_whole_event_and_its_numbering(store: Store) {
     assert_eq!(versions(&history), [0, 1, 2, 3]);
     assert_eq!(history.iter().map(|step| step["value"].clone()).collect::<Vec<_>>(), [0, 1, 2, 3].map(event));
     assert_eq!(broker.stream.get_info().await.unwrap().config, stream, "the other program's stream was changed");
+}
+
+async fn a_version_that_comes_again_with_other_content_is_a_dead_letter(store: Store) {
+    let deployment = Deployment::new(store, FOLLOWER);
+    let broker = Broker::ticketing(deployment.nats_client().await).await;
+    let repeat = async |version: u64, price: u64| {
+        broker.send("ticket:updated", json!({"id": "CZQ", "version": version, "price": price}).to_string()).await;
+    };
+    // These arrive together: an old version, the latest, a parked one, and a repeat of one that is wrong.
+    for (version, price) in [(0, 0), (1, 10), (3, 30), (0, 1), (1, 11), (3, 31), (3, 31), (1, 10)] {
+        repeat(version, price).await;
+    }
+    let orders = deployment.start("orders").await;
+    let letters = async || orders.list("/v1/dead-letters/orders").await;
+    until("three are kept", async || letters().await.len() >= 3).await;
+    // These find their versions in the store.
+    for (version, price) in [(0, 1), (0, 0), (0, 2), (3, 32), (2, 20)] {
+        repeat(version, price).await;
+    }
+    let history = orders.history_of(CZQ, 4).await;
+    assert_eq!(history.iter().map(|step| &step["value"]["price"]).collect::<Vec<_>>(), [0, 10, 20, 30]);
+    let kept = letters().await;
+    let price =
+        |letter: &Value| serde_json::from_str::<Value>(letter["payload"].as_str().unwrap()).unwrap()["price"].as_u64();
+    assert_eq!(kept.iter().filter_map(price).collect::<BTreeSet<_>>(), [1, 2, 11, 31, 32].into());
+
+    let retry = format!("/v1/dead-letters/orders/{}/retry", kept[0]["id"].as_str().unwrap());
+    let refusal = orders.post(&retry, Value::Null).await.expect(409);
+    assert!(refusal["detail"].as_str().unwrap().contains("with other content"), "{refusal}");
+    assert_eq!(letters().await, kept);
+    let audit = run(lockstep(&["audit", "--config"]).arg(deployment.file(""))).await;
+    assert_eq!(audit.code, Some(0), "{}", audit.stdout);
 }
 
 #[tokio::test]

@@ -194,7 +194,7 @@ async fn an_event_that_cannot_be_stored_stays_pending_however_often_it_fails() {
     assert!(orders.list("/v1/dead-letters/orders").await.is_empty());
 }
 
-fn peak_memory_mib(instance: &mut Instance) -> u64 {
+pub fn peak_memory_mib(instance: &mut Instance) -> u64 {
     let status = std::fs::read_to_string(format!("/proc/{}/status", instance.process().id())).unwrap();
     let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
     peak.trim_end_matches("kB").trim().parse::<u64>().unwrap() / 1024

@@ -9,7 +9,7 @@ use super::table::{self, Column, Item};
 use crate::exit::Exit;
 use crate::output::outln;
 
-/// Show replica lag, parked events, dead letters, and unfinished orders with what each waits for
+/// Show stalls, replica lag, parked events, dead letters, and unfinished orders with what each waits for
 #[derive(clap::Args)]
 pub(crate) struct Args {
     #[command(flatten)]
@@ -52,11 +52,35 @@ fn print(processes: &[(&str, Item)]) -> io::Result<()> {
         }
     }
     table::print_rows(&["service", "process", "nats", "store"], rows)?;
+    print_health(processes)?;
     collections(&services, "owns", "owner", &["collection", "unsent"])?;
     collections(&services, "replicas", "replica", &["collection", "lag", "parked", "dead_letters", "diverged"])?;
     for service in &services {
         backlog(service, "orders", "unfinished", ORDER)?;
         backlog(service, "holds", "held", HOLD)?;
+    }
+    Ok(())
+}
+
+/// Stalls and warnings belong to an instance, so those of every process are shown.
+fn print_health(processes: &[(&str, Item)]) -> io::Result<()> {
+    let mut stalls = Vec::new();
+    let mut warnings = Vec::new();
+    for (url, status) in processes {
+        for service in status.items("services") {
+            let row = |facts: Vec<String>| [vec![service.text("name"), (*url).to_owned()], facts].concat();
+            let facts = |stall: &Item| ["task", "collection", "seconds", "cause"].map(|fact| stall.text(fact)).to_vec();
+            stalls.extend(service.items("stalls").iter().map(facts).map(row));
+            warnings.extend(service.items("warnings").iter().map(|warning| row(vec![warning.text("message")])));
+        }
+    }
+    let tables: [(&[&str], _); 2] = [
+        (&["stalled", "process", "cannot", "collection", "seconds", "cause"], stalls),
+        (&["service", "process", "warning"], warnings),
+    ];
+    for (heads, rows) in tables.into_iter().filter(|(_, rows)| !rows.is_empty()) {
+        outln!()?;
+        table::print_rows(heads, rows)?;
     }
     Ok(())
 }

@@ -1,8 +1,83 @@
-use std::time::SystemTime;
+//! The wall clock, which can jump, beside the monotonic one, which cannot.
+
+use std::sync::LazyLock;
+use std::time::{Duration, Instant, SystemTime};
 
 use inlockstep_protocol::Time;
+
+/// Time synchronisation moves a clock by less than this.
+const SMALLEST_JUMP: Duration = Duration::from_secs(2);
+
+static START: LazyLock<Reading> = LazyLock::new(Reading::now);
 
 /// The wall clock, which the machines get inside their inputs.
 pub(crate) fn now() -> Time {
     Time::default() + SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
+}
+
+/// How long ago something was stored. A time in the future means that the clock has been set back since then.
+pub(crate) fn age(since: Time) -> Duration {
+    let now = now();
+    if since <= now + SMALLEST_JUMP {
+        now.since(since)
+    } else if since <= START.extrapolated() {
+        START.extrapolated().since(since)
+    } else {
+        // It is from before this process, or from another one, so this is all that is known.
+        START.monotonic.elapsed()
+    }
+}
+
+/// Both clocks at one moment.
+pub(crate) struct Reading {
+    wall: Time,
+    monotonic: Instant,
+}
+
+/// How far the wall clock has moved, beyond the time that has passed.
+#[derive(Clone, Copy)]
+pub(crate) enum Jump {
+    Forward(Duration),
+    Back(Duration),
+}
+
+impl Reading {
+    fn now() -> Self {
+        Self { wall: now(), monotonic: Instant::now() }
+    }
+
+    /// A reading to compare later ones with.
+    pub(crate) fn first() -> Self {
+        LazyLock::force(&START);
+        Self::now()
+    }
+
+    /// What the wall clock would say now, had it not jumped since this reading.
+    fn extrapolated(&self) -> Time {
+        self.wall + self.monotonic.elapsed()
+    }
+
+    /// Reads the clocks again, and tells of a jump since the last time.
+    pub(crate) fn renew(&mut self) -> Option<Jump> {
+        let earlier = std::mem::replace(self, Self::now());
+        let expected = earlier.wall + (self.monotonic - earlier.monotonic);
+        if self.wall.since(expected) >= SMALLEST_JUMP {
+            Some(Jump::Forward(self.wall.since(expected)))
+        } else if expected.since(self.wall) >= SMALLEST_JUMP {
+            Some(Jump::Back(expected.since(self.wall)))
+        } else {
+            None
+        }
+    }
+}
+
+impl std::fmt::Display for Jump {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let (direction, by, deadlines) = match *self {
+            Self::Forward(by) => ("forward", by, "earlier"),
+            Self::Back(by) => ("back", by, "later"),
+        };
+        let by = humantime::format_duration(Duration::from_secs(by.as_secs_f64().round() as u64));
+        write!(f, "the clock has jumped {direction} by {by}; orders from before then expire that much {deadlines}")
+    }
 }

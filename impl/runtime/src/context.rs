@@ -1,6 +1,8 @@
 use async_nats::Subscriber;
 use inlockstep_protocol::Name;
 
+use crate::health::Health;
+use crate::last_answers::LastAnswers;
 use crate::store::Store;
 use crate::tasks::Tasks;
 use crate::transport::nats::{Bus, SetupError};
@@ -14,6 +16,8 @@ pub(crate) struct Context {
     pub(crate) store: Store,
     pub(crate) bus: Bus,
     pub(crate) tasks: Tasks,
+    pub(crate) health: Health,
+    pub(crate) answers: LastAnswers,
     /// The subject to which this instance's requests are answered.
     pub(crate) inbox: String,
 }

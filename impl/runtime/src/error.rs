@@ -48,6 +48,17 @@ pub enum Error {
     /// One request names too many units.
     #[error("one request names up to {max} units, and this one has {0}", max = MAX_UNITS_NAMED)]
     TooManyUnits(usize),
+    /// A value has this many bytes, and the NATS server takes no message that would carry it.
+    #[error("the value has {bytes} bytes, and the NATS server's max_payload of {max_payload} leaves room for {room}")]
+    #[non_exhaustive]
+    TooLargeForNats {
+        /// The size of the value.
+        bytes: usize,
+        /// The server's limit on a message.
+        max_payload: usize,
+        /// The largest value of this key that would fit.
+        room: usize,
+    },
     /// A dead letter was tried again, and stays for this reason.
     #[error("the event still cannot be applied: {0}")]
     StillDead(String),

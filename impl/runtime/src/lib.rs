@@ -49,7 +49,9 @@ mod failure_log;
 #[cfg(feature = "harness")]
 #[doc(hidden)]
 pub mod harness;
+mod health;
 mod http;
+mod last_answers;
 mod metrics;
 mod node;
 mod replication;

@@ -35,21 +35,22 @@ impl Tasks {
     /// Runs a task whose error or panic fails the node: without it a service would look alive and do nothing.
     pub(crate) fn spawn_fallible(&self, task: impl Future<Output = Result<(), Fatal>> + Send + 'static) {
         let tasks = self.clone();
-        let guarded = async move {
-            let ended = tasks.stop.run_until_cancelled(AssertUnwindSafe(task).catch_unwind()).await;
-            if let Some(Err(fatal)) =
-                ended.map(|ended| ended.unwrap_or_else(|_| Err(Fatal::new("a task has panicked"))))
-            {
-                let _ = tasks.failure.set(fatal);
-                tasks.stop.cancel();
-            }
-        };
+        let guarded = async move { tasks.stop.run_until_cancelled(tasks.supervise(task)).await };
         self.feeders.spawn(guarded.in_current_span());
     }
 
-    /// Runs a task that finishes its work after the node has been told to stop.
+    /// Runs a task that finishes its work after the node has been told to stop. Its panic fails the node too.
     pub(crate) fn spawn_worker(&self, task: impl Future<Output = ()> + Send + 'static) {
-        self.workers.spawn(task.in_current_span());
+        let tasks = self.clone();
+        self.workers.spawn(async move { tasks.supervise(task.map(Ok)).await }.in_current_span());
+    }
+
+    async fn supervise(&self, task: impl Future<Output = Result<(), Fatal>>) {
+        let ended = AssertUnwindSafe(task).catch_unwind().await;
+        if let Err(fatal) = ended.unwrap_or_else(|_| Err(Fatal::new("a task has panicked"))) {
+            let _ = self.failure.set(fatal);
+            self.stop.cancel();
+        }
     }
 
     pub(crate) fn adopt(&self, thread: JoinHandle<()>) {
@@ -80,4 +81,12 @@ impl Tasks {
         self.workers.close();
         let _ = tokio::time::timeout(LAST_TURNS, self.workers.wait()).await;
     }
+}
+
+#[tokio::test]
+async fn the_panic_of_a_worker_such_as_the_relay_fails_the_node() {
+    let tasks = Tasks::default();
+    tasks.spawn_worker(async { panic!("on purpose") });
+    let failed = tokio::time::timeout(Duration::from_secs(60), tasks.failed()).await;
+    assert_eq!(failed, Ok(Fatal::new("a task has panicked")));
 }

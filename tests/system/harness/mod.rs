@@ -16,6 +16,7 @@ mod example;
 mod instance;
 mod link;
 mod standby;
+mod status;
 mod wait;
 
 pub use api::{Api, Reply, segment};

@@ -1,5 +1,6 @@
 //! Logging in to NATS, and doing with few permissions there.
 
+use std::collections::BTreeSet;
 use std::fs;
 
 use async_nats::{ConnectOptions, jetstream};
@@ -15,6 +16,7 @@ use crate::harness::{Deployment, Store, until};
 use crate::http::{add_units, column};
 
 const PERMISSIONS: &str = include_str!("../../../examples/nats/permissions.conf");
+const MANUAL: &str = include_str!("../../../docs/security.md");
 const SERVICES: [&str; 4] = ["tickets", "orders", "store", "delivery"];
 
 #[tokio::test]
@@ -76,6 +78,49 @@ async fn every_role_works_under_the_permissions_of_the_manual() {
     let intruder = intruder.connect(deployment.nats_url()).await.unwrap();
     intruder.publish("lockstep.events.tickets", "{}".into()).await.unwrap();
     until("NATS refuses what the manual does not allow", async || deployment.nats().log().contains("Violation")).await;
+}
+
+/// The subjects in one column of the manual's table, for a role and the names that its letters stand for.
+fn subjects_in_the_table(role: &str, column: usize, service: &str, participant: &str) -> Vec<String> {
+    let row = MANUAL.lines().find(|line| line.starts_with(&format!("| {role}"))).unwrap();
+    let quoted = row.split('|').nth(column).unwrap().split('`').skip(1).step_by(2);
+    let patterns = quoted.filter(|text| !text.contains(' ')).flat_map(|pattern| {
+        let Some((before, rest)) = pattern.split_once('{') else { return vec![pattern.to_owned()] };
+        let (choices, after) = rest.split_once('}').unwrap();
+        choices.split(',').map(|choice| format!("{before}{choice}{after}")).collect()
+    });
+    let fill = |token: &str| {
+        match token {
+            "NS" => "lockstep",
+            "NS~C" => "lockstep~tickets",
+            "C" => "tickets",
+            "T" => "TICKETING",
+            "S" => service,
+            "P" => participant,
+            other => other,
+        }
+        .to_owned()
+    };
+    patterns.map(|pattern| pattern.split('.').map(fill).collect::<Vec<_>>().join(".")).collect()
+}
+
+#[test]
+fn the_manuals_table_grants_exactly_what_the_tested_permissions_do() {
+    let roles: [&[&str]; 4] = [&["owner"], &["replica", "follower", "coordinator"], &["participant"], &["participant"]];
+    for (service, roles) in SERVICES.into_iter().zip(roles) {
+        let user = PERMISSIONS.split_once(&format!("user: {service},")).unwrap().1;
+        for (column, list) in [(2, "publish = ["), (3, "subscribe = [")] {
+            let granted = user.split_once(list).unwrap().1.split_once(']').unwrap().0;
+            let granted: BTreeSet<_> = granted.split('"').skip(1).step_by(2).map(str::to_owned).collect();
+            let mut listed = BTreeSet::new();
+            for role in roles.iter().chain(&["every service"]) {
+                listed.extend(
+                    ["store", "delivery"].iter().flat_map(|to| subjects_in_the_table(role, column, service, to)),
+                );
+            }
+            assert_eq!(listed, granted, "{service}: {list}");
+        }
+    }
 }
 
 fn jwt(issuer: &KeyPair, subject: &KeyPair, mut nats: Value) -> String {

@@ -88,3 +88,20 @@ async fn sslmode_means_what_it_means_to_libpq() {
         }
     }
 }
+
+/// Debian 12's server cannot shake hands first, so a proxy in front of it does.
+#[tokio::test]
+async fn nats_is_reached_where_the_tls_handshake_comes_first() {
+    let deployment = Deployment::example(Store::Sqlite);
+    make_certificates(deployment.folder());
+    let port = inlockstep_sandbox::Port::claim().unwrap();
+    let listen = format!(
+        "OPENSSL-LISTEN:{},bind=127.0.0.1,reuseaddr,fork,cert=leaf.pem,key=leaf.key,verify=0",
+        port.address().port()
+    );
+    let mut proxy = Command::new("socat");
+    proxy.arg(listen).arg(deployment.nats_url().replace("nats://", "TCP:")).current_dir(deployment.folder());
+    let _proxy = inlockstep_sandbox::Process::spawn(&mut proxy).unwrap();
+    let settings = format!("nats = {{ url = 'tls://{}', ca = 'ca.pem', tls_first = true }}", port.address());
+    both_protocols_work(&*deployment.start_with(&[], &settings).await).await;
+}

@@ -99,7 +99,25 @@ pub struct BeforeFirst {
     first: Version,
 }
 
+/// An event that repeats a stored version with other content. It is poison too, for the same reason.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("version {} is stored already, with other content", .0.version)]
+#[non_exhaustive]
+pub struct Contradiction(Head);
+
+impl Contradiction {
+    /// What a replica is given in the event's place. Each content is a letter of its own, and none blocks the key.
+    pub fn poison(self) -> Input {
+        Input::Poison(Letter::Payload(self.0.fingerprint))
+    }
+}
+
 impl Replica {
+    /// Checks that an event agrees with what is `stored` as its version, applied or parked.
+    pub fn admit_repeat(event: Head, stored: Fingerprint) -> Result<(), Contradiction> {
+        if event.fingerprint == stored { Ok(()) } else { Err(Contradiction(event)) }
+    }
+
     /// Checks that a version can ever be applied.
     pub fn admit(&self, version: Version) -> Result<(), BeforeFirst> {
         if version < self.first { Err(BeforeFirst { version, first: self.first }) } else { Ok(()) }

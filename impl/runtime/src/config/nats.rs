@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use async_nats::{ConnectOptions, ServerAddr};
 use percent_encoding::percent_decode_str;
 use serde::Deserialize;
+use serde::de::{self, Deserializer};
 
 use super::tls;
 use super::{Config, ConfigError, Secret, settings};
@@ -24,6 +25,14 @@ pub struct Nats {
     pub cert: Option<PathBuf>,
     /// The PEM key of that certificate.
     pub key: Option<PathBuf>,
+    /// Whether the TLS handshake comes first, for a server with `handshake_first`.
+    pub tls_first: bool,
+    /// The JetStream domain that has the streams, where the server is a leaf node of it.
+    #[serde(deserialize_with = "domain")]
+    pub domain: Option<String>,
+    /// What the subjects for replies start with, in place of `_INBOX`.
+    #[serde(deserialize_with = "inbox_prefix")]
+    pub inbox_prefix: Option<String>,
     /// How many servers keep a copy of each stream.
     #[serde(deserialize_with = "settings::between::<_, _, 1, 5>")]
     pub replicas: usize,
@@ -40,10 +49,28 @@ impl Default for Nats {
             ca: None,
             cert: None,
             key: None,
+            tls_first: false,
+            domain: None,
+            inbox_prefix: None,
             replicas: 1,
             stream_max_bytes: 1 << 30,
         }
     }
+}
+
+fn is_token(text: &str) -> bool {
+    !text.is_empty()
+        && !text.contains(|letter: char| letter.is_whitespace() || letter.is_control() || ".*>".contains(letter))
+}
+
+fn domain<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
+    let domain = Some(String::deserialize(deserializer)?).filter(|domain| is_token(domain));
+    domain.map(Some).ok_or_else(|| de::Error::custom("a domain is one word, without dots, spaces or wildcards"))
+}
+
+fn inbox_prefix<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
+    let prefix = Some(String::deserialize(deserializer)?).filter(|prefix| prefix.split('.').all(is_token));
+    prefix.map(Some).ok_or_else(|| de::Error::custom("expected a subject without wildcards, such as _INBOX_orders"))
 }
 
 #[derive(PartialEq)]
@@ -114,6 +141,12 @@ impl Config {
         if ca.is_some() || cert.is_some() {
             let tls = tls::client(ca.as_deref(), cert.as_deref().zip(key.as_deref()));
             options = options.require_tls(true).tls_client_config(tls.map_err(|cause| ConfigError::at("nats", cause))?);
+        }
+        if nats.tls_first {
+            options = options.tls_first();
+        }
+        if let Some(prefix) = &nats.inbox_prefix {
+            options = options.custom_inbox_prefix(prefix);
         }
         Ok((options, addresses))
     }

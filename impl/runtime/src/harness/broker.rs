@@ -15,7 +15,7 @@ use serde::de::DeserializeOwned;
 use super::{Failure, Harness, TIMEOUT};
 use crate::driver::Role;
 use crate::replication::digests;
-use crate::replication::owner::relay::Relay;
+use crate::replication::owner::relay::{Published, Relay};
 use crate::replication::owner::stream::Stream;
 use crate::replication::repair::{answering, asking};
 use crate::replication::replica::consumer::Consumer;
@@ -63,7 +63,7 @@ impl Broker {
         let (stream, deliveries) = harness.wait(async {
             Stream::new(bus, collection, owner.database(), &config.nats).ensure().await?;
             let questions = bus.listen(wire::repair_subject(&bus.namespace, collection), None).await?;
-            tokio::spawn(answering::serve(bus.clone(), owner.clone(), collection.clone(), questions));
+            tokio::spawn(answering::serve(bus.clone(), owner.clone(), collection.clone(), questions, <_>::default()));
             let stream = bus.jetstream.get_stream(wire::events_stream(&bus.namespace, collection)).await?;
             Ok((stream, bus.listen(inbox.clone(), None).await?))
         })?;
@@ -94,12 +94,12 @@ impl Broker {
     /// The relay finds this version in the outbox and publishes it. Unless it is `marked`, the relay never hears so.
     pub fn publish(&self, harness: &Harness, key: &Key, version: Version, marked: bool) -> Result<(), Failure> {
         let collection = &self.consumer.source.collection;
-        let mut relay = Relay::new(&harness.bus, &self.owner, std::slice::from_ref(collection));
+        let mut relay = Relay::new(&harness.bus, &self.owner, std::slice::from_ref(collection), &<_>::default());
         harness.wait(async {
             let mut page =
                 relay.unsent(collection.clone(), (String::new(), Version(0)), (Time::MAX, Time::MAX)).await?;
             page.retain(|(_, event)| event.key == *key && event.record.version == version);
-            if !relay.publish(page).await {
+            if relay.publish(page).await != Published::All {
                 return Err(format!("the relay does not publish version {version} of {key}").into());
             }
             if marked {
@@ -151,7 +151,9 @@ impl Broker {
         if own.get(usize::from(bucket.0)) == owners.get(usize::from(bucket.0)) {
             return Ok(None);
         }
-        harness.wait(async { Ok(Some(asking::read_page(&self.replica, source, vec![bucket], None).await?)) })
+        harness.wait(async {
+            Ok(Some(asking::read_page(&self.replica, source, vec![bucket], None, harness.bus.max_payload()).await?))
+        })
     }
 
     /// The question arrives, and this is the owner's answer.

@@ -94,6 +94,7 @@ impl Harness {
             store: DoubtfulStore { store: self.open(name)?, loses_answers: Arc::default() },
             bus: &self.bus,
             metrics: &Metrics::default(),
+            health: &<_>::default(),
             inbox: &tap::inbox(&self.bus, name),
             relay: self.tap.relay.clone(),
             waiters: <_>::default(),

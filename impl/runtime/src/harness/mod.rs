@@ -24,7 +24,7 @@ use tap::Tap;
 use crate::Config;
 pub use crate::driver::Stage;
 use crate::store::{Access, Connection, Store};
-use crate::transport::nats::Bus;
+use crate::transport::nats::{Bus, Connections};
 
 /// How long a server may take over anything.
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -46,7 +46,7 @@ impl Harness {
     /// Connects to NATS, and creates the stores.
     pub fn new(config: Config) -> Result<Self, Failure> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let bus = runtime.block_on(Bus::connect(&config))?;
+        let bus = runtime.block_on(Bus::connect(&config, Connections::One))?;
         let tap = runtime.block_on(Tap::on(&bus))?;
         let mut harness = Self { config, bus, tap, stores: BTreeMap::new(), runtime };
         for service in harness.config.services.keys() {

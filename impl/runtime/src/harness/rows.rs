@@ -111,8 +111,8 @@ fn replica(store: &mut Connection) -> Result<Rows> {
 fn coordinator(store: &mut Connection) -> Result<Rows> {
     let orders = store.all(&format!("SELECT {} FROM orders", ORDERS.column_list()), &[], read_order)?;
     // The timers that the service's own query would fire, if it waited long enough.
-    let armed = coordinator_queries::due(store, Time::MAX, NO_LIMIT)?;
-    Ok(Rows::Coordinator(orders.into_iter().collect(), armed.into_iter().collect()))
+    let armed = coordinator_queries::due(store, &<_>::default(), Time::MAX, NO_LIMIT)?;
+    Ok(Rows::Coordinator(orders.into_iter().collect(), armed.into_iter().map(|timer| timer.order).collect()))
 }
 
 fn participant(store: &mut Connection) -> Result<Rows> {
@@ -128,6 +128,6 @@ fn participant(store: &mut Connection) -> Result<Rows> {
         agree(counters == counted, || format!("pool {name} says {counters:?}, and its units are {counted:?}"))?;
     }
     let holds = holds.into_iter().map(|stored| (stored.order, stored.hold)).collect();
-    let armed = participant_queries::due(store, Time::MAX, NO_LIMIT)?;
-    Ok(Rows::Participant(holds, armed.into_iter().collect(), stock))
+    let armed = participant_queries::due(store, &<_>::default(), Time::MAX, NO_LIMIT)?;
+    Ok(Rows::Participant(holds, armed.into_iter().map(|timer| timer.order).collect(), stock))
 }

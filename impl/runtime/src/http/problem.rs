@@ -66,6 +66,7 @@ codes! {
     Overloaded = "overloaded", SERVICE_UNAVAILABLE, "There is too much work. Nothing was done.";
     StoreUnavailable = "store-unavailable", SERVICE_UNAVAILABLE, "The database failed. A write may have happened; repeat it.";
     NatsUnavailable = "nats-unavailable", SERVICE_UNAVAILABLE, "NATS is not connected.";
+    Stalled = "stalled", SERVICE_UNAVAILABLE, "Some task cannot go on.";
     Stopping = "stopping", SERVICE_UNAVAILABLE, "The process is shutting down.";
     ReplicaBehind = "replica-behind", GATEWAY_TIMEOUT, "The replica did not get that version in time.";
 }
@@ -108,6 +109,7 @@ impl From<Error> for Problem {
             Error::QuoteMissing(_) => Code::QuoteMissing,
             Error::QuoteBehind(_) => Code::ReplicaBehind,
             Error::TooManyUnits(_) => Code::BadBody,
+            Error::TooLargeForNats { .. } => Code::TooLarge,
             Error::StillDead(_) => Code::StillPoison,
             Error::Unavailable(_) => Code::StoreUnavailable,
             Error::Overloaded => Code::Overloaded,

@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 use std::fmt;
 use std::str::FromStr;
 
-use inlockstep_protocol::Time;
+use inlockstep_protocol::{Key, Name, OrderId, Time};
 
 use crate::replication::records::RecordChange;
 use crate::replication::{owner, replica};
@@ -50,9 +50,20 @@ impl FromStr for Position {
 impl Position {
     /// Whether the journals have come this far. After a restore from a backup they may not have.
     pub(crate) fn is_reached(self, connection: &mut Connection) -> Result<bool> {
-        Ok(self.owner <= connection.last_seq(&owner::tables::JOURNAL)?
-            && self.replica.0 <= connection.last_seq(&replica::tables::JOURNAL)?
-            && self.order <= connection.last_seq(&coordinator::tables::JOURNAL)?)
+        let end = Self::last_entries(connection)?;
+        Ok(self.is_within(end))
+    }
+
+    fn is_within(self, end: Self) -> bool {
+        self.owner <= end.owner && self.replica.0 <= end.replica.0 && self.order <= end.order
+    }
+
+    fn last_entries(connection: &mut Connection) -> Result<Self> {
+        Ok(Self {
+            owner: connection.last_seq(&owner::tables::JOURNAL)?,
+            replica: (connection.last_seq(&replica::tables::JOURNAL)?, 0),
+            order: connection.last_seq(&coordinator::tables::JOURNAL)?,
+        })
     }
 
     fn pass(&mut self, change: &Change) {
@@ -106,4 +117,34 @@ pub(crate) fn read(
         changes.push(change);
     }
     Ok((changes, position))
+}
+
+/// What a stretch of the feed is about, without its values.
+pub(super) struct News {
+    pub(super) any: bool,
+    /// The keys to which a replica has applied a version.
+    pub(super) keys: Vec<(Name, Key)>,
+    /// The orders that have entered a phase.
+    pub(super) orders: Vec<OrderId>,
+}
+
+/// Where the journals end, and the news since they ended at `seen`. There is none if anything could have changed: with
+/// nothing seen before, or with `limit` or more changes of one kind.
+pub(super) fn news(
+    connection: &mut Connection,
+    seen: Option<Position>,
+    limit: usize,
+) -> Result<(Position, Option<News>)> {
+    let end = Position::last_entries(connection)?;
+    let Some(seen) = seen.filter(|seen| seen.is_within(end)) else { return Ok((end, None)) };
+    let mut news = News { any: end.owner > seen.owner, keys: Vec::new(), orders: Vec::new() };
+    if end.replica > seen.replica {
+        news.keys = replica::queries::keys_applied_after(connection, seen.replica.0, limit)?;
+    }
+    if end.order > seen.order {
+        let changes = coordinator::queries::changes(connection, PageRequest { after: seen.order, limit })?;
+        news.orders = changes.into_iter().map(|change| change.order).collect();
+    }
+    news.any |= !news.keys.is_empty() || !news.orders.is_empty();
+    Ok((end, Some(news).filter(|news| news.keys.len() < limit && news.orders.len() < limit)))
 }

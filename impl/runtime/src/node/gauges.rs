@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::sync::atomic::AtomicU64;
 
-use inlockstep_protocol::Time;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 
@@ -17,6 +16,8 @@ type Metric = (&'static str, &'static str);
 type Labels = Vec<(&'static str, String)>;
 
 const STORE_UP: Metric = ("store_up", "Whether the service's store can be used");
+const STALLS: Metric = ("stalls", "Tasks of this instance that cannot go on");
+const WARNINGS: Metric = ("warnings", "Warnings in this instance's status");
 const OUTBOX: Metric = ("outbox_events", "Events that NATS has not acknowledged");
 const OUTBOX_AGE: Metric = ("oldest_outbox_event_seconds", "Age of the oldest event that NATS has not acknowledged");
 const LAG: Metric = ("replica_lag", "Events in the stream that the replica has not acknowledged");
@@ -32,7 +33,7 @@ impl Node {
     /// What this process has counted and what its stores hold, in Prometheus's text format.
     pub(crate) async fn scrape(&self) -> String {
         let services = status::of(self, 0).await;
-        let mut gauges = Gauges { families: BTreeMap::new(), now: clock::now() };
+        let mut gauges = Gauges { families: BTreeMap::new() };
         services.iter().for_each(|status| gauges.add_service(status));
 
         let mut registry = self.metrics().registry();
@@ -49,15 +50,16 @@ impl Node {
 
 struct Gauges {
     families: BTreeMap<Metric, Family<Labels, Gauge<u64, AtomicU64>>>,
-    now: Time,
 }
 
 impl Gauges {
     /// What cannot be read is left out, since a zero would say that all is well.
-    fn add_service(&mut self, Status { service, stored, streams, .. }: &Status) {
+    fn add_service(&mut self, Status { service, stored, streams, stalls, warnings, .. }: &Status) {
         let own = vec![("service", service.to_string())];
         let with = |label, value: &str| [own.clone(), vec![(label, value.to_owned())]].concat();
         self.set(STORE_UP, &own, stored.is_ok().into());
+        self.set(STALLS, &own, stalls.len() as u64);
+        self.set(WARNINGS, &own, warnings.len() as u64);
         for stream in streams {
             let labels = with("collection", stream.collection.as_str());
             stream.lag.inspect(|lag| self.set(LAG, &labels, *lag));
@@ -82,7 +84,7 @@ impl Gauges {
 
     fn waiting(&mut self, [count, age]: [Metric; 2], labels: &Labels, waiting: &Backlog) {
         self.set(count, labels, waiting.count);
-        self.set(age, labels, waiting.since.map_or(0, |since| self.now.since(since).as_secs()));
+        self.set(age, labels, waiting.since.map_or(0, |since| clock::age(since).as_secs()));
     }
 
     fn set(&mut self, metric: Metric, labels: &Labels, value: u64) {

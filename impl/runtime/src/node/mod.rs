@@ -9,6 +9,7 @@ mod service;
 pub(crate) mod status;
 mod stock;
 mod waiting;
+pub(crate) mod watcher;
 pub(crate) mod wiring;
 
 use std::collections::BTreeMap;
@@ -23,7 +24,7 @@ pub(crate) use service::Service;
 
 use crate::metrics::Metrics;
 use crate::tasks::Tasks;
-use crate::transport::nats::Bus;
+use crate::transport::nats::{Bus, Connections};
 use crate::{Config, Error, Fatal};
 
 /// Some of a deployment's services, running in this process. Clones are handles on the same services.
@@ -47,7 +48,9 @@ impl Node {
     /// stored, and goes on once it is back.
     pub async fn start(config: &Config, services: &[&str]) -> Result<Self, Fatal> {
         let names = config.select(services)?;
-        let bus = Bus::connect(config).await?;
+        let mut settings = names.iter().map(|name| &config.services[name]);
+        let uses_streams = settings.any(|service| !service.owns.is_empty() || service.replicas().next().is_some());
+        let bus = Bus::connect(config, if uses_streams { Connections::Two } else { Connections::One }).await?;
         let metrics = Metrics::default();
         let tasks = Tasks::default();
         let stop_on_drop = tasks.stop_on_drop();

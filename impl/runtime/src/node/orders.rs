@@ -7,11 +7,13 @@ use inlockstep_protocol::replication::Version;
 use inlockstep_protocol::reservation::coordinator::{Input, Outcome, Signal};
 use inlockstep_protocol::reservation::{BadOrder, Order, Phase, Placement, Quote, Quoted, Terms};
 use inlockstep_protocol::{Json, OrderId};
-use tokio::time::{Instant, timeout_at};
+use tokio::sync::watch;
+use tokio::time::Instant;
 
 use super::Node;
 use super::service::Service;
 use super::waiting::deadline;
+use super::watcher::Topic;
 use crate::driver::Queue;
 use crate::replication::replica::queries as replica_queries;
 use crate::reservation::coordinator::queries;
@@ -20,8 +22,9 @@ use crate::reservation::coordinator::waiters::is_at_rest;
 use crate::store::{self, Connection};
 use crate::{Error, clock};
 
-/// How often a waiting client looks whether another instance has moved its order on.
-const LOOK_EVERY: Duration = Duration::from_millis(150);
+/// Most orders come to rest in this process, and within this time. Only a client that waits longer also watches the store,
+/// for what another instance does.
+const LOCAL_FOR: Duration = Duration::from_millis(150);
 
 impl Node {
     /// Places an order, and waits up to `wait` for it to be committed, aborted or held. It goes on after that.
@@ -79,13 +82,19 @@ impl Node {
             (Outcome::TooLate, Some(order)) => return Err(Error::AlreadyDecided(id.clone(), order.phase)),
             (_, order) => order.ok_or_else(|| unknown(id))?,
         };
+        let mut stored_news = None;
         while !is_awaited(order.phase) && Instant::now() < deadline && !self.draining().is_cancelled() {
-            let news = match timeout_at(deadline.min(Instant::now() + LOOK_EVERY), waiter.next()).await {
-                Ok(news) => news.filter(|news| is_awaited(news.phase)),
-                // The turn is stored, so a store that fails now leaves the answer at the state so far.
-                Err(_) => self.order(id).await.ok(),
+            let local_news = match &mut stored_news {
+                None => self.within(deadline.min(Instant::now() + LOCAL_FOR), waiter.next()).await.flatten(),
+                Some(news) => self.within(deadline, watch::Receiver::changed(news)).await.and(None),
             };
-            order = news.unwrap_or(order);
+            if let Some(rested) = local_news {
+                order = if is_awaited(rested.phase) { rested } else { order };
+            } else {
+                stored_news.get_or_insert_with(|| service.watcher.subscribe(Topic::Order(id.clone())));
+                // The turn is stored, so a store that fails now leaves the answer at the state so far.
+                order = self.order(id).await.unwrap_or(order);
+            }
         }
         Ok((finished.outcome, order))
     }
@@ -112,8 +121,13 @@ impl Node {
         let is_known = |all: &Option<Vec<Quoted>>| {
             all.as_ref().is_none_or(|all| all.iter().any(is_refused) || !all.contains(&Quoted::Behind))
         };
-        let mut all: Vec<_> =
-            self.read_until(service, wait, read, is_known).await?.into_iter().flatten().zip(quotes).collect();
+        let mut all: Vec<_> = self
+            .read_until(service, Topic::AnyChange, wait, read, is_known)
+            .await?
+            .into_iter()
+            .flatten()
+            .zip(quotes)
+            .collect();
         // A refusal is reported ahead of a wait that could not have helped.
         all.sort_by_key(|(quoted, _)| !is_refused(quoted));
         let stamp = |(quoted, quote)| match quoted {

@@ -8,7 +8,8 @@ use inlockstep_protocol::{Key, Name};
 
 use super::Node;
 use super::service::Service;
-use crate::driver::Queue;
+use super::watcher::Topic;
+use crate::driver::{Finished, Queue};
 use crate::replication::owner::queries as owner_queries;
 use crate::replication::owner::role::{self as owner_role, OwnerRole};
 use crate::replication::replica::job::Job;
@@ -16,6 +17,9 @@ use crate::replication::replica::queries::{self as replica_queries, DeadLetter};
 use crate::replication::replica::role::ReplicaRole;
 use crate::store::Connection;
 use crate::{Error, clock};
+
+/// More than what an event or a page of repair adds to a key and its value.
+const ENVELOPE_BYTES: usize = 1024;
 
 /// A write that succeeded.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -37,9 +41,11 @@ impl Node {
         content: Content,
         condition: Condition,
     ) -> Result<Written, Error> {
+        let queue = self.owner(collection)?.1;
+        self.refuse_if_too_large(key, &content)?;
         let input = owner::Input { key: key.clone(), content, condition };
         let job = owner_role::Job { collection: collection.clone(), at: clock::now(), input };
-        let finished = self.owner(collection)?.1.call(job).await?;
+        let finished = queue.call(job).await?;
         match (finished.outcome, finished.view) {
             (owner::Outcome::PreconditionFailed, latest) => {
                 let live = latest.filter(|record| record.content != Content::Deleted);
@@ -47,6 +53,17 @@ impl Node {
             }
             (owner::Outcome::Missing, _) | (_, None) => Err(Error::NotFound(format!("record {key:?} in {collection}"))),
             (outcome, Some(record)) => Ok(Written { outcome, record }),
+        }
+    }
+
+    /// A value that no message can carry would be acknowledged, and never reach a replica.
+    fn refuse_if_too_large(&self, key: &Key, content: &Content) -> Result<(), Error> {
+        let max_payload = self.0.bus.max_payload();
+        // A page of repair names the key twice, and JSON may escape each of its bytes.
+        let room = max_payload.saturating_sub(ENVELOPE_BYTES + 4 * key.as_str().len());
+        match content.value().map(|value| value.as_str().len()) {
+            Some(bytes) if bytes > room => Err(Error::TooLargeForNats { bytes, max_payload, room }),
+            Some(_) | None => Ok(()),
         }
     }
 
@@ -69,9 +86,11 @@ impl Node {
         wait: Duration,
     ) -> Result<Option<Record>, Error> {
         let service = self.service_with_replica(service, collection)?;
+        let topic = Topic::Replica(collection.clone(), key.clone());
         let (collection, key) = (collection.clone(), key.clone());
         let read = move |connection: &mut Connection| replica_queries::latest(connection, &collection, &key);
-        self.read_until(service, wait, read, |found| found.as_ref().map(|record| record.version) >= at_least).await
+        self.read_until(service, topic, wait, read, |found| found.as_ref().map(|record| record.version) >= at_least)
+            .await
     }
 
     /// Tries a dead letter's payload again, as under today's configuration. If it is an event now, the letter goes.
@@ -82,7 +101,10 @@ impl Node {
         let replicated = service.replicas.get(collection);
         let source = replicated.ok_or_else(|| Error::StillDead(format!("the service no longer keeps {collection}")))?;
         let event = source.source.event(&payload).map_err(Error::StillDead)?;
-        let outcome = queue.call(Job::event(collection.clone(), event, clock::now())).await?.outcome;
+        let Finished { outcome, view } = queue.call(source.source.job(event)).await?;
+        if let Some(contradiction) = view.contradiction {
+            return Err(Error::StillDead(contradiction.to_string()));
+        }
         if outcome == replica::Outcome::Deferred {
             return Err(Error::StillDead("an earlier version is missing".to_owned()));
         }

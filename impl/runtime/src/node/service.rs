@@ -8,9 +8,13 @@ use inlockstep_protocol::Name;
 use tokio::sync::{Notify, mpsc};
 
 use super::identity::Claim;
+use super::watcher::Watcher;
 use super::wiring::Wiring;
+use crate::clock::Reading;
 use crate::context::Context;
 use crate::driver::{Driver, Queue, Role};
+use crate::health::Health;
+use crate::last_answers::LastAnswers;
 use crate::metrics::Metrics;
 use crate::replication::owner::relay::{self, Unsent};
 use crate::replication::owner::role::OwnerRole;
@@ -26,13 +30,15 @@ use crate::tasks::Tasks;
 use crate::transport::nats::Bus;
 use crate::{Config, Fatal, config};
 
-const CHECK_STORE_EVERY: Duration = Duration::from_secs(1);
+const CHECK_EVERY: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
 pub(crate) struct Service {
     pub(crate) name: Name,
     pub(crate) settings: config::Service,
     pub(crate) store: Store,
+    pub(crate) health: Health,
+    pub(super) watcher: Watcher,
     /// Notified after each of this process's batches. Another instance's commits are seen only by looking.
     pub(super) committed: Arc<Notify>,
     pub(super) replicas: BTreeMap<Name, KeptCollection>,
@@ -57,6 +63,8 @@ impl Service {
             store: open_store(config, name).await?,
             bus: bus.clone(),
             tasks: tasks.clone(),
+            health: Health::default(),
+            answers: LastAnswers::default(),
             inbox: bus.client.new_inbox(),
         };
         let (relay, fresh) = mpsc::channel(relay::QUEUE);
@@ -73,13 +81,15 @@ impl Service {
         // Only now, so that an instance that is refused has sent nothing.
         service.coordinator.iter().for_each(|queue| coordinator::tasks::start_timers(&context, queue));
         service.participant.iter().for_each(|queue| participant::tasks::start_timers(&context, queue));
+        tasks.spawn(service.watcher.clone().run(service.store.clone(), service.committed.clone()));
+        tasks.spawn(watch_clock(service.health.clone(), Reading::first()));
         tasks.spawn_fallible(watch_store(context));
         Ok(service)
     }
 
     /// Starts what takes clients' inputs, which works without NATS.
     async fn start_drivers(context: &Context, metrics: &Metrics, relay: mpsc::Sender<Unsent>) -> Result<Self, Fatal> {
-        let Context { service, config, store, bus, inbox, .. } = context;
+        let Context { service, config, store, bus, health, inbox, .. } = context;
         let mut replicas = BTreeMap::new();
         for source in Source::all(context.settings()).collect::<Vec<_>>() {
             replicas.insert(source.collection.clone(), KeptCollection::open(context, source).await?);
@@ -93,6 +103,7 @@ impl Service {
             store: store.clone(),
             bus,
             metrics,
+            health,
             inbox,
             relay,
             waiters: waiters.clone(),
@@ -103,6 +114,8 @@ impl Service {
             name: service.clone(),
             settings: context.settings().clone(),
             store: store.clone(),
+            health: health.clone(),
+            watcher: Watcher::default(),
             committed,
             replicas,
             waiters,
@@ -167,10 +180,19 @@ fn start_driver<R: Role>(context: &Context, driver: Option<Driver<R, Store, Bus>
     Ok(Some(queue))
 }
 
+async fn watch_clock(health: Health, mut clocks: Reading) {
+    loop {
+        tokio::time::sleep(CHECK_EVERY).await;
+        if let Some(jump) = clocks.renew() {
+            health.warn(jump.to_string());
+        }
+    }
+}
+
 /// Ends if the database is no longer the one that was opened. A restart then starts from the new one.
 async fn watch_store(Context { service, store, .. }: Context) -> Result<(), Fatal> {
     loop {
-        tokio::time::sleep(CHECK_STORE_EVERY).await;
+        tokio::time::sleep(CHECK_EVERY).await;
         store.retry_writing().await;
         if let Err(refused @ StoreError::Refused(_)) = store.check().await {
             return Err(Fatal::of(&service, refused));

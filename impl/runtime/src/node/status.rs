@@ -7,6 +7,7 @@ use inlockstep_protocol::{DatabaseId, Name, OrderId};
 use super::Node;
 use super::service::Service;
 use crate::config;
+use crate::health::Stall;
 use crate::replication::repair::asking::Diverged;
 use crate::replication::replica::queries::Unapplied;
 use crate::replication::{owner, replica};
@@ -20,6 +21,8 @@ pub(crate) struct Status {
     pub(crate) stored: Result<Stored>,
     /// In the order of [`Stored::replicas`].
     pub(crate) streams: Vec<Stream>,
+    pub(crate) stalls: Vec<Stall>,
+    pub(crate) warnings: Vec<String>,
 }
 
 /// What a service's store says. Each part is empty for a role that the service lacks.
@@ -62,7 +65,14 @@ async fn of_service(service: &Service, examples: usize) -> Status {
         }
     });
     let (stored, streams) = tokio::join!(stored, join_all(streams));
-    Status { service: service.name.clone(), database: service.store.database().clone(), stored, streams }
+    Status {
+        service: service.name.clone(),
+        database: service.store.database().clone(),
+        stored,
+        streams,
+        stalls: service.health.stalls(),
+        warnings: service.health.warnings(),
+    }
 }
 
 /// Every query touches only what is waiting, so its cost does not grow with what is done.

@@ -11,6 +11,7 @@ use tokio::sync::{Notify, mpsc};
 use crate::Config;
 use crate::driver::{Driver, Effects, Role};
 use crate::failure_log::FailureLog;
+use crate::health::Health;
 use crate::metrics::Metrics;
 use crate::replication::owner::effects::OwnerEffects;
 use crate::replication::owner::relay::Unsent;
@@ -75,6 +76,7 @@ pub(crate) struct Wiring<'a, S> {
     pub(crate) store: S,
     pub(crate) bus: &'a Bus,
     pub(crate) metrics: &'a Metrics,
+    pub(crate) health: &'a Health,
     /// The subject to which this instance's requests are answered.
     pub(crate) inbox: &'a str,
     pub(crate) relay: mpsc::Sender<Unsent>,
@@ -118,7 +120,7 @@ impl<S: Clone> Wiring<'_, S> {
             effects: Box::new(effects),
             meter: self.metrics.role(self.service, R::NAME, R::outcomes()),
             committed: self.committed.clone(),
-            failures: FailureLog::default(),
+            failures: FailureLog::new(self.health, None).on_demand(),
         }
     }
 }

@@ -10,11 +10,13 @@ use super::owner::stream::Stream;
 use super::repair::answering;
 use super::repair::asking::{Diverged, Repair};
 use super::replica::consumer::Consumer;
+use super::replica::progress;
 use super::replica::role::ReplicaRole;
 use super::replica::source::Source;
 use crate::Fatal;
 use crate::context::Context;
 use crate::driver::Queue;
+use crate::failure_log::FailureLog;
 
 /// A collection that a service replicates or follows.
 #[derive(Clone)]
@@ -39,11 +41,13 @@ impl KeptCollection {
 
     /// Starts its consumers and its repair.
     pub(crate) async fn connect(&self, context: &Context, queue: &Queue<ReplicaRole>) -> Result<(), Fatal> {
-        let Context { config, store, bus, tasks, .. } = context;
+        let Context { config, store, bus, tasks, health, .. } = context;
+        let failures = || FailureLog::new(health, Some(&self.source.collection));
         for consumer in &self.consumers {
             context.fail_if_refused(consumer.ensure().await)?;
             let _entered = collection_span(&self.source.collection).entered();
-            tasks.spawn(consumer.clone().run(queue.clone()));
+            tasks.spawn(consumer.clone().run(queue.clone(), failures()));
+            tasks.spawn(progress::watch(consumer.clone(), health.clone()));
             if self.source.follows.is_none() {
                 let repair = Repair {
                     bus: bus.clone(),
@@ -52,7 +56,7 @@ impl KeptCollection {
                     queue: queue.clone(),
                     diverged: self.diverged.clone(),
                 };
-                tasks.spawn(repair.run(config.timing.repair_every));
+                tasks.spawn(repair.run(config.timing.repair_every, failures()));
             }
         }
         Ok(())
@@ -61,17 +65,18 @@ impl KeptCollection {
 
 /// Starts the keeping of each owned collection's stream, the answers to repair, and the relay of `fresh` events.
 pub(crate) async fn connect_owner(context: &Context, fresh: mpsc::Receiver<Unsent>) -> Result<(), Fatal> {
-    let Context { config, store, bus, tasks, .. } = context;
+    let Context { config, store, bus, tasks, health, .. } = context;
     let collections = &context.settings().owns;
     for collection in collections {
         let mut stream = Stream::new(bus, collection, store.database(), &config.nats);
         context.fail_if_refused(stream.ensure().await)?;
         let requests = context.listen_shared(wire::repair_subject(&bus.namespace, collection)).await?;
         let _entered = collection_span(collection).entered();
-        tasks.spawn(stream.keep());
-        tasks.spawn(answering::serve(bus.clone(), store.clone(), collection.clone(), requests));
+        let failures = || FailureLog::new(health, Some(collection));
+        tasks.spawn(stream.keep(failures()));
+        tasks.spawn(answering::serve(bus.clone(), store.clone(), collection.clone(), requests, failures().on_demand()));
     }
-    tasks.spawn_worker(Relay::new(bus, store, collections).run(fresh));
+    tasks.spawn_worker(Relay::new(bus, store, collections, health).run(fresh, FailureLog::new(health, None)));
     Ok(())
 }
 

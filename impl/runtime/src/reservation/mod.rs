@@ -2,6 +2,7 @@
 //! its committed turns, and the `tasks` that feed it.
 
 pub(crate) mod coordinator;
+mod pacing;
 pub(crate) mod participant;
 mod subscription;
 #[cfg(test)]

@@ -15,6 +15,7 @@ use crate::http::paging::{Cursor, Limit, Seconds};
 use crate::http::problem::{Code, Problem};
 use crate::http::table::{Call, Route, Table};
 use crate::node::feed::{self, Position};
+use crate::node::watcher::Topic;
 use crate::replication::records::RecordChange;
 use crate::reservation::coordinator::queries::PhaseChange;
 use crate::store::Connection;
@@ -75,7 +76,8 @@ async fn list(Call { node, path, query, .. }: Call<ServicePath, Reading>) -> Res
     }
     let read = move |connection: &mut Connection| feed::read(connection, position, query.limit.0);
     let wait = Seconds::or(query.wait, Duration::ZERO);
-    let (changes, position) = node.read_until(service, wait, read, |(changes, _)| !changes.is_empty()).await?;
+    let (changes, position) =
+        node.read_until(service, Topic::AnyChange, wait, read, |(changes, _)| !changes.is_empty()).await?;
     let items = changes.into_iter().map(|change| match change {
         feed::Change::Written(change) | feed::Change::Applied(change) => {
             let RecordChange { collection, key, record, .. } = change;

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::health::Stall;
 use crate::http::answer::{Exposition, Reply};
 use crate::http::problem::{Code, Problem};
 use crate::http::table::{Call, Nothing, Route, Table};
@@ -13,7 +14,7 @@ use crate::http::table::{Call, Nothing, Route, Table};
 pub(super) fn add(table: &mut Table) {
     table.add(Route::get("/healthz", "checkHealth", "Succeed while the process runs"), health);
     let route = Route::get("/readyz", "checkReadiness", "Succeed while every store is usable");
-    table.add(route.refuses(&[Code::StoreUnavailable, Code::NatsUnavailable]), readiness);
+    table.add(route.refuses(&[Code::StoreUnavailable, Code::NatsUnavailable, Code::Stalled]), readiness);
     table.add(Route::get("/metrics", "getMetrics", "Read the metrics, for Prometheus"), metrics);
 
     // The document describes its own route too, so it is filled in once that is added.
@@ -28,14 +29,15 @@ pub(super) fn add(table: &mut Table) {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Requirements {
-    /// With `nats`, the connection to NATS must be up too.
+    /// With `nats`, the connection to NATS must be up too. With `progress`, no task may be stalled either.
     require: Option<Requirement>,
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 enum Requirement {
     Nats,
+    Progress,
 }
 
 /// A probe's success.
@@ -53,6 +55,13 @@ async fn readiness(Call { node, query, .. }: Call<Nothing, Requirements>) -> Res
     node.ready().await?;
     if query.require.is_some() && !node.is_connected() {
         return Err(Code::NatsUnavailable.because("NATS is not connected"));
+    }
+    if query.require == Some(Requirement::Progress) {
+        for service in node.services() {
+            if let Some(Stall { task, cause, .. }) = service.health.stalls().first() {
+                return Err(Code::Stalled.because(format_args!("{} cannot {task}: {cause}", service.name)));
+            }
+        }
     }
     Ok(Reply::ok(Probed { status: "ok" }))
 }

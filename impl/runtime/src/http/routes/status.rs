@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::holds::Hold;
 use super::orders::OrderSummary;
+use crate::health::Stall;
 use crate::http::answer::Reply;
 use crate::http::problem::Problem;
 use crate::http::table::{Call, Route, Table};
@@ -33,6 +34,10 @@ struct Status {
 struct ServiceStatus {
     name: Name,
     database: DatabaseId,
+    /// What this instance of it cannot do at the moment.
+    stalls: Vec<StallStatus>,
+    /// What else its operator should know, from the last ten minutes.
+    warnings: Vec<Warning>,
     /// Why its store cannot be used. The members after this one are then empty.
     store_error: Option<String>,
     owns: Vec<OwnerStatus>,
@@ -41,6 +46,23 @@ struct ServiceStatus {
     orders: Option<UnfinishedOrders>,
     /// Null unless it is a participant.
     holds: Option<UndecidedHolds>,
+}
+
+/// Something that stalls no task, and is not as it should be.
+#[derive(Serialize, JsonSchema)]
+struct Warning {
+    message: String,
+}
+
+/// A task that cannot go on.
+#[derive(Serialize, JsonSchema)]
+struct StallStatus {
+    /// What it cannot do, such as `publish events`.
+    task: String,
+    collection: Option<Name>,
+    cause: String,
+    /// For how long it has been so.
+    seconds: u64,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -92,7 +114,7 @@ async fn get(Call { node, .. }: Call) -> Result<Reply<Status>, Problem> {
 }
 
 impl From<status::Status> for ServiceStatus {
-    fn from(status::Status { service, database, stored, streams }: status::Status) -> Self {
+    fn from(status::Status { service, database, stored, streams, stalls, warnings }: status::Status) -> Self {
         let store_error = stored.as_ref().err().map(ToString::to_string);
         let Stored { unsent, replicas, orders, oldest_orders, holds, oldest_holds } = stored.unwrap_or_default();
         let replicas = replicas.into_iter().zip(streams).map(|(replica, stream)| ReplicaStatus {
@@ -106,6 +128,16 @@ impl From<status::Status> for ServiceStatus {
         Self {
             name: service,
             database,
+            stalls: stalls
+                .into_iter()
+                .map(|Stall { task, collection, cause, since, .. }| StallStatus {
+                    task,
+                    collection,
+                    cause,
+                    seconds: since.elapsed().as_secs(),
+                })
+                .collect(),
+            warnings: warnings.into_iter().map(|message| Warning { message }).collect(),
             store_error,
             owns: unsent
                 .into_iter()

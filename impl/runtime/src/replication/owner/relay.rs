@@ -5,6 +5,8 @@
 
 use std::time::Duration;
 
+use async_nats::jetstream::context::{PublishError, PublishErrorKind};
+use async_nats::jetstream::{self, ErrorCode};
 use futures_util::future::join_all;
 use inlockstep_protocol::replication::{Event, Version};
 use inlockstep_protocol::{Key, Name, Time, wire};
@@ -15,6 +17,7 @@ use super::queries;
 use super::tables::OUTBOX;
 use crate::clock;
 use crate::failure_log::FailureLog;
+use crate::health::Health;
 use crate::store::{Changes, Storage, Store, StoreError, cells};
 use crate::transport::encode;
 use crate::transport::nats::Bus;
@@ -31,6 +34,15 @@ const GRACE: Duration = Duration::from_secs(1);
 
 pub(crate) type Unsent = (Name, Event);
 
+/// How much of a page the stream has acknowledged.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Published {
+    All,
+    /// The others are too large for this server, which says nothing of the events after them.
+    AllThatFit,
+    NotAll,
+}
+
 pub(crate) struct Relay {
     bus: Bus,
     store: Store,
@@ -40,22 +52,21 @@ pub(crate) struct Relay {
 }
 
 impl Relay {
-    pub(crate) fn new(bus: &Bus, store: &Store, collections: &[Name]) -> Self {
+    pub(crate) fn new(bus: &Bus, store: &Store, collections: &[Name], health: &Health) -> Self {
         Self {
             bus: bus.clone(),
             store: store.clone(),
             collections: collections.to_vec(),
             acknowledged: Vec::new(),
-            publishing: FailureLog::default(),
+            publishing: FailureLog::new(health, None).on_demand(),
         }
     }
 
     /// Runs until the owner's driver has stopped, and its last events are out.
-    pub(crate) async fn run(mut self, mut fresh: mpsc::Receiver<Unsent>) {
+    pub(crate) async fn run(mut self, mut fresh: mpsc::Receiver<Unsent>, mut reading: FailureLog) {
         let mut sweeps = tokio::time::interval(SWEEP_EVERY);
         sweeps.set_missed_tick_behavior(MissedTickBehavior::Delay);
         let mut page = Vec::new();
-        let mut reading = FailureLog::default();
         // What an earlier run left behind goes out at once, and ahead of its successors.
         reading.note("read the outbox", self.sweep(Duration::ZERO, &fresh).await);
         loop {
@@ -72,32 +83,42 @@ impl Relay {
         reading.note("read the outbox", self.mark().await);
     }
 
-    /// Publishes a page in one pipeline, and says whether all of it was acknowledged.
-    pub(crate) async fn publish(&mut self, page: Vec<Unsent>) -> bool {
+    /// Publishes a page in one pipeline.
+    pub(crate) async fn publish(&mut self, page: Vec<Unsent>) -> Published {
         if page.is_empty() || !self.bus.is_connected() {
-            return false;
+            return Published::NotAll;
         }
         let pipeline = async {
             let mut pending = Vec::with_capacity(page.len());
             for (collection, event) in &page {
-                let sent = self
-                    .bus
-                    .jetstream
-                    .publish(wire::events_subject(&self.bus.namespace, collection), encode(event))
-                    .await;
+                let subject = wire::events_subject(&self.bus.namespace, collection);
+                let sent = self.bus.jetstream.publish(subject, encode(event)).await;
                 pending.push(async move { sent?.await });
             }
             join_all(pending).await
         };
-        let Ok(answers) = timeout(PAGE_TIMEOUT, pipeline).await else { return false };
+        let Ok(answers) = timeout(PAGE_TIMEOUT, pipeline).await else {
+            self.publishing.note("publish events", Err::<(), _>("NATS does not read what is sent to it"));
+            return Published::NotAll;
+        };
+        let mut published = Published::All;
         let mut result = Ok(());
         for ((collection, event), answer) in page.into_iter().zip(answers) {
             match answer {
                 Ok(_) => self.acknowledged.push((collection, event.key, event.record.version)),
-                Err(error) => result = Err(error),
+                Err(error) if is_too_large(&error) => {
+                    let Event { key, record } = event;
+                    result = result.and(Err(format!("version {} of {key:?} in {collection}: {error}", record.version)));
+                    published = published.max(Published::AllThatFit);
+                }
+                Err(error) => {
+                    result = Err(error.to_string());
+                    published = Published::NotAll;
+                }
             }
         }
-        self.publishing.note("publish events", result).is_some()
+        self.publishing.note("publish events", result);
+        published
     }
 
     /// Removes the events that the stream has acknowledged from the outbox.
@@ -128,9 +149,9 @@ impl Relay {
                 let page = self.unsent(collection.clone(), after, young).await?;
                 let Some((_, last)) = page.last() else { break };
                 after = (last.key.to_string(), last.record.version);
-                let is_out = self.publish(page).await;
+                let published = self.publish(page).await;
                 self.mark().await?;
-                if !is_out {
+                if published == Published::NotAll {
                     break;
                 }
             }
@@ -150,4 +171,11 @@ impl Relay {
         });
         read.await
     }
+}
+
+/// For the server's `max_payload`, or for the stream's own `max_msg_size`.
+fn is_too_large(error: &PublishError) -> bool {
+    let refusal = std::error::Error::source(error).and_then(|cause| cause.downcast_ref::<jetstream::Error>());
+    error.kind() == PublishErrorKind::MaxPayloadExceeded
+        || refusal.is_some_and(|refusal| refusal.error_code() == ErrorCode::STREAM_MESSAGE_EXCEEDS_MAXIMUM)
 }

@@ -9,9 +9,10 @@ use serde_json::json;
 
 use crate::config::Nats;
 use crate::failure_log::FailureLog;
-use crate::transport::nats::{Bus, DESCRIPTION, SetupError};
+use crate::transport::nats::{Bus, DESCRIPTION, RawInfo, SetupError, overlay};
 
 const CHECK_EVERY: Duration = Duration::from_secs(1);
+const OUR_SETTINGS: &[&str] = &["description", "subjects", "max_bytes", "num_replicas", "discard"];
 
 pub(crate) struct Stream {
     bus: Bus,
@@ -54,15 +55,18 @@ impl Stream {
             // Settings that an operator has made, such as placement, stay.
             Ok(Info { config, .. }) => {
                 self.purge_foreign_events(&config).await?;
-                let Config { description, subjects, max_bytes, num_replicas, discard, .. } = self.wanted.clone();
-                ("UPDATE", Config { description, subjects, max_bytes, num_replicas, discard, ..config })
+                let raw = self.bus.api::<RawInfo>(format!("STREAM.INFO.{name}"), &json!({})).await?;
+                let raw = raw.map_err(|error| SetupError::of(format_args!("stream {name}"), &error))?;
+                ("UPDATE", overlay(raw.config, &self.wanted, OUR_SETTINGS))
             }
-            Err(error) if error.error_code() == ErrorCode::STREAM_NOT_FOUND => ("CREATE", self.wanted.clone()),
+            Err(error) if error.error_code() == ErrorCode::STREAM_NOT_FOUND => ("CREATE", json!(self.wanted)),
             Err(error) => return Err(SetupError::of(format_args!("stream {name}"), &error)),
         };
         let info = self.bus.api::<Info>(format!("STREAM.{verb}.{name}"), &config).await?.map_err(|error| {
-            let settings =
-                format!("nats.replicas = {} and nats.stream_max_bytes = {}", config.num_replicas, config.max_bytes);
+            let settings = format!(
+                "nats.replicas = {} and nats.stream_max_bytes = {}",
+                self.wanted.num_replicas, self.wanted.max_bytes
+            );
             SetupError::of(format_args!("NATS refuses stream {name} with {settings}"), &error)
         })?;
         match self.differences(&info.config).join(", ") {
@@ -100,8 +104,7 @@ impl Stream {
         settings.into_iter().filter(|(_, same)| !same).map(|(setting, _)| setting).collect()
     }
 
-    pub(crate) async fn keep(mut self) {
-        let mut failures = FailureLog::default();
+    pub(crate) async fn keep(mut self, mut failures: FailureLog) {
         loop {
             tokio::time::sleep(CHECK_EVERY).await;
             self.bus.connected().await;

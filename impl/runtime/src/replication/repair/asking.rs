@@ -29,6 +29,9 @@ const SAMPLES: usize = 3;
 const SAMPLE_PAUSE: Duration = Duration::from_millis(100);
 /// A backlog that is at least this long and shrinking is left to the stream, which is faster.
 const LONG_BACKLOG: u64 = 2000;
+/// The bytes of a survey beyond its asks, which include every bucket and two keys, and of an ask beyond its key.
+const SURVEY_OVERHEAD: usize = 2560;
+const ASK_OVERHEAD: usize = 96;
 const DIVERGED_SHOWN: usize = 20;
 
 /// The keys on which a replica contradicted its owner in the last whole round.
@@ -56,8 +59,7 @@ pub(crate) struct Repair {
 }
 
 impl Repair {
-    pub(crate) async fn run(self, every: Duration) {
-        let mut failures = FailureLog::default();
+    pub(crate) async fn run(self, every: Duration, mut failures: FailureLog) {
         sleep(every.min(FIRST_ROUND_AFTER)).await;
         loop {
             self.bus.connected().await;
@@ -115,7 +117,8 @@ impl Repair {
         let mut after = None;
         let mut fetched = 0;
         loop {
-            let survey = read_page(&self.store, self.consumer.source.clone(), buckets.clone(), after.clone()).await?;
+            let source = self.consumer.source.clone();
+            let survey = read_page(&self.store, source, buckets.clone(), after.clone(), self.bus.max_payload()).await?;
             let page_end = survey.through.clone();
             let findings: Findings = if buckets.is_empty() && survey.asks.is_empty() {
                 Findings::default()
@@ -151,18 +154,26 @@ impl Repair {
     }
 }
 
-/// What the replica has of the next keys in these buckets.
+/// What the replica has of the next keys in these buckets, as far as one message can carry.
 pub(crate) async fn read_page(
     store: &Store,
     source: Source,
     buckets: Vec<Bucket>,
     after: Option<Key>,
+    max_payload: usize,
 ) -> Result<Survey, StoreError> {
     let read = store.read(move |connection| {
-        let states = queries::replica_keys(connection, &source.collection, &buckets, after.as_ref())?;
-        let last = states.keys().next_back().cloned();
-        let mut survey =
-            Survey { buckets, after, through: last.filter(|_| states.len() == PAGE_KEYS), ..Survey::default() };
+        let mut states = queries::replica_keys(connection, &source.collection, &buckets, after.as_ref())?;
+        let mut is_cut = states.len() == PAGE_KEYS;
+        // JSON may escape each byte of a key.
+        let size = |key: &Key| ASK_OVERHEAD + 2 * key.as_str().len();
+        let mut bytes = SURVEY_OVERHEAD + states.keys().map(size).sum::<usize>();
+        while bytes > max_payload && states.len() > 1 {
+            bytes -= states.pop_last().map_or(0, |(key, _)| size(&key));
+            is_cut = true;
+        }
+        let through = states.keys().next_back().filter(|_| is_cut).cloned();
+        let mut survey = Survey { buckets, after, through, ..Survey::default() };
         for (key, state) in states {
             match repair::ask(&source.rules, &key, &state) {
                 Some(ask) => survey.asks.push(ask),

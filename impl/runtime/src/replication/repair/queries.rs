@@ -22,17 +22,16 @@ fn bucket_mask(buckets: &[Bucket]) -> String {
     (0..Bucket::COUNT).map(|bucket| if buckets.contains(&Bucket(bucket)) { '1' } else { '0' }).collect()
 }
 
-/// The owner's next page of keys in these buckets.
+/// Up to `limit` of the owner's keys. They come from the index alone: SQLite would read through each row's value to
+/// reach its bucket, so the caller works that out from the key.
 pub(super) fn owner_keys(
     connection: &mut Connection,
     collection: &Name,
-    buckets: &[Bucket],
     after: Option<&Key>,
+    limit: usize,
 ) -> Result<Vec<Key>> {
-    let sql =
-        format!("SELECT key FROM records WHERE collection = ?1 AND key > ?2 AND {IN_BUCKETS} ORDER BY key LIMIT ?4");
-    let parameters = params![collection, after.map_or("", Key::as_str), bucket_mask(buckets), PAGE_KEYS];
-    connection.all(&sql, &parameters, |row| row.get("key"))
+    let sql = "SELECT key FROM records WHERE collection = ?1 AND key > ?2 ORDER BY key LIMIT ?3";
+    connection.all(sql, &params![collection, after.map_or("", Key::as_str), limit], |row| row.get("key"))
 }
 
 /// The owner's latest version of a key, and the fingerprint of what it wrote as `version`.

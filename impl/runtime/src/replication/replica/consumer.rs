@@ -4,24 +4,38 @@ use std::time::Duration;
 
 use async_nats::jetstream::ErrorCode;
 use async_nats::jetstream::consumer::{self, AckPolicy, DeliverPolicy, Info, IntoConsumerConfig, pull};
-use async_nats::jetstream::stream::{self, RetentionPolicy};
 use futures_util::StreamExt;
 use inlockstep_protocol::replication::{Fingerprint, Start, Subscription};
 use inlockstep_protocol::{DatabaseId, Name, wire};
 use serde_json::json;
 
+use super::followed::FollowedStream;
 use super::role::ReplicaRole;
 use super::source::Source;
 use crate::Config;
 use crate::driver::{Origin, Queue};
 use crate::failure_log::FailureLog;
-use crate::transport::nats::{Bus, DESCRIPTION, SetupError};
+use crate::transport::nats::{Bus, DESCRIPTION, RawInfo, SetupError, overlay};
 
 /// Fetched events use up their acknowledgement wait while they queue, so no more are fetched than a batch takes.
 const FETCH_EVENTS: usize = 1024;
-const HEARTBEAT: Duration = Duration::from_secs(1);
+/// A server cuts off a client that has 64 MB unread.
+const FETCH_BYTES: usize = 4 << 20;
 const FETCH_EXPIRES: Duration = Duration::from_secs(5);
+/// This many heartbeats are asked for within the time of one fetch.
+const HEARTBEATS: u32 = 5;
 const RETRY_AFTER: Duration = Duration::from_millis(250);
+/// An update leaves all other settings as an operator has made them.
+const OUR_SETTINGS: &[&str] = &[
+    "ack_wait",
+    "max_ack_pending",
+    "max_deliver",
+    "deliver_policy",
+    "ack_policy",
+    "filter_subject",
+    "backoff",
+    "inactive_threshold",
+];
 
 #[derive(Clone)]
 pub(crate) struct Consumer {
@@ -79,7 +93,7 @@ impl Consumer {
         }
     }
 
-    async fn info(&self) -> Result<Option<Info>, SetupError> {
+    pub(super) async fn info(&self) -> Result<Option<Info>, SetupError> {
         match self.bus.api(format!("CONSUMER.INFO.{}.{}", self.stream, self.name), &json!({})).await? {
             Ok(info) => Ok(Some(info)),
             Err(error) if error.error_code() == ErrorCode::CONSUMER_NOT_FOUND => Ok(None),
@@ -97,6 +111,7 @@ impl Consumer {
     pub(crate) async fn ensure(&self) -> Result<Info, SetupError> {
         let Self { stream, name, .. } = self;
         let mut changed = String::new();
+        let mut config = json!(self.wanted.clone().into_consumer_config());
         match self.info().await? {
             // What another database acknowledged is not in this one, so this one starts from the beginning.
             Some(info) if info.config.description != self.wanted.description => {
@@ -107,12 +122,20 @@ impl Consumer {
             }
             Some(info) => match self.differences(&info.config) {
                 none if none.is_empty() => return Ok(info),
-                settings => changed = format!("a new {settings} for "),
+                settings => {
+                    changed = format!("a new {settings} for ");
+                    let raw = self.bus.api::<RawInfo>(format!("CONSUMER.INFO.{stream}.{name}"), &json!({})).await?;
+                    let raw = raw.map_err(|error| SetupError::of(format_args!("consumer {name}"), &error))?;
+                    config = overlay(raw.config, &config, OUR_SETTINGS);
+                }
             },
-            None if self.source.follows.is_some() => self.refuse_work_queue().await?,
-            None => {}
+            None => {
+                if let Some(objection) = self.followed_stream().await?.and_then(|it| it.objection(self.subject())) {
+                    return Err(SetupError::Refused(objection));
+                }
+            }
         }
-        let request = json!({"stream_name": stream, "config": self.wanted.clone().into_consumer_config()});
+        let request = json!({"stream_name": stream, "config": config});
         let created = self.bus.api::<Info>(format!("CONSUMER.CREATE.{stream}.{name}"), &request).await?;
         let refused =
             |error| SetupError::of(format_args!("NATS refuses {changed}consumer {name} of stream {stream}"), &error);
@@ -125,16 +148,16 @@ impl Consumer {
         }
     }
 
-    /// A work queue deletes what is acknowledged, and those events are another program's.
-    async fn refuse_work_queue(&self) -> Result<(), SetupError> {
-        let name = &self.stream;
-        match self.bus.api::<stream::Info>(format!("STREAM.INFO.{name}"), &json!({})).await? {
-            Ok(info) if info.config.retention == RetentionPolicy::WorkQueue => Err(SetupError::Refused(format!(
-                "stream {name} is a work queue, so following it would delete its events"
-            ))),
-            Ok(_) => Ok(()),
-            Err(error) => Err(SetupError::of(format_args!("stream {name}"), &error)),
+    /// The stream's settings, if it is another program's.
+    pub(super) async fn followed_stream(&self) -> Result<Option<FollowedStream>, SetupError> {
+        if self.source.follows.is_none() {
+            return Ok(None);
         }
+        FollowedStream::read(&self.bus, &self.stream).await.map(Some)
+    }
+
+    pub(super) fn subject(&self) -> &str {
+        &self.wanted.filter_subject
     }
 
     fn differences(&self, actual: &consumer::Config) -> String {
@@ -153,10 +176,8 @@ impl Consumer {
     }
 
     /// Feeds the driver. After any failure it starts from [`ensure`](Self::ensure), since NATS may have lost everything.
-    pub(crate) async fn run(self, queue: Queue<ReplicaRole>) {
-        let mut failures = FailureLog::default();
+    pub(crate) async fn run(self, queue: Queue<ReplicaRole>, mut failures: FailureLog) {
         loop {
-            self.bus.connected().await;
             if let Some(info) = failures.note("subscribe", self.ensure().await) {
                 let ended = self.pull(info, &queue).await;
                 tracing::debug!(cause = ended.err().map(|error| error.to_string()), "subscribing again");
@@ -166,9 +187,15 @@ impl Consumer {
     }
 
     async fn pull(&self, info: Info, queue: &Queue<ReplicaRole>) -> Result<(), async_nats::Error> {
+        // The server copies its own limits into the consumer, and refuses every larger pull. Zero is no limit.
+        let within = |wanted: usize, limit: i64| if limit > 0 { wanted.min(limit as usize) } else { wanted };
+        let consumer::Config { max_batch, max_bytes, max_expires, .. } = info.config;
+        let events = within(FETCH_EVENTS, max_batch);
+        let bytes = within(FETCH_BYTES.max(2 * self.bus.max_payload()), max_bytes);
+        let expires = if max_expires.is_zero() { FETCH_EXPIRES } else { FETCH_EXPIRES.min(max_expires) };
         let consumer = consumer::Consumer::new(self.wanted.clone(), info, self.bus.jetstream.clone());
-        let fetches =
-            consumer.stream().max_messages_per_batch(FETCH_EVENTS).heartbeat(HEARTBEAT).expires(FETCH_EXPIRES);
+        let fetches = consumer.stream().max_messages_per_batch(events).max_bytes_per_batch(bytes);
+        let fetches = fetches.expires(expires).heartbeat(expires / HEARTBEATS);
         let mut entries = fetches.messages().await?;
         while let Some(entry) = entries.next().await {
             let entry = entry?.message;

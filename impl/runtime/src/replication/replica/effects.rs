@@ -4,7 +4,7 @@ use inlockstep_protocol::replication::Head;
 use inlockstep_protocol::replication::replica::{Input, Outcome};
 use tracing::{debug, error};
 
-use super::job::{Job, Payload};
+use super::job::Job;
 use super::role::ReplicaRole;
 use crate::driver::{Effects, Finished};
 use crate::transport::{Address, Post};
@@ -20,11 +20,12 @@ impl Effects<ReplicaRole> for ReplicaEffects {
     fn finished(&self, job: &Job, finished: &Finished<ReplicaRole>) {
         let collection = job.subject.collection.as_str();
         let key = job.subject.key_text();
-        match (finished.outcome, job.input, &job.payload) {
-            (Outcome::DeadLetter, _, Payload::Poison { reason, .. }) => {
+        match (finished.outcome, job.input) {
+            (Outcome::DeadLetter, _) => {
+                let reason = finished.view.poison(job).map(|(reason, _)| reason);
                 error!(collection, key, reason, "an event can never be applied, and is kept as a dead letter");
             }
-            (outcome, Input::Event(head), _) => {
+            (outcome, Input::Event(head)) => {
                 debug!(collection, key, version = head.version.0, outcome = outcome.name(), "turn");
             }
             (outcome, ..) => debug!(collection, key, outcome = outcome.name(), "turn"),

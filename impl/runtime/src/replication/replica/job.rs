@@ -19,6 +19,8 @@ pub(crate) struct Job {
     pub(crate) at: Time,
     pub(crate) input: Input,
     pub(crate) payload: Payload,
+    /// Whether it is another program's event, of which no owner vouches that each version has one content.
+    pub(crate) is_followed: bool,
 }
 
 /// The bytes that the machine's input stands for. The machine itself sees only their fingerprint.
@@ -31,15 +33,27 @@ pub(crate) enum Payload {
 impl Job {
     pub(crate) fn event(collection: Name, Event { key, record }: Event, at: Time) -> Self {
         let subject = Subject { collection, key: Some(key) };
-        Self { subject, at, input: Input::Event(record.head()), payload: Payload::Content(record.content) }
+        Self {
+            subject,
+            at,
+            input: Input::Event(record.head()),
+            payload: Payload::Content(record.content),
+            is_followed: false,
+        }
     }
 
     pub(crate) fn poison(subject: Subject, letter: Letter, reason: String, bytes: Bytes, at: Time) -> Self {
-        Self { subject, at, input: Input::Poison(letter), payload: Payload::Poison { reason, bytes } }
+        Self {
+            subject,
+            at,
+            input: Input::Poison(letter),
+            payload: Payload::Poison { reason, bytes },
+            is_followed: false,
+        }
     }
 
     pub(crate) fn drop_letter(subject: Subject, letter: Letter, at: Time) -> Self {
-        Self { subject, at, input: Input::Drop(letter), payload: Payload::None }
+        Self { subject, at, input: Input::Drop(letter), payload: Payload::None, is_followed: false }
     }
 }
 

@@ -2,7 +2,9 @@
 
 pub(crate) mod consumer;
 pub(crate) mod effects;
+mod followed;
 pub(crate) mod job;
+pub(crate) mod progress;
 pub(crate) mod queries;
 pub(crate) mod role;
 pub(crate) mod source;

@@ -142,6 +142,13 @@ pub(crate) fn changes(
     Ok(changes)
 }
 
+/// The keys of up to `limit` turns after `seq` that applied a version.
+pub(crate) fn keys_applied_after(connection: &mut Connection, seq: i64, limit: usize) -> Result<Vec<(Name, Key)>> {
+    let sql =
+        "SELECT collection, key FROM replica_journal WHERE seq > ?1 AND through IS NOT NULL ORDER BY seq LIMIT ?2";
+    connection.all(sql, &params![seq, limit], |row| Ok((row.get("collection")?, row.get("key")?)))
+}
+
 /// Up to `limit` stored versions of a key, starting at `from`.
 pub(super) fn heads_from(
     connection: &mut Connection,

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use bytes::Bytes;
 use inlockstep_protocol::Name;
 use inlockstep_protocol::replication::repair::Bucket;
-use inlockstep_protocol::replication::replica::{Input, Letter, Outcome, Replica, State};
-use inlockstep_protocol::replication::{Event, Head, Version};
+use inlockstep_protocol::replication::replica::{Contradiction, Input, Letter, Outcome, Replica, State};
+use inlockstep_protocol::replication::{Event, Fingerprint, Head, Version};
 use inlockstep_protocol::turn::Received;
 
 use super::job::{Job, Payload, Subject};
@@ -29,6 +29,31 @@ pub(crate) struct ReplicatedKey {
     loaded: Option<Head>,
     loaded_dead: BTreeSet<Letter>,
     parked_unloaded: i64,
+    /// What is stored as each version that a followed event of this batch claims to be.
+    stored: BTreeMap<Version, Fingerprint>,
+}
+
+pub(crate) struct View {
+    /// The last version applied.
+    pub(crate) latest: Option<Version>,
+    /// Why the job's event was taken as poison.
+    pub(crate) contradiction: Option<Contradiction>,
+}
+
+impl View {
+    /// What the machine was given for a job.
+    fn input(&self, job: &Job) -> Input {
+        self.contradiction.map_or(job.input, Contradiction::poison)
+    }
+
+    /// The reason and the bytes to keep, if the job was poison.
+    pub(super) fn poison<'j>(&self, job: &'j Job) -> Option<(String, &'j [u8])> {
+        match (&job.payload, self.contradiction) {
+            (Payload::Poison { reason, bytes }, _) => Some((reason.clone(), bytes)),
+            (Payload::Content(content), Some(why)) => Some((why.to_string(), content.value()?.as_str().as_bytes())),
+            (Payload::Content(_) | Payload::None, _) => None,
+        }
+    }
 }
 
 impl ReplicaRole {
@@ -73,11 +98,36 @@ impl ReplicaRole {
     }
 }
 
+/// Loads what is stored as the versions that followed events may repeat.
+fn load_repeated(connection: &mut Connection, slots: &mut Slots<Subject, ReplicatedKey>, jobs: &[&Job]) -> Result<()> {
+    let mut keys = Vec::new();
+    for Job { subject, input, .. } in jobs.iter().filter(|job| job.is_followed) {
+        let ReplicatedKey { state, .. } = &slots[subject].state;
+        if let Input::Event(Head { version, .. }) = *input
+            && (Some(version) <= state.version() || state.parked.contains_key(&version))
+        {
+            keys.push(params![&subject.collection, subject.key_text(), version]);
+        }
+    }
+    connection.select_columns(&JOURNAL, &["fingerprint"], keys, |row| {
+        slots[&Subject::read(row)?].state.stored.insert(row.get("version")?, row.get("fingerprint")?);
+        Ok(())
+    })
+}
+
+/// Why a followed event cannot be taken, given what its key has stored.
+fn contradiction(key: &ReplicatedKey, job: &Job) -> Option<Contradiction> {
+    let Input::Event(event) = job.input else { return None };
+    Replica::admit_repeat(event, *key.stored.get(&event.version)?).err()
+}
+
 fn load_letters(connection: &mut Connection, slots: &mut Slots<Subject, ReplicatedKey>, jobs: &[&Job]) -> Result<()> {
-    let ids = jobs.iter().filter_map(|job| match job.input {
-        Input::Poison(letter) | Input::Drop(letter) => Some(params![letter_id(&job.subject, letter)]),
-        Input::Event(_) => None,
+    let ids = jobs.iter().filter_map(|job| {
+        let input = contradiction(&slots[&job.subject].state, job).map_or(job.input, Contradiction::poison);
+        let (Input::Poison(letter) | Input::Drop(letter)) = input else { return None };
+        Some(params![letter_id(&job.subject, letter)])
     });
+    let ids: Vec<_> = ids.collect();
     connection.select_columns(&DEAD_LETTERS, &["collection", "key", "letter"], ids, |row| {
         if let Some(slot) = slots.get_mut(&Subject::read(row)?) {
             let letter = row.get("letter")?;
@@ -95,7 +145,7 @@ impl Role for ReplicaRole {
     type Rows = Slots<Subject, ReplicatedKey>;
     type Outcome = Outcome;
     type Message = Head;
-    type View = Option<Version>;
+    type View = View;
 
     fn outcomes() -> impl Iterator<Item = &'static str> {
         Outcome::ALL.iter().map(|outcome| outcome.name())
@@ -119,21 +169,28 @@ impl Role for ReplicaRole {
                 loaded: latest,
                 loaded_dead: BTreeSet::new(),
                 parked_unloaded: row.get("parked")?,
+                stored: BTreeMap::new(),
             };
             found.push((Subject::read(row)?, Slot::loaded(row.get("revision")?, None, replicated)));
             Ok(())
         })?;
         slots.extend(found);
         self.load_parked(connection, &mut slots, jobs)?;
+        load_repeated(connection, &mut slots, jobs)?;
         load_letters(connection, &mut slots, jobs)?;
         Ok(slots)
     }
 
     fn step<'j>(&self, slots: &mut Self::Rows, job: &'j Job) -> SteppedTurn<'j, Self> {
         let slot = &mut slots[&job.subject];
-        let stepped = Received::new(&job.input).load(&mut slot.state.state).step(&self.rules(&job.subject.collection));
+        let contradiction = contradiction(&slot.state, job);
+        let input = contradiction.map_or(job.input, Contradiction::poison);
+        let stepped = Received::new(&input).load(&mut slot.state.state).step(&self.rules(&job.subject.collection));
         slot.note(&stepped);
-        SteppedTurn { job, stepped, view: slot.state.state.version() }
+        if let (Input::Event(event), true) = (input, job.is_followed && stepped.changed()) {
+            slot.state.stored.insert(event.version, event.fingerprint);
+        }
+        SteppedTurn { job, stepped, view: View { latest: slot.state.state.version(), contradiction } }
     }
 
     #[deny(unused_variables, reason = "a field that is not stored must not compile")]
@@ -141,8 +198,13 @@ impl Role for ReplicaRole {
         let mut changes = Changes::new(&JOURNAL);
         let mut deltas = Deltas::default();
         for (subject, slot) in changed_slots(slots) {
-            let ReplicatedKey { state: State { latest, parked, dead }, loaded, loaded_dead, parked_unloaded } =
-                &slot.state;
+            let ReplicatedKey {
+                state: State { latest, parked, dead },
+                loaded,
+                loaded_dead,
+                parked_unloaded,
+                stored: _,
+            } = &slot.state;
             let (version, fingerprint) = latest.map(|Head { version, fingerprint }| (version, fingerprint)).unzip();
             let row = cells! {
                 collection: &subject.collection,
@@ -168,8 +230,8 @@ impl Role for ReplicaRole {
 }
 
 fn write_journal_entry<'a>(turn: &'a SteppedTurn<'_, ReplicaRole>, changes: &mut Changes<'a>) {
-    let Job { subject, at, input, payload } = turn.job;
-    let (head, letter) = match *input {
+    let Job { subject, at, payload, .. } = turn.job;
+    let (head, letter) = match turn.view.input(turn.job) {
         Input::Event(head) => (Some(head), None),
         Input::Poison(letter) | Input::Drop(letter) => (None, Some(letter)),
     };
@@ -179,10 +241,10 @@ fn write_journal_entry<'a>(turn: &'a SteppedTurn<'_, ReplicaRole>, changes: &mut
         key: subject.key_text(),
         version,
         fingerprint,
-        value: if let Payload::Content(content) = payload { content.value() } else { None },
+        value: if let (Payload::Content(content), None) = (payload, letter) { content.value() } else { None },
         letter,
         outcome: turn.stepped.outcome().name(),
-        through: turn.view.filter(|latest| version.is_some_and(|version| version <= *latest)),
+        through: turn.view.latest.filter(|latest| version.is_some_and(|version| version <= *latest)),
         at: *at,
     };
     changes.insert(&JOURNAL, entry);
@@ -210,13 +272,13 @@ fn write_new_letters<'a>(
     changes: &mut Changes<'a>,
 ) {
     let mut written = BTreeSet::new();
-    for SteppedTurn { job: Job { subject, at, input, payload }, .. } in journalled(turns) {
-        let (&Input::Poison(letter), Payload::Poison { reason, bytes }) = (input, payload) else { continue };
+    for SteppedTurn { job: job @ Job { subject, at, .. }, view, .. } in journalled(turns) {
+        let (Input::Poison(letter), Some((reason, payload))) = (view.input(job), view.poison(job)) else { continue };
         let ReplicatedKey { state, loaded_dead, .. } = &slots[subject].state;
         let id = letter_id(subject, letter);
         if state.dead.contains(&letter) && !loaded_dead.contains(&letter) && written.insert(id.clone()) {
             let (collection, key) = (&subject.collection, subject.key_text());
-            changes.insert(&DEAD_LETTERS, cells! { id, collection, key, letter, at: *at, reason, payload: &bytes[..] });
+            changes.insert(&DEAD_LETTERS, cells! { id, collection, key, letter, at: *at, reason, payload });
         }
     }
 }

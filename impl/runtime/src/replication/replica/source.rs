@@ -56,7 +56,7 @@ impl Source {
 
     pub(crate) fn read(&self, payload: Bytes) -> Job {
         match self.event(&payload) {
-            Ok(event) => Job::event(self.collection.clone(), event, clock::now()),
+            Ok(event) => self.job(event),
             Err(reason) => {
                 let (key, letter) = match self.identify(&payload) {
                     Ok((key, version)) => (Some(key), Letter::Version(version)),
@@ -66,6 +66,10 @@ impl Source {
                 Job::poison(subject, letter, reason, payload, clock::now())
             }
         }
+    }
+
+    pub(crate) fn job(&self, event: Event) -> Job {
+        Job { is_followed: self.follows.is_some(), ..Job::event(self.collection.clone(), event, clock::now()) }
     }
 
     pub(crate) fn event(&self, payload: &[u8]) -> Result<Event, String> {

@@ -5,6 +5,8 @@ use inlockstep_protocol::reservation::{Order, Phase};
 use inlockstep_protocol::{Name, OrderId, Time};
 
 use super::tables::{ORDERS, read_order};
+use crate::reservation::pacing::DueTimer;
+use crate::reservation::timers::Place;
 use crate::store::{Backlog, Connection, Page, PageRequest, Result, Weigh, params};
 
 /// Only unfinished orders have a timer. `seq + 0` keeps the planner on that small index, and off the whole table.
@@ -46,10 +48,27 @@ pub(crate) fn order(connection: &mut Connection, id: &OrderId) -> Result<Option<
     connection.one(&sql, &params![id], |row| Ok(read_order(row)?.1))
 }
 
-/// Up to `limit` orders whose timers are due by `now`, the earliest first.
-pub(crate) fn due(connection: &mut Connection, now: Time, limit: usize) -> Result<Vec<OrderId>> {
-    let sql = "SELECT id FROM orders WHERE due <= ?1 ORDER BY due LIMIT ?2";
-    connection.all(sql, &params![now, limit], |row| row.get("id"))
+/// Up to `limit` timers past the place `after` that are due by `now`.
+pub(crate) fn due(connection: &mut Connection, after: &Place, now: Time, limit: usize) -> Result<Vec<DueTimer>> {
+    // The placement can have a megabyte, and says nothing of whom the order waits for.
+    let sql =
+        "SELECT id, due, phase, reason, parts, CAST(NULL AS TEXT) AS placement, created_at, expires_at FROM orders
+               WHERE due >= ?1 AND due <= ?3 AND (due > ?1 OR id || '' > ?2) ORDER BY due, id || '' LIMIT ?4";
+    connection.all(sql, &params![after.0, &after.1, now, limit], |row| {
+        let mut timer = DueTimer { order: row.get("id")?, due: row.get("due")?, asks: Vec::new(), deadline: None };
+        // A row that cannot be read is fired, so that the driver reports it.
+        if let Ok((_, order)) = read_order(row) {
+            timer.asks = order.waits_for().map(Name::to_string).collect();
+            timer.deadline = order.phase.decision().is_none().then_some(order.expires_at);
+        }
+        Ok(timer)
+    })
+}
+
+/// Up to `limit` orders whose next resend is set for after `time`. A held order resends nothing.
+pub(super) fn resending_after(connection: &mut Connection, time: Time, limit: usize) -> Result<Vec<OrderId>> {
+    let sql = "SELECT id FROM orders WHERE due > ?1 AND phase <> 'held' ORDER BY due LIMIT ?2";
+    connection.all(sql, &params![time, limit], |row| row.get("id"))
 }
 
 /// The orders in each phase that is not final.

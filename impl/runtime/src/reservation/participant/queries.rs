@@ -4,7 +4,12 @@ use inlockstep_protocol::reservation::stock::{Counts, Unit};
 use inlockstep_protocol::{OrderId, PoolName, Time, UnitId};
 
 use super::tables::{HOLDS, StoredHold, UNITS, read_counts, read_hold, read_unit};
+use crate::reservation::pacing::DueTimer;
+use crate::reservation::timers::Place;
 use crate::store::{Backlog, Connection, Page, PageRequest, Result, Weigh, params};
+
+/// Whom a hold's timer asks. No participant can have this name.
+pub(super) const COORDINATOR: &str = "the coordinator";
 
 impl Weigh for (PoolName, Counts) {}
 
@@ -49,10 +54,24 @@ pub(crate) fn hold(connection: &mut Connection, order: &OrderId) -> Result<Optio
     connection.one(&sql, &params![order], read_hold)
 }
 
-/// Up to `limit` orders whose holds' timers are due by `now`, the earliest first.
-pub(crate) fn due(connection: &mut Connection, now: Time, limit: usize) -> Result<Vec<OrderId>> {
-    let sql = "SELECT order_id FROM holds WHERE due <= ?1 ORDER BY due LIMIT ?2";
-    connection.all(sql, &params![now, limit], |row| row.get("order_id"))
+/// Up to `limit` timers past the place `after` that are due by `now`.
+pub(crate) fn due(connection: &mut Connection, after: &Place, now: Time, limit: usize) -> Result<Vec<DueTimer>> {
+    let sql = "SELECT order_id, due FROM holds
+               WHERE due >= ?1 AND due <= ?3 AND (due > ?1 OR order_id || '' > ?2) ORDER BY due, order_id || '' LIMIT ?4";
+    connection.all(sql, &params![after.0, &after.1, now, limit], |row| {
+        Ok(DueTimer {
+            order: row.get("order_id")?,
+            due: row.get("due")?,
+            asks: vec![COORDINATOR.into()],
+            deadline: None,
+        })
+    })
+}
+
+/// Up to `limit` orders whose hold's next inquiry is set for after `time`.
+pub(super) fn asking_after(connection: &mut Connection, time: Time, limit: usize) -> Result<Vec<OrderId>> {
+    let sql = "SELECT order_id FROM holds WHERE due > ?1 ORDER BY due LIMIT ?2";
+    connection.all(sql, &params![time, limit], |row| row.get("order_id"))
 }
 
 /// The holds that wait for a decision, by order id. Only they have a timer, and `|| ''` keeps the planner on that index.

@@ -1,6 +1,7 @@
 //! What feeds a participant besides its clients: the coordinator's messages, and timers.
 
 use async_nats::Message;
+use futures_util::StreamExt;
 use inlockstep_protocol::reservation::participant::{Input, Signal};
 use inlockstep_protocol::wire;
 
@@ -8,7 +9,8 @@ use super::queries;
 use super::role::ParticipantRole;
 use crate::context::Context;
 use crate::driver::Queue;
-use crate::reservation::{subscription, timers};
+use crate::reservation::subscription;
+use crate::reservation::timers::Timers;
 use crate::transport::nats::decode;
 use crate::{Fatal, clock};
 
@@ -16,14 +18,25 @@ pub(crate) async fn connect(context: &Context, queue: &Queue<ParticipantRole>) -
     let Context { service, bus, tasks, inbox, .. } = context;
     let requests = context.listen_shared(wire::participant_subject(&bus.namespace, service)).await?;
     tasks.spawn(subscription::feed(requests, queue.clone(), read_request));
-    let rulings = bus.listen(inbox.clone(), None).await?;
+    let answers = context.answers.clone();
+    let rulings = bus.listen(inbox.clone(), None).await?.inspect(move |ruling| {
+        // The server's own notices, such as "no responders", have a status.
+        if ruling.status.is_none() {
+            answers.note(queries::COORDINATOR);
+        }
+    });
     tasks.spawn(subscription::feed(rulings, queue.clone(), read_ruling));
     Ok(())
 }
 
 pub(crate) fn start_timers(context: &Context, queue: &Queue<ParticipantRole>) {
-    let fire = |order, now| Input { now, signal: Signal::Timer(order) };
-    context.tasks.spawn(timers::run(context.store.clone(), queries::due, queue.clone(), fire));
+    let timers = Timers {
+        due: queries::due,
+        repeating_after: queries::asking_after,
+        longest_pause: context.config.timing.hold_timer,
+        input: |order, now| Input { now, signal: Signal::Timer(order) },
+    };
+    context.tasks.spawn(timers.run(context.clone(), queue.clone()));
 }
 
 pub(crate) fn read_request(message: &Message) -> Option<Input> {

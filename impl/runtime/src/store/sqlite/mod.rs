@@ -146,7 +146,7 @@ fn query_each<'p>(
     visit: Visitor<'_>,
 ) -> Result<()> {
     let mut prepared = connection.prepare_cached(sql)?;
-    let columns: Vec<String> = prepared.column_names().into_iter().map(String::from).collect();
+    let columns: Vec<String> = prepared.column_names().map(String::from).collect();
     for parameters in runs {
         let mut rows = prepared.query(params_from_iter(parameters))?;
         while let Some(row) = rows.next()? {

@@ -1,4 +1,4 @@
-//! A process's one connection to NATS.
+//! A process's connections to NATS.
 
 use std::time::Duration;
 
@@ -21,46 +21,63 @@ const ACK: Bytes = Bytes::from_static(b"+ACK");
 /// The event stays unacknowledged, and comes again in a second rather than after the whole acknowledgement wait.
 const COME_AGAIN: Bytes = Bytes::from_static(br#"-NAK {"delay":1000000000}"#);
 
+/// Whether JetStream gets a connection of its own. A server whose disk is full or slow stops reading from a connection
+/// that publishes events, and orders must not wait behind those.
+#[derive(Clone, Copy)]
+pub(crate) enum Connections {
+    One,
+    Two,
+}
+
 #[derive(Clone)]
 pub(crate) struct Bus {
     pub(crate) client: Client,
     pub(crate) jetstream: jetstream::Context,
     pub(crate) namespace: Name,
     publisher: Publisher,
+    /// The connection under `jetstream`, and what publishes acknowledgements on it.
+    streams: Client,
+    acknowledger: Publisher,
 }
 
 impl Transport for Bus {
     fn post(&self, posts: Vec<Post>) {
-        if self.is_connected() {
+        if is_connected(&self.client) {
             self.publisher.queue(posts);
         }
     }
 
     fn acknowledge(&self, receipts: Vec<Receipt>) {
         let post = |Receipt { entry, ack }| Post::notice(entry, if ack.is_some() { ACK } else { COME_AGAIN });
-        self.post(receipts.into_iter().map(post).collect());
+        if is_connected(&self.streams) {
+            self.acknowledger.queue(receipts.into_iter().map(post).collect());
+        }
     }
 }
 
 impl Bus {
     /// A server that turns the login down is an error. One that is down is not: the connection keeps trying.
-    pub(crate) async fn connect(config: &Config) -> Result<Self, Fatal> {
-        let (options, servers) = config.nats_connection()?;
-        let connected = match tuned(options).connect(&servers).await {
-            Err(error) if is_outage(&error) => {
-                tracing::warn!(cause = %error, "NATS is down; work is stored, and goes on when it is back");
-                tuned(config.nats_connection()?.0).retry_on_initial_connect().connect(&servers).await
-            }
-            connected => connected,
+    pub(crate) async fn connect(config: &Config, connections: Connections) -> Result<Self, Fatal> {
+        let client = connect(config).await?;
+        let publisher = Publisher::start(client.clone());
+        let (streams, acknowledger) = match connections {
+            Connections::One => (client.clone(), publisher.clone()),
+            Connections::Two => connect(config).await.map(|streams| (streams.clone(), Publisher::start(streams)))?,
         };
-        let client = connected.map_err(|error| Fatal::new(format_args!("cannot connect to NATS: {error}")))?;
+        let prefix = config.nats.domain.as_ref().map_or("$JS.API".to_owned(), |domain| format!("$JS.{domain}.API"));
         let jetstream =
-            jetstream::ContextBuilder::new().timeout(API_TIMEOUT).ack_timeout(API_TIMEOUT).build(client.clone());
-        Ok(Self { publisher: Publisher::start(client.clone()), client, jetstream, namespace: config.namespace.clone() })
+            jetstream::ContextBuilder::new().api_prefix(prefix).timeout(API_TIMEOUT).ack_timeout(API_TIMEOUT);
+        let jetstream = jetstream.build(streams.clone());
+        Ok(Self { client, jetstream, namespace: config.namespace.clone(), publisher, streams, acknowledger })
     }
 
     pub(crate) fn is_connected(&self) -> bool {
-        self.client.connection_state() == State::Connected
+        is_connected(&self.client) && is_connected(&self.streams)
+    }
+
+    /// The size of the largest message that the server takes, or that it took when it was last connected.
+    pub(crate) fn max_payload(&self) -> usize {
+        self.streams.max_payload()
     }
 
     pub(crate) async fn connected(&self) {
@@ -81,7 +98,7 @@ impl Bus {
         question: &impl Serialize,
         wait: Duration,
     ) -> Option<T> {
-        if !self.is_connected() {
+        if !is_connected(&self.client) {
             return None;
         }
         let request = Request::new().payload(encode(question)).timeout(Some(wait));
@@ -99,10 +116,28 @@ impl Bus {
 
     /// Waits briefly for what was posted to leave.
     pub(crate) async fn flush(&self) {
-        if self.is_connected() {
-            let _ = tokio::time::timeout(API_TIMEOUT, self.publisher.flush().then(|()| self.client.flush())).await;
+        for (client, publisher) in [(&self.client, &self.publisher), (&self.streams, &self.acknowledger)] {
+            if is_connected(client) {
+                let _ = tokio::time::timeout(API_TIMEOUT, publisher.flush().then(|()| client.flush())).await;
+            }
         }
     }
+}
+
+async fn connect(config: &Config) -> Result<Client, Fatal> {
+    let (options, servers) = config.nats_connection()?;
+    let connected = match tuned(options).connect(&servers).await {
+        Err(error) if is_outage(&error) => {
+            tracing::warn!(cause = %error, "NATS is down; work is stored, and goes on when it is back");
+            tuned(config.nats_connection()?.0).retry_on_initial_connect().connect(&servers).await
+        }
+        connected => connected,
+    };
+    connected.map_err(|error| Fatal::new(format_args!("cannot connect to NATS: {error}")))
+}
+
+fn is_connected(client: &Client) -> bool {
+    client.connection_state() == State::Connected
 }
 
 /// A certificate that is not trusted also comes as an I/O error, but no retry mends it.

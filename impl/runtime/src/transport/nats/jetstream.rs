@@ -39,11 +39,21 @@ impl Bus {
 }
 
 impl SetupError {
-    /// Sorts the server's error about `what`. A cluster that is electing leaders or short of peers will recover.
+    /// Sorts the server's error about `what`. A cluster that is electing leaders or short of peers will recover, and so
+    /// will a server whose disk is failing.
     pub(crate) fn of(what: impl std::fmt::Display, error: &async_nats::jetstream::Error) -> Self {
         use async_nats::jetstream::ErrorCode as Code;
-        let passing =
-            [Code::STREAM_NOT_FOUND, Code::STREAM_NAME_EXIST, Code::CONSUMER_NOT_FOUND, Code::CLUSTER_NO_PEERS];
+        let passing = [
+            Code::STREAM_NOT_FOUND,
+            Code::STREAM_NAME_EXIST,
+            Code::CONSUMER_NOT_FOUND,
+            Code::CLUSTER_NO_PEERS,
+            Code::CLUSTER_NOT_LEADER,
+            Code::STREAM_OFFLINE,
+            Code::CONSUMER_OFFLINE,
+            Code::STREAM_STORE_FAILED,
+            Code::CONSUMER_STORE_FAILED,
+        ];
         let text = format!("{what}: {error}");
         if error.code() == 503 || passing.contains(&error.error_code()) {
             Self::NotYet(text)
@@ -51,4 +61,24 @@ impl SetupError {
             Self::Refused(text)
         }
     }
+}
+
+/// The `settings` that the server has reported, with only those of `wanted` replaced. The client's own types lack the
+/// settings of newer servers, so an update that went through them would erase what an operator has set.
+pub(crate) fn overlay(
+    mut settings: serde_json::Value,
+    wanted: &impl serde::Serialize,
+    keys: &[&str],
+) -> serde_json::Value {
+    let wanted = serde_json::to_value(wanted).expect("settings have only text for keys");
+    for key in keys {
+        settings[key] = wanted[key].clone();
+    }
+    settings
+}
+
+/// An answer of the API whose settings are kept as the server wrote them.
+#[derive(serde::Deserialize)]
+pub(crate) struct RawInfo {
+    pub(crate) config: serde_json::Value,
 }
