@@ -132,6 +132,10 @@ impl<'a> Deployment<'a> {
         Ok(fs::remove_dir_all(self.folder.path().join(service))?)
     }
 
+    pub(crate) fn cpu_seconds(&self, service: &str) -> anyhow::Result<f64> {
+        usage::cpu_seconds(&self.running[service].0).with_context(|| format!("{service} has ended"))
+    }
+
     /// The highest peak of any running service.
     pub(crate) fn peak_mebibytes(&self) -> anyhow::Result<f64> {
         self.running.iter().try_fold(0.0, |highest, (service, (process, _))| {

@@ -12,6 +12,7 @@ mod table;
 mod two_phase;
 mod usage;
 mod visibility;
+mod waiting;
 
 use std::path::{self, PathBuf};
 use std::process::{Command, ExitCode};
@@ -31,7 +32,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 struct Options {
     /// The rows to measure [default: all]
     rows: Vec<Row>,
-    /// Runs of each measurement; `audit` and `deep` run once
+    /// Runs of each measurement; `idle`, `absent`, `audit` and `deep` run once
     #[arg(long, default_value_t = 3, value_parser = value_parser!(u32).range(1..))]
     runs: u32,
     /// The length of a run of `orders`, `postgres`, `latency` and `visibility`
@@ -76,6 +77,10 @@ enum Row {
     Shuffled,
     /// From a write's answer until a replica shows it
     Visibility,
+    /// The processor time of clients that wait on an idle service
+    Idle,
+    /// Resends while a participant is down, and the time to finish once it is back
+    Absent,
     /// Rate, memory and time to ready with many stored orders
     Stored,
     /// `lockstep audit` of those stores
@@ -115,6 +120,7 @@ async fn main() -> anyhow::Result<ExitCode> {
         orders::measure(&options).await.context("orders"),
         catch_up::measure(&options).await.context("catching up"),
         visibility::measure(&options).await.context("visibility"),
+        waiting::measure(&options).await.context("waiting"),
         stored::measure(&options).await.context("stored orders"),
         checker::deep(&options).context("deep checks"),
         checker::race(&options).context("the race with SPIN"),

@@ -8,6 +8,7 @@ pub(crate) enum Unit {
     Milliseconds,
     Seconds,
     Mebibytes,
+    PercentOfCore,
 }
 
 impl Unit {
@@ -17,6 +18,7 @@ impl Unit {
             Self::Milliseconds => " ms",
             Self::Seconds => " s",
             Self::Mebibytes => " MiB",
+            Self::PercentOfCore => "% of a core",
         }
     }
 }
