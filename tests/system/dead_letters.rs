@@ -30,7 +30,7 @@ async fn poison_is_kept_once_with_its_reason_while_other_keys_go_on(store: Store
     let oversized = json!({"v": 1, "key": "big", "version": 1, "value": "x".repeat(300_000)}).to_string();
     let poison: [(&[u8], &str); 8] = [
         (b"not JSON", "expected"),
-        (b"\xff\x00\xfe", "expected"),
+        (b"\xff\x00\xfe", "not valid text"),
         (br#"{"v": 2, "key": "a", "version": 1, "value": 1}"#, "version 2"),
         (br#"{"v": 1, "key": "b", "version": 1}"#, "`value`"),
         (br#"{"v": 1, "key": "c", "version": 0, "value": 1}"#, "before the first"),

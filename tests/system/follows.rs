@@ -117,6 +117,44 @@ async fn a_number_serves_as_a_key() {
 }
 
 #[tokio::test]
+async fn an_event_from_a_windows_program_is_read_like_any_other() {
+    let deployment = Deployment::new(Store::Sqlite, FOLLOWER);
+    let broker = Broker::ticketing(deployment.nats_client().await).await;
+    let orders = deployment.start("orders").await;
+    for version in 0..4 {
+        let saved = crate::configuration::as_windows_saves(&format!("{:#}", event(version)));
+        broker.send("ticket:updated", &saved[version as usize]).await;
+    }
+    broker.drained(4).await;
+    assert_eq!(orders.list("/v1/dead-letters/orders").await, [""; 0]);
+    assert_eq!(crate::http::column(&orders.history_of(CZQ, 4).await, "value"), json!([0, 1, 2, 3].map(event)));
+}
+
+#[tokio::test]
+async fn a_dead_letters_reason_counts_within_the_whole_event_and_is_in_plain_words() {
+    let deployment = Deployment::new(Store::Sqlite, FOLLOWER);
+    let broker = Broker::ticketing(deployment.nats_client().await).await;
+    let orders = deployment.start("orders").await;
+    let reasons = [
+        (
+            "{\"id\": \"a\",\n \"version\": \"3\"}",
+            "line 2, column 15, at `version`: expected a whole number, 0 or more, but found the string \"3\"",
+        ),
+        ("{\"version\": 0,\n \"id\": null}", "line 2, column 11, at `id`: expected a key as a string, but found null"),
+        ("{\"id\": \"b\", \"version\": 0,\n \"note\": \"\\ud83d\"}", r"line 2, column 11: `\ud83d` is only half"),
+        ("\n[]", "expected an object, but found a list"),
+    ];
+    for (payload, _) in reasons {
+        broker.send("ticket:created", payload).await;
+    }
+    until("all are kept", async || orders.list("/v1/dead-letters/orders").await.len() == reasons.len()).await;
+    for letter in orders.list("/v1/dead-letters/orders").await {
+        let (_, reason) = reasons.iter().find(|(payload, _)| letter["payload"] == *payload).unwrap();
+        assert!(letter["reason"].as_str().unwrap().contains(reason), "{letter}");
+    }
+}
+
+#[tokio::test]
 async fn raising_the_first_version_under_parked_events_is_refused_by_name() {
     let mut deployment = Deployment::new(Store::Sqlite, FOLLOWER);
     let broker = Broker::ticketing(deployment.nats_client().await).await;

@@ -85,7 +85,7 @@ pub(super) fn apply(client: &Client, workload: &mut impl Workload, plan: Plan) -
         let operations = if let Until::Count(_) = plan.until { leg.operations } else { ready };
         let ran = runtime.block_on(async {
             // Connections are new for each leg, since a server closes those that stay idle.
-            let clients = connect(workload, plan.clients, client.token.as_deref()).await?;
+            let clients = connect(client, workload, plan.clients).await?;
             run(workload, clients, Leg { operations, ..leg }, &mut tally).await
         });
         ran.map_err(|error| Failure::violation(format_args!("{error:#}")))?;
@@ -93,12 +93,12 @@ pub(super) fn apply(client: &Client, workload: &mut impl Workload, plan: Plan) -
     Ok(tally)
 }
 
-async fn connect(workload: &impl Workload, count: usize, token: Option<&str>) -> anyhow::Result<Vec<Vec<Connection>>> {
+async fn connect(client: &Client, workload: &impl Workload, count: usize) -> anyhow::Result<Vec<Vec<Connection>>> {
     let mut clients = Vec::new();
-    for client in 0..count {
+    for index in 0..count {
         let mut connections = Vec::new();
         for urls in workload.destinations() {
-            connections.push(Connection::open(&urls[client % urls.len()], token).await?);
+            connections.push(Connection::open(client.connection(&urls[index % urls.len()])).await?);
         }
         clients.push(connections);
     }

@@ -1,16 +1,25 @@
 //! Requests to a running deployment.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::io::{self, Read, Write};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, bail};
-use inlockstep_runtime::Config;
+use anyhow::{Context, anyhow, bail};
+use http_body_util::Full;
+use hyper::body::Bytes;
+use hyper::header::{HeaderValue, LOCATION};
+use inlockstep_runtime::config::{Config, https_client};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::{Method, StatusCode, Url};
 use serde::Deserialize;
+use tokio_rustls::TlsConnector;
+use tokio_rustls::rustls::{self, CertificateError};
 
+use super::keep_alive::KeepAlive;
 use super::table::{self, Column, Item};
 use crate::exit::Exit;
 use crate::output::outln;
@@ -30,6 +39,9 @@ pub(crate) struct Target {
     /// The bearer token; the variable keeps it out of the process list
     #[arg(long, global = true, env = "LOCKSTEP_TOKEN", hide_env_values = true)]
     token: Option<String>,
+    /// For https:// URLs, trust the certificates in this PEM file in place of the system's
+    #[arg(long, global = true, env = "LOCKSTEP_CA", value_name = "FILE")]
+    ca: Option<PathBuf>,
     /// Take the address and the token from this configuration
     #[arg(long, global = true, value_name = "FILE")]
     config: Option<PathBuf>,
@@ -71,6 +83,10 @@ impl Failure {
         Self { exit: Exit::Violation, try_next: false, message: table::printable(&message.to_string()) }
     }
 
+    fn bad_input(message: impl ToString) -> Self {
+        Self { exit: Exit::BadInput, ..Self::violation(message) }
+    }
+
     /// This failure, told after an `earlier` one.
     pub(super) fn after(self, earlier: Option<Self>) -> Self {
         let Some(earlier) = earlier else { return self };
@@ -89,8 +105,8 @@ pub(crate) struct Request {
 impl Request {
     /// A request for `/v1/` and these segments, each of which stays text.
     pub(crate) fn new(method: Method, segments: &[&str]) -> Self {
-        let encoded = segments.iter().map(|segment| format!("/{}", utf8_percent_encode(segment, ESCAPED)));
-        Self { method, path: format!("v1{}", encoded.collect::<String>()), query: Vec::new(), header: None, body: None }
+        let encoded: Vec<String> = segments.iter().map(|segment| encode(segment)).collect();
+        Self { method, path: encoded.join("/"), query: Vec::new(), header: None, body: None }
     }
 
     pub(crate) fn get(segments: &[&str]) -> Self {
@@ -110,6 +126,21 @@ impl Request {
     pub(crate) fn body(self, body: impl ToString) -> Self {
         Self { body: Some(body.to_string()), ..self }
     }
+
+    fn prepare(&self, connection: &KeepAlive) -> anyhow::Result<hyper::Request<Full<Bytes>>> {
+        let query: Vec<String> = self.query.iter().map(|(name, value)| format!("{name}={}", encode(value))).collect();
+        let path = if query.is_empty() { self.path.clone() } else { format!("{}?{}", self.path, query.join("&")) };
+        let mut request =
+            connection.request(self.method.clone(), &path, self.body.clone().unwrap_or_default().into())?;
+        if let Some((name, value)) = &self.header {
+            request.headers_mut().insert(*name, value.parse()?);
+        }
+        Ok(request)
+    }
+}
+
+fn encode(text: &str) -> String {
+    utf8_percent_encode(text, ESCAPED).to_string()
 }
 
 #[derive(Deserialize)]
@@ -120,9 +151,11 @@ pub(super) struct Page {
 
 pub(crate) struct Client {
     runtime: tokio::runtime::Runtime,
-    http: reqwest::Client,
+    connections: RefCell<HashMap<Url, KeepAlive>>,
+    bearer: Option<HeaderValue>,
+    /// Set if any of the URLs needs it.
+    tls: Option<TlsConnector>,
     pub(super) urls: Vec<Url>,
-    pub(crate) token: Option<String>,
     pub(crate) json: bool,
 }
 
@@ -146,12 +179,17 @@ impl Target {
             listen.set_ip(if listen.is_ipv4() { IpAddr::V4(Ipv4Addr::LOCALHOST) } else { Ipv6Addr::LOCALHOST.into() });
         }
         let urls = if self.url.is_empty() { vec![listen.to_string()] } else { self.url };
+        let urls: Vec<Url> = urls.iter().map(|url| base_url(url.trim())).collect::<Result<_, _>>()?;
+        let tls =
+            urls.iter().any(|url| url.scheme() == "https").then(|| https_client(self.ca.as_deref())).transpose()?;
+        let bearer = token.map(|token| format!("Bearer {token}").parse()).transpose();
         Ok(Client {
             // A worker runs between requests too, and so sees the server close an idle connection.
             runtime: tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?,
-            http: reqwest::Client::builder().no_proxy().timeout(TIMEOUT).build()?,
-            urls: urls.iter().map(|url| base_url(url.trim())).collect::<Result<_, _>>()?,
-            token,
+            connections: RefCell::default(),
+            bearer: bearer.context("the token has a control character")?,
+            tls: tls.map(|tls| Arc::new(tls).into()),
+            urls,
             json: self.json,
         })
     }
@@ -160,8 +198,8 @@ impl Target {
 fn base_url(text: &str) -> anyhow::Result<Url> {
     let scheme = if text.contains("://") { "" } else { "http://" };
     let url: Url = format!("{scheme}{}/", text.trim_end_matches('/')).parse().context("--url is no URL")?;
-    if url.scheme() != "http" || !url.username().is_empty() || url.password().is_some() {
-        bail!("--url takes http://HOST:PORT, without a login");
+    if !matches!(url.scheme(), "http" | "https") || !url.username().is_empty() || url.password().is_some() {
+        bail!("--url takes http://HOST:PORT or https://HOST:PORT, without a login");
     }
     Ok(url)
 }
@@ -193,31 +231,33 @@ impl Client {
     }
 
     pub(super) fn send_to<T: serde::de::DeserializeOwned>(&self, url: &Url, request: &Request) -> Result<T, Failure> {
-        let mut call =
-            self.http.request(request.method.clone(), format!("{url}{}", request.path)).query(&request.query);
-        if let Some(token) = &self.token {
-            call = call.bearer_auth(token);
-        }
-        if let Some((name, value)) = &request.header {
-            call = call.header(*name, value);
-        }
-        if let Some(body) = &request.body {
-            call = call.header("content-type", "application/json").body(body.clone());
-        }
-        let exchange = self.runtime.block_on(async {
-            let response = call.send().await?;
-            Ok::<_, reqwest::Error>((response.status(), response.bytes().await?))
-        });
-        let (status, body) = exchange.map_err(|error| unanswered(url, error))?;
-        let foreign = |_| Failure {
-            exit: Exit::Violation,
-            try_next: false,
-            message: format!("{url} answered {status}, but not as Lockstep does"),
+        let mut connections = self.connections.borrow_mut();
+        let connection = connections.entry(url.clone()).or_insert_with(|| self.connection(url));
+        let call = request.prepare(connection).map_err(Failure::bad_input)?;
+        self.in_time(connection.open()).map_err(|error| unreachable(url, &error))?;
+        let answer = self.in_time(connection.exchange(call)).map_err(|error| {
+            let cause = error.root_cause();
+            Failure::violation(format_args!("no answer from {url}: {cause}; the request may have been done"))
+        })?;
+        let status = answer.status();
+        let foreign = |_| match answer.headers().get(LOCATION).and_then(|place| place.to_str().ok()) {
+            Some(place) => Failure::violation(format_args!("{url} redirects to {place}; give that address as --url")),
+            None => Failure::violation(format_args!("{url} answered {status}, but not as Lockstep does")),
         };
         if status.is_success() {
-            return serde_json::from_slice(&body).map_err(foreign);
+            return serde_json::from_slice(answer.body()).map_err(foreign);
         }
-        Err(serde_json::from_slice::<Problem>(&body).map_err(foreign)?.into_failure(status))
+        Err(serde_json::from_slice::<Problem>(answer.body()).map_err(foreign)?.into_failure(status))
+    }
+
+    /// A new connection to one of the processes, which is not open yet.
+    pub(crate) fn connection(&self, url: &Url) -> KeepAlive {
+        KeepAlive::new(url, self.bearer.clone(), self.tls.clone().filter(|_| url.scheme() == "https"))
+    }
+
+    fn in_time<T>(&self, work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
+        let limited = self.runtime.block_on(async { tokio::time::timeout(TIMEOUT, work).await });
+        limited.map_err(|_| anyhow!("timed out after {} s", TIMEOUT.as_secs()))?
     }
 
     /// Prints the answer as a table of one row.
@@ -281,11 +321,18 @@ impl Problem {
     }
 }
 
-fn unanswered(url: &Url, error: reqwest::Error) -> Failure {
-    let never_sent = error.is_connect();
-    let advice = if never_sent { "is `lockstep serve` running there?" } else { "the request may have been done" };
-    let message = format!("no answer from {url}: {}; {advice}", anyhow::Error::new(error).root_cause());
-    Failure { exit: Exit::Violation, try_next: never_sent, message }
+fn unreachable(url: &Url, error: &anyhow::Error) -> Failure {
+    let tls = error.downcast_ref::<io::Error>().and_then(|error| error.get_ref()?.downcast_ref());
+    let advice = match tls {
+        Some(rustls::Error::InvalidCertificate(CertificateError::UnknownIssuer)) => {
+            "name the authority that signed its certificate with --ca"
+        }
+        Some(rustls::Error::InvalidMessage(_)) => "it does not speak TLS, so try http://",
+        Some(_) => "check its certificate and its TLS settings",
+        None => "is `lockstep serve` running there?",
+    };
+    let message = format!("no answer from {url}: {}; {advice}", error.root_cause());
+    Failure { try_next: true, ..Failure::violation(message) }
 }
 
 /// JSON that is given in place, as `@FILE`, or as `-` for standard input.

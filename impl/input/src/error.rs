@@ -18,8 +18,8 @@ impl Error {
         Self { file: None, line_and_column: None, key: None, cause: cause.to_string() }
     }
 
-    /// Rewords serde's `message` about the value at `path`.
-    pub(crate) fn from_serde(path: &serde_path_to_error::Path, message: &str) -> Self {
+    /// Rewords serde's `message` about the value at `path`. `map` is the format's word for keys with values.
+    pub(crate) fn from_serde(path: &serde_path_to_error::Path, message: &str, map: &str) -> Self {
         let mut segments: Vec<_> = path.iter().collect();
         // The message names an unknown key, and the path need not repeat it.
         if let Some(serde_path_to_error::Segment::Map { key }) = segments.last()
@@ -36,7 +36,7 @@ impl Error {
                 _ => key += &format!(".{segment}"),
             }
         }
-        Self::new(spelling::reword(message)).at_key(key)
+        Self::new(spelling::reword(message, map)).at_key(key)
     }
 
     pub(crate) fn in_file(self, file: impl fmt::Display) -> Self {

@@ -20,11 +20,12 @@ mod error;
 mod json;
 mod query;
 mod spelling;
+mod syntax;
 mod text;
 mod toml_file;
 
 pub use error::Error;
-pub use json::json;
+pub use json::{json, json_member, json_text};
 pub use query::query;
 pub use spelling::{nearest, unknown};
 pub use text::{MAX_FILE_BYTES, decode, read};

@@ -33,13 +33,11 @@ pub fn unknown<'a>(kind: &str, word: &str, valid: impl IntoIterator<Item = &'a s
         (None, [only]) => format!("expected `{only}`"),
         (None, all) => format!("expected one of `{}`", all.join("`, `")),
     };
-    let shown = &word[..word.floor_char_boundary(LONGEST_NAME)];
-    let cut = if shown.len() < word.len() { "…" } else { "" };
-    format!("unknown {kind} `{}{cut}`; {advice}", shown.replace(char::is_control, "\u{fffd}"))
+    format!("unknown {kind} `{}`; {advice}", shortened(word))
 }
 
-/// Puts a message of serde's into the words of someone who edits a file.
-pub(crate) fn reword(message: &str) -> String {
+/// Puts a message of serde's into the words of someone who edits a file, where keys with values are called `map`.
+pub(crate) fn reword(message: &str, map: &str) -> String {
     for (prefix, kind) in [("unknown field `", "key"), ("unknown variant `", "value")] {
         let Some(rest) = message.strip_prefix(prefix) else { continue };
         if let Some((word, expected)) = rest.rsplit_once("`, expected ") {
@@ -54,22 +52,41 @@ pub(crate) fn reword(message: &str) -> String {
             return format!("{reworded}{key}");
         }
     }
-    let Some((found, expected)) = message.rsplit_once(", expected ") else { return message.to_owned() };
-    // Text in the place of a table is often a URL, with its password.
-    let wants_table = expected.starts_with("struct ") || expected == "a map";
-    let found = if wants_table && found.starts_with("invalid type: string") { "invalid type: string" } else { found };
+    let mismatch = message.strip_prefix("invalid type: ").or_else(|| message.strip_prefix("invalid value: "));
+    let Some((found, expected)) = mismatch.and_then(|rest| rest.rsplit_once(", expected ")) else {
+        return message.to_owned();
+    };
+    let wants_map = expected.starts_with("struct ") || expected == "a map";
     let expected = match expected {
         "u8" => "a whole number from 0 to 255",
         "u16" => "a whole number from 0 to 65535",
         "u32" => "a whole number from 0 to 4294967295",
         "u64" | "usize" => "a whole number, 0 or more",
         "i64" => "a whole number",
+        "a boolean" => "`true` or `false`",
         "a sequence" => "a list",
         other if other.starts_with("a nonzero u") => "a whole number, 1 or more",
-        _ if wants_table => "keys with values",
+        _ if wants_map => map,
         other => other,
     };
-    format!("{found}, expected {expected}")
+    let found = match (found, found.split_once(' ')) {
+        ("map", _) => map.to_owned(),
+        ("sequence", _) => "a list".to_owned(),
+        // Text in the place of a table is often a URL, with its password.
+        (_, Some(("string", _))) if wants_map => "a string".to_owned(),
+        (_, Some(("string", text))) => format!("the string {}", shortened(text)),
+        (_, Some(("integer" | "floating", number))) => format!("the number {}", number.trim_start_matches("point ")),
+        (_, Some(("boolean", value))) => value.to_owned(),
+        (other, _) => shortened(other),
+    };
+    format!("expected {expected}, but found {found}")
+}
+
+/// Input as an error may repeat it: short, and on one line.
+fn shortened(text: &str) -> String {
+    let shown = &text[..text.floor_char_boundary(LONGEST_NAME)];
+    let cut = if shown.len() < text.len() { "…" } else { "" };
+    shown.replace(char::is_control, "\u{fffd}") + cut
 }
 
 #[cfg(test)]

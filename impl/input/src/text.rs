@@ -5,6 +5,8 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
+use encoding_rs::{Encoding, UTF_8};
+
 use crate::Error;
 
 /// The largest file that [`read`] accepts.
@@ -12,12 +14,18 @@ pub const MAX_FILE_BYTES: u64 = 16 << 20;
 
 /// The text in `bytes`: UTF-8, or what its byte order mark says.
 pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Error> {
-    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
+    let (text, encoding, malformed) = UTF_8.decode(bytes);
     if malformed {
-        let offset = text.find(char::REPLACEMENT_CHARACTER).unwrap_or_default();
+        // Valid text can have replacement characters of its own before the fault.
+        let valid = if encoding == UTF_8 { Encoding::utf8_valid_up_to(without_bom(bytes)) } else { 0 };
+        let offset = valid + text[valid..].find(char::REPLACEMENT_CHARACTER).unwrap_or_default();
         return Err(Error::new("this is not valid text; save it as UTF-8").at_offset(&text, offset));
     }
     Ok(text)
+}
+
+fn without_bom(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
 }
 
 /// The text of the file at `path`.
@@ -51,5 +59,6 @@ mod tests {
     fn a_legacy_code_page_is_refused_at_its_first_foreign_byte() {
         let error = decode(b"a\ncaf\xe9").unwrap_err();
         assert_eq!(error.to_string(), "line 2, column 4: this is not valid text; save it as UTF-8");
+        assert_eq!(decode(b"\xef\xbb\xbf\xef\xbf\xbd\ncaf\xe9").unwrap_err(), error);
     }
 }

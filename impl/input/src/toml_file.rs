@@ -32,7 +32,7 @@ impl Toml {
         serde_path_to_error::deserialize(document).map_err(|error| {
             let (path, cause) = (error.path(), error.inner());
             let offset = cause.span().filter(|_| path.iter().next().is_some()).map(|span| span.start);
-            self.place(Error::from_serde(path, cause.message()), offset)
+            self.place(Error::from_serde(path, cause.message(), "a table"), offset)
         })
     }
 

@@ -73,6 +73,21 @@ async fn connections_past_the_limit_are_told_to_retry() {
 }
 
 #[tokio::test]
+async fn a_refusal_that_leaves_the_body_unread_says_that_the_connection_ends() {
+    let deployment = Deployment::new(Store::Sqlite, REPLICATION);
+    let api = deployment.start("tickets").await;
+    let head = put_head(1 << 20);
+    for head in
+        [put_head(1 << 40), head.replace("/k ", "/k?x=1 "), head.replace("/k ", "/% "), head.replace("v1", "v0")]
+    {
+        let answer = read_until_closed(connect_and_send(&api, &head).await).await;
+        assert!(answer.starts_with("HTTP/1.1 4") && answer.contains("connection: close"), "{head}{answer}");
+    }
+    let read_whole = send(&api, Method::PUT, "/v1/records/unknown/k", "1").await;
+    assert_eq!((read_whole.status, read_whole.header("connection")), (404, None));
+}
+
+#[tokio::test]
 async fn bodies_past_the_memory_limit_are_told_to_retry() {
     let deployment = Deployment::new(Store::Sqlite, REPLICATION);
     let api =

@@ -7,7 +7,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use super::{add_units, burger};
-use crate::harness::{Deployment, Store};
+use crate::harness::{Deployment, Store, checkout, run};
 
 const CHECKOUT: &str = env!("CARGO_MANIFEST_DIR");
 
@@ -51,4 +51,27 @@ async fn schemathesis_finds_no_fault() {
     let report = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
     assert!(output.status.success(), "{report}");
     println!("{report}");
+}
+
+#[tokio::test]
+async fn a_generated_python_client_places_an_order() {
+    let deployment = Deployment::example(Store::Sqlite);
+    let instance = deployment.start_with(&[], "token = 'sesame'").await;
+    let api = instance.with_token("sesame");
+    fs::write(deployment.folder().join("openapi.json"), api.get("/openapi.json").await.text).unwrap();
+    // Formatting the generated code would only take time.
+    fs::write(deployment.folder().join("generator.yml"), "post_hooks: []").unwrap();
+
+    // The generator skips what it cannot understand, with a warning.
+    let mut generate = Command::new(checkout(".venv/bin/openapi-python-client"));
+    generate.args(["generate", "--path", "openapi.json", "--config", "generator.yml", "--fail-on-warning"]);
+    generate.args(["--meta", "none", "--output-path", "lockstep_client"]);
+    let mut client = Command::new(checkout(".venv/bin/python"));
+    client.arg(checkout("tests/system/http/generated_client.py")).args([&api.url, "sesame"]);
+    client.env("PYTHONPATH", deployment.folder());
+    for mut command in [generate, client] {
+        let finished = run(command.current_dir(deployment.folder())).await;
+        assert_eq!(finished.code, Some(0), "{}{}", finished.stdout, finished.stderr);
+    }
+    assert_eq!(api.get("/v1/orders/o1").await.expect(200)["state"], "committed");
 }

@@ -100,6 +100,39 @@ async fn a_malformed_request_names_its_place_and_cause_and_stores_nothing() {
 }
 
 #[tokio::test]
+async fn a_part_of_a_body_is_not_stored_as_the_whole() {
+    let deployment = Deployment::example(Store::Sqlite);
+    let api = deployment.start_all().await;
+    for (path, part) in [("/v1/records/tickets/k", json!(12)), ("/v1/orders/o", burger("auto"))] {
+        let range = format!("bytes 0-{}/1000", part.to_string().len() - 1);
+        let partial = api.request(Method::PUT, path).header("content-range", range).json(&part);
+        assert_problem(&Reply::to(partial).await.unwrap(), 400, "bad-header", "Content-Range");
+        api.get(path).await.expect(404);
+    }
+}
+
+#[tokio::test]
+async fn an_errors_position_counts_within_the_whole_body_and_its_cause_is_in_plain_words() {
+    let deployment = Deployment::example(Store::Sqlite);
+    let api = deployment.start_all().await;
+    let (record, order) = ("/v1/records/tickets/k", "/v1/orders/o");
+    let half = r"`\ud83d` is only half of a character";
+    for (path, body, place, cause) in [
+        (record, "{\"price\": 10,\n \"note\": [\"cut \\ud83d\"]}", "line 2, column 16", half),
+        (record, "{\"price\": 10,\n \"more\": {\"\\ud83d\": 1}}", "line 2, column 12", half),
+        (order, "{\"lines\": [],\n \"metadata\": \"\\ud83d\"}", "line 2, column 15", half),
+        (record, "{\"price\": 10,\n}", "line 2, column 1", "trailing comma"),
+        (record, "{'price': 10}", "line 1, column 2", "double quotes"),
+        (order, "{\"lines\":\n 1.5}", "line 2, column 4, at `lines`", "expected a list, but found the number `1.5`"),
+    ] {
+        let reply = send(&api, Method::PUT, path, body).await;
+        assert_problem(&reply, 400, "bad-body", cause);
+        let detail = reply.json["detail"].as_str().unwrap();
+        assert!(detail.starts_with(&format!("{place}: ")) && !detail.contains(" at line "), "{detail}");
+    }
+}
+
+#[tokio::test]
 async fn requests_at_each_limit_are_served() {
     let deployment = Deployment::example(Store::Sqlite);
     let api = deployment.start_all().await;

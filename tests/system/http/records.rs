@@ -72,6 +72,32 @@ async fn preconditions_guard_a_write() {
 }
 
 #[tokio::test]
+async fn a_conditional_read_sends_a_record_only_if_the_client_lacks_it() {
+    let deployment = Deployment::new(Store::Sqlite, REPLICATION);
+    let api = deployment.start_all().await;
+    let read_if = async |method, path: &str, header, condition| {
+        Reply::to(api.request(method, path).header::<&str, &str>(header, condition)).await.unwrap()
+    };
+    read_if(Method::GET, CZQ, "if-none-match", "*").await.expect(404);
+    api.set_prices("CZQ", [10, 50]).await;
+    for path in [&format!("{REPLICA}?min_version=2&wait=60"), CZQ] {
+        for cached in ["\"2\"", "W/\"2\"", "\"1\", \"2\"", "*"] {
+            for method in [Method::GET, Method::HEAD] {
+                let reply = read_if(method, path, "if-none-match", cached).await;
+                assert_eq!((reply.status, reply.header("etag"), reply.text.as_str()), (304, Some("\"2\""), ""));
+                assert_eq!(reply.header("cache-control"), Some("no-cache"));
+            }
+        }
+        for (header, condition) in [("if-none-match", "\"1\""), ("if-none-match", "two"), ("if-match", "\"2\"")] {
+            assert_eq!(read_if(Method::GET, path, header, condition).await.expect(200)["value"]["price"], 50);
+        }
+        assert_problem(&read_if(Method::GET, path, "if-match", "\"1\"").await, 412, "precondition-failed", "version 2");
+    }
+    api.delete(CZQ).await.expect(200);
+    read_if(Method::GET, CZQ, "if-none-match", "\"2\"").await.expect(404);
+}
+
+#[tokio::test]
 async fn numbers_come_back_digit_for_digit() {
     let deployment = Deployment::new(Store::Sqlite, REPLICATION);
     let api = deployment.start_all().await;

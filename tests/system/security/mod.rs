@@ -1,6 +1,8 @@
 //! Tokens, secrets, TLS and NATS permissions.
 
+mod https;
 mod nats;
+mod systemd;
 mod tls;
 mod tokens;
 

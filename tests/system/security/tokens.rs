@@ -7,7 +7,7 @@ use reqwest::Method;
 use serde_json::json;
 
 use super::both_protocols_work;
-use crate::harness::{Deployment, Reply, Store, lockstep, run};
+use crate::harness::{Api, Deployment, Reply, Store, lockstep, run};
 use crate::http::description::operations;
 use crate::http::{assert_problem, send};
 
@@ -63,6 +63,35 @@ async fn without_a_token_only_this_machine_is_served() {
     }
     api.get("/v1/orders/o").await.expect(404);
     assert!(cancel_from("http://localhost:3000").await.status < 300);
+}
+
+#[tokio::test]
+async fn without_a_token_a_web_sites_name_is_refused_as_the_host() {
+    let deployment = Deployment::example(Store::Sqlite);
+    let get_as = async |api: &Api, host: &str, path: &str| {
+        Reply::to(api.request(Method::GET, path).header("host", host)).await.unwrap()
+    };
+    let api = deployment.start("tickets").await;
+    for site in ["shop.example:7420", "localhost.example", "127.0.0.1.example", "notinternal.example."] {
+        for path in ["/v1/records/tickets", "/v1/status", "/metrics"] {
+            assert_problem(&get_as(&api, site, path).await, 403, "unknown-host", "allowed_hosts");
+        }
+        get_as(&api, site, "/readyz").await.expect(200);
+    }
+    // As a tunnel, a sidecar or an entry in /etc/hosts sends them.
+    for local in
+        ["LOCALHOST.:80", "[::1]:7420", "10.0.0.7", "tickets:7420", "a.localhost", "tickets.shop.svc.cluster.local"]
+    {
+        get_as(&api, local, "/v1/status").await.expect(200);
+    }
+
+    let proxied = deployment.start_with(&["orders"], "allowed_hosts = ['Shop.example']").await;
+    get_as(&proxied, "shop.example:443", "/v1/status").await.expect(200);
+    get_as(&proxied, "other.example", "/v1/status").await.expect(403);
+    let guarded = deployment.start_with(&["store"], "token = 'sesame'").await;
+    get_as(&guarded.with_token("sesame"), "other.example", "/v1/status").await.expect(200);
+    let (_, log) = deployment.instance(&[], "allowed_hosts = ['https://shop.example']").refusal().await;
+    assert!(log.contains("at `allowed_hosts`") && log.contains("without a scheme"), "{log}");
 }
 
 #[tokio::test]

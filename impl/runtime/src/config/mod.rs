@@ -45,6 +45,8 @@ pub struct Config {
     pub token: Option<Secret>,
     /// The bearer token that allows `GET` alone.
     pub read_token: Option<Secret>,
+    /// Public host names, in lower case, that requests may have as their `Host` although no token is set.
+    pub allowed_hosts: Vec<String>,
     /// How to reach NATS.
     pub nats: Nats,
     /// The protocols' timers.
@@ -65,6 +67,8 @@ struct File {
     namespace: Option<Name>,
     token: Option<Secret>,
     read_token: Option<Secret>,
+    #[serde(default, deserialize_with = "settings::host_names")]
+    allowed_hosts: Vec<String>,
     #[serde(default)]
     nats: Nats,
     #[serde(default)]
@@ -108,12 +112,14 @@ impl Config {
     }
 
     fn from_toml(toml: &Toml, folder: &Path) -> Result<Self, ConfigError> {
-        let File { listen, namespace, token, read_token, nats, timing, http, services } = toml.parse()?;
+        let File { listen, namespace, token, read_token, allowed_hosts, nats, timing, http, services } =
+            toml.parse()?;
         let config = Self {
             listen: listen.unwrap_or(Self::DEFAULT_LISTEN),
             namespace: namespace.unwrap_or_else(|| "lockstep".parse().expect("a valid name")),
             token,
             read_token,
+            allowed_hosts,
             nats,
             timing,
             http,
@@ -171,6 +177,12 @@ impl Config {
         let token = secret.map(|secret| secret.reveal(&self.folder).and_then(secret::bearer_token));
         token.transpose().map_err(|cause| ConfigError::at(key, cause))
     }
+}
+
+/// TLS for the operator's commands, which trust the certificates in `ca`, or else the system's.
+#[doc(hidden)]
+pub fn https_client(ca: Option<&Path>) -> Result<rustls::ClientConfig, ConfigError> {
+    tls::client(ca, None).map_err(ConfigError)
 }
 
 /// What is wrong with a configuration, and where. It never holds a secret.

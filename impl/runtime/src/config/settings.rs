@@ -109,3 +109,13 @@ pub fn parse_listen(text: &str) -> Result<SocketAddr, String> {
 pub(super) fn listen<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<SocketAddr>, D::Error> {
     parse_listen(&String::deserialize(deserializer)?).map(Some).map_err(de::Error::custom)
 }
+
+pub(super) fn host_names<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    let normalise = |name: String| {
+        if name.is_empty() || !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte)) {
+            return Err(de::Error::custom("expected names such as \"api.example.com\", without a scheme, port or `*`"));
+        }
+        Ok(name.trim_end_matches('.').to_ascii_lowercase())
+    };
+    Vec::deserialize(deserializer)?.into_iter().map(normalise).collect()
+}

@@ -1,4 +1,4 @@
-//! TLS for the connections to NATS and PostgreSQL.
+//! TLS for the connections to NATS and PostgreSQL, and for the operator's commands.
 
 use std::path::Path;
 use std::sync::Arc;

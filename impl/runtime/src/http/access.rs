@@ -2,15 +2,21 @@
 
 use std::net::{IpAddr, SocketAddr};
 
+use axum::http::uri::Authority;
 use axum::http::{HeaderMap, Method, Uri, header};
 use subtle::ConstantTimeEq;
 
 use super::problem::{Code, Problem};
 use crate::{Config, ConfigError};
 
+/// Domains that the public DNS never delegates, so no web site has a name in them.
+const PRIVATE_DOMAINS: [&str; 5] = [".localhost", ".localdomain", ".local", ".internal", ".home.arpa"];
+
 pub(super) enum Access {
     /// Anyone on this machine.
-    Local,
+    Local {
+        allowed_hosts: Vec<String>,
+    },
     Tokens {
         write: String,
         read: Option<String>,
@@ -27,19 +33,24 @@ impl Access {
                 }
                 Ok(Self::Tokens { write, read })
             }
-            None => Self::local(config.listen),
+            None => Self::local(config.listen, &config.allowed_hosts),
         }
     }
 
-    fn local(address: SocketAddr) -> Result<Self, ConfigError> {
+    fn local(address: SocketAddr, allowed_hosts: &[String]) -> Result<Self, ConfigError> {
         if address.ip().to_canonical().is_loopback() {
-            return Ok(Self::Local);
+            return Ok(Self::Local { allowed_hosts: allowed_hosts.to_vec() });
         }
         Err(ConfigError::at("token", format_args!("listening on {address}, beyond loopback, needs a token")))
     }
 
     pub(super) fn admit(&self, method: &Method, headers: &HeaderMap) -> Result<(), Problem> {
-        let Self::Tokens { write, read } = self else { return refuse_foreign_pages(headers) };
+        let (write, read) = match self {
+            Self::Local { allowed_hosts } => {
+                return refuse_foreign_pages(headers).and_then(|()| refuse_foreign_hosts(headers, allowed_hosts));
+            }
+            Self::Tokens { write, read } => (write, read),
+        };
         let Some(offered) = bearer(headers) else {
             return Err(Code::Unauthorized.because("send the token as `Authorization: Bearer TOKEN`"));
         };
@@ -70,6 +81,29 @@ fn refuse_foreign_pages(headers: &HeaderMap) -> Result<(), Problem> {
     Err(Code::CrossOrigin.because("without a token, only pages from this machine may send requests"))
 }
 
+/// DNS rebinding: a web site that points its own name at loopback can read from it, and its reads carry no `Origin`.
+/// They do carry that name as `Host`. Browsers never leave the header out.
+fn refuse_foreign_hosts(headers: &HeaderMap, allowed_hosts: &[String]) -> Result<(), Problem> {
+    let Some(host) = headers.get(header::HOST).filter(|host| !host.is_empty()) else { return Ok(()) };
+    let is_allowed = |authority: Authority| {
+        let name = authority.host().trim_end_matches('.').to_ascii_lowercase();
+        is_private(&name) || allowed_hosts.contains(&name)
+    };
+    if Authority::try_from(host.as_bytes()).is_ok_and(is_allowed) {
+        return Ok(());
+    }
+    Err(Code::UnknownHost.because(format_args!(
+        "without a token, requests for the host {host:?} are refused; add its name to `allowed_hosts`, or set a `token`"
+    )))
+}
+
+/// Whether no web site can have this `name`. One without a dot is a machine's or a service's, or an IPv6 address.
+fn is_private(name: &str) -> bool {
+    !name.contains('.')
+        || name.trim_matches(['[', ']']).parse::<IpAddr>().is_ok()
+        || PRIVATE_DOMAINS.iter().any(|domain| name.ends_with(domain))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -84,7 +118,7 @@ mod tests {
             ("[::]:1", false),
             ("192.0.2.1:1", false),
         ] {
-            assert_eq!(Access::local(address.parse().unwrap()).is_ok(), allowed, "{address}");
+            assert_eq!(Access::local(address.parse().unwrap(), &[]).is_ok(), allowed, "{address}");
         }
     }
 }

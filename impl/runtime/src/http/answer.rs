@@ -4,7 +4,7 @@ use std::time::SystemTime;
 
 use axum::body::Body;
 use axum::http::{HeaderValue, StatusCode, header};
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
 use inlockstep_protocol::Time;
 use inlockstep_protocol::replication::Version;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
@@ -37,6 +37,10 @@ impl<T> Reply<T> {
     pub(super) fn with_etag(self, version: Version) -> Self {
         Self { version: Some(version), ..self }
     }
+
+    pub(super) fn etag(&self) -> Option<Version> {
+        self.version
+    }
 }
 
 impl<T: Serialize + JsonSchema> Answer for Reply<T> {
@@ -47,9 +51,15 @@ impl<T: Serialize + JsonSchema> Answer for Reply<T> {
     }
 
     fn into_response(self) -> Response {
-        let mut response = json(self.status, Self::MEDIA_TYPE, &self.body);
-        let etag = self.version.and_then(|version| HeaderValue::try_from(format!("\"{version}\"")).ok());
-        response.headers_mut().extend(etag.map(|etag| (header::ETAG, etag)));
+        let mut response = match self.status {
+            StatusCode::NOT_MODIFIED => self.status.into_response(),
+            status => json(status, Self::MEDIA_TYPE, &self.body),
+        };
+        if let Some(etag) = self.version.and_then(|version| HeaderValue::try_from(format!("\"{version}\"")).ok()) {
+            // `no-cache` lets a cache keep the record, but not serve it without asking whether it has changed.
+            let ask_first = HeaderValue::from_static("no-cache");
+            response.headers_mut().extend([(header::ETAG, etag), (header::CACHE_CONTROL, ask_first)]);
+        }
         response
     }
 }

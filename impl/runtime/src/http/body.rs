@@ -7,7 +7,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::{Body, HttpBody};
-use axum::http::{HeaderMap, header};
+use axum::http::request::Parts;
+use axum::http::{HeaderMap, Method, header};
 use http_body_util::BodyExt;
 use inlockstep_protocol::{BadJson, Json};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
@@ -49,9 +50,10 @@ impl Content for Json {
 
     fn parse(bytes: &[u8]) -> Result<Self, Problem> {
         let raw: Box<RawValue> = inlockstep_input::json(bytes).map_err(|error| Code::BadBody.because(error))?;
-        Self::new(&raw).map_err(|error| match error {
-            BadJson::TooLarge(_) => Code::TooLarge.because(error),
-            _ => Code::BadBody.because(error),
+        Self::new(&raw).or_else(|error| match error {
+            BadJson::TooLarge(_) => Err(Code::TooLarge.because(error)),
+            // The same failure again, this time with its position in the body.
+            _ => inlockstep_input::json(bytes).map_err(|error| Code::BadBody.because(error)),
         })
     }
 }
@@ -92,6 +94,10 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for Object<T> {
     }
 }
 
+/// Marks a refusal that came only after the whole body was read.
+#[derive(Clone)]
+pub(super) struct BodyWasRead;
+
 /// Reads the bodies of one process.
 pub(super) struct Intake {
     room: Arc<Semaphore>,
@@ -106,11 +112,15 @@ impl Intake {
         Self { room: Arc::new(Semaphore::new(limits.max_buffered_bytes)), timeout: limits.client_timeout }
     }
 
-    pub(super) async fn read<C: Content>(&self, headers: &HeaderMap, body: Body) -> Result<(C, Room), Problem> {
+    pub(super) async fn read<C: Content>(&self, head: &Parts, body: Body) -> Result<(C, Room), Problem> {
+        // Storing a part as if it were the whole would lose data. HTTP has other methods ignore this header.
+        if head.method == Method::PUT && head.headers.contains_key(header::CONTENT_RANGE) {
+            return Err(Code::BadHeader.because("a PUT cannot have a Content-Range; send the whole body"));
+        }
         if body.is_end_stream() {
             return Ok((C::parse(&[])?, None));
         }
-        refuse_encodings(headers)?;
+        refuse_encodings(&head.headers)?;
         let (bytes, room) =
             tokio::time::timeout(self.timeout, self.collect(body, C::MAX_BYTES)).await.map_err(|_| {
                 Code::SlowClient

@@ -1,13 +1,14 @@
 //! What every request passes before it is routed.
 
 use axum::Router;
-use axum::http::{Method, Request, Uri};
+use axum::http::{HeaderValue, Method, Request, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
-use hyper::body::Incoming;
+use hyper::body::{Body, Incoming};
 use hyper::service::Service;
 use hyper_util::service::TowerToHyperService;
 
 use super::access::Access;
+use super::body::BodyWasRead;
 use super::problem::{Code, Problem};
 use crate::metrics::RouteMeter;
 
@@ -29,7 +30,20 @@ pub(super) struct Gate {
 }
 
 impl Gate {
-    pub(super) async fn answer(&self, mut request: Request<Incoming>, seat: Seat) -> Response {
+    pub(super) async fn answer(&self, request: Request<Incoming>, seat: Seat) -> Response {
+        let has_body = !request.body().is_end_stream();
+        let mut response = self.route(request, seat).await;
+        // An unread body ends the connection. A client that is not told so would lose its next request on it.
+        if has_body
+            && response.status() >= StatusCode::BAD_REQUEST
+            && response.extensions().get::<BodyWasRead>().is_none()
+        {
+            response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
+        }
+        response
+    }
+
+    async fn route(&self, mut request: Request<Incoming>, seat: Seat) -> Response {
         if let Err(problem) = self.admit(&request, seat) {
             let response = problem.into_response();
             self.unrouted.count(response.status().as_u16());

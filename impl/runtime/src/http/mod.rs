@@ -3,10 +3,12 @@
 mod access;
 mod answer;
 mod body;
+mod conditions;
 mod connections;
 mod gate;
 mod openapi;
 mod paging;
+mod portable_schema;
 mod problem;
 mod route;
 mod routes;

@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 
 use axum::http::Method;
 use schemars::generate::SchemaSettings;
-use schemars::{JsonSchema, SchemaGenerator};
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde_json::{Map, Value, json};
 
 use super::answer::Answer;
 use super::body::Content;
 use super::gate::PROBES;
+use super::portable_schema::portable;
 use super::problem::{self, Code};
 use super::route::Route;
 
@@ -33,15 +34,19 @@ impl Description {
     pub(super) fn add<P: JsonSchema, Q: JsonSchema, B: Content, A: Answer>(&mut self, route: &Route) {
         let mut parameters = self.parameters::<P>("path");
         parameters.extend(self.parameters::<Q>("query"));
-        if route.problems.contains(&Code::PreconditionFailed) {
-            parameters.extend(precondition_headers());
+        let is_conditional = route.problems.contains(&Code::PreconditionFailed);
+        if is_conditional {
+            parameters.extend(precondition_headers(&route.method));
         }
-        let body = B::schema(&mut self.requests);
+        let body = B::schema(&mut self.requests).map(portable);
 
-        let success = json!({A::MEDIA_TYPE: {"schema": A::schema(&mut self.answers)}});
+        let success = json!({A::MEDIA_TYPE: {"schema": portable(A::schema(&mut self.answers))}});
         let mut responses = json!({"200": {"description": "Done.", "content": success}});
         if let Some((status, meaning)) = route.other_success {
             responses[status.as_str()] = json!({"description": meaning, "content": success});
+        }
+        if is_conditional && route.method == Method::GET {
+            responses["304"] = json!({"description": "The record is at a version that `If-None-Match` names."});
         }
         let document = self.answers.subschema_for::<problem::Document<'_>>();
         for codes in problems(route, body.is_some()).chunk_by(|one, other| one.status() == other.status()) {
@@ -72,7 +77,7 @@ impl Description {
 
     /// One parameter for each field of `T`.
     fn parameters<T: JsonSchema>(&mut self, place: &str) -> Vec<Value> {
-        let schema = T::json_schema(&mut self.requests);
+        let schema = portable(T::json_schema(&mut self.requests));
         let fields = schema.get("properties").and_then(Value::as_object).into_iter().flatten();
         let parameter = |(name, field): (&String, &Value)| {
             // An `Option` is a parameter left out, never a null.
@@ -87,8 +92,10 @@ impl Description {
     }
 
     pub(super) fn document(&self) -> Value {
-        let mut schemas = self.answers.definitions().clone();
-        schemas.extend(self.requests.definitions().clone());
+        let definitions = self.answers.definitions().iter().chain(self.requests.definitions());
+        let schemas: BTreeMap<&String, Schema> = definitions
+            .map(|(name, schema)| (name, portable(schema.clone().try_into().expect("a definition is a schema"))))
+            .collect();
         json!({
             "openapi": "3.1.0",
             "info": {
@@ -112,10 +119,11 @@ impl Description {
 fn problems(route: &Route, has_body: bool) -> Vec<Code> {
     use Code::*;
     let is_probe = PROBES.contains(&route.path);
-    let groups: [(bool, &[Code]); 7] = [
+    let groups: [(bool, &[Code]); 8] = [
         (true, &[BadQuery]),
         (true, route.problems),
-        (!is_probe, &[Unauthorized, CrossOrigin, Overloaded]),
+        (!is_probe, &[Unauthorized, CrossOrigin, UnknownHost, Overloaded]),
+        (route.method == Method::PUT, &[BadHeader]),
         (route.method != Method::GET, &[ReadOnly]),
         (route.path.contains('{'), &[BadPath, NoRoute]),
         (route.path.starts_with("/v1/"), &[NotHere, StoreUnavailable, Stopping]),
@@ -125,10 +133,12 @@ fn problems(route: &Route, has_body: bool) -> Vec<Code> {
     Code::ALL.iter().copied().filter(possible).collect()
 }
 
-fn precondition_headers() -> [Value; 2] {
+fn precondition_headers(method: &Method) -> [Value; 2] {
+    const VERSIONS: &str = r#"^(\*|"[0-9]+"(, "[0-9]+")*)$"#;
     let header = |name, description, pattern| json!({"name": name, "in": "header", "description": description, "schema": {"type": "string", "pattern": pattern}});
-    [
-        header("If-Match", "Only at one of these versions, or with `*` at any.", r#"^(\*|"[0-9]+"(, "[0-9]+")*)$"#),
-        header("If-None-Match", "Only if the record does not exist.", r"^\*$"),
-    ]
+    let if_none_match = match *method {
+        Method::GET => header("If-None-Match", "Answer 304 at any of these versions.", VERSIONS),
+        _ => header("If-None-Match", "Only if the record does not exist.", r"^\*$"),
+    };
+    [header("If-Match", "Only at one of these versions, or with `*` at any.", VERSIONS), if_none_match]
 }

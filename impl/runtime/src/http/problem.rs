@@ -42,19 +42,20 @@ macro_rules! codes {
 codes! {
     BadPath = "bad-path", BAD_REQUEST, "A name or id in the path is malformed, or badly percent-encoded.";
     BadQuery = "bad-query", BAD_REQUEST, "A query parameter is unknown, malformed or past its limit.";
-    BadHeader = "bad-header", BAD_REQUEST, "A precondition header is malformed.";
+    BadHeader = "bad-header", BAD_REQUEST, "A precondition header is malformed, or a PUT has a `Content-Range`.";
     BadBody = "bad-body", BAD_REQUEST, "The body is not JSON, has the wrong shape, or is past a limit.";
     Unauthorized = "unauthorized", UNAUTHORIZED, "The bearer token is missing or wrong.";
     ReadOnly = "read-only", FORBIDDEN, "The read token allows GET alone.";
     CrossOrigin = "cross-origin", FORBIDDEN, "A web page from elsewhere sent the request, and no token is set.";
+    UnknownHost = "unknown-host", FORBIDDEN, "`Host` is not a local name or in `allowed_hosts`, and no token is set.";
     NoRoute = "no-route", NOT_FOUND, "No route has this path.";
     NotHere = "not-here", NOT_FOUND, "This process does not run that service, collection or role.";
     NotFound = "not-found", NOT_FOUND, "There is no such record, order, pool, unit, hold or dead letter.";
     MethodNotAllowed = "method-not-allowed", METHOD_NOT_ALLOWED, "The route does not take this method.";
     SlowClient = "slow-client", REQUEST_TIMEOUT, "The body did not arrive in time.";
-    OrderMismatch = "order-mismatch", CONFLICT, "The id belongs to an order with another meaning.";
+    OrderMismatch = "order-mismatch", CONFLICT, "The id belongs to a different order.";
     QuoteStale = "quote-stale", CONFLICT, "The quoted record has a newer version.";
-    AlreadyDecided = "already-decided", CONFLICT, "The other decision stands.";
+    AlreadyDecided = "already-decided", CONFLICT, "The opposite decision has already been made.";
     NotHeld = "not-held", CONFLICT, "The order is not held.";
     NotAssigned = "not-assigned", CONFLICT, "The order's units are only held, or were released.";
     StillPoison = "still-poison", CONFLICT, "The dead letter still cannot be applied, and is kept.";

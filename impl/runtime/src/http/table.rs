@@ -4,19 +4,19 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Instant;
 
-use axum::Router;
 use axum::extract::path::ErrorKind;
 use axum::extract::rejection::PathRejection;
 use axum::extract::{FromRequestParts, Path, Request};
 use axum::http::{HeaderMap, Method, Uri};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodFilter, MethodRouter};
+use axum::{Extension, Router};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::answer::Answer;
-use super::body::{Content, Intake};
+use super::body::{BodyWasRead, Content, Intake};
 use super::openapi::Description;
 use super::problem::{Code, Problem};
 pub(super) use super::route::Route;
@@ -111,9 +111,12 @@ impl<H> Endpoint<H> {
         let Path(path) = Path::<P>::from_request_parts(&mut head, &()).await.map_err(bad_path)?;
         let query = inlockstep_input::query(head.uri.query().unwrap_or_default())
             .map_err(|error| Code::BadQuery.because(format_args!("in the query: {error}")))?;
-        let (body, _room) = self.intake.read(&head.headers, body).await?;
+        let (body, _room) = self.intake.read(&head, body).await?;
         let call = Call { node: self.node.clone(), path, query, body, headers: head.headers };
-        (self.handler)(call).await.map(A::into_response).map_err(|problem| problem.with_services_of(&self.node))
+        Ok(match (self.handler)(call).await {
+            Ok(answer) => answer.into_response(),
+            Err(problem) => (Extension(BodyWasRead), problem.with_services_of(&self.node)).into_response(),
+        })
     }
 }
 

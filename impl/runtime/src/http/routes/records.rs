@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use axum::http::{HeaderMap, Method, StatusCode, header};
-use inlockstep_protocol::replication::owner::{Condition, Outcome};
+use axum::http::{Method, StatusCode};
+use inlockstep_protocol::replication::owner::Outcome;
 use inlockstep_protocol::replication::{self, Content, Version};
 use inlockstep_protocol::{Json, Key, Name};
 use schemars::JsonSchema;
@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Error;
 use crate::http::answer::Reply;
+use crate::http::conditions;
 use crate::http::paging::{List, Paging, Seconds};
 use crate::http::problem::{Code, Problem};
 use crate::http::table::{Call, Nothing, Route, Table};
@@ -24,7 +25,8 @@ pub(super) fn add(table: &mut Table) {
     let record = "/v1/records/{collection}/{key}";
     let route = Route::new(Method::PUT, record, "putRecord", "Write a record; the body is its value");
     table.add(route.or(StatusCode::CREATED, "The record is new.").refuses(&[BadHeader, PreconditionFailed]), put);
-    table.add(Route::get(record, "getRecord", "Read a record").refuses(&[NotFound]), get);
+    table
+        .add(Route::get(record, "getRecord", "Read a record").refuses(&[BadHeader, NotFound, PreconditionFailed]), get);
     let route = Route::new(Method::DELETE, record, "deleteRecord", "Delete a record, as a version of its own");
     table.add(route.refuses(&[BadHeader, NotFound, PreconditionFailed]), delete);
     table.add(Route::get("/v1/records/{collection}", "listRecords", "List records, by key"), list);
@@ -35,7 +37,7 @@ pub(super) fn add(table: &mut Table) {
 
     let route =
         Route::get("/v1/replicas/{service}/{collection}/{key}", "getReplica", "Read a service's replica of a record");
-    table.add(route.refuses(&[NotFound, ReplicaBehind]), get_replica);
+    table.add(route.refuses(&[BadHeader, NotFound, PreconditionFailed, ReplicaBehind]), get_replica);
     table.add(
         Route::get("/v1/replicas/{service}/{collection}", "listReplicas", "List a replica's records, by key"),
         list_replicas,
@@ -127,31 +129,34 @@ fn live(collection: &Name, key: Key, found: Option<replication::Record>) -> Resu
 
 async fn put(call: Call<RecordPath, Nothing, Json>) -> Result<Reply<Record>, Problem> {
     let RecordPath { collection, key } = call.path;
-    let written = call.node.write(&collection, &key, Content::Value(call.body), condition(&call.headers)?).await?;
+    let written =
+        call.node.write(&collection, &key, Content::Value(call.body), conditions::of_write(&call.headers)?).await?;
     let status = if written.outcome == Outcome::Created { StatusCode::CREATED } else { StatusCode::OK };
     Ok(live(&collection, key, Some(written.record))?.with_status(status))
 }
 
 async fn delete(call: Call<RecordPath>) -> Result<Reply<Deletion>, Problem> {
     let RecordPath { collection, key } = call.path;
-    let written = call.node.write(&collection, &key, Content::Deleted, condition(&call.headers)?).await?;
+    let written = call.node.write(&collection, &key, Content::Deleted, conditions::of_write(&call.headers)?).await?;
     Ok(Reply::ok(Deletion { key, version: written.record.version }))
 }
 
 async fn get(
-    Call { node, path: RecordPath { collection, key }, .. }: Call<RecordPath>,
+    Call { node, path: RecordPath { collection, key }, headers, .. }: Call<RecordPath>,
 ) -> Result<Reply<Record>, Problem> {
     let found = node.record(&collection, &key).await?;
-    live(&collection, key, found)
+    conditions::check_read(&headers, live(&collection, key, found)?)
 }
 
-async fn get_replica(Call { node, path, query, .. }: Call<ReplicaPath, Freshness>) -> Result<Reply<Record>, Problem> {
+async fn get_replica(
+    Call { node, path, query, headers, .. }: Call<ReplicaPath, Freshness>,
+) -> Result<Reply<Record>, Problem> {
     let ReplicaPath { service, collection, key } = path;
     let found =
         node.replica(&service, &collection, &key, query.min_version, Seconds::or(query.wait, DEFAULT_WAIT)).await?;
     let version = found.as_ref().map(|record| record.version);
     match query.min_version.filter(|least| version < Some(*least)) {
-        None => live(&collection, key, found),
+        None => conditions::check_read(&headers, live(&collection, key, found)?),
         Some(_) if node.draining().is_cancelled() => Err(Error::Stopping.into()),
         Some(least) => {
             let has = version.map_or("no version".to_owned(), |version| format!("version {version}"));
@@ -192,34 +197,4 @@ async fn replica_history(Call { node, path, query, .. }: Call<ReplicaPath, Pagin
     let wanted = query.by_number()?;
     let page = store.read(move |connection| replica::queries::history(connection, &collection, &key, wanted)).await?;
     Ok(Reply::ok(List::of(page, RecordVersion::from)))
-}
-
-/// Reads `If-Match` or `If-None-Match`. One that cannot be honoured is refused, never ignored.
-fn condition(headers: &HeaderMap) -> Result<Condition, Problem> {
-    let tags = |name| -> Vec<&str> {
-        let lines = headers.get_all(name).into_iter().map(|line| line.to_str().unwrap_or_default());
-        lines.flat_map(|line| line.split(',')).map(str::trim).collect()
-    };
-    match (tags(header::IF_MATCH).as_slice(), tags(header::IF_NONE_MATCH).as_slice()) {
-        ([], []) => Ok(Condition::Any),
-        ([], ["*"]) => Ok(Condition::Absent),
-        (["*"], []) => Ok(Condition::Present),
-        (tags, []) => {
-            tags.iter().filter_map(|tag| tagged_version(tag).transpose()).collect::<Result<_, _>>().map(Condition::At)
-        }
-        _ => Err(Code::BadHeader.because("If-None-Match takes only `*`, and does not go with If-Match")),
-    }
-}
-
-/// None for a tag that is well formed and matches no version, such as a weak one.
-fn tagged_version(tag: &str) -> Result<Option<Version>, Problem> {
-    let number = |text: &str| serde_json::from_str::<Version>(text).ok();
-    let unquote = |text| str::strip_prefix(text, '"')?.strip_suffix('"');
-    match (unquote(tag), tag.strip_prefix("W/").and_then(unquote), number(tag)) {
-        (Some(strong), _, _) => Ok(number(strong)),
-        (_, Some(_weak), _) => Ok(None),
-        // Shells eat the quotes, and the meaning is plain without them.
-        (_, _, Some(bare)) => Ok(Some(bare)),
-        (None, None, None) => Err(Code::BadHeader.because("If-Match takes `*`, or versions in quotes such as \"2\"")),
-    }
 }

@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 
 use bytes::Bytes;
+use inlockstep_input::{decode, json, json_member, json_text};
 use inlockstep_protocol::replication::replica::{Letter, Replica};
 use inlockstep_protocol::replication::{Content, Event, Fingerprint, Record, Version};
-use inlockstep_protocol::{Json, Key, Name};
+use inlockstep_protocol::{Key, Name};
 use serde_json::value::RawValue;
 
 use super::job::{Job, Subject};
@@ -75,11 +76,10 @@ impl Source {
     pub(crate) fn event(&self, payload: &[u8]) -> Result<Event, String> {
         let event = if self.follows.is_some() {
             let (key, version) = self.identify(payload)?;
-            let whole = serde_json::from_slice(payload).map_err(|error| error.to_string())?;
-            let content = Content::Value(Json::new(whole).map_err(|error| error.to_string())?);
+            let content = Content::Value(json(payload).map_err(|error| error.to_string())?);
             Event { key, record: Record { version, content } }
         } else {
-            serde_json::from_slice(payload).map_err(|error| format!("the payload is no event: {error}"))?
+            json(payload).map_err(|error| error.to_string())?
         };
         self.rules.admit(event.record.version).map_err(|error| error.to_string())?;
         Ok(event)
@@ -88,15 +88,16 @@ impl Source {
     /// Reads the key and the version, whatever the rest is like.
     fn identify(&self, payload: &[u8]) -> Result<(Key, Version), String> {
         let (key, version) = self.follows.as_ref().map_or(("key", "version"), |follow| (&follow.key, &follow.version));
-        let members: HashMap<String, &RawValue> =
-            serde_json::from_slice(payload).map_err(|error| format!("the payload is no JSON object: {error}"))?;
-        let member =
-            |name: &str| members.get(name).map(|raw| raw.get()).ok_or_else(|| format!("the event has no `{name}`"));
+        let text = decode(payload).map_err(|error| error.to_string())?;
+        let members: HashMap<String, &RawValue> = json_text(&text).map_err(|error| error.to_string())?;
+        let member = |name: &str| members.get(name).copied().ok_or_else(|| format!("the event has no `{name}`"));
         let key = match member(key)? {
             // Other programs often number their records.
-            digits if digits.parse::<i128>().is_ok() => digits.parse().map_err(|error| format!("`{key}`: {error}"))?,
-            text => serde_json::from_str(text).map_err(|error| format!("`{key}`: {error}"))?,
+            digits if digits.get().parse::<i128>().is_ok() => {
+                digits.get().parse().map_err(|error| format!("`{key}`: {error}"))?
+            }
+            other => json_member(&text, key, other).map_err(|error| error.to_string())?,
         };
-        Ok((key, serde_json::from_str(member(version)?).map_err(|error| format!("`{version}`: {error}"))?))
+        Ok((key, json_member(&text, version, member(version)?).map_err(|error| error.to_string())?))
     }
 }
