@@ -5,6 +5,7 @@ mod catch_up;
 mod checker;
 mod deployment;
 mod events;
+mod lists;
 mod machine;
 mod orders;
 mod stored;
@@ -47,7 +48,7 @@ struct Options {
     /// For the replica and the bare consumer alike
     #[arg(long, default_value_t = 1000, value_parser = value_parser!(u32).range(1..=1_000_000))]
     max_pending: u32,
-    /// How many orders `stored` and `audit` fill the stores with
+    /// How many orders `stored` and `audit` fill the stores with, and how many rows of each kind `lists` does
     #[arg(long, default_value_t = 1_000_000, value_parser = value_parser!(u32).range(100..))]
     stored: u32,
     /// Leave the baselines out, for quick runs while tuning
@@ -85,6 +86,8 @@ enum Row {
     Stored,
     /// `lockstep audit` of those stores
     Audit,
+    /// A page of each list, among many rows that are not on it
+    Lists,
     /// `lockstep check` at the deep bounds
     Deep,
     /// `lockstep check` beside SPIN
@@ -122,6 +125,7 @@ async fn main() -> anyhow::Result<ExitCode> {
         visibility::measure(&options).await.context("visibility"),
         waiting::measure(&options).await.context("waiting"),
         stored::measure(&options).await.context("stored orders"),
+        lists::measure(&options).await.context("lists"),
         checker::deep(&options).context("deep checks"),
         checker::race(&options).context("the race with SPIN"),
     ];

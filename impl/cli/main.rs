@@ -1,6 +1,7 @@
 //! The `lockstep` command. Each subcommand is a module with its `Args` and its `run`.
 
 mod audit;
+mod backup;
 mod bench;
 mod check;
 mod completions;
@@ -45,6 +46,7 @@ enum Command {
     #[cfg(feature = "replay")]
     Replay(replay::Args),
     Audit(audit::Args),
+    Backup(backup::Args),
     Explore(explore::Args),
     Conform(conform::Args),
     Serve(serve::Args),
@@ -69,6 +71,7 @@ impl Command {
             #[cfg(feature = "replay")]
             Self::Replay(args) => replay::run(args),
             Self::Audit(args) => audit::run(args),
+            Self::Backup(args) => backup::run(args),
             Self::Explore(args) => explore::run(args),
             Self::Conform(args) => conform::run(args),
             Self::Serve(args) => serve::run(args),

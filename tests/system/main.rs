@@ -4,6 +4,7 @@
 
 mod assumptions;
 mod audit;
+mod backup;
 mod bench;
 mod check;
 mod compatibility;

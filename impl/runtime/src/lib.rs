@@ -40,6 +40,8 @@
 
 #[doc(hidden)]
 pub mod audit;
+#[doc(hidden)]
+pub mod backup;
 mod clock;
 pub mod config;
 mod context;

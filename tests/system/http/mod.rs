@@ -4,6 +4,7 @@ mod changes;
 mod connections;
 pub mod description;
 mod input;
+mod list_costs;
 mod orders;
 mod records;
 mod stock;

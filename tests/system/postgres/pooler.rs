@@ -94,6 +94,9 @@ async fn nothing_is_left_on_the_connection_that_other_programs_get() {
     assert_eq!(tickets.list("/v1/records/tickets").await.len(), 1);
     let audit = run(lockstep(&["audit", "--config"]).arg(deployment.file(""))).await;
     assert_eq!(audit.code, Some(0), "{audit:?}");
+    let mut backup = lockstep(&["backup", "--to", "backup", "--config"]);
+    let backup = run(backup.arg(deployment.file("")).current_dir(deployment.folder())).await;
+    assert_eq!(backup.code, Some(0), "{backup:?}");
     let during = psql(&deployment, &url, SESSION).await.unwrap();
     let changed: Vec<&str> = during.lines().filter(|line| !before.lines().any(|old| old == *line)).collect();
     assert_eq!(changed, [""; 0]);

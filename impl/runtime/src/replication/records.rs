@@ -1,9 +1,9 @@
 //! Records as both the owner and a replica read them.
 
-use inlockstep_protocol::replication::{Record, Version};
+use inlockstep_protocol::replication::{Content, Head, Record, Version};
 use inlockstep_protocol::{Json, Key, Name, Time};
 
-use crate::store::{Result, Row, Weigh};
+use crate::store::{Cell, Column, Result, Row, Weigh, int};
 
 /// A record that is not deleted.
 pub(crate) struct LiveRecord {
@@ -60,4 +60,13 @@ impl Weigh for RecordChange {
     fn weight(&self) -> usize {
         self.record.weight()
     }
+}
+
+/// 1 while a key has a value. Lists use an index of those keys, which SQLite rewrites whenever the column is written.
+pub(crate) const LIVE: Column = int("live").bulky().added_in_schema(2);
+
+/// The [`LIVE`] cell of a row that was loaded at `revision`, unless the stored one is still right.
+pub(crate) fn live_cell(revision: i64, loaded: Option<Head>, latest: Option<Head>) -> Option<Cell<'static>> {
+    let is_live = |head: Option<Head>| head.is_some_and(|head| head.fingerprint != Content::Deleted.fingerprint());
+    (revision == 0 || is_live(loaded) != is_live(latest)).then(|| (LIVE.name, i64::from(is_live(latest)).into()))
 }

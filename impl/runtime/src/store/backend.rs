@@ -1,5 +1,6 @@
 //! What Lockstep needs of a database. To add one, implement [`Backend`] in a module with its own migrations.
 
+use std::path::Path;
 use std::time::Duration;
 
 use super::changes::Changes;
@@ -9,6 +10,11 @@ use super::value::{Row, Value};
 
 /// How long a statement or a lock is waited for before the store counts as down.
 pub(super) const TIMEOUT: Duration = Duration::from_secs(3);
+
+/// This table has one row, and keeps these columns in every release, so that any release can tell what it faces.
+pub(super) const IDENTITY: &str = "CREATE TABLE lockstep (
+    schema_version BIGINT NOT NULL, database_id TEXT NOT NULL, service TEXT NOT NULL, probes BIGINT NOT NULL DEFAULT 0
+)";
 
 /// What a connection is for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -66,4 +72,10 @@ pub(super) trait Backend: Send {
 
     /// Makes all of the changes durable, or none.
     fn commit(&mut self, changes: &Changes<'_>) -> Result<()>;
+
+    /// Writes one state of the whole store to the empty file at `path`, without holding up other connections.
+    fn back_up(&mut self, path: &Path) -> Result<()>;
+
+    /// How the name of such a file ends.
+    fn backup_extension(&self) -> &'static str;
 }

@@ -1,5 +1,7 @@
 //! A connection to any of the databases.
 
+use std::path::Path;
+
 use super::backend::{Access, Backend, Isolation};
 use super::changes::Changes;
 use super::error::{Result, StoreError};
@@ -126,6 +128,19 @@ impl Connection {
 
     pub(crate) fn commit(&mut self, changes: &Changes<'_>) -> Result<()> {
         self.0.commit(changes)
+    }
+
+    pub(crate) fn back_up(&mut self, path: &Path) -> Result<()> {
+        self.0.back_up(path)
+    }
+
+    pub(crate) fn backup_extension(&self) -> &'static str {
+        self.0.backup_extension()
+    }
+
+    /// How many migrations the database has had.
+    pub(crate) fn schema_version(&mut self) -> Result<usize> {
+        Ok(self.one("SELECT schema_version FROM lockstep", &[], |row| row.get("schema_version"))?.unwrap_or(0))
     }
 
     /// The number of a journal's last entry, or 0 if it has none.

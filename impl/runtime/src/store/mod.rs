@@ -30,7 +30,7 @@ pub(crate) use connection::Connection;
 pub(crate) use error::{Result, StoreError};
 pub(crate) use page::{PAGE_BYTES, Page, PageRequest, Weigh};
 pub(crate) use schema::identify;
-pub(crate) use table::{Table, blob, int, revision, text};
+pub(crate) use table::{Column, Table, blob, int, revision, text};
 pub(crate) use value::{FromValue, Row, Stored, Value, params};
 
 use crate::config::StoreAddress;

@@ -5,15 +5,10 @@
 
 use inlockstep_protocol::{DatabaseId, Name};
 
-use super::backend::Isolation;
+use super::backend::{IDENTITY, Isolation};
 use super::connection::Connection;
 use super::error::{Result, StoreError};
 use super::value::params;
-
-/// This table has one row, and keeps these columns in every release, so that any release can tell what it faces.
-const IDENTITY: &str = "CREATE TABLE lockstep (
-    schema_version BIGINT NOT NULL, database_id TEXT NOT NULL, service TEXT NOT NULL, probes BIGINT NOT NULL DEFAULT 0
-)";
 
 struct Identity {
     schema_version: usize,

@@ -20,6 +20,8 @@ pub(crate) struct Column {
     pub(crate) is_key: bool,
     pub(crate) is_bookkeeping: bool,
     pub(super) is_bulky: bool,
+    /// The first version of the schema that has it.
+    pub(crate) since: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -48,7 +50,7 @@ pub(crate) const fn revision() -> Column {
 
 impl Column {
     const fn new(name: &'static str, kind: Kind) -> Self {
-        Self { name, kind, is_key: false, is_bookkeeping: false, is_bulky: false }
+        Self { name, kind, is_key: false, is_bookkeeping: false, is_bulky: false, since: 1 }
     }
 
     /// It is a part of the key by which rows are looked up.
@@ -64,6 +66,11 @@ impl Column {
     /// It costs much to write, so an update that does not change it may leave it out. Every other column is written.
     pub(crate) const fn bulky(self) -> Self {
         Self { is_bulky: true, ..self }
+    }
+
+    /// The audit only reads, so it can meet a store that does not have this column yet.
+    pub(crate) const fn added_in_schema(self, since: usize) -> Self {
+        Self { since, ..self }
     }
 }
 

@@ -19,7 +19,7 @@ pub(crate) fn live(
     page: PageRequest<String>,
 ) -> Result<Page<String, LiveRecord>> {
     let sql = "SELECT key, version, value FROM records
-               WHERE collection = ?3 AND key > ?1 AND value IS NOT NULL ORDER BY key LIMIT ?2";
+               WHERE collection = ?3 AND live = 1 AND key > ?1 AND value IS NOT NULL ORDER BY key LIMIT ?2";
     page.read(connection, sql, "key", &params![collection], LiveRecord::read)
 }
 

@@ -9,7 +9,7 @@ use inlockstep_protocol::{Key, Name, Time};
 use super::tables::{JOURNAL, OUTBOX, RECORDS};
 use crate::driver::{Role, Slot, Slots, SteppedTurn, changed_slots, empty_slots, journalled};
 use crate::replication::digests::Deltas;
-use crate::replication::records::read_record;
+use crate::replication::records::{live_cell, read_record};
 use crate::store::{Changes, Connection, Result, Row, Stored, cells, params};
 
 pub(crate) struct OwnerRole;
@@ -86,8 +86,9 @@ impl Role for OwnerRole {
             let OwnedKey { state: State { latest: Some(latest), outbox }, loaded } = &slot.state else { continue };
             let Record { version, content } = latest;
             let row = cells! { collection, key, version: *version, value: content, bucket: Bucket::of(key) };
-            changes.save(&RECORDS, slot.revision, row);
-            deltas.replace(collection, key, *loaded, Some(latest.head()));
+            let head = Some(latest.head());
+            changes.save(&RECORDS, slot.revision, row.into_iter().chain(live_cell(slot.revision, *loaded, head)));
+            deltas.replace(collection, key, *loaded, head);
             for unsent in outbox {
                 changes.insert(&OUTBOX, cells! { collection, key, version: unsent.version, at: now });
             }

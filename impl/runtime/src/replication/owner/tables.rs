@@ -1,10 +1,19 @@
 //! The owner's tables: records, the outbox, and the journal that also stores every version.
 
+use crate::replication::records::LIVE;
 use crate::store::{Table, int, revision, text};
 
 pub(crate) static RECORDS: Table = Table {
     name: "records",
-    columns: &[text("collection").key(), text("key").key(), revision(), int("version"), text("value"), int("bucket")],
+    columns: &[
+        text("collection").key(),
+        text("key").key(),
+        revision(),
+        int("version"),
+        text("value"),
+        int("bucket"),
+        LIVE,
+    ],
 };
 
 pub(crate) static OUTBOX: Table =

@@ -65,6 +65,11 @@ pub(super) fn owner_versions(
     connection.all(sql, &params![collection, key, from, limit], read_record)
 }
 
+/// Without the subquery, SQLite walks every key of the collection, and not the index of gaps. `?3` is here only because
+/// every parameter must appear in a statement.
+const HAS_GAP: &str = "?3 <> '' AND key IN
+    (SELECT key FROM replicas WHERE collection = ?1 AND key > ?2 AND parked > 0 ORDER BY key LIMIT ?4)";
+
 /// The replica's next page of keys in these buckets, with their heads and dead letters. Without buckets, those of its
 /// keys that have parked events.
 pub(super) fn replica_keys(
@@ -74,8 +79,7 @@ pub(super) fn replica_keys(
     after: Option<&Key>,
 ) -> Result<BTreeMap<Key, State>> {
     let after = after.map_or("", Key::as_str);
-    // Every parameter must appear in the statement.
-    let filter = if buckets.is_empty() { "parked > 0 AND ?3 <> ''" } else { IN_BUCKETS };
+    let filter = if buckets.is_empty() { HAS_GAP } else { IN_BUCKETS };
     let sql = format!(
         "SELECT key, version, fingerprint FROM replicas
          WHERE collection = ?1 AND key > ?2 AND {filter} ORDER BY key LIMIT ?4"

@@ -58,10 +58,13 @@ pub(crate) fn live(
     collection: &Name,
     page: PageRequest<String>,
 ) -> Result<Page<String, LiveRecord>> {
-    // CROSS JOIN keeps SQLite from walking the journal first.
-    let sql = "SELECT r.key, r.version, j.value FROM replicas AS r CROSS JOIN replica_journal AS j
-               WHERE j.collection = r.collection AND j.key = r.key AND j.version = r.version
-                 AND r.collection = ?3 AND r.key > ?1 AND j.value IS NOT NULL ORDER BY r.key LIMIT ?2";
+    // SQLite takes the index of live keys only for a table of which it needs no other column, hence `l` beside `r`.
+    // CROSS JOIN keeps it from walking the journal first.
+    let sql =
+        "SELECT l.key, r.version, j.value FROM replicas AS l CROSS JOIN replicas AS r CROSS JOIN replica_journal AS j
+               WHERE l.collection = ?3 AND l.live = 1 AND l.key > ?1 AND r.collection = l.collection AND r.key = l.key
+                 AND j.collection = r.collection AND j.key = r.key AND j.version = r.version AND j.value IS NOT NULL
+               ORDER BY l.key LIMIT ?2";
     page.read(connection, sql, "key", &params![collection], LiveRecord::read)
 }
 

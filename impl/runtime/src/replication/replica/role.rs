@@ -14,6 +14,7 @@ use super::queries;
 use super::tables::{DEAD_LETTERS, JOURNAL, REPLICAS, letter_id, read_head};
 use crate::driver::{Role, Slot, Slots, SteppedTurn, changed_slots, empty_slots, journalled};
 use crate::replication::digests::Deltas;
+use crate::replication::records::live_cell;
 use crate::replication::records::read_record;
 use crate::store::{Changes, Connection, Result, Row, cells, params};
 
@@ -214,7 +215,7 @@ impl Role for ReplicaRole {
                 parked: parked_unloaded + parked.len() as i64,
                 bucket: subject.key.as_ref().map(Bucket::of),
             };
-            changes.save(&REPLICAS, slot.revision, row);
+            changes.save(&REPLICAS, slot.revision, row.into_iter().chain(live_cell(slot.revision, *loaded, *latest)));
             if let Some(key) = &subject.key {
                 deltas.replace(&subject.collection, key, *loaded, *latest);
             }

@@ -5,6 +5,7 @@ use inlockstep_protocol::replication::{Fingerprint, Head, Version};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::job::Subject;
+use crate::replication::records::LIVE;
 use crate::store::{FromValue, Result, Row, StoreError, Table, Value, blob, int, revision, text};
 
 pub(crate) static REPLICAS: Table = Table {
@@ -17,6 +18,7 @@ pub(crate) static REPLICAS: Table = Table {
         int("fingerprint"),
         int("parked"),
         int("bucket"),
+        LIVE,
     ],
 };
 

@@ -9,7 +9,7 @@ use crate::reservation::pacing::DueTimer;
 use crate::reservation::timers::Place;
 use crate::store::{Backlog, Connection, Page, PageRequest, Result, Weigh, params};
 
-/// Only unfinished orders have a timer. `seq + 0` keeps the planner on that small index, and off the whole table.
+/// Only unfinished orders have a timer. `seq + 0` keeps the planner on their small indexes, and off the whole table.
 const UNFINISHED_AFTER: &str = "due >= 0 AND seq + 0 > ?1";
 
 /// A turn that changed an order.

@@ -74,10 +74,10 @@ pub(super) fn asking_after(connection: &mut Connection, time: Time, limit: usize
     connection.all(sql, &params![time, limit], |row| row.get("order_id"))
 }
 
-/// The holds that wait for a decision, by order id. Only they have a timer, and `|| ''` keeps the planner on that index.
+/// The holds that wait for a decision, by order id.
 pub(crate) fn undecided(connection: &mut Connection, page: PageRequest<String>) -> Result<Page<String, StoredHold>> {
     let sql = format!(
-        "SELECT {} FROM holds WHERE due >= 0 AND order_id || '' > ?1 ORDER BY order_id || '' LIMIT ?2",
+        "SELECT {} FROM holds WHERE state = 'held' AND order_id > ?1 ORDER BY order_id LIMIT ?2",
         HOLDS.column_list()
     );
     page.read(connection, &sql, "order_id", &[], read_hold)

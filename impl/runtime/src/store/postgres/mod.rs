@@ -2,6 +2,7 @@
 //! transaction pooler too.
 
 mod connect;
+mod dump;
 mod error;
 mod pooler;
 mod settings;
@@ -11,6 +12,7 @@ mod values;
 
 use std::collections::HashMap;
 use std::future::ready;
+use std::path::Path;
 use std::pin::pin;
 use std::sync::Arc;
 
@@ -31,7 +33,7 @@ use connect::{Connected, Server};
 use settings::Settings;
 use socket::{Canceller, Socket};
 
-const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql"), include_str!("migrations/2.sql")];
 
 /// The first to have `plan_cache_mode`.
 const OLDEST_VERSION: u32 = 12;
@@ -259,5 +261,13 @@ impl Backend for Postgres {
             result.map_err(|error| error::of_write(write.statement, error))?;
         }
         Ok(committed?)
+    }
+
+    fn back_up(&mut self, path: &Path) -> Result<()> {
+        self.dump(path)
+    }
+
+    fn backup_extension(&self) -> &'static str {
+        "sql"
     }
 }

@@ -17,7 +17,7 @@ use super::error::{Result, StoreError};
 use super::table::{Statement, Violation};
 use super::value::{Row, Value, params};
 
-const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql"), include_str!("migrations/2.sql")];
 
 /// SQLite's own busy handler soon sleeps 100 ms at a time, and so starves beside an instance that writes steadily.
 const BUSY_PAUSE: Duration = Duration::from_micros(500);
@@ -135,6 +135,16 @@ impl Backend for Sqlite {
             }
         }
         Ok(transaction.commit()?)
+    }
+
+    /// SQLite's backup interface starts again at every write by another connection, and may never finish.
+    fn back_up(&mut self, path: &Path) -> Result<()> {
+        let path = path.to_str().ok_or_else(|| unavailable("the path is not UTF-8"))?;
+        self.query("VACUUM INTO ?1", &params![path], &mut |_| Ok(()))
+    }
+
+    fn backup_extension(&self) -> &'static str {
+        "db"
     }
 }
 

@@ -1,0 +1,87 @@
+//! A backup, as a script that `psql` runs on an empty database.
+//!
+//! `pg_dump` would have to be installed, be no older than the server, and be handed the URL's secrets. Behind a
+//! transaction pooler it would also leave its session's settings on a connection that other programs get.
+
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+use std::pin::pin;
+
+use futures_util::TryStreamExt;
+
+use super::{MIGRATIONS, Postgres};
+use crate::store::backend::{Backend, IDENTITY, Isolation};
+use crate::store::error::{Result, StoreError};
+use crate::store::value::{FromValue, Value, params};
+
+/// The script is one transaction, so one that is cut short restores nothing.
+const HEADER: &str = "-- A backup of a Lockstep store. To restore it into an empty database: psql URL --file=THIS_FILE
+\\set ON_ERROR_STOP on
+BEGIN;
+SET LOCAL client_encoding = 'UTF8';
+SET LOCAL statement_timeout = 0;";
+
+const COLUMNS: &str = "SELECT quote_ident(attname) AS item FROM pg_attribute
+                       WHERE attrelid = to_regclass(?1::text) AND attnum > 0 AND NOT attisdropped ORDER BY attnum";
+
+impl Postgres {
+    pub(super) fn dump(&mut self, path: &Path) -> Result<()> {
+        let mut file = BufWriter::new(File::create(path).map_err(unwritable)?);
+        self.begin(Isolation::Snapshot)?;
+        self.script("SET LOCAL statement_timeout = 0")?;
+        let version = self.schema_version()?;
+        let migrations = MIGRATIONS.get(..version).ok_or_else(migrated)?;
+        let schema = format!("{IDENTITY};\n{}", migrations.join("\n"));
+        writeln!(file, "{HEADER}\n{schema}").map_err(unwritable)?;
+        for table in tables(&schema) {
+            self.dump_table(table, &mut file)?;
+        }
+        self.end("COMMIT")?;
+        // A table that a migration has rewritten looks empty to a snapshot from before it.
+        if self.schema_version()? != version {
+            return Err(migrated());
+        }
+        writeln!(file, "COMMIT;\nANALYZE;").and_then(|()| file.flush()).map_err(unwritable)
+    }
+
+    fn dump_table(&mut self, table: &str, file: &mut impl Write) -> Result<()> {
+        let columns: Vec<String> = self.items(COLUMNS, &params![table])?;
+        let source = format!("{table} ({})", columns.join(", "));
+        // A migration may have put rows there.
+        writeln!(file, "TRUNCATE {table};\nCOPY {source} FROM stdin;").map_err(unwritable)?;
+        let mut rows = pin!(self.socket.wait(self.client.copy_out(&format!("COPY {source} TO STDOUT")))?);
+        while let Some(row) = self.socket.wait(rows.try_next())? {
+            file.write_all(&row).map_err(unwritable)?;
+        }
+        writeln!(file, "\\.").map_err(unwritable)?;
+        if columns.iter().any(|column| column == "seq") {
+            writeln!(file, "SELECT setval(pg_get_serial_sequence('{table}', 'seq'), max(seq)) FROM {table};")
+                .map_err(unwritable)?;
+        }
+        Ok(())
+    }
+
+    fn schema_version(&mut self) -> Result<usize> {
+        Ok(self.items("SELECT schema_version AS item FROM lockstep", &[])?.pop().unwrap_or_default())
+    }
+
+    fn items<T: FromValue>(&mut self, sql: &str, parameters: &[Value<'_>]) -> Result<Vec<T>> {
+        let mut items = Vec::new();
+        self.query(sql, parameters, &mut |row| row.get("item").map(|item| items.push(item)))?;
+        Ok(items)
+    }
+}
+
+/// The tables that `schema` makes. The database may hold other programs' tables too.
+fn tables(schema: &str) -> impl Iterator<Item = &str> {
+    schema.lines().filter_map(|line| line.strip_prefix("CREATE TABLE ")?.split([' ', '(']).next())
+}
+
+fn migrated() -> StoreError {
+    StoreError::Unavailable("the database was migrated during the backup; run it again".to_owned())
+}
+
+fn unwritable(error: io::Error) -> StoreError {
+    StoreError::Unavailable(error.to_string())
+}

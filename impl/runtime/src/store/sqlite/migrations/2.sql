@@ -1,0 +1,14 @@
+-- Lists. Each has an index that holds only the rows that it shows, in its order, so that a page costs a page.
+-- `live` is 1 while a key has a value. It is written only when it changes, so most writes leave its index alone.
+ALTER TABLE records ADD COLUMN live BIGINT NOT NULL DEFAULT 1;
+UPDATE records SET live = 0 WHERE value IS NULL;
+-- With `live` among its columns, the planner prefers such an index to the primary key.
+CREATE INDEX records_live ON records (collection, live, key) WHERE live = 1;
+ALTER TABLE replicas ADD COLUMN live BIGINT NOT NULL DEFAULT 1;
+-- The number is the fingerprint of a delete.
+UPDATE replicas SET live = 0 WHERE fingerprint IS NULL OR fingerprint = 3244421341483603138;
+CREATE INDEX replicas_live ON replicas (collection, live, key) WHERE live = 1;
+CREATE INDEX replica_changes ON replica_journal (seq) WHERE through IS NOT NULL;
+CREATE INDEX orders_committed ON orders (seq) WHERE phase = 'committed';
+CREATE INDEX orders_unfinished ON orders (phase, (seq + 0)) WHERE due IS NOT NULL;
+CREATE INDEX holds_undecided ON holds (order_id) WHERE state = 'held';
