@@ -1,17 +1,16 @@
 //! Runs the search, and turns what it found into a verdict that claims no more than that.
 
-use std::time::Instant;
+use std::sync::Arc;
 
+use crate::limits::Budget;
 use crate::narration::Narration;
-use crate::search::{self, Marks};
+use crate::search::{self, Lasso, Liveness, Target};
 use crate::system::System;
 use crate::viewer::{AnySystem, with_system};
 use crate::{
-    Claim, Counterexample, Finding, Kind, Limits, Progress, PropertyReport, Report, Scenario, Verdict, Witness, flaws,
+    Claim, Counterexample, Engine, Finding, Kind, Limits, Progress, PropertyReport, Report, Scenario, Verdict, Witness,
+    flaws,
 };
-
-/// A violation settles the verdict, but up to this many states the search goes on for the other properties' sake.
-const STATES_AFTER_A_VIOLATION: usize = 200_000;
 
 /// A path that breaks a property.
 struct Refutation {
@@ -23,52 +22,56 @@ struct Refutation {
 impl Scenario {
     /// Explores every state within the bounds, unless a limit or the expected violation comes first.
     pub fn check(&self, limits: &Limits, progress: &Progress) -> Report {
-        let started = Instant::now();
-        progress.report(0);
-        with_system!(AnySystem::new(self.bounds(), self.setup()), system => check(system, self, limits, progress, started))
+        self.check_with(Engine::default(), limits, progress)
+    }
+
+    /// Checks it with this engine.
+    pub fn check_with(&self, engine: Engine, limits: &Limits, progress: &Progress) -> Report {
+        let budget = Budget::start(limits, progress);
+        let mut setup = self.setup();
+        setup.reductions.symmetry &= engine == Engine::Lockstep;
+        with_system!(AnySystem::new(self.bounds(), setup), system => check(system, self, engine, &budget))
     }
 }
 
-fn check<W: Narration>(
-    system: &System<W>,
-    scenario: &Scenario,
-    limits: &Limits,
-    progress: &Progress,
-    started: Instant,
-) -> Report {
+fn check<W: Narration>(system: &Arc<System<W>>, scenario: &Scenario, engine: Engine, budget: &Budget) -> Report {
     let position = |name| system.claims.iter().position(|claim| claim.name == name);
     let expected = scenario.expect().and_then(position);
     let flaw = scenario.variant().and_then(|variant| flaws::find(scenario.protocol(), variant.name()));
-    let aim = expected.or_else(|| position(flaw.as_ref()?.breaks.name()));
-    let graph = search::explore(system, limits, progress, started, |violated: Marks, states| {
-        let is_found = aim.map_or(violated != 0, |aim| violated & (1 << aim) != 0);
-        is_found && (expected.is_some() || states >= STATES_AFTER_A_VIOLATION)
-    });
+    let target = Target {
+        properties: system.claims.iter().filter(|claim| claim.kind == Kind::Safety).count(),
+        witnesses: system.witnesses.len(),
+        aim: expected.or_else(|| position(flaw.as_ref()?.breaks.name())),
+        is_expected: expected.is_some(),
+        has_variant: scenario.variant().is_some(),
+    };
+    let found = search::run(engine, system, target, budget);
 
-    let refute = |(index, claim): (usize, &Claim)| match claim.kind {
-        Kind::Safety => graph.violation(index).map(|path| Refutation { path, doomed_after: None, loop_start: None }),
-        Kind::Liveness => {
-            let search::Lasso { path, doomed_after, loop_start } = graph.exhausted.then(|| graph.lasso(system))??;
+    let is_liveness_decided = !matches!(found.liveness, Liveness::Unknown);
+    let is_decided = |claim: &Claim| if claim.kind == Kind::Safety { found.exhausted } else { is_liveness_decided };
+    let unsafe_run = |path| Refutation { path, doomed_after: None, loop_start: None };
+    let mut refutations: Vec<_> = found.violations.into_iter().map(|path| path.map(unsafe_run)).collect();
+    refutations.push(match found.liveness {
+        Liveness::Violated(Lasso { path, doomed_after, loop_start }) => {
             Some(Refutation { path, doomed_after: Some(doomed_after), loop_start })
         }
-    };
-    let refutations: Vec<_> = system.claims.iter().enumerate().map(refute).collect();
+        Liveness::Holds | Liveness::Unknown => None,
+    });
     let refuted = refutations.iter().enumerate().filter_map(|(index, found)| Some((index, found.as_ref()?)));
-    let shown = refuted.min_by_key(|&(index, found)| (Some(index) != aim, found.path.len()));
+    let shown = refuted.min_by_key(|&(index, found)| (Some(index) != target.aim, found.path.len()));
 
-    let verdict = match (shown, graph.exhausted) {
+    // A scenario that is there to break liveness gets no `holds` from an engine that checks only safety.
+    let is_answered = found.exhausted && target.aim.is_none_or(|aim| is_decided(&system.claims[aim]));
+    let verdict = match (shown, is_answered) {
         (Some(_), _) => Verdict::Violated,
         (None, true) => Verdict::Holds,
         (None, false) => Verdict::Incomplete,
     };
-    let witness = |(index, unreached)| {
-        let path = graph.witness(index);
-        Witness { reached: path.is_some(), path, ..unreached }
-    };
-    let witnesses: Vec<_> = scenario.witnesses().into_iter().enumerate().map(witness).collect();
+    let witness = |(path, unreached): (Option<_>, _)| Witness { reached: path.is_some(), path, ..unreached };
+    let witnesses: Vec<_> = found.witnesses.into_iter().zip(scenario.witnesses()).map(witness).collect();
     let property = |(&claim, found): (&Claim, &Option<Refutation>)| PropertyReport {
         claim,
-        result: match (found, graph.exhausted) {
+        result: match (found, is_decided(&claim)) {
             (Some(_), _) => Finding::Violated,
             (None, true) => Finding::Holds,
             (None, false) => Finding::Unknown,
@@ -82,16 +85,18 @@ fn check<W: Narration>(
         about: scenario.about().into(),
         ok: expected.map_or(verdict == Verdict::Holds && is_witnessed, |expected| refutations[expected].is_some()),
         verdict,
+        vacuous: target.has_variant && found.exhausted && !found.saw_flaw && !system.has_pruned_a_flaw(),
+        engine,
         expect: scenario.expect(),
-        states: graph.states(),
-        transitions: graph.transitions,
-        exhausted: graph.exhausted,
-        cut: graph.cut,
+        states: found.states,
+        transitions: found.transitions,
+        exhausted: found.exhausted,
+        cut: found.cut,
         bounds: scenario.bounds().clone(),
         properties: system.claims.iter().zip(&refutations).map(property).collect(),
         witnesses,
         counterexample: shown.map(|(index, found)| counterexample(system, index, found)),
-        seconds: started.elapsed().as_millis() as f64 / 1000.0,
+        seconds: budget.started.elapsed().as_millis() as f64 / 1000.0,
     }
 }
 

@@ -35,6 +35,7 @@ mod bounds;
 mod check;
 mod flaws;
 mod limits;
+mod memory;
 #[doc(hidden)]
 pub mod moves;
 mod narration;
@@ -55,7 +56,7 @@ pub use bounds::{Bounds, ReplicationBounds, ReservationBounds};
 pub use limits::{Limits, Progress};
 #[doc(hidden)]
 pub use reductions::Reductions;
-pub use report::{Claim, Counterexample, Cut, Finding, Kind, PropertyReport, Report, Verdict, Witness};
+pub use report::{Claim, Counterexample, Cut, Engine, Finding, Kind, PropertyReport, Report, Verdict, Witness};
 pub use scenario::{Error, Scenario};
 pub use stores::Stores;
 pub use variant::{Outcome, Stage, StepOf, Variant};

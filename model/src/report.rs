@@ -20,9 +20,15 @@ pub struct Report {
     pub ok: bool,
     /// The result as a whole.
     pub verdict: Verdict,
+    /// Whether every state was explored, and the scenario's flaw or variant made a difference in none. The verdict then
+    /// says nothing about it.
+    pub vacuous: bool,
+    /// How it was searched.
+    #[serde(flatten)]
+    pub engine: Engine,
     /// The property that the scenario must violate.
     pub expect: Option<&'static str>,
-    /// How many distinct states were found.
+    /// How many distinct states were found. A simulation counts a state each time that it gets there.
     pub states: usize,
     /// How many steps were taken between them.
     pub transitions: u64,
@@ -47,11 +53,11 @@ pub struct Report {
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Verdict {
-    /// Every state was explored, and every property holds.
+    /// Every state was explored, and every property that the [`Engine`] checks holds.
     Holds,
     /// Some property is violated.
     Violated,
-    /// The search was cut short before it found a violation.
+    /// The search was cut short before it found a violation, or the engine cannot check the expected property.
     Incomplete,
 }
 
@@ -66,6 +72,26 @@ pub enum Cut {
     MaxSeconds,
     /// [`Progress::interrupt`](crate::Progress::interrupt).
     Interrupted,
+    /// The limit on memory.
+    MaxMemory,
+}
+
+/// How a scenario is searched.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(tag = "engine", rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Engine {
+    /// Lockstep's own breadth-first search, which alone decides liveness.
+    #[default]
+    Lockstep,
+    /// stateright's breadth-first checker, on one thread and without symmetry. Its verdict is about safety alone.
+    Stateright,
+    /// Random runs, until one breaks a safety property or a limit ends them. `max_states` does not apply, so set
+    /// [`Limits::max_time`](crate::Limits::max_time). The verdict is never `holds`.
+    Simulation {
+        /// The same seed gives the same runs, on any number of threads.
+        seed: u64,
+    },
 }
 
 /// The two sorts of property.
@@ -141,7 +167,7 @@ pub struct Witness {
     pub meaning: &'static str,
     /// Whether the search saw it happen.
     pub reached: bool,
-    /// A shortest path whose last step it is.
+    /// A path whose last step it is, and a shortest one unless a simulation found it.
     pub path: Option<Vec<usize>>,
 }
 

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use crate::harness::{eventually, lockstep, run};
 
 const ENDLESS: &str = "protocol = 'reservation'\norders = 5\nstock = [3, 3, 3]\ncrashes = 3";
+const VAST: &str = "protocol = 'reservation'\norders = 32\nstock = [32, 32, 32, 32, 32, 32, 32, 32]";
 const FLAWED: &str = "protocol = 'reservation'\nflaw = 'timer-releases'";
 
 fn objects(lines: &str) -> Vec<Value> {
@@ -114,12 +115,83 @@ async fn bad_input_wins_over_a_violation_and_that_over_a_cut() {
         ("no-such-scenario", 2),
         ("--threads 0", 2),
         ("--max-seconds soon", 2),
+        ("reservation-manual --simulate 0.2", 3),
+        ("reservation --engine stateright --max-states 1000", 3),
+        ("flawed.toml --engine stateright", 1),
+        ("--max-memory plenty", 2),
+        ("--max-memory 0", 2),
+        ("--engine tlc", 2),
+        ("--seed 1", 2),
+        ("--simulate 1 --engine stateright", 2),
     ] {
         let (code, stdout, stderr) = check(&files, arguments).await;
         assert_eq!(code, status, "{arguments}: {stdout}{stderr}");
         assert!(status != 3 || stdout.contains("INCOMPLETE") && !stdout.contains(" holds "), "{stdout}");
         assert!(status != 2 || stdout.is_empty() && stderr.starts_with("error: "), "{stderr}");
     }
+}
+
+#[tokio::test]
+async fn stateright_gives_a_verdict_on_safety_and_none_on_liveness() {
+    let (code, stdout, _) = check(&[], "reservation-manual timer-releases --engine stateright --json").await;
+    let [sound, flawed] = &objects(&stdout)[..] else { panic!("{stdout}") };
+    assert_eq!(
+        (code, json!([sound["engine"], sound["verdict"], flawed["verdict"]])),
+        (0, json!(["stateright", "holds", "violated"]))
+    );
+    let liveness = sound["properties"].as_array().unwrap().last().unwrap();
+    assert_eq!([&liveness["name"], &liveness["result"]], ["settles", "unknown"]);
+
+    let (code, stdout, _) = check(&[], "no-outbox --engine stateright").await;
+    assert!(code == 3 && stdout.contains("its liveness needs --engine lockstep"), "{code}: {stdout}");
+}
+
+#[tokio::test]
+async fn a_simulation_reports_the_seed_that_repeats_it() {
+    let simulate = async |seed: &str| {
+        let (code, stdout, _) =
+            check(&[("flawed.toml", FLAWED)], &format!("flawed.toml --simulate 300 --json {seed}")).await;
+        assert_eq!(code, 1, "{stdout}");
+        objects(&stdout).remove(0)
+    };
+    let first = simulate("").await;
+    let again = simulate(&format!("--seed {}", first["seed"])).await;
+    assert_eq!([&first["engine"], &first["counterexample"]["property"]], ["simulation", "atomic"]);
+    assert_eq!([&again["states"], &again["counterexample"]], [&first["states"], &first["counterexample"]]);
+}
+
+#[tokio::test]
+async fn every_engine_stops_at_max_memory() {
+    for engine in ["--engine lockstep", "--engine stateright", "--simulate 300"] {
+        let (code, stdout, _) = check(&[("vast.toml", VAST)], &format!("vast.toml {engine} --max-memory 50MB")).await;
+        assert!(code == 3 && stdout.contains("INCOMPLETE: stopped at --max-memory"), "{engine}: {code}: {stdout}");
+    }
+}
+
+#[tokio::test]
+async fn a_search_that_would_run_out_of_address_space_ends_in_a_report_and_the_next_one_runs() {
+    let folder = Scratch::new("memory").unwrap();
+    fs::write(folder.path().join("vast.toml"), VAST).unwrap();
+    let mut shell = std::process::Command::new("sh");
+    shell
+        .args(["-c", r#"ulimit -v 300000 && exec "$LOCKSTEP" check vast.toml reservation-manual --threads 64 --json"#]);
+    let finished = run(shell.env("LOCKSTEP", lockstep(&[]).get_program()).current_dir(folder.path())).await;
+    let results: Vec<_> =
+        objects(&finished.stdout).iter().map(|report| json!([report["verdict"], report["cut"]])).collect();
+    let expected = json!([["incomplete", "max-memory"], ["holds", null]]);
+    assert_eq!((finished.code, json!(results)), (Some(3), expected), "{}", finished.stderr);
+}
+
+#[tokio::test]
+async fn a_flaw_that_never_acts_gets_a_warning() {
+    let idle = format!("{FLAWED}\nhold_timer = false");
+    let (code, stdout, stderr) = check(&[("idle.toml", &idle)], "idle.toml").await;
+    assert!(code == 0 && stdout.contains("holds, but VACUOUSLY"), "{code}: {stdout}");
+    assert!(stderr.starts_with("warning: idle: the verdict is vacuous"), "{stderr}");
+
+    let (_, stdout, stderr) = check(&[("idle.toml", &idle)], "idle.toml timer-releases --json").await;
+    let vacuous: Vec<_> = objects(&stdout).iter().map(|report| report["vacuous"].clone()).collect();
+    assert_eq!((json!(vacuous), stderr.lines().count()), (json!([true, false]), 1));
 }
 
 #[tokio::test]

@@ -9,7 +9,8 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use inlockstep_model::{Limits, Report, Scenario, Verdict};
+use bytesize::ByteSize;
+use inlockstep_model::{Engine, Limits, Report, Scenario, Verdict};
 
 pub(crate) use self::deployment::from_config;
 use self::files::Files;
@@ -32,6 +33,15 @@ pub(crate) struct Args {
     /// Print one JSON object for each scenario
     #[arg(long)]
     json: bool,
+    /// Whose search to use
+    #[arg(long, value_name = "ENGINE", default_value = "lockstep")]
+    engine: EngineName,
+    /// Make random runs of each scenario for this long, for bounds too large to exhaust; checks safety only
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, conflicts_with_all = ["engine", "max_states", "max_seconds"])]
+    simulate: Option<Duration>,
+    /// Repeat the runs of an earlier --simulate [default: a random seed, which the result shows]
+    #[arg(long, value_name = "N", requires = "simulate")]
+    seed: Option<u64>,
     /// How many threads search; results are the same for any number [default: one for each core]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
@@ -41,8 +51,24 @@ pub(crate) struct Args {
     /// Cut each search short after this long
     #[arg(long, value_name = "N", value_parser = seconds)]
     max_seconds: Option<Duration>,
+    /// Cut each search short when the process uses this much, such as 500MB or 4GiB [default: short of what it may use]
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    max_memory: Option<u64>,
     #[command(flatten)]
     files: Files,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum EngineName {
+    /// Lockstep's own, which checks safety and liveness
+    Lockstep,
+    /// stateright's own checker, on one thread; checks safety only
+    Stateright,
+}
+
+fn size(text: &str) -> Result<u64, &'static str> {
+    let bytes = text.parse().ok().map(|size: ByteSize| size.as_u64());
+    bytes.filter(|&bytes| bytes > 0).ok_or("expected a size above zero, such as 500MB or 4GiB")
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {
@@ -84,17 +110,29 @@ impl Args {
         let mut limits = Limits::default();
         limits.threads = self.threads.unwrap_or(limits.threads);
         limits.max_states = self.max_states;
-        limits.max_time = self.max_seconds;
+        limits.max_time = self.simulate.or(self.max_seconds);
+        limits.max_memory = self.max_memory.or(limits.max_memory);
         limits
+    }
+
+    fn engine(&self) -> Engine {
+        match (self.simulate, self.engine) {
+            // A seed of 32 bits is short to type, and exact in every reader of JSON.
+            (Some(_), _) => Engine::Simulation { seed: self.seed.unwrap_or_else(|| fastrand::u32(..).into()) },
+            (None, EngineName::Lockstep) => Engine::Lockstep,
+            (None, EngineName::Stateright) => Engine::Stateright,
+        }
     }
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
     let (jobs, limits, watch) = (args.jobs()?, args.limits(), Watch::start()?);
     args.files.probe()?;
+    let engine = args.engine();
     let mut reports = Vec::new();
     for job in &jobs {
-        let report = watch.check(&job.scenario, &limits);
+        let report = watch.check(&job.scenario, engine, &limits);
+        print::warn_if_vacuous(job, &report);
         if args.json {
             outln!("{}", serde_json::to_string(&report)?)?;
         } else if job.is_named || exit(&report) == Exit::Violation {
@@ -105,9 +143,16 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
     if !args.json {
         print::summary(&jobs, &reports)?;
     }
-    let status = reports.iter().map(exit).max().unwrap_or(Exit::Success);
+    // An engine's known limit is no failure, unless the user asked it for just that scenario.
+    let counted = jobs.iter().zip(&reports).filter(|(job, report)| job.is_named || !needs_liveness(report));
+    let status = counted.map(|(_, report)| exit(report)).max().unwrap_or(Exit::Success);
     args.files.write(&jobs.into_iter().map(|job| job.scenario).zip(reports).collect::<Vec<_>>())?;
     Ok(status)
+}
+
+/// Whether the search went through, but the scenario is about liveness and the engine checks only safety.
+fn needs_liveness(report: &Report) -> bool {
+    report.verdict == Verdict::Incomplete && report.exhausted
 }
 
 fn exit(report: &Report) -> Exit {

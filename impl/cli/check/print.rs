@@ -4,9 +4,9 @@ use std::io;
 
 use comfy_table::{CellAlignment, Table, presets};
 use indicatif::HumanCount;
-use inlockstep_model::{Cut, Finding, Report, Verdict};
+use inlockstep_model::{Cut, Engine, Finding, Report, Verdict};
 
-use super::{Job, exit};
+use super::{Job, exit, needs_liveness};
 use crate::exit::Exit;
 use crate::output::outln;
 
@@ -31,6 +31,16 @@ fn borderless() -> Table {
     table
 }
 
+/// On standard error, so that those who read the JSON see it too.
+pub(super) fn warn_if_vacuous(job: &Job, report: &Report) {
+    if let Some(flaw) = job.scenario.variant().filter(|_| report.vacuous) {
+        let (scenario, name) = (printable(&report.scenario), flaw.name());
+        eprintln!(
+            "warning: {scenario}: the verdict is vacuous, because the flaw `{name}` never acts within these bounds"
+        );
+    }
+}
+
 /// One scenario's properties, witnesses and counterexample.
 pub(super) fn result(job: &Job, report: &Report) -> io::Result<()> {
     let about = if report.about.is_empty() { String::new() } else { format!(": {}", report.about) };
@@ -38,6 +48,11 @@ pub(super) fn result(job: &Job, report: &Report) -> io::Result<()> {
     outln!("  bounds: {}", report.bounds)?;
     if let Some(flaw) = job.scenario.variant() {
         outln!("  flaw: {} ({})", flaw.name(), flaw.rule())?;
+    }
+    match report.engine {
+        Engine::Stateright => outln!("  engine: stateright, which checks safety only")?,
+        Engine::Simulation { seed } => outln!("  engine: random runs with --seed {seed}, which check safety only")?,
+        _ => {}
     }
     outln!()?;
 
@@ -69,21 +84,29 @@ pub(super) fn result(job: &Job, report: &Report) -> io::Result<()> {
 fn outcome(report: &Report) -> String {
     let cut = match report.cut {
         Some(Cut::MaxStates) => "stopped at --max-states",
+        Some(Cut::MaxSeconds) if matches!(report.engine, Engine::Simulation { .. }) => "the random runs ended",
         Some(Cut::MaxSeconds) => "stopped at --max-seconds",
-        _ => "interrupted",
+        Some(Cut::MaxMemory) => "stopped at --max-memory",
+        None if report.exhausted => "the engine checks safety only",
+        None => "stopped",
+        Some(_) => "interrupted",
     };
+    let holds = if report.engine == Engine::Lockstep { "holds" } else { "holds (safety only)" };
+    let is_unknown = |name| report.properties.iter().any(|p| p.claim.name == name && p.result == Finding::Unknown);
     let unreached = report.witnesses.iter().find(|witness| !witness.reached).filter(|_| !report.ok);
     match (&report.counterexample, report.expect, report.verdict) {
         (Some(found), _, _) if report.ok => format!("breaks {}, as it must", found.property),
-        (Some(found), Some(expected), _) if report.exhausted => {
+        (Some(found), Some(expected), _) if !is_unknown(expected) => {
             format!("BREAKS {}, and not {expected}", found.property)
         }
         (Some(found), Some(expected), _) => format!("BREAKS {}; {cut} with {expected} unknown", found.property),
         (Some(found), None, _) => format!("BREAKS {}", found.property),
+        (None, _, _) if needs_liveness(report) => "safe; its liveness needs --engine lockstep".into(),
         (None, _, Verdict::Incomplete) => format!("INCOMPLETE: {cut}"),
         (None, Some(expected), _) => format!("HOLDS, but was to break {expected}"),
+        (None, None, _) if report.vacuous => format!("{holds}, but VACUOUSLY: the flaw never acts"),
         (None, None, _) => {
-            unreached.map_or("holds".into(), |witness| format!("holds, but NEVER REACHES {}", witness.name))
+            unreached.map_or(holds.into(), |witness| format!("{holds}, but NEVER REACHES {}", witness.name))
         }
     }
 }
@@ -101,14 +124,29 @@ pub(super) fn summary(jobs: &[Job], reports: &[Report]) -> io::Result<()> {
 
     let count = |counts: &dyn Fn(&Report) -> bool| reports.iter().filter(|report| counts(report)).count();
     let lines = [
-        (count(&|r| r.ok && r.expect.is_none()), "holds", "hold", "in every state within the bounds"),
+        (count(&|r| r.ok && r.expect.is_none() && !r.vacuous), "holds", "hold", "in every state within the bounds"),
+        (
+            count(&|r| r.ok && r.expect.is_none() && r.vacuous),
+            "holds",
+            "hold",
+            "only vacuously, since the flaw never acts",
+        ),
         (count(&|r| r.ok && r.expect.is_some()), "breaks", "break", "a property on purpose, and the checker caught it"),
-        (count(&|r| exit(r) == Exit::Incomplete), "was", "were", "cut short, which proves nothing"),
+        (count(&needs_liveness), "is", "are", "about liveness, which this engine does not check"),
+        (
+            count(&|r| exit(r) == Exit::Incomplete && !needs_liveness(r)),
+            "was",
+            "were",
+            "cut short, which proves nothing",
+        ),
         (count(&|r| exit(r) == Exit::Violation), "is", "are", "NOT as expected"),
     ];
     outln!()?;
     for (count, one, many, what) in lines.into_iter().filter(|(count, ..)| *count > 0) {
         outln!("{count} {} {what}.", if count == 1 { format!("scenario {one}") } else { format!("scenarios {many}") })?;
+    }
+    if let Some(Engine::Simulation { seed }) = reports.first().map(|report| report.engine) {
+        outln!("To repeat these runs, add --seed {seed}")?;
     }
     match jobs.iter().zip(reports).find(|(job, report)| !job.is_named && job.scenario.variant().is_some() && report.ok)
     {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::{io, thread};
 
 use indicatif::ProgressBar;
-use inlockstep_model::{Limits, Progress, Report, Scenario};
+use inlockstep_model::{Engine, Limits, Progress, Report, Scenario};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::exit::Exit;
@@ -28,12 +28,12 @@ impl Watch {
         Ok(watch)
     }
 
-    pub(super) fn check(&self, scenario: &Scenario, limits: &Limits) -> Report {
+    pub(super) fn check(&self, scenario: &Scenario, engine: Engine, limits: &Limits) -> Report {
         let update = |line: &ProgressBar| {
             line.set_position(self.0.states() as u64);
             line.set_message(scenario.name().escape_debug().to_string());
         };
         let template = "{spinner} {msg}: {human_pos} states in {elapsed}; Ctrl-C stops";
-        crate::progress::watch(template, update, || scenario.check(limits, &self.0))
+        crate::progress::watch(template, update, || scenario.check_with(engine, limits, &self.0))
     }
 }

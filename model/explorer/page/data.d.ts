@@ -19,6 +19,7 @@ type Counterexample = {
 type CheckReport = {
   ok: boolean;
   verdict: "holds" | "violated" | "incomplete";
+  vacuous: boolean;
   expect: string | null;
   states: number;
   exhausted: boolean;

@@ -19,8 +19,9 @@ export function extent({ report, searched }) {
   return report.exhausted ? `all ${count(report.states, "state")}` : `stopped after ${count(report.states, "state")}`;
 }
 
-/** Why the result is not the one that the scenario asks for, if it is not. @param {Scenario} scenario */
+/** Why the result is not what it seems, or not the one that the scenario asks for. @param {Scenario} scenario */
 export function surprise({ report }) {
+  if (report?.vacuous) return "The flawed rule never acts within these bounds, so this verdict says nothing about it.";
   if (!report || report.ok || report.verdict === "incomplete") return "";
   if (report.expect) return `The expected violation of \`${report.expect}\` was not found.`;
   if (report.verdict === "violated") return "";

@@ -1,4 +1,7 @@
 //! Tables that only grow, and that threads read without locking.
+//!
+//! Every transition looks up several results, and mostly the same few. With the crate `once_map`, which locks a shard
+//! for each read, a search of `reservation-deep` took 18% longer on two cores, and with `papaya` about 50% longer.
 
 use std::hash::{BuildHasher, Hash};
 use std::sync::OnceLock;

@@ -14,6 +14,8 @@ mod transition;
 mod turns;
 mod world;
 
+use std::hash::Hash;
+use std::mem::discriminant;
 use std::ops::Range;
 
 use smallvec::SmallVec;
@@ -240,6 +242,24 @@ impl<W: World> Searchable for System<W> {
 
     fn violated(&self, state: &State<W>) -> Marks {
         self.breaches(state).iter().fold(Marks::from(state.broken), |marks, breach| marks | self.mark(breach))
+    }
+
+    fn kind(&self, action: Self::Action) -> impl Hash {
+        match action {
+            Action::Turn(_, turn, _) => (discriminant(&action), Some(self.turn(turn).outcome), None),
+            Action::Event(event) => (discriminant(&action), None, Some(discriminant(&event))),
+            _ => (discriminant(&action), None, None),
+        }
+    }
+
+    fn is_similar(&self, one: Self::Action, other: Self::Action) -> bool {
+        let summary = |action| {
+            let Action::Turn(process, turn, end) = action else { return None };
+            let turn = self.turn(turn);
+            let address = self.address(turn.message);
+            Some((process, address.from, address.subject, turn.outcome, end))
+        };
+        summary(one).is_some() && summary(one) == summary(other)
     }
 
     fn is_goal(&self, state: &State<W>) -> bool {

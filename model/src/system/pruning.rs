@@ -4,6 +4,9 @@
 //! could ever reach it, in any order, which gives all of its possible futures and some impossible ones. A message is
 //! dead if it causes no commit in any future of its row, and whatever it could be answered with is dead too.
 
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Memo, MessageId, RowId, State, System, World};
@@ -20,6 +23,8 @@ pub(super) struct Futures {
     successors: FxHashMap<(usize, RowId), Vec<RowId>>,
     /// All that a message could be answered with from this row on, or `None` if it could cause a commit.
     answers: Memo<(RowId, MessageId), Option<Vec<MessageId>>>,
+    /// Whether some message causes no commit under a rule that the variant has changed.
+    has_pruned_a_flaw: AtomicBool,
 }
 
 impl Futures {
@@ -52,7 +57,11 @@ impl Futures {
                 }
             }
         }
-        Some(Self { successors: closure.successors, answers: Memo::default() })
+        Some(Self {
+            successors: closure.successors,
+            answers: Memo::default(),
+            has_pruned_a_flaw: AtomicBool::new(false),
+        })
     }
 
     fn answers<W: World>(
@@ -64,15 +73,18 @@ impl Futures {
     ) -> Option<&[MessageId]> {
         let search = || {
             let (mut seen, mut stack, mut answers) = (FxHashSet::from_iter([row]), vec![row], FxHashSet::default());
+            let mut is_flawed = false;
             while let Some(row) = stack.pop() {
                 for turn in system.turns_for(row, message).iter().map(|&turn| system.turn(turn)) {
                     if turn.commit_at().is_some() {
                         return None;
                     }
                     answers.extend(&turn.sends);
+                    is_flawed |= turn.flawed;
                 }
                 stack.extend(self.successors.get(&(slot, row))?.iter().filter(|&&next| seen.insert(next)));
             }
+            self.has_pruned_a_flaw.fetch_or(is_flawed, Relaxed);
             Some(answers.into_iter().collect())
         };
         self.answers.get(&(row, message), search).as_deref()
@@ -124,6 +136,11 @@ impl Closure {
 }
 
 impl<W: World> System<W> {
+    /// A variant that ignores a message makes it dead. That variant has acted, though no step of the search shows it.
+    pub fn has_pruned_a_flaw(&self) -> bool {
+        self.futures.as_ref().is_some_and(|futures| futures.has_pruned_a_flaw.load(Relaxed))
+    }
+
     /// Removes the dead messages about one subject, or about any.
     pub(super) fn prune(&self, state: &mut State<W>, subject: Option<usize>) {
         let Some(futures) = &self.futures else { return };

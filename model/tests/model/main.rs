@@ -1,5 +1,6 @@
 //! The model's tests: what it says of the protocols, and that it can be believed.
 
+mod engines;
 mod files;
 mod flaws;
 mod hook;
@@ -7,6 +8,7 @@ mod mutants;
 mod reductions;
 mod search;
 mod sound;
+mod vacuity;
 mod views;
 
 use inlockstep_model::{Finding, Limits, Progress, Report, Scenario};
