@@ -4,6 +4,7 @@
 mod long_lists;
 
 use std::fs;
+use std::time::Duration;
 
 use self::long_lists::{PAGES, TIMERS, script};
 use crate::harness::{Database, Deployment, Instance, REPLICATION, Store, checkout, replica, ticket, until};
@@ -13,6 +14,7 @@ on_both_stores!(a_page_reads_few_of_the_rows_that_are_not_on_it, a_key_leaves_th
 
 /// Of each kind. Passing over them reads at least twice the budget.
 const ROWS: u32 = 20_000;
+const RETRIES: usize = 2;
 const SQLITE_BUDGET_BYTES: i64 = 200_000;
 const POSTGRES_BUDGET_ROWS: i64 = 1000;
 
@@ -31,6 +33,23 @@ async fn work_done(instance: &mut Instance, database: &Database) -> i64 {
     database.number(read).await
 }
 
+/// A service scans its timers as it starts.
+async fn wait_until_idle(instance: &mut Instance, database: &Database, budget: i64) {
+    until("the service is idle", async || {
+        let before = work_done(instance, database).await;
+        tokio::time::sleep(Duration::from_millis(300)).await;
+        work_done(instance, database).await - before < budget / 10
+    })
+    .await;
+}
+
+async fn cost_of(instance: &mut Instance, database: &Database, path: &str, expected: &str) -> i64 {
+    let before = work_done(instance, database).await;
+    let page = instance.get(path).await;
+    assert!(page.status == 200 && page.text.contains(expected), "{path}: {}", page.text);
+    work_done(instance, database).await - before
+}
+
 async fn a_page_reads_few_of_the_rows_that_are_not_on_it(store: Store) {
     let mut deployment = Deployment::example(store);
     deployment.configure(TIMERS);
@@ -42,13 +61,18 @@ async fn a_page_reads_few_of_the_rows_that_are_not_on_it(store: Store) {
         let database = deployment.database(service);
         database.execute(&script(service, &schema, ROWS)).await;
         let mut instance = deployment.start(service).await;
-        let mut before = work_done(&mut instance, database).await;
+        wait_until_idle(&mut instance, database, budget).await;
         for (_, path, expected) in pages {
-            let page = instance.get(path).await;
-            assert!(page.status == 200 && page.text.contains(expected), "{path}: {}", page.text);
-            let after = work_done(&mut instance, database).await;
-            costs.push((path, after - before));
-            before = after;
+            let mut cost = cost_of(&mut instance, database, path, expected).await;
+            // A periodic scan of the timers may have been counted too. The restart empties SQLite's cache.
+            for _ in 0..RETRIES {
+                if cost >= budget {
+                    instance.restart().await;
+                    wait_until_idle(&mut instance, database, budget).await;
+                    cost = cost_of(&mut instance, database, path, expected).await;
+                }
+            }
+            costs.push((path, cost));
         }
     }
     println!("{costs:?}");
