@@ -97,6 +97,18 @@ groups:
         annotations:
           summary: "a decision contradicts a hold, as seen by {{ $labels.service }}"
 
+      - alert: LockstepOrdersDisputed
+        expr: max by (service, cause) (lockstep_orders_disputed) > 0
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.service }} has {{ $value }} {{ $labels.cause }} orders that wait for an operator"
+
+      - alert: LockstepWrongDatabase
+        expr: max by (service) (lockstep_database_mismatches) > 0
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.service }} and a peer disagree on which database one of them has"
+
       - alert: LockstepOverloaded
         expr: sum by (instance) (rate(lockstep_http_requests_total{status="503", route!="checkReadiness"}[5m])) > 0
         for: 5m

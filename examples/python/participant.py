@@ -73,8 +73,12 @@ class Stock:
             match kind, state:
                 case "reserve", None:
                     return self._reserve(order, coordinator, lines)
-                case "reserve", _:
+                case "reserve", "released":
                     return dict(json.loads(vote))
+                # A coordinator that has forgotten the order may have taken its id for another.
+                case "reserve", _:
+                    yes = dict(json.loads(vote))
+                    return yes if self._serves(order, yes["units"], lines) else NO
                 case "commit", "held":
                     self.db.execute("UPDATE holds SET state = 'assigned' WHERE order_id = ?", [order])
                     return COMMITTED
@@ -106,6 +110,15 @@ class Stock:
         vote: Answer = {"type": "yes", "units": [granted[place] for place in range(len(lines))]}
         self._record(order, coordinator, "held", vote)
         return vote
+
+    def _serves(self, order: str, granted: list[list[str]], lines: list[Line]) -> bool:
+        owned = set(self.db.execute("SELECT pool, id FROM units WHERE order_id = ?", [order]))
+        return len(granted) == len(lines) and all(
+            len(units) == line["quantity"]
+            and set(line.get("units", [])) <= set(units)
+            and all((line["pool"], id) in owned for id in units)
+            for line, units in zip(lines, granted, strict=True)
+        )
 
     def _take(self, order: str, line: Line) -> list[str]:
         taken = self.db.execute(

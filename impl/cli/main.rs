@@ -15,6 +15,7 @@ mod operate;
 mod output;
 mod progress;
 #[cfg(feature = "replay")]
+mod recover;
 mod replay;
 mod scenarios;
 mod serve;
@@ -47,6 +48,7 @@ enum Command {
     Replay(replay::Args),
     Audit(audit::Args),
     Backup(backup::Args),
+    Recover(recover::Args),
     Explore(explore::Args),
     Conform(conform::Args),
     Serve(serve::Args),
@@ -72,6 +74,7 @@ impl Command {
             Self::Replay(args) => replay::run(args),
             Self::Audit(args) => audit::run(args),
             Self::Backup(args) => backup::run(args),
+            Self::Recover(args) => recover::run(args),
             Self::Explore(args) => explore::run(args),
             Self::Conform(args) => conform::run(args),
             Self::Serve(args) => serve::run(args),

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use inlockstep_protocol::replication::Gap;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 pub(crate) const MAX_INSTANCES: u8 = 8;
 
@@ -15,6 +15,17 @@ pub enum Bounds {
     Replication(ReplicationBounds),
     /// For `protocol = "reservation"`.
     Reservation(ReservationBounds),
+}
+
+/// The role whose database goes back to an earlier state.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Restored {
+    /// The coordinator of the orders.
+    Coordinator,
+    /// Any one participant.
+    Participant,
 }
 
 /// The bounds of a replication scenario.
@@ -49,7 +60,7 @@ pub struct ReplicationBounds {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct ReservationBounds {
-    /// How many orders, each for one unit from every participant.
+    /// How many orders, each for `quantity` units from every participant.
     pub orders: u8,
     /// The free units at each participant.
     pub stock: Vec<u8>,
@@ -65,12 +76,24 @@ pub struct ReservationBounds {
     pub manual: bool,
     /// Whether units are returned.
     pub returns: bool,
-    /// Whether every order names the last unit of each pool.
+    /// Whether every order names the last units of each pool.
     pub named: bool,
     /// Whether an operator retires a unit and adds it again.
     pub restocks: bool,
     /// Whether requests arrive that must change nothing, such as another database's.
     pub strays: bool,
+    /// How many units each order wants from each participant.
+    pub quantity: u8,
+    /// How many instances of each participant.
+    pub participant_instances: u8,
+    /// Whether the first participant may say yes with too few units.
+    pub bad_answers: bool,
+    /// Whose database goes back to an earlier state, once.
+    pub restore: Option<Restored>,
+    /// Whether `lockstep recover` runs after the restore, and an operator resolves what is doubtful.
+    pub recover: bool,
+    /// Whether the coordinator and the first participant each have an instance on an empty database of its own.
+    pub second_database: bool,
 }
 
 impl Bounds {
@@ -109,12 +132,17 @@ impl fmt::Display for Bounds {
                     (bounds.named, "named units"),
                     (bounds.restocks, "restocks"),
                     (bounds.strays, "strays"),
+                    (bounds.bad_answers, "bad answers"),
+                    (bounds.restore == Some(Restored::Coordinator), "coordinator restored"),
+                    (bounds.restore == Some(Restored::Participant), "participant restored"),
+                    (bounds.recover, "recovery"),
+                    (bounds.second_database, "second database"),
                 ];
-                (
-                    vec![count(bounds.orders, "order", "orders"), format!("stock {:?}", bounds.stock)],
-                    bounds.instances,
-                    switches,
-                )
+                let mut words = vec![count(bounds.orders, "order", "orders"), format!("stock {:?}", bounds.stock)];
+                words.extend((bounds.quantity > 1).then(|| format!("quantity {}", bounds.quantity)));
+                let participants = bounds.participant_instances;
+                words.extend((participants > 1).then(|| format!("{participants} instances of each participant")));
+                (words, bounds.instances, switches)
             }
         };
         words.extend((instances > 1).then(|| format!("{instances} instances")));

@@ -52,7 +52,7 @@ mod variant;
 pub mod view;
 mod viewer;
 
-pub use bounds::{Bounds, ReplicationBounds, ReservationBounds};
+pub use bounds::{Bounds, ReplicationBounds, ReservationBounds, Restored};
 pub use limits::{Limits, Progress};
 #[doc(hidden)]
 pub use reductions::Reductions;

@@ -9,7 +9,7 @@ use std::mem::discriminant;
 
 use inlockstep_protocol::replication::replica::Letter;
 use inlockstep_protocol::replication::{Event, owner, repair};
-use inlockstep_protocol::reservation::{coordinator, participant};
+use inlockstep_protocol::reservation::{Decision, coordinator, participant};
 use inlockstep_protocol::{Key, Name, OrderId, Time};
 use rustc_hash::FxHashMap;
 use stateright::Model;
@@ -94,6 +94,17 @@ pub enum Act {
     LoseEntries(Vec<StreamEntry>),
     /// The replica's repair timer asks about a key.
     Ask(Key),
+    /// This service's database is backed up.
+    BackUp(Name),
+    /// A service is stopped, and its database goes back.
+    Restore {
+        /// Which.
+        service: Name,
+        /// Whether to nothing, rather than to its backup.
+        empty: bool,
+        /// Whether every service is stopped, every message is lost, and `lockstep recover` runs.
+        recover: bool,
+    },
 }
 
 /// Where an action takes a turn up.
@@ -162,8 +173,14 @@ pub enum Packet {
     Drop(Key, Letter),
     /// To the coordinator.
     Coordinator(OrderId, coordinator::Signal),
+    /// From an operator to the coordinator.
+    Resolve(OrderId, Decision),
     /// To this participant.
     Participant(Name, participant::Signal),
+    /// One of the last two, from an instance on a second database.
+    FromSecond(Box<Packet>),
+    /// A participant's request, which its instance on a second database gets.
+    ToSecond(Box<Packet>),
 }
 
 /// A protocol's part in a [`Move`].

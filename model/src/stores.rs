@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use inlockstep_protocol::replication::{Record, replica};
 use inlockstep_protocol::reservation::stock::Stock;
-use inlockstep_protocol::reservation::{Hold, Order};
+use inlockstep_protocol::reservation::{Hold, Order, Remarks};
 use inlockstep_protocol::{Key, Name, OrderId};
 
 /// Every service's stored state, for [`Scenario::with_property`](crate::Scenario::with_property). The fields of the
@@ -20,6 +20,8 @@ pub struct Stores {
     pub replicas: BTreeMap<Key, replica::State>,
     /// The coordinator's orders.
     pub orders: BTreeMap<OrderId, Order>,
+    /// What else the coordinator has stored of the few orders that have any remarks.
+    pub remarks: BTreeMap<OrderId, Remarks>,
     /// Each participant's holds.
     pub holds: BTreeMap<Name, BTreeMap<OrderId, Hold>>,
     /// Each participant's units.

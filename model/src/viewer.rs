@@ -79,6 +79,11 @@ impl Viewer {
         with_system!(self.0, system => moves::along(system, path))
     }
 
+    /// The services' names. Participants come in reserving order, and an instance on a second database comes last.
+    pub fn services(&self) -> Vec<String> {
+        with_system!(self.0, system => system.services.iter().map(|service| service.name.clone()).collect())
+    }
+
     /// What the databases hold before the first move.
     pub fn initial_stores(&self) -> crate::Stores {
         with_system!(self.0, system => moves::initial_stores(system))

@@ -156,11 +156,13 @@ async fn status_and_metrics_show_what_is_stuck(store: Store) {
 #[tokio::test]
 async fn a_hold_whose_coordinator_is_gone_is_freed_after_a_warning() {
     let deployment = Deployment::new(Store::Sqlite, RESERVATION);
-    let (orders, store) = (deployment.start("orders").await, deployment.start("store").await);
+    let mut store = deployment.start_all().await;
     add_units(&store, "store/burger", &["p1"]).await;
-    assert_eq!(orders.put("/v1/orders/o1?wait=60", burger("manual")).await.expect(200)["state"], "held");
-    drop(orders);
-    let _replaced = deployment.start_with(&["orders"], "services.orders.store = 'sqlite://new.db'").await;
+    assert_eq!(store.put("/v1/orders/o1?wait=60", burger("manual")).await.expect(200)["state"], "held");
+    store.stop().await;
+    deployment.database("orders").erase().await;
+    assert_eq!(deployment.recover(&["--replace", "orders"]).await["left"][0]["subject"], "o1");
+    store.restart().await;
     has_sample(&store, r#"lockstep_turns_total{service="store",role="participant",outcome="orphaned"} 1"#).await;
 
     let mut unconfirmed = lockstep(&["holds", "free", "store", "o1", "--url", &store.url]);

@@ -134,6 +134,12 @@ async fn conform_names_a_hold_that_is_released_when_the_coordinator_is_silent() 
 }
 
 #[tokio::test]
+async fn conform_names_a_yes_with_too_few_units() {
+    let rule = rule_broken_by("[granted[place] for place", "[granted[place][:1] for place", &[]).await;
+    assert_eq!(rule, "bad-answer");
+}
+
+#[tokio::test]
 async fn conform_names_a_hold_that_ignores_its_database() {
     assert_eq!(rule_broken_by("if holder != coordinator:", "if False:", &[]).await, "match-the-database");
 }

@@ -8,7 +8,23 @@ use crate::harness::{lockstep, run};
 
 const SPECS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/specs");
 
-/// Compares the two on every scenario of the protocol, but for deep ones and flaws that break only liveness.
+/// The Promela models have no restores, second databases, bad answers or quantities, and one instance of a participant.
+const BEYOND_PROMELA: &[&str] = &[
+    "reservation-quantities",
+    "reservation-participant-instances",
+    "reservation-second-database",
+    "reservation-coordinator-recovered",
+    "reservation-participant-recovered",
+    "coordinator-restored",
+    "participant-restored",
+    "lease",
+    "presume-abort",
+    "any-yes",
+    "any-reserve",
+    "any-participant-database",
+];
+
+/// Compares the two on every scenario that both can run, but for deep ones and flaws that break only liveness.
 /// Gives the number of scenarios that both find safe, and that both find unsafe.
 async fn compare(protocol: &str, flawed: bool) -> (usize, usize) {
     let (mut safe, mut violated) = (0, 0);
@@ -18,6 +34,9 @@ async fn compare(protocol: &str, flawed: bool) -> (usize, usize) {
             continue;
         }
         let name = scenario["name"].as_str().unwrap();
+        if BEYOND_PROMELA.contains(&name) {
+            continue;
+        }
         let ours: Value = serde_json::from_str(&run(&mut lockstep(&["check", name, "--json"])).await.stdout).unwrap();
         let safety = ours["properties"].as_array().unwrap().iter().filter(|property| property["kind"] == "safety");
         let safety: Vec<_> = safety.filter(|property| property["name"] != "refines-tcommit").collect();

@@ -43,7 +43,7 @@ impl Oracle {
         let rule = Rule::behind(free_choice.outcome, &reply);
 
         let command = match (free_choice.outcome, &request.command, chosen) {
-            (Outcome::Held, Command::Reserve { lines }, Answer::Yes { units }) if fits(lines, units) => {
+            (Outcome::Held, Command::Reserve { lines }, Answer::Yes { units }) if Want::are_met(lines, units) => {
                 let named = |(line, units): (&Want, &Vec<UnitId>)| Want { units: units.clone(), ..line.clone() };
                 Command::Reserve { lines: lines.iter().zip(units).map(named).collect() }
             }
@@ -81,13 +81,6 @@ fn reply_in(step: &Step<Outcome, Message>) -> Reply {
         [Message::Reply(reply)] => reply.clone(),
         _ => unreachable!("a request gets one reply"),
     }
-}
-
-fn fits(lines: &[Want], chosen: &[Vec<UnitId>]) -> bool {
-    let fits = |(line, units): (&Want, &Vec<UnitId>)| {
-        units.len() == line.quantity as usize && line.units.iter().all(|named| units.contains(named))
-    };
-    lines.len() == chosen.len() && lines.iter().zip(chosen).all(fits)
 }
 
 /// Whether two replies say the same. The units of one line have no order.

@@ -27,6 +27,8 @@ rules! {
         "Every request gets a reply of version 1 for its order, whatever the order's id and any unknown members.";
     HOLD = "hold-free-units", Exclusive,
         "A reserve that stock can serve holds exactly the units that it asks for, and only free ones.";
+    MATCH = "bad-answer", Atomic,
+        "A `yes` has the units of each line of its reserve: as many as it asks for, those that it names, and none twice.";
     ALL_OR_NONE = "all-or-none", Exclusive,
         "A reserve that stock cannot serve in full holds nothing, and its `no` names the pool that lacks units.";
     ASSIGN = "commit-assigns", Atomic,

@@ -259,6 +259,15 @@ impl Session {
     /// Gives the rule that applied. A wrong reply breaks that rule, unless there is another to `blame`.
     fn judge(&mut self, request: &Request, reply: &Reply, blame: Option<Rule>) -> Result<Rule, Stop> {
         let (right, rule) = self.oracle.reply(request, &reply.answer);
+        if let (Command::Reserve { lines }, Answer::Yes { units }) = (&request.command, &reply.answer)
+            && !Want::are_met(lines, units)
+            && rule != rule::REPEAT
+        {
+            return Err(self.broken(
+                rule::MATCH,
+                format!("It answered {}, which a coordinator takes as a bad-answer.", text(reply)),
+            ));
+        }
         if !oracle::agree(reply, &right) {
             let rule = if reply.order == right.order { blame.unwrap_or(rule) } else { rule::ANSWER };
             return Err(self.broken(rule, format!("It answered {}\nand not     {}", text(reply), text(&right))));

@@ -4,6 +4,7 @@ use clap::builder::PossibleValuesParser;
 use inlockstep_protocol::OrderId;
 use inlockstep_protocol::reservation::Phase;
 use reqwest::Method;
+use serde_json::json;
 
 use super::client::{Client, Extent, Request, Target, json_argument};
 use super::table::Column::{self, Made, Text};
@@ -11,7 +12,7 @@ use super::table::{self, Item};
 use crate::exit::Exit;
 use crate::output::outln;
 
-/// Show, place, confirm and cancel orders
+/// Show, place, confirm, cancel and resolve orders
 #[derive(clap::Args)]
 pub(crate) struct Args {
     #[command(subcommand)]
@@ -50,6 +51,14 @@ enum Action {
     Confirm(Order),
     /// Abort an order that is undecided
     Cancel(Order),
+    /// End an order that is doubtful or contradicted
+    Resolve {
+        #[command(flatten)]
+        order: Order,
+        /// How it ends, which should be what its client was told
+        #[arg(long = "as", value_name = "STATE", value_parser = ["committed", "aborted"])]
+        ending: String,
+    },
 }
 
 #[derive(clap::Args)]
@@ -77,6 +86,9 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
         Action::Place { order, body } => show(client, &order.request(Method::PUT, &[]).body(json_argument(&body)?)),
         Action::Confirm(order) => show(client, &order.request(Method::POST, &["confirm"])),
         Action::Cancel(order) => show(client, &order.request(Method::POST, &["cancel"])),
+        Action::Resolve { order, ending } => {
+            show(client, &order.request(Method::POST, &["resolve"]).body(json!({"as": ending})))
+        }
     })
 }
 
@@ -105,6 +117,10 @@ fn reason(order: &Item) -> String {
 
 fn waits_for(order: &Item) -> String {
     match order.text("state").as_str() {
+        _ if order.get("doubtful").is_some() => "resolve: it is DOUBTFUL".to_owned(),
+        _ if order.get("contradicted_by").is_some() => {
+            format!("resolve: it is CONTRADICTED by {}", order.text("contradicted_by"))
+        }
         "held" => format!("confirm or cancel, until {}", order.text("expires_at")),
         _ => order.text("waits_for"),
     }

@@ -36,6 +36,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
 
 fn print(processes: &[(&str, Item)]) -> io::Result<()> {
     let (mut services, mut rows) = (Vec::<Item>::new(), Vec::new());
+    let mut mismatches = Vec::new();
     for (url, status) in processes {
         let nats = if status.text("nats_connected") == "true" { "connected" } else { "DOWN" };
         for service in status.items("services") {
@@ -43,6 +44,14 @@ fn print(processes: &[(&str, Item)]) -> io::Result<()> {
                 .get("store_error")
                 .map_or("ok".to_owned(), |_| format!("DOWN: {}", service.text("store_error")));
             rows.push(vec![service.text("name"), (*url).to_owned(), nats.to_owned(), store]);
+            for mismatch in service.items("mismatches") {
+                let text: String = serde_json::from_str(&mismatch.to_string())?;
+                mismatches.push(format!(
+                    "WRONG DATABASE at {} ({url}): {}",
+                    service.text("name"),
+                    table::printable(&text)
+                ));
+            }
             // Instances of one service share their database, and so report the same facts.
             if service.get("store_error").is_none()
                 && services.iter().all(|seen| seen.text("name") != service.text("name"))
@@ -53,6 +62,7 @@ fn print(processes: &[(&str, Item)]) -> io::Result<()> {
     }
     table::print_rows(&["service", "process", "nats", "store"], rows)?;
     print_health(processes)?;
+    mismatches.iter().try_for_each(|mismatch| outln!("\n{mismatch}"))?;
     collections(&services, "owns", "owner", &["collection", "unsent"])?;
     collections(&services, "replicas", "replica", &["collection", "lag", "parked", "dead_letters", "diverged"])?;
     for service in &services {
@@ -106,6 +116,11 @@ fn backlog(service: &Item, member: &str, count: &str, columns: &[Column]) -> io:
     let what = if member == "orders" { "Unfinished orders" } else { "Holds" };
     let cut =
         if total == oldest.len().to_string() { String::new() } else { format!(", the oldest {} shown", oldest.len()) };
-    outln!("\n{what} at {}: {total}{cut}", service.text("name"))?;
+    let disputed = ["doubtful", "contradicted"].map(|cause| match backlog.text(cause).as_str() {
+        "" | "0" => String::new(),
+        count => format!(", {count} {cause}"),
+    });
+    let disputed = disputed.concat();
+    outln!("\n{what} at {}: {total}{disputed}{cut}", service.text("name"))?;
     if oldest.is_empty() { Ok(()) } else { table::print(columns, &oldest) }
 }

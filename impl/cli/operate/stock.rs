@@ -59,6 +59,9 @@ enum Action {
         order: OrderId,
         /// Only these units
         units: Vec<UnitId>,
+        /// Only units of this pool; needed for an id that the order has in several
+        #[arg(long)]
+        pool: Option<PoolName>,
         /// Take them out of their pools, too
         #[arg(long)]
         retire: bool,
@@ -95,11 +98,16 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
         Action::Retire { pool, unit } => {
             client.show(&pool.request(Method::DELETE, &["units", unit.as_str()]), &UNIT[..2])
         }
-        Action::Return { participant, order, units, retire } => {
+        Action::Return { participant, order, units, pool, retire } => {
             let request =
                 Request::new(Method::POST, &["stock", participant.as_str(), "orders", order.as_str(), "return"]);
             let units = Some(units).filter(|units| !units.is_empty());
-            client.show(&request.body(json!({"units": units, "retire": retire})), HOLD)
+            let mut body = json!({"units": units, "retire": retire});
+            // A service of release 0.1 refuses the member, even as null.
+            if let Some(pool) = pool {
+                body["pool"] = json!(pool);
+            }
+            client.show(&request.body(body), HOLD)
         }
     })
 }

@@ -29,6 +29,7 @@ extern crate alloc;
 #[macro_use]
 mod named;
 
+pub mod identity;
 mod ids;
 mod json;
 mod property;

@@ -80,6 +80,8 @@ impl Side<'_> {
             facts.push(format!("order {id} has the placement {}", json(&order.placement)));
             facts.extend(order.parts.iter().map(|part| format!("order {id} has the part {}", json(part))));
         }
+        facts
+            .extend(stores.remarks.iter().map(|(id, remarks)| format!("order {id} has the remarks {}", json(remarks))));
         for (at, holds) in &stores.holds {
             facts.extend(holds.iter().map(|(id, hold)| {
                 let refused = hold.refused.as_ref().map_or(String::new(), |pool| format!(", refused by {pool}"));
@@ -124,7 +126,9 @@ fn packet(packet: &Packet) -> String {
         Packet::Repair(repaired) => format!("repair with {}", event(repaired)),
         Packet::Coordinator(order, signal) => format!("to the coordinator of order {order}, {}", json(signal)),
         Packet::Participant(name, signal) => format!("to {name}, {}", json(signal)),
-        Packet::Write(_) | Packet::Drop(..) => unreachable!("only clients send these"),
+        Packet::FromSecond(inner) => format!("from a second database {}", self::packet(inner)),
+        Packet::ToSecond(inner) => format!("on a second database {}", self::packet(inner)),
+        Packet::Write(_) | Packet::Drop(..) | Packet::Resolve(..) => unreachable!("only clients send these"),
     }
 }
 

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use fastrand::Rng;
 use inlockstep_model::moves::{self, End, Resume};
 use inlockstep_model::{Outcome, Stage as Effect};
-use inlockstep_protocol::{DatabaseId, Time};
+use inlockstep_protocol::{Name, Time};
 use inlockstep_runtime::harness::{Failure, Harness, Input, Instance, Reached, Stage, Until};
 
 /// One turn in this many gets a death that the model leaves out.
@@ -40,7 +40,6 @@ struct Paused {
 
 /// An instance is started when it is first needed, and again after its death, with a new connection to its store.
 pub(crate) struct Instances {
-    database: DatabaseId,
     running: BTreeMap<moves::Instance, Instance>,
     paused: BTreeMap<moves::Instance, Paused>,
     pub(crate) chance: Rng,
@@ -49,19 +48,18 @@ pub(crate) struct Instances {
 
 impl Instances {
     pub(crate) fn new() -> Self {
-        let database = "orders-db".parse().expect("this is the model's database id");
-        Self {
-            database,
-            running: BTreeMap::new(),
-            paused: BTreeMap::new(),
-            chance: Rng::with_seed(0),
-            deaths: Vec::new(),
-        }
+        Self { running: BTreeMap::new(), paused: BTreeMap::new(), chance: Rng::with_seed(0), deaths: Vec::new() }
     }
 
     /// Ends the turns that a trace has left waiting.
     pub(crate) fn abandon_turns(&mut self) {
         std::mem::take(&mut self.paused).keys().for_each(|instance| drop(self.running.remove(instance)));
+    }
+
+    /// Ends the waiting turns of a service that is stopped.
+    pub(crate) fn stop(&mut self, service: &Name) {
+        let paused: Vec<_> = self.paused.keys().filter(|instance| instance.service == *service).cloned().collect();
+        paused.iter().for_each(|instance| self.crash(instance));
     }
 
     pub(crate) fn crash(&mut self, instance: &moves::Instance) {
@@ -125,7 +123,7 @@ impl Instances {
         until: Until,
     ) -> Result<(), Failure> {
         if !self.running.contains_key(turn.instance) {
-            self.running.insert(turn.instance.clone(), harness.start(&turn.instance.service, &self.database)?);
+            self.running.insert(turn.instance.clone(), harness.start(&turn.instance.service)?);
         }
         let instance = self.running.get_mut(turn.instance).expect("it was just started");
         let reached = instance.run(is_new.then(|| turn.input.clone()), until)?;
@@ -174,6 +172,8 @@ fn names(outcome: Outcome) -> (&'static str, &'static str) {
         Outcome::Replica(outcome) => ("replica", outcome.name()),
         Outcome::Coordinator(outcome) => ("coordinator", outcome.name()),
         Outcome::Participant(outcome) => ("participant", outcome.name()),
+        Outcome::OrderBook(outcome) => ("coordinator", outcome.name()),
+        Outcome::StockBook(outcome) => ("participant", outcome.name()),
         _ => unreachable!("the model has four machines"),
     }
 }

@@ -68,6 +68,14 @@ impl Progress {
 
 /// Replays traces of a scenario, and stops early at a mismatch. This blocks, and must not be called from async code.
 pub fn replay(scenario: &Scenario, servers: &Servers, options: &Options, progress: &Progress) -> Result<Report, Error> {
+    if let Bounds::Reservation(bounds) = scenario.bounds()
+        && bounds.participant_instances > 1
+        && (bounds.orders > 1 || bounds.restocks)
+    {
+        let cause = "several participant instances can be replayed only with one order and no restocks: the model \
+                     refuses a commit after any other at that participant, and a store only if they share a hold or a pool";
+        return Err(Error(cause.into()));
+    }
     // A real stream keeps its order, which shows once the broker has lost something.
     let keeps_order = matches!(scenario.bounds(), Bounds::Replication(bounds) if bounds.broker_loss);
     let reductions =

@@ -6,8 +6,9 @@ use async_nats::Subject;
 use fastrand::Rng;
 use inlockstep_model::moves::{self, Act, End, Move, Packet, Restart, Resume};
 use inlockstep_model::{Outcome, Stage, Stores};
+use inlockstep_protocol::identity::{Envelope, Peer};
 use inlockstep_protocol::replication::Event;
-use inlockstep_protocol::reservation::{coordinator, participant};
+use inlockstep_protocol::reservation::{Remarks, coordinator, order_book, participant, stock_book};
 use inlockstep_protocol::{Name, Time};
 use inlockstep_runtime::Config;
 use inlockstep_runtime::harness::{Failure, Harness, Heard, Input, Rows, Until};
@@ -16,6 +17,9 @@ use crate::difference::{Difference, Side};
 use crate::instances::{Death, Instances, Turn};
 use crate::servers::{orders, tickets};
 use crate::stream::Stream;
+
+/// How the model's name for an instance on a second database starts, and so that database's id.
+const SECOND: &str = "second-";
 
 pub(crate) struct Player {
     instances: Instances,
@@ -28,6 +32,8 @@ pub(crate) struct Player {
     stores: Stores,
     /// Where the real sender of each message waits for its reply.
     replies: BTreeMap<Packet, Subject>,
+    /// The databases that each message named on the wire.
+    envelopes: BTreeMap<Packet, Envelope<()>>,
 }
 
 impl Player {
@@ -42,6 +48,7 @@ impl Player {
             stores: initial.clone(),
             initial,
             replies: BTreeMap::new(),
+            envelopes: BTreeMap::new(),
         })
     }
 
@@ -73,7 +80,7 @@ impl Player {
                 let signal = participant::Signal::Add(name.clone(), pool.units.keys().cloned().collect());
                 let turn = Turn {
                     instance: &moves::Instance { service: service.clone(), number: 0 },
-                    input: Input::Participant(participant::Input { now: Time::default(), signal }, None),
+                    input: Input::Participant(stock_book::Input::new(Time::default(), signal), None),
                     now: None,
                     from: Resume::Start,
                     outcome: Outcome::Participant(participant::Outcome::Added),
@@ -88,12 +95,15 @@ impl Player {
 
     fn step(&mut self, before: &Stores, Move { act, sent, stores }: &Move) -> Result<(), Difference> {
         let Act::Turn { instance, input, now, from, outcome, stages, end } = act else {
-            let writer = matches!(act, Act::Publish { .. }).then(tickets);
+            let writer = match act {
+                Act::Restore { service, .. } => Some(service.clone()),
+                act => matches!(act, Act::Publish { .. }).then(tickets),
+            };
             let result = self.perform(act);
             return self.compare(stores, sent.clone(), writer, result);
         };
         let writer = || Some(instance.service.clone());
-        let turn = match self.input(input, now.unwrap_or_default()) {
+        let turn = match self.input(&instance.service, input, now.unwrap_or_default()) {
             Ok(input) => {
                 Turn { instance, input, now: *now, from: *from, outcome: *outcome, effects: stages, end: *end }
             }
@@ -107,6 +117,8 @@ impl Player {
 
         // The model does not count it as a message when the owner's send stage hands an event to the relay.
         let mut sent = sent.clone();
+        // One request on the wire stands for both of the instances that could get it.
+        sent.retain(|packet| !matches!(packet, Packet::ToSecond(_)));
         if let (Packet::Write(write), true) = (input, stages.contains(&Stage::Send)) {
             let latest = stores.records[&write.key].last().cloned();
             let handed = latest.map(|record| Event { key: write.key.clone(), record });
@@ -119,15 +131,47 @@ impl Player {
         self.compare(stores, sent, writer(), result.map(|()| Vec::new()))
     }
 
-    fn input(&mut self, packet: &Packet, now: Time) -> Result<Input, Failure> {
-        let reply = self.replies.get(packet).cloned();
-        Ok(match packet.clone() {
+    fn input(&mut self, service: &Name, packet: &Packet, now: Time) -> Result<Input, Failure> {
+        let (as_sent, content) = match packet {
+            Packet::ToSecond(request) => (&**request, &**request),
+            Packet::FromSecond(content) => (packet, &**content),
+            _ => (packet, packet),
+        };
+        let reply = self.replies.get(as_sent).cloned();
+        // What no instance has sent comes from a client, or from the model's stray coordinator.
+        let envelope = match (self.envelopes.get(as_sent), packet) {
+            (Some(envelope), _) => envelope.clone(),
+            (None, Packet::FromSecond(_)) => Envelope::new((), &"second-db".parse()?, &Peer::Unmet),
+            (None, _) => Envelope::unnamed(()),
+        };
+        Ok(match content.clone() {
             Packet::Write(write) => Input::Write(write),
             Packet::Delivery(entry) => self.stream.as_ref().ok_or("there is no stream")?.input(&entry)?,
             Packet::Repair(event) => Input::Repair(event),
             Packet::Drop(key, letter) => Input::Drop(key, letter),
-            Packet::Coordinator(order, signal) => Input::Coordinator(coordinator::Input { order, now, signal }, reply),
-            Packet::Participant(_, signal) => Input::Participant(participant::Input { now, signal }, reply),
+            Packet::Coordinator(order, signal) => {
+                let sender = match &signal {
+                    coordinator::Signal::Reply(name, _) | coordinator::Signal::Inquiry(name, _) => Some(name),
+                    _ => None,
+                };
+                let signal = match self.harness.admits(service, sender, &envelope)? {
+                    true => order_book::Signal::Basic(signal),
+                    false => order_book::Signal::Unadmitted(signal),
+                };
+                Input::Coordinator(order_book::Input::new(order, now, signal), reply)
+            }
+            Packet::Resolve(order, decision) => {
+                let signal = order_book::Signal::Resolve(decision, <_>::default());
+                Input::Coordinator(order_book::Input::new(order, now, signal), None)
+            }
+            Packet::Participant(_, signal) => {
+                let signal = match self.harness.admits(service, None, &envelope)? {
+                    true => stock_book::Signal::Basic(signal),
+                    false => stock_book::Signal::Unadmitted(signal),
+                };
+                Input::Participant(stock_book::Input::new(now, signal), reply)
+            }
+            Packet::FromSecond(_) | Packet::ToSecond(_) => unreachable!("a packet takes one route"),
             Packet::Publish(_) | Packet::Ack(_) | Packet::Ask(_) => unreachable!("these start no turn"),
         })
     }
@@ -150,6 +194,17 @@ impl Player {
                 self.instances.crash(instance);
                 if *restart == Restart::AtOnce {
                     self.started(instance)?;
+                }
+            }
+            (Act::BackUp(service), None) => self.harness.back_up(service)?,
+            (Act::Restore { service, empty, recover }, None) => {
+                self.services
+                    .iter()
+                    .filter(|name| *recover || *name == service)
+                    .for_each(|name| self.instances.stop(name));
+                self.harness.restore(service, *empty)?;
+                if *recover {
+                    self.harness.recover(service)?;
                 }
             }
             (Act::Publish { event, marked }, Some(stream)) => stream.publish(harness, event, *marked)?,
@@ -189,13 +244,33 @@ impl Player {
             let (packet, reply) = match heard {
                 Heard::Handed(event) | Heard::Published(event) => (Packet::Publish(event), None),
                 Heard::Ack(tag) => (Packet::Ack(self.stream.as_ref().ok_or("there is no stream")?.tagged(tag)), None),
-                Heard::Coordinator(input, reply) => (Packet::Coordinator(input.order, input.signal), reply),
-                Heard::Participant(name, input, reply) => (Packet::Participant(name, input.signal), reply),
+                Heard::Coordinator(envelope, reply) => {
+                    let order_book::Input { order, signal: order_book::Signal::Basic(signal), .. } =
+                        envelope.message.clone()
+                    else {
+                        unreachable!("a peer sends nothing else")
+                    };
+                    (self.note(Packet::Coordinator(order, signal), envelope.map(drop)), reply)
+                }
+                Heard::Participant(name, envelope, reply) => {
+                    let stock_book::Signal::Basic(signal) = envelope.message.signal.clone() else {
+                        unreachable!("a peer sends nothing else")
+                    };
+                    (self.note(Packet::Participant(name, signal), envelope.map(drop)), reply)
+                }
             };
             self.replies.extend(reply.map(|reply| (packet.clone(), reply)));
             packets.push(packet);
         }
         Ok(())
+    }
+
+    /// Keeps a message's envelope for its delivery, and gives the message as the model names it.
+    fn note(&mut self, packet: Packet, envelope: Envelope<()>) -> Packet {
+        let is_second = envelope.database.as_ref().is_some_and(|database| database.as_str().starts_with(SECOND));
+        let packet = if is_second { Packet::FromSecond(packet.into()) } else { packet };
+        self.envelopes.insert(packet.clone(), envelope);
+        packet
     }
 
     /// The model has an empty entry for a key that has no rows.
@@ -208,7 +283,14 @@ impl Player {
                 stores.outbox = initial.outbox.clone().into_iter().chain(outbox).collect();
             }
             Rows::Replica(keys) => stores.replicas = initial.replicas.clone().into_iter().chain(keys).collect(),
-            Rows::Coordinator(orders, timers) => (stores.orders, armed) = (orders, timers),
+            Rows::Coordinator(orders, timers) => {
+                let remarked = orders.iter().filter(|(_, (_, remarks))| *remarks != Remarks::default());
+                stores.remarks = remarked.map(|(id, (_, remarks))| (id.clone(), remarks.clone())).collect();
+                stores.orders = orders.into_iter().map(|(id, (order, _))| (id, order)).collect();
+                armed = timers;
+            }
+            // The model shows nothing of a second database, which must stay empty.
+            Rows::Participant(holds, ..) if service.as_str().starts_with(SECOND) && holds.is_empty() => {}
             Rows::Participant(holds, timers, stock) => {
                 stores.holds.insert(service.clone(), holds);
                 stores.stock.insert(service.clone(), stock);

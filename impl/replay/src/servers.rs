@@ -60,9 +60,10 @@ impl Servers {
                 let replica = format!("replicates = ['tickets']\ngap = '{}'\nmax_pending = {max_pending}", bounds.gap);
                 vec![(tickets(), "owns = ['tickets']".to_owned()), (orders(), replica)]
             }
-            Bounds::Reservation(_) => {
-                let names: Vec<_> = viewer.initial_stores().stock.into_keys().collect();
-                let coordinator = (orders(), format!("coordinates = {names:?}"));
+            Bounds::Reservation(bounds) => {
+                let names = viewer.services().split_off(1);
+                let names = names.iter().map(|name| name.parse()).collect::<Result<Vec<Name>, _>>()?;
+                let coordinator = (orders(), format!("coordinates = {:?}", &names[..bounds.stock.len()]));
                 names.into_iter().map(|name| (name, "participant = true".to_owned())).chain([coordinator]).collect()
             }
         };
@@ -71,7 +72,7 @@ impl Servers {
             format!("namespace = '{namespace}'\n[nats]\nurl = '{}'\nstream_max_bytes = 10485760\n", self.nats.url());
         for (name, roles) in services {
             let store = match &self.postgres {
-                Some(postgres) => postgres.create_database(&format!("{namespace}_{name}"))?,
+                Some(postgres) => postgres.create_database(&format!("{namespace}_{name}").replace('-', "_"))?,
                 None => format!("sqlite://{namespace}_{name}.db"),
             };
             writeln!(text, "[services.{name}]\nstore = '{store}'\n{roles}")?;

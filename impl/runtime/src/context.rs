@@ -3,6 +3,7 @@ use inlockstep_protocol::Name;
 
 use crate::health::Health;
 use crate::last_answers::LastAnswers;
+use crate::peers::Peers;
 use crate::store::Store;
 use crate::tasks::Tasks;
 use crate::transport::nats::{Bus, SetupError};
@@ -14,6 +15,7 @@ pub(crate) struct Context {
     pub(crate) service: Name,
     pub(crate) config: Config,
     pub(crate) store: Store,
+    pub(crate) peers: Peers,
     pub(crate) bus: Bus,
     pub(crate) tasks: Tasks,
     pub(crate) health: Health,

@@ -1,6 +1,6 @@
 use inlockstep_protocol::replication::Version;
 use inlockstep_protocol::reservation::{BadOrder, HoldState, Phase, Quote};
-use inlockstep_protocol::{Name, OrderId};
+use inlockstep_protocol::{Name, OrderId, UnitId};
 
 use crate::ConfigError;
 
@@ -33,6 +33,18 @@ pub enum Error {
     /// A confirm or a cancel came after the other decision.
     #[error("order {0:?} is {1} already")]
     AlreadyDecided(OrderId, Phase),
+    /// A confirm or a cancel came for an order whose decision a restore may have lost.
+    #[error("order {0:?} is doubtful since its coordinator was restored, and only `resolve` ends it")]
+    Doubtful(OrderId),
+    /// An order that is neither doubtful nor contradicted cannot be resolved.
+    #[error("order {0:?} is {1}, and is neither doubtful nor contradicted")]
+    Undisputed(OrderId, Phase),
+    /// An order cannot be resolved so without an answer from these participants.
+    #[error("order {0:?} cannot be resolved so without an answer from {names}", names = .1.iter().map(Name::as_str).collect::<Vec<_>>().join(", "))]
+    Unanswered(OrderId, Vec<Name>),
+    /// A return names an id that units of several of the order's pools have.
+    #[error("the return is ambiguous: order {0:?} has a unit {1:?} in several pools, so name the `pool`")]
+    AmbiguousUnit(OrderId, UnitId),
     /// A return needs assigned units, and freeing needs held ones.
     #[error("the units of order {0:?} are {1}")]
     WrongHoldState(OrderId, HoldState),

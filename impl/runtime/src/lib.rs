@@ -56,6 +56,10 @@ mod http;
 mod last_answers;
 mod metrics;
 mod node;
+mod peers;
+#[doc(hidden)]
+pub mod recover;
+mod recovery;
 mod replication;
 mod reservation;
 mod store;

@@ -2,15 +2,19 @@
 
 use inlockstep_protocol::Property::{Atomic, DecidedOnce, Exclusive, SellsOut, Settles};
 use inlockstep_protocol::reservation::coordinator::{self, Coordinator};
+use inlockstep_protocol::reservation::order_book::{self, OrderBook};
 use inlockstep_protocol::reservation::participant::{self, Participant, Signal};
 use inlockstep_protocol::reservation::stock::Status;
-use inlockstep_protocol::reservation::{Command, Grant, HoldState, Phase, Request};
+use inlockstep_protocol::reservation::{
+    Command, Decision, Edition, Grant, HoldState, Phase, Request, Verdict, stock_book,
+};
 use inlockstep_protocol::turn::{Machine, Step, Timer};
 use inlockstep_protocol::wire::V1;
 
 use super::Flaw;
 use crate::Stage::{Acknowledge, Commit, Send};
-use crate::{Outcome, Stage, StepOf};
+use crate::reservation::LATE;
+use crate::{Outcome, Stage, StepOf, Variant};
 
 pub(super) const FLAWS: &[Flaw] = &[
     Flaw {
@@ -81,7 +85,73 @@ pub(super) const FLAWS: &[Flaw] = &[
         breaks: DecidedOnce,
         change: |variant| variant.blind_commit(),
     },
+    Flaw {
+        name: "lease",
+        rule: "a hold's timer frees it once the order's deadline has passed",
+        breaks: Atomic,
+        change: |variant| {
+            variant.participant(|sound, state, input| match &input.signal {
+                Signal::Timer(order) if input.now >= LATE => {
+                    sound.step(state, &participant::Input { now: input.now, signal: Signal::Free(order.clone()) })
+                }
+                _ => sound.step(state, input),
+            })
+        },
+    },
+    Flaw {
+        name: "presume-abort",
+        rule: "an order whose decision the coordinator does not know is taken as aborted",
+        breaks: Atomic,
+        change: |variant| variant.order_book(presume_abort),
+    },
+    Flaw {
+        name: "any-yes",
+        rule: "a yes counts whatever its units",
+        breaks: Atomic,
+        change: |variant| variant.coordinator(|sound, state, input| sound.step_under(Edition::First, state, input)),
+    },
+    Flaw {
+        name: "any-reserve",
+        rule: "every reserve for a held order's id gets the same yes",
+        breaks: Atomic,
+        change: |variant| variant.participant(|sound, state, input| sound.step_under(Edition::First, state, input)),
+    },
+    Flaw {
+        name: "any-database",
+        rule: "a message counts whichever database it is from or for",
+        breaks: SellsOut,
+        change: any_database,
+    },
 ];
+
+fn presume_abort(sound: &OrderBook, state: &mut order_book::State, input: &order_book::Input) -> StepOf<OrderBook> {
+    let mut step = sound.step(state, input);
+    for message in &mut step.messages {
+        if let coordinator::Message::Ruling(_, ruling) = message
+            && ruling.verdict == Verdict::Unknown
+        {
+            ruling.verdict = Verdict::Abort;
+        }
+    }
+    if !state.remarks.doubtful {
+        return step;
+    }
+    let abort = order_book::Signal::Resolve(Decision::Abort, <_>::default());
+    sound.step(state, &order_book::Input::new(input.order.clone(), input.now, abort))
+}
+
+fn any_database(variant: Variant) -> Variant {
+    let variant = variant.order_book(|sound, state, input| match &input.signal {
+        order_book::Signal::Unadmitted(signal) => {
+            sound.step(state, &order_book::Input::new(input.order.clone(), input.now, signal.clone()))
+        }
+        _ => sound.step(state, input),
+    });
+    variant.stock_book(|sound, state, input| match &input.signal {
+        stock_book::Signal::Unadmitted(signal) => sound.step(state, &stock_book::Input::new(input.now, signal.clone())),
+        _ => sound.step(state, input),
+    })
+}
 
 /// The first commit finds the unit that was held for it. Nothing tells a repeat from the first.
 fn anonymous_holds(

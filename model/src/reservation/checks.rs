@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use inlockstep_protocol::reservation::properties::Holds;
-use inlockstep_protocol::reservation::{Hold, Order, Phase, coordinator, participant, properties};
+use inlockstep_protocol::reservation::{Hold, Order, Phase, coordinator, order_book, participant, properties};
 use inlockstep_protocol::{Name, OrderId, Property, Violation};
 use smallvec::SmallVec;
 
-use super::{Inventory, Message, Reservation, Row, Site, To, tcommit};
-use crate::bounds::ReservationBounds;
+use super::{Inventory, Message, Reservation, Route, Row, Site, To, tcommit};
+use crate::bounds::{ReservationBounds, Restored};
 use crate::narration::Narration;
 use crate::system::machines::{Breach, WitnessSpec};
 use crate::system::{RowId, State, System, Transition, TurnPlan};
@@ -20,15 +20,16 @@ pub(crate) fn claims(bounds: &ReservationBounds) -> Vec<Claim> {
     let safety =
         [Property::Atomic, Property::Exclusive, Property::Conserved, Property::DecidedOnce, Property::SellsOut];
     let safety = safety.into_iter().map(|property| Claim::of(property, Kind::Safety));
-    let strays = bounds.strays.then_some(Claim::IGNORES_STRAYS);
+    let strays = (bounds.strays || bounds.second_database).then_some(Claim::IGNORES_STRAYS);
     safety.chain([tcommit::CLAIM]).chain(strays).chain([Claim::of(Property::Settles, Kind::Liveness)]).collect()
 }
 
 /// How many orders the stock can be relied on to serve.
 fn room(bounds: &ReservationBounds) -> usize {
     let usable = |(site, &stock): (usize, &u8)| {
-        let is_retirable = bounds.restocks && site == 0 && (!bounds.named || stock == 1);
-        if bounds.named { stock.min(1) } else { stock }.saturating_sub(is_retirable.into())
+        let is_retirable = bounds.restocks && site == 0 && (!bounds.named || stock == bounds.quantity);
+        let usable = if bounds.named { stock.min(bounds.quantity) } else { stock };
+        usable.saturating_sub(is_retirable.into()) / bounds.quantity
     };
     bounds.stock.iter().enumerate().map(usable).min().unwrap_or(0).into()
 }
@@ -36,6 +37,7 @@ fn room(bounds: &ReservationBounds) -> usize {
 /// The witnesses that these bounds leave room for.
 pub(crate) fn witnesses(bounds: &ReservationBounds) -> Vec<WitnessSpec<Reservation>> {
     use coordinator::Outcome::{Cancelled, Duplicate, Expired, Finished, Held, Mismatch, Overtaken, Resent, SoldOut};
+    use order_book::Outcome::{BadAnswer, Resolved, WrongDatabase};
     use participant::Outcome::{Added, Assigned, Retired, Retiring, Returned};
 
     let ends = |name, meaning, phase| {
@@ -52,7 +54,8 @@ pub(crate) fn witnesses(bounds: &ReservationBounds) -> Vec<WitnessSpec<Reservati
         matches!(message.to, To::Coordinator(coordinator::Signal::Place(_)))
             && outcome == Outcome::Coordinator(Duplicate)
     };
-    let can_commit = !bounds.stock.contains(&0);
+    let can_commit = bounds.stock.iter().all(|&stock| stock >= bounds.quantity);
+    let book = |name, meaning, outcome| WitnessSpec::outcome(name, meaning, Outcome::OrderBook(outcome));
     let can_sell_out = usize::from(bounds.orders) > room(bounds);
     let can_restock = bounds.restocks && bounds.stock[0] > 0;
     let all = [
@@ -71,13 +74,19 @@ pub(crate) fn witnesses(bounds: &ReservationBounds) -> Vec<WitnessSpec<Reservati
         (can_commit && bounds.returns, site("return", "an order returns a unit", Returned)),
         (can_restock, site("retired", "a free unit leaves its pool", Retired)),
         (
-            can_restock && (!bounds.named || bounds.stock[0] == 1),
+            can_restock && bounds.stock[0] >= bounds.quantity && (!bounds.named || bounds.stock[0] == bounds.quantity),
             site("retiring", "a unit is to leave once it is free", Retiring),
         ),
         (can_restock, site("added", "a retired unit is added again", Added)),
         (bounds.strays, WitnessSpec::turn("repeat", "the same order placed again is recognised", is_repeat)),
         (bounds.strays, orders("mismatch", "an id placed again with other lines is refused", Mismatch)),
-        (bounds.instances > 1, WitnessSpec::conflict()),
+        (bounds.bad_answers, book("bad-answer", "a yes with too few units aborts its order", BadAnswer)),
+        (bounds.second_database, book("wrong-database", "a second database's answer is refused", WrongDatabase)),
+        (
+            bounds.restore == Some(Restored::Coordinator) && bounds.recover,
+            book("resolve", "an operator ends a doubtful order", Resolved),
+        ),
+        (bounds.instances > 1 || bounds.participant_instances > 1, WitnessSpec::conflict()),
         (bounds.crashes > 0, WitnessSpec::crash()),
     ];
     all.into_iter().filter_map(|(has_room, witness)| has_room.then_some(witness)).collect()
@@ -95,15 +104,21 @@ pub(super) fn holds<'a>(
 
 pub(super) fn state(system: &System<Reservation>, state: &State<Reservation>, breaches: &mut Vec<Breach>) {
     let world = &system.world;
-    let orders: SmallVec<[_; 4]> =
-        (0..world.orders.len()).map(|order| Reservation::order(system, state, order)).collect();
-    for (index, (id, &order)) in world.orders.iter().zip(&orders).enumerate() {
+    let mut orders: SmallVec<[_; 4]> = SmallVec::new();
+    for (index, id) in world.orders.iter().enumerate() {
+        let row = system.row(state.rows[index]).order();
+        let order = row.stored.as_ref();
         // A client can be shown whatever is stored.
         let holds = holds(system, state, index);
         let atomic = properties::atomic(id, order, &holds).err().map(Breach::from);
         breaches.extend(atomic.or_else(|| misreported(id, order?, &holds)));
+        let kept = row.told.as_ref().map_or(Ok(()), |told| properties::kept_word(id, told, order));
+        breaches.extend(kept.err().map(Breach::from));
+        // An order that was aborted for a cause of its own was not sold out.
+        orders.push(order.filter(|_| row.remarks.cause.is_none()));
     }
-    breaches.extend(properties::sells_out(&orders, room(&world.bounds)).err().map(Breach::from));
+    let room = if state.environment.is_stock_lost { 0 } else { room(&world.bounds) };
+    breaches.extend(properties::sells_out(&orders, room).err().map(Breach::from));
     for (index, (site, &row)) in world.sites.iter().zip(&state.rows[orders.len()..]).enumerate() {
         let found = world.site_breaches.get(&(index, row), || world.audit(site, system.row(row).inventory()));
         breaches.extend_from_slice(found);
@@ -131,7 +146,12 @@ impl Reservation {
         }
         for (order, hold) in self.orders.iter().zip(&inventory.holds) {
             let units: Vec<_> = hold.stored.iter().flat_map(Hold::units).collect();
-            results.push(properties::exclusive_order(order, site.name(), 1, units.len() as u64));
+            results.push(properties::exclusive_order(
+                order,
+                site.name(),
+                self.bounds.quantity.into(),
+                units.len() as u64,
+            ));
             units.into_iter().for_each(|unit| claims.entry(unit).or_default().push(order));
         }
         for ((pool, unit), claims) in claims {
@@ -147,7 +167,7 @@ pub(super) fn step(transition: &mut Transition<Reservation>, turn: &TurnPlan<Res
         let fact = format!("{} changes what is stored", system.world.noun(message));
         transition.check(Err(Breach { property: Claim::IGNORES_STRAYS.name, fact }));
     }
-    let Some(order) = message.order else { return };
+    let Some(order) = message.order.filter(|_| message.route != Route::ToSecond) else { return };
     let id = &system.world.orders[order];
     match (&message.to, system.row(previous)) {
         (&To::Site(site, _), previous) => {
@@ -155,11 +175,21 @@ pub(super) fn step(transition: &mut Transition<Reservation>, turn: &TurnPlan<Res
             let refines = tcommit::step(id, site, before, &holds(system, &transition.state, order));
             transition.check(refines);
         }
-        (To::Coordinator(_), previous) => {
-            let earlier = previous.order().stored.as_ref().and_then(|order| order.phase.decision());
-            transition.check(properties::decided_once(id, earlier, system.row(turn.after).order().stored.as_ref()));
+        (To::Coordinator(_) | To::Resolve(_), previous) => {
+            let (earlier, after) = (previous.order().decision(), system.row(turn.after).order());
+            transition.check(properties::decided_once(id, earlier, after.stored.as_ref()));
+            if let Some(decided) = after.stored.as_ref().filter(|_| earlier != after.decision()) {
+                transition.check(properties::atomic_units(id, decided));
+            }
         }
     }
+}
+
+/// A coordinator would commit on this yes, with units that are not the ones that its order asks for.
+pub(super) fn stray_yes(transition: &mut Transition<Reservation>, yes: &Message) {
+    let order = &transition.system.world.orders[yes.order.expect("a reply names its order")];
+    let fact = format!("another order with the id {order} gets a yes, with the units of the first");
+    transition.check(Err(Breach { property: Property::Atomic.name(), fact }));
 }
 
 pub(super) fn settled(system: &System<Reservation>, state: &State<Reservation>, order: usize) -> Result<(), Violation> {

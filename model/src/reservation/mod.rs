@@ -1,26 +1,30 @@
-//! The world of reservation: `orders` coordinates interchangeable orders, each for one unit from every participant.
+//! The world of reservation: `orders` coordinates interchangeable orders, each for the same number of units from every
+//! participant.
 
 mod checks;
 mod clients;
 mod machines;
 mod moves;
 mod narration;
+mod restore;
 mod symmetry;
 mod tcommit;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use inlockstep_protocol::reservation::coordinator::{self, Coordinator};
+use inlockstep_protocol::reservation::order_book::OrderBook;
 use inlockstep_protocol::reservation::participant::{self, Participant};
 use inlockstep_protocol::reservation::stock::Stock;
-use inlockstep_protocol::reservation::{Confirm, Hold, Line, Order, Placement, Terms};
+use inlockstep_protocol::reservation::stock_book::{self, StockBook};
+use inlockstep_protocol::reservation::{Confirm, Decision, Hold, Line, Order, Placement, Remarks, Terms, coordinator};
 use inlockstep_protocol::{Name, OrderId, PoolName, Time, UnitId, Violation};
 
 pub(crate) use self::checks::{claims, witnesses};
+use self::restore::{Event, Restore};
 use crate::bounds::ReservationBounds;
 use crate::system::machines::{Address, Breach, Party, Reaction, Service, WitnessSpec};
-use crate::system::{Machines, Memo, RowId, State, System, Transition, TurnPlan, World};
+use crate::system::{Action, Machines, Memo, MessageId, RowId, State, System, Transition, TurnPlan, World};
 use crate::{Stores, Variant};
 
 /// The coordinator's position among the services. The participants follow.
@@ -29,12 +33,12 @@ const COORDINATOR: usize = 0;
 /// A clock has two readings, and any turn may see either: clocks need not agree, nor go forward.
 const TTL: Duration = Duration::from_secs(30);
 const EARLY: Time = Time(1_000_000);
-const LATE: Time = Time(EARLY.0 + TTL.as_millis() as u64);
+pub(crate) const LATE: Time = Time(EARLY.0 + TTL.as_millis() as u64);
 
 pub(crate) struct Reservation {
     bounds: ReservationBounds,
     variant: Variant,
-    coordinator: Coordinator,
+    book: OrderBook,
     sites: Vec<Site>,
     orders: Vec<OrderId>,
     placement: Arc<Placement>,
@@ -44,31 +48,42 @@ pub(crate) struct Reservation {
 
 /// A participant and its one pool.
 struct Site {
-    machine: Participant,
+    book: StockBook,
     pool: PoolName,
     /// What one unit is called.
     noun: &'static str,
     units: Vec<UnitId>,
 }
 
-/// Order `o` has slot `o`. Each participant's whole database is one of the slots that follow.
+/// Order `o` has slot `o`. Each participant's whole database is one of the slots that follow, and a second
+/// database has the last.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Row {
-    Order(Timed<Order>),
+    Order(OrderRow),
     Site(Inventory),
 }
 
-/// An order or a hold, and whether its timer is armed.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct OrderRow {
+    stored: Option<Order>,
+    remarks: Remarks,
+    /// Whether its timer is armed.
+    armed: bool,
+    /// The order as its client last saw it before a restore. No machine sees this.
+    told: Option<Box<Order>>,
+}
+
+/// A hold, and whether its timer is armed.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Timed<T> {
-    stored: Option<T>,
+pub(crate) struct Timed {
+    stored: Option<Hold>,
     armed: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Inventory {
     /// One for each order.
-    holds: Vec<Timed<Hold>>,
+    holds: Vec<Timed>,
     stock: Stock,
 }
 
@@ -78,16 +93,42 @@ pub(crate) struct Message {
     /// Whether it must change nothing.
     is_stray: bool,
     to: To,
+    route: Route,
+}
+
+/// Between which databases a message travels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+enum Route {
+    /// Those that both ends have pinned. A client's request counts as one of these.
+    Pinned,
+    /// From an instance on a second database.
+    FromSecond,
+    /// To the first participant's instance on a second database.
+    ToSecond,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum To {
     Coordinator(coordinator::Signal),
     Site(usize, participant::Signal),
+    /// From an operator to the coordinator.
+    Resolve(Decision),
+}
+
+impl Message {
+    fn new(order: Option<usize>, to: To) -> Self {
+        Self { order, is_stray: false, to, route: Route::Pinned }
+    }
+}
+
+impl OrderRow {
+    fn decision(&self) -> Option<Decision> {
+        self.stored.as_ref()?.phase.decision()
+    }
 }
 
 impl Row {
-    fn order(&self) -> &Timed<Order> {
+    fn order(&self) -> &OrderRow {
         let Self::Order(order) = self else { unreachable!("the slot is an order's") };
         order
     }
@@ -111,7 +152,7 @@ impl Site {
             _ => (id(format_args!("supplier{}", index + 1)), "unit"),
         };
         Self {
-            machine: Participant { name, hold_timer: Duration::from_secs(10) },
+            book: StockBook::new(Participant { name, hold_timer: Duration::from_secs(10) }),
             pool: id(format_args!("{noun}s")),
             noun,
             units: (1..=stock).map(|number| id(format_args!("{}{number}", &noun[..1]))).collect(),
@@ -119,7 +160,7 @@ impl Site {
     }
 
     fn name(&self) -> &Name {
-        &self.machine.name
+        &self.book.participant.name
     }
 }
 
@@ -127,9 +168,10 @@ impl Reservation {
     pub fn new(bounds: &ReservationBounds, variant: Variant) -> Self {
         let sites: Vec<_> = bounds.stock.iter().enumerate().map(|(index, &stock)| Site::new(index, stock)).collect();
         let route: Vec<_> = sites.iter().map(|site| site.name().clone()).collect();
-        let line = |site: &Site| Line {
-            units: site.units.last().filter(|_| bounds.named).into_iter().cloned().collect(),
-            ..Line::new(site.name().clone(), site.pool.clone(), 1)
+        let line = |site: &Site| {
+            let last = site.units.rchunks_exact(bounds.quantity.into()).next().filter(|_| bounds.named);
+            let any = Line::new(site.name().clone(), site.pool.clone(), bounds.quantity.into());
+            Line { units: last.unwrap_or_default().to_vec(), ..any }
         };
         let terms = Terms {
             lines: sites.iter().map(line).collect(),
@@ -137,7 +179,7 @@ impl Reservation {
             ..Terms::default()
         };
         Self {
-            coordinator: Coordinator { database: id("orders-db") },
+            book: OrderBook::new(id("orders-db")),
             orders: (1..=bounds.orders).map(id).collect(),
             placement: Arc::new(Placement::new(terms, &route, TTL).expect("the model's order is valid")),
             site_breaches: Memo::default(),
@@ -155,6 +197,10 @@ impl Reservation {
         system.row(state.rows[system.world.orders.len() + site]).inventory()
     }
 
+    fn empty_inventory(&self) -> Inventory {
+        Inventory { holds: vec![Timed { stored: None, armed: false }; self.orders.len()], stock: Stock::default() }
+    }
+
     fn site_named(&self, name: &Name) -> Option<usize> {
         self.sites.iter().position(|site| site.name() == name)
     }
@@ -165,14 +211,16 @@ impl Machines for Reservation {
     type Message = Message;
     /// What the clock read.
     type Note = Time;
-    type Environment = ();
-    type Event = std::convert::Infallible;
+    type Environment = Restore;
+    type Event = Event;
 
     fn services(&self) -> Vec<Service> {
         let service =
             |name: &str, instances| Service { name: name.into(), instances, starts_later: false, is_observable: false };
-        let sites = self.sites.iter().map(|site| service(site.name().as_str(), 1));
-        [service("orders", self.bounds.instances.into())].into_iter().chain(sites).collect()
+        let sites =
+            self.sites.iter().map(|site| service(site.name().as_str(), self.bounds.participant_instances.into()));
+        let second = self.bounds.second_database.then(|| service(&format!("second-{}", self.sites[0].name()), 1));
+        [service("orders", self.bounds.instances.into())].into_iter().chain(sites).chain(second).collect()
     }
 
     fn witnesses(&self) -> Vec<WitnessSpec<Self>> {
@@ -185,12 +233,13 @@ impl Machines for Reservation {
     }
 
     fn initial_rows(&self) -> Vec<Row> {
-        let empty =
-            Inventory { holds: vec![Timed { stored: None, armed: false }; self.orders.len()], stock: Stock::default() };
+        let empty = self.empty_inventory();
         let stocked = self.sites.iter().map(|site| {
-            self.participate(site, &empty, None, &participant::Signal::Add(site.pool.clone(), site.units.clone())).row
+            let add = participant::Signal::Add(site.pool.clone(), site.units.clone());
+            self.participate(site, &empty, None, &stock_book::Input::new(EARLY, add)).row
         });
-        self.orders.iter().map(|_| Row::Order(Timed { stored: None, armed: false })).chain(stocked).collect()
+        let second = self.bounds.second_database.then(|| Row::Site(empty.clone()));
+        self.orders.iter().map(|_| Row::Order(OrderRow::default())).chain(stocked).chain(second).collect()
     }
 
     fn address(&self, message: &Message) -> Address {
@@ -199,16 +248,20 @@ impl Machines for Reservation {
 
         let from = match &message.to {
             _ if message.is_stray => Party::Client,
+            _ if message.route == Route::FromSecond => Party::Service(self.sites.len() + 1),
             To::Coordinator(coordinator::Signal::Timer) | To::Site(_, participant::Signal::Timer(_)) => Party::Timer,
             To::Coordinator(Reply(from, _) | Inquiry(from, _)) => {
                 Party::Service(self.site_named(from).map_or(COORDINATOR, |site| site + 1))
             }
             To::Site(_, Request(_) | Ruling(_)) => Party::Service(COORDINATOR),
-            To::Coordinator(_) | To::Site(..) => Party::Client,
+            To::Coordinator(_) | To::Site(..) | To::Resolve(_) => Party::Client,
         };
         let (to, slot) = match message.to {
-            To::Coordinator(_) => (COORDINATOR, message.order),
-            To::Site(site, _) => (site + 1, Some(self.orders.len() + site)),
+            To::Coordinator(_) | To::Resolve(_) => (COORDINATOR, message.order),
+            To::Site(site, _) => {
+                let site = if message.route == Route::ToSecond { self.sites.len() } else { site };
+                (site + 1, Some(self.orders.len() + site))
+            }
         };
         Address { from, to: Party::Service(to), subject: message.order, slot }
     }
@@ -216,41 +269,22 @@ impl Machines for Reservation {
     fn external_inputs(&self, slot: usize, row: &Row) -> Vec<Message> {
         match row {
             Row::Order(order) => self.at_coordinator(slot, order),
+            Row::Site(_) if slot == self.orders.len() + self.sites.len() => Vec::new(),
             Row::Site(inventory) => self.at_site(slot - self.orders.len(), inventory),
         }
     }
 
     fn react(&self, row: &Row, message: &Message) -> Vec<Reaction<Self>> {
-        let mut reactions = match (&message.to, message.order) {
-            (To::Site(site, signal), order) => {
-                vec![self.participate(&self.sites[*site], row.inventory(), order, signal)]
-            }
-            (To::Coordinator(signal), order) => {
-                let order = &self.orders[order.expect("what reaches the coordinator names an order")];
-                let at = |now| {
-                    self.coordinate(
-                        row.order(),
-                        &coordinator::Input { order: order.clone(), now, signal: signal.clone() },
-                    )
-                };
-                let early = at(EARLY);
-                // An order has no deadline until it is stored.
-                let late = (self.bounds.deadlines && row.order().stored.is_some()).then(|| at(LATE));
-                let late = late.filter(|late| (&late.row, &late.sends) != (&early.row, &early.sends));
-                [early].into_iter().chain(late).collect()
-            }
-        };
-        if message.is_stray {
-            // The answer goes to the stranger, not to our services.
-            reactions.iter_mut().for_each(|reaction| reaction.sends.clear());
-        }
-        reactions
+        self.reactions(row, message)
     }
 
-    fn pack(&self, (): &(), _put: impl FnMut(u32)) {}
+    fn pack(&self, restore: &Restore, put: impl FnMut(u32)) {
+        restore.pack(put);
+    }
 
+    /// A backup tells one order from another.
     fn symmetric_subjects(&self) -> usize {
-        self.orders.len()
+        if self.bounds.restore.is_some() { 0 } else { self.orders.len() }
     }
 
     fn anonymous_row(&self, row: &Row, order: Option<usize>) -> Row {
@@ -265,6 +299,38 @@ impl Machines for Reservation {
 impl World for Reservation {
     fn committed(transition: &mut Transition<Self>, turn: &TurnPlan<Self>, previous: RowId) {
         checks::step(transition, turn, previous);
+        restore::note_commit(transition, turn);
+    }
+
+    fn send(transition: &mut Transition<Self>, message: MessageId) {
+        match transition.system.message(message) {
+            yes @ Message { is_stray: true, .. } => checks::stray_yes(transition, yes),
+            _ => transition.send(message),
+        }
+    }
+
+    /// Pruning takes a row never to go back. That holds of a message that recovery drops before any row does. A
+    /// second database's messages are kept too, so that their refusal is a step that can be seen and replayed.
+    fn is_relevant(system: &System<Self>, state: &State<Self>, message: MessageId) -> Option<bool> {
+        let bounds = &system.world.bounds;
+        let may_go_back = bounds.restore.is_some() && (!bounds.recover || state.environment.is_over);
+        (may_go_back || system.message(message).route != Route::Pinned).then_some(true)
+    }
+
+    fn events(system: &System<Self>, state: &State<Self>, actions: &mut Vec<Action<Event>>) {
+        restore::events(system, state, actions);
+    }
+
+    fn is_fault(event: Event) -> bool {
+        !matches!(event, Event::BackUp(_))
+    }
+
+    fn is_flawed(system: &System<Self>, before: &State<Self>, action: Action<Event>, _: &State<Self>) -> bool {
+        matches!(action, Action::Event(event) if restore::apply(&mut Transition::new(system, before.clone(), None), event))
+    }
+
+    fn apply_event(transition: &mut Transition<Self>, event: Event) {
+        restore::apply(transition, event);
     }
 
     fn check_state(system: &System<Self>, state: &State<Self>, breaches: &mut Vec<Breach>) {
@@ -278,7 +344,8 @@ impl World for Reservation {
     fn stores(system: &System<Self>, state: &State<Self>) -> Stores {
         let (world, mut stores) = (&system.world, Stores::default());
         for (order, &row) in world.orders.iter().zip(&state.rows) {
-            let Timed { stored, armed } = system.row(row).order();
+            let OrderRow { stored, remarks, armed, .. } = system.row(row).order();
+            stores.remarks.extend((*remarks != Remarks::default()).then(|| (order.clone(), remarks.clone())));
             stores.orders.extend(stored.clone().map(|stored| (order.clone(), stored)));
             stores.timers.extend(armed.then(|| (id(&system.services[COORDINATOR].name), order.clone())));
         }

@@ -2,18 +2,23 @@
 
 use inlockstep_protocol::Time;
 
-use super::{Message, Reservation, To};
+use super::restore::Event;
+use super::{Message, Reservation, Route, To, id};
 use crate::moves::{Act, Packet, Replayable};
 use crate::system::{State, System, TurnPlan};
 
 impl Replayable for Reservation {
     fn packet(&self, message: &Message) -> Packet {
-        match message.to.clone() {
-            To::Coordinator(signal) => {
-                let order = message.order.expect("what reaches the coordinator names an order");
-                Packet::Coordinator(self.orders[order].clone(), signal)
-            }
+        let order = || self.orders[message.order.expect("what reaches the coordinator names an order")].clone();
+        let packet = match message.to.clone() {
+            To::Coordinator(signal) => Packet::Coordinator(order(), signal),
+            To::Resolve(decision) => Packet::Resolve(order(), decision),
             To::Site(site, signal) => Packet::Participant(self.sites[site].name().clone(), signal),
+        };
+        match message.route {
+            Route::Pinned => packet,
+            Route::FromSecond => Packet::FromSecond(packet.into()),
+            Route::ToSecond => Packet::ToSecond(packet.into()),
         }
     }
 
@@ -21,7 +26,13 @@ impl Replayable for Reservation {
         Some(turn.note)
     }
 
-    fn act(_: &System<Self>, _: &State<Self>, event: Self::Event) -> Act {
-        match event {}
+    fn act(system: &System<Self>, _: &State<Self>, event: Event) -> Act {
+        let name = |service: u8| id(&system.services[usize::from(service)].name);
+        let recover = system.world.bounds.recover;
+        match event {
+            Event::BackUp(service) => Act::BackUp(name(service)),
+            Event::Restore(service) => Act::Restore { service: name(service), empty: false, recover },
+            Event::Wipe(service) => Act::Restore { service: name(service), empty: true, recover },
+        }
     }
 }

@@ -3,13 +3,15 @@
 use std::collections::BTreeSet;
 
 use inlockstep_protocol::reservation::stock::{Status, Unit};
-use inlockstep_protocol::reservation::{Answer, Command, Order, Reason, Verdict, coordinator, participant};
+use inlockstep_protocol::reservation::{Answer, Cause, Command, Reason, Verdict, coordinator, participant};
 
-use super::{COORDINATOR, Inventory, Message, Reservation, Row, Site, Timed, To};
+use super::restore::Event;
+use super::{COORDINATOR, Inventory, Message, OrderRow, Reservation, Route, Row, Site, Timed, To};
 use crate::narration::{Description, Narration, PartyTable, list, possessive};
 use crate::system::machines::Party;
-use crate::system::{State, System, TurnPlan};
+use crate::system::{Action, State, System, Transition, TurnPlan};
 use crate::variant::{Outcome, Stage};
+use crate::view::MarkKind;
 
 fn answer(answer: &Answer) -> &'static str {
     match answer {
@@ -29,12 +31,19 @@ fn command(command: &Command) -> &'static str {
     }
 }
 
-fn reason(reason: &Reason) -> String {
-    match reason {
-        Reason::SoldOut { participant, .. } => format!("sold out at {participant}"),
-        Reason::Expired => "past its deadline".into(),
-        Reason::Cancelled => "cancelled".into(),
-    }
+fn reason(row: &OrderRow) -> Option<String> {
+    Some(match (row.stored.as_ref()?.reason.as_ref()?, row.remarks.cause) {
+        (Reason::SoldOut { participant, .. }, Some(Cause::BadAnswer)) => format!("a bad answer from {participant}"),
+        (_, Some(cause)) => cause.to_string(),
+        (Reason::SoldOut { participant, .. }, None) => format!("sold out at {participant}"),
+        (Reason::Expired, None) => "past its deadline".into(),
+        (Reason::Cancelled, None) => "cancelled".into(),
+    })
+}
+
+/// An order's phase, and whether it waits for an operator.
+fn standing(row: &OrderRow) -> Option<String> {
+    Some(format!("{}{}", row.stored.as_ref()?.phase, if row.remarks.doubtful { " (doubtful)" } else { "" }))
 }
 
 /// The message in a word.
@@ -52,19 +61,21 @@ fn word(to: &To) -> &'static str {
         To::Site(_, participant::Signal::Free(_)) => "free",
         To::Site(_, participant::Signal::Add(..)) => "add",
         To::Site(_, participant::Signal::Retire(..)) => "retire",
+        To::Resolve(_) => "resolve",
     }
 }
 
-fn order_change(before: Option<&Order>, after: Option<&Order>) -> String {
-    let Some(after) = after else { return "forgets the order".into() };
-    let why = after.reason.as_ref().map_or(String::new(), |why| format!(" ({})", reason(why)));
-    match (before, after.phase.decision()) {
+fn order_change(old: &OrderRow, new: &OrderRow) -> String {
+    let Some(after) = &new.stored else { return "forgets the order".into() };
+    let why = reason(new).map_or(String::new(), |why| format!(" ({why})"));
+    match (&old.stored, after.phase.decision()) {
         (None, _) => format!("stores it as {}", after.phase),
         (Some(before), Some(decision)) if before.phase.decision() != Some(decision) => {
             format!("stores the decision to {decision}{why}")
         }
         (Some(before), _) if before.phase != after.phase => format!("stores the order as {}", after.phase),
         (Some(before), _) if before.parts != after.parts => "stores the answer".into(),
+        (Some(_), _) if old.remarks != new.remarks => "stores the contradiction".into(),
         (Some(_), _) => format!("keeps it as {}", after.phase),
     }
 }
@@ -135,7 +146,7 @@ impl Reservation {
         list(messages.chunk_by(is_alike).map(|group| {
             let to = list(group.iter().filter_map(|message| match message.to {
                 To::Site(site, _) => Some(self.sites[site].name()),
-                To::Coordinator(_) => None,
+                To::Coordinator(_) | To::Resolve(_) => None,
             }));
             match &group[0].to {
                 To::Site(_, participant::Signal::Request(request)) => match request.command {
@@ -166,6 +177,7 @@ impl Narration for Reservation {
         let (word, subject) = (word(&message.to), self.subject(message));
         match &message.to {
             _ if message.is_stray => format!("a stray \"{word}\" for {subject}"),
+            _ if message.route == Route::FromSecond => format!("the second database's \"{word}\" for {subject}"),
             To::Coordinator(coordinator::Signal::Reply(from, _)) => {
                 format!("{} \"{word}\" for {subject}", possessive(from))
             }
@@ -188,6 +200,7 @@ impl Narration for Reservation {
                 format!("{subject} returns its {}{}", self.sites[*site].noun, if *retire { " for good" } else { "" })
             }
             To::Site(..) => format!("an operator {}s {subject}", word(&message.to)),
+            To::Resolve(decision) => format!("an operator resolves {subject} as {decision}"),
             To::Coordinator(_) => format!("a client {}s {subject}", word(&message.to)),
         }
     }
@@ -198,9 +211,10 @@ impl Narration for Reservation {
             (Stage::Commit, Message { to: To::Site(site, _), order, .. }) => {
                 world.sites[*site].change(before.inventory(), after.inventory(), *order)
             }
-            (Stage::Commit, _) => order_change(before.order().stored.as_ref(), after.order().stored.as_ref()),
+            (Stage::Commit, _) => order_change(before.order(), after.order()),
             (Stage::Send | Stage::Acknowledge, _) => {
-                world.sending(&turn.sends.iter().map(|&sent| system.message(sent)).collect::<Vec<_>>())
+                let sends = turn.sends.iter().map(|&sent| system.message(sent));
+                world.sending(&sends.filter(|sent| sent.route != Route::ToSecond).collect::<Vec<_>>())
             }
         }
     }
@@ -223,20 +237,43 @@ impl Narration for Reservation {
         format!("{} {}", system.world.subject(message), state.unwrap_or("forgotten"))
     }
 
-    fn describe(_: &System<Self>, _: &State<Self>, event: Self::Event) -> Description {
-        match event {}
+    fn describe(system: &System<Self>, before: &State<Self>, event: Event) -> Description {
+        let (Event::BackUp(service) | Event::Restore(service) | Event::Wipe(service)) = event;
+        let (party, name) = (Party::Service(service.into()), possessive(&system.services[usize::from(service)].name));
+        let what = match event {
+            Event::BackUp(_) => {
+                return Description::new(format!("{name} database is backed up")).mark(party, MarkKind::Note, "backup");
+            }
+            Event::Restore(_) => "restored from its backup",
+            Event::Wipe(_) => "replaced by an empty one",
+        };
+        let after = Transition::apply(system, before, Action::Event(event), None);
+        let orders = system.world.orders.iter().enumerate().map(|(index, id)| {
+            let standing = match usize::from(service) {
+                COORDINATOR => standing(system.row(after.rows[index]).order()),
+                site => Self::inventory(system, &after, site - 1).holds[index]
+                    .stored
+                    .as_ref()
+                    .map(|it| it.state.to_string()),
+            };
+            format!("order {id} is {}", standing.as_deref().unwrap_or("unknown"))
+        });
+        let mended = if system.world.bounds.recover { " and recovered" } else { "" };
+        let sentence = format!("{name} database is {what}{mended}, and there {}", list(orders));
+        Description::new(sentence).mark(party, MarkKind::Note, "restore")
     }
 
     fn tables(system: &System<Self>, state: &State<Self>) -> Vec<PartyTable> {
         let world = &system.world;
         let orders = world.orders.iter().enumerate().filter_map(|(index, id)| {
-            let order = Self::order(system, state, index)?;
-            let why = order.reason.as_ref().map_or(String::new(), reason);
-            Some(vec![id.to_string(), order.phase.to_string(), list(order.waits_for()), why])
+            let row = system.row(state.rows[index]).order();
+            let waits_for = list(row.stored.as_ref()?.waits_for());
+            Some(vec![id.to_string(), standing(row)?, waits_for, reason(row).unwrap_or_default()])
         });
         let columns = vec!["order", "phase", "waits for", "reason"];
         let mut sheets = vec![PartyTable::new(Party::Service(COORDINATOR), "orders", columns, orders.collect())];
-        for (index, site) in world.sites.iter().enumerate() {
+        let second = world.sites.first().filter(|_| world.bounds.second_database);
+        for (index, site) in world.sites.iter().chain(second).enumerate() {
             let (party, Inventory { holds, stock }) =
                 (Party::Service(index + 1), Self::inventory(system, state, index));
             let holds = world.orders.iter().zip(holds).filter_map(|(id, Timed { stored, .. })| {

@@ -50,7 +50,7 @@ pub(super) fn message(message: &Message) -> Message {
             | Signal::Return { order, .. }
             | Signal::Free(order),
         ) => *order = PLACEHOLDER.clone(),
-        To::Site(_, Signal::Add(..) | Signal::Retire(..)) | To::Coordinator(_) => {}
+        To::Site(_, Signal::Add(..) | Signal::Retire(..)) | To::Coordinator(_) | To::Resolve(_) => {}
     }
     message
 }

@@ -8,7 +8,7 @@ use inlockstep_protocol::replication::Gap;
 use serde::Deserialize;
 
 use super::Scenario;
-use crate::bounds::{Bounds, MAX_INSTANCES, ReplicationBounds, ReservationBounds};
+use crate::bounds::{Bounds, MAX_INSTANCES, ReplicationBounds, ReservationBounds, Restored};
 use crate::{Reductions, Variant, flaws};
 
 const MAX_PARTICIPANTS: usize = 16;
@@ -30,6 +30,9 @@ struct File {
     instances: Option<i64>,
     crashes: Option<i64>,
     strays: Option<bool>,
+    restore: Option<Restored>,
+    recover: Option<bool>,
+    second_database: Option<bool>,
 
     keys: Option<i64>,
     versions: Option<i64>,
@@ -48,6 +51,9 @@ struct File {
     returns: Option<bool>,
     named: Option<bool>,
     restocks: Option<bool>,
+    quantity: Option<i64>,
+    participant_instances: Option<i64>,
+    bad_answers: Option<bool>,
 }
 
 pub(super) fn read(name: &str, toml: &Toml) -> Result<Scenario, Error> {
@@ -100,12 +106,29 @@ impl File {
             ($($key:ident),+) => { [$((stringify!($key), self.$key.is_some())),+] };
         }
         let (keys, other) = match self.protocol {
-            Protocol::Replication => {
-                (given!(orders, stock, deadlines, hold_timer, manual, returns, named, restocks), "reservation")
-            }
-            Protocol::Reservation => {
-                (given!(keys, versions, gap, max_pending, repair, broker_loss, deletes, poison), "replication")
-            }
+            Protocol::Replication => (
+                Vec::from(given!(
+                    orders,
+                    stock,
+                    deadlines,
+                    hold_timer,
+                    manual,
+                    returns,
+                    named,
+                    restocks,
+                    quantity,
+                    participant_instances,
+                    bad_answers,
+                    restore,
+                    recover,
+                    second_database
+                )),
+                "reservation",
+            ),
+            Protocol::Reservation => (
+                Vec::from(given!(keys, versions, gap, max_pending, repair, broker_loss, deletes, poison)),
+                "replication",
+            ),
         };
         match keys.into_iter().find(|(_, is_given)| *is_given) {
             Some((key, _)) => Err(toml.error_at(&[key], format_args!("this key is only for protocol = \"{other}\""))),
@@ -144,8 +167,26 @@ impl File {
                 named: self.named.unwrap_or(false),
                 restocks: self.restocks.unwrap_or(false),
                 strays,
+                quantity: count("quantity", self.quantity, 1, 1..=100)?,
+                participant_instances: count(
+                    "participant_instances",
+                    self.participant_instances,
+                    1,
+                    1..=MAX_INSTANCES.into(),
+                )?,
+                bad_answers: self.bad_answers.unwrap_or(false),
+                restore: self.restore(toml)?,
+                recover: self.recover.unwrap_or(false),
+                second_database: self.second_database.unwrap_or(false),
             }),
         })
+    }
+
+    fn restore(&self, toml: &Toml) -> Result<Option<Restored>, Error> {
+        if self.restore.is_none() && self.recover == Some(true) {
+            return Err(toml.error_at(&["recover"], "there is no `restore` to recover from"));
+        }
+        Ok(self.restore)
     }
 
     fn stock(&self, toml: &Toml) -> Result<Vec<u8>, Error> {

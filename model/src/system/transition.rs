@@ -24,7 +24,7 @@ pub(crate) struct Log {
 }
 
 impl<'a, W: Machines> Transition<'a, W> {
-    pub(super) fn new(system: &'a System<W>, state: State<W>, log: Option<&'a mut Log>) -> Self {
+    pub fn new(system: &'a System<W>, state: State<W>, log: Option<&'a mut Log>) -> Self {
         Self { system, state, log }
     }
 

@@ -75,7 +75,7 @@ impl<W: Machines> System<W> {
         &self.turns[id.0 as usize]
     }
 
-    pub(super) fn row_id(&self, row: &W::Row) -> RowId {
+    pub fn row_id(&self, row: &W::Row) -> RowId {
         RowId(self.rows.intern(row, RowNote::default))
     }
 

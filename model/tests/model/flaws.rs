@@ -2,8 +2,8 @@ use inlockstep_model::Scenario;
 
 use crate::{assert_holds, builtin, check, scenario, violated};
 
-/// Each flaw, the property that it breaks, and bounds other than its own scenario's that leave room for that.
-const FLAWS: [(&str, &str, &str); 17] = [
+/// Each flaw's scenario, the property that it breaks, and bounds other than its own scenario's that leave room for that.
+const FLAWS: [(&str, &str, &str); 22] = [
     ("no-version-check", "in-order-once", "versions = 1; gap = 'redeliver'"),
     ("blind-write", "in-order-once", "instances = 3; versions = 1; gap = 'redeliver'"),
     ("publish-before-commit", "never-leads", "keys = 2; versions = 1"),
@@ -21,6 +21,11 @@ const FLAWS: [(&str, &str, &str); 17] = [
     ("no-abort", "settles", "stock = [1, 0]; hold_timer = false; deadlines = false"),
     ("no-tombstone", "settles", "stock = [1]; hold_timer = false; deadlines = false; manual = true"),
     ("reserve-at-once", "sells-out", "orders = 2; deadlines = false; hold_timer = false; crashes = 1"),
+    ("lease", "atomic", "stock = [1]; manual = true"),
+    ("presume-abort", "atomic", "restore = 'coordinator'; recover = true; deadlines = false; hold_timer = false"),
+    ("any-yes", "atomic", "bad_answers = true"),
+    ("any-reserve", "atomic", "stock = [2]; orders = 2; strays = true"),
+    ("any-participant-database", "sells-out", "orders = 2; stock = [2]; deadlines = false; second_database = true"),
 ];
 
 #[test]
@@ -45,7 +50,7 @@ fn each_counterexample_reads_as_its_transcript() {
 #[test]
 fn each_flaw_breaks_its_property_at_other_bounds_which_hold_without_it() {
     for (flaw, property, keys) in FLAWS {
-        let protocol = builtin(flaw).protocol();
+        let (protocol, flaw) = (builtin(flaw).protocol(), builtin(flaw).variant().unwrap().name());
         let report = check(&scenario(protocol, &format!("{keys}; flaw = '{flaw}'")));
         assert!(!report.ok, "{flaw}");
         assert_eq!(report.counterexample.unwrap().property, property, "{flaw}");
@@ -80,6 +85,10 @@ fn a_flaw_holds_where_the_bounds_leave_no_room_for_it() {
         ("no-abort", "hold_timer = true"),
         ("no-tombstone", "hold_timer = true"),
         ("reserve-at-once", "orders = 1"),
+        ("lease", "deadlines = false"),
+        ("presume-abort", "crashes = 1"),
+        ("any-yes", "bad_answers = false"),
+        ("any-reserve", "strays = false"),
     ] {
         assert_holds(&check(&scenario(builtin(flaw).protocol(), &format!("{keys}; flaw = '{flaw}'"))));
     }

@@ -6,6 +6,7 @@ mod flaws;
 mod hook;
 mod mutants;
 mod reductions;
+mod restores;
 mod search;
 mod sound;
 mod vacuity;

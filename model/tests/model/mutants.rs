@@ -8,7 +8,7 @@ use inlockstep_model::{Limits, Progress, Report, Scenario};
 use crate::hook::never_resends;
 use crate::{assert_holds, counts, scenario, violated};
 
-const SCENARIOS: [(&str, &str); 12] = [
+const SCENARIOS: [(&str, &str); 16] = [
     ("replication", "instances = 2; crashes = 1"),
     ("replication", "gap = 'redeliver'; max_pending = 1; repair = true"),
     ("replication", "versions = 3; deletes = true; strays = true"),
@@ -21,6 +21,10 @@ const SCENARIOS: [(&str, &str); 12] = [
     ("reservation", "orders = 2; stock = [2, 1]; deadlines = false; hold_timer = false"),
     ("reservation", "orders = 2; stock = [1]; returns = true; restocks = true; deadlines = false"),
     ("reservation", "orders = 2; stock = [2]; named = true; strays = true"),
+    ("reservation", "stock = [2]; quantity = 2; bad_answers = true; second_database = true"),
+    ("reservation", "stock = [1]; manual = true; restore = 'coordinator'; recover = true"),
+    ("reservation", "stock = [1, 0]; hold_timer = false; restore = 'coordinator'; recover = true"),
+    ("reservation", "stock = [1]; manual = true; restore = 'participant'; recover = true"),
 ];
 
 /// A mutant may make the state space endless.

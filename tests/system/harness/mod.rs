@@ -15,6 +15,7 @@ mod deployment;
 mod example;
 mod instance;
 mod link;
+mod recovery;
 mod standby;
 mod status;
 mod wait;

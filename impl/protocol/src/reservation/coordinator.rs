@@ -6,7 +6,9 @@ use core::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Answer, Command, Confirm, Decision, Order, Part, Phase, Placement, Reason, Request, Ruling, Verdict};
+use super::{
+    Answer, Command, Confirm, Decision, Edition, Order, Part, Phase, Placement, Reason, Request, Ruling, Verdict, Want,
+};
 use crate::turn::{self, Machine, Timer};
 use crate::wire::V1;
 use crate::{DatabaseId, Name, OrderId, Time};
@@ -77,7 +79,7 @@ named! {
         Held = "held",
         /// The decision is commit: all said yes, and the client confirmed or had no need to.
         Confirmed = "confirmed",
-        /// The decision is abort: a participant refused.
+        /// The decision is abort: a participant refused, or said yes with other units than it was asked for.
         SoldOut = "sold-out",
         /// The decision is abort: the deadline has passed.
         Expired = "expired",
@@ -113,6 +115,13 @@ impl Machine for Coordinator {
     type Message = Message;
 
     fn step(&self, state: &mut State, input: &Input) -> Step {
+        self.step_under(Edition::CURRENT, state, input)
+    }
+}
+
+impl Coordinator {
+    /// Applies one input by the rules of an edition.
+    pub fn step_under(&self, edition: Edition, state: &mut State, input: &Input) -> Step {
         let turn = Turn { database: &self.database, id: &input.order, now: input.now };
         match (state.as_mut(), &input.signal) {
             (Some(order), Signal::Inquiry(participant, database)) if *database == self.database => {
@@ -137,7 +146,7 @@ impl Machine for Coordinator {
             (Some(order), Signal::Confirm) => turn.expire(order).unwrap_or_else(|| turn.confirm(order)),
             (Some(order), Signal::Cancel) => turn.expire(order).unwrap_or_else(|| turn.cancel(order)),
             (Some(order), Signal::Reply(from, answer)) => {
-                turn.expire(order).unwrap_or_else(|| turn.hear(order, from, answer))
+                turn.expire(order).unwrap_or_else(|| turn.hear(edition, order, from, answer))
             }
             (Some(order), Signal::Timer) => turn.expire(order).unwrap_or_else(|| turn.resend(order)),
         }
@@ -156,10 +165,10 @@ fn place_again(order: &mut Order, placement: &Arc<Placement>) -> Step {
 }
 
 /// What the rules know of a turn, other than the order and the signal.
-struct Turn<'a> {
-    database: &'a DatabaseId,
-    id: &'a OrderId,
-    now: Time,
+pub(super) struct Turn<'a> {
+    pub(super) database: &'a DatabaseId,
+    pub(super) id: &'a OrderId,
+    pub(super) now: Time,
 }
 
 impl Turn<'_> {
@@ -211,13 +220,18 @@ impl Turn<'_> {
         }
     }
 
-    fn hear(&self, order: &mut Order, from: &Name, answer: &Answer) -> Step {
-        let Some(part) = order.parts.iter_mut().find(|part| part.participant == *from) else {
+    fn hear(&self, edition: Edition, order: &mut Order, from: &Name, answer: &Answer) -> Step {
+        let Some(index) = order.parts.iter().position(|part| part.participant == *from) else {
             return Step::unchanged(Outcome::Duplicate);
         };
+        let part = &mut order.parts[index];
         match (order.phase, answer) {
             (Phase::Reserving, Answer::Yes { units }) if part.units.is_none() => {
-                part.units = Some(units.clone());
+                if edition > Edition::First && !Want::are_met(&order.wants(from), units) {
+                    let refusal = Reason::SoldOut { participant: from.clone(), pool: None };
+                    return self.abort(order, refusal, Outcome::SoldOut);
+                }
+                order.parts[index].units = Some(units.clone());
                 self.count_votes(order)
             }
             // A no after a yes means that an operator has freed the hold, so it aborts too.
@@ -263,7 +277,7 @@ impl Turn<'_> {
         }
     }
 
-    fn enter(&self, order: &mut Order, phase: Phase, outcome: Outcome) -> Step {
+    pub(super) fn enter(&self, order: &mut Order, phase: Phase, outcome: Outcome) -> Step {
         order.phase = phase;
         Step::changed(outcome).send(self.unanswered(order)).timer(self.timer(order, FIRST_RESEND))
     }
@@ -296,7 +310,7 @@ impl Turn<'_> {
         })
     }
 
-    fn ruling(&self, participant: &Name, database: &DatabaseId, verdict: Verdict) -> Message {
+    pub(super) fn ruling(&self, participant: &Name, database: &DatabaseId, verdict: Verdict) -> Message {
         Message::Ruling(
             participant.clone(),
             Ruling { v: V1, order: self.id.clone(), coordinator: database.clone(), verdict },

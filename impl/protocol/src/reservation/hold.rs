@@ -1,10 +1,11 @@
 //! What a participant stores about an order.
 
+use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 
 use serde::{Deserialize, Serialize};
 
-use super::Answer;
+use super::{Answer, Want};
 use crate::{DatabaseId, PoolName, UnitId};
 
 named! {
@@ -34,7 +35,7 @@ pub struct Grant {
 }
 
 /// A participant's record of an order.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Hold {
     /// The database of the coordinator whose order this is.
     pub coordinator: DatabaseId,
@@ -43,6 +44,7 @@ pub struct Hold {
     /// One for each line. Invariant: none once released.
     pub grants: Vec<Grant>,
     /// The pool that could not serve it, so that a repeated reserve gets the same refusal.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub refused: Option<PoolName>,
 }
 
@@ -62,10 +64,27 @@ impl Hold {
     /// The answer to a reserve.
     pub fn vote(&self) -> Answer {
         match self.state {
-            HoldState::Held | HoldState::Assigned | HoldState::Returned => {
-                Answer::Yes { units: self.grants.iter().map(|grant| grant.units.clone()).collect() }
-            }
+            HoldState::Held | HoldState::Assigned | HoldState::Returned => Answer::Yes { units: self.granted() },
             HoldState::Released => Answer::No { pool: self.refused.clone() },
         }
+    }
+
+    /// The first of `named` that is the id of units in several of its pools.
+    pub fn ambiguous<'a>(&self, named: &'a [UnitId]) -> Option<&'a UnitId> {
+        // A hold has no unit of one pool twice.
+        let mut pools = BTreeMap::<_, usize>::new();
+        self.grants.iter().flat_map(|grant| &grant.units).for_each(|unit| *pools.entry(unit).or_default() += 1);
+        named.iter().find(|unit| pools.get(unit) > Some(&1))
+    }
+
+    /// Whether its units are what a reserve of these `lines` asks for.
+    pub(super) fn serves(&self, lines: &[Want]) -> bool {
+        let pools = self.grants.iter().map(|grant| &grant.pool);
+        pools.eq(lines.iter().map(|line| &line.pool)) && Want::are_met(lines, &self.granted())
+    }
+
+    /// The units of each line, with those that have come back.
+    pub(super) fn granted(&self) -> Vec<Vec<UnitId>> {
+        self.grants.iter().map(|grant| grant.units.clone()).collect()
     }
 }

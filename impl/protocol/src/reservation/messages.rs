@@ -1,5 +1,6 @@
 //! The four messages between a coordinator and its participants.
 
+use alloc::collections::BTreeSet;
 use alloc::vec::Vec;
 
 use schemars::JsonSchema;
@@ -47,6 +48,20 @@ pub struct Want {
     /// Exactly which units. Without them, any will do.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub units: Vec<UnitId>,
+}
+
+impl Want {
+    /// Whether `units` are what a reserve of these `lines` asks for: for each line as many as it wants, those that it
+    /// names, and no unit of a pool twice.
+    pub fn are_met(lines: &[Self], units: &[Vec<UnitId>]) -> bool {
+        let mut seen = BTreeSet::new();
+        lines.len() == units.len()
+            && lines.iter().zip(units).all(|(line, units)| {
+                units.len() == line.quantity as usize
+                    && units.iter().all(|unit| seen.insert((&line.pool, unit)))
+                    && line.units.iter().all(|named| units.contains(named))
+            })
+    }
 }
 
 /// A participant's reply to a request. It is sent only once the state that it tells of is stored.

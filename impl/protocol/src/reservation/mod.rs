@@ -3,6 +3,9 @@
 //! The [`coordinator`] stores an [`Order`], asks each [`participant`] in turn to hold units from its [`stock`], and
 //! decides. It resends until it has its answers, so the messages need nothing more than request and reply.
 //!
+//! A service runs these two within an [`order_book`] and a [`stock_book`], which add what an operator and
+//! [`recovery`] can do, and turn away the messages that [`admission`] refuses.
+//!
 //! An order for one packet, with a queue in place of the network and variables in place of the stores:
 //!
 //! ```
@@ -41,16 +44,24 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+pub mod admission;
 pub mod coordinator;
+mod edition;
 mod hold;
 mod messages;
 mod order;
+pub mod order_book;
 pub mod participant;
 mod placement;
 pub mod properties;
+pub mod recovery;
+mod remarks;
 pub mod stock;
+pub mod stock_book;
 
+pub use edition::Edition;
 pub use hold::{Grant, Hold, HoldState};
 pub use messages::{Answer, Command, Inquiry, Reply, Request, Ruling, Verdict, Want};
 pub use order::{Decision, Order, Part, Phase, Reason};
 pub use placement::{BadOrder, Confirm, Line, Placement, Quote, Quoted, Terms};
+pub use remarks::{Cause, Remarks};

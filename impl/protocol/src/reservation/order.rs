@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Line, Placement};
+use super::{Line, Placement, Want};
 use crate::{Name, PoolName, Time, UnitId};
 
 named! {
@@ -108,6 +108,11 @@ impl Order {
             Phase::Held | Phase::Committed | Phase::Aborted => false,
         });
         parts.map(|(_, part)| &part.participant)
+    }
+
+    /// What the order asks of one participant.
+    pub(super) fn wants(&self, participant: &Name) -> Vec<Want> {
+        self.placement.as_ref().map_or_else(Vec::new, |placement| placement.terms.wants(participant))
     }
 
     /// Each line, with the units that it has. An aborted order has none.

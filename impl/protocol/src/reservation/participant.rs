@@ -6,7 +6,7 @@ use core::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::stock::{Status, Stock};
-use super::{Answer, Command, Hold, HoldState, Inquiry, Reply, Request, Ruling, Verdict, Want};
+use super::{Answer, Command, Edition, Hold, HoldState, Inquiry, Reply, Request, Ruling, Verdict, Want};
 use crate::turn::{self, Machine, Timer};
 use crate::wire::V1;
 use crate::{DatabaseId, Name, OrderId, PoolName, Time, UnitId};
@@ -104,7 +104,7 @@ named! {
         Duplicate = "duplicate",
         /// The message is from another database than the hold's.
         Foreign = "foreign",
-        /// The decision contradicts the hold, which stays as it is.
+        /// The decision or the reserve contradicts the hold, which stays as it is.
         Contradicted = "contradicted",
         /// The hold's timer fired, and the coordinator is asked.
         Asked = "asked",
@@ -116,7 +116,7 @@ named! {
         Returned = "returned",
         /// An operator has released the hold.
         Freed = "freed",
-        /// A return needs assigned units, and freeing needs held ones.
+        /// A return needs assigned units that its names tell apart, and freeing needs held ones.
         WrongState = "wrong-state",
         /// There is no such hold or unit.
         Unknown = "unknown",
@@ -138,16 +138,30 @@ impl Machine for Participant {
     type Message = Message;
 
     fn step(&self, state: &mut State, input: &Input) -> Step {
+        self.step_under(Edition::CURRENT, state, input)
+    }
+}
+
+impl Participant {
+    /// Applies one input by the rules of an edition.
+    pub fn step_under(&self, edition: Edition, state: &mut State, input: &Input) -> Step {
         let State { hold, stock } = state;
         let ask_at = input.now + self.hold_timer;
         match (hold.as_mut(), &input.signal) {
             (_, Signal::Request(request)) => {
-                let (step, answer) = answer(hold, stock, request, ask_at);
+                let (step, answer) = answer(edition, hold, stock, request, ask_at);
                 step.send([Message::Reply(Reply { v: V1, order: request.order.clone(), answer })])
             }
             (Some(hold), Signal::Ruling(ruling)) => follow(hold, stock, ruling),
             (Some(hold), Signal::Timer(order)) => self.ask(hold, order, ask_at),
-            (Some(hold), Signal::Return { units, retire, .. }) => take_back(hold, stock, units.as_deref(), *retire),
+            (Some(hold), Signal::Return { units: Some(units), .. })
+                if edition > Edition::First && hold.ambiguous(units).is_some() =>
+            {
+                Step::unchanged(Outcome::WrongState)
+            }
+            (Some(hold), Signal::Return { units, retire, .. }) => {
+                take_back(hold, stock, None, units.as_deref(), *retire)
+            }
             (Some(hold), Signal::Free(_)) => match hold.state {
                 HoldState::Held => release(hold, stock, Outcome::Freed),
                 HoldState::Released => Step::unchanged(Outcome::Duplicate),
@@ -160,9 +174,7 @@ impl Machine for Participant {
             (_, Signal::Retire(pool, unit)) => retire(stock, pool, unit),
         }
     }
-}
 
-impl Participant {
     /// The timer only asks. It never releases, because the decision may be commit.
     fn ask(&self, hold: &Hold, order: &OrderId, ask_at: Time) -> Step {
         match hold.state {
@@ -176,7 +188,13 @@ impl Participant {
     }
 }
 
-fn answer(slot: &mut Option<Hold>, stock: &mut Stock, request: &Request, ask_at: Time) -> (Step, Answer) {
+fn answer(
+    edition: Edition,
+    slot: &mut Option<Hold>,
+    stock: &mut Stock,
+    request: &Request,
+    ask_at: Time,
+) -> (Step, Answer) {
     use Command::{Abort, Commit, Reserve};
     use HoldState::{Assigned, Held, Released, Returned};
 
@@ -204,6 +222,10 @@ fn answer(slot: &mut Option<Hold>, stock: &mut Stock, request: &Request, ask_at:
         (true, Held, Commit) => (assign(hold, stock, order), Answer::Committed),
         (true, Held, Abort) => (release(hold, stock, Outcome::Released), Answer::Aborted),
 
+        // A coordinator that has forgotten the order has taken its id for another.
+        (true, Held | Assigned | Returned, Reserve { lines }) if edition > Edition::First && !hold.serves(lines) => {
+            (Step::unchanged(Outcome::Contradicted), Answer::No { pool: None })
+        }
         // The first answer may have been lost.
         (true, _, Reserve { .. }) => (Step::unchanged(Outcome::Duplicate), hold.vote()),
         (true, Assigned | Returned, Commit) => (Step::unchanged(Outcome::Duplicate), Answer::Committed),
@@ -245,26 +267,32 @@ fn follow(hold: &mut Hold, stock: &mut Stock, ruling: &Ruling) -> Step {
     }
 }
 
-fn assign(hold: &mut Hold, stock: &mut Stock, order: &OrderId) -> Step {
+pub(super) fn assign(hold: &mut Hold, stock: &mut Stock, order: &OrderId) -> Step {
     hold.state = HoldState::Assigned;
     stock.mark(hold.units(), &Status::Assigned(order.clone()));
     Step::changed(Outcome::Assigned).timer(Timer::Clear)
 }
 
-fn release(hold: &mut Hold, stock: &mut Stock, outcome: Outcome) -> Step {
+pub(super) fn release(hold: &mut Hold, stock: &mut Stock, outcome: Outcome) -> Step {
     hold.units().for_each(|(pool, unit)| stock.free(pool, unit, false));
     *hold = Hold::released(hold.coordinator.clone(), None);
     Step::changed(outcome).timer(Timer::Clear)
 }
 
 /// Frees only units that the order still has: one that came back earlier may be another order's by now.
-fn take_back(hold: &mut Hold, stock: &mut Stock, named: Option<&[UnitId]>, retire: bool) -> Step {
+pub(super) fn take_back(
+    hold: &mut Hold,
+    stock: &mut Stock,
+    pool: Option<&PoolName>,
+    named: Option<&[UnitId]>,
+    retire: bool,
+) -> Step {
     match hold.state {
         HoldState::Held | HoldState::Released => return Step::unchanged(Outcome::WrongState),
         HoldState::Assigned | HoldState::Returned => {}
     }
     let mut step = Step::unchanged(Outcome::Duplicate);
-    for grant in &mut hold.grants {
+    for grant in hold.grants.iter_mut().filter(|grant| pool.is_none_or(|pool| *pool == grant.pool)) {
         for unit in &grant.units {
             if !grant.returned.contains(unit) && named.is_none_or(|named| named.contains(unit)) {
                 grant.returned.push(unit.clone());

@@ -153,6 +153,14 @@ impl Terms {
         lines.map(|line| Want { pool: line.pool.clone(), quantity: line.quantity, units: line.units.clone() }).collect()
     }
 
+    /// The one check that terms can fail after they have once passed, because it depends on the configuration.
+    pub fn check_participants(&self, participants: &[Name]) -> Result<(), BadOrder> {
+        match self.lines.iter().enumerate().find(|(_, line)| !participants.contains(&line.participant)) {
+            Some((index, line)) => Err(BadOrder::UnknownParticipant(index, line.participant.clone())),
+            None => Ok(()),
+        }
+    }
+
     fn check(&self, participants: &[Name]) -> Result<(), BadOrder> {
         if !(1..=Self::MAX_LINES).contains(&self.lines.len()) {
             return Err(BadOrder::Lines(self.lines.len()));
@@ -164,11 +172,9 @@ impl Terms {
         if self.ttl.is_some_and(|ttl| ttl.as_millis() == 0) {
             return Err(BadOrder::Ttl);
         }
+        self.check_participants(participants)?;
         let mut named = BTreeSet::new();
         for (index, line) in self.lines.iter().enumerate() {
-            if !participants.contains(&line.participant) {
-                return Err(BadOrder::UnknownParticipant(index, line.participant.clone()));
-            }
             if line.quantity == 0 {
                 return Err(BadOrder::Empty(index));
             }

@@ -3,7 +3,7 @@
 //! Each looks at one order, unit or pool, so that an audit can stream through a store of any size.
 
 use super::stock::{Counts, Unit};
-use super::{Answer, Decision, Hold, HoldState, Order, Phase, Reason};
+use super::{Answer, Decision, Hold, HoldState, Order, Phase, Reason, Want};
 use crate::{Name, OrderId, PoolName, Property, UnitId, Violation};
 
 /// Each participant of an order, with its hold if it has one.
@@ -41,6 +41,19 @@ pub fn atomic(id: &OrderId, told: Option<&Order>, holds: &Holds<'_>) -> Result<(
                 return broken(alloc::format!("is committed with other units than {at} has assigned it"));
             }
             Some(_) => {}
+        }
+    }
+    Ok(())
+}
+
+/// The part of `atomic` that needs no hold: an order that is decided as commit has, from each participant, the units
+/// that it asked for there.
+pub fn atomic_units(id: &OrderId, order: &Order) -> Result<(), Violation> {
+    for part in order.parts.iter().filter(|_| order.phase.decision() == Some(Decision::Commit)) {
+        let at = &part.participant;
+        if part.units.as_ref().is_some_and(|units| !Want::are_met(&order.wants(at), units)) {
+            let detail = format_args!("order {id} is decided as commit with other units than it asked of {at}");
+            return Property::Atomic.broken(id, detail);
         }
     }
     Ok(())
@@ -100,6 +113,21 @@ pub fn decided_once(id: &OrderId, earlier: Option<Decision>, order: Option<&Orde
         (_, Some(Decision::Commit), Some(part)) => Property::DecidedOnce
             .broken(id, format_args!("order {id} is decided as commit without a yes from {}", part.participant)),
         _ => Ok(()),
+    }
+}
+
+/// The part of `atomic` that outlasts a restore: an order ends as its client was `told`, with the same units.
+pub fn kept_word(id: &OrderId, told: &Order, order: Option<&Order>) -> Result<(), Violation> {
+    let broken = |detail| Property::Atomic.broken(id, format_args!("a client was told that order {id} {detail}"));
+    let (Some(said), Some(order)) = (told.phase.decision(), order) else { return Ok(()) };
+    match (said, order.phase.decision()) {
+        (_, Some(decision)) if decision != said => {
+            broken(alloc::format!("is decided as {said}, and it is now {}", order.phase))
+        }
+        (Decision::Commit, Some(_)) if !told.lines().map(|line| line.1).eq(order.lines().map(|line| line.1)) => {
+            broken("has other units than it has now".into())
+        }
+        (_, _) => Ok(()),
     }
 }
 

@@ -1,5 +1,6 @@
 //! The rules that turn on values, limits and times, which the model's small bounds do not reach.
 
+mod books;
 mod coordinator;
 mod participant;
 mod properties;

@@ -3,7 +3,8 @@
 use inlockstep_protocol::Name;
 use inlockstep_protocol::replication::replica::{Outcome, Replica};
 use inlockstep_protocol::replication::{Gap, Version};
-use inlockstep_protocol::reservation::participant::Signal;
+use inlockstep_protocol::reservation::participant::Signal::{Add, Retire};
+use inlockstep_protocol::reservation::stock_book::Signal;
 
 use super::cells::readable;
 use super::journal::Journalled;
@@ -98,7 +99,7 @@ impl Journalled for ParticipantRole {
 
     fn subject(job: &Self::Job) -> String {
         match &job.signal {
-            Signal::Add(pool, _) | Signal::Retire(pool, _) => pool.to_string(),
+            Signal::Basic(Add(pool, _) | Retire(pool, _)) => pool.to_string(),
             signal => signal.order().map(ToString::to_string).unwrap_or_default(),
         }
     }

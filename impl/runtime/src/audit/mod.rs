@@ -123,9 +123,9 @@ fn plan<'a>(config: &'a Config, stores: &'a [Audited], progress: &'a Progress) -
         if !settings.coordinates.is_empty() {
             let participants: Vec<_> = stores.iter().filter(|each| config.services[&each.name].participant).collect();
             for &participant in &participants {
-                checks.push((store, Box::new(move |found| orders::check_holds(participant, store, found))));
+                checks.push((store, Box::new(move |found| orders::check_holds(config, participant, store, found))));
             }
-            checks.push((store, Box::new(move |found| orders::check_orders(store, &participants, found))));
+            checks.push((store, Box::new(move |found| orders::check_orders(config, store, &participants, found))));
         }
     }
     checks

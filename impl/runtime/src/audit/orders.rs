@@ -1,23 +1,30 @@
 //! Reservation's properties, between the coordinator and its participants.
 //!
 //! Each side stores a fact before it tells the other, and never takes one back. So whatever one side has heard must be
-//! in any later reading of the other, and each direction has a pass of its own.
+//! in any later reading of the other, and each direction has a pass of its own. An order that an operator has
+//! ended in spite of a contradiction is left out: its holds are known to disagree with it.
 
 use std::collections::HashMap;
 
-use inlockstep_protocol::reservation::properties::{atomic, decided_once, exclusive_order, settled};
+use inlockstep_protocol::reservation::properties::{atomic, atomic_units, decided_once, exclusive_order, settled};
 use inlockstep_protocol::reservation::{Answer, Decision, Hold, HoldState, Order, Part, Phase};
 use inlockstep_protocol::{Name, OrderId};
 
 use super::audited::Audited;
 use super::cells::{in_batches, readable};
 use super::findings::{DURABLE, Findings};
-use crate::reservation::coordinator::tables::{ORDERS, read_order};
+use crate::Config;
+use crate::reservation::coordinator::tables::{ORDERS, StoredOrder, read_order};
 use crate::reservation::participant::tables::{HOLDS, StoredHold, read_hold};
 use crate::store::{Connection, Result, Row, Table, params};
 
 /// Reads each order, and then its holds. An external participant has no store, and is not among `participants`.
-pub(super) fn check_orders(coordinator: &Audited, participants: &[&Audited], found: &mut Findings) -> Result<()> {
+pub(super) fn check_orders(
+    config: &Config,
+    coordinator: &Audited,
+    participants: &[&Audited],
+    found: &mut Findings,
+) -> Result<()> {
     let mut connections = participants.iter().map(|participant| participant.open()).collect::<Result<Vec<_>>>()?;
     let sql = format!(
         "SELECT (SELECT min(phase) FROM order_journal AS j
@@ -35,9 +42,18 @@ pub(super) fn check_orders(coordinator: &Audited, participants: &[&Audited], fou
             })
         });
         let holds = holds.collect::<Result<Vec<_>>>()?;
-        for (journalled, (id, order)) in orders {
+        for (journalled, (id, StoredOrder { order, remarks })) in orders {
+            if remarks.overruled {
+                continue;
+            }
+            if remarks.unread.is_empty() {
+                found.check(&coordinator.name, atomic_units(id, order));
+            }
             found.check(&coordinator.name, decided_once(id, *journalled, Some(order)));
-            let all = participants.iter().zip(&holds).map(|(participant, holds)| (&participant.name, holds.get(id)));
+            let all = participants
+                .iter()
+                .zip(&holds)
+                .map(|(participant, holds)| (config.name_in(Some(order), &participant.name), holds.get(id)));
             let is_ours = |hold: &&Hold| hold.coordinator == coordinator.database;
             let ours: Vec<_> = all.clone().map(|(name, hold)| (name, hold.filter(is_ours))).collect();
             if !found.check(&coordinator.name, atomic(id, Some(order), &ours)) {
@@ -70,14 +86,23 @@ fn forgotten_answer(part: &Part, hold: Option<&Hold>) -> Option<&'static str> {
 }
 
 /// Reads each hold of one participant, and then its order.
-pub(super) fn check_holds(participant: &Audited, coordinator: &Audited, found: &mut Findings) -> Result<()> {
+pub(super) fn check_holds(
+    config: &Config,
+    participant: &Audited,
+    coordinator: &Audited,
+    found: &mut Findings,
+) -> Result<()> {
     let sql = format!("SELECT {} FROM holds", HOLDS.column_list());
     let mut connection = coordinator.open()?;
     in_batches(&mut participant.open()?, &sql, &[], read_hold, |holds| {
         let orders = look_up(&mut connection, &ORDERS, holds.iter().map(|stored| &stored.order), read_order)?;
         for StoredHold { order: id, hold, .. } in holds {
+            if orders.get(id).is_some_and(|stored| stored.remarks.overruled) {
+                continue;
+            }
             if hold.coordinator == coordinator.database {
-                check_hold(&coordinator.name, &participant.name, id, hold, orders.get(id), found);
+                let order = orders.get(id).map(|stored| &stored.order);
+                check_hold(&coordinator.name, config.name_in(order, &participant.name), id, hold, order, found);
             } else if let Err(mut stuck) = settled(id, None, &[(&participant.name, Some(hold))]) {
                 stuck.detail += &format!(", whose coordinator's database {} has been replaced", hold.coordinator);
                 found.check(&participant.name, Err(stuck));

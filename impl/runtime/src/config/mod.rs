@@ -21,6 +21,7 @@ use std::path::{Path, PathBuf};
 
 use inlockstep_input::Toml;
 use inlockstep_protocol::Name;
+use inlockstep_protocol::reservation::Order;
 use serde::Deserialize;
 
 pub use nats::Nats;
@@ -138,6 +139,18 @@ impl Config {
     /// The service that coordinates orders.
     pub fn coordinator(&self) -> Option<(&Name, &Service)> {
         self.services.iter().find(|(_, service)| !service.coordinates.is_empty())
+    }
+
+    /// A service's name, and then those that it had before.
+    pub(crate) fn names_of<'a>(&'a self, service: &'a Name) -> impl Iterator<Item = &'a Name> {
+        std::iter::once(service).chain(&self.services[service].formerly)
+    }
+
+    /// The name under which an order knows a participant, which may have been renamed since.
+    pub(crate) fn name_in<'a>(&'a self, order: Option<&Order>, participant: &'a Name) -> &'a Name {
+        let has_part =
+            |name: &&Name| order.is_some_and(|order| order.parts.iter().any(|part| part.participant == **name));
+        self.names_of(participant).find(has_part).unwrap_or(participant)
     }
 
     /// The services that `wanted` names, or all that are not external if it is empty.

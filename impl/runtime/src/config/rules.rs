@@ -15,6 +15,7 @@ pub(super) fn check(config: &Config, toml: &Toml) -> Result<(), Error> {
         let rules = ServiceRules { config, toml, name, service };
         rules.roles()?;
         rules.store()?;
+        rules.former_names()?;
         rules.replication()?;
         rules.reservation()?;
     }
@@ -92,6 +93,17 @@ impl ServiceRules<'_> {
             (false, _) if service.store.is_none() => self.refuse(&[], "missing key `store`"),
             _ => Ok(()),
         }
+    }
+
+    fn former_names(&self) -> Result<(), Error> {
+        self.each("formerly", &self.service.formerly, |name| {
+            if self.service.external {
+                return Some("an external service answers to whichever names its own program listens for".to_owned());
+            }
+            let is_taken = self.config.services.contains_key(name);
+            let is_taken = is_taken || self.others().any(|(_, other)| other.formerly.contains(name));
+            is_taken.then(|| format!("`{name}` is or was the name of a service here already"))
+        })
     }
 
     fn store(&self) -> Result<(), Error> {

@@ -30,6 +30,8 @@ pub struct Service {
     pub participant: bool,
     /// Whether it is a participant that another program implements.
     pub external: bool,
+    /// The names that it had before it was renamed, which its database and older orders may still carry.
+    pub formerly: Vec<Name>,
 }
 
 impl Default for Service {
@@ -44,6 +46,7 @@ impl Default for Service {
             coordinates: Vec::new(),
             participant: false,
             external: false,
+            formerly: Vec::new(),
         }
     }
 }

@@ -10,8 +10,8 @@ use async_nats::Subject;
 use bytes::Bytes;
 use inlockstep_protocol::replication::replica::Letter;
 use inlockstep_protocol::replication::{Event, owner};
-use inlockstep_protocol::reservation::{coordinator, participant};
-use inlockstep_protocol::{DatabaseId, Key, Name};
+use inlockstep_protocol::reservation::{order_book, stock_book};
+use inlockstep_protocol::{Key, Name};
 use tokio::sync::oneshot;
 
 use super::{Failure, Harness, Stage, tap};
@@ -37,9 +37,9 @@ pub enum Input {
     /// An operator drops a dead letter.
     Drop(Key, Letter),
     /// For the coordinator, with where its sender waits for a reply.
-    Coordinator(coordinator::Input, Option<Subject>),
+    Coordinator(order_book::Input, Option<Subject>),
     /// For a participant, likewise.
-    Participant(participant::Input, Option<Subject>),
+    Participant(stock_book::Input, Option<Subject>),
 }
 
 /// How far a turn is to go.
@@ -72,7 +72,9 @@ pub struct Instance {
 impl Instance {
     /// Starts a turn on an `input`, or without one goes on with the turn that waits.
     pub fn run(&mut self, input: Option<Input>, until: Until) -> Result<Reached, Failure> {
-        self.commands.as_ref().map(|commands| commands.send((input, until)));
+        if let Some(commands) = &self.commands {
+            let _ = commands.send((input, until));
+        }
         self.reports.recv().map_err(|_| "the driver has panicked".into())
     }
 }
@@ -85,12 +87,13 @@ impl Drop for Instance {
 }
 
 impl Harness {
-    /// Starts an instance. A coordinator names `database` in its requests, since the model's id is no random one.
-    pub fn start(&self, name: &Name, database: &DatabaseId) -> Result<Instance, Failure> {
+    /// Starts an instance.
+    pub fn start(&self, name: &Name) -> Result<Instance, Failure> {
         let wiring = Wiring {
             config: &self.config,
             service: name,
-            database,
+            database: self.opened[name].database(),
+            peers: &self.peers_of(name),
             store: DoubtfulStore { store: self.open(name)?, loses_answers: Arc::default() },
             bus: &self.bus,
             metrics: &Metrics::default(),

@@ -6,6 +6,7 @@
 
 mod broker;
 mod instance;
+mod restore;
 mod rows;
 mod tap;
 
@@ -23,7 +24,8 @@ use tap::Tap;
 
 use crate::Config;
 pub use crate::driver::Stage;
-use crate::store::{Access, Connection, Store};
+use crate::peers::Peers;
+use crate::store::{self, Access, Connection, Store};
 use crate::transport::nats::{Bus, Connections};
 
 /// How long a server may take over anything.
@@ -39,6 +41,10 @@ pub struct Harness {
     tap: Tap,
     /// A connection of the harness's own to each store, which sees only what is committed.
     stores: BTreeMap<Name, Connection>,
+    /// The stores as a service's tasks have them.
+    opened: BTreeMap<Name, Store>,
+    /// The pins that outlast a trace, which are those of reservation.
+    peers: BTreeMap<Name, Peers>,
     runtime: Runtime,
 }
 
@@ -48,13 +54,23 @@ impl Harness {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let bus = runtime.block_on(Bus::connect(&config, Connections::One))?;
         let tap = runtime.block_on(Tap::on(&bus))?;
-        let mut harness = Self { config, bus, tap, stores: BTreeMap::new(), runtime };
+        let mut harness = Self {
+            config,
+            bus,
+            tap,
+            stores: BTreeMap::new(),
+            opened: BTreeMap::new(),
+            peers: BTreeMap::new(),
+            runtime,
+        };
         for service in harness.config.services.keys() {
             harness.open(service)?;
-            harness
-                .stores
-                .insert(service.clone(), Connection::open(&harness.config.store_address(service)?, Access::Write)?);
+            let mut connection = Connection::open(&harness.config.store_address(service)?, Access::Write)?;
+            store::assume_identity(&mut connection, &restore::database_of(service))?;
+            harness.stores.insert(service.clone(), connection);
+            harness.opened.insert(service.clone(), harness.open(service)?);
         }
+        harness.introduce()?;
         Ok(harness)
     }
 

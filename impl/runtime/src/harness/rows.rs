@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use inlockstep_protocol::replication::{Head, Record, replica};
 use inlockstep_protocol::reservation::stock::Stock;
-use inlockstep_protocol::reservation::{Hold, Order};
+use inlockstep_protocol::reservation::{Hold, Order, Remarks};
 use inlockstep_protocol::{Key, Name, OrderId, PoolName, Time};
 
 use super::{Failure, Harness};
@@ -27,7 +27,7 @@ pub enum Rows {
     /// What the replica has of each key.
     Replica(BTreeMap<Key, replica::State>),
     /// The orders, and those whose timers are armed.
-    Coordinator(BTreeMap<OrderId, Order>, BTreeSet<OrderId>),
+    Coordinator(BTreeMap<OrderId, (Order, Remarks)>, BTreeSet<OrderId>),
     /// The holds, those whose timers are armed, and the units.
     Participant(BTreeMap<OrderId, Hold>, BTreeSet<OrderId>, Stock),
 }
@@ -112,7 +112,8 @@ fn coordinator(store: &mut Connection) -> Result<Rows> {
     let orders = store.all(&format!("SELECT {} FROM orders", ORDERS.column_list()), &[], read_order)?;
     // The timers that the service's own query would fire, if it waited long enough.
     let armed = coordinator_queries::due(store, &<_>::default(), Time::MAX, NO_LIMIT)?;
-    Ok(Rows::Coordinator(orders.into_iter().collect(), armed.into_iter().map(|timer| timer.order).collect()))
+    let orders = orders.into_iter().map(|(id, stored)| (id, (stored.order, stored.remarks)));
+    Ok(Rows::Coordinator(orders.collect(), armed.into_iter().map(|timer| timer.order).collect()))
 }
 
 fn participant(store: &mut Connection) -> Result<Rows> {

@@ -4,8 +4,9 @@ use async_nats::{Message, Subject, Subscriber};
 use bytes::Bytes;
 use futures_util::StreamExt;
 use inlockstep_protocol::Name;
+use inlockstep_protocol::identity::Envelope;
 use inlockstep_protocol::replication::Event;
-use inlockstep_protocol::reservation::{coordinator, participant};
+use inlockstep_protocol::reservation::{order_book, stock_book};
 use inlockstep_protocol::wire;
 use tokio::sync::mpsc;
 
@@ -27,9 +28,9 @@ pub enum Heard {
     /// A replica has acknowledged the entry that it was given under this tag.
     Ack(usize),
     /// A message to the coordinator, and where its sender waits for the reply.
-    Coordinator(coordinator::Input, Option<Subject>),
+    Coordinator(Envelope<order_book::Input>, Option<Subject>),
     /// A message to this participant, and where its sender waits for the reply.
-    Participant(Name, participant::Input, Option<Subject>),
+    Participant(Name, Envelope<stock_book::Input>, Option<Subject>),
 }
 
 pub(super) struct Tap {
@@ -83,14 +84,14 @@ fn read(config: &Config, message: &Message) -> Option<Option<Heard>> {
     let (namespace, subject, reply) = (&config.namespace, message.subject.as_str(), message.reply.clone());
     let is_participant = |name: &&Name| subject == wire::participant_subject(namespace, name);
     if let Some(name) = config.services.keys().find(is_participant) {
-        return Some(Some(Heard::Participant(name.clone(), read_request(message)?, reply)));
+        return Some(Some(Heard::Participant(name.clone(), read_request(message)?.1, reply)));
     }
     if subject == wire::coordinator_subject(namespace) {
-        return Some(Some(Heard::Coordinator(read_inquiry(message)?, reply)));
+        return Some(Some(Heard::Coordinator(read_inquiry(message)?.1, reply)));
     }
     Some(match subject.split('.').skip(1).collect::<Vec<_>>()[..] {
-        ["inbox", _, _] => Some(Heard::Coordinator(read_reply(message)?, reply)),
-        ["inbox", name] => Some(Heard::Participant(name.parse().ok()?, read_ruling(message)?, reply)),
+        ["inbox", _, _] => Some(Heard::Coordinator(read_reply(message)?.1, reply)),
+        ["inbox", name] => Some(Heard::Participant(name.parse().ok()?, read_ruling(message)?.1, reply)),
         ["events", _] => Some(Heard::Published(serde_json::from_slice(&message.payload).ok()?)),
         ["ack", tag] if message.payload == "+ACK" => Some(Heard::Ack(tag.parse().ok()?)),
         ["ack", _] if message.payload.starts_with(b"-NAK") => None,

@@ -58,11 +58,15 @@ codes! {
     AlreadyDecided = "already-decided", CONFLICT, "The opposite decision has already been made.";
     NotHeld = "not-held", CONFLICT, "The order is not held.";
     NotAssigned = "not-assigned", CONFLICT, "The order's units are only held, or were released.";
+    Doubtful = "doubtful", CONFLICT, "A restore may have lost the order's decision, so only `resolve` ends it.";
+    Undisputed = "undisputed", CONFLICT, "The order is neither doubtful nor contradicted.";
+    Unanswered = "unanswered", CONFLICT, "The order cannot be resolved so, because a participant has not answered.";
     StillPoison = "still-poison", CONFLICT, "The dead letter still cannot be applied, and is kept.";
     PreconditionFailed = "precondition-failed", PRECONDITION_FAILED, "The record is not as the request requires.";
     TooLarge = "too-large", PAYLOAD_TOO_LARGE, "The body or its value has too many bytes.";
     UnsupportedEncoding = "unsupported-encoding", UNSUPPORTED_MEDIA_TYPE, "The body is compressed or multipart.";
     BadOrder = "bad-order", UNPROCESSABLE_ENTITY, "The order is past a limit, or names an unknown participant.";
+    AmbiguousUnit = "ambiguous-unit", UNPROCESSABLE_ENTITY, "The order has units of this id in several pools.";
     QuoteMissing = "quote-missing", UNPROCESSABLE_ENTITY, "The coordinator has no replica of the quoted record.";
     Overloaded = "overloaded", SERVICE_UNAVAILABLE, "There is too much work. Nothing was done.";
     StoreUnavailable = "store-unavailable", SERVICE_UNAVAILABLE, "The database failed. A write may have happened; repeat it.";
@@ -106,6 +110,10 @@ impl From<Error> for Problem {
             Error::AlreadyDecided(..) => Code::AlreadyDecided,
             Error::NotHeld(_) | Error::WrongHoldState(_, HoldState::Assigned | HoldState::Returned) => Code::NotHeld,
             Error::WrongHoldState(_, HoldState::Held | HoldState::Released) => Code::NotAssigned,
+            Error::Doubtful(_) => Code::Doubtful,
+            Error::Undisputed(..) => Code::Undisputed,
+            Error::Unanswered(..) => Code::Unanswered,
+            Error::AmbiguousUnit(..) => Code::AmbiguousUnit,
             Error::QuoteStale(..) => Code::QuoteStale,
             Error::QuoteMissing(_) => Code::QuoteMissing,
             Error::QuoteBehind(_) => Code::ReplicaBehind,

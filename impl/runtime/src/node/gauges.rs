@@ -26,6 +26,8 @@ const DIVERGED: Metric = ("replica_diverged", "Keys that are ahead of their owne
 const DEAD_LETTERS: Metric = ("dead_letters", "Events that can never be applied");
 const ORDERS: Metric = ("orders_unfinished", "Orders that are neither committed nor aborted");
 const ORDER_AGE: Metric = ("oldest_order_seconds", "Age of the oldest order in this state");
+const DISPUTED: Metric = ("orders_disputed", "Orders that only an operator can end");
+const MISMATCHES: Metric = ("database_mismatches", "Refusals of the last minute, of a peer's database or by a peer");
 const HOLDS: Metric = ("holds", "Holds that wait for a decision");
 const HOLD_AGE: Metric = ("oldest_hold_seconds", "Age of the oldest hold that waits for a decision");
 
@@ -54,12 +56,13 @@ struct Gauges {
 
 impl Gauges {
     /// What cannot be read is left out, since a zero would say that all is well.
-    fn add_service(&mut self, Status { service, stored, streams, stalls, warnings, .. }: &Status) {
+    fn add_service(&mut self, Status { service, stored, streams, stalls, warnings, mismatches, .. }: &Status) {
         let own = vec![("service", service.to_string())];
         let with = |label, value: &str| [own.clone(), vec![(label, value.to_owned())]].concat();
         self.set(STORE_UP, &own, stored.is_ok().into());
         self.set(STALLS, &own, stalls.len() as u64);
         self.set(WARNINGS, &own, warnings.len() as u64);
+        self.set(MISMATCHES, &own, mismatches.len() as u64);
         for stream in streams {
             let labels = with("collection", stream.collection.as_str());
             stream.lag.inspect(|lag| self.set(LAG, &labels, *lag));
@@ -76,6 +79,10 @@ impl Gauges {
         }
         for (phase, orders) in &stored.orders {
             self.waiting([ORDERS, ORDER_AGE], &with("state", phase.name()), orders);
+        }
+        if let Some(disputed) = stored.disputed {
+            self.set(DISPUTED, &with("cause", "doubtful"), disputed.doubtful);
+            self.set(DISPUTED, &with("cause", "contradicted"), disputed.contradicted);
         }
         if let Some(holds) = &stored.holds {
             self.waiting([HOLDS, HOLD_AGE], &own, holds);

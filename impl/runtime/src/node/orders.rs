@@ -4,8 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use inlockstep_protocol::replication::Version;
-use inlockstep_protocol::reservation::coordinator::{Input, Outcome, Signal};
-use inlockstep_protocol::reservation::{BadOrder, Order, Phase, Placement, Quote, Quoted, Terms};
+use inlockstep_protocol::reservation::coordinator::Outcome::{Duplicate, Expired, Mismatch, TooEarly, TooLate};
+use inlockstep_protocol::reservation::coordinator::Signal::{Cancel, Confirm, Place};
+use inlockstep_protocol::reservation::order_book::{Input, Outcome, Signal};
+use inlockstep_protocol::reservation::{BadOrder, Decision, Order, Phase, Placement, Quote, Quoted, Terms};
 use inlockstep_protocol::{Json, OrderId};
 use tokio::sync::watch;
 use tokio::time::Instant;
@@ -14,10 +16,11 @@ use super::Node;
 use super::service::Service;
 use super::waiting::deadline;
 use super::watcher::Topic;
-use crate::driver::Queue;
+use crate::driver::{Finished, Queue};
 use crate::replication::replica::queries as replica_queries;
 use crate::reservation::coordinator::queries;
 use crate::reservation::coordinator::role::CoordinatorRole;
+use crate::reservation::coordinator::tables::StoredOrder;
 use crate::reservation::coordinator::waiters::is_at_rest;
 use crate::store::{self, Connection};
 use crate::{Error, clock};
@@ -31,38 +34,73 @@ impl Node {
     ///
     /// The same id with the same terms again is the same order, so this is safe to repeat.
     pub async fn place(&self, id: &OrderId, terms: Terms, wait: Duration) -> Result<Order, Error> {
-        let service = self.coordinator()?.0;
-        let deadline = deadline(wait);
-        let mut placement = Placement::new(terms, &service.settings.coordinates, self.config().timing.order_deadline)?;
-        let quotes: Vec<_> = placement.terms.lines.iter().filter_map(|line| line.quote.clone()).collect();
-        if !quotes.is_empty() {
-            placement.stamps = self.stamp(service, id, quotes, wait).await?;
-        }
-        self.signal_order(id, Signal::Place(Arc::new(placement)), deadline, is_at_rest).await.map(|(_, order)| order)
+        Ok(self.place_order(id, terms, wait).await?.order)
     }
 
     /// Commits a held order, and waits up to `wait` for its participants.
     pub async fn confirm(&self, id: &OrderId, wait: Duration) -> Result<Order, Error> {
-        match self.signal_order(id, Signal::Confirm, deadline(wait), Phase::is_final).await? {
-            (Outcome::Expired, order) => Err(Error::AlreadyDecided(id.clone(), order.phase)),
-            (_, order) => Ok(order),
-        }
+        Ok(self.confirm_order(id, wait).await?.order)
     }
 
     /// Aborts an undecided order, and waits up to `wait` for its participants. An unknown id is stored as aborted.
     pub async fn cancel(&self, id: &OrderId, wait: Duration) -> Result<Order, Error> {
-        self.signal_order(id, Signal::Cancel, deadline(wait), Phase::is_final).await.map(|(_, order)| order)
+        Ok(self.cancel_order(id, wait).await?.order)
     }
 
     /// An order, as it stands.
     pub async fn order(&self, id: &OrderId) -> Result<Order, Error> {
+        Ok(self.stored_order(id).await?.order)
+    }
+
+    pub(crate) async fn place_order(&self, id: &OrderId, terms: Terms, wait: Duration) -> Result<StoredOrder, Error> {
+        let service = self.coordinator()?.0;
+        let deadline = deadline(wait);
+        let participants = &service.settings.coordinates;
+        // A participant may have left since the order was placed.
+        if let Err(unknown) = terms.check_participants(participants) {
+            return match self.signal_order(id, Signal::Repeat(Arc::new(terms)), deadline, is_at_rest).await {
+                Ok((Outcome::Basic(Duplicate), stored)) => Ok(stored),
+                Ok(_) | Err(Error::NotFound(_)) => Err(unknown.into()),
+                Err(error) => Err(error),
+            };
+        }
+        let mut placement = Placement::new(terms, participants, self.config().timing.order_deadline)?;
+        let quotes: Vec<_> = placement.terms.lines.iter().filter_map(|line| line.quote.clone()).collect();
+        if !quotes.is_empty() {
+            placement.stamps = self.stamp(service, id, quotes, wait).await?;
+        }
+        Ok(self.signal_order(id, Place(Arc::new(placement)).into(), deadline, is_at_rest).await?.1)
+    }
+
+    pub(crate) async fn confirm_order(&self, id: &OrderId, wait: Duration) -> Result<StoredOrder, Error> {
+        match self.signal_order(id, Confirm.into(), deadline(wait), Phase::is_final).await? {
+            (Outcome::Basic(Expired), stored) => Err(Error::AlreadyDecided(id.clone(), stored.order.phase)),
+            (Outcome::Basic(TooEarly), _) => Err(Error::NotHeld(id.clone())),
+            (_, stored) => Ok(stored),
+        }
+    }
+
+    pub(crate) async fn cancel_order(&self, id: &OrderId, wait: Duration) -> Result<StoredOrder, Error> {
+        Ok(self.signal_order(id, Cancel.into(), deadline(wait), Phase::is_final).await?.1)
+    }
+
+    /// Ends a doubtful or contradicted order, and waits up to `wait` for its participants.
+    pub(crate) async fn resolve(&self, id: &OrderId, decision: Decision, wait: Duration) -> Result<StoredOrder, Error> {
         let wanted = id.clone();
-        self.coordinator()?
-            .0
-            .store
-            .read(move |connection| queries::order(connection, &wanted))
-            .await?
-            .ok_or_else(|| unknown(id))
+        let votes = self.coordinator()?.0.store.read(move |connection| queries::votes(connection, &wanted)).await?;
+        match self.signal_order(id, Signal::Resolve(decision, votes), deadline(wait), Phase::is_final).await? {
+            (Outcome::Basic(TooEarly), StoredOrder { order, remarks }) => {
+                let silent = order.waits_for().filter(|name| !remarks.contradicted_by.contains(*name));
+                Err(Error::Unanswered(id.clone(), silent.cloned().collect()))
+            }
+            (_, stored) => Ok(stored),
+        }
+    }
+
+    pub(crate) async fn stored_order(&self, id: &OrderId) -> Result<StoredOrder, Error> {
+        let wanted = id.clone();
+        let store = &self.coordinator()?.0.store;
+        store.read(move |connection| queries::order(connection, &wanted)).await?.ok_or_else(|| unknown(id))
     }
 
     /// Runs one turn, and follows the order until `is_awaited` accepts its phase, or the deadline has come.
@@ -72,31 +110,34 @@ impl Node {
         signal: Signal,
         deadline: Instant,
         is_awaited: impl Fn(Phase) -> bool,
-    ) -> Result<(Outcome, Order), Error> {
+    ) -> Result<(Outcome, StoredOrder), Error> {
         let (service, queue) = self.coordinator()?;
         let mut waiter = service.waiters.watch(id);
-        let finished = queue.call(Input { order: id.clone(), now: clock::now(), signal }).await?;
-        let mut order = match (finished.outcome, finished.view.order) {
-            (Outcome::Mismatch, _) => return Err(Error::OrderMismatch(id.clone())),
-            (Outcome::TooEarly, _) => return Err(Error::NotHeld(id.clone())),
-            (Outcome::TooLate, Some(order)) => return Err(Error::AlreadyDecided(id.clone(), order.phase)),
-            (_, order) => order.ok_or_else(|| unknown(id))?,
-        };
+        let Finished { outcome, view } = queue.call(Input::new(id.clone(), clock::now(), signal)).await?;
+        let mut stored = view.order.ok_or_else(|| unknown(id))?;
+        match outcome {
+            Outcome::Basic(Mismatch) => return Err(Error::OrderMismatch(id.clone())),
+            Outcome::Basic(TooLate) => return Err(Error::AlreadyDecided(id.clone(), stored.order.phase)),
+            Outcome::Doubtful => return Err(Error::Doubtful(id.clone())),
+            Outcome::Undisputed => return Err(Error::Undisputed(id.clone(), stored.order.phase)),
+            _ if outcome == Outcome::Basic(TooEarly) || stored.remarks.doubtful => return Ok((outcome, stored)),
+            _ => {}
+        }
         let mut stored_news = None;
-        while !is_awaited(order.phase) && Instant::now() < deadline && !self.draining().is_cancelled() {
+        while !is_awaited(stored.order.phase) && Instant::now() < deadline && !self.draining().is_cancelled() {
             let local_news = match &mut stored_news {
                 None => self.within(deadline.min(Instant::now() + LOCAL_FOR), waiter.next()).await.flatten(),
                 Some(news) => self.within(deadline, watch::Receiver::changed(news)).await.and(None),
             };
             if let Some(rested) = local_news {
-                order = if is_awaited(rested.phase) { rested } else { order };
+                stored = if is_awaited(rested.order.phase) { rested } else { stored };
             } else {
                 stored_news.get_or_insert_with(|| service.watcher.subscribe(Topic::Order(id.clone())));
                 // The turn is stored, so a store that fails now leaves the answer at the state so far.
-                order = self.order(id).await.unwrap_or(order);
+                stored = self.stored_order(id).await.unwrap_or(stored);
             }
         }
-        Ok((finished.outcome, order))
+        Ok((outcome, stored))
     }
 
     /// The stamps for an order's quotes. A stored order needs none: it is recognised whatever its quotes are now.

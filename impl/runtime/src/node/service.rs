@@ -16,6 +16,7 @@ use crate::driver::{Driver, Queue, Role};
 use crate::health::Health;
 use crate::last_answers::LastAnswers;
 use crate::metrics::Metrics;
+use crate::peers::Peers;
 use crate::replication::owner::relay::{self, Unsent};
 use crate::replication::owner::role::OwnerRole;
 use crate::replication::replica::role::ReplicaRole;
@@ -25,7 +26,7 @@ use crate::reservation::coordinator::role::CoordinatorRole;
 use crate::reservation::coordinator::waiters::Waiters;
 use crate::reservation::participant::role::ParticipantRole;
 use crate::reservation::{coordinator, participant};
-use crate::store::{Store, StoreError};
+use crate::store::{self, Store, StoreError};
 use crate::tasks::Tasks;
 use crate::transport::nats::Bus;
 use crate::{Config, Fatal, config};
@@ -39,6 +40,7 @@ pub(crate) struct Service {
     pub(crate) store: Store,
     pub(crate) health: Health,
     pub(super) watcher: Watcher,
+    pub(super) peers: Peers,
     /// Notified after each of this process's batches. Another instance's commits are seen only by looking.
     pub(super) committed: Arc<Notify>,
     pub(super) replicas: BTreeMap<Name, KeptCollection>,
@@ -61,6 +63,7 @@ impl Service {
             service: name.clone(),
             config: config.clone(),
             store: open_store(config, name).await?,
+            peers: Peers::default(),
             bus: bus.clone(),
             tasks: tasks.clone(),
             health: Health::default(),
@@ -89,7 +92,7 @@ impl Service {
 
     /// Starts what takes clients' inputs, which works without NATS.
     async fn start_drivers(context: &Context, metrics: &Metrics, relay: mpsc::Sender<Unsent>) -> Result<Self, Fatal> {
-        let Context { service, config, store, bus, health, inbox, .. } = context;
+        let Context { service, config, store, peers, bus, health, inbox, .. } = context;
         let mut replicas = BTreeMap::new();
         for source in Source::all(context.settings()).collect::<Vec<_>>() {
             replicas.insert(source.collection.clone(), KeptCollection::open(context, source).await?);
@@ -101,6 +104,7 @@ impl Service {
             service,
             database: store.database(),
             store: store.clone(),
+            peers,
             bus,
             metrics,
             health,
@@ -116,6 +120,7 @@ impl Service {
             store: store.clone(),
             health: health.clone(),
             watcher: Watcher::default(),
+            peers: peers.clone(),
             committed,
             replicas,
             waiters,
@@ -159,9 +164,11 @@ impl Service {
 async fn open_store(config: &Config, service: &Name) -> Result<Store, Fatal> {
     let address = config.store_address(service)?;
     Store::wait_for_server(&address).await;
+    let former = config.services[service].formerly.clone();
     let service = service.clone();
     let opened = tokio::task::spawn_blocking(move || {
-        Store::open(address.clone(), &service).map_err(|error| Fatal::of(&service, format_args!("{address}: {error}")))
+        let opened = store::rename(&address, &former, &service).and_then(|()| Store::open(address.clone(), &service));
+        opened.map_err(|error| Fatal::of(&service, format_args!("{address}: {error}")))
     });
     opened.await.map_err(Fatal::new)?
 }

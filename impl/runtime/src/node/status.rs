@@ -1,16 +1,19 @@
 //! How far each service is behind, for `status` and for the metrics.
 
 use futures_util::future::join_all;
-use inlockstep_protocol::reservation::{Order, Phase};
+use inlockstep_protocol::reservation::Phase;
 use inlockstep_protocol::{DatabaseId, Name, OrderId};
 
 use super::Node;
 use super::service::Service;
 use crate::config;
 use crate::health::Stall;
+use crate::peers::Mismatch;
 use crate::replication::repair::asking::Diverged;
 use crate::replication::replica::queries::Unapplied;
 use crate::replication::{owner, replica};
+use crate::reservation::coordinator::queries::Disputed;
+use crate::reservation::coordinator::tables::StoredOrder;
 use crate::reservation::participant::tables::StoredHold;
 use crate::reservation::{coordinator, participant};
 use crate::store::{Backlog, Connection, PageRequest, Result};
@@ -23,6 +26,7 @@ pub(crate) struct Status {
     pub(crate) streams: Vec<Stream>,
     pub(crate) stalls: Vec<Stall>,
     pub(crate) warnings: Vec<String>,
+    pub(crate) mismatches: Vec<Mismatch>,
 }
 
 /// What a service's store says. Each part is empty for a role that the service lacks.
@@ -31,7 +35,8 @@ pub(crate) struct Stored {
     pub(crate) unsent: Vec<(Name, Backlog)>,
     pub(crate) replicas: Vec<Unapplied>,
     pub(crate) orders: Vec<(Phase, Backlog)>,
-    pub(crate) oldest_orders: Vec<(OrderId, Order)>,
+    pub(crate) disputed: Option<Disputed>,
+    pub(crate) oldest_orders: Vec<(OrderId, StoredOrder)>,
     pub(crate) holds: Option<Backlog>,
     pub(crate) oldest_holds: Vec<StoredHold>,
 }
@@ -72,6 +77,7 @@ async fn of_service(service: &Service, examples: usize) -> Status {
         streams,
         stalls: service.health.stalls(),
         warnings: service.health.warnings(),
+        mismatches: service.peers.mismatches(),
     }
 }
 
@@ -86,6 +92,7 @@ fn read(connection: &mut Connection, settings: &config::Service, kept: &[Name], 
     }
     if !settings.coordinates.is_empty() {
         stored.orders = coordinator::queries::backlog(connection)?;
+        stored.disputed = Some(coordinator::queries::disputed(connection)?);
         stored.oldest_orders =
             coordinator::queries::unfinished(connection, PageRequest { after: 0, limit: examples })?.items;
     }

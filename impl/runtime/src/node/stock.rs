@@ -1,8 +1,10 @@
 //! What clients and operators ask of a participant.
 
 use inlockstep_protocol::reservation::Hold;
-use inlockstep_protocol::reservation::participant::{Input, Outcome, Signal};
+use inlockstep_protocol::reservation::participant::{Outcome, Signal};
 use inlockstep_protocol::reservation::stock::Counts;
+use inlockstep_protocol::reservation::stock_book::Outcome::{Ambiguous, Basic};
+use inlockstep_protocol::reservation::stock_book::{self, Input};
 use inlockstep_protocol::{Name, OrderId, PoolName, UnitId};
 
 use super::Node;
@@ -33,12 +35,13 @@ impl Node {
     /// Retires a unit, and says whether it has left its pool. If not, it leaves once no order has it.
     pub async fn retire_unit(&self, participant: &Name, pool: &PoolName, unit: &UnitId) -> Result<bool, Error> {
         match self.signal_participant(participant, Signal::Retire(pool.clone(), unit.clone())).await?.outcome {
-            Outcome::Unknown => Err(Error::NotFound(format!("unit {unit:?} in pool {pool:?}"))),
-            outcome => Ok(outcome == Outcome::Retired),
+            Basic(Outcome::Unknown) => Err(Error::NotFound(format!("unit {unit:?} in pool {pool:?}"))),
+            outcome => Ok(outcome == Basic(Outcome::Retired)),
         }
     }
 
-    /// Frees, or with `retire` retires, the units that an order was assigned: those named, or all.
+    /// Frees, or with `retire` retires, the units that an order was assigned: those named, or all. An id that it has
+    /// in several pools is refused, and needs [`return_from`](Self::return_from).
     pub async fn return_units(
         &self,
         participant: &Name,
@@ -47,25 +50,55 @@ impl Node {
         retire: bool,
     ) -> Result<Hold, Error> {
         limit(units.as_deref().unwrap_or_default())?;
-        self.signal_hold(participant, order, Signal::Return { order: order.clone(), units, retire }).await
+        self.signal_hold(participant, order, Signal::Return { order: order.clone(), units, retire }.into()).await
+    }
+
+    /// As [`return_units`](Self::return_units), but only within one pool.
+    pub async fn return_from(
+        &self,
+        participant: &Name,
+        order: &OrderId,
+        pool: &PoolName,
+        units: Option<Vec<UnitId>>,
+        retire: bool,
+    ) -> Result<Hold, Error> {
+        limit(units.as_deref().unwrap_or_default())?;
+        let signal = stock_book::Signal::ReturnFrom { order: order.clone(), pool: pool.clone(), units, retire };
+        self.signal_hold(participant, order, signal).await
     }
 
     /// Releases a hold without its coordinator. That is safe only if the coordinator's database is gone for good.
     pub(crate) async fn free_hold(&self, participant: &Name, order: &OrderId) -> Result<Hold, Error> {
-        self.signal_hold(participant, order, Signal::Free(order.clone())).await
+        self.signal_hold(participant, order, Signal::Free(order.clone()).into()).await
     }
 
-    async fn signal_hold(&self, participant: &Name, order: &OrderId, signal: Signal) -> Result<Hold, Error> {
-        let Finished { outcome, view } = self.signal_participant(participant, signal).await?;
+    async fn signal_hold(
+        &self,
+        participant: &Name,
+        order: &OrderId,
+        signal: stock_book::Signal,
+    ) -> Result<Hold, Error> {
+        let Finished { outcome, view } = self.signal_participant(participant, signal.clone()).await?;
         match (outcome, view) {
             (_, None) => Err(Error::NotFound(format!("order {order:?} at {participant}"))),
-            (Outcome::WrongState, Some(hold)) => Err(Error::WrongHoldState(order.clone(), hold.state)),
+            (Basic(Outcome::WrongState), Some(hold)) => Err(Error::WrongHoldState(order.clone(), hold.state)),
+            (Ambiguous, Some(hold)) => {
+                let stock_book::Signal::Basic(Signal::Return { units: Some(named), .. }) = signal else {
+                    unreachable!("only named units are ambiguous")
+                };
+                let unit = hold.ambiguous(&named).expect("the turn has found one").clone();
+                Err(Error::AmbiguousUnit(order.clone(), unit))
+            }
             (_, Some(hold)) => Ok(hold),
         }
     }
 
-    async fn signal_participant(&self, participant: &Name, signal: Signal) -> Result<Finished<ParticipantRole>, Error> {
-        self.participant(participant)?.1.call(Input { now: clock::now(), signal }).await
+    async fn signal_participant(
+        &self,
+        participant: &Name,
+        signal: impl Into<stock_book::Signal>,
+    ) -> Result<Finished<ParticipantRole>, Error> {
+        self.participant(participant)?.1.call(Input::new(clock::now(), signal)).await
     }
 
     pub(crate) fn participant(&self, name: &Name) -> Result<(&Service, &Queue<ParticipantRole>), Error> {

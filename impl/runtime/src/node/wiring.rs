@@ -3,8 +3,9 @@
 
 use std::sync::Arc;
 
-use inlockstep_protocol::reservation::coordinator::Coordinator;
+use inlockstep_protocol::reservation::order_book::OrderBook;
 use inlockstep_protocol::reservation::participant::Participant;
+use inlockstep_protocol::reservation::stock_book::StockBook;
 use inlockstep_protocol::{DatabaseId, Name};
 use tokio::sync::{Notify, mpsc};
 
@@ -13,6 +14,7 @@ use crate::driver::{Driver, Effects, Role};
 use crate::failure_log::FailureLog;
 use crate::health::Health;
 use crate::metrics::Metrics;
+use crate::peers::{self, Peers};
 use crate::replication::owner::effects::OwnerEffects;
 use crate::replication::owner::relay::Unsent;
 use crate::replication::owner::role::OwnerRole;
@@ -27,11 +29,12 @@ use crate::reservation::participant::role::ParticipantRole;
 use crate::transport::nats::Bus;
 
 /// Every table of a store, other than the one that identifies it.
-#[cfg(any(test, feature = "harness"))]
 pub(crate) static TABLES: &[&crate::store::Table] = {
     use crate::replication::{digests, owner, replica};
     use crate::reservation::{coordinator, participant};
     &[
+        &peers::PEERS,
+        &peers::JOURNAL,
         &digests::DIGESTS,
         &owner::tables::RECORDS,
         &owner::tables::OUTBOX,
@@ -62,8 +65,11 @@ impl Roles {
         Self {
             owner: OwnerRole,
             replica: ReplicaRole(sources.map(|source| (source.collection, source.rules)).collect()),
-            coordinator: CoordinatorRole(Coordinator { database: database.clone() }),
-            participant: ParticipantRole(Participant { name: service.clone(), hold_timer: config.timing.hold_timer }),
+            coordinator: CoordinatorRole(OrderBook::new(database.clone())),
+            participant: ParticipantRole(StockBook::new(Participant {
+                name: service.clone(),
+                hold_timer: config.timing.hold_timer,
+            })),
         }
     }
 }
@@ -74,6 +80,7 @@ pub(crate) struct Wiring<'a, S> {
     pub(crate) service: &'a Name,
     pub(crate) database: &'a DatabaseId,
     pub(crate) store: S,
+    pub(crate) peers: &'a Peers,
     pub(crate) bus: &'a Bus,
     pub(crate) metrics: &'a Metrics,
     pub(crate) health: &'a Health,
@@ -102,8 +109,15 @@ impl<S: Clone> Wiring<'_, S> {
             namespace: namespace.clone(),
             inbox: self.inbox.into(),
             waiters: self.waiters.clone(),
+            database: self.database.clone(),
+            peers: self.peers.clone(),
         };
-        let participant_effects = ParticipantEffects { namespace: namespace.clone(), inbox: self.inbox.into() };
+        let participant_effects = ParticipantEffects {
+            namespace: namespace.clone(),
+            inbox: self.inbox.into(),
+            database: self.database.clone(),
+            peers: self.peers.clone(),
+        };
         Drivers {
             owner: (!settings.owns.is_empty()).then(|| self.driver(owner, owner_effects)),
             replica: settings.replicas().next().is_some().then(|| self.driver(replica, ReplicaEffects)),

@@ -4,6 +4,7 @@
 pub(crate) mod coordinator;
 mod pacing;
 pub(crate) mod participant;
+pub(crate) mod recover;
 mod subscription;
 #[cfg(test)]
 mod tests;

@@ -3,18 +3,40 @@
 
 use async_nats::Message;
 use futures_util::{Stream, StreamExt};
+use inlockstep_protocol::identity::Envelope;
 
+use crate::context::Context;
 use crate::driver::{Origin, Queue, Role};
+use crate::failure_log::FailureLog;
+use crate::peers::PeerId;
 
-/// Queues each message of a subscription that `read` can make an input of.
+/// What a peer has sent, as the input that it is once it is admitted.
+pub(crate) type Incoming<J> = (PeerId, Envelope<J>);
+
+/// Queues each message of a subscription that `read` can make an input of. One that names the wrong database goes
+/// through `refuse` first.
 pub(super) async fn feed<R: Role>(
+    Context { store, peers, health, .. }: Context,
     mut messages: impl Stream<Item = Message> + Unpin,
     queue: Queue<R>,
-    read: fn(&Message) -> Option<R::Job>,
+    read: fn(&Message) -> Option<Incoming<R::Job>>,
+    refuse: fn(R::Job) -> R::Job,
 ) {
+    let mut failures = FailureLog::new(&health, None).on_demand();
     while let Some(message) = messages.next().await {
-        if let Some(job) = read(&message) {
-            queue.push(job, Origin::Peer(message.reply.map(Into::into))).await;
-        }
+        let Some((peer, envelope)) = read(&message) else { continue };
+        // Its sender repeats a message that is dropped here.
+        let Some(is_admitted) = failures.note("pin a peer", peers.admit(&store, &peer, &envelope).await) else {
+            continue;
+        };
+        let job = if is_admitted { envelope.message } else { refuse(envelope.message) };
+        queue.push(job, Origin::Peer(message.reply.map(Into::into))).await;
     }
+}
+
+/// Reads the stored pins, so that even the first messages say which database they are for. If the store fails now,
+/// each pin is read when its peer is first heard.
+pub(super) async fn read_pins(context: &Context, ids: Vec<PeerId>) {
+    let peers = context.peers.clone();
+    let _ = context.store.read(move |connection| peers.load(connection, ids)).await;
 }

@@ -7,8 +7,8 @@ use std::time::Duration;
 use fastrand::Rng;
 use inlockstep_protocol::reservation::stock::Stock;
 use inlockstep_protocol::reservation::{
-    Answer, Command, Confirm, Grant, Hold, HoldState, Line, Order, Part, Phase, Placement, Reason, Request, Terms,
-    Want, coordinator, participant,
+    Answer, Command, Confirm, Grant, Hold, HoldState, Line, Order, Part, Phase, Placement, Reason, Remarks, Request,
+    Terms, Want, coordinator, order_book, participant, stock_book,
 };
 use inlockstep_protocol::turn::Machine;
 use inlockstep_protocol::wire::V1;
@@ -16,7 +16,7 @@ use inlockstep_protocol::{Name, OrderId, PoolName, Time};
 
 use super::coordinator::queries::order as stored_order;
 use super::coordinator::role::CoordinatorRole;
-use super::coordinator::tables::{ORDERS, order_cells};
+use super::coordinator::tables::{ORDERS, StoredOrder, order_cells};
 use super::participant::queries::hold as stored_hold;
 use super::participant::role::ParticipantRole;
 use super::participant::tables::{HOLDS, POOLS, StoredHold, UNITS, hold_cells, read_counts, read_pool, read_unit};
@@ -53,25 +53,31 @@ fn the_coordinator_steps_as_its_machine(database: &Database) {
             33..37 => Signal::Confirm,
             _ => Signal::Timer,
         };
-        coordinator::Input { order: id(now / 30 + rng.u64(..3)), now: Time(now), signal }
+        order_book::Input::new(id(now / 30 + rng.u64(..3)), Time(now), signal)
     };
-    let (jobs, machine): (Vec<_>, _) =
-        ((0..2000).map(input).collect(), coordinator::Coordinator { database: id("db") });
+    let (jobs, machine): (Vec<_>, _) = ((0..2000).map(input).collect(), order_book::OrderBook::new(id("db")));
     let role = CoordinatorRole(machine.clone());
     compare(&role, &store, &jobs, |job| machine.step(states.entry(job.order.clone()).or_default(), job));
 
-    let unfinished = states.values().flatten().filter(|order| !order.phase.is_final()).count();
+    let unfinished = states
+        .values()
+        .flat_map(|state: &order_book::State| &state.order)
+        .filter(|order| !order.phase.is_final())
+        .count();
     assert_eq!(count(&store, "orders WHERE due IS NOT NULL"), unfinished);
     assert!(count(&store, "orders WHERE phase = 'committed'") > 0);
 }
 
 fn a_participant() -> ParticipantRole {
-    ParticipantRole(participant::Participant { name: id("store"), hold_timer: Duration::from_secs(1) })
+    ParticipantRole(stock_book::StockBook::new(participant::Participant {
+        name: id("store"),
+        hold_timer: Duration::from_secs(1),
+    }))
 }
 
-fn request(order: impl ToString, command: Command) -> participant::Input {
+fn request(order: impl ToString, command: Command) -> stock_book::Input {
     let request = Request { v: V1, order: id(order), coordinator: id("db"), command };
-    participant::Input { now: Time(0), signal: participant::Signal::Request(request) }
+    stock_book::Input::new(Time(0), participant::Signal::Request(request))
 }
 
 fn the_participant_steps_as_its_machine(database: &Database) {
@@ -92,7 +98,7 @@ fn the_participant_steps_as_its_machine(database: &Database) {
             18 => Signal::Retire(pool, unit),
             _ => Signal::Timer(id(order)),
         };
-        participant::Input { now: Time(n), signal }
+        stock_book::Input::new(Time(n), signal)
     };
     let (jobs, mut holds, mut state): (Vec<_>, _, _) =
         ((0..3000).map(input).collect(), BTreeMap::new(), participant::State::default());
@@ -124,11 +130,11 @@ fn a_refusal_conflicts_with_the_creation_of_its_pool(database: &Database) {
     let (a, b, role) = (database.open(), database.open(), a_participant());
     let reserve =
         [request("o", Command::Reserve { lines: vec![Want { pool: id("p"), quantity: 1, units: Vec::new() }] })];
-    let add = [participant::Input { now: Time(0), signal: participant::Signal::Add(id("p"), vec![id("u")]) }];
+    let add = [stock_book::Input::new(Time(0), participant::Signal::Add(id("p"), vec![id("u")]))];
 
     let raced = run(&role, &a, &reserve, || drop(run(&role, &b, &add, || ()).unwrap()));
     assert_eq!(raced.err(), Some(StoreError::Conflict));
-    assert_eq!(run(&role, &a, &reserve, || ()).unwrap()[0].0, participant::Outcome::Held);
+    assert_eq!(run(&role, &a, &reserve, || ()).unwrap()[0].0.name(), "held");
 }
 
 /// The two orders differ in every field, also in those that no rule changes today.
@@ -147,11 +153,15 @@ fn every_field_of_an_order_survives_its_insert_and_its_update(database: &Databas
     };
     let mut loaded = None;
     for (revision, order) in (0..).zip([order(1, Phase::Held, None), order(2, Phase::Aborted, Some(Reason::Expired))]) {
+        let mut remarks = Remarks::default();
+        remarks.doubtful = order.reason.is_none();
+        remarks.contradicted_by.insert(id(revision));
         let mut changes = Changes::new(&ORDERS);
-        changes.save(&ORDERS, revision, order_cells(&order_id, &order, None, loaded.as_ref()));
+        changes.save(&ORDERS, revision, order_cells(&order_id, &order, &remarks, None, loaded.as_ref()));
         store.commit(&changes).unwrap();
-        loaded = store.load(|connection| stored_order(connection, &order_id)).unwrap();
-        assert_eq!(loaded.as_ref(), Some(&order));
+        let stored = store.load(|connection| stored_order(connection, &order_id)).unwrap();
+        assert_eq!(stored, Some(StoredOrder { order: order.clone(), remarks }));
+        loaded = stored.map(|stored| stored.order);
     }
 }
 

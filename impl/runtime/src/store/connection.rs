@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use itertools::Itertools;
+
 use super::backend::{Access, Backend, Isolation};
 use super::changes::Changes;
 use super::error::{Result, StoreError};
@@ -141,6 +143,26 @@ impl Connection {
     /// How many migrations the database has had.
     pub(crate) fn schema_version(&mut self) -> Result<usize> {
         Ok(self.one("SELECT schema_version FROM lockstep", &[], |row| row.get("schema_version"))?.unwrap_or(0))
+    }
+
+    /// Whether the table exists. A store that its service has yet to migrate lacks the newer ones.
+    pub(crate) fn has_table(&mut self, table: &Table) -> Result<bool> {
+        self.0.has_table(table.name)
+    }
+
+    /// Copies a table, with whichever columns it has, into a [`scratch`](Self::scratch) database.
+    pub(crate) fn copy_table(&mut self, table: &Table, scratch: &mut Self) -> Result<()> {
+        if !self.has_table(table)? {
+            return Ok(());
+        }
+        let mut insert = None;
+        self.each(&format!("SELECT * FROM {}", table.name), &[], |row| {
+            let insert = insert.get_or_insert_with(|| {
+                let parameters = (1..=row.columns.len()).map(|number| format!("?{number}")).join(", ");
+                format!("INSERT INTO {} ({}) VALUES ({parameters})", table.name, row.columns.join(", "))
+            });
+            scratch.execute(insert, &row.values()?)
+        })
     }
 
     /// The number of a journal's last entry, or 0 if it has none.

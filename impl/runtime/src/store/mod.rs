@@ -29,7 +29,7 @@ pub(crate) use changes::{Cell, Changes, cells};
 pub(crate) use connection::Connection;
 pub(crate) use error::{Result, StoreError};
 pub(crate) use page::{PAGE_BYTES, Page, PageRequest, Weigh};
-pub(crate) use schema::identify;
+pub(crate) use schema::{assume_identity, identify, new_database_id, rename};
 pub(crate) use table::{Column, Table, blob, int, revision, text};
 pub(crate) use value::{FromValue, Row, Stored, Value, params};
 

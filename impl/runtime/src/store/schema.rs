@@ -5,10 +5,11 @@
 
 use inlockstep_protocol::{DatabaseId, Name};
 
-use super::backend::{IDENTITY, Isolation};
+use super::backend::{Access, IDENTITY, Isolation};
 use super::connection::Connection;
 use super::error::{Result, StoreError};
 use super::value::params;
+use crate::config::StoreAddress;
 
 struct Identity {
     schema_version: usize,
@@ -42,8 +43,34 @@ pub(super) fn touch(connection: &mut Connection) -> Result<()> {
     connection.script("UPDATE lockstep SET probes = probes + 1")
 }
 
+/// Gives a database that is set up the id of the one that it takes the place of.
+pub(crate) fn assume_identity(connection: &mut Connection, database: &DatabaseId) -> Result<()> {
+    let update = "UPDATE lockstep SET database_id = ?1";
+    connection.transaction(Isolation::Exclusive, |connection| connection.execute(update, &params![database]))
+}
+
+/// Hands a database to `service` if it belongs to one of that service's `former` names.
+pub(crate) fn rename(address: &StoreAddress, former: &[Name], service: &Name) -> Result<()> {
+    for name in former {
+        let mut connection = Connection::open(address, Access::Create)?;
+        match read_identity(&mut connection, name) {
+            Ok(Some(_)) => {
+                let update = "UPDATE lockstep SET service = ?1";
+                return connection.transaction(Isolation::Exclusive, |it| it.execute(update, &params![service]));
+            }
+            Ok(None) | Err(StoreError::Refused(_)) => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(())
+}
+
+pub(crate) fn new_database_id() -> DatabaseId {
+    uuid::Uuid::new_v4().simple().to_string().parse().expect("hex digits make an id")
+}
+
 fn create_identity(connection: &mut Connection, service: &Name) -> Result<Identity> {
-    let database: DatabaseId = uuid::Uuid::new_v4().simple().to_string().parse().expect("hex digits make an id");
+    let database = new_database_id();
     connection.script(IDENTITY)?;
     let insert = "INSERT INTO lockstep (schema_version, database_id, service) VALUES (0, ?1, ?2)";
     connection.execute(insert, &params![&database, service])?;
@@ -64,7 +91,7 @@ fn read_identity(connection: &mut Connection, service: &Name) -> Result<Option<I
         }
         let owner: Name = row.get("service")?;
         if owner != *service {
-            return Err(StoreError::Refused(format!("the database belongs to the service `{owner}`")));
+            return Err(StoreError::Refused(format!("the database belongs to the service `{owner}`; if that is this one's old name, list it in `formerly`")));
         }
         Ok(Identity { schema_version, database: row.get("database_id")? })
     })

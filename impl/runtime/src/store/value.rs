@@ -47,6 +47,10 @@ impl<'a> Row<'a> {
         T::from_value((self.cell)(position.unwrap_or_else(|| panic!("the query has no column {column}")))?)
     }
 
+    pub(super) fn values(&self) -> Result<Vec<Value<'a>>> {
+        (0..self.columns.len()).map(self.cell).collect()
+    }
+
     /// Reads a structure that is kept as JSON text. NULL reads as `null`, which suits an `Option`.
     pub(crate) fn json<T: DeserializeOwned>(&self, column: &str) -> Result<T> {
         self.get(column).map(|Stored(value)| value)

@@ -17,10 +17,10 @@ use crate::reservation::participant::tables::StoredHold;
 use crate::{Error, Node};
 
 pub(super) fn add(table: &mut Table) {
-    use Code::{NotAssigned, NotFound, NotHeld};
+    use Code::{AmbiguousUnit, NotAssigned, NotFound, NotHeld};
     let path = "/v1/stock/{participant}/orders/{order}/return";
     let route = Route::new(Method::POST, path, "returnUnits", "Free the units that an order was assigned");
-    table.add(route.refuses(&[NotFound, NotAssigned]), give_back);
+    table.add(route.refuses(&[NotFound, NotAssigned, AmbiguousUnit]), give_back);
     table.add(Route::get("/v1/holds/{participant}", "listHolds", "List the holds that wait for a decision"), list);
     let route = Route::get("/v1/holds/{participant}/{order}", "getHold", "Read what a participant knows of an order");
     table.add(route.refuses(&[NotFound]), get);
@@ -41,6 +41,8 @@ struct HoldPath {
 struct Return {
     /// Only these; all by default. Those that the order does not have are ignored.
     units: Option<Vec<UnitId>>,
+    /// Only units of this pool. It is needed for an id that the order has in several pools.
+    pool: Option<PoolName>,
     /// Whether they leave their pools.
     retire: bool,
 }
@@ -105,7 +107,11 @@ async fn get(Call { node, path, .. }: Call<HoldPath>) -> Result<Reply<Hold>, Pro
 }
 
 async fn give_back(Call { node, path, body, .. }: Call<HoldPath, Nothing, Return>) -> Result<Reply<Hold>, Problem> {
-    node.return_units(&path.participant, &path.order, body.units, body.retire).await?;
+    let Return { units, pool, retire } = body;
+    match pool {
+        Some(pool) => node.return_from(&path.participant, &path.order, &pool, units, retire).await?,
+        None => node.return_units(&path.participant, &path.order, units, retire).await?,
+    };
     read(&node, path).await
 }
 

@@ -38,6 +38,8 @@ struct ServiceStatus {
     stalls: Vec<StallStatus>,
     /// What else its operator should know, from the last ten minutes.
     warnings: Vec<Warning>,
+    /// The peers' databases that it has refused in the last minute, and the peers that have refused its own.
+    mismatches: Vec<String>,
     /// Why its store cannot be used. The members after this one are then empty.
     store_error: Option<String>,
     owns: Vec<OwnerStatus>,
@@ -95,6 +97,10 @@ struct DivergedKey {
 #[derive(Serialize, JsonSchema)]
 struct UnfinishedOrders {
     unfinished: u64,
+    /// Those of them whose decision a restore may have lost.
+    doubtful: u64,
+    /// Those of them whose decision a participant cannot follow.
+    contradicted: u64,
     oldest: Vec<OrderSummary>,
 }
 
@@ -114,9 +120,12 @@ async fn get(Call { node, .. }: Call) -> Result<Reply<Status>, Problem> {
 }
 
 impl From<status::Status> for ServiceStatus {
-    fn from(status::Status { service, database, stored, streams, stalls, warnings }: status::Status) -> Self {
+    fn from(
+        status::Status { service, database, stored, streams, stalls, warnings, mismatches }: status::Status,
+    ) -> Self {
         let store_error = stored.as_ref().err().map(ToString::to_string);
-        let Stored { unsent, replicas, orders, oldest_orders, holds, oldest_holds } = stored.unwrap_or_default();
+        let Stored { unsent, replicas, orders, disputed, oldest_orders, holds, oldest_holds } =
+            stored.unwrap_or_default();
         let replicas = replicas.into_iter().zip(streams).map(|(replica, stream)| ReplicaStatus {
             collection: stream.collection,
             lag: stream.lag,
@@ -138,14 +147,17 @@ impl From<status::Status> for ServiceStatus {
                 })
                 .collect(),
             warnings: warnings.into_iter().map(|message| Warning { message }).collect(),
+            mismatches: mismatches.iter().map(ToString::to_string).collect(),
             store_error,
             owns: unsent
                 .into_iter()
                 .map(|(collection, unsent)| OwnerStatus { collection, unsent: unsent.count })
                 .collect(),
             replicas: replicas.collect(),
-            orders: (!orders.is_empty()).then(|| UnfinishedOrders {
+            orders: disputed.map(|disputed| UnfinishedOrders {
                 unfinished: orders.iter().map(|(_, waiting)| waiting.count).sum(),
+                doubtful: disputed.doubtful,
+                contradicted: disputed.contradicted,
                 oldest: oldest_orders.into_iter().map(|(id, order)| OrderSummary::new(id, &order)).collect(),
             }),
             holds: holds.map(|holds| UndecidedHolds {

@@ -1,12 +1,17 @@
 //! What the coordinator's committed turns do: messages go to participants, news to waiting clients, a line to the log.
 
-use inlockstep_protocol::reservation::coordinator::{Input, Message, Outcome, Signal};
-use inlockstep_protocol::{Name, wire};
-use tracing::{debug, error};
+use inlockstep_protocol::identity::Envelope;
+use inlockstep_protocol::reservation::coordinator::Message;
+use inlockstep_protocol::reservation::coordinator::Outcome::{Contradicted, Unknown};
+use inlockstep_protocol::reservation::coordinator::Signal::{Inquiry, Reply};
+use inlockstep_protocol::reservation::order_book::{Input, Outcome, Signal};
+use inlockstep_protocol::{DatabaseId, Name, wire};
+use tracing::{debug, error, warn};
 
 use super::role::CoordinatorRole;
 use super::waiters::Waiters;
 use crate::driver::{Effects, Finished};
+use crate::peers::{PeerId, Peers};
 use crate::transport::{Address, Post};
 
 pub(crate) struct CoordinatorEffects {
@@ -14,6 +19,14 @@ pub(crate) struct CoordinatorEffects {
     /// Replies come to this subject and one more token: the participant's name.
     pub(crate) inbox: String,
     pub(crate) waiters: Waiters,
+    pub(crate) database: DatabaseId,
+    pub(crate) peers: Peers,
+}
+
+impl CoordinatorEffects {
+    fn envelope<M>(&self, to: Name, message: M) -> Envelope<M> {
+        Envelope::new(message, &self.database, &self.peers.known(&PeerId::Participant(to)))
+    }
 }
 
 impl Effects<CoordinatorRole> for CoordinatorEffects {
@@ -21,29 +34,37 @@ impl Effects<CoordinatorRole> for CoordinatorEffects {
         match message {
             Message::Request(to, request) => {
                 let subject = wire::participant_subject(&self.namespace, &to);
-                Some(Post::request(subject.into(), format!("{}.{to}", self.inbox).into(), &request))
+                Some(Post::request(subject.into(), format!("{}.{to}", self.inbox).into(), &self.envelope(to, request)))
             }
-            Message::Ruling(_, ruling) => Post::reply(reply, &ruling),
+            Message::Ruling(to, ruling) => Post::reply(reply, &self.envelope(to, ruling)),
         }
     }
 
     fn finished(&self, job: &Input, Finished { outcome, view }: &Finished<CoordinatorRole>) {
         let order = job.order.as_str();
         match (outcome, &job.signal) {
-            (Outcome::Unknown, Signal::Inquiry(participant, _)) => error!(
+            (Outcome::Basic(Unknown), Signal::Basic(Inquiry(participant, _))) => error!(
                 order,
                 participant = participant.as_str(),
                 "a participant holds units for an order that is unknown here; was this database restored or replaced?"
             ),
-            (Outcome::Contradicted, Signal::Reply(participant, _)) => error!(
+            (Outcome::Basic(Contradicted), Signal::Basic(Reply(participant, _))) => error!(
                 order,
                 participant = participant.as_str(),
                 "a participant cannot follow the decision; was its database restored, or the hold freed?"
             ),
+            (Outcome::BadAnswer, Signal::Basic(Reply(participant, _))) => error!(
+                order,
+                participant = participant.as_str(),
+                "a participant said yes with other units than it was asked for, so the order is aborted"
+            ),
+            (Outcome::Resolved, Signal::Resolve(decision, _)) => {
+                warn!(order, decision = decision.name(), "an operator has resolved the order");
+            }
             _ => debug!(
                 order,
                 outcome = outcome.name(),
-                phase = view.order.as_ref().map(|order| order.phase.name()),
+                phase = view.order.as_ref().map(|stored| stored.order.phase.name()),
                 "turn"
             ),
         }

@@ -1,13 +1,14 @@
 //! What is read from the coordinator's tables outside its turns.
 
-use inlockstep_protocol::reservation::coordinator::Signal;
-use inlockstep_protocol::reservation::{Order, Phase};
+use inlockstep_protocol::reservation::coordinator::Signal::{Cancel, Confirm, Inquiry, Place as Placed, Reply, Timer};
+use inlockstep_protocol::reservation::order_book::{Signal, Votes};
+use inlockstep_protocol::reservation::{Answer, Phase};
 use inlockstep_protocol::{Name, OrderId, Time};
 
-use super::tables::{ORDERS, read_order};
+use super::tables::{ORDERS, StoredOrder, read_order};
 use crate::reservation::pacing::DueTimer;
 use crate::reservation::timers::Place;
-use crate::store::{Backlog, Connection, Page, PageRequest, Result, Weigh, params};
+use crate::store::{Backlog, Connection, Page, PageRequest, Result, Row, Weigh, params};
 
 /// Only unfinished orders have a timer. `seq + 0` keeps the planner on their small indexes, and off the whole table.
 const UNFINISHED_AFTER: &str = "due >= 0 AND seq + 0 > ?1";
@@ -33,17 +34,17 @@ impl Weigh for Step {}
 
 impl Weigh for PhaseChange {}
 
-impl Weigh for (OrderId, Order) {
+impl Weigh for (OrderId, StoredOrder) {
     fn weight(&self) -> usize {
-        let Some(placement) = &self.1.placement else { return 0 };
+        let Some(placement) = &self.1.order.placement else { return 0 };
         let values = placement.stamps.iter().map(|(_, value)| value).chain(&placement.terms.metadata);
-        let units = self.1.lines().flat_map(|(line, units)| line.units.iter().chain(units));
+        let units = self.1.order.lines().flat_map(|(line, units)| line.units.iter().chain(units));
         let pools = placement.terms.lines.iter().map(|line| line.pool.as_str());
         values.map(|value| value.as_str()).chain(units.map(|unit| unit.as_str())).chain(pools).map(str::len).sum()
     }
 }
 
-pub(crate) fn order(connection: &mut Connection, id: &OrderId) -> Result<Option<Order>> {
+pub(crate) fn order(connection: &mut Connection, id: &OrderId) -> Result<Option<StoredOrder>> {
     let sql = format!("SELECT {} FROM orders WHERE id = ?1", ORDERS.column_list());
     connection.one(&sql, &params![id], |row| Ok(read_order(row)?.1))
 }
@@ -57,7 +58,7 @@ pub(crate) fn due(connection: &mut Connection, after: &Place, now: Time, limit: 
     connection.all(sql, &params![after.0, &after.1, now, limit], |row| {
         let mut timer = DueTimer { order: row.get("id")?, due: row.get("due")?, asks: Vec::new(), deadline: None };
         // A row that cannot be read is fired, so that the driver reports it.
-        if let Ok((_, order)) = read_order(row) {
+        if let Ok((_, StoredOrder { order, .. })) = read_order(row) {
             timer.asks = order.waits_for().map(Name::to_string).collect();
             timer.deadline = order.phase.decision().is_none().then_some(order.expires_at);
         }
@@ -65,10 +66,10 @@ pub(crate) fn due(connection: &mut Connection, after: &Place, now: Time, limit: 
     })
 }
 
-/// Up to `limit` orders whose next resend is set for after `time`. A held order resends nothing.
+/// Up to `limit` orders whose next resend is set for after `time`. A held or doubtful order resends nothing.
 pub(super) fn resending_after(connection: &mut Connection, time: Time, limit: usize) -> Result<Vec<OrderId>> {
-    let sql = "SELECT id FROM orders WHERE due > ?1 AND phase <> 'held' ORDER BY due LIMIT ?2";
-    connection.all(sql, &params![time, limit], |row| row.get("id"))
+    let sql = "SELECT id FROM orders WHERE due > ?1 AND due < ?3 AND phase <> 'held' ORDER BY due LIMIT ?2";
+    connection.all(sql, &params![time, limit, Time::MAX], |row| row.get("id"))
 }
 
 /// The orders in each phase that is not final.
@@ -77,6 +78,34 @@ pub(crate) fn backlog(connection: &mut Connection) -> Result<Vec<(Phase, Backlog
     let found = connection.all(sql, &[], |row| Ok((row.get::<Phase>("phase")?, Backlog::read(row)?)))?;
     let of = |phase| found.iter().copied().find(|(found, _)| *found == phase).unwrap_or((phase, Backlog::default()));
     Ok(Phase::ALL.iter().copied().filter(|phase| !phase.is_final()).map(of).collect())
+}
+
+/// How many orders wait for an operator.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Disputed {
+    pub(crate) doubtful: u64,
+    pub(crate) contradicted: u64,
+}
+
+pub(crate) fn disputed(connection: &mut Connection) -> Result<Disputed> {
+    // Users' text cannot match, since JSON escapes its quotation marks.
+    let sql = r#"SELECT count(CASE WHEN reason LIKE '%"doubtful":true%' THEN 1 END) AS doubtful,
+                        count(CASE WHEN reason LIKE '%"contradicted_by":[%' THEN 1 END) AS contradicted
+                 FROM orders WHERE due >= 0"#;
+    let read = |row: &Row<'_>| Ok(Disputed { doubtful: row.get("doubtful")?, contradicted: row.get("contradicted")? });
+    Ok(connection.one(sql, &[], read)?.unwrap_or_default())
+}
+
+/// The units of each yes that an order has counted, from its history.
+pub(crate) fn votes(connection: &mut Connection, id: &OrderId) -> Result<Votes> {
+    let sql = "SELECT signal FROM order_journal
+               WHERE created_at = (SELECT created_at FROM orders WHERE id = ?1) AND order_id = ?1
+                 AND outcome IN ('voted', 'held', 'confirmed')";
+    let vote = |signal| match signal {
+        Signal::Basic(Reply(participant, Answer::Yes { units })) => Some((participant, units)),
+        _ => None,
+    };
+    Ok(connection.all(sql, &params![id], |row| row.json("signal"))?.into_iter().filter_map(vote).collect())
 }
 
 /// The changes of phase of all orders, in the order of their commits.
@@ -94,7 +123,7 @@ pub(crate) fn list(
     connection: &mut Connection,
     phase: Option<Phase>,
     page: PageRequest<i64>,
-) -> Result<Page<i64, (OrderId, Order)>> {
+) -> Result<Page<i64, (OrderId, StoredOrder)>> {
     // The phase is spelt out, since a partial index cannot serve a parameter.
     let which = match phase {
         None => "seq > ?1 ORDER BY seq".to_owned(),
@@ -104,11 +133,18 @@ pub(crate) fn list(
     select(connection, &which, page)
 }
 
-pub(crate) fn unfinished(connection: &mut Connection, page: PageRequest<i64>) -> Result<Page<i64, (OrderId, Order)>> {
+pub(crate) fn unfinished(
+    connection: &mut Connection,
+    page: PageRequest<i64>,
+) -> Result<Page<i64, (OrderId, StoredOrder)>> {
     select(connection, &format!("{UNFINISHED_AFTER} ORDER BY seq + 0"), page)
 }
 
-fn select(connection: &mut Connection, which: &str, page: PageRequest<i64>) -> Result<Page<i64, (OrderId, Order)>> {
+fn select(
+    connection: &mut Connection,
+    which: &str,
+    page: PageRequest<i64>,
+) -> Result<Page<i64, (OrderId, StoredOrder)>> {
     let sql = format!("SELECT seq, {} FROM orders WHERE {which} LIMIT ?2", ORDERS.column_list());
     page.read(connection, &sql, "seq", &[], read_order)
 }
@@ -126,12 +162,15 @@ pub(crate) fn history(
                WHERE created_at = ?3 AND order_id = ?4 AND seq + 0 > ?1 ORDER BY seq + 0 LIMIT ?2";
     let steps = page.read(connection, sql, "seq", &params![created_at, id], |row| {
         let (input, participant) = match row.json("signal")? {
-            Signal::Place(_) => ("place", None),
-            Signal::Confirm => ("confirm", None),
-            Signal::Cancel => ("cancel", None),
-            Signal::Reply(participant, _) => ("reply", Some(participant)),
-            Signal::Inquiry(participant, _) => ("inquiry", Some(participant)),
-            Signal::Timer => ("timer", None),
+            Signal::Basic(Placed(_)) => ("place", None),
+            Signal::Basic(Confirm) => ("confirm", None),
+            Signal::Basic(Cancel) => ("cancel", None),
+            Signal::Basic(Reply(participant, _)) => ("reply", Some(participant)),
+            Signal::Basic(Inquiry(participant, _)) => ("inquiry", Some(participant)),
+            Signal::Basic(Timer) => ("timer", None),
+            Signal::Resolve(..) => ("resolve", None),
+            // No other input changes an order.
+            _ => ("recover", None),
         };
         Ok(Step { at: row.get("at")?, input, participant, outcome: row.get("outcome")?, phase: row.get("phase")? })
     });

@@ -1,31 +1,37 @@
 //! How the coordinator's turns load and write their rows.
 
 use inlockstep_protocol::OrderId;
-use inlockstep_protocol::reservation::Order;
-use inlockstep_protocol::reservation::coordinator::{Coordinator, Input, Message, Outcome, Signal, State};
+use inlockstep_protocol::reservation::coordinator::{self, Message};
+use inlockstep_protocol::reservation::order_book::{Input, OrderBook, Outcome, Signal, State};
+use inlockstep_protocol::reservation::{Edition, Order};
 use inlockstep_protocol::turn::Received;
 
-use super::tables::{JOURNAL, ORDERS, order_cells, read_order};
+use super::tables::{JOURNAL, ORDERS, StoredOrder, order_cells, read_order};
 use crate::driver::{Role, Slot, Slots, SteppedTurn, changed_slots, empty_slots, journalled};
 use crate::store::{Changes, Connection, Result, Row, Stored, cells, params};
 
-pub(crate) struct CoordinatorRole(pub(crate) Coordinator);
+pub(crate) struct CoordinatorRole(pub(crate) OrderBook);
 
 #[derive(Default)]
 pub(crate) struct LoadedOrder {
-    order: State,
-    as_loaded: State,
+    current: State,
+    as_loaded: Option<Order>,
 }
 
 pub(crate) struct View {
-    pub(crate) order: Option<Order>,
+    pub(crate) order: Option<StoredOrder>,
     /// Whether the turn changed the order's phase.
     pub(crate) entered: bool,
 }
 
 /// The input that a journal entry records.
 pub(crate) fn read_journal_entry(entry: &Row<'_>) -> Result<Input> {
-    Ok(Input { order: entry.get("order_id")?, now: entry.get("at")?, signal: entry.json("signal")? })
+    let mut input = Input::new(entry.get("order_id")?, entry.get("at")?, entry.json::<Signal>("signal")?);
+    // The second edition differs only where it finds a bad answer. The first can have written any other entry.
+    if entry.get::<String>("outcome")? != Outcome::BadAnswer.name() {
+        input.edition = Edition::First;
+    }
+    Ok(input)
 }
 
 impl Role for CoordinatorRole {
@@ -38,11 +44,11 @@ impl Role for CoordinatorRole {
     type View = View;
 
     fn outcomes() -> impl Iterator<Item = &'static str> {
-        Outcome::ALL.iter().map(|outcome| outcome.name())
+        Outcome::all().map(Outcome::name)
     }
 
     fn weight(job: &Input) -> usize {
-        let Signal::Place(placement) = &job.signal else { return 0 };
+        let Signal::Basic(coordinator::Signal::Place(placement)) = &job.signal else { return 0 };
         let values = placement.stamps.iter().map(|(_, value)| value).chain(&placement.terms.metadata);
         let units = placement.terms.lines.iter().flat_map(|line| &line.units);
         values.map(|value| value.as_str().len()).chain(units.map(|unit| unit.as_str().len())).sum()
@@ -52,8 +58,8 @@ impl Role for CoordinatorRole {
         let mut slots: Self::Rows = empty_slots(jobs.iter().map(|job| job.order.clone()));
         let mut found = Vec::new();
         connection.select(&ORDERS, slots.keys().map(|id| params![id]), |row| {
-            let (id, order) = read_order(row)?;
-            let loaded = LoadedOrder { as_loaded: Some(order.clone()), order: Some(order) };
+            let (id, StoredOrder { order, remarks }) = read_order(row)?;
+            let loaded = LoadedOrder { as_loaded: Some(order.clone()), current: State::new(Some(order), remarks) };
             found.push((id, Slot::loaded(row.get("revision")?, row.get("due")?, loaded)));
             Ok(())
         })?;
@@ -63,21 +69,28 @@ impl Role for CoordinatorRole {
 
     fn step<'j>(&self, slots: &mut Self::Rows, job: &'j Input) -> SteppedTurn<'j, Self> {
         let slot = &mut slots[&job.order];
-        let phase = |slot: &Slot<LoadedOrder>| slot.state.order.as_ref().map(|order| order.phase);
+        let phase = |slot: &Slot<LoadedOrder>| slot.state.current.order.as_ref().map(|order| order.phase);
         let before = phase(slot);
-        let stepped = Received::new(job).load(&mut slot.state.order).step(&self.0);
+        let stepped = Received::new(job).load(&mut slot.state.current).step(&self.0);
         slot.note(&stepped);
-        SteppedTurn { job, stepped, view: View { order: slot.state.order.clone(), entered: phase(slot) != before } }
+        let State { order, remarks, .. } = &slot.state.current;
+        let order = order.clone().map(|order| StoredOrder { order, remarks: remarks.clone() });
+        SteppedTurn { job, stepped, view: View { order, entered: phase(slot) != before } }
     }
 
     fn changes<'a>(&self, slots: &'a Self::Rows, turns: &'a [SteppedTurn<'_, Self>]) -> Changes<'a> {
         let mut changes = Changes::new(&JOURNAL);
         for (id, slot) in changed_slots(slots) {
-            let Some(order) = &slot.state.order else { continue };
-            changes.save(&ORDERS, slot.revision, order_cells(id, order, slot.due, slot.state.as_loaded.as_ref()));
+            let State { order: Some(order), remarks, .. } = &slot.state.current else { continue };
+            changes.save(
+                &ORDERS,
+                slot.revision,
+                order_cells(id, order, remarks, slot.due, slot.state.as_loaded.as_ref()),
+            );
         }
         for SteppedTurn { job, stepped, view } in journalled(turns) {
-            let (phase, created_at) = view.order.as_ref().map(|order| (order.phase, order.created_at)).unzip();
+            let (phase, created_at) =
+                view.order.as_ref().map(|StoredOrder { order, .. }| (order.phase, order.created_at)).unzip();
             let entry = cells! {
                 order_id: &job.order,
                 at: job.now,

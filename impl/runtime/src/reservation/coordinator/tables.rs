@@ -1,7 +1,8 @@
 //! The coordinator's tables: orders, and the journal that is also their history.
 
-use inlockstep_protocol::reservation::Order;
+use inlockstep_protocol::reservation::{Order, Reason, Remarks};
 use inlockstep_protocol::{OrderId, Time};
+use serde::{Deserialize, Serialize};
 
 use crate::store::{Cell, Result, Row, Stored, Table, cells, int, revision, text};
 
@@ -33,16 +34,33 @@ pub(crate) static JOURNAL: Table = Table {
     ],
 };
 
-pub(crate) fn read_order(row: &Row<'_>) -> Result<(OrderId, Order)> {
+/// A row of `orders`.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct StoredOrder {
+    pub(crate) order: Order,
+    pub(crate) remarks: Remarks,
+}
+
+/// The column `reason`, which says why an order stands as it does. Few orders have remarks, so those share it.
+#[derive(Default, Serialize, Deserialize)]
+struct Why {
+    #[serde(flatten)]
+    reason: Option<Reason>,
+    #[serde(flatten)]
+    remarks: Remarks,
+}
+
+pub(crate) fn read_order(row: &Row<'_>) -> Result<(OrderId, StoredOrder)> {
+    let Why { reason, remarks } = row.json::<Option<_>>("reason")?.unwrap_or_default();
     let order = Order {
         placement: row.json("placement")?,
         phase: row.get("phase")?,
-        reason: row.json("reason")?,
+        reason,
         parts: row.json("parts")?,
         created_at: row.get("created_at")?,
         expires_at: row.get("expires_at")?,
     };
-    Ok((row.get("id")?, order))
+    Ok((row.get("id")?, StoredOrder { order, remarks }))
 }
 
 /// The row of an order, which replaces the one that was `loaded`.
@@ -50,14 +68,16 @@ pub(crate) fn read_order(row: &Row<'_>) -> Result<(OrderId, Order)> {
 pub(crate) fn order_cells<'a>(
     id: &'a OrderId,
     Order { placement, phase, reason, parts, created_at, expires_at }: &'a Order,
+    remarks: &Remarks,
     due: Option<Time>,
     loaded: Option<&Order>,
-) -> impl Iterator<Item = Cell<'a>> {
+) -> impl Iterator<Item = Cell<'a>> + use<'a> {
+    let has_why = reason.is_some() || *remarks != Remarks::default();
     let progress = cells! {
         id,
         due,
         phase: *phase,
-        reason: reason.as_ref().map(Stored),
+        reason: has_why.then(|| Stored(Why { reason: reason.clone(), remarks: remarks.clone() })),
         parts: Stored(parts),
         created_at: *created_at,
         expires_at: *expires_at,

@@ -4,15 +4,18 @@ use std::time::Duration;
 
 use async_nats::Message;
 use futures_util::StreamExt;
-use inlockstep_protocol::reservation::coordinator::{Input, Signal};
+use inlockstep_protocol::identity::Envelope;
+use inlockstep_protocol::reservation::coordinator::Signal;
+use inlockstep_protocol::reservation::order_book::{self, Input};
 use inlockstep_protocol::reservation::{Inquiry, Reply};
-use inlockstep_protocol::wire;
+use inlockstep_protocol::{Name, wire};
 
 use super::queries;
 use super::role::CoordinatorRole;
 use crate::context::Context;
 use crate::driver::Queue;
-use crate::reservation::subscription;
+use crate::peers::PeerId;
+use crate::reservation::subscription::{self, Incoming};
 use crate::reservation::timers::Timers;
 use crate::transport::nats::decode;
 use crate::{Fatal, clock};
@@ -22,8 +25,10 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 
 pub(crate) async fn connect(context: &Context, queue: &Queue<CoordinatorRole>) -> Result<(), Fatal> {
     let Context { bus, tasks, inbox, .. } = context;
+    let participants = context.settings().coordinates.iter().cloned().map(PeerId::Participant);
+    subscription::read_pins(context, participants.collect()).await;
     let inquiries = context.listen_shared(wire::coordinator_subject(&bus.namespace)).await?;
-    tasks.spawn(subscription::feed(inquiries, queue.clone(), read_inquiry));
+    tasks.spawn(subscription::feed(context.clone(), inquiries, queue.clone(), read_inquiry, refuse));
     let answers = context.answers.clone();
     let replies = bus.listen(format!("{inbox}.*"), None).await?.inspect(move |reply| {
         // The server's own notices, such as "no responders", have a status.
@@ -31,7 +36,7 @@ pub(crate) async fn connect(context: &Context, queue: &Queue<CoordinatorRole>) -
             answers.note(participant);
         }
     });
-    tasks.spawn(subscription::feed(replies, queue.clone(), read_reply));
+    tasks.spawn(subscription::feed(context.clone(), replies, queue.clone(), read_reply, refuse));
     Ok(())
 }
 
@@ -40,19 +45,31 @@ pub(crate) fn start_timers(context: &Context, queue: &Queue<CoordinatorRole>) {
         due: queries::due,
         repeating_after: queries::resending_after,
         longest_pause: LONGEST_PAUSE,
-        input: |order, now| Input { order, now, signal: Signal::Timer },
+        input: |order, now| Input::new(order, now, Signal::Timer),
     };
     context.tasks.spawn(timers.run(context.clone(), queue.clone()));
 }
 
 /// The last token of the reply subject names the participant that was asked.
-pub(crate) fn read_reply(message: &Message) -> Option<Input> {
-    let Reply { order, answer, .. } = decode(message)?;
-    let participant = message.subject.rsplit('.').next()?.parse().ok()?;
-    Some(Input { order, now: clock::now(), signal: Signal::Reply(participant, answer) })
+pub(crate) fn read_reply(message: &Message) -> Option<Incoming<Input>> {
+    let reply: Envelope<Reply> = decode(message)?;
+    let participant: Name = message.subject.rsplit('.').next()?.parse().ok()?;
+    let peer = PeerId::Participant(participant.clone());
+    Some((peer, reply.map(|reply| Input::new(reply.order, clock::now(), Signal::Reply(participant, reply.answer)))))
 }
 
-pub(crate) fn read_inquiry(message: &Message) -> Option<Input> {
-    let Inquiry { order, coordinator, participant, .. } = decode(message)?;
-    Some(Input { order, now: clock::now(), signal: Signal::Inquiry(participant, coordinator) })
+pub(crate) fn read_inquiry(message: &Message) -> Option<Incoming<Input>> {
+    let inquiry: Envelope<Inquiry> = decode(message)?;
+    let peer = PeerId::Participant(inquiry.message.participant.clone());
+    let input = |Inquiry { order, coordinator, participant, .. }| {
+        Input::new(order, clock::now(), Signal::Inquiry(participant, coordinator))
+    };
+    Some((peer, inquiry.map(input)))
+}
+
+fn refuse(mut input: Input) -> Input {
+    if let order_book::Signal::Basic(signal) = input.signal {
+        input.signal = order_book::Signal::Unadmitted(signal);
+    }
+    input
 }

@@ -2,10 +2,12 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use inlockstep_protocol::OrderId;
-use inlockstep_protocol::reservation::{Order, Phase};
+use inlockstep_protocol::reservation::Phase;
 use tokio::sync::watch;
 
-type Channels = HashMap<OrderId, watch::Sender<Option<Order>>>;
+use super::tables::StoredOrder;
+
+type Channels = HashMap<OrderId, watch::Sender<Option<StoredOrder>>>;
 
 /// Whether an order in this phase waits for no participant, so that its client has an answer.
 pub(crate) fn is_at_rest(phase: Phase) -> bool {
@@ -19,7 +21,7 @@ pub(crate) struct Waiters(Arc<Mutex<Channels>>);
 pub(crate) struct Waiter {
     waiters: Waiters,
     id: OrderId,
-    news: Option<watch::Receiver<Option<Order>>>,
+    news: Option<watch::Receiver<Option<StoredOrder>>>,
 }
 
 impl Waiters {
@@ -28,11 +30,11 @@ impl Waiters {
         Waiter { waiters: self.clone(), id: id.clone(), news: Some(news) }
     }
 
-    pub(crate) fn tell(&self, id: &OrderId, order: &Order) {
-        if is_at_rest(order.phase)
+    pub(crate) fn tell(&self, id: &OrderId, stored: &StoredOrder) {
+        if is_at_rest(stored.order.phase)
             && let Some(channel) = self.channels().get(id)
         {
-            channel.send_replace(Some(order.clone()));
+            channel.send_replace(Some(stored.clone()));
         }
     }
 
@@ -43,7 +45,7 @@ impl Waiters {
 
 impl Waiter {
     /// The order, the next time that it comes to rest in this process.
-    pub(crate) async fn next(&mut self) -> Option<Order> {
+    pub(crate) async fn next(&mut self) -> Option<StoredOrder> {
         let news = self.news.as_mut()?;
         news.changed().await.ok()?;
         news.borrow_and_update().clone()

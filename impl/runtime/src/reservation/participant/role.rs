@@ -1,7 +1,8 @@
 //! How a participant's turns load and write their rows. Pools and units go through a [`Window`].
 
-use inlockstep_protocol::reservation::participant::{Input, Message, Outcome, Participant, Signal, State};
-use inlockstep_protocol::reservation::{Command, Hold, Request};
+use inlockstep_protocol::reservation::participant::{self, Message, State};
+use inlockstep_protocol::reservation::stock_book::{Input, Outcome, Signal, StockBook};
+use inlockstep_protocol::reservation::{Command, Edition, Hold, Request, recovery};
 use inlockstep_protocol::turn::Received;
 use inlockstep_protocol::{OrderId, Time};
 
@@ -13,7 +14,7 @@ use crate::store::{Changes, Connection, Result, Row, Stored, cells, params};
 /// What one unit is taken to weigh.
 const UNIT_BYTES: usize = 256;
 
-pub(crate) struct ParticipantRole(pub(crate) Participant);
+pub(crate) struct ParticipantRole(pub(crate) StockBook);
 
 pub(crate) struct Rows {
     holds: Slots<OrderId, LoadedHold>,
@@ -31,7 +32,35 @@ struct LoadedHold {
 
 /// The input that a journal entry records.
 pub(crate) fn read_journal_entry(entry: &Row<'_>) -> Result<Input> {
-    Ok(Input { now: entry.get("at")?, signal: entry.json("signal")? })
+    let mut input = Input::new(entry.get("at")?, entry.json::<Signal>("signal")?);
+    // The second edition differs only where it changes nothing, so the first can have written any entry.
+    input.edition = Edition::First;
+    Ok(input)
+}
+
+impl Rows {
+    /// The returns that must be recovered before a job that recovers a hold.
+    pub(crate) fn returns_before(&self, job: &Input) -> Vec<Input> {
+        let Signal::Recover(order, known) = &job.signal else { return Vec::new() };
+        let returns = recovery::returns_before(known, self.holds[order].state.hold.as_ref(), &self.state.stock);
+        returns.into_iter().map(|signal| Input::new(job.now, signal)).collect()
+    }
+}
+
+fn load_holds(
+    connection: &mut Connection,
+    orders: impl Iterator<Item = OrderId>,
+) -> Result<Slots<OrderId, LoadedHold>> {
+    let mut holds: Slots<_, LoadedHold> = empty_slots(orders);
+    let mut found = Vec::new();
+    connection.select(&HOLDS, holds.keys().map(|order| params![order]), |row| {
+        let StoredHold { order, hold, created_at } = read_hold(row)?;
+        let loaded = LoadedHold { hold: Some(hold), created_at: Some(created_at) };
+        found.push((order, Slot::loaded(row.get("revision")?, row.get("due")?, loaded)));
+        Ok(())
+    })?;
+    holds.extend(found);
+    Ok(holds)
 }
 
 impl Role for ParticipantRole {
@@ -44,47 +73,48 @@ impl Role for ParticipantRole {
     type View = Option<Hold>;
 
     fn outcomes() -> impl Iterator<Item = &'static str> {
-        Outcome::ALL.iter().map(|outcome| outcome.name())
+        Outcome::all().map(Outcome::name)
     }
 
     fn weight(job: &Input) -> usize {
         let units = match &job.signal {
-            Signal::Request(Request { command: Command::Reserve { lines }, .. }) => {
+            Signal::Basic(participant::Signal::Request(Request { command: Command::Reserve { lines }, .. })) => {
                 lines.iter().map(|line| line.quantity as usize).sum()
             }
-            Signal::Add(_, units) => units.len(),
+            Signal::Basic(participant::Signal::Add(_, units)) => units.len(),
+            Signal::Recover(_, hold) => hold.units().count(),
             _ => 1,
         };
         units * UNIT_BYTES
     }
 
     fn load(&self, connection: &mut Connection, jobs: &[&Input]) -> Result<Rows> {
-        let mut holds: Slots<_, LoadedHold> = empty_slots(jobs.iter().filter_map(|job| job.signal.order().cloned()));
-        let mut found = Vec::new();
-        connection.select(&HOLDS, holds.keys().map(|order| params![order]), |row| {
-            let StoredHold { order, hold, created_at } = read_hold(row)?;
-            let loaded = LoadedHold { hold: Some(hold), created_at: Some(created_at) };
-            found.push((order, Slot::loaded(row.get("revision")?, row.get("due")?, loaded)));
-            Ok(())
-        })?;
-        holds.extend(found);
-
+        let mut holds = load_holds(connection, jobs.iter().filter_map(|job| job.signal.order().cloned()))?;
         let mut needs = Needs::default();
         for hold in holds.values().filter_map(|slot| slot.state.hold.as_ref()) {
             hold.units().for_each(|(pool, unit)| needs.add(pool, [unit], 0));
         }
         for job in jobs {
+            use participant::Signal::{Add, Request as Asked, Retire};
             match &job.signal {
-                Signal::Request(Request { command: Command::Reserve { lines }, .. }) => {
+                Signal::Basic(Asked(Request { command: Command::Reserve { lines }, .. })) => {
                     lines.iter().for_each(|line| needs.add(&line.pool, &line.units, line.quantity as usize));
                 }
-                Signal::Add(pool, units) => needs.add(pool, units, 0),
-                Signal::Retire(pool, unit) => needs.add(pool, [unit], 1),
-                Signal::Request(_) | Signal::Ruling(_) | Signal::Timer(_) | Signal::Return { .. } | Signal::Free(_) => {
-                }
+                Signal::Basic(Add(pool, units)) => needs.add(pool, units, 0),
+                Signal::Basic(Retire(pool, unit)) => needs.add(pool, [unit], 1),
+                Signal::Recover(_, hold) => hold.units().for_each(|(pool, unit)| needs.add(pool, [unit], 0)),
+                // The others touch only the units of their hold.
+                _ => {}
             }
         }
         let window = Window::load(connection, &needs)?;
+        if jobs.iter().any(|job| matches!(job.signal, Signal::Recover(..))) {
+            // Recovery may find that the orders which have these units have returned them.
+            let units = window.stock().pools.values().flat_map(|pool| pool.units.values());
+            let owners = units.filter_map(|unit| unit.status.order()).filter(|order| !holds.contains_key(*order));
+            let owners = load_holds(connection, owners.cloned())?;
+            holds.extend(owners);
+        }
         Ok(Rows { state: State { hold: None, stock: window.stock().clone() }, holds, window })
     }
 

@@ -2,22 +2,29 @@
 
 use async_nats::Message;
 use futures_util::StreamExt;
-use inlockstep_protocol::reservation::participant::{Input, Signal};
+use inlockstep_protocol::identity::Envelope;
+use inlockstep_protocol::reservation::participant::Signal;
+use inlockstep_protocol::reservation::stock_book::{self, Input};
 use inlockstep_protocol::wire;
 
 use super::queries;
 use super::role::ParticipantRole;
 use crate::context::Context;
 use crate::driver::Queue;
-use crate::reservation::subscription;
+use crate::peers::PeerId;
+use crate::reservation::subscription::{self, Incoming};
 use crate::reservation::timers::Timers;
 use crate::transport::nats::decode;
 use crate::{Fatal, clock};
 
 pub(crate) async fn connect(context: &Context, queue: &Queue<ParticipantRole>) -> Result<(), Fatal> {
-    let Context { service, bus, tasks, inbox, .. } = context;
-    let requests = context.listen_shared(wire::participant_subject(&bus.namespace, service)).await?;
-    tasks.spawn(subscription::feed(requests, queue.clone(), read_request));
+    let Context { service, config, bus, tasks, inbox, .. } = context;
+    subscription::read_pins(context, vec![PeerId::Coordinator]).await;
+    // An order goes on under the names that its participants had when it was placed.
+    for name in config.names_of(service) {
+        let requests = bus.listen(wire::participant_subject(&bus.namespace, name), Some(name)).await?;
+        tasks.spawn(subscription::feed(context.clone(), requests, queue.clone(), read_request, refuse));
+    }
     let answers = context.answers.clone();
     let rulings = bus.listen(inbox.clone(), None).await?.inspect(move |ruling| {
         // The server's own notices, such as "no responders", have a status.
@@ -25,7 +32,7 @@ pub(crate) async fn connect(context: &Context, queue: &Queue<ParticipantRole>) -
             answers.note(queries::COORDINATOR);
         }
     });
-    tasks.spawn(subscription::feed(rulings, queue.clone(), read_ruling));
+    tasks.spawn(subscription::feed(context.clone(), rulings, queue.clone(), read_ruling, refuse));
     Ok(())
 }
 
@@ -34,15 +41,26 @@ pub(crate) fn start_timers(context: &Context, queue: &Queue<ParticipantRole>) {
         due: queries::due,
         repeating_after: queries::asking_after,
         longest_pause: context.config.timing.hold_timer,
-        input: |order, now| Input { now, signal: Signal::Timer(order) },
+        input: |order, now| Input::new(now, Signal::Timer(order)),
     };
     context.tasks.spawn(timers.run(context.clone(), queue.clone()));
 }
 
-pub(crate) fn read_request(message: &Message) -> Option<Input> {
-    Some(Input { now: clock::now(), signal: Signal::Request(decode(message)?) })
+pub(crate) fn read_request(message: &Message) -> Option<Incoming<Input>> {
+    Some(from_coordinator(decode::<Envelope<_>>(message)?.map(Signal::Request)))
 }
 
-pub(crate) fn read_ruling(message: &Message) -> Option<Input> {
-    Some(Input { now: clock::now(), signal: Signal::Ruling(decode(message)?) })
+pub(crate) fn read_ruling(message: &Message) -> Option<Incoming<Input>> {
+    Some(from_coordinator(decode::<Envelope<_>>(message)?.map(Signal::Ruling)))
+}
+
+fn from_coordinator(envelope: Envelope<Signal>) -> Incoming<Input> {
+    (PeerId::Coordinator, envelope.map(|signal| Input::new(clock::now(), signal)))
+}
+
+fn refuse(mut input: Input) -> Input {
+    if let stock_book::Signal::Basic(signal) = input.signal {
+        input.signal = stock_book::Signal::Unadmitted(signal);
+    }
+    input
 }

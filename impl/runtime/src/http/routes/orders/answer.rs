@@ -1,13 +1,14 @@
 //! An order as a client reads it.
 
 use inlockstep_protocol::replication::Version;
-use inlockstep_protocol::reservation::{self, Confirm, Phase, Reason};
+use inlockstep_protocol::reservation::{Confirm, Phase, Reason};
 use inlockstep_protocol::{Json, Key, Name, OrderId, PoolName, UnitId};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::http::answer::Timestamp;
 use crate::reservation::coordinator::queries::Step;
+use crate::reservation::coordinator::tables::StoredOrder;
 
 /// An order.
 #[derive(Serialize, JsonSchema)]
@@ -29,15 +30,22 @@ pub(in crate::http) struct OrderSummary {
     reason: Option<AbortReason>,
     /// The participants whose answer it needs to go on.
     waits_for: Vec<Name>,
+    /// True while a restore may have lost its decision, and else absent. Only `resolve` ends it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    doubtful: bool,
+    /// The participants that cannot follow its decision, if there are any. It stays unfinished until they are
+    /// recovered or it is resolved.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    contradicted_by: Vec<Name>,
     created_at: Timestamp,
     /// From when it is aborted, if still undecided.
     expires_at: Timestamp,
 }
 
-/// Why an order is aborted. Only `sold-out` names a participant and a pool.
+/// Why an order is aborted. `sold-out` names a participant and a pool, and `bad-answer` a participant.
 #[derive(Serialize, JsonSchema)]
 struct AbortReason {
-    #[schemars(extend("enum" = ["sold-out", "expired", "cancelled"]))]
+    #[schemars(extend("enum" = ["sold-out", "expired", "cancelled", "bad-answer", "resolved", "recovered"]))]
     code: &'static str,
     participant: Option<Name>,
     pool: Option<PoolName>,
@@ -67,7 +75,7 @@ struct Stamp {
 #[derive(Serialize, JsonSchema)]
 pub(super) struct OrderStep {
     at: Timestamp,
-    #[schemars(extend("enum" = ["place", "confirm", "cancel", "reply", "inquiry", "timer"]))]
+    #[schemars(extend("enum" = ["place", "confirm", "cancel", "reply", "inquiry", "timer", "resolve", "recover"]))]
     input: &'static str,
     /// Whose reply or inquiry it was.
     participant: Option<Name>,
@@ -78,7 +86,8 @@ pub(super) struct OrderStep {
 }
 
 impl Order {
-    pub(super) fn new(id: OrderId, order: &reservation::Order) -> Self {
+    pub(super) fn new(id: OrderId, stored: &StoredOrder) -> Self {
+        let order = &stored.order;
         let placement = order.placement.as_deref();
         let mut stamps = placement.into_iter().flat_map(|placement| placement.stamps.iter().cloned());
         let lines = order.lines().map(|(line, units)| OrderLine {
@@ -96,7 +105,7 @@ impl Order {
             }),
         });
         Self {
-            summary: OrderSummary::new(id, order),
+            summary: OrderSummary::new(id, stored),
             confirm: placement.map(|placement| placement.terms.confirm).unwrap_or_default(),
             metadata: placement.and_then(|placement| placement.terms.metadata.clone()),
             lines: lines.collect(),
@@ -105,7 +114,7 @@ impl Order {
 }
 
 impl OrderSummary {
-    pub(in crate::http) fn new(id: OrderId, order: &reservation::Order) -> Self {
+    pub(in crate::http) fn new(id: OrderId, StoredOrder { order, remarks }: &StoredOrder) -> Self {
         let reason = order.reason.clone().map(|reason| match reason {
             Reason::SoldOut { participant, pool } => {
                 AbortReason { code: "sold-out", participant: Some(participant), pool }
@@ -116,8 +125,10 @@ impl OrderSummary {
         Self {
             id,
             state: order.phase,
-            reason,
+            reason: reason.map(|reason| AbortReason { code: remarks.cause.map_or(reason.code, Into::into), ..reason }),
             waits_for: order.waits_for().cloned().collect(),
+            doubtful: remarks.doubtful,
+            contradicted_by: remarks.contradicted_by.iter().cloned().collect(),
             created_at: Timestamp(order.created_at),
             expires_at: Timestamp(order.expires_at),
         }

@@ -7,34 +7,39 @@ use std::time::Duration;
 
 use axum::http::{Method, StatusCode};
 use inlockstep_protocol::OrderId;
-use inlockstep_protocol::reservation::{self, Phase};
+use inlockstep_protocol::reservation::Phase;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use self::answer::OrderStep;
 pub(super) use self::answer::{Order, OrderSummary};
-use self::request::NewOrder;
+use self::request::{NewOrder, Resolution};
 use crate::Error;
 use crate::http::answer::Reply;
 use crate::http::paging::{Cursor, Limit, List, Paging, Seconds};
 use crate::http::problem::{Code, Problem};
 use crate::http::table::{Call, Nothing, Route, Table};
 use crate::reservation::coordinator::queries;
+use crate::reservation::coordinator::tables::StoredOrder;
 use crate::reservation::coordinator::waiters::is_at_rest;
 
 const DEFAULT_WAIT: Duration = Duration::from_secs(10);
 
 pub(super) fn add(table: &mut Table) {
     use Code::{AlreadyDecided, BadOrder, NotFound, NotHeld, OrderMismatch, QuoteMissing, QuoteStale, ReplicaBehind};
+    use Code::{Doubtful, Unanswered, Undisputed};
     let waiting = |method, path, id, summary| {
         Route::new(method, path, id, summary).or(StatusCode::ACCEPTED, "The wait is over, and the order goes on.")
     };
     let route = waiting(Method::PUT, "/v1/orders/{id}", "placeOrder", "Place an order; a repeat is the same order");
     table.add(route.refuses(&[OrderMismatch, QuoteStale, BadOrder, QuoteMissing, ReplicaBehind]), place);
     let route = waiting(Method::POST, "/v1/orders/{id}/confirm", "confirmOrder", "Commit an order that is held");
-    table.add(route.refuses(&[NotFound, AlreadyDecided, NotHeld]), confirm);
+    table.add(route.refuses(&[NotFound, AlreadyDecided, NotHeld, Doubtful]), confirm);
     let route = waiting(Method::POST, "/v1/orders/{id}/cancel", "cancelOrder", "Abort an undecided or unknown order");
-    table.add(route.refuses(&[AlreadyDecided]), cancel);
+    table.add(route.refuses(&[AlreadyDecided, Doubtful]), cancel);
+    let route =
+        waiting(Method::POST, "/v1/orders/{id}/resolve", "resolveOrder", "End a doubtful or contradicted order");
+    table.add(route.refuses(&[NotFound, Undisputed, Unanswered]), resolve);
     table.add(Route::get("/v1/orders/{id}", "getOrder", "Read an order").refuses(&[NotFound]), get);
     table.add(
         Route::get("/v1/orders/{id}/history", "getOrderHistory", "List an order's steps").refuses(&[NotFound]),
@@ -67,8 +72,8 @@ struct Filter {
     limit: Limit,
 }
 
-fn so_far(id: OrderId, order: &reservation::Order) -> Reply<Order> {
-    Reply::ok(Order::new(id, order)).with_status(if is_at_rest(order.phase) {
+fn so_far(id: OrderId, stored: &StoredOrder) -> Reply<Order> {
+    Reply::ok(Order::new(id, stored)).with_status(if is_at_rest(stored.order.phase) && !stored.remarks.doubtful {
         StatusCode::OK
     } else {
         StatusCode::ACCEPTED
@@ -78,22 +83,29 @@ fn so_far(id: OrderId, order: &reservation::Order) -> Reply<Order> {
 async fn place(
     Call { node, path, query, body, .. }: Call<OrderPath, Patience, NewOrder>,
 ) -> Result<Reply<Order>, Problem> {
-    let order = node.place(&path.id, body.terms()?, Seconds::or(query.wait, DEFAULT_WAIT)).await?;
+    let order = node.place_order(&path.id, body.terms()?, Seconds::or(query.wait, DEFAULT_WAIT)).await?;
     Ok(so_far(path.id, &order))
 }
 
 async fn confirm(Call { node, path, query, .. }: Call<OrderPath, Patience>) -> Result<Reply<Order>, Problem> {
-    let order = node.confirm(&path.id, Seconds::or(query.wait, DEFAULT_WAIT)).await?;
+    let order = node.confirm_order(&path.id, Seconds::or(query.wait, DEFAULT_WAIT)).await?;
     Ok(so_far(path.id, &order))
 }
 
 async fn cancel(Call { node, path, query, .. }: Call<OrderPath, Patience>) -> Result<Reply<Order>, Problem> {
-    let order = node.cancel(&path.id, Seconds::or(query.wait, DEFAULT_WAIT)).await?;
+    let order = node.cancel_order(&path.id, Seconds::or(query.wait, DEFAULT_WAIT)).await?;
+    Ok(so_far(path.id, &order))
+}
+
+async fn resolve(
+    Call { node, path, query, body, .. }: Call<OrderPath, Patience, Resolution>,
+) -> Result<Reply<Order>, Problem> {
+    let order = node.resolve(&path.id, body.decision(), Seconds::or(query.wait, DEFAULT_WAIT)).await?;
     Ok(so_far(path.id, &order))
 }
 
 async fn get(Call { node, path, .. }: Call<OrderPath>) -> Result<Reply<Order>, Problem> {
-    let order = node.order(&path.id).await?;
+    let order = node.stored_order(&path.id).await?;
     Ok(Reply::ok(Order::new(path.id, &order)))
 }
 

@@ -1,9 +1,9 @@
-//! An order as a client writes it.
+//! An order as a client writes it, and how an operator resolves one.
 
 use std::time::Duration;
 
 use inlockstep_protocol::replication::Version;
-use inlockstep_protocol::reservation::{BadOrder, Confirm, Line, Quote, Terms};
+use inlockstep_protocol::reservation::{BadOrder, Confirm, Decision, Line, Quote, Terms};
 use inlockstep_protocol::{Json, Key, Name, PoolName, UnitId};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Deserialize;
@@ -92,5 +92,40 @@ impl NewOrder {
             ttl: ttl.map(|Ttl(ttl)| ttl),
             metadata,
         })
+    }
+}
+
+/// How an order is to end.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Resolution {
+    /// What its client was told, or else what is best for it.
+    r#as: Ending,
+}
+
+/// The state in which an order ends.
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+enum Ending {
+    Committed,
+    Aborted,
+}
+
+impl Content for Resolution {
+    fn schema(generator: &mut SchemaGenerator) -> Option<Schema> {
+        Some(generator.subschema_for::<Self>())
+    }
+
+    fn parse(bytes: &[u8]) -> Result<Self, Problem> {
+        body::object(bytes)
+    }
+}
+
+impl Resolution {
+    pub(super) fn decision(&self) -> Decision {
+        match self.r#as {
+            Ending::Committed => Decision::Commit,
+            Ending::Aborted => Decision::Abort,
+        }
     }
 }

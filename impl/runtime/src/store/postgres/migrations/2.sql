@@ -9,3 +9,19 @@ CREATE INDEX replica_changes ON replica_journal (seq) WHERE through IS NOT NULL;
 CREATE INDEX orders_committed ON orders (seq) WHERE phase = 'committed';
 CREATE INDEX orders_unfinished ON orders (phase, (seq + 0)) WHERE due IS NOT NULL;
 CREATE INDEX holds_undecided ON holds (order_id) WHERE state = 'held';
+
+CREATE TABLE peers (
+    role TEXT COLLATE "C" NOT NULL,
+    name TEXT COLLATE "C" NOT NULL,
+    revision BIGINT NOT NULL,
+    database_id TEXT COLLATE "C" NOT NULL,
+    PRIMARY KEY (role, name)
+);
+CREATE TABLE peer_journal (
+    seq BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    at BIGINT NOT NULL,
+    role TEXT COLLATE "C" NOT NULL,
+    name TEXT COLLATE "C" NOT NULL,
+    input TEXT COLLATE "C" NOT NULL,
+    outcome TEXT COLLATE "C" NOT NULL
+);

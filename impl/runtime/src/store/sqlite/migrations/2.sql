@@ -12,3 +12,13 @@ CREATE INDEX replica_changes ON replica_journal (seq) WHERE through IS NOT NULL;
 CREATE INDEX orders_committed ON orders (seq) WHERE phase = 'committed';
 CREATE INDEX orders_unfinished ON orders (phase, (seq + 0)) WHERE due IS NOT NULL;
 CREATE INDEX holds_undecided ON holds (order_id) WHERE state = 'held';
+
+-- The database that this service has dealt with for each peer. `name` is '' for the coordinator.
+CREATE TABLE peers (
+    role TEXT NOT NULL, name TEXT NOT NULL, revision BIGINT NOT NULL, database_id TEXT NOT NULL,
+    PRIMARY KEY (role, name)
+) WITHOUT ROWID;
+CREATE TABLE peer_journal (
+    seq INTEGER PRIMARY KEY, at BIGINT NOT NULL, role TEXT NOT NULL, name TEXT NOT NULL,
+    input TEXT NOT NULL, outcome TEXT NOT NULL
+);

@@ -1,0 +1,90 @@
+//! What each role's recovery works with: the store to mend, the other services' stores, and the report.
+
+mod report;
+
+use std::cell::OnceCell;
+
+use inlockstep_protocol::identity;
+use inlockstep_protocol::{DatabaseId, Name};
+
+pub use self::report::{Left, Report};
+use crate::Config;
+use crate::driver::{Finished, Role};
+use crate::peers::{PeerId, Peers};
+use crate::store::{self, Access, Connection, Result, Store, StoreError};
+
+/// How many turns share a commit.
+pub(crate) const BATCH: usize = 2000;
+
+/// The recovery of one service, while all services are stopped.
+pub(crate) struct Recovery<'a> {
+    pub(crate) config: &'a Config,
+    pub(crate) service: &'a Name,
+    /// The service's store. In a dry run it is a copy, so only writes to other places need to look at `report.dry_run`.
+    pub(crate) store: Connection,
+    pub(crate) report: Report,
+}
+
+impl Recovery<'_> {
+    /// Runs a turn for each job, in one commit. Before each go the turns that `ahead` finds it to need, whose rows its
+    /// own load must cover. Messages are dropped: the stored timers send them once the service runs.
+    pub(crate) fn feed<R: Role>(
+        &mut self,
+        role: &R,
+        jobs: &[R::Job],
+        ahead: impl Fn(&R::Rows, &R::Job) -> Vec<R::Job>,
+        mut finished: impl FnMut(&mut Report, &R::Job, bool, Finished<R>),
+    ) -> Result<()> {
+        let loaded: Vec<_> = jobs.iter().collect();
+        let mut rows = self.store.together(|connection| role.load(connection, &loaded))?;
+        let extras: Vec<OnceCell<Vec<R::Job>>> = jobs.iter().map(|_| OnceCell::new()).collect();
+        let mut turns = Vec::with_capacity(jobs.len());
+        for (job, extra) in jobs.iter().zip(&extras) {
+            for job in extra.get_or_init(|| ahead(&rows, job)).iter().chain([job]) {
+                turns.push(role.step(&mut rows, job));
+            }
+        }
+        let changes = role.changes(&rows, &turns);
+        if !changes.is_empty() {
+            self.store.commit(&changes)?;
+        }
+        drop(changes);
+        for turn in turns {
+            let (outcome, changed) = (*turn.stepped.outcome(), turn.stepped.changed());
+            finished(&mut self.report, turn.job, changed, Finished { outcome, view: turn.view });
+        }
+        Ok(())
+    }
+
+    /// Makes another service take the recovered database as `id`, whichever it has dealt with so far.
+    pub(crate) fn introduce(&mut self, to: &Name, id: &PeerId) -> Result<()> {
+        let database = self.report.database.clone();
+        let before = crate::peers::remembered(&mut open_peer(self.config, to)?.0, id)?;
+        if before.pinned() != Some(&database) {
+            if !self.report.dry_run {
+                let store = Store::open(address(self.config, to)?, to).map_err(|error| of_peer(to, error))?;
+                Peers::default().store(&store, id, &identity::Input::Replace(database))?;
+            }
+            self.report.count("peers that take the new database", 1);
+        }
+        Ok(())
+    }
+}
+
+fn address(config: &Config, service: &Name) -> Result<crate::config::StoreAddress> {
+    config.store_address(service).map_err(|error| StoreError::Refused(error.to_string()))
+}
+
+fn of_peer(service: &Name, error: StoreError) -> StoreError {
+    StoreError::Refused(format!("the store of `{service}` is needed, but {error}"))
+}
+
+/// Opens another service's store for reading, and gives its id.
+pub(crate) fn open_peer(config: &Config, service: &Name) -> Result<(Connection, DatabaseId)> {
+    let opened = Connection::open(&address(config, service)?, Access::Read).and_then(|mut connection| {
+        let never_ran = || StoreError::Refused("that service has never run on it".to_owned());
+        let database = store::identify(&mut connection, service)?.ok_or_else(never_ran)?;
+        Ok((connection, database))
+    });
+    opened.map_err(|error| of_peer(service, error))
+}

@@ -1,0 +1,97 @@
+//! A restored participant takes its holds back from the coordinator's orders.
+
+use std::collections::HashMap;
+
+use inlockstep_protocol::reservation::participant::Outcome::{Contradicted, Returned};
+use inlockstep_protocol::reservation::recovery::{SEQUENCE, hold_of};
+use inlockstep_protocol::reservation::stock_book::{Input, Outcome, Signal};
+use inlockstep_protocol::reservation::{Decision, HoldState};
+use inlockstep_protocol::{DatabaseId, Name, OrderId};
+
+use crate::driver::Finished;
+use crate::peers::{self, PeerId};
+use crate::recovery::{BATCH, Recovery, Report, open_peer};
+use crate::reservation::coordinator::tables::{JOURNAL, ORDERS, read_order};
+use crate::reservation::participant::role::{ParticipantRole, Rows};
+use crate::store::{Result, params};
+use crate::{Config, clock};
+
+/// The coordinator, unless it shares the participant's database and so knows no more than it does.
+fn coordinator<'a>(config: &'a Config, participant: &Name) -> Option<&'a Name> {
+    let mut others = config.services.iter().filter(|(name, _)| *name != participant);
+    others.find(|(_, settings)| !settings.coordinates.is_empty()).map(|(name, _)| name)
+}
+
+/// The database that the coordinator has pinned for the participant, under each of its names.
+pub(crate) fn remembered(config: &Config, service: &Name) -> Result<Option<DatabaseId>> {
+    let Some(coordinator) = coordinator(config, service) else { return Ok(None) };
+    let (mut store, _) = open_peer(config, coordinator)?;
+    for name in config.names_of(service) {
+        if let Some(pinned) = peers::remembered(&mut store, &PeerId::Participant(name.clone()))?.pinned() {
+            return Ok(Some(pinned.clone()));
+        }
+    }
+    Ok(None)
+}
+
+pub(crate) fn restored(recovery: &mut Recovery<'_>, role: &ParticipantRole) -> Result<()> {
+    let (config, service) = (recovery.config, recovery.service);
+    recovery.report.note(
+        "No other store knows of the units that were added, retired or returned since the backup, unless a later order \
+         took them. Do those again.",
+    );
+    let Some(coordinator) = coordinator(config, service) else { return Ok(()) };
+    let (mut orders, database) = open_peer(config, coordinator)?;
+    for decision in SEQUENCE {
+        // A commit's place is that of the journal entry that decided it. The others may come in any sequence.
+        let (table, sql) = match decision {
+            Some(Decision::Commit) => {
+                let decides = "entered = 1 AND phase IN ('committing', 'committed') AND outcome <> 'finished'";
+                (&JOURNAL, format!("SELECT order_id AS id FROM order_journal WHERE {decides}"))
+            }
+            Some(Decision::Abort) => (&ORDERS, "SELECT id FROM orders WHERE phase || '' LIKE 'abort%'".to_owned()),
+            None => (&ORDERS, "SELECT id FROM orders WHERE phase || '' IN ('reserving', 'held')".to_owned()),
+        };
+        let sql = format!("{sql} AND seq > ?1 AND seq <= ?2 ORDER BY seq");
+        for after in (0..orders.last_seq(table)?).step_by(BATCH) {
+            let ids: Vec<OrderId> = orders.all(&sql, &params![after, after + BATCH as i64], |row| row.get("id"))?;
+            let mut holds = HashMap::new();
+            orders.together(|orders| {
+                orders.select(&ORDERS, ids.iter().map(|id| params![id]), |row| {
+                    let (id, stored) = read_order(row)?;
+                    let hold = hold_of(&stored.order, config.name_in(Some(&stored.order), service), &database);
+                    holds.extend(hold.filter(|_| stored.order.phase.decision() == decision).map(|hold| (id, hold)));
+                    Ok(())
+                })
+            })?;
+            let job = |id| holds.remove(&id).map(|hold| Input::new(clock::now(), Signal::Recover(id, hold)));
+            let jobs: Vec<_> = ids.into_iter().filter_map(job).collect();
+            recovery.feed(role, &jobs, Rows::returns_before, report)?;
+        }
+    }
+    Ok(())
+}
+
+fn report(report: &mut Report, job: &Input, _: bool, Finished { outcome, view }: Finished<ParticipantRole>) {
+    match (outcome, &job.signal) {
+        (Outcome::Basic(Returned), _) => report.count("units found returned", 1),
+        (Outcome::Recovered, Signal::Recover(_, known)) => match known.state {
+            HoldState::Held => report.count("holds found held", 1),
+            HoldState::Assigned | HoldState::Returned => report.count("holds found assigned", 1),
+            HoldState::Released => report.count("holds found released", 1),
+        },
+        (Outcome::Basic(Contradicted), Signal::Recover(order, known)) => {
+            let here = view.map_or("another order holds its units".to_owned(), |hold| format!("it is {}", hold.state));
+            let detail = format_args!("By the coordinator it is {} here, but {here}. It stays so.", known.state);
+            report.leave("contradicted", order, detail);
+        }
+        (_, _) => {}
+    }
+}
+
+pub(crate) fn replaced(recovery: &mut Recovery<'_>) -> Result<()> {
+    let (config, service) = (recovery.config, recovery.service);
+    let Some(coordinator) = coordinator(config, service) else { return Ok(()) };
+    recovery.report.note("Units that earlier orders were given can be sold again, if the new database has them free.");
+    config.names_of(service).try_for_each(|name| recovery.introduce(coordinator, &PeerId::Participant(name.clone())))
+}

@@ -1,0 +1,50 @@
+//! Reservation across a restore, beside each of the other keys.
+
+use inlockstep_model::{Reductions, Scenario};
+
+use crate::{assert_holds, check, scenario, violated};
+
+const ROLES: [&str; 2] = ["coordinator", "participant"];
+
+#[test]
+fn recovery_holds_beside_each_other_key() {
+    let keys = [
+        "stock = [0]",
+        "stock = [1, 0]",
+        "stock = [1]; instances = 2",
+        "stock = [1]; participant_instances = 2",
+        "stock = [1]; crashes = 1",
+        "stock = [1]; manual = true; returns = true",
+        "stock = [1]; returns = true; restocks = true",
+        "stock = [1]; strays = true",
+        "stock = [1]; second_database = true",
+        "stock = [3]; quantity = 2; named = true; bad_answers = true",
+        "stock = [1]; orders = 2; deadlines = false; hold_timer = false",
+    ];
+    for (role, keys) in ROLES.into_iter().flat_map(|role| keys.map(|keys| (role, keys))) {
+        assert_holds(&check(&scenario("reservation", &format!("{keys}; restore = '{role}'; recover = true"))));
+    }
+}
+
+#[test]
+fn without_recovery_either_role_breaks_its_word() {
+    for role in ROLES {
+        let report = check(&scenario("reservation", &format!("stock = [1]; restore = '{role}'")));
+        assert!(violated(&report).contains(&"atomic"), "{role}");
+    }
+}
+
+#[test]
+fn pruning_before_a_restore_changes_no_verdict() {
+    for role in ROLES {
+        let recovered = scenario("reservation", &format!("stock = [1]; restore = '{role}'; recover = true"));
+        assert_holds(&check(&recovered.with_reductions(Reductions { dead_messages: false, ..Reductions::ALL })));
+    }
+}
+
+#[test]
+fn a_restore_names_a_role_of_its_protocol_and_recovery_needs_one() {
+    let error = |keys| Scenario::parse("mine", &format!("protocol = 'reservation'\n{keys}")).unwrap_err().to_string();
+    assert!(error("restore = 'owner'").contains("coordinator"));
+    assert!(error("recover = true").contains("there is no `restore`"));
+}
