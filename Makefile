@@ -36,7 +36,7 @@ test-debian13: compiler tools ## Run every test against Debian 13's nats-server
 	LOCKSTEP_NATS_SERVER=$(CURDIR)/target/debian13/usr/sbin/nats-server $(CARGO) test --locked --workspace --no-fail-fast
 
 soak: compiler ## Run the long fault suite on both stores; LOCKSTEP_SEED=N repeats a run
-	@scripts/need nats-server postgresql
+	@scripts/need nats-server postgresql faketime
 	$(if $(LOCKSTEP_BINARY),,$(CARGO) build --locked --release)
 	LOCKSTEP_BINARY=$(or $(LOCKSTEP_BINARY),target/release/lockstep) \
 	  $(CARGO) test --locked --test system faults::soak -- --ignored --nocapture --test-threads=1
@@ -46,7 +46,7 @@ planted: compiler ## Plant five bugs in a copy of the runtime, one at a time, an
 	scripts/replay-planted
 
 soak-planted: compiler ## Plant bugs in a copy of the source, and see that the fault suite fails on each
-	@scripts/need nats-server postgresql patch
+	@scripts/need nats-server postgresql faketime patch
 	scripts/soak-planted
 
 compatibility: compiler ## Check the public APIs, the stores and a rolling upgrade against the released commit
@@ -88,7 +88,7 @@ compiler:
 
 # What the linters and the tests run.
 tools: $(VENV)/installed $(EXPLORER)/node_modules/.package-lock.json
-	@scripts/need nats-server postgresql pgbouncer spin chromium shellcheck curl jq sqlite3 openssl socat
+	@scripts/need nats-server postgresql pgbouncer faketime spin chromium shellcheck curl jq sqlite3 openssl socat
 
 $(EXPLORER)/node_modules/.package-lock.json: $(EXPLORER)/package-lock.json
 	@scripts/need npm

@@ -3,6 +3,8 @@
 //!
 //! `LOCKSTEP_SEED` repeats a run's faults and its clients' choices. The timing is the machine's.
 
+mod clock;
+mod disk;
 mod history;
 mod judge;
 mod orders;
@@ -22,7 +24,7 @@ use inlockstep_protocol::reservation::Phase;
 use self::history::{Fate, History};
 pub use self::judge::judge;
 use self::publisher::Publisher;
-use self::schedule::{Fault, SERVICES, schedule};
+use self::schedule::{SERVICES, schedule};
 use self::system::System;
 pub use self::traffic::{Endpoints, Traffic};
 use crate::harness::{Deployment, Instance, Store, lockstep, run};
@@ -67,7 +69,7 @@ async fn survive(store: Store, seed: Seed, faults: usize, operations: u64) {
         traffic.reach(quota(index)).await;
         eprintln!("{:6.1} s, {:?} operations: {:?}", started.elapsed().as_secs_f64(), traffic.operations(), round.0);
         round.0.iter().for_each(|(fault, _)| *kinds.entry(fault.kind()).or_default() += 1);
-        if round.0.iter().any(|(fault, _)| *fault == Fault::WipeNats) {
+        if round.0.iter().any(|(fault, _)| fault.loses_events()) {
             followed += publisher.finish(follower).await;
             system.suffer(round).await;
             publisher = Publisher::start(system.deployment.nats_client().await, index + 1, random.fork()).await;

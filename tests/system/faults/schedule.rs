@@ -9,6 +9,8 @@ use crate::harness::Store;
 /// Each has two instances.
 pub const SERVICES: [&str; 4] = ["tickets", "orders", "store", "delivery"];
 
+const HOUR: i64 = 3600;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Trouble {
     Cut,
@@ -30,6 +32,8 @@ pub enum Harm {
     CutBeforeCommit,
     /// Commits fail or crawl, and then the process is killed with whatever it has not stored.
     KillWhileCommitting,
+    /// The wall clock jumps by this many seconds, and back when it is healed.
+    ClockJump(i64),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -39,16 +43,25 @@ pub enum Fault {
     KillNats,
     PauseNats,
     WipeNats,
+    NatsDiskFull,
     KillPostgres,
+    PostgresDiskFull,
+    /// The primary dies, and its synchronous standby takes over.
+    Failover,
 }
 
 impl Fault {
-    fn victim(self) -> &'static str {
+    pub fn victim(self) -> &'static str {
         match self {
             Self::Service(service, ..) => service,
-            Self::KillNats | Self::PauseNats | Self::WipeNats => "nats",
-            Self::KillPostgres => "postgres",
+            Self::KillNats | Self::PauseNats | Self::WipeNats | Self::NatsDiskFull => "nats",
+            Self::KillPostgres | Self::PostgresDiskFull | Self::Failover => "postgres",
         }
+    }
+
+    /// Whether NATS may lose events that it has acknowledged. Nobody can repair that in a followed stream.
+    pub fn loses_events(self) -> bool {
+        matches!(self, Self::WipeNats | Self::NatsDiskFull)
     }
 
     /// The fault without its victim.
@@ -68,14 +81,15 @@ pub struct Round(pub Vec<(Fault, Duration)>);
 fn deck(store: Store, random: &mut Rng) -> Vec<Fault> {
     let troubles = [Trouble::Cut, Trouble::Frozen, Trouble::Deaf, Trouble::Slow];
     let mut harms = vec![Harm::Kill, Harm::Kill, Harm::Terminate, Harm::Pause, Harm::KillWhileCommitting];
-    let mut faults = vec![Fault::KillNats, Fault::PauseNats, Fault::WipeNats];
+    let mut faults = vec![Fault::KillNats, Fault::PauseNats, Fault::WipeNats, Fault::NatsDiskFull];
     harms.extend(troubles.map(Harm::NatsLink));
+    harms.extend([Harm::ClockJump(HOUR), Harm::ClockJump(-HOUR)]);
     if store == Store::Sqlite {
         harms.push(Harm::DiskFull);
     } else {
         harms.extend(troubles.map(Harm::StoreLink));
         harms.push(Harm::CutBeforeCommit);
-        faults.push(Fault::KillPostgres);
+        faults.extend([Fault::KillPostgres, Fault::PostgresDiskFull, Fault::Failover]);
     }
     for harm in harms {
         let instances = random.choice::<[&[usize]; 3]>([&[0], &[1], &[0, 1]]).unwrap();
@@ -83,6 +97,8 @@ fn deck(store: Store, random: &mut Rng) -> Vec<Fault> {
     }
     // The follower is where an acknowledgement that came too early shows.
     faults.push(Fault::Service("orders", &[0, 1], Harm::KillWhileCommitting));
+    // The coordinator has the most timers, and sets them an hour ahead before its clock comes back.
+    faults.push(Fault::Service("orders", &[0, 1], Harm::ClockJump(HOUR)));
     random.shuffle(&mut faults);
     faults
 }

@@ -5,20 +5,25 @@ use std::time::Duration;
 
 use tokio::time::sleep;
 
+use super::clock::Clock;
+use super::disk;
 use super::schedule::{Fault, Harm, Round, SERVICES, Trouble};
 use super::traffic::Endpoints;
-use crate::harness::{Deployment, EXAMPLE, FOLLOWER, Instance, Link, Reply, Store, until};
+use crate::harness::{Deployment, EXAMPLE, FOLLOWER, Instance, Link, Reply, Standby, Store, until};
 
 const SLOW_LINK: Duration = Duration::from_millis(40);
 
 struct Member {
     instance: Instance,
     nats: Link,
-    store: Option<Link>,
+    /// One to each PostgreSQL server, or none with SQLite.
+    store: Vec<Link>,
+    clock: Clock,
 }
 
 pub struct System {
     members: BTreeMap<&'static str, Vec<Member>>,
+    standby: Option<Standby>,
     pub deployment: Deployment,
 }
 
@@ -27,15 +32,18 @@ impl System {
         let mut deployment = Deployment::new(store, EXAMPLE);
         deployment.configure(FOLLOWER);
         deployment.configure("timing = { ack_wait = '1s', hold_timer = '250ms', repair_every = '500ms' }");
+        let standby = (store != Store::Sqlite).then(|| Standby::of(&mut deployment, &SERVICES));
         let member = |service| {
             let (nats, to_nats) = deployment.nats_link();
-            let (store, to_store) = (store != Store::Sqlite).then(|| deployment.store_link(service)).unzip();
-            let mut instance = deployment.instance(&[service], &(to_nats + &to_store.unwrap_or_default()));
+            let (store, to_store) =
+                standby.as_ref().map(|standby| standby.links(&deployment, service)).unwrap_or_default();
+            let mut instance = deployment.instance(&[service], &(to_nats + &to_store));
+            let clock = Clock::of(&mut instance);
             instance.launch();
-            Member { instance, nats, store }
+            Member { instance, nats, store, clock }
         };
         let members = SERVICES.map(|service| (service, vec![member(service), member(service)])).into();
-        let mut system = Self { members, deployment };
+        let mut system = Self { members, standby, deployment };
         system.expect_all_running().await;
         system
     }
@@ -47,12 +55,12 @@ impl System {
 
     pub async fn suffer(&mut self, round: &Round) {
         for (fault, pause) in &round.0 {
-            self.inject(*fault);
+            self.inject(*fault).await;
             sleep(*pause).await;
         }
-        // A service does not start without its store, so that comes back first.
+        // A service does not start while it cannot commit, so its store comes back first.
         let mut faults: Vec<Fault> = round.0.iter().map(|(fault, _)| *fault).collect();
-        faults.sort_by_key(|fault| *fault != Fault::KillPostgres);
+        faults.sort_by_key(|fault| fault.victim() != "postgres");
         for fault in faults {
             self.heal(fault).await;
         }
@@ -83,7 +91,7 @@ impl System {
         }
     }
 
-    fn inject(&mut self, fault: Fault) {
+    async fn inject(&mut self, fault: Fault) {
         match fault {
             Fault::Service(service, instances, harm) => {
                 instances.iter().for_each(|index| self.members.get_mut(service).unwrap()[*index].inject(harm));
@@ -91,7 +99,14 @@ impl System {
             Fault::KillNats => self.deployment.nats().kill(),
             Fault::PauseNats => self.deployment.nats().process().unwrap().pause().unwrap(),
             Fault::WipeNats => self.deployment.nats().wipe().unwrap(),
+            Fault::NatsDiskFull => disk::fill_for_nats(self.deployment.nats()),
             Fault::KillPostgres => self.deployment.own_postgres().kill(),
+            Fault::PostgresDiskFull => disk::fill_for_postgres(self.deployment.own_postgres()),
+            Fault::Failover => {
+                let standby = self.standby.as_mut().unwrap();
+                standby.caught_up(&self.deployment).await;
+                standby.take_over(&mut self.deployment);
+            }
         }
     }
 
@@ -102,24 +117,26 @@ impl System {
                     self.members.get_mut(service).unwrap()[*index].heal(harm).await;
                 }
             }
-            Fault::KillNats | Fault::WipeNats => self.deployment.nats().restart().unwrap(),
+            Fault::KillNats | Fault::WipeNats | Fault::NatsDiskFull => self.deployment.nats().restart().unwrap(),
             Fault::PauseNats => self.deployment.nats().process().unwrap().resume().unwrap(),
-            Fault::KillPostgres => self.deployment.own_postgres().restart().unwrap(),
+            Fault::KillPostgres | Fault::PostgresDiskFull => self.deployment.own_postgres().restart().unwrap(),
+            Fault::Failover => self.standby.as_mut().unwrap().rejoin(&self.deployment),
         }
     }
 }
 
 impl Member {
     fn inject(&mut self, harm: Harm) {
-        match (harm, &self.store) {
-            (Harm::Kill, _) => self.instance.kill(),
-            (Harm::Terminate, _) => self.instance.process().terminate().unwrap(),
-            (Harm::Pause, _) => self.instance.process().pause().unwrap(),
-            (Harm::NatsLink(trouble), _) => disturb(&self.nats, trouble),
-            (Harm::StoreLink(trouble), link) => disturb(link.as_ref().unwrap(), trouble),
-            (Harm::CutBeforeCommit, link) => link.as_ref().unwrap().cut_at("COMMIT"),
-            (Harm::KillWhileCommitting, Some(link)) => disturb(link, Trouble::Slow),
-            (Harm::DiskFull, _) | (Harm::KillWhileCommitting, None) => self.instance.set_disk_full(true),
+        match harm {
+            Harm::Kill => self.instance.kill(),
+            Harm::Terminate => self.instance.process().terminate().unwrap(),
+            Harm::Pause => self.instance.process().pause().unwrap(),
+            Harm::NatsLink(trouble) => disturb(&self.nats, trouble),
+            Harm::StoreLink(trouble) => self.store.iter().for_each(|link| disturb(link, trouble)),
+            Harm::CutBeforeCommit => self.store.iter().for_each(|link| link.cut_at("COMMIT")),
+            Harm::KillWhileCommitting if !self.store.is_empty() => self.inject(Harm::StoreLink(Trouble::Slow)),
+            Harm::DiskFull | Harm::KillWhileCommitting => self.instance.set_disk_full(true),
+            Harm::ClockJump(seconds) => self.clock.set_offset(seconds),
         }
     }
 
@@ -132,9 +149,10 @@ impl Member {
             }
             Harm::Pause => self.instance.process().resume().unwrap(),
             Harm::NatsLink(trouble) => mend(&self.nats, trouble),
-            Harm::StoreLink(trouble) => mend(self.store.as_ref().unwrap(), trouble),
+            Harm::StoreLink(trouble) => self.store.iter().for_each(|link| mend(link, trouble)),
             Harm::DiskFull => self.instance.set_disk_full(false),
-            Harm::CutBeforeCommit => self.store.as_ref().unwrap().heal(),
+            Harm::CutBeforeCommit => self.store.iter().for_each(Link::heal),
+            Harm::ClockJump(_) => self.clock.set_offset(0),
             Harm::KillWhileCommitting => {
                 self.instance.kill();
                 // The cut takes with it what the slow link had yet to deliver.
