@@ -1,5 +1,6 @@
 //! Blocking waits on one connection.
 
+use std::pin::pin;
 use std::time::Duration;
 
 use tokio::runtime::Runtime;
@@ -39,11 +40,17 @@ impl Socket {
         request: impl Future<Output = Result<T, impl Into<StoreError>>>,
     ) -> Result<T> {
         self.wait_without_limit(async {
-            if let Ok(answer) = timeout(TIMEOUT, request).await {
+            let mut request = pin!(request);
+            if let Ok(answer) = timeout(TIMEOUT, &mut request).await {
                 return answer.map_err(Into::into);
             }
             if let Some(Canceller { token, tls }) = canceller {
-                let _ = timeout(CANCEL_TIMEOUT, token.cancel_query(tls.clone())).await;
+                // A pooler drops a cancel request if the connection that it is about closes first.
+                let cancelled = async {
+                    let _ = token.cancel_query(tls.clone()).await;
+                    let _ = request.await;
+                };
+                let _ = timeout(CANCEL_TIMEOUT, cancelled).await;
             }
             Err(StoreError::Unavailable(format!("PostgreSQL gave no answer within {TIMEOUT:?}")))
         })
