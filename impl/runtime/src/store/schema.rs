@@ -91,7 +91,9 @@ fn read_identity(connection: &mut Connection, service: &Name) -> Result<Option<I
         }
         let owner: Name = row.get("service")?;
         if owner != *service {
-            return Err(StoreError::Refused(format!("the database belongs to the service `{owner}`; if that is this one's old name, list it in `formerly`")));
+            return Err(StoreError::Refused(format!(
+                "the database belongs to the service `{owner}`; if that is this one's old name, list it in `formerly`"
+            )));
         }
         Ok(Identity { schema_version, database: row.get("database_id")? })
     })

@@ -132,7 +132,10 @@ fn instances_that_start_together_agree_on_the_database(database: &Database) {
 fn a_database_of_a_newer_release_or_another_service_is_refused_untouched(database: &Database) {
     let store = database.open();
     let refusal = |service| database.open_as(service).err().unwrap().to_string();
-    assert_eq!(refusal("other"), "the database belongs to the service `test`");
+    assert_eq!(
+        refusal("other"),
+        "the database belongs to the service `test`; if that is this one's old name, list it in `formerly`"
+    );
 
     store.write(|connection| connection.script("UPDATE lockstep SET schema_version = 99")).unwrap();
     assert!(refusal("test").contains("schema version 99, from a newer release"));
