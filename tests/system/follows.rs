@@ -125,9 +125,8 @@ async fn an_event_from_a_windows_program_is_read_like_any_other() {
         let saved = crate::configuration::as_windows_saves(&format!("{:#}", event(version)));
         broker.send("ticket:updated", &saved[version as usize]).await;
     }
-    broker.drained(4).await;
-    assert_eq!(orders.list("/v1/dead-letters/orders").await, [""; 0]);
     assert_eq!(crate::http::column(&orders.history_of(CZQ, 4).await, "value"), json!([0, 1, 2, 3].map(event)));
+    assert_eq!(orders.list("/v1/dead-letters/orders").await, [""; 0]);
 }
 
 #[tokio::test]
