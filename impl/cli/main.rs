@@ -14,8 +14,8 @@ mod logs;
 mod operate;
 mod output;
 mod progress;
-#[cfg(feature = "replay")]
 mod recover;
+#[cfg(feature = "replay")]
 mod replay;
 mod scenarios;
 mod serve;
