@@ -23,6 +23,11 @@ const PLANNER: [&str; 6] = [
 const WRITER: &str = "idle_in_transaction_session_timeout = '2s'";
 const READER: &str = "default_transaction_read_only = on";
 
+/// A pooler can lose a cancel request, but it always closes the server's connection when its client has left. With this,
+/// the server notices that in mid-query. The setting exists from PostgreSQL 14 on, and not on every platform.
+const NOTICE_A_LOST_READER: &str = "SELECT set_config('client_connection_check_interval', '1s', true)
+    WHERE current_setting('client_connection_check_interval', true) IS NOT NULL AND version() LIKE '%linux%';";
+
 /// It is set in each transaction, because a reload of the server's configuration can change it at any moment. Only
 /// `remote_apply` is stronger than `on`.
 const DURABLE: &str = "set_config('synchronous_commit',
@@ -45,7 +50,10 @@ impl Settings {
         if is_pooled {
             // A `default_` setting has no effect on a transaction that has begun.
             let local = all.filter(|setting| !setting.starts_with("default_"));
-            let transaction = local.map(|setting| format!("SET LOCAL {setting};")).join(" ");
+            let mut transaction = local.map(|setting| format!("SET LOCAL {setting};")).join(" ");
+            if access == Access::Read {
+                transaction += NOTICE_A_LOST_READER;
+            }
             Self { session: None, transaction, read_only }
         } else {
             let session = all.map(|setting| format!("SET {setting};")).join(" ");
