@@ -6,6 +6,7 @@ use inlockstep_protocol::replication::Gap;
 use serde::{Deserialize, Serialize};
 
 pub(crate) const MAX_INSTANCES: u8 = 8;
+pub(crate) const MAX_REPLICAS: u8 = 3;
 
 /// A scenario's bounds. Its verdict is for these and no larger ones.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -22,6 +23,10 @@ pub enum Bounds {
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Restored {
+    /// The owner of the records.
+    Owner,
+    /// The first replica.
+    Replica,
     /// The coordinator of the orders.
     Coordinator,
     /// Any one participant.
@@ -36,7 +41,7 @@ pub struct ReplicationBounds {
     pub keys: u8,
     /// How many writes to each.
     pub versions: u8,
-    /// How many instances of the replica.
+    /// How many instances of each replica.
     pub instances: u8,
     /// How many crashes, and commits whose result is unknown, in all.
     pub crashes: u8,
@@ -54,6 +59,38 @@ pub struct ReplicationBounds {
     pub poison: bool,
     /// Whether writes state conditions, among others that must change nothing.
     pub strays: bool,
+    /// How many services keep a replica.
+    pub replicas: u8,
+    /// How many instances of the owner.
+    pub owner_instances: u8,
+    /// Whether a round of repair is run in small pages from every state.
+    pub pages: bool,
+    /// Whose database goes back to an earlier state, once.
+    pub restore: Option<Restored>,
+    /// Whether `lockstep recover` runs after the restore.
+    pub recover: bool,
+    /// Whether the owner has an instance on an empty database of its own.
+    pub second_database: bool,
+    /// Whether the stream may start with the events of a database that was wiped.
+    pub old_stream: bool,
+    /// Whether `lockstep recover --replace` runs after the owner's restore.
+    pub replace: bool,
+    /// Whether the first version of each key was written by release 0.1, which has no chain and names no database.
+    pub released: bool,
+    /// Whether the stream is another program's, which may contradict a version or send one before the first.
+    pub follows: bool,
+}
+
+impl ReplicationBounds {
+    /// Whether a key can have more than one history.
+    pub(crate) fn has_forks(&self) -> bool {
+        self.restore.is_some() || self.second_database || self.old_stream
+    }
+
+    /// Whether `lockstep recover` runs after the restore, for which every service is stopped.
+    pub(crate) fn is_mended(&self) -> bool {
+        self.recover || self.replace
+    }
 }
 
 /// The bounds of a reservation scenario.
@@ -84,9 +121,13 @@ pub struct ReservationBounds {
     pub strays: bool,
     /// How many units each order wants from each participant.
     pub quantity: u8,
+    /// How many pools each participant has. They have the same unit ids, and an order has a line for each.
+    pub pools: u8,
+    /// Whether the participants run release 0.1, which names no database.
+    pub released: bool,
     /// How many instances of each participant.
     pub participant_instances: u8,
-    /// Whether the first participant may say yes with too few units.
+    /// Whether the first participant may say yes with the wrong units.
     pub bad_answers: bool,
     /// Whose database goes back to an earlier state, once.
     pub restore: Option<Restored>,
@@ -114,12 +155,24 @@ impl fmt::Display for Bounds {
                 let mut words = vec![count(bounds.keys, "key", "keys"), count(bounds.versions, "version", "versions")];
                 words.push(format!("gap {}", bounds.gap));
                 words.extend(bounds.max_pending.map(|limit| format!("max_pending {limit}")));
+                words.extend((bounds.replicas > 1).then(|| format!("{} replicas", bounds.replicas)));
+                let owners = bounds.owner_instances;
+                words.extend((owners > 1).then(|| format!("{owners} instances of the owner")));
                 let switches = vec![
                     (bounds.repair, "repair"),
                     (bounds.broker_loss, "broker loss"),
                     (bounds.deletes, "deletes"),
                     (bounds.poison, "poison"),
                     (bounds.strays, "strays"),
+                    (bounds.pages, "pages"),
+                    (bounds.restore == Some(Restored::Owner), "owner restored"),
+                    (bounds.restore == Some(Restored::Replica), "replica restored"),
+                    (bounds.recover, "recovery"),
+                    (bounds.second_database, "second database"),
+                    (bounds.old_stream, "old stream"),
+                    (bounds.replace, "replacement"),
+                    (bounds.released, "release 0.1"),
+                    (bounds.follows, "followed"),
                 ];
                 (words, bounds.instances, switches)
             }
@@ -133,6 +186,7 @@ impl fmt::Display for Bounds {
                     (bounds.restocks, "restocks"),
                     (bounds.strays, "strays"),
                     (bounds.bad_answers, "bad answers"),
+                    (bounds.released, "release 0.1"),
                     (bounds.restore == Some(Restored::Coordinator), "coordinator restored"),
                     (bounds.restore == Some(Restored::Participant), "participant restored"),
                     (bounds.recover, "recovery"),
@@ -140,6 +194,7 @@ impl fmt::Display for Bounds {
                 ];
                 let mut words = vec![count(bounds.orders, "order", "orders"), format!("stock {:?}", bounds.stock)];
                 words.extend((bounds.quantity > 1).then(|| format!("quantity {}", bounds.quantity)));
+                words.extend((bounds.pools > 1).then(|| format!("{} pools", bounds.pools)));
                 let participants = bounds.participant_instances;
                 words.extend((participants > 1).then(|| format!("{participants} instances of each participant")));
                 (words, bounds.instances, switches)

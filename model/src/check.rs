@@ -41,7 +41,7 @@ fn check<W: Narration>(system: &Arc<System<W>>, scenario: &Scenario, engine: Eng
     let target = Target {
         properties: system.claims.iter().filter(|claim| claim.kind == Kind::Safety).count(),
         witnesses: system.witnesses.len(),
-        aim: expected.or_else(|| position(flaw.as_ref()?.breaks.name())),
+        aim: expected.or_else(|| position(flaw.as_ref()?.breaks)),
         is_expected: expected.is_some(),
         has_variant: scenario.variant().is_some(),
     };

@@ -7,10 +7,11 @@ use std::collections::VecDeque;
 use std::hash::Hash;
 use std::mem::discriminant;
 
+use inlockstep_protocol::replication::chained::Event;
 use inlockstep_protocol::replication::replica::Letter;
-use inlockstep_protocol::replication::{Event, owner, repair};
+use inlockstep_protocol::replication::{owner, repair};
 use inlockstep_protocol::reservation::{Decision, coordinator, participant};
-use inlockstep_protocol::{Key, Name, OrderId, Time};
+use inlockstep_protocol::{DatabaseId, Key, Name, OrderId, PoolName, Time};
 use rustc_hash::FxHashMap;
 use stateright::Model;
 
@@ -92,8 +93,14 @@ pub enum Act {
     ForgetAcks,
     /// The broker loses these entries.
     LoseEntries(Vec<StreamEntry>),
-    /// The replica's repair timer asks about a key.
-    Ask(Key),
+    /// The replica's repair timer asks this owner about a key.
+    Ask(Key, Name),
+    /// It asks for the owner's database, and this owner answers.
+    Greet(Name),
+    /// This owner purges the stream of another database.
+    TakeOver(Name),
+    /// The stream starts with these events of a database that is gone.
+    LeaveBehind(Vec<Event>),
     /// This service's database is backed up.
     BackUp(Name),
     /// A service is stopped, and its database goes back.
@@ -169,6 +176,8 @@ pub enum Packet {
     Ask(repair::Ask),
     /// From the owner to the replica.
     Repair(Event),
+    /// From the owner to the replica: the database that it runs on.
+    Greeting(DatabaseId),
     /// From an operator to the replica.
     Drop(Key, Letter),
     /// To the coordinator.
@@ -177,7 +186,9 @@ pub enum Packet {
     Resolve(OrderId, Decision),
     /// To this participant.
     Participant(Name, participant::Signal),
-    /// One of the last two, from an instance on a second database.
+    /// From a client to this participant: the order returns what it has of one pool.
+    ReturnFrom(Name, OrderId, PoolName),
+    /// A participant's or a coordinator's message, from an instance on a second database.
     FromSecond(Box<Packet>),
     /// A participant's request, which its instance on a second database gets.
     ToSecond(Box<Packet>),

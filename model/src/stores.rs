@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use inlockstep_protocol::identity::Peer;
 use inlockstep_protocol::replication::{Record, replica};
 use inlockstep_protocol::reservation::stock::Stock;
 use inlockstep_protocol::reservation::{Hold, Order, Remarks};
@@ -16,8 +17,10 @@ pub struct Stores {
     pub records: BTreeMap<Key, Vec<Record>>,
     /// The versions that the owner's relay has yet to mark as published.
     pub outbox: BTreeMap<Key, Vec<Record>>,
-    /// What the replica has of each key.
+    /// What the first replica has of each key.
     pub replicas: BTreeMap<Key, replica::State>,
+    /// The database that this replica deals with.
+    pub owner: Peer,
     /// The coordinator's orders.
     pub orders: BTreeMap<OrderId, Order>,
     /// What else the coordinator has stored of the few orders that have any remarks.

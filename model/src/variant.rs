@@ -3,9 +3,10 @@
 use std::fmt;
 use std::sync::Arc;
 
-use inlockstep_protocol::replication::Subscription;
+use inlockstep_protocol::identity::{self, Identity};
 use inlockstep_protocol::replication::owner::{self, Owner};
 use inlockstep_protocol::replication::replica::{self, Replica};
+use inlockstep_protocol::replication::{Subscription, chained};
 use inlockstep_protocol::reservation::coordinator::{self, Coordinator};
 use inlockstep_protocol::reservation::order_book::{self, OrderBook};
 use inlockstep_protocol::reservation::participant::{self, Participant};
@@ -46,6 +47,10 @@ pub enum Outcome {
     Owner(owner::Outcome),
     /// A replica's.
     Replica(replica::Outcome),
+    /// A replica's, for an event of another database or another history.
+    Refused(chained::replica::Outcome),
+    /// What a service makes of a peer's database.
+    Identity(identity::Outcome),
     /// The coordinator's.
     Coordinator(coordinator::Outcome),
     /// A participant's.
@@ -76,6 +81,19 @@ impl From<stock_book::Outcome> for Outcome {
     }
 }
 
+/// A part of replication that a flaw leaves out, and that is no step of a machine.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Lapse {
+    /// Events carry no chain.
+    NoChain,
+    /// As in release 0.1: no chain either, and an owner purges another database's stream by itself.
+    ReleasedRules,
+    /// Of two instances on different databases, the later one stops, as in release 0.1.
+    LaterStartYields,
+    /// An owner's recovery leaves the stream as it is.
+    RecoversWithoutPurge,
+}
+
 /// A change to a protocol, for [`Scenario::with_variant`](crate::Scenario::with_variant). It exists in the model
 /// alone: no setting of the runtime can reach one.
 ///
@@ -85,6 +103,8 @@ impl From<stock_book::Outcome> for Outcome {
 pub struct Variant {
     name: &'static str,
     rule: &'static str,
+    pub(crate) identity: Option<Rule<Identity>>,
+    pub(crate) lapse: Option<Lapse>,
     pub(crate) owner: Option<Rule<Owner>>,
     pub(crate) replica: Option<Rule<Replica>>,
     pub(crate) order_book: Option<Rule<OrderBook>>,
@@ -176,6 +196,20 @@ impl Variant {
         step: impl Fn(&StockBook, &mut participant::State, &stock_book::Input) -> StepOf<StockBook> + Send + Sync + 'static,
     ) -> Self {
         Self { stock_book: Some(Arc::new(step)), ..self }
+    }
+
+    /// Replaces the rule by which a replica tells its owner's database from others.
+    #[must_use]
+    pub(crate) fn identity(
+        self,
+        step: impl Fn(&Identity, &mut identity::Peer, &identity::Input) -> StepOf<Identity> + Send + Sync + 'static,
+    ) -> Self {
+        Self { identity: Some(Arc::new(step)), ..self }
+    }
+
+    #[must_use]
+    pub(crate) fn lapse(self, lapse: Lapse) -> Self {
+        Self { lapse: Some(lapse), ..self }
     }
 
     /// Changes the subscription's settings.

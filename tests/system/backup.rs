@@ -5,9 +5,9 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::harness::{Api, Database, Deployment, Finished, REPLICATION, Store, binary, lockstep, run, until};
+use crate::harness::{Api, Deployment, REPLICATION, Store, binary, run, until};
 use crate::http::{add_units, burger};
 use crate::on_both_stores;
 
@@ -17,29 +17,10 @@ const SERVICES: [&str; 4] = ["delivery", "orders", "store", "tickets"];
 /// What ends a row, a column or the data in PostgreSQL's `COPY`.
 const AWKWARD: &str = "\t\n\\.\n\\N é";
 
-async fn back_up(deployment: &Deployment, folder: &Path) -> Finished {
-    run(lockstep(&["backup", "--config"]).arg(deployment.file("")).arg("--to").arg(folder)).await
-}
-
 async fn restore(deployment: &Deployment, folder: &Path) {
     for service in SERVICES {
-        let database = deployment.database(service);
-        database.erase().await;
-        match database {
-            Database::Sqlite(path) => drop(fs::copy(folder.join(format!("{service}.db")), path).unwrap()),
-            Database::Postgres(url) => {
-                let restored =
-                    run(Command::new("psql").args([url, "--file"]).arg(folder.join(format!("{service}.sql")))).await;
-                assert_eq!((restored.code, restored.stderr.as_str()), (Some(0), ""));
-            }
-        }
+        deployment.restore(service, folder).await;
     }
-}
-
-async fn findings(deployment: &Deployment) -> Vec<Value> {
-    let audit = run(lockstep(&["audit", "--json", "--config"]).arg(deployment.file(""))).await;
-    let report: Value = serde_json::from_str(&audit.stdout).unwrap_or_else(|_| panic!("{audit:?}"));
-    report["violations"].as_array().unwrap().clone()
 }
 
 async fn write_and_order(api: &Api, number: i64) {
@@ -71,7 +52,7 @@ async fn a_backup_under_load_is_consistent_and_restores(store: Store) {
     };
     let copy = async {
         until("there is something to copy", async || done.get() >= 5).await;
-        let (acknowledged, finished) = (done.get(), back_up(&deployment, &busy).await);
+        let (acknowledged, finished) = (done.get(), deployment.back_up(&busy).await);
         is_copied.set(true);
         assert_eq!(finished.code, Some(0), "{finished:?}");
         acknowledged
@@ -79,12 +60,12 @@ async fn a_backup_under_load_is_consistent_and_restores(store: Store) {
     let ((), acknowledged) = tokio::join!(load, copy);
     let orders = api.list("/v1/orders").await;
     api.stop().await;
-    assert_eq!(back_up(&deployment, &quiet).await.code, Some(0));
+    assert_eq!(deployment.back_up(&quiet).await.code, Some(0));
 
     // Each store agrees with its own journal. They are copied at different moments, so they need not agree with each other.
     restore(&deployment, &busy).await;
-    let found = findings(&deployment).await;
-    assert!(found.iter().all(|finding| finding["property"] != "matches-journal"), "{found:?}");
+    let found = deployment.findings().await;
+    assert!(found.iter().all(|finding| !finding.starts_with("matches-journal")), "{found:?}");
     assert!(deployment.database("tickets").number("SELECT count(*) FROM records").await >= acknowledged);
     assert!(deployment.database("orders").number("SELECT count(*) FROM orders").await >= acknowledged);
 
@@ -93,7 +74,7 @@ async fn a_backup_under_load_is_consistent_and_restores(store: Store) {
     assert_eq!(api.list("/v1/orders").await, orders);
     assert_eq!(api.get("/v1/records/tickets/k0").await.expect(200)["value"], AWKWARD);
     write_and_order(&api, done.get()).await;
-    assert_eq!(findings(&deployment).await, [""; 0]);
+    deployment.assert_sound().await;
 }
 
 async fn a_backup_that_fails_leaves_no_file_that_looks_whole(store: Store) {
@@ -117,12 +98,12 @@ async fn a_backup_that_fails_leaves_no_file_that_looks_whole(store: Store) {
 
     // `orders` has never run, which does not keep `tickets` from being copied.
     let folder = deployment.folder().join("backup");
-    let partly = back_up(&deployment, &folder).await;
+    let partly = deployment.back_up(&folder).await;
     assert!(partly.code == Some(2) && partly.stderr.contains("service `orders`"), "{partly:?}");
     assert_eq!(files_in(&folder), [name]);
 
     let earlier = fs::read(folder.join(name)).unwrap();
     tickets.put("/v1/records/tickets/k", json!(1)).await.expect(200);
-    assert!(back_up(&deployment, &folder).await.stderr.contains("never overwrites"));
+    assert!(deployment.back_up(&folder).await.stderr.contains("never overwrites"));
     assert!(fs::read(folder.join(name)).unwrap() == earlier);
 }

@@ -5,6 +5,7 @@ use std::fs;
 use futures_util::future::join_all;
 use futures_util::{FutureExt, StreamExt};
 use inlockstep_protocol::replication::repair::Request;
+use inlockstep_sandbox::NatsServer;
 use serde_json::json;
 
 use crate::harness::{Broker, Deployment, Instance, NO_REPAIR, REPLICATION, Store, replica, ticket, until, versions};
@@ -99,6 +100,62 @@ async fn repair_pages_through_more_than_a_message_can_carry() {
     orders.expect_prices("large", 1..=6).await;
     assert_eq!(orders.get(&replica("large")).await.expect(200)["value"], value(6));
     until("every key is there", async || orders.list("/v1/replicas/orders/tickets").await.len() == 301).await;
+}
+
+#[tokio::test]
+async fn repair_keeps_within_the_servers_max_payload() {
+    let mut deployment = Deployment::new(Store::Sqlite, REPLICATION);
+    deployment.use_nats(NatsServer::start_with("max_payload: 32KB").unwrap());
+    let (tickets, key) = (deployment.start("tickets").await, |number| format!("{number:0>200}"));
+    let value = json!({"price": 1, "padding": "x".repeat(10_000)});
+    join_all((0..200).map(async |number| tickets.put(&ticket(&key(number)), value.clone()).await.expect(201))).await;
+    let broker = Broker::of(&deployment).await;
+    broker.published(200).await;
+    broker.stream.purge().await.unwrap();
+    let mut orders = deployment.start("orders").await;
+    orders.expect_prices(&key(199), [1]).await;
+    assert_eq!(orders.list("/v1/replicas/orders/tickets").await.len(), 200);
+
+    // The replica's own keys are now more than one question can name.
+    orders.stop().await;
+    join_all((0..200).map(async |number| tickets.set_prices(&key(number), [2]).await)).await;
+    broker.published(400).await;
+    broker.stream.purge().await.unwrap();
+    orders.restart().await;
+    orders.expect_prices(&key(199), [1, 2]).await;
+    assert!(!orders.log().contains("cannot repair"), "{}", orders.log());
+}
+
+/// What a process has read, from files and from sockets.
+fn bytes_read(instance: &mut Instance) -> u64 {
+    let counters = fs::read_to_string(format!("/proc/{}/io", instance.process().id())).unwrap();
+    counters.lines().find_map(|line| line.strip_prefix("rchar: ")).unwrap().parse().unwrap()
+}
+
+#[tokio::test]
+async fn the_owner_reads_large_values_about_once_for_a_repair() {
+    const VALUES: u64 = 100;
+    const BYTES: u64 = 200 * 1024;
+    let deployment = Deployment::new(Store::Sqlite, REPLICATION);
+    let mut tickets = deployment.start("tickets").await;
+    for price in 0..VALUES {
+        let key = if price % 2 == 0 { "long".to_owned() } else { format!("k{price}") };
+        tickets.put(&ticket(&key), json!({"price": price, "padding": "x".repeat(BYTES as usize)})).await;
+    }
+    let broker = Broker::of(&deployment).await;
+    broker.published(VALUES).await;
+    until("the outbox is empty", async || {
+        deployment.database("tickets").number("SELECT count(*) FROM outbox").await == 0
+    })
+    .await;
+    broker.stream.purge().await.unwrap();
+
+    let before = bytes_read(&mut tickets);
+    let orders = deployment.start("orders").await;
+    orders.get(&format!("{}?min_version={}&wait=60", replica("long"), VALUES / 2)).await.expect(200);
+    let read = bytes_read(&mut tickets) - before;
+    eprintln!("the owner read {read} bytes to send {}", VALUES * BYTES);
+    assert!(read < 4 * VALUES * BYTES, "the owner has read {read} bytes");
 }
 
 async fn a_replica_that_contradicts_its_restored_owner_is_reported_and_left_alone(store: Store) {

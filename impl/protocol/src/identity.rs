@@ -1,5 +1,5 @@
-//! Whose database is it? Each of reservation's messages names its sender's database, and each service remembers the one
-//! that it has dealt with for every peer. It takes nothing from another until an operator says so.
+//! Whose database is it? Each message names its sender's database, and each service remembers the one that it has
+//! dealt with for every peer. It takes nothing from another until an operator says so.
 //!
 //! ```
 //! use inlockstep_protocol::identity::{Identity, Input, Outcome, Peer};
@@ -10,13 +10,15 @@
 //! assert_eq!([hear("a"), hear("b"), hear("a")], [Outcome::Pinned, Outcome::Refused, Outcome::Accepted]);
 //! ```
 
+use core::cmp::Reverse;
 use core::convert::Infallible;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::DatabaseId;
 use crate::turn::{Machine, Step};
+use crate::wire::V1;
+use crate::{DatabaseId, Time};
 
 /// A message, with the members that say between which databases it travels. Release 0.1 sends neither, and ignores both.
 ///
@@ -68,6 +70,10 @@ pub enum Peer {
     /// Nothing.
     #[default]
     Unmet,
+    /// It has dealt with the peer under release 0.1, which names no database.
+    Unnamed,
+    /// It has read this database's events in a stream, which can outlive a database.
+    Provisional(DatabaseId),
     /// It deals with this database alone.
     Pinned(DatabaseId),
 }
@@ -77,7 +83,15 @@ impl Peer {
     pub fn pinned(&self) -> Option<&DatabaseId> {
         match self {
             Self::Pinned(database) => Some(database),
-            Self::Unmet => None,
+            Self::Unmet | Self::Unnamed | Self::Provisional(_) => None,
+        }
+    }
+
+    /// The database that the service has taken messages from, for good or provisionally.
+    pub fn database(&self) -> Option<&DatabaseId> {
+        match self {
+            Self::Pinned(database) | Self::Provisional(database) => Some(database),
+            Self::Unmet | Self::Unnamed => None,
         }
     }
 }
@@ -89,7 +103,10 @@ impl Peer {
 pub enum Input {
     /// A request or a reply, which a running instance has just sent.
     Direct(Option<DatabaseId>),
-    /// An operator says that this is the peer's database from now on.
+    /// An event from a stream.
+    Streamed(Option<DatabaseId>),
+    /// An operator says that this is the peer's database from now on. A copy of the peer's records is void, even one
+    /// that came from this database.
     Replace(DatabaseId),
 }
 
@@ -99,9 +116,11 @@ named! {
     pub enum Outcome {
         /// It is the one remembered, or the message names none.
         Accepted = "accepted",
+        /// It is the first in a stream, and stands until a running peer is heard.
+        Provisional = "provisional",
         /// It is the peer's from now on.
         Pinned = "pinned",
-        /// It takes the place of another.
+        /// It takes the place of another. A copy of that one's records is void.
         Replaced = "replaced",
         /// It is not the one remembered. Nothing of the message may be used.
         Refused = "refused",
@@ -122,17 +141,66 @@ impl Machine for Identity {
     type Message = Infallible;
 
     fn step(&self, peer: &mut Peer, input: &Input) -> Step<Outcome, Infallible> {
-        use Input::{Direct, Replace};
-        let (named, outcome) = match (&*peer, input) {
-            (_, Direct(None)) => return Step::unchanged(Outcome::Accepted),
-            (Peer::Pinned(known), Direct(Some(named)) | Replace(named)) if known == named => {
-                return Step::unchanged(Outcome::Accepted);
+        use Input::{Direct, Replace, Streamed};
+        use Peer::{Pinned, Provisional, Unmet, Unnamed};
+        let (next, outcome) = match (&*peer, input) {
+            (_, Streamed(None)) | (Unnamed | Pinned(_), Direct(None)) => return Step::unchanged(Outcome::Accepted),
+            (Unmet | Provisional(_), Direct(None)) => (Unnamed, Outcome::Accepted),
+
+            (Pinned(known), Direct(Some(named)) | Streamed(Some(named)))
+            | (Provisional(known), Streamed(Some(named))) => {
+                return Step::unchanged(if known == named { Outcome::Accepted } else { Outcome::Refused });
             }
-            (Peer::Pinned(_), Direct(Some(_))) => return Step::unchanged(Outcome::Refused),
-            (Peer::Pinned(_), Replace(named)) => (named, Outcome::Replaced),
-            (Peer::Unmet, Direct(Some(named)) | Replace(named)) => (named, Outcome::Pinned),
+            (Unmet, Streamed(Some(named))) => (Provisional(named.clone()), Outcome::Provisional),
+            (Unmet, Direct(Some(named))) | (Unnamed, Direct(Some(named)) | Streamed(Some(named))) => {
+                (Pinned(named.clone()), Outcome::Pinned)
+            }
+            (Provisional(known), Direct(Some(named))) if known == named => (Pinned(named.clone()), Outcome::Pinned),
+            (Provisional(_), Direct(Some(named))) | (_, Replace(named)) => (Pinned(named.clone()), Outcome::Replaced),
         };
-        *peer = Peer::Pinned(named.clone());
+        *peer = next;
         Step::changed(outcome)
+    }
+}
+
+/// What the instances of one service tell each other. Where two databases meet, one of them stops.
+///
+/// This spares clients an instance whose work no peer will take. Safety rests on the peers' pins, and not on it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Claim {
+    /// The message version.
+    pub v: V1,
+    /// The instance's database.
+    pub database: DatabaseId,
+    /// When that database did its first work, or else when the instance started.
+    pub since: Time,
+    /// When an operator last made it the service's database.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub appointed: Option<Time>,
+    /// Whether a peer has said that it deals with this database, or only that it deals with another.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub accepted: Option<bool>,
+}
+
+impl Claim {
+    /// The claim of an instance.
+    pub fn new(database: DatabaseId, since: Time, appointed: Option<Time>) -> Self {
+        Self { v: V1, database, since, appointed, accepted: None }
+    }
+
+    /// Whether an instance that is starting gives up, on finding the `other` running.
+    pub fn is_preceded_by(&self, other: &Self) -> bool {
+        self.database != other.database && other.accepted != Some(false)
+    }
+
+    /// Whether a running instance stops for the `other`. The peers' word decides, then the operator's latest choice,
+    /// and then which database has been in use for longer. Which instance started first does not count.
+    pub fn yields_to(&self, other: &Self) -> bool {
+        let rank = |claim: &Self| {
+            let standing = claim.accepted.map_or(1, |accepted| if accepted { 0 } else { 2 });
+            (standing, Reverse(claim.appointed), claim.since, claim.database.clone())
+        };
+        self.database != other.database && rank(other) < rank(self)
     }
 }

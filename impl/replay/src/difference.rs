@@ -4,7 +4,8 @@ use std::fmt;
 
 use inlockstep_model::Stores;
 use inlockstep_model::moves::{Packet, StreamEntry};
-use inlockstep_protocol::replication::{Event, Record};
+use inlockstep_protocol::replication::Record;
+use inlockstep_protocol::replication::chained::Event;
 use serde::Serialize;
 
 /// What the model or the runtime has after a step.
@@ -71,6 +72,9 @@ impl Side<'_> {
             facts
                 .extend(state.dead.iter().map(|letter| format!("the replica has a dead letter for {key}: {letter:?}")));
         }
+        facts.extend(
+            stores.replicas.keys().take(1).map(|_| format!("the replica knows its owner as {:?}", stores.owner)),
+        );
         for (id, order) in &stores.orders {
             let reason = order.reason.as_ref().map_or(String::new(), |reason| format!(" {}", json(reason)));
             facts.push(format!(
@@ -116,7 +120,15 @@ impl Side<'_> {
 }
 
 fn packet(packet: &Packet) -> String {
-    let event = |event: &Event| format!("{} {}", event.key, record(&event.record));
+    let event = |event: &Event| {
+        format!(
+            "{} {} (chain {}, database {})",
+            event.key,
+            record(&event.record),
+            json(&event.chain),
+            json(&event.database)
+        )
+    };
     let entry = |entry: &StreamEntry| format!("{}, copy {}", event(&entry.event), entry.copy + 1);
     match packet {
         Packet::Publish(published) => format!("publish {}", event(published)),
@@ -124,11 +136,14 @@ fn packet(packet: &Packet) -> String {
         Packet::Ack(acknowledged) => format!("acknowledge {}", entry(acknowledged)),
         Packet::Ask(ask) => format!("ask the owner {}", json(ask)),
         Packet::Repair(repaired) => format!("repair with {}", event(repaired)),
+        Packet::Greeting(database) => format!("the owner runs on {database}"),
         Packet::Coordinator(order, signal) => format!("to the coordinator of order {order}, {}", json(signal)),
         Packet::Participant(name, signal) => format!("to {name}, {}", json(signal)),
         Packet::FromSecond(inner) => format!("from a second database {}", self::packet(inner)),
         Packet::ToSecond(inner) => format!("on a second database {}", self::packet(inner)),
-        Packet::Write(_) | Packet::Drop(..) | Packet::Resolve(..) => unreachable!("only clients send these"),
+        Packet::Write(_) | Packet::Drop(..) | Packet::Resolve(..) | Packet::ReturnFrom(..) => {
+            unreachable!("only clients send these")
+        }
     }
 }
 

@@ -56,6 +56,12 @@ impl Instances {
         std::mem::take(&mut self.paused).keys().for_each(|instance| drop(self.running.remove(instance)));
     }
 
+    /// Ends a service's instances, with what they remember of its database and its pins.
+    pub(crate) fn kill(&mut self, service: &Name) {
+        self.stop(service);
+        self.running.retain(|instance, _| instance.service != *service);
+    }
+
     /// Ends the waiting turns of a service that is stopped.
     pub(crate) fn stop(&mut self, service: &Name) {
         let paused: Vec<_> = self.paused.keys().filter(|instance| instance.service == *service).cloned().collect();
@@ -99,7 +105,7 @@ impl Instances {
             End::Pause => Until::Stage(Stage::Stepped),
             End::Crash(_) if turn.effects.contains(&Effect::Send) => Until::Stage(Stage::Sent),
             // A replica sends nothing that others can see.
-            End::Crash(_) if matches!(turn.outcome, Outcome::Replica(_)) => {
+            End::Crash(_) if matches!(turn.outcome, Outcome::Replica(_) | Outcome::Refused(_)) => {
                 Until::Stage(self.one_of(&[Stage::Committed, Stage::Sent]))
             }
             End::Crash(_) => Until::Stage(Stage::Committed),
@@ -170,6 +176,7 @@ fn names(outcome: Outcome) -> (&'static str, &'static str) {
     match outcome {
         Outcome::Owner(outcome) => ("owner", outcome.name()),
         Outcome::Replica(outcome) => ("replica", outcome.name()),
+        Outcome::Refused(outcome) => ("replica", outcome.name()),
         Outcome::Coordinator(outcome) => ("coordinator", outcome.name()),
         Outcome::Participant(outcome) => ("participant", outcome.name()),
         Outcome::OrderBook(outcome) => ("coordinator", outcome.name()),

@@ -6,6 +6,7 @@
 //! the wire must equal the model's.
 
 mod difference;
+mod forks;
 mod instances;
 mod plan;
 mod player;
@@ -18,7 +19,7 @@ use std::num::NonZero;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use fastrand::Rng;
-use inlockstep_model::{Bounds, Reductions, Scenario, Viewer};
+use inlockstep_model::{Bounds, Reductions, Restored, Scenario, Viewer};
 use inlockstep_runtime::harness::Failure;
 
 use crate::plan::Plan;
@@ -76,8 +77,8 @@ pub fn replay(scenario: &Scenario, servers: &Servers, options: &Options, progres
                      refuses a commit after any other at that participant, and a store only if they share a hold or a pool";
         return Err(Error(cause.into()));
     }
-    // A real stream keeps its order, which shows once the broker has lost something.
-    let keeps_order = matches!(scenario.bounds(), Bounds::Replication(bounds) if bounds.broker_loss);
+    // A real stream keeps its order, which shows once the broker has lost something or a consumer starts again.
+    let keeps_order = matches!(scenario.bounds(), Bounds::Replication(bounds) if bounds.broker_loss || bounds.restore == Some(Restored::Replica));
     let reductions =
         Reductions { unordered_entries: !keeps_order, dead_messages: !options.dead_messages, ..Reductions::ALL };
     let viewer = scenario.clone().with_reductions(reductions).viewer();

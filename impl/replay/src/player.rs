@@ -7,13 +7,14 @@ use fastrand::Rng;
 use inlockstep_model::moves::{self, Act, End, Move, Packet, Restart, Resume};
 use inlockstep_model::{Outcome, Stage, Stores};
 use inlockstep_protocol::identity::{Envelope, Peer};
-use inlockstep_protocol::replication::Event;
+use inlockstep_protocol::replication::chained::Event;
 use inlockstep_protocol::reservation::{Remarks, coordinator, order_book, participant, stock_book};
 use inlockstep_protocol::{Name, Time};
 use inlockstep_runtime::Config;
 use inlockstep_runtime::harness::{Failure, Harness, Heard, Input, Rows, Until};
 
 use crate::difference::{Difference, Side};
+use crate::forks;
 use crate::instances::{Death, Instances, Turn};
 use crate::servers::{orders, tickets};
 use crate::stream::Stream;
@@ -74,7 +75,10 @@ impl Player {
         self.instances.abandon_turns();
         self.replies.clear();
         self.harness.clear()?;
-        self.stream.as_mut().map(|stream| stream.clear(&self.harness)).transpose()?;
+        if let Some(stream) = &mut self.stream {
+            stream.clear(&self.harness)?;
+            forks::start_over(&mut self.harness, &mut self.instances, stream, &self.initial.owner)?;
+        }
         for (service, stock) in &self.initial.stock {
             for (name, pool) in &stock.pools {
                 let signal = participant::Signal::Add(name.clone(), pool.units.keys().cloned().collect());
@@ -94,6 +98,17 @@ impl Player {
     }
 
     fn step(&mut self, before: &Stores, Move { act, sent, stores }: &Move) -> Result<(), Difference> {
+        if let Some(stream) = &mut self.stream
+            && let Some(result) =
+                forks::perform(&mut self.harness, &mut self.instances, stream, before, act, sent).transpose()
+        {
+            // The tap hears events whoever publishes them.
+            let mut sent = sent.clone();
+            if let Act::LeaveBehind(events) = act {
+                sent.extend(events.iter().cloned().map(Packet::Publish));
+            }
+            return self.compare(stores, sent, self.services.clone(), result);
+        }
         let Act::Turn { instance, input, now, from, outcome, stages, end } = act else {
             let writer = match act {
                 Act::Restore { service, .. } => Some(service.clone()),
@@ -121,7 +136,7 @@ impl Player {
         sent.retain(|packet| !matches!(packet, Packet::ToSecond(_)));
         if let (Packet::Write(write), true) = (input, stages.contains(&Stage::Send)) {
             let latest = stores.records[&write.key].last().cloned();
-            let handed = latest.map(|record| Event { key: write.key.clone(), record });
+            let handed = latest.map(|record| Event::new(write.key.clone(), record, None));
             sent.extend(handed.map(Packet::Publish));
         }
         let mut result = self.instances.take(&self.harness, &turn);
@@ -171,8 +186,14 @@ impl Player {
                 };
                 Input::Participant(stock_book::Input::new(now, signal), reply)
             }
+            Packet::ReturnFrom(_, order, pool) => {
+                let signal = stock_book::Signal::ReturnFrom { order, pool, units: None, retire: false };
+                Input::Participant(stock_book::Input::new(now, signal), None)
+            }
             Packet::FromSecond(_) | Packet::ToSecond(_) => unreachable!("a packet takes one route"),
-            Packet::Publish(_) | Packet::Ack(_) | Packet::Ask(_) => unreachable!("these start no turn"),
+            Packet::Publish(_) | Packet::Ack(_) | Packet::Ask(_) | Packet::Greeting(_) => {
+                unreachable!("these go to no driver")
+            }
         })
     }
 
@@ -196,7 +217,7 @@ impl Player {
                     self.started(instance)?;
                 }
             }
-            (Act::BackUp(service), None) => self.harness.back_up(service)?,
+            (Act::BackUp(service), _) => self.harness.back_up(service)?,
             (Act::Restore { service, empty, recover }, None) => {
                 self.services
                     .iter()
@@ -212,7 +233,7 @@ impl Player {
             (Act::Arrive(Packet::Ack(entry)), Some(stream)) => stream.acknowledge(harness, entry)?,
             (Act::ForgetAcks, Some(stream)) => stream.forget_acknowledgements(harness)?,
             (Act::LoseEntries(entries), Some(stream)) => stream.lose_tail(harness, entries.len())?,
-            (Act::Ask(key), Some(stream)) => return Ok(Vec::from_iter(stream.ask(harness, key)?)),
+            (Act::Ask(key, _), Some(stream)) => return Ok(Vec::from_iter(stream.ask(harness, key)?)),
             (Act::Arrive(Packet::Ask(ask)), Some(stream)) => return stream.answer(harness, &ask.key),
             _ => return Err("the runtime has no such action".into()),
         }
@@ -242,7 +263,9 @@ impl Player {
     fn listen(&mut self, packets: &mut Vec<Packet>) -> Result<(), Failure> {
         for heard in self.harness.heard()? {
             let (packet, reply) = match heard {
-                Heard::Handed(event) | Heard::Published(event) => (Packet::Publish(event), None),
+                // Its chain is compared once it is published.
+                Heard::Handed(event) => (Packet::Publish(Event::new(event.key, event.record, None)), None),
+                Heard::Published(event) => (Packet::Publish(event), None),
                 Heard::Ack(tag) => (Packet::Ack(self.stream.as_ref().ok_or("there is no stream")?.tagged(tag)), None),
                 Heard::Coordinator(envelope, reply) => {
                     let order_book::Input { order, signal: order_book::Signal::Basic(signal), .. } =
@@ -282,7 +305,10 @@ impl Player {
                 stores.records = initial.records.clone().into_iter().chain(records).collect();
                 stores.outbox = initial.outbox.clone().into_iter().chain(outbox).collect();
             }
-            Rows::Replica(keys) => stores.replicas = initial.replicas.clone().into_iter().chain(keys).collect(),
+            Rows::Replica(keys, owner) => {
+                stores.replicas = initial.replicas.clone().into_iter().chain(keys).collect();
+                stores.owner = owner;
+            }
             Rows::Coordinator(orders, timers) => {
                 let remarked = orders.iter().filter(|(_, (_, remarks))| *remarks != Remarks::default());
                 stores.remarks = remarked.map(|(id, (_, remarks))| (id.clone(), remarks.clone())).collect();

@@ -54,6 +54,10 @@ impl Servers {
     /// The configuration of the model's services, with a namespace and databases that nothing else uses.
     pub(crate) fn deploy(&self, bounds: &Bounds, viewer: &Viewer) -> Result<Config, Failure> {
         let services = match bounds {
+            Bounds::Replication(bounds) if bounds.replicas > 1 => return Err("replay runs one replica".into()),
+            Bounds::Replication(bounds) if bounds.replace || bounds.released || bounds.follows => {
+                return Err("replay cannot run a scenario with `replace`, `released` or `follows`".into());
+            }
             Bounds::Replication(bounds) => {
                 // No model has more events than a configuration's highest limit.
                 let max_pending = bounds.max_pending.unwrap_or(u32::MAX).min(1_000_000);

@@ -6,21 +6,22 @@
 use std::collections::BTreeMap;
 
 use inlockstep_model::moves::{Packet, StreamEntry};
-use inlockstep_protocol::Key;
-use inlockstep_protocol::replication::Event;
-use inlockstep_protocol::replication::repair::{Ask, Survey};
+use inlockstep_protocol::replication::chained::Event;
+use inlockstep_protocol::replication::pages::Question;
+use inlockstep_protocol::replication::repair::Ask;
+use inlockstep_protocol::{DatabaseId, Key};
 use inlockstep_runtime::harness::{Broker, Failure, Fetched, Harness, Input};
 
 use crate::servers::{orders, tickets};
 
 pub(crate) struct Stream {
-    broker: Broker,
+    pub(crate) broker: Broker,
     last_sequence: u64,
     /// What the stream should hold, by sequence number.
     entries: BTreeMap<u64, Entry>,
     /// The latest delivery of each entry. Its position here is its tag.
     deliveries: Vec<(StreamEntry, Fetched)>,
-    surveys: BTreeMap<Key, Survey>,
+    questions: BTreeMap<Key, Question>,
     is_subscribed: bool,
     /// Whether a trace has had the stream lose an entry, after which the server's counts are not to be trusted.
     has_lost: bool,
@@ -46,7 +47,7 @@ impl Stream {
             last_sequence: 0,
             entries: BTreeMap::new(),
             deliveries: Vec::new(),
-            surveys: BTreeMap::new(),
+            questions: BTreeMap::new(),
             is_subscribed: false,
             has_lost: false,
         })
@@ -66,11 +67,21 @@ impl Stream {
     }
 
     pub(crate) fn publish(&mut self, harness: &Harness, event: &Event, marked: bool) -> Result<(), Failure> {
-        self.broker.publish(harness, &event.key, event.record.version, marked)?;
+        if event.database.as_ref() == Some(self.broker.database()) {
+            self.broker.publish(harness, &event.key, event.record.version, marked)?;
+        } else {
+            self.broker.inject(harness, event)?;
+        }
         let copy = self.entries.values().filter(|entry| entry.event == *event).count() as u8;
         self.last_sequence += 1;
         self.entries.insert(self.last_sequence, Entry { event: event.clone(), copy, progress: Progress::Waiting });
         Ok(())
+    }
+
+    /// The stream is purged for this database: by its recovery, or `on_word` of the replica.
+    pub(crate) fn purge(&mut self, harness: &Harness, database: &DatabaseId, on_word: bool) -> Result<(), Failure> {
+        self.entries.clear();
+        if on_word { self.broker.take_over(harness, database) } else { self.broker.reset(harness, database) }
     }
 
     /// Returns what the real consumer delivers, which should be `wanted`.
@@ -132,7 +143,7 @@ impl Stream {
     pub(crate) fn forget_acknowledgements(&mut self, harness: &Harness) -> Result<(), Failure> {
         self.entries.values_mut().for_each(|entry| entry.progress = Progress::Waiting);
         self.broker.unsubscribe(harness)?;
-        self.broker.subscribe(harness)
+        if self.is_subscribed { self.broker.subscribe(harness) } else { Ok(()) }
     }
 
     /// A lost tail takes its pending deliveries with it, which deleting entries alone would not.
@@ -149,22 +160,22 @@ impl Stream {
 
     /// What the replica asks about a key, if anything.
     pub(crate) fn ask(&mut self, harness: &Harness, key: &Key) -> Result<Option<Packet>, Failure> {
-        let Some(survey) = self.broker.survey(harness, key)?.filter(|survey| !survey.blocked.contains(key)) else {
-            return Ok(None);
-        };
-        let have = survey.asks.iter().find(|ask| ask.key == *key).and_then(|ask| ask.have);
-        self.surveys.insert(key.clone(), survey);
-        Ok(Some(Packet::Ask(Ask { key: key.clone(), have })))
+        let Some(question) = self.broker.question(harness, key)? else { return Ok(None) };
+        let survey = question.survey.as_ref().ok_or("the question is about no keys")?;
+        let ask =
+            Ask { key: key.clone(), have: survey.asks.iter().find(|ask| ask.key == *key).and_then(|ask| ask.have) };
+        let packet = (!survey.blocked.contains(key)).then_some(Packet::Ask(ask));
+        self.questions.insert(key.clone(), question);
+        Ok(packet)
     }
 
     /// The owner's answer about a key. The rest of that key's bucket has questions of its own in the model.
     pub(crate) fn answer(&self, harness: &Harness, key: &Key) -> Result<Vec<Packet>, Failure> {
-        let findings =
-            self.broker.findings(harness, self.surveys.get(key).ok_or("the replica has not asked")?.clone())?;
-        if let Some((key, how)) = findings.diverged.first() {
+        let answer = self.broker.answer(harness, self.questions.get(key).ok_or("the replica has not asked")?)?;
+        if let Some((key, how)) = answer.diverged.first() {
             return Err(format!("the owner says that the replica of {key} has diverged: {how}").into());
         }
-        Ok(findings.events.into_iter().filter(|event| event.key == *key).map(Packet::Repair).collect())
+        Ok(answer.events.into_iter().filter(|event| event.key == *key).map(Packet::Repair).collect())
     }
 
     /// The real consumer must owe exactly what the model's does.

@@ -3,20 +3,20 @@
 use std::time::Duration;
 
 use async_nats::{Request, RequestErrorKind};
-use inlockstep_protocol::{DatabaseId, Name, wire};
+use inlockstep_protocol::{DatabaseId, Name, Time, identity, wire};
 
 use crate::config::StoreAddress;
-use crate::node::wiring::{Roles, TABLES};
+use crate::node::wiring::{Roles, TABLES, time_in_use};
+use crate::peers::{self, PeerId, Peers};
 use crate::recovery::Recovery;
 pub use crate::recovery::{Left, Report};
+use crate::replication::recover as replication;
 use crate::reservation::recover::{coordinator, participant};
 use crate::store::{self, Access, Connection, Result, Store, StoreError};
 use crate::transport::nats::{Bus, Connections};
 use crate::{Config, Fatal};
 
 const ANSWER_WAIT: Duration = Duration::from_secs(2);
-const OWNER_ADVICE: &str =
-    "Read the lost versions with `lockstep records history --replica`, and write them again before any other write.";
 
 /// What has happened to a service's database.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,19 +31,18 @@ pub enum Task {
 /// Recovers a service. This blocks, and must not be called from async code. It fails while any service runs.
 pub fn recover(config: &Config, service: &str, task: Task, dry_run: bool) -> Result<Report, Fatal> {
     let service = &config.select(&[service])?.remove(0);
-    let settings = &config.services[service];
-    if !settings.owns.is_empty() && settings.coordinates.is_empty() && !settings.participant {
-        return Err(Fatal::of(service, format_args!("it is an owner, which recovery cannot mend. {OWNER_ADVICE}")));
-    }
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();
-    runtime.map_err(Fatal::new)?.block_on(ensure_stopped(config))?;
+    let runtime = runtime.map_err(Fatal::new)?;
+    let bus = runtime.block_on(ensure_stopped(config))?;
     let address = config.store_address(service)?;
     let run = || {
         let mut recovery = open(config, service, &address, task, dry_run)?;
+        runtime.block_on(replication::purge_streams(config, &bus, &mut recovery.report))?;
         match task {
             Task::Restored => take_back(&mut recovery)?,
             Task::Replace => replace(&mut recovery)?,
         }
+        appoint(&mut recovery, &address)?;
         Ok(recovery.report)
     };
     run().map_err(|error: StoreError| Fatal::of(service, error))
@@ -58,14 +57,12 @@ pub(crate) fn take_back(recovery: &mut Recovery<'_>) -> Result<()> {
     if settings.participant {
         participant::restored(recovery, &roles.participant)?;
     }
-    for collection in &settings.owns {
-        recovery.report.leave("owned", collection, format_args!("Recovery cannot mend it. {OWNER_ADVICE}"));
-    }
     for follow in &settings.follows {
         let advice = format_args!("Delete this service's consumers on the stream {}, to read it again.", follow.stream);
         recovery.report.leave("followed", &follow.collection, advice);
     }
-    Ok(())
+    replication::restored_owner(recovery)?;
+    replication::restored_replica(recovery)
 }
 
 fn replace(recovery: &mut Recovery<'_>) -> Result<()> {
@@ -76,11 +73,23 @@ fn replace(recovery: &mut Recovery<'_>) -> Result<()> {
     if settings.participant {
         participant::replaced(recovery)?;
     }
+    replication::replaced_owner(recovery)
+}
+
+/// Records that this is the service's database, unless nothing has happened to it since that was last done. It then
+/// outranks the instances on any other, and the cursors of its feed from before are void.
+fn appoint(Recovery { service, store, report, .. }: &mut Recovery<'_>, address: &StoreAddress) -> Result<()> {
+    let last_work = time_in_use(store)?.map_or(Time::default(), |(_, last)| last);
+    let is_appointed = peers::appointed(store)? >= Some(last_work) && report.changes.is_empty();
+    if !is_appointed && !report.dry_run {
+        let appointment = identity::Input::Replace(report.database.clone());
+        Peers::default().store(&Store::open(address.clone(), service)?, &PeerId::Own, &appointment)?;
+    }
     Ok(())
 }
 
 /// Every running instance listens on its service's identity subject, and NATS says at once where nobody does.
-async fn ensure_stopped(config: &Config) -> Result<(), Fatal> {
+async fn ensure_stopped(config: &Config) -> Result<Bus, Fatal> {
     let bus = Bus::connect(config, Connections::One).await?;
     if !bus.is_connected() {
         return Err(Fatal::new("NATS is down, and recovery needs it to see that every service is stopped"));
@@ -97,7 +106,7 @@ async fn ensure_stopped(config: &Config) -> Result<(), Fatal> {
         };
         return Err(Fatal::of(&service, format_args!("{cause}; stop every service before recovery")));
     }
-    Ok(())
+    Ok(bus)
 }
 
 /// Opens the service's database, or a copy for a dry run. An empty one gets the id that its peers remember.
@@ -108,7 +117,6 @@ fn open<'a>(
     task: Task,
     dry_run: bool,
 ) -> Result<Recovery<'a>> {
-    let remembered = if task == Task::Restored { remembered(config, service)? } else { None };
     let (mut store, found) = if dry_run {
         copy_of(address, service)?
     } else {
@@ -116,9 +124,11 @@ fn open<'a>(
         let database = Store::open(address.clone(), service)?.database().clone();
         (Connection::open(address, Access::Write)?, database)
     };
+    let has_work = has_work_of_its_own(&mut store)?;
+    let remembered = if task == Task::Restored { remembered(config, service, !has_work)? } else { None };
     let mut report = Report::new(service.clone(), found.clone(), dry_run);
     if let Some(remembered) = remembered.filter(|remembered| *remembered != found) {
-        if has_work_of_its_own(&mut store)? {
+        if has_work {
             return Err(StoreError::Refused(format!(
                 "its peers know it as database {remembered}, and this is no backup of that one: it has the id {found}, \
                  and work of its own. Restore a backup or an empty database, or make the peers take it with --replace"
@@ -134,7 +144,7 @@ fn open<'a>(
 }
 
 /// The id that the other services have dealt with for this one.
-fn remembered(config: &Config, service: &Name) -> Result<Option<DatabaseId>> {
+fn remembered(config: &Config, service: &Name, is_empty: bool) -> Result<Option<DatabaseId>> {
     let settings = &config.services[service];
     let mut ids = Vec::new();
     if !settings.coordinates.is_empty() {
@@ -143,6 +153,7 @@ fn remembered(config: &Config, service: &Name) -> Result<Option<DatabaseId>> {
     if settings.participant {
         ids.extend(participant::remembered(config, service)?);
     }
+    ids.extend(replication::remembered(config, service, is_empty && ids.is_empty())?);
     ids.dedup();
     match &ids[..] {
         [first, second, ..] => Err(StoreError::Refused(format!(

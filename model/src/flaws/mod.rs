@@ -3,15 +3,14 @@
 mod replication;
 mod reservation;
 
-use inlockstep_protocol::Property;
-
 use crate::Variant;
 
 pub(crate) struct Flaw {
     pub name: &'static str,
     /// The one rule that differs.
     rule: &'static str,
-    pub breaks: Property,
+    /// The name of the property.
+    pub breaks: &'static str,
     change: fn(Variant) -> Variant,
 }
 

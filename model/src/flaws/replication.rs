@@ -1,19 +1,22 @@
 //! Mistakes in replication. `specs/flaws.md` has the cure for each.
 
 use inlockstep_protocol::Property::{Converges, InOrderOnce, NeverLeads, OnlyMissed};
+use inlockstep_protocol::identity;
 use inlockstep_protocol::replication::Start;
 use inlockstep_protocol::replication::replica::{self, Input};
 use inlockstep_protocol::turn::{Machine, Step};
 
 use super::Flaw;
 use crate::Stage::{Acknowledge, Commit, Send};
+use crate::replication::{ONE_HISTORY, ONE_STAYS};
+use crate::variant::Lapse;
 use crate::{Outcome, Stage};
 
 pub(super) const FLAWS: &[Flaw] = &[
     Flaw {
         name: "no-version-check",
         rule: "the replica applies whatever arrives",
-        breaks: InOrderOnce,
+        breaks: InOrderOnce.name(),
         change: |variant| {
             variant.replica(|sound, state, input| match *input {
                 Input::Event(event) => {
@@ -27,13 +30,13 @@ pub(super) const FLAWS: &[Flaw] = &[
     Flaw {
         name: "blind-write",
         rule: "a commit does not compare the row that was loaded",
-        breaks: InOrderOnce,
+        breaks: InOrderOnce.name(),
         change: |variant| variant.blind_commit(),
     },
     Flaw {
         name: "publish-before-commit",
         rule: "the event leaves before the record is stored",
-        breaks: NeverLeads,
+        breaks: NeverLeads.name(),
         change: |variant| {
             variant.stages(|outcome| match outcome {
                 Outcome::Owner(_) => [Send, Commit, Acknowledge],
@@ -44,7 +47,7 @@ pub(super) const FLAWS: &[Flaw] = &[
     Flaw {
         name: "no-outbox",
         rule: "the owner stores the record, and then publishes from memory",
-        breaks: Converges,
+        breaks: Converges.name(),
         change: |variant| {
             variant.owner(|sound, state, write| {
                 let step = sound.step(state, write);
@@ -56,7 +59,7 @@ pub(super) const FLAWS: &[Flaw] = &[
     Flaw {
         name: "ack-before-commit",
         rule: "the replica acknowledges on receipt",
-        breaks: Converges,
+        breaks: Converges.name(),
         change: |variant| {
             let variant = variant.replica(|sound, state, input| Step { ack: true, ..sound.step(state, input) });
             variant.stages(|_| [Acknowledge, Commit, Send])
@@ -65,7 +68,7 @@ pub(super) const FLAWS: &[Flaw] = &[
     Flaw {
         name: "duplicate-never-acked",
         rule: "an old version is never acknowledged",
-        breaks: Converges,
+        breaks: Converges.name(),
         change: |variant| {
             variant.replica(|sound, state, input| {
                 let is_old = matches!(input, Input::Event(event) if Some(event.version) <= state.version());
@@ -77,25 +80,63 @@ pub(super) const FLAWS: &[Flaw] = &[
     Flaw {
         name: "deliver-new",
         rule: "a new subscription starts at the end of the stream",
-        breaks: Converges,
+        breaks: Converges.name(),
         change: |variant| variant.subscription(|subscription| subscription.start = Start::New),
     },
     Flaw {
         name: "max-deliver",
         rule: "the broker gives up after two deliveries",
-        breaks: Converges,
+        breaks: Converges.name(),
         change: |variant| variant.subscription(|subscription| subscription.max_deliver = Some(2)),
     },
     Flaw {
         name: "not-durable",
         rule: "the subscription dies with its last instance",
-        breaks: OnlyMissed,
+        breaks: OnlyMissed.name(),
         change: |variant| variant.subscription(|subscription| subscription.durable = false),
     },
     Flaw {
         name: "no-queue-group",
         rule: "each instance has a subscription of its own",
-        breaks: OnlyMissed,
+        breaks: OnlyMissed.name(),
         change: |variant| variant.subscription(|subscription| subscription.shared = false),
+    },
+    Flaw {
+        name: "any-database",
+        rule: "a replica takes the versions of any database, and an owner purges any stream that is not its own",
+        breaks: ONE_HISTORY.name,
+        change: |variant| {
+            let variant = variant.identity(|_, _, _| Step::unchanged(identity::Outcome::Accepted));
+            variant.lapse(Lapse::ReleasedRules)
+        },
+    },
+    Flaw {
+        name: "pins-the-stream",
+        rule: "a replica keeps for good the first database that it reads of in the stream",
+        breaks: Converges.name(),
+        change: |variant| {
+            variant.identity(|sound, peer, input| match input {
+                identity::Input::Streamed(database) => sound.step(peer, &identity::Input::Direct(database.clone())),
+                _ => sound.step(peer, input),
+            })
+        },
+    },
+    Flaw {
+        name: "first-start-stays",
+        rule: "of two instances on different databases, the one that came later stops",
+        breaks: ONE_STAYS.name,
+        change: |variant| variant.lapse(Lapse::LaterStartYields),
+    },
+    Flaw {
+        name: "no-chain",
+        rule: "an event does not say on which history it was written",
+        breaks: ONE_HISTORY.name,
+        change: |variant| variant.lapse(Lapse::NoChain),
+    },
+    Flaw {
+        name: "recovery-keeps-stream",
+        rule: "an owner's recovery leaves the events from before the restore in the stream",
+        breaks: NeverLeads.name(),
+        change: |variant| variant.lapse(Lapse::RecoversWithoutPurge),
     },
 ];

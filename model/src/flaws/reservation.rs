@@ -20,7 +20,7 @@ pub(super) const FLAWS: &[Flaw] = &[
     Flaw {
         name: "timer-releases",
         rule: "a hold's timer frees it without asking",
-        breaks: Atomic,
+        breaks: Atomic.name(),
         change: |variant| {
             variant.participant(|sound, state, input| match &input.signal {
                 Signal::Timer(order) => {
@@ -33,7 +33,7 @@ pub(super) const FLAWS: &[Flaw] = &[
     Flaw {
         name: "decision-not-stored",
         rule: "the decision is sent before it is stored",
-        breaks: Atomic,
+        breaks: Atomic.name(),
         change: |variant| {
             use coordinator::Outcome::{Cancelled, Confirmed, Expired, SoldOut};
             variant.stages(|outcome| match outcome {
@@ -45,25 +45,25 @@ pub(super) const FLAWS: &[Flaw] = &[
     Flaw {
         name: "anonymous-holds",
         rule: "a hold names no order, so every commit, even a repeat, takes any held unit",
-        breaks: Exclusive,
+        breaks: Exclusive.name(),
         change: |variant| variant.participant(anonymous_holds),
     },
     Flaw {
         name: "retry-takes-another",
         rule: "a repeated reserve holds again",
-        breaks: Exclusive,
+        breaks: Exclusive.name(),
         change: |variant| variant.participant(retry_takes_another),
     },
     Flaw {
         name: "no-abort",
         rule: "a failed order tells nobody",
-        breaks: Settles,
+        breaks: Settles.name(),
         change: |variant| variant.coordinator(no_abort),
     },
     Flaw {
         name: "no-tombstone",
         rule: "an abort that comes before its reserve is forgotten",
-        breaks: Settles,
+        breaks: Settles.name(),
         change: |variant| {
             variant.participant(|sound, state, input| {
                 let is_early_abort = state.hold.is_none()
@@ -76,19 +76,19 @@ pub(super) const FLAWS: &[Flaw] = &[
     Flaw {
         name: "reserve-at-once",
         rule: "all participants are asked together",
-        breaks: SellsOut,
+        breaks: SellsOut.name(),
         change: |variant| variant.coordinator(reserve_at_once),
     },
     Flaw {
         name: "blind-write",
         rule: "a commit does not compare the row that was loaded",
-        breaks: DecidedOnce,
+        breaks: DecidedOnce.name(),
         change: |variant| variant.blind_commit(),
     },
     Flaw {
         name: "lease",
         rule: "a hold's timer frees it once the order's deadline has passed",
-        breaks: Atomic,
+        breaks: Atomic.name(),
         change: |variant| {
             variant.participant(|sound, state, input| match &input.signal {
                 Signal::Timer(order) if input.now >= LATE => {
@@ -101,25 +101,25 @@ pub(super) const FLAWS: &[Flaw] = &[
     Flaw {
         name: "presume-abort",
         rule: "an order whose decision the coordinator does not know is taken as aborted",
-        breaks: Atomic,
+        breaks: Atomic.name(),
         change: |variant| variant.order_book(presume_abort),
     },
     Flaw {
         name: "any-yes",
         rule: "a yes counts whatever its units",
-        breaks: Atomic,
+        breaks: Atomic.name(),
         change: |variant| variant.coordinator(|sound, state, input| sound.step_under(Edition::First, state, input)),
     },
     Flaw {
         name: "any-reserve",
         rule: "every reserve for a held order's id gets the same yes",
-        breaks: Atomic,
+        breaks: Atomic.name(),
         change: |variant| variant.participant(|sound, state, input| sound.step_under(Edition::First, state, input)),
     },
     Flaw {
         name: "any-database",
         rule: "a message counts whichever database it is from or for",
-        breaks: SellsOut,
+        breaks: SellsOut.name(),
         change: any_database,
     },
 ];

@@ -4,17 +4,11 @@ use inlockstep_protocol::replication::properties::only_missed;
 use inlockstep_protocol::replication::{Start, Subscription, Version};
 use smallvec::SmallVec;
 
-use super::{Event, Message, REPLICA, Replication, Stamp};
-use crate::bounds::MAX_INSTANCES;
+use super::data::{EntryId, Message, Stamp, Writer};
+use super::{Event, FIRST_REPLICA, Replication};
+use crate::bounds::{MAX_INSTANCES, MAX_REPLICAS};
 use crate::system::machines::Party;
 use crate::system::{Action, State, System, Transition};
-
-/// An event that is published again is a new entry, with the next `copy`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct EntryId {
-    pub(super) stamp: Stamp,
-    pub(super) copy: u8,
-}
 
 /// How far one consumer has come with an entry.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -29,8 +23,8 @@ pub(super) enum Progress {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Entry {
     pub id: EntryId,
-    /// Whether an acknowledgement from the service has ever arrived. Only `only-missed` looks at this.
-    pub acknowledged: bool,
+    /// A bit for each replica from which an acknowledgement has ever arrived. Only `only-missed` looks at this.
+    pub acknowledged: u8,
     pub progress: [Progress; MAX_INSTANCES as usize],
 }
 
@@ -40,6 +34,8 @@ pub(super) struct Broker {
     /// A bit for each consumer that exists.
     consumers: u8,
     has_lost: bool,
+    /// The database that the stream's description names.
+    pub keeper: Writer,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,18 +46,34 @@ pub(crate) enum Loss {
 }
 
 impl Replication {
-    pub(super) fn consumers(&self) -> u8 {
+    fn consumers_each(&self) -> u8 {
         if self.subscription.shared { 1 } else { self.bounds.instances }
     }
 
-    /// The owner is process 0, and has none.
+    pub(super) fn consumers(&self) -> u8 {
+        self.bounds.replicas * self.consumers_each()
+    }
+
+    /// An owner's process has none.
     pub(super) fn consumer_of(&self, process: usize) -> Option<u8> {
-        process.checked_sub(1).map(|instance| if self.subscription.shared { 0 } else { instance as u8 })
+        let instance = (process as u8).checked_sub(self.bounds.owner_instances)?;
+        let consumer = if self.subscription.shared { instance / self.bounds.instances } else { instance };
+        (consumer < self.consumers()).then_some(consumer)
+    }
+
+    /// The service that reads from a consumer.
+    pub(super) fn replica_of(&self, consumer: u8) -> u8 {
+        FIRST_REPLICA + consumer / self.consumers_each()
     }
 
     pub(super) fn readers(&self, consumer: u8) -> Party {
-        if self.subscription.shared { Party::Service(REPLICA) } else { Party::Instance(REPLICA, consumer.into()) }
+        let (service, instance) = (self.replica_of(consumer).into(), consumer % self.consumers_each());
+        if self.subscription.shared { Party::Service(service) } else { Party::Instance(service, instance.into()) }
     }
+}
+
+fn bit(replica: u8) -> u8 {
+    1 << (replica - FIRST_REPLICA)
 }
 
 impl Broker {
@@ -87,7 +99,7 @@ impl Broker {
     pub fn append(&mut self, stamp: Stamp) {
         let copies = self.entries.iter().filter(|entry| entry.id.stamp == stamp).map(|entry| entry.id.copy + 1);
         let id = EntryId { stamp, copy: copies.max().unwrap_or(0) };
-        self.entries.push(Entry { id, acknowledged: false, progress: [Progress::Waiting; _] });
+        self.entries.push(Entry { id, acknowledged: 0, progress: [Progress::Waiting; _] });
     }
 
     pub fn subscribe(&mut self, consumer: u8, subscription: &Subscription) {
@@ -102,12 +114,24 @@ impl Broker {
         self.set_all(consumer, Progress::Waiting);
     }
 
-    pub fn acknowledge(&mut self, id: EntryId, consumer: u8) {
+    pub fn acknowledge(&mut self, id: EntryId, consumer: u8, replica: u8) {
         if self.is_pending(id, consumer) {
             let entry = self.entry(id);
-            entry.acknowledged = true;
+            entry.acknowledged |= bit(replica);
             entry.progress[usize::from(consumer)] = Progress::Done;
         }
+    }
+
+    /// A consumer that served another database starts again.
+    pub fn resubscribe(&mut self, consumer: u8, replica: u8) {
+        self.set_all(consumer, Progress::Waiting);
+        self.entries.iter_mut().for_each(|entry| entry.acknowledged &= !bit(replica));
+    }
+
+    /// Empties the stream, which is this database's from now on.
+    pub fn purge(&mut self, keeper: Writer) {
+        self.entries.clear();
+        self.keeper = keeper.database();
     }
 
     pub fn give_up(&mut self, id: EntryId, consumer: u8) {
@@ -123,13 +147,13 @@ impl Broker {
         }
     }
 
-    pub fn pack(&self, consumers: u8, put: &mut impl FnMut(u32)) {
-        let Self { entries, consumers: subscribed, has_lost } = self;
-        put(u32::from(*subscribed) << 1 | u32::from(*has_lost));
+    pub fn pack(&self, consumers: u8, with_history: bool, put: &mut impl FnMut(u32)) {
+        let Self { entries, consumers: subscribed, has_lost, keeper } = self;
+        put((*keeper as u32) << 9 | u32::from(*subscribed) << 1 | u32::from(*has_lost));
         put(entries.len() as u32);
         for &Entry { id: EntryId { stamp, copy }, acknowledged, progress } in entries {
-            stamp.pack(put);
-            put(u32::from(copy) << 1 | u32::from(acknowledged));
+            stamp.pack(with_history, put);
+            put(u32::from(copy) << MAX_REPLICAS | u32::from(acknowledged));
             progress[..consumers.into()].iter().for_each(|progress| match progress {
                 Progress::Waiting => put(0),
                 Progress::Done => put(1),
@@ -144,13 +168,6 @@ impl Broker {
 
     fn set_all(&mut self, consumer: u8, progress: Progress) {
         self.entries.iter_mut().for_each(|entry| entry.progress[usize::from(consumer)] = progress);
-    }
-}
-
-impl Stamp {
-    pub(super) fn pack(self, put: &mut impl FnMut(u32)) {
-        let Self { key, version, content } = self;
-        [key, version, content].into_iter().for_each(|byte| put(byte.into()));
     }
 }
 
@@ -184,7 +201,7 @@ pub(super) fn events(system: &System<Replication>, state: &State<Replication>, o
     }
     if world.bounds.broker_loss && !broker.has_lost {
         (1..=broker.entries.len() as u16).for_each(|entries| offer(Event::BrokerLoss(Loss::Tail(entries))));
-        if broker.entries.iter().any(|entry| entry.acknowledged) {
+        if broker.entries.iter().any(|entry| entry.acknowledged != 0) {
             offer(Event::BrokerLoss(Loss::Acknowledgements));
         }
     }
@@ -194,7 +211,8 @@ pub(super) fn deliver(transition: &mut Transition<Replication>, id: EntryId, con
     let (system, broker) = (transition.system, &mut transition.state.environment.broker);
     let (world, has_lost) = (&system.world, broker.has_lost);
     let entry = broker.entry(id);
-    let (acknowledged, progress) = (entry.acknowledged, &mut entry.progress[usize::from(consumer)]);
+    let acknowledged = entry.acknowledged & bit(world.replica_of(consumer)) != 0;
+    let progress = &mut entry.progress[usize::from(consumer)];
     let before = if let Progress::Pending(deliveries) = *progress { deliveries } else { 0 };
     *progress = Progress::Pending(before.saturating_add(world.subscription.max_deliver.is_some().into()));
 
@@ -219,7 +237,9 @@ pub(super) fn is_flawed(world: &Replication, before: &Broker, action: Action<Eve
         }
         _ => (0..world.consumers()).any(|consumer| match (before.has(consumer), after.has(consumer)) {
             (true, false) => true,
-            (false, true) => (start == Start::New && !before.entries.is_empty()) || (!shared && world.consumers() > 1),
+            (false, true) => {
+                (start == Start::New && !before.entries.is_empty()) || (!shared && world.bounds.instances > 1)
+            }
             (_, _) => false,
         }),
     }

@@ -1,36 +1,65 @@
 //! Applies the protocol's properties to the model's states and steps, and lists the witnesses.
 
 use inlockstep_protocol::replication::replica::Outcome::{Applied, DeadLetter, Deferred, Duplicate, Parked};
-use inlockstep_protocol::replication::{Fingerprint, Gap, Record, Version, owner, properties};
-use inlockstep_protocol::{Property, Violation};
+use inlockstep_protocol::replication::{Gap, Version, chained, owner, properties};
+use inlockstep_protocol::{Property, Violation, identity};
 
-use super::{Message, Replication, Row};
+use super::data::{Message, Row, Writer};
+use super::{Replication, repair, rivals};
 use crate::bounds::ReplicationBounds;
 use crate::system::machines::{Breach, WitnessSpec};
 use crate::system::{RowId, State, System, Transition, TurnPlan};
 use crate::variant::Outcome;
 use crate::{Claim, Kind};
 
+pub(crate) const ONE_HISTORY: Claim =
+    Claim::safety("one-history", "a replica applies a version only on top of the one that it was written on");
+pub(crate) const KEEPS_STREAM: Claim =
+    Claim::safety("keeps-stream", "an owner purges another database's stream only if a replica deals with its own");
+pub(crate) const ONE_STAYS: Claim = Claim::safety(
+    "one-stays",
+    "of two instances on different databases one stops, and not the one that the replicas deal with",
+);
+const WHOLE_ROUND: Claim =
+    Claim::safety("whole-round", "one undisturbed round of repair brings every version, in pages that fit");
+
 /// The safety properties, and last the liveness property.
 pub(crate) fn claims(bounds: &ReplicationBounds) -> Vec<Claim> {
     let safety = [Property::NeverLeads, Property::InOrderOnce, Property::Faithful, Property::OnlyMissed];
     let safety = safety.into_iter().map(|property| Claim::of(property, Kind::Safety));
-    let strays = bounds.strays.then_some(Claim::IGNORES_STRAYS);
-    safety.chain(strays).chain([Claim::of(Property::Converges, Kind::Liveness)]).collect()
+    let optional = [
+        (bounds.has_forks(), ONE_HISTORY),
+        (bounds.has_forks(), KEEPS_STREAM),
+        (bounds.second_database, ONE_STAYS),
+        (bounds.pages, WHOLE_ROUND),
+        (bounds.strays, Claim::IGNORES_STRAYS),
+    ];
+    let optional = optional.into_iter().filter_map(|(has_room, claim)| has_room.then_some(claim));
+    safety.chain(optional).chain([Claim::of(Property::Converges, Kind::Liveness)]).collect()
 }
 
 /// The witnesses that these bounds leave room for.
 pub(crate) fn witnesses(bounds: &ReplicationBounds) -> Vec<WitnessSpec<Replication>> {
     let replica = |name, meaning, outcome| WitnessSpec::outcome(name, meaning, Outcome::Replica(outcome));
     let last = Some(Version(bounds.versions.into()));
-    let is_last =
-        move |_: &Message, outcome, row: &Row| outcome == Outcome::Replica(Applied) && row.replica().version() == last;
+    let is_last = move |_: &Message, outcome, row: &Row| {
+        outcome == Outcome::Replica(Applied) && row.replicated().state.key.version() == last
+    };
     let is_repair = |message: &Message, outcome, _: &Row| {
-        matches!(message, Message::Repair(_)) && outcome == Outcome::Replica(Applied)
+        matches!(message, Message::Repair(..)) && outcome == Outcome::Replica(Applied)
+    };
+    let is_misfit = |is_before_first: bool| {
+        move |message: &Message, outcome, _: &Row| {
+            matches!(message, Message::Misfit(stamp, _) if (stamp.version == 0) == is_before_first)
+                && outcome == Outcome::Replica(DeadLetter)
+        }
     };
     let is_early = bounds.versions > 1 + u8::from(bounds.poison);
     let is_blocked = bounds.poison && !bounds.repair;
     let deleted = Outcome::Owner(owner::Outcome::Deleted);
+    let has_two_databases = bounds.second_database || bounds.old_stream;
+    let foreign = Outcome::Refused(chained::replica::Outcome::Foreign);
+    let replaced = Outcome::Identity(identity::Outcome::Replaced);
     let all = [
         (!is_blocked, WitnessSpec::turn("applied", "the replica applies the last version", is_last)),
         (true, replica("duplicate", "an event arrives a second time", Duplicate)),
@@ -42,22 +71,49 @@ pub(crate) fn witnesses(bounds: &ReplicationBounds) -> Vec<WitnessSpec<Replicati
         (bounds.repair, WitnessSpec::turn("repair", "repair brings a version that is then applied", is_repair)),
         (bounds.deletes && bounds.versions > 1, WitnessSpec::outcome("delete", "a record is deleted", deleted)),
         (bounds.poison, replica("dead-letter", "an event is stored as a dead letter", DeadLetter)),
-        (bounds.instances > 1, WitnessSpec::conflict()),
+        (
+            bounds.follows && (!is_blocked || bounds.versions > 1),
+            WitnessSpec::turn("contradiction", "a version with other content is a dead letter", is_misfit(false)),
+        ),
+        (bounds.follows, WitnessSpec::turn("too-low", "a version before the first is a dead letter", is_misfit(true))),
+        (has_two_databases, WitnessSpec::outcome("foreign", "another database's event is refused", foreign)),
+        (
+            has_two_databases && bounds.repair,
+            WitnessSpec::outcome("restart", "a provisional copy is given up for a running owner's", replaced),
+        ),
+        (bounds.instances > 1 || bounds.owner_instances > 1, WitnessSpec::conflict()),
         (bounds.crashes > 0, WitnessSpec::crash()),
     ];
     all.into_iter().filter_map(|(has_room, witness)| has_room.then_some(witness)).collect()
 }
 
-pub(super) fn wrote(log: &[Record], version: Version) -> Option<Fingerprint> {
-    log.iter().find(|record| record.version == version).map(|record| record.content.fingerprint())
-}
-
 pub(super) fn state(system: &System<Replication>, state: &State<Replication>, breaches: &mut Vec<Breach>) {
-    for (index, key) in (0..).zip(&system.world.keys) {
-        let (log, replica) = Replication::rows(system, state, index);
-        let leads = properties::never_leads(key, replica.version(), log.last().map(|record| record.version));
-        let differs = replica.latest.map(|head| properties::faithful(key, head, wrote(log, head.version)));
-        breaches.extend([leads].into_iter().chain(differs).filter_map(Result::err).map(Breach::from));
+    let world = &system.world;
+    for replica in world.replicas() {
+        for (index, key) in (0..).zip(&world.keys) {
+            let copy = system.replicated(state, replica, index);
+            // A provisional copy of a database that is gone has no owner to be compared with.
+            let writer = copy.writer().unwrap_or_default();
+            let (Some(head), true) = (copy.state.key.latest, writer != Writer::Wiped) else { continue };
+            let log = &system.owned(state, world.service_of(writer), index).log;
+            let latest = log.last().map(|stamp| Version(stamp.version.into()));
+            let wrote = log.iter().find(|stamp| u64::from(stamp.version) == head.version.0);
+            let results = [
+                properties::never_leads(key, Some(head.version), latest),
+                properties::faithful(key, head, wrote.map(|&stamp| world.link(stamp).head.fingerprint)),
+            ];
+            breaches.extend(results.into_iter().filter_map(Result::err).map(Breach::from));
+        }
+    }
+    if world.bounds.second_database {
+        let standing = rivals::standing(system, state);
+        let fault = *world.meetings.get(&standing, || world.meeting_fault(standing));
+        breaches.extend(fault.map(|fact| Breach { property: ONE_STAYS.name, fact: fact.into() }));
+    }
+    if world.bounds.pages {
+        let fault = || world.replicas().find_map(|replica| repair::round_fault(system, state, replica));
+        let fault = world.rounds.get(&state.rows.to_vec(), fault).clone();
+        breaches.extend(fault.map(|fact| Breach { property: WHOLE_ROUND.name, fact }));
     }
 }
 
@@ -69,17 +125,41 @@ pub(super) fn step(transition: &mut Transition<Replication>, turn: &TurnPlan<Rep
         transition.check(Err(Breach { property: Claim::IGNORES_STRAYS.name, fact }));
     }
     let (Row::Replica(previous), Row::Replica(stored)) = (system.row(previous), system.row(turn.after)) else { return };
+    if previous.owner.pinned().is_some() && stored.owner != previous.owner {
+        let fact = "the replica changes to another database, and no operator has said so".into();
+        transition.check(Err(Breach { property: ONE_HISTORY.name, fact }));
+    }
     // A version that is stored counts as applied, whether or not the step announces it.
-    let announced = turn.note.applied.last().copied().or(previous.latest);
-    let mut before = previous.version();
-    for head in turn.note.applied.iter().copied().chain(stored.latest.filter(|&head| Some(head) != announced)) {
+    let announced = turn.note.applied.last().copied().or(previous.state.key.latest);
+    let unannounced = stored.state.key.latest.filter(|&head| Some(head) != announced);
+    let mut before = previous.state.key.version();
+    for head in turn.note.applied.iter().copied().chain(unannounced) {
         transition.check(properties::in_order_once(key, Version::FIRST, before, head.version));
+        let below = before.and_then(|before| stored.journal.get(&before));
+        if let (Some(below), Some(stamp)) = (below, stored.journal.get(&head.version))
+            && stamp.parent != below.writer
+        {
+            let (version, below) = (stamp.version, below.version);
+            let fact = format!("the replica applied version {version} of {key} on another history's version {below}");
+            transition.check(Err(Breach { property: ONE_HISTORY.name, fact }));
+        }
         before = Some(head.version);
     }
 }
 
-pub(super) fn converged(system: &System<Replication>, state: &State<Replication>, key: u8) -> Result<(), Violation> {
-    let (world, (log, replica)) = (&system.world, Replication::rows(system, state, key));
-    let pending = state.environment.broker.unfinished(key, world.consumers());
-    properties::converged(world.key(key), &world.replica, replica, log.last().map(|record| record.version), pending)
+pub(super) fn converged(
+    system: &System<Replication>,
+    state: &State<Replication>,
+    replica: u8,
+    index: u8,
+) -> Result<(), Violation> {
+    let (world, key, copy) = (&system.world, system.world.key(index), system.replicated(state, replica, index));
+    let owned = system.owned(state, system.owner_for(state, replica), index);
+    if copy.writer().is_some_and(|writer| writer.database() != owned.writer.database()) {
+        let detail = format!("the replica serves {key} from another database than its owner's");
+        return Err(Violation { property: Property::Converges, subject: key.to_string(), detail });
+    }
+    let latest = owned.log.last().map(|stamp| Version(stamp.version.into()));
+    let pending = state.environment.broker.unfinished(index, world.consumers());
+    properties::converged(key, &world.replica.0, &copy.state.key, latest, pending)
 }

@@ -1,15 +1,19 @@
 //! Gives the owner and the replica their inputs, and turns their steps into the model's rows and messages.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
+use std::convert::Infallible;
 
+use inlockstep_protocol::identity::{self, Identity, Peer};
+use inlockstep_protocol::replication::chained::{self, Link};
 use inlockstep_protocol::replication::owner::{self, Condition, Owner};
-use inlockstep_protocol::replication::replica::{self, Letter, Replica};
-use inlockstep_protocol::replication::{Content, Fingerprint, Record, Version};
+use inlockstep_protocol::replication::replica::{self, Contradiction, Letter};
+use inlockstep_protocol::replication::{Content, Record, Version};
 
-use super::broker::EntryId;
-use super::{Message, Note, Replication, Row, Stamp};
+use super::Replication;
+use super::data::{EntryId, Message, Note, Owned, Replicated, Row, Stamp, Writer};
+use crate::Restored;
 use crate::system::machines::Reaction;
-use crate::variant::{Outcome, run};
+use crate::variant::{Lapse, Outcome, Run, run};
 
 impl Replication {
     /// With `poison`, the broker's copy of the first key's second version cannot be read.
@@ -17,33 +21,30 @@ impl Replication {
         self.bounds.poison && stamp.key == 0 && stamp.version == self.bounds.versions.min(2)
     }
 
-    fn replica_input(&self, message: &Message) -> Option<replica::Input> {
-        Some(match *message {
-            Message::Delivery(entry, _) if self.is_poison(entry.stamp) => {
-                replica::Input::Poison(Letter::Version(self.record(entry.stamp).version))
-            }
-            Message::Delivery(EntryId { stamp, .. }, _) | Message::Repair(stamp) => {
-                let head = self.record(stamp).head();
-                match self.replica.admit(head.version) {
-                    Ok(()) => replica::Input::Event(head),
-                    Err(_) => replica::Input::Poison(Letter::Version(head.version)),
-                }
-            }
-            Message::Drop { letter, .. } => replica::Input::Drop(letter),
-            Message::Write { .. } | Message::Publish(_) | Message::Ack(..) | Message::Ask { .. } => return None,
-        })
+    /// Whether the bounds leave room for this writer.
+    pub(super) fn may_write(&self, writer: Writer) -> bool {
+        match writer {
+            Writer::Original => true,
+            Writer::Restored | Writer::Emptied => self.bounds.restore == Some(Restored::Owner),
+            Writer::Stray => self.bounds.second_database,
+            Writer::Wiped => self.bounds.old_stream,
+        }
     }
 
     /// The next write. With `strays` each write states a condition that is true, among others that must be refused.
-    pub(super) fn client_writes(&self, key: u8, log: &[Record]) -> Vec<Message> {
+    pub(super) fn client_writes(&self, owner: u8, key: u8, Owned { writer, log }: &Owned) -> Vec<Message> {
+        if log.len() >= self.bounds.versions.into() {
+            return Vec::new();
+        }
         let write = |content: &Content, condition, is_stray| Message::Write {
             key,
             content: content.clone(),
             condition,
             is_stray,
+            owner,
         };
-        let live = log.last().filter(|record| record.content != Content::Deleted);
-        let (met, unmet) = match live {
+        let live = log.last().map(|&stamp| self.record(stamp)).filter(|record| record.content != Content::Deleted);
+        let (met, unmet) = match &live {
             _ if !self.bounds.strays => (vec![Condition::Any], vec![]),
             None => (vec![Condition::Absent], vec![Condition::Present, Condition::At(vec![Version(log.len() as u64)])]),
             Some(live) => (
@@ -51,58 +52,184 @@ impl Replication {
                 vec![Condition::Absent, Condition::At(vec![live.version.next()])],
             ),
         };
-        let Some(next) = self.writes.get(log.len()) else { return Vec::new() };
-        let mut writes: Vec<_> = met.into_iter().map(|condition| write(next, condition, false)).collect();
-        writes.extend(unmet.into_iter().map(|condition| write(next, condition, true)));
-        let repeat = live.map_or(&Content::Deleted, |live| &live.content);
-        writes.extend(self.bounds.strays.then(|| write(repeat, Condition::Any, true)));
+        let next = self.content(log.len(), *writer, log.last().map_or(Writer::Original, |parent| parent.writer));
+        let mut writes: Vec<_> = met.into_iter().map(|condition| write(&next, condition, false)).collect();
+        writes.extend(unmet.into_iter().map(|condition| write(&next, condition, true)));
+        let repeat = live.map_or(Content::Deleted, |live| live.content);
+        writes.extend(self.bounds.strays.then(|| write(&repeat, Condition::Any, true)));
         writes
     }
 
-    pub(super) fn write(&self, key: u8, log: &[Record], input: &owner::Input) -> Reaction<Self> {
-        let loaded = owner::State { latest: log.last().cloned(), outbox: Vec::new() };
-        let run = run(&Owner, self.variant.owner.as_ref(), &loaded, input);
+    /// What another program may publish beside a key's history: version 0, and other content for a stored version.
+    pub(super) fn misfits(&self, key: u8, row: &Replicated) -> impl Iterator<Item = Stamp> {
+        let stored = row.state.key.version().into_iter().chain(row.state.key.parked.keys().copied());
+        [Version(0)].into_iter().chain(stored).filter(|_| self.bounds.follows).map(move |version| {
+            let record = Record { version, content: self.content(0, Writer::Stray, Writer::Stray) };
+            self.stamp(key, &Owned::default(), &record, None)
+        })
+    }
+
+    /// Whether this is a version that release 0.1 has written.
+    fn is_released(&self, writer: Writer, version: usize) -> bool {
+        self.bounds.released && writer == Writer::Original && version == 1
+    }
+
+    /// A row's versions, once its clients have written all that they will.
+    pub(super) fn history(&self, key: u8, mut row: Owned) -> Vec<Stamp> {
+        for _ in 0..self.bounds.versions {
+            let writes = self.client_writes(self.service_of(row.writer), key, &row);
+            let Some(write) = writes.first() else { break };
+            row = self.write(&row, write).row.owned().clone();
+        }
+        row.log
+    }
+
+    pub(super) fn owner_state(&self, row: &Owned) -> chained::owner::State {
+        let latest = row.log.last().copied();
+        let key = owner::State { latest: latest.map(|stamp| self.record(stamp)), outbox: Vec::new() };
+        chained::owner::State::new(key, latest.and_then(Stamp::chain))
+    }
+
+    pub(super) fn write(&self, row: &Owned, message: &Message) -> Reaction<Self> {
+        let Message::Write { key, content, condition, .. } = message.clone() else {
+            unreachable!("only a write starts an owner's turn")
+        };
+        let write = owner::Input { key: self.key(key).clone(), content, condition };
+        let is_unchained = matches!(self.variant.lapse, Some(Lapse::NoChain | Lapse::ReleasedRules))
+            || self.is_released(row.writer, row.log.len() + 1);
+        let input =
+            if is_unchained { chained::owner::Input::UnchainedWrite } else { chained::owner::Input::Write }(write);
+        let (mut state, mut flawed) = (self.owner_state(row), self.variant.lapse == Some(Lapse::NoChain));
+        let step = chained::owner::Owner::step_with(&mut state, &input, |key, write| {
+            let run = run(&Owner, self.variant.owner.as_ref(), key, write);
+            flawed |= run.flawed;
+            *key = run.state;
+            run.step
+        });
+        let chained::owner::Outcome::Write(outcome) = step.outcome else { unreachable!("the input is a write") };
+        let stamp = |record: &Record| self.stamp(key, row, record, state.chain);
+        let log =
+            row.log.iter().copied().chain(state.key.latest.as_ref().filter(|_| step.changed).map(stamp)).collect();
         Reaction {
-            outcome: Outcome::Owner(run.step.outcome),
-            row: Row::Owner(log.iter().cloned().chain(run.state.latest.filter(|_| run.step.changed)).collect()),
-            changed: run.step.changed,
-            sends: run.step.messages.iter().map(|event| Message::Publish(self.stamp(key, &event.record))).collect(),
+            outcome: Outcome::Owner(outcome),
+            row: Row::Owner(Owned { writer: row.writer, log }),
+            changed: step.changed,
+            sends: step
+                .messages
+                .iter()
+                .map(|event| self.stamp(key, row, &event.record, event.chain))
+                .map(Message::Publish)
+                .collect(),
             ack: None,
-            flawed: run.flawed,
-            note: Note {
-                outbox: run.state.outbox.iter().map(|record| self.stamp(key, record)).collect(),
-                ..Note::default()
-            },
+            flawed,
+            note: Note { outbox: state.key.outbox.iter().map(stamp).collect(), ..Note::default() },
         }
     }
 
-    pub(super) fn receive(&self, state: &replica::State, message: &Message) -> Reaction<Self> {
-        let input = self.replica_input(message).expect("the message is for the replica");
-        let (loaded, mut unloaded) = self.load(state, input);
-        let mut run = run(&self.replica, self.variant.replica.as_ref(), &loaded, &input);
-        run.state.parked.append(&mut unloaded);
+    /// What a replica that knows its owner as `peer` makes of a running owner's database.
+    pub(super) fn hear(&self, peer: &Peer, writer: Writer) -> Run<Identity> {
+        run(
+            &Identity,
+            self.variant.identity.as_ref(),
+            peer,
+            &identity::Input::Direct(Some(self.database(writer).clone())),
+        )
+    }
+
+    pub(super) fn greet(&self, row: &Replicated, writer: Writer) -> Reaction<Self> {
+        let heard = self.hear(&row.owner, writer);
         Reaction {
-            outcome: Outcome::Replica(run.step.outcome),
-            row: Row::Replica(run.state),
-            changed: run.step.changed,
+            outcome: Outcome::Identity(heard.step.outcome),
+            row: Row::Replica(repinned(row, heard.state, heard.step.outcome)),
+            changed: heard.step.changed,
+            sends: Vec::new(),
+            ack: None,
+            flawed: heard.flawed,
+            note: Note::default(),
+        }
+    }
+
+    pub(super) fn receive(&self, row: &Replicated, message: &Message) -> Reaction<Self> {
+        let (input, stamp) = self.replica_input(&row.state, message);
+        let named = stamp.filter(|stamp| !self.is_released(stamp.writer, stamp.version.into()));
+        let sender = identity::Input::Streamed(named.map(|stamp| self.database(stamp.writer).clone()));
+        let heard = run(&Identity, self.variant.identity.as_ref(), &row.owner, &sender);
+        let arrival = chained::replica::Input::new(input, stamp.and_then(Stamp::chain), heard.step.outcome);
+
+        let ((mut state, unloaded), mut flawed) = (self.load(&row.state, input), heard.flawed);
+        let step = self.replica.step_with(&mut state, &arrival, |key, input| {
+            let run = run(&self.replica.0, self.variant.replica.as_ref(), key, input);
+            flawed |= run.flawed;
+            *key = run.state;
+            run.step
+        });
+        unloaded.into_iter().for_each(|link| state.park(link));
+        let discarded = std::mem::take(&mut state.discarded);
+
+        let mut journal = row.journal.clone();
+        if let (true, replica::Input::Event(head), Some(stamp)) = (self.has_forks() && step.changed, input, stamp) {
+            journal.insert(head.version, stamp);
+            journal.retain(|version, _| !discarded.contains(version));
+        }
+        Reaction {
+            outcome: match step.outcome {
+                chained::replica::Outcome::Taken(outcome) => Outcome::Replica(outcome),
+                refused => Outcome::Refused(refused),
+            },
+            row: Row::Replica(Replicated { owner: heard.state, state, journal }),
+            changed: step.changed || heard.step.changed,
             sends: Vec::new(),
             ack: match *message {
-                Message::Delivery(entry, consumer) if run.step.ack => Some(Message::Ack(entry, consumer)),
+                Message::Delivery(entry, consumer) if step.ack => Some(Message::Ack(entry, consumer)),
                 _ => None,
             },
-            flawed: run.flawed,
-            note: Note { applied: run.step.messages, ..Note::default() },
+            flawed,
+            note: Note { applied: step.messages, ..Note::default() },
         }
     }
 
-    /// Like a real store, this leaves out the parked versions that the protocol says a step will not look at. It says
-    /// that of the sound rule alone, so a variant gets them all.
-    fn load(&self, stored: &replica::State, input: replica::Input) -> (replica::State, BTreeMap<Version, Fingerprint>) {
-        let arriving =
-            BTreeSet::from_iter(if let replica::Input::Event(head) = input { Some(head.version) } else { None });
-        let reach = Replica::first_missing(stored, self.replica.next(stored), &arriving);
-        let is_needed = |version| version <= reach || arriving.contains(&version) || self.variant.replica.is_some();
-        let (parked, unloaded) = stored.parked.iter().partition(|(version, _)| is_needed(**version));
-        (replica::State { parked, ..stored.clone() }, unloaded)
+    fn replica_input(&self, state: &chained::replica::State, message: &Message) -> (replica::Input, Option<Stamp>) {
+        let (stamp, is_poison) = match *message {
+            Message::Delivery(EntryId { stamp, .. }, _) => (stamp, self.is_poison(stamp)),
+            Message::Repair(stamp, _) | Message::Misfit(stamp, _) => (stamp, false),
+            Message::Drop { letter, .. } => return (replica::Input::Drop(letter), None),
+            _ => unreachable!("the message is no input of a replica"),
+        };
+        let head = self.record(stamp).head();
+        if is_poison || self.replica.0.admit(head.version).is_err() {
+            return (replica::Input::Poison(Letter::Version(head.version)), Some(stamp));
+        }
+        let stored = state.latest().filter(|latest| latest.head.version == head.version).or(state.parked(head.version));
+        let repeat = stored.filter(|_| self.bounds.follows);
+        let contradiction =
+            repeat.and_then(|stored| replica::Replica::admit_repeat(head, stored.head.fingerprint).err());
+        (contradiction.map_or(replica::Input::Event(head), Contradiction::poison), Some(stamp))
     }
+
+    /// Like a real store, this loads only the parked versions that the protocol asks for, and gives the rest apart. The
+    /// protocol speaks for the sound rule alone, so a variant gets them all.
+    fn load(&self, stored: &chained::replica::State, input: replica::Input) -> (chained::replica::State, Vec<Link>) {
+        let (mut state, parked) =
+            (stored.clone(), stored.key.parked.keys().filter_map(|&version| stored.parked(version)));
+        if self.variant.replica.is_none() {
+            stored.key.parked.keys().for_each(|&version| state.unpark(version));
+        }
+        if let replica::Input::Event(head) = input
+            && chained::replica::Replica::may_be_parked(&state, head.version)
+        {
+            stored.parked(head.version).into_iter().for_each(|link| state.park(link));
+            let read = |from| parked.clone().filter(|link| link.head.version >= from).take(1).collect();
+            let Ok(()) = self
+                .replica
+                .load_parked(&mut state, &BTreeSet::from([head.version]), 1, |from| Ok::<_, Infallible>(read(from)));
+        }
+        let unloaded = parked.filter(|link| state.parked(link.head.version).is_none()).collect();
+        (state, unloaded)
+    }
+}
+
+/// A replica's row, once its service knows the owner as `owner`.
+pub(super) fn repinned(row: &Replicated, owner: Peer, outcome: identity::Outcome) -> Replicated {
+    let kept = if outcome == identity::Outcome::Replaced { Replicated::default() } else { row.clone() };
+    Replicated { owner, ..kept }
 }

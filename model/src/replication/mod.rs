@@ -2,91 +2,62 @@
 
 mod broker;
 mod checks;
+mod data;
 mod machines;
 mod moves;
 mod narration;
 mod relay;
+mod repair;
+mod restore;
+mod rivals;
+mod tables;
+mod words;
+mod world;
 
-use inlockstep_protocol::replication::owner::{self, Condition};
-use inlockstep_protocol::replication::replica::{self, Letter, Replica};
-use inlockstep_protocol::replication::{Content, Head, Record, Subscription, Version};
-use inlockstep_protocol::{Key, Violation};
+use std::ops::Range;
 
-use self::broker::{Broker, EntryId, Loss};
-pub(crate) use self::checks::{claims, witnesses};
+use inlockstep_protocol::replication::chained::{self, Chain, Link};
+use inlockstep_protocol::replication::{Content, Fingerprint, Record, Subscription, Version, replica};
+use inlockstep_protocol::{DatabaseId, Key};
+
+use self::broker::{Broker, Loss};
+pub(crate) use self::checks::{ONE_HISTORY, ONE_STAYS, claims, witnesses};
+use self::data::{EntryId, Owned, Replicated, Stamp, Writer};
 use self::relay::Outbox;
+use self::restore::Backup;
+use crate::Variant;
 use crate::bounds::ReplicationBounds;
-use crate::system::machines::{Address, Breach, Party, Reaction, Service, WitnessSpec};
-use crate::system::{Action, Interner, Machines, MessageId, RowId, State, System, Transition, TurnPlan, World};
-use crate::{Stores, Variant};
+use crate::system::machines::Party;
+use crate::system::{Interner, Memo, RowId, State, System};
 
-/// The positions of the two services.
-const OWNER: usize = 0;
-const REPLICA: usize = 1;
+/// The positions of the services. The replicas follow the owner, and the instance on a second database is last.
+const OWNER: u8 = 0;
+const FIRST_REPLICA: u8 = 1;
+
+fn party(service: u8) -> Party {
+    Party::Service(service.into())
+}
 
 pub(crate) struct Replication {
     bounds: ReplicationBounds,
     variant: Variant,
-    replica: Replica,
+    replica: chained::replica::Replica,
     subscription: Subscription,
     keys: Vec<Key>,
-    /// What clients write to each key, in order.
-    writes: Vec<Content>,
+    /// The ids of [`Writer::DATABASES`].
+    databases: [DatabaseId; 4],
     contents: Interner<Content>,
-}
-
-/// The owner's row for key `k` has slot `k`. The replica's rows follow.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Row {
-    /// Every version, oldest first.
-    Owner(Vec<Record>),
-    Replica(replica::State),
-}
-
-/// An event in three bytes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Stamp {
-    key: u8,
-    version: u8,
-    content: u8,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) enum Message {
-    Write {
-        key: u8,
-        content: Content,
-        condition: Condition,
-        is_stray: bool,
-    },
-    /// An operator drops a dead letter.
-    Drop {
-        key: u8,
-        letter: Letter,
-    },
-    Publish(Stamp),
-    /// An entry of the stream on its way to a consumer, and the acknowledgement on its way back.
-    Delivery(EntryId, u8),
-    Ack(EntryId, u8),
-    /// Repair's question, and one event of the answer.
-    Ask {
-        key: u8,
-        have: Option<Head>,
-    },
-    Repair(Stamp),
-}
-
-/// What an owner's step adds to the outbox, and what a replica's step applies.
-#[derive(Default)]
-pub(crate) struct Note {
-    outbox: Vec<Stamp>,
-    applied: Vec<Head>,
+    /// What is wrong with a round of repair on these rows.
+    rounds: Memo<Vec<RowId>, Option<String>>,
+    /// What is wrong with a meeting of the owner's two databases, by which of them are pinned.
+    meetings: Memo<[bool; 2], Option<&'static str>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Environment {
     outbox: Outbox,
     broker: Broker,
+    backup: Backup,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -94,29 +65,33 @@ pub(crate) enum Event {
     Publish(Stamp),
     /// The broker stores the event, and the relay never hears so.
     PublishUnheard(Stamp),
+    /// The same, but the broker has not stored it.
+    PublishLost(Stamp),
     Mark(Stamp),
     /// The broker starts a delivery to this consumer: the first, or another after the acknowledgement wait.
     Deliver(EntryId, u8),
     GiveUp(EntryId, u8),
     BrokerLoss(Loss),
     /// The repair timer finds that this key's digests differ.
-    Ask(u8),
-}
-
-impl Row {
-    fn log(&self) -> &[Record] {
-        let Self::Owner(log) = self else { unreachable!("the slot is the owner's") };
-        log
-    }
-
-    fn replica(&self) -> &replica::State {
-        let Self::Replica(state) = self else { unreachable!("the slot is the replica's") };
-        state
-    }
-}
-
-fn price(amount: u32) -> Content {
-    Content::Value(format!(r#"{{"price":{amount}}}"#).parse().expect("this is JSON"))
+    Ask {
+        key: u8,
+        replica: u8,
+        owner: u8,
+    },
+    /// The repair timer asks who the owner is, and this one answers.
+    Greet {
+        replica: u8,
+        owner: u8,
+    },
+    /// This owner purges the stream of another database.
+    TakeOver(u8),
+    /// The stream starts with this many versions of each key from a database that is gone.
+    LeaveBehind(u8),
+    BackUp,
+    /// The database goes back to its backup, or to nothing. With `recover`, that follows before any service starts.
+    Restore {
+        is_empty: bool,
+    },
 }
 
 impl Replication {
@@ -128,234 +103,117 @@ impl Replication {
             1 => "DLR".parse(),
             _ => format!("T{}", index + 1).parse(),
         };
-        let write = |index| match index {
-            0 => price(10),
-            _ if bounds.deletes && index % 3 == 1 => Content::Deleted,
-            _ => price(50 * u32::from(index)),
-        };
         let world = Self {
-            replica: Replica { gap: bounds.gap, ..Replica::default() },
+            replica: chained::replica::Replica(replica::Replica { gap: bounds.gap, ..replica::Replica::default() }),
             subscription,
             keys: (0..bounds.keys).map(|index| key(index).expect("this is a key")).collect(),
-            writes: (0..bounds.versions).map(write).collect(),
+            databases: ["tickets-db", "empty-db", "stray-db", "wiped-db"].map(|id| id.parse().expect("this is an id")),
             contents: Interner::default(),
+            rounds: Memo::default(),
+            meetings: Memo::default(),
             bounds: bounds.clone(),
             variant,
         };
         // Numbering them now keeps the order of stamps the same in every run.
-        world.writes.iter().for_each(|content| _ = world.contents.intern(content, || ()));
+        world.all_contents().for_each(|content| _ = world.contents.intern(&content, || ()));
         world
     }
 
-    fn stamp(&self, key: u8, record: &Record) -> Stamp {
-        let version = u8::try_from(record.version.0).expect("the model's versions are below 256");
-        Stamp { key, version, content: self.contents.intern(&record.content, || ()) as u8 }
+    /// Whether there can be more than one history of a key. Otherwise each replica has long known its owner.
+    fn has_forks(&self) -> bool {
+        self.bounds.has_forks()
     }
 
-    fn record(&self, stamp: Stamp) -> Record {
-        Record { version: Version(stamp.version.into()), content: self.contents.get(stamp.content.into()).0.clone() }
+    fn replicas(&self) -> Range<u8> {
+        FIRST_REPLICA..FIRST_REPLICA + self.bounds.replicas
+    }
+
+    /// The owner, and the instance on a second database if there is one.
+    fn owners(&self) -> impl Iterator<Item = u8> + use<> {
+        [OWNER].into_iter().chain(self.bounds.second_database.then_some(self.replicas().end))
+    }
+
+    /// The service that sends what this writer wrote.
+    fn service_of(&self, writer: Writer) -> u8 {
+        if writer == Writer::Stray { self.replicas().end } else { OWNER }
+    }
+
+    fn slot(&self, service: u8, key: u8) -> usize {
+        usize::from(service) * self.keys.len() + usize::from(key)
     }
 
     fn key(&self, key: u8) -> &Key {
         &self.keys[usize::from(key)]
     }
 
-    /// The owner's versions of a key, and what the replica has of it.
-    fn rows<'a>(system: &'a System<Self>, state: &State<Self>, key: u8) -> (&'a [Record], &'a replica::State) {
-        let row = |slot| system.row(state.rows[slot]);
-        (row(usize::from(key)).log(), row(system.world.keys.len() + usize::from(key)).replica())
-    }
-}
-
-impl Machines for Replication {
-    type Row = Row;
-    type Message = Message;
-    type Note = Note;
-    type Environment = Environment;
-    type Event = Event;
-
-    fn services(&self) -> Vec<Service> {
-        let is_observable = !(self.subscription.durable && self.subscription.shared);
-        vec![
-            Service { name: "tickets".into(), instances: 1, starts_later: false, is_observable: false },
-            Service {
-                name: "orders".into(),
-                instances: self.bounds.instances.into(),
-                starts_later: true,
-                is_observable,
-            },
-        ]
+    fn database(&self, writer: Writer) -> &DatabaseId {
+        let position = Writer::DATABASES.iter().position(|first| *first == writer.database());
+        &self.databases[position.expect("every writer has a database")]
     }
 
-    fn witnesses(&self) -> Vec<WitnessSpec<Self>> {
-        witnesses(&self.bounds)
-    }
-
-    fn is_too_large_to_prune(&self) -> bool {
-        self.bounds.versions > 8
-    }
-
-    fn initial_rows(&self) -> Vec<Row> {
-        let each = |row: Row| std::iter::repeat_n(row, self.keys.len());
-        each(Row::Owner(Vec::new())).chain(each(Row::Replica(replica::State::default()))).collect()
-    }
-
-    fn address(&self, message: &Message) -> Address {
-        let (owner, replica) = (Party::Service(OWNER), Party::Service(REPLICA));
-        let (owners, replicas) = (Some(0), Some(self.keys.len()));
-        let (from, to, key, first_slot) = match *message {
-            Message::Write { key, .. } => (Party::Client, owner, key, owners),
-            Message::Drop { key, .. } => (Party::Client, replica, key, replicas),
-            Message::Publish(stamp) => (owner, Party::Broker, stamp.key, None),
-            Message::Delivery(entry, consumer) => (Party::Broker, self.readers(consumer), entry.stamp.key, replicas),
-            Message::Ack(entry, consumer) => (self.readers(consumer), Party::Broker, entry.stamp.key, None),
-            Message::Ask { key, .. } => (replica, owner, key, None),
-            Message::Repair(stamp) => (owner, replica, stamp.key, replicas),
+    /// What a client of `writer` writes at this position of a history, on top of a version by `parent`. Each history
+    /// has prices of its own, but after a restore only the first write differs, so that values recur.
+    fn content(&self, position: usize, writer: Writer, parent: Writer) -> Content {
+        let offset = match writer {
+            Writer::Original => 0,
+            Writer::Restored if parent == Writer::Restored => 0,
+            Writer::Restored | Writer::Emptied | Writer::Stray | Writer::Wiped => 1,
         };
-        Address { from, to, subject: Some(key.into()), slot: first_slot.map(|first| first + usize::from(key)) }
+        let amount = match position {
+            0 => 10,
+            _ if self.bounds.deletes && position % 3 == 1 && offset == 0 => return Content::Deleted,
+            _ => 50 * position,
+        };
+        Content::Value(format!(r#"{{"price":{}}}"#, amount + offset).parse().expect("this is JSON"))
     }
 
-    fn external_inputs(&self, slot: usize, row: &Row) -> Vec<Message> {
-        let key = (slot % self.keys.len()) as u8;
-        match row {
-            Row::Owner(log) => self.client_writes(key, log),
-            // Without repair, nothing would bring the version that a dropped letter stood for.
-            Row::Replica(state) => {
-                state.dead.iter().filter(|_| self.bounds.repair).map(|&letter| Message::Drop { key, letter }).collect()
-            }
+    fn all_contents(&self) -> impl Iterator<Item = Content> {
+        let has_others = self.has_forks() || self.bounds.follows;
+        let writers = [Writer::Original].into_iter().chain(has_others.then_some(Writer::Stray));
+        writers.flat_map(move |writer| (0..self.bounds.versions).map(move |at| self.content(at.into(), writer, writer)))
+    }
+
+    fn content_of(&self, fingerprint: Fingerprint) -> Option<Content> {
+        self.all_contents().find(|content| content.fingerprint() == fingerprint)
+    }
+
+    /// The version that is written on top of a row.
+    fn stamp(&self, key: u8, row: &Owned, record: &Record, chain: Option<Chain>) -> Stamp {
+        Stamp {
+            key,
+            version: u8::try_from(record.version.0).expect("the model's versions are below 256"),
+            content: self.contents.intern(&record.content, || ()) as u8,
+            writer: row.writer,
+            parent: row.log.last().map_or(Writer::Original, |parent| parent.writer),
+            chain: chain.unwrap_or_default().0.to_le_bytes(),
         }
     }
 
-    fn react(&self, row: &Row, message: &Message) -> Vec<Reaction<Self>> {
-        vec![match message {
-            Message::Write { key, content, condition, .. } => {
-                let input = owner::Input {
-                    key: self.key(*key).clone(),
-                    content: content.clone(),
-                    condition: condition.clone(),
-                };
-                self.write(*key, row.log(), &input)
-            }
-            _ => self.receive(row.replica(), message),
-        }]
+    fn record(&self, stamp: Stamp) -> Record {
+        Record { version: Version(stamp.version.into()), content: self.contents.get(stamp.content.into()).0.clone() }
     }
 
-    /// Every event that the owner will make, by both of the ways in which it can reach the replica.
-    fn environment_messages(&self) -> Vec<Message> {
-        let mut stamps = Vec::new();
-        for key in 0..self.bounds.keys {
-            let mut row = Row::Owner(Vec::new());
-            for _ in &self.writes {
-                let Some(write) = self.client_writes(key, row.log()).into_iter().next() else { break };
-                row = self.react(&row, &write).remove(0).row;
-            }
-            stamps.extend(row.log().iter().map(|record| self.stamp(key, record)));
-        }
-        stamps
-            .into_iter()
-            .flat_map(|stamp| [Message::Repair(stamp), Message::Delivery(EntryId { stamp, copy: 0 }, 0)])
-            .collect()
+    fn link(&self, stamp: Stamp) -> Link {
+        Link::new(self.record(stamp).head(), stamp.chain())
     }
 
-    fn pack(&self, Environment { outbox, broker }: &Environment, mut put: impl FnMut(u32)) {
-        outbox.pack(&mut put);
-        broker.pack(self.consumers(), &mut put);
+    fn event(&self, stamp: Stamp) -> chained::Event {
+        chained::Event::new(self.key(stamp.key).clone(), self.record(stamp), stamp.chain())
     }
 }
 
-impl World for Replication {
-    fn committed(transition: &mut Transition<Self>, turn: &TurnPlan<Self>, previous: RowId) {
-        turn.note.outbox.iter().for_each(|&stamp| transition.state.environment.outbox.add(stamp));
-        checks::step(transition, turn, previous);
+impl System<Replication> {
+    fn owned(&self, state: &State<Replication>, owner: u8, key: u8) -> &Owned {
+        self.row(state.rows[self.world.slot(owner, key)]).owned()
     }
 
-    fn check_state(system: &System<Self>, state: &State<Self>, breaches: &mut Vec<Breach>) {
-        checks::state(system, state, breaches);
+    fn replicated(&self, state: &State<Replication>, replica: u8, key: u8) -> &Replicated {
+        self.row(state.rows[self.world.slot(replica, key)]).replicated()
     }
 
-    fn unmet_goals(system: &System<Self>, state: &State<Self>) -> impl Iterator<Item = Violation> {
-        (0..system.world.bounds.keys).filter_map(|key| checks::converged(system, state, key).err())
-    }
-
-    fn stores(system: &System<Self>, state: &State<Self>) -> Stores {
-        let (world, mut stores) = (&system.world, Stores::default());
-        for (index, key) in (0..).zip(&world.keys) {
-            let (log, replica) = Self::rows(system, state, index);
-            let unsent = state.environment.outbox.stamps().filter(|stamp| stamp.key == index);
-            stores.records.insert(key.clone(), log.to_vec());
-            stores.outbox.insert(key.clone(), unsent.map(|stamp| world.record(stamp)).collect());
-            stores.replicas.insert(key.clone(), replica.clone());
-        }
-        stores
-    }
-
-    fn is_relevant(system: &System<Self>, state: &State<Self>, message: MessageId) -> Option<bool> {
-        let broker = &state.environment.broker;
-        match *system.message(message) {
-            Message::Delivery(entry, consumer) => broker.is_pending(entry, consumer).then_some(true),
-            Message::Ack(entry, consumer) => Some(broker.is_pending(entry, consumer)),
-            _ => None,
-        }
-    }
-
-    fn is_redelivered(system: &System<Self>, state: &State<Self>, message: MessageId) -> bool {
-        let Message::Delivery(entry, consumer) = *system.message(message) else { return false };
-        system.world.subscription.max_deliver.is_none() && state.environment.broker.is_pending(entry, consumer)
-    }
-
-    fn send(transition: &mut Transition<Self>, message: MessageId) {
-        let Message::Publish(stamp) = *transition.system.message(message) else { unreachable!("only the owner sends") };
-        relay::send(transition, stamp);
-    }
-
-    fn events(system: &System<Self>, state: &State<Self>, actions: &mut Vec<Action<Event>>) {
-        let mut offer = |event| actions.push(Action::Event(event));
-        relay::events(system, state, &mut offer);
-        broker::events(system, state, &mut offer);
-    }
-
-    fn is_fault(event: Event) -> bool {
-        matches!(event, Event::PublishUnheard(_) | Event::BrokerLoss(_))
-    }
-
-    fn is_flawed(system: &System<Self>, before: &State<Self>, action: Action<Event>, after: &State<Self>) -> bool {
-        broker::is_flawed(&system.world, &before.environment.broker, action, &after.environment.broker)
-    }
-
-    fn apply_event(transition: &mut Transition<Self>, event: Event) {
-        match event {
-            Event::Publish(stamp) => relay::publish(transition, stamp),
-            Event::PublishUnheard(stamp) => relay::publish_unheard(transition, stamp),
-            Event::Mark(stamp) => transition.state.environment.outbox.mark(stamp),
-            Event::Deliver(entry, consumer) => broker::deliver(transition, entry, consumer),
-            Event::GiveUp(entry, consumer) => transition.state.environment.broker.give_up(entry, consumer),
-            Event::BrokerLoss(loss) => transition.state.environment.broker.lose(loss),
-            Event::Ask(key) => relay::ask(transition, key),
-        }
-    }
-
-    fn arrive(transition: &mut Transition<Self>, message: MessageId) {
-        match *transition.system.message(message) {
-            Message::Ack(entry, consumer) => transition.state.environment.broker.acknowledge(entry, consumer),
-            Message::Ask { key, have } => relay::answer(transition, message, key, have),
-            _ => unreachable!("any other message starts a turn"),
-        }
-    }
-
-    fn started(transition: &mut Transition<Self>, process: usize) {
-        if let Some(consumer) = transition.system.world.consumer_of(process) {
-            transition.state.environment.broker.subscribe(consumer, &transition.system.world.subscription);
-        }
-    }
-
-    fn crashed(transition: &mut Transition<Self>, process: usize) {
-        let world = &transition.system.world;
-        match world.consumer_of(process) {
-            None => transition.state.environment.outbox.forget_publishes(),
-            Some(consumer)
-                if world.subscription.durable
-                    || transition.system.is_up(&transition.state, world.readers(consumer)) => {}
-            Some(consumer) => transition.state.environment.broker.unsubscribe(consumer),
-        }
+    /// The owner that a replica should come level with: the one on the database that it deals with.
+    fn owner_for(&self, state: &State<Replication>, replica: u8) -> u8 {
+        let is_stray = self.replicated(state, replica, 0).owner.database() == Some(self.world.database(Writer::Stray));
+        if is_stray { self.world.service_of(Writer::Stray) } else { OWNER }
     }
 }

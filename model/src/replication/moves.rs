@@ -1,16 +1,17 @@
 //! Replication's messages and events in the protocol's types.
 
-use inlockstep_protocol::Time;
-use inlockstep_protocol::replication::{self as protocol, owner, repair};
+use inlockstep_protocol::replication::{chained, owner, repair};
+use inlockstep_protocol::{Name, Time};
 
-use super::broker::{EntryId, Loss};
-use super::{Event, Message, Replication, Stamp};
+use super::broker::Loss;
+use super::data::{EntryId, Message, Stamp};
+use super::{Event, Replication};
 use crate::moves::{Act, Packet, Replayable, StreamEntry};
 use crate::system::{State, System, TurnPlan};
 
 impl Replication {
-    fn whole_event(&self, stamp: Stamp) -> protocol::Event {
-        protocol::Event { key: self.key(stamp.key).clone(), record: self.record(stamp) }
+    fn whole_event(&self, stamp: Stamp) -> chained::Event {
+        self.event(stamp).sent_by(self.database(stamp.writer))
     }
 
     fn whole_entry(&self, EntryId { stamp, copy }: EntryId) -> StreamEntry {
@@ -24,12 +25,15 @@ impl Replayable for Replication {
             Message::Write { key, content, condition, .. } => {
                 Packet::Write(owner::Input { key: self.key(key).clone(), content, condition })
             }
-            Message::Drop { key, letter } => Packet::Drop(self.key(key).clone(), letter),
+            Message::Drop { key, letter, .. } => Packet::Drop(self.key(key).clone(), letter),
             Message::Publish(stamp) => Packet::Publish(self.whole_event(stamp)),
             Message::Delivery(entry, _) => Packet::Delivery(self.whole_entry(entry)),
             Message::Ack(entry, _) => Packet::Ack(self.whole_entry(entry)),
-            Message::Ask { key, have } => Packet::Ask(repair::Ask { key: self.key(key).clone(), have }),
-            Message::Repair(stamp) => Packet::Repair(self.whole_event(stamp)),
+            Message::Ask { key, have, .. } => {
+                Packet::Ask(repair::Ask { key: self.key(key).clone(), have: have.map(|link| link.head) })
+            }
+            Message::Repair(stamp, _) | Message::Misfit(stamp, _) => Packet::Repair(self.whole_event(stamp)),
+            Message::Greeting(writer, _) => Packet::Greeting(self.database(writer).clone()),
         }
     }
 
@@ -39,6 +43,9 @@ impl Replayable for Replication {
 
     fn act(system: &System<Self>, before: &State<Self>, event: Event) -> Act {
         let (world, broker) = (&system.world, &before.environment.broker);
+        let name = |service: u8| -> Name {
+            system.services[usize::from(service)].name.parse().expect("the model's names are valid")
+        };
         match event {
             Event::Publish(stamp) => {
                 Act::Publish { event: world.whole_event(stamp), marked: system.reductions.joined_publish }
@@ -54,7 +61,17 @@ impl Replayable for Replication {
                 let lost = &broker.entries[broker.entries.len() - usize::from(entries)..];
                 Act::LoseEntries(lost.iter().map(|entry| world.whole_entry(entry.id)).collect())
             }
-            Event::Ask(key) => Act::Ask(world.key(key).clone()),
+            Event::PublishLost(stamp) => Act::Mark(world.whole_event(stamp)),
+            Event::Ask { key, owner, .. } => Act::Ask(world.key(key).clone(), name(owner)),
+            Event::Greet { owner, .. } => Act::Greet(name(owner)),
+            Event::TakeOver(owner) => Act::TakeOver(name(owner)),
+            Event::LeaveBehind(versions) => {
+                Act::LeaveBehind(world.leftovers(versions).map(|stamp| world.whole_event(stamp)).collect())
+            }
+            Event::BackUp => Act::BackUp(name(world.restored())),
+            Event::Restore { is_empty } => {
+                Act::Restore { service: name(world.restored()), empty: is_empty, recover: world.bounds.recover }
+            }
         }
     }
 }

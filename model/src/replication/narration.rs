@@ -1,65 +1,66 @@
 //! Replication's steps and states in words.
 
+use inlockstep_protocol::identity;
 use inlockstep_protocol::replication::owner::Condition;
-use inlockstep_protocol::replication::replica::{self, Letter};
-use inlockstep_protocol::replication::{Content, Fingerprint, Start};
+use inlockstep_protocol::replication::replica;
+use inlockstep_protocol::replication::{Content, Start, chained};
 
-use super::broker::{Entry, EntryId, Loss, Progress};
-use super::{Event, Message, OWNER, REPLICA, Replication, Stamp};
-use crate::narration::{Description, Narration, PartyTable, list};
+use super::broker::Loss;
+use super::data::{EntryId, Message, Stamp, Writer};
+use super::words::{commas, letter, value, versions};
+use super::{Event, OWNER, Replication, party};
+use crate::narration::{Description, Narration, PartyTable, list, possessive};
 use crate::system::machines::Party;
-use crate::system::{Log, MessageId, State, System, TurnPlan};
+use crate::system::{Log, Machines, MessageId, State, System, TurnPlan};
 use crate::variant::{Outcome, Stage};
 use crate::view::MarkKind;
 
-/// The model's values are `{"price":10}`, and a variant's may be anything.
-fn value(content: &Content) -> String {
-    let Some(json) = content.value().map(|json| json.as_str()) else { return "deleted".into() };
-    let price = json.strip_prefix(r#"{"price":"#).and_then(|rest| rest.strip_suffix('}'));
-    price.map_or_else(|| json.into(), |price| format!("price {price}"))
-}
-
-fn letter(letter: &Letter) -> String {
-    match letter {
-        Letter::Version(version) => format!("version {version}"),
-        Letter::Payload(_) => "an unreadable event".into(),
-    }
-}
-
-fn versions(numbers: impl IntoIterator<Item = impl ToString>) -> String {
-    let numbers: Vec<_> = numbers.into_iter().map(|number| number.to_string()).collect();
-    format!("version{} {}", if numbers.len() == 1 { "" } else { "s" }, list(numbers))
-}
-
-fn commas(items: impl IntoIterator<Item = impl ToString>) -> String {
-    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
-}
-
 impl Replication {
-    fn short(&self, stamp: Stamp) -> String {
-        format!("{} v{}", self.key(stamp.key), stamp.version)
+    /// Whose a version is, where that is not plain.
+    fn origin(writer: Writer) -> &'static str {
+        match writer {
+            Writer::Original => "",
+            Writer::Restored => "the new ",
+            Writer::Emptied => "the empty database's ",
+            Writer::Stray => "stray's ",
+            Writer::Wiped => "the wiped database's ",
+        }
     }
 
-    fn event(&self, stamp: Stamp) -> String {
-        format!("version {} of {}", stamp.version, self.key(stamp.key))
+    fn version(&self, stamp: Stamp) -> String {
+        format!("{}version {} of {}", Self::origin(stamp.writer), stamp.version, self.key(stamp.key))
+    }
+
+    fn service_name(&self, service: u8) -> String {
+        self.services().swap_remove(service.into()).name
+    }
+
+    /// A few more words for where several services could be meant.
+    fn among(&self, count: usize, preposition: &str, service: u8) -> String {
+        if count > 1 { format!(" {preposition} {}", self.service_name(service)) } else { String::new() }
     }
 
     fn entry(&self, entry: EntryId) -> String {
         let copy = if entry.copy == 0 { String::new() } else { format!(" (copy {})", entry.copy + 1) };
-        self.event(entry.stamp) + &copy
-    }
-
-    fn short_entry(&self, entry: EntryId) -> String {
-        let copy = if entry.copy == 0 { String::new() } else { format!(" #{}", entry.copy + 1) };
-        self.short(entry.stamp) + &copy
-    }
-
-    fn value_of(&self, fingerprint: Fingerprint) -> String {
-        self.writes.iter().find(|content| content.fingerprint() == fingerprint).map_or("another value".into(), value)
+        self.version(entry.stamp) + &copy
     }
 
     fn replica_commit(system: &System<Self>, turn: &TurnPlan<Self>) -> String {
-        let (before, after) = (system.row(turn.before).replica(), system.row(turn.after).replica());
+        let (before, after) = (system.row(turn.before).replicated(), system.row(turn.after).replicated());
+        let database = commas(after.owner.database());
+        match turn.outcome {
+            Outcome::Identity(identity::Outcome::Replaced) => format!("gives up its copy, and pins {database}"),
+            Outcome::Identity(_) => format!("pins {database}"),
+            _ if before.owner == after.owner => Self::versions_commit(system, turn),
+            _ if after.owner.pinned().is_some() => {
+                format!("{} and pins {database}", Self::versions_commit(system, turn))
+            }
+            _ => format!("provisionally {}", Self::versions_commit(system, turn)),
+        }
+    }
+
+    fn versions_commit(system: &System<Self>, turn: &TurnPlan<Self>) -> String {
+        let [before, after] = [turn.before, turn.after].map(|row| &system.row(row).replicated().state.key);
         let parked: Vec<_> = after.parked.keys().filter(|version| !before.parked.contains_key(version)).collect();
         match turn.note.applied.as_slice() {
             [head] => format!("applies version {} ({})", head.version, system.world.value_of(head.fingerprint)),
@@ -72,21 +73,10 @@ impl Replication {
             [] => "rewrites its row".into(),
         }
     }
-
-    fn stream_row(&self, state: &State<Self>, entry: &Entry) -> Vec<String> {
-        let status = |consumer: u8| match entry.progress[usize::from(consumer)] {
-            _ if !state.environment.broker.has(consumer) => "no subscription",
-            Progress::Waiting => "waiting",
-            Progress::Pending(_) => "pending",
-            Progress::Done if entry.acknowledged => "acknowledged",
-            Progress::Done => "passed over",
-        };
-        vec![self.short_entry(entry.id), commas((0..self.consumers()).map(status))]
-    }
 }
 
 impl Narration for Replication {
-    const BROKER_AFTER: Option<usize> = Some(OWNER);
+    const BROKER_AFTER: Option<usize> = Some(OWNER as usize);
 
     fn label(&self, message: &Message) -> String {
         match message {
@@ -96,8 +86,12 @@ impl Narration for Replication {
             Message::Publish(stamp) => format!("publish {}", self.short(*stamp)),
             Message::Delivery(entry, _) => self.short_entry(*entry),
             Message::Ack(entry, _) => format!("ack {}", self.short_entry(*entry)),
-            Message::Ask { key, have } => format!("{} after v{}?", self.key(*key), have.map_or(0, |h| h.version.0)),
-            Message::Repair(stamp) => format!("repair {}", self.short(*stamp)),
+            Message::Ask { key, have, .. } => {
+                format!("{} after v{}?", self.key(*key), have.map_or(0, |link| link.head.version.0))
+            }
+            Message::Repair(stamp, _) => format!("repair {}", self.short(*stamp)),
+            Message::Misfit(stamp, _) => format!("other {}", self.short(*stamp)),
+            Message::Greeting(writer, _) => format!("I am {}", self.database(*writer)),
         }
     }
 
@@ -105,14 +99,27 @@ impl Narration for Replication {
         match message {
             Message::Write { key, .. } => format!("the write to {}", self.key(*key)),
             Message::Drop { key, .. } => format!("the request to drop a dead letter of {}", self.key(*key)),
-            Message::Publish(stamp) => self.event(*stamp),
+            Message::Publish(stamp) => self.version(*stamp),
             Message::Delivery(entry, _) => self.entry(*entry),
             Message::Ack(entry, consumer) if self.consumers() > 1 => {
-                format!("orders {}'s acknowledgement of {}", char::from(b'A' + consumer), self.entry(*entry))
+                let reader = match self.readers(*consumer) {
+                    Party::Instance(_, instance) => format!(" {}", char::from(b'A' + instance as u8)),
+                    _ => String::new(),
+                };
+                let reader = self.service_name(self.replica_of(*consumer)) + &reader;
+                format!("{} acknowledgement of {}", possessive(reader), self.entry(*entry))
             }
             Message::Ack(entry, _) => format!("the acknowledgement of {}", self.entry(*entry)),
-            Message::Ask { key, .. } => format!("the repair request for {}", self.key(*key)),
-            Message::Repair(stamp) => format!("{} from repair", self.event(*stamp)),
+            Message::Ask { key, replica, .. } => format!(
+                "the repair request{} for {}",
+                self.among(self.replicas().len(), "of", *replica),
+                self.key(*key)
+            ),
+            Message::Repair(stamp, _) => format!("{} from repair", self.version(*stamp)),
+            Message::Misfit(stamp, _) => {
+                format!("{} with {}", self.version(*stamp), value(&self.record(*stamp).content))
+            }
+            Message::Greeting(writer, _) => format!("the answer that the owner runs on {}", self.database(*writer)),
         }
     }
 
@@ -132,9 +139,10 @@ impl Narration for Replication {
                     }
                 }
             }
-            Message::Drop { key, letter: dropped } => {
+            Message::Drop { key, letter: dropped, .. } => {
                 format!("an operator drops the dead letter for {} of {}", letter(dropped), self.key(*key))
             }
+            Message::Misfit(..) => format!("another program publishes {}", self.noun(message)),
             _ => self.noun(message),
         }
     }
@@ -143,7 +151,7 @@ impl Narration for Replication {
         let Outcome::Owner(_) = turn.outcome else {
             return if stage == Stage::Commit { Self::replica_commit(system, turn) } else { "acknowledges".into() };
         };
-        let version = versions(system.row(turn.after).log().last().map(|record| record.version));
+        let version = versions(system.row(turn.after).owned().log.last().map(|stamp| stamp.version));
         match (stage, turn.note.outbox.is_empty()) {
             (Stage::Commit, false) => format!("stores {version} with its event"),
             (Stage::Commit, true) => format!("stores {version} without its event"),
@@ -158,6 +166,8 @@ impl Narration for Replication {
             (Outcome::Replica(replica::Outcome::Deferred), Some(_)) => Some("finds it early"),
             (Outcome::Replica(_), None) if turn.flawed => Some("finds it a duplicate and leaves it unacknowledged"),
             (Outcome::Replica(_), _) => Some("finds it a duplicate"),
+            (Outcome::Refused(chained::replica::Outcome::Forked), _) => Some("finds it written on another history"),
+            (Outcome::Refused(_) | Outcome::Identity(identity::Outcome::Refused), _) => Some("refuses that database"),
             (_, _) => None,
         }
     }
@@ -168,23 +178,31 @@ impl Narration for Replication {
                 [] => outcome.name().into(),
                 heads => format!("apply {}", commas(heads.iter().map(|head| format!("v{}", head.version)))),
             },
-            _ => format!("store v{}", commas(system.row(turn.after).log().last().map(|record| record.version))),
+            Outcome::Identity(outcome) => outcome.name().into(),
+            _ => format!("store v{}", commas(system.row(turn.after).owned().log.last().map(|stamp| stamp.version))),
         }
     }
 
     fn describe(system: &System<Self>, before: &State<Self>, event: Event) -> Description {
-        let (world, broker, owner) = (&system.world, &before.environment.broker, Party::Service(OWNER));
+        let (world, broker) = (&system.world, &before.environment.broker);
+        let owner = |stamp: Stamp| party(world.service_of(stamp.writer));
+        let relay = |stamp| format!("{} relay", possessive(system.name(owner(stamp))));
         match event {
-            Event::Publish(stamp) => Description::new(format!("tickets' relay publishes {}", world.event(stamp))),
+            Event::Publish(stamp) => Description::new(format!("{} publishes {}", relay(stamp), world.version(stamp))),
             Event::PublishUnheard(stamp) => {
-                let event = world.event(stamp);
-                Description::new(format!(
-                    "tickets' relay publishes {event}, hears no answer, and will publish it again"
-                ))
-                .mark(owner, MarkKind::Note, "no answer")
+                let (relay, event) = (relay(stamp), world.version(stamp));
+                let sentence = format!("{relay} publishes {event}, hears no answer, and will publish it again");
+                Description::new(sentence).mark(owner(stamp), MarkKind::Note, "no answer")
             }
-            Event::Mark(stamp) => Description::new(format!("tickets' relay marks {} as published", world.event(stamp)))
-                .mark(owner, MarkKind::Note, "marks it"),
+            Event::PublishLost(stamp) => {
+                let sentence =
+                    format!("{} publishes {}, which is lost, and marks it", relay(stamp), world.version(stamp));
+                Description::new(sentence).mark(owner(stamp), MarkKind::Note, "no answer")
+            }
+            Event::Mark(stamp) => {
+                let sentence = format!("{} marks {} as published", relay(stamp), world.version(stamp));
+                Description::new(sentence).mark(owner(stamp), MarkKind::Note, "marks it")
+            }
             Event::Deliver(entry, consumer) => {
                 let (to, what) = (system.name(world.readers(consumer)), world.entry(entry));
                 if broker.is_pending(entry, consumer) {
@@ -215,25 +233,69 @@ impl Narration for Replication {
                     "loses data",
                 )
             }
-            Event::Ask(key) => {
-                let key = world.key(key);
-                Description::new(format!(
-                    "orders' repair timer fires: its digest differs, so it asks tickets about {key}"
-                ))
-                .mark(Party::Service(REPLICA), MarkKind::Timer, "repair")
+            Event::Ask { key, replica, owner } => {
+                let (asker, owner) = (possessive(system.name(party(replica))), system.name(party(owner)));
+                let sentence = format!(
+                    "{asker} repair timer fires: its digest differs, so it asks {owner} about {}",
+                    world.key(key)
+                );
+                Description::new(sentence).mark(party(replica), MarkKind::Timer, "repair")
+            }
+            Event::Greet { replica, owner } => {
+                let (asker, owner) = (system.name(party(replica)), system.name(party(owner)));
+                let sentence = format!("{asker} asks for its owner's database, and {owner} answers");
+                Description::new(sentence).mark(party(replica), MarkKind::Timer, "repair")
+            }
+            Event::TakeOver(owner) => {
+                let (owner, keeper) = (system.name(party(owner)), world.database(broker.keeper));
+                Description::new(format!("{owner} purges the stream, which was made for {keeper}")).mark(
+                    Party::Broker,
+                    MarkKind::Crash,
+                    "purged",
+                )
+            }
+            Event::LeaveBehind(count) => {
+                let sentence = format!(
+                    "the databases are new, and the stream still has {} from the wiped ones",
+                    versions(1..=count)
+                );
+                Description::new(sentence).mark(Party::Broker, MarkKind::Note, "old events")
+            }
+            Event::BackUp => {
+                let service = party(world.restored());
+                Description::new(format!("{} database is backed up", possessive(system.name(service)))).mark(
+                    service,
+                    MarkKind::Note,
+                    "backup",
+                )
+            }
+            Event::Restore { is_empty } => {
+                let service = party(world.restored());
+                let how = if is_empty { "replaced by an empty one" } else { "restored from its backup" };
+                let recovery = match (world.bounds.recover, world.bounds.replace) {
+                    (true, _) => ", and recovered while all services are stopped",
+                    (_, true) => ", and an operator makes the replicas take it as it is",
+                    (false, false) => "",
+                };
+                Description::new(format!("{} database is {how}{recovery}", possessive(system.name(service)))).mark(
+                    service,
+                    MarkKind::Crash,
+                    "restore",
+                )
             }
         }
     }
 
     fn describe_arrival(system: &System<Self>, message: MessageId, log: &Log) -> String {
         let noun = system.world.noun(system.message(message));
+        let owner = system.name(system.address(message).to);
         let sent = log.sent.iter().filter_map(|&sent| match system.message(sent) {
-            Message::Repair(stamp) => Some(stamp.version),
+            Message::Repair(stamp, _) => Some(stamp.version),
             _ => None,
         });
         match system.message(message) {
-            Message::Ask { .. } if log.sent.is_empty() => format!("tickets receives {noun}, and has nothing to send"),
-            Message::Ask { .. } => format!("tickets receives {noun}: it answers with {}", versions(sent)),
+            Message::Ask { .. } if log.sent.is_empty() => format!("{owner} receives {noun}, and has nothing to send"),
+            Message::Ask { .. } => format!("{owner} receives {noun}: it answers with {}", versions(sent)),
             _ => format!("the broker receives {noun}"),
         }
     }
@@ -256,33 +318,6 @@ impl Narration for Replication {
     }
 
     fn tables(system: &System<Self>, state: &State<Self>) -> Vec<PartyTable> {
-        let world = &system.world;
-        let (mut records, mut replicas) = (Vec::new(), Vec::new());
-        for (index, key) in (0..).zip(&world.keys) {
-            let (log, replica) = Self::rows(system, state, index);
-            let unsent = state.environment.outbox.stamps().filter(|stamp| stamp.key == index);
-            records.push(vec![
-                key.to_string(),
-                commas(log.last().map(|record| record.version)),
-                commas(log.last().map(|record| value(&record.content))),
-                commas(unsent.map(|stamp| stamp.version)),
-            ]);
-            let mut row = vec![
-                key.to_string(),
-                commas(replica.version()),
-                commas(replica.latest.map(|head| world.value_of(head.fingerprint))),
-                commas(replica.parked.keys()),
-            ];
-            row.extend(world.bounds.poison.then(|| commas(replica.dead.iter().map(letter))));
-            replicas.push(row);
-        }
-        let stream = state.environment.broker.entries.iter().map(|entry| world.stream_row(state, entry)).collect();
-        let mut columns = vec!["key", "version", "value", "parked"];
-        columns.extend(world.bounds.poison.then_some("dead"));
-        vec![
-            PartyTable::new(Party::Service(OWNER), "records", vec!["key", "version", "value", "unsent"], records),
-            PartyTable::new(Party::Broker, "stream", vec!["entry", "status"], stream),
-            PartyTable::new(Party::Service(REPLICA), "replica", columns, replicas),
-        ]
+        super::tables::of(system, state)
     }
 }

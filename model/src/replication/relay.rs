@@ -1,15 +1,19 @@
-//! The two ways in which a version leaves the owner: its relay publishes the outbox, and it answers repair.
+//! The owner's side of the stream: its relay publishes the outbox, and it takes over another database's stream.
 
-use inlockstep_protocol::Property;
-use inlockstep_protocol::replication::repair::{self, Divergence, Standing};
-use inlockstep_protocol::replication::{Head, Record};
+use std::time::Duration;
+
+use inlockstep_protocol::Time;
+use inlockstep_protocol::replication::relay::{self, Heard, Sweep};
 use smallvec::SmallVec;
 
-use super::checks::wrote;
-use super::{Event, Message, OWNER, REPLICA, Replication, Stamp};
-use crate::system::machines::{Breach, Party};
-use crate::system::{MessageId, State, System, Transition};
+use super::checks::KEEPS_STREAM;
+use super::data::{Message, Stamp};
+use super::{Event, Replication, party};
+use crate::system::machines::Breach;
+use crate::system::{State, System, Transition};
+use crate::variant::Lapse;
 
+/// The outboxes of all owners.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Outbox {
     /// Sorted. Each comes with whether the running relay has published it, and has only to mark it.
@@ -21,6 +25,11 @@ pub(super) struct Outbox {
 impl Outbox {
     pub fn stamps(&self) -> impl Iterator<Item = Stamp> {
         self.unsent.iter().map(|(stamp, _)| *stamp)
+    }
+
+    /// What one owner has yet to publish of a key.
+    pub fn of(&self, world: &Replication, owner: u8, key: u8) -> impl Iterator<Item = Stamp> {
+        self.stamps().filter(move |stamp| stamp.key == key && world.service_of(stamp.writer) == owner)
     }
 
     pub fn add(&mut self, stamp: Stamp) {
@@ -37,34 +46,71 @@ impl Outbox {
         self.unsent.iter_mut().for_each(|(_, is_published)| *is_published = false);
     }
 
-    pub fn pack(&self, put: &mut impl FnMut(u32)) {
+    pub fn go_back_to(&mut self, unsent: &[Stamp]) {
+        self.unsent = unsent.iter().map(|&stamp| (stamp, false)).collect();
+    }
+
+    pub fn pack(&self, with_history: bool, put: &mut impl FnMut(u32)) {
         let Self { unsent, has_lost_an_answer } = self;
         put((unsent.len() as u32) << 1 | u32::from(*has_lost_an_answer));
         for &(stamp, is_published) in unsent {
-            stamp.pack(put);
+            stamp.pack(with_history, put);
             put(is_published.into());
         }
     }
 }
 
+/// Whether a sweep finds an event once its writer's clock has gone on, and also if that was set back.
+fn is_swept() -> bool {
+    let (hour, written) = (Duration::from_secs(3600), Time(3_600_000));
+    Sweep::at(written + hour).takes(written) && Sweep::at(written).takes(written + hour)
+}
+
 pub(super) fn events(system: &System<Replication>, state: &State<Replication>, offer: &mut impl FnMut(Event)) {
     let (world, outbox) = (&system.world, &state.environment.outbox);
-    if system.is_up(state, Party::Service(OWNER)) {
-        // Pipelined publishes can fail in the middle, so any unsent event may be the next to reach the stream.
-        for &(stamp, is_published) in &outbox.unsent {
-            offer(if is_published { Event::Mark(stamp) } else { Event::Publish(stamp) });
-            if !is_published && !outbox.has_lost_an_answer {
-                offer(Event::PublishUnheard(stamp));
+    // Two histories have many events, and a repeat of each multiplies the states. There it comes with the crashes.
+    let may_lose_an_answer = !world.has_forks() || world.bounds.crashes > 0;
+    // Pipelined publishes can fail in the middle, so any unsent event may be the next to reach the stream.
+    for &(stamp, is_published) in &outbox.unsent {
+        if !is_swept() || !system.is_up(state, party(world.service_of(stamp.writer))) {
+            continue;
+        }
+        offer(if is_published { Event::Mark(stamp) } else { Event::Publish(stamp) });
+        if !is_published && !outbox.has_lost_an_answer && may_lose_an_answer {
+            offer(Event::PublishUnheard(stamp));
+            // Otherwise it changes nothing.
+            if relay::marks(Heard::Unknown) {
+                offer(Event::PublishLost(stamp));
             }
         }
     }
-    if world.bounds.repair && system.is_up(state, Party::Service(REPLICA)) {
-        let is_asking = |wanted| {
-            state.network.iter().any(|&id| matches!(*system.message(id), Message::Ask { key, .. } if key == wanted))
-        };
-        let keys = (0..world.bounds.keys).filter(|&key| !is_asking(key) && question(system, state, key).is_some());
-        keys.for_each(|key| offer(Event::Ask(key)));
+    for owner in world.owners().filter(|&owner| world.has_forks() && system.is_up(state, party(owner))) {
+        let is_foreign = system.owned(state, owner, 0).writer.database() != state.environment.broker.keeper;
+        if is_vouched_for(system, state, owner) || (is_foreign && world.variant.lapse == Some(Lapse::ReleasedRules)) {
+            offer(Event::TakeOver(owner));
+        }
     }
+}
+
+/// Whether some replica's question has this owner take the stream over.
+pub(super) fn is_vouched_for(system: &System<Replication>, state: &State<Replication>, owner: u8) -> bool {
+    let world = &system.world;
+    let (own, keeper) = (system.owned(state, owner, 0).writer, state.environment.broker.keeper);
+    world.replicas().filter(|&replica| system.is_up(state, party(replica))).any(|replica| {
+        let expects = system.replicated(state, replica, 0).owner.pinned();
+        relay::takes_over(world.database(own), world.database(keeper), expects)
+    })
+}
+
+pub(super) fn take_over(transition: &mut Transition<Replication>, owner: u8) {
+    let (system, state) = (transition.system, &transition.state);
+    let own = system.owned(state, owner, 0).writer.database();
+    let is_pinned = |replica| system.replicated(state, replica, 0).owner.pinned() == Some(system.world.database(own));
+    if own == state.environment.broker.keeper || !system.world.replicas().any(is_pinned) {
+        let fact = format!("{} purges the stream, and no replica has asked for that", system.name(party(owner)));
+        transition.check(Err(Breach { property: KEEPS_STREAM.name, fact }));
+    }
+    transition.state.environment.broker.purge(own);
 }
 
 fn append(transition: &mut Transition<Replication>, stamp: Stamp) {
@@ -81,54 +127,21 @@ pub(super) fn send(transition: &mut Transition<Replication>, stamp: Stamp) {
 
 pub(super) fn publish(transition: &mut Transition<Replication>, stamp: Stamp) {
     append(transition, stamp);
-    let outbox = &mut transition.state.environment.outbox;
-    if transition.system.reductions.joined_publish {
+    let (outbox, marks) = (&mut transition.state.environment.outbox, relay::marks(Heard::Stored));
+    if marks && transition.system.reductions.joined_publish {
         outbox.mark(stamp);
     } else {
-        outbox.unsent.iter_mut().for_each(|(unsent, is_published)| *is_published |= *unsent == stamp);
+        outbox.unsent.iter_mut().for_each(|(unsent, is_published)| *is_published |= marks && *unsent == stamp);
     }
 }
 
-pub(super) fn publish_unheard(transition: &mut Transition<Replication>, stamp: Stamp) {
-    append(transition, stamp);
-    transition.state.environment.outbox.has_lost_an_answer = true;
-}
-
-/// What the replica asks about a key whose term in the digest is not the owner's.
-fn question(system: &System<Replication>, state: &State<Replication>, index: u8) -> Option<Message> {
-    let (log, replica) = Replication::rows(system, state, index);
-    let key = system.world.key(index);
-    let differs = repair::digest_term(key, replica.latest) != repair::digest_term(key, log.last().map(Record::head));
-    let ask = repair::ask(&system.world.replica, key, replica).filter(|_| differs)?;
-    Some(Message::Ask { key: index, have: ask.have })
-}
-
-pub(super) fn ask(transition: &mut Transition<Replication>, key: u8) {
-    let question = question(transition.system, &transition.state, key).expect("the action was enabled");
-    transition.send(transition.system.message_id(&question));
-}
-
-/// The owner's answer may come in pages, so each of its events travels alone. The question is used up: the replica
-/// can ask it again at any moment, which is all that a duplicate would do.
-pub(super) fn answer(transition: &mut Transition<Replication>, question: MessageId, key: u8, have: Option<Head>) {
-    let system = transition.system;
-    transition.state.network.retain(|message| *message != question);
-    let (log, _) = Replication::rows(system, &transition.state, key);
-    let latest = log.last().map(|record| record.version);
-    match repair::judge(have, latest, have.and_then(|head| wrote(log, head.version))) {
-        Standing::Level => {}
-        Standing::Behind(from) => {
-            for record in log.iter().filter(|record| record.version >= from) {
-                transition.send(system.message_id(&Message::Repair(system.world.stamp(key, record))));
-            }
-        }
-        Standing::Diverged(divergence) => {
-            let (property, how) = match divergence {
-                Divergence::Ahead => (Property::NeverLeads, "is ahead of"),
-                Divergence::Differs => (Property::Faithful, "differs from"),
-            };
-            let fact = format!("repair reports that the replica of {} {how} the owner", system.world.key(key));
-            transition.check(Err(Breach { property: property.name(), fact }));
-        }
+pub(super) fn publish_unheard(transition: &mut Transition<Replication>, stamp: Stamp, is_stored: bool) {
+    if is_stored {
+        append(transition, stamp);
+    }
+    let outbox = &mut transition.state.environment.outbox;
+    outbox.has_lost_an_answer = true;
+    if relay::marks(Heard::Unknown) {
+        outbox.mark(stamp);
     }
 }

@@ -20,7 +20,8 @@ pub(crate) fn claims(bounds: &ReservationBounds) -> Vec<Claim> {
     let safety =
         [Property::Atomic, Property::Exclusive, Property::Conserved, Property::DecidedOnce, Property::SellsOut];
     let safety = safety.into_iter().map(|property| Claim::of(property, Kind::Safety));
-    let strays = (bounds.strays || bounds.second_database).then_some(Claim::IGNORES_STRAYS);
+    let has_strays = bounds.strays || bounds.second_database || (bounds.pools > 1 && bounds.returns);
+    let strays = has_strays.then_some(Claim::IGNORES_STRAYS);
     safety.chain([tcommit::CLAIM]).chain(strays).chain([Claim::of(Property::Settles, Kind::Liveness)]).collect()
 }
 
@@ -54,6 +55,16 @@ pub(crate) fn witnesses(bounds: &ReservationBounds) -> Vec<WitnessSpec<Reservati
         matches!(message.to, To::Coordinator(coordinator::Signal::Place(_)))
             && outcome == Outcome::Coordinator(Duplicate)
     };
+    let is_from_one_pool = |message: &Message, outcome, row: &Row| {
+        let hold = message.order.filter(|_| outcome == Outcome::Participant(Returned));
+        let mut grants =
+            hold.into_iter().flat_map(|order| &row.inventory().holds[order].stored).flat_map(|it| &it.grants);
+        message.pool == Some(0)
+            && grants.next().is_some_and(|first| first.returned == first.units)
+            && grants.all(|other| other.returned.is_empty())
+    };
+    let is_overruled =
+        |_: &Message, outcome, row: &Row| outcome == Outcome::OrderBook(Resolved) && row.order().remarks.overruled;
     let can_commit = bounds.stock.iter().all(|&stock| stock >= bounds.quantity);
     let book = |name, meaning, outcome| WitnessSpec::outcome(name, meaning, Outcome::OrderBook(outcome));
     let can_sell_out = usize::from(bounds.orders) > room(bounds);
@@ -72,6 +83,10 @@ pub(crate) fn witnesses(bounds: &ReservationBounds) -> Vec<WitnessSpec<Reservati
         (bounds.manual, orders("cancel", "a client cancels an order", Cancelled)),
         (bounds.manual, orders("overtaken", "an order is placed after its cancel", Overtaken)),
         (can_commit && bounds.returns, site("return", "an order returns a unit", Returned)),
+        (
+            can_commit && bounds.returns && bounds.pools > 1,
+            WitnessSpec::turn("pool-return", "an order returns the unit of one pool alone", is_from_one_pool),
+        ),
         (can_restock, site("retired", "a free unit leaves its pool", Retired)),
         (
             can_restock && bounds.stock[0] >= bounds.quantity && (!bounds.named || bounds.stock[0] == bounds.quantity),
@@ -80,11 +95,15 @@ pub(crate) fn witnesses(bounds: &ReservationBounds) -> Vec<WitnessSpec<Reservati
         (can_restock, site("added", "a retired unit is added again", Added)),
         (bounds.strays, WitnessSpec::turn("repeat", "the same order placed again is recognised", is_repeat)),
         (bounds.strays, orders("mismatch", "an id placed again with other lines is refused", Mismatch)),
-        (bounds.bad_answers, book("bad-answer", "a yes with too few units aborts its order", BadAnswer)),
+        (bounds.bad_answers, book("bad-answer", "a yes with the wrong units aborts its order", BadAnswer)),
         (bounds.second_database, book("wrong-database", "a second database's answer is refused", WrongDatabase)),
         (
             bounds.restore == Some(Restored::Coordinator) && bounds.recover,
             book("resolve", "an operator ends a doubtful order", Resolved),
+        ),
+        (
+            can_commit && bounds.restore.is_some() && !bounds.recover,
+            WitnessSpec::turn("overrule", "an operator ends a contradicted order", is_overruled),
         ),
         (bounds.instances > 1 || bounds.participant_instances > 1, WitnessSpec::conflict()),
         (bounds.crashes > 0, WitnessSpec::crash()),
@@ -128,8 +147,9 @@ pub(super) fn state(system: &System<Reservation>, state: &State<Reservation>, br
 /// A client is shown an order as its lines. Those of a committed order have the units that were assigned.
 fn misreported(id: &OrderId, order: &Order, holds: &Holds<'_>) -> Option<Breach> {
     let is_shown = |&&(name, hold): &&(&Name, Option<&Hold>)| {
-        let assigned = hold.and_then(|hold| hold.grants.first()).map(|grant| grant.units.as_slice());
-        order.lines().any(|(line, units)| line.participant == *name && Some(units) == assigned)
+        let assigned = hold.into_iter().flat_map(|hold| &hold.grants).map(|grant| (&grant.pool, &grant.units[..]));
+        let lines = order.lines().filter(|(line, _)| line.participant == *name);
+        hold.is_some() && lines.map(|(line, units)| (&line.pool, units)).eq(assigned)
     };
     let (name, _) = holds.iter().filter(|_| order.phase == Phase::Committed).find(|hold| !is_shown(hold))?;
     let fact = format!("order {id} is shown to its client without the units that {name} has assigned it");
@@ -149,7 +169,7 @@ impl Reservation {
             results.push(properties::exclusive_order(
                 order,
                 site.name(),
-                self.bounds.quantity.into(),
+                u64::from(self.bounds.quantity) * u64::from(self.bounds.pools),
                 units.len() as u64,
             ));
             units.into_iter().for_each(|unit| claims.entry(unit).or_default().push(order));

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use inlockstep_protocol::UnitId;
 use inlockstep_protocol::reservation::coordinator::Signal::{Cancel, Confirm, Inquiry, Place, Reply};
 use inlockstep_protocol::reservation::participant::Signal::{Add, Free, Retire, Return};
 use inlockstep_protocol::reservation::{
@@ -24,8 +25,7 @@ impl Reservation {
         let first = self.sites[0].name();
         let is_asked = row.stored.iter().any(|order| order.phase == Phase::Reserving && order.parts[0].units.is_none());
         if self.bounds.bad_answers && is_asked {
-            let too_few = self.sites[0].units.iter().take(usize::from(self.bounds.quantity) - 1).cloned().collect();
-            signals.push(Reply(first.clone(), Answer::Yes { units: vec![too_few] }));
+            signals.extend(self.bad_votes().into_iter().map(|units| Reply(first.clone(), Answer::Yes { units })));
         }
 
         let mut strays = Vec::new();
@@ -38,8 +38,22 @@ impl Reservation {
         }
         let message =
             |is_stray| move |signal| Message { is_stray, ..Message::new(Some(order), To::Coordinator(signal)) };
-        let resolves = resolves(row).map(|decision| Message::new(Some(order), To::Resolve(decision)));
+        let resolves = Decision::ALL.iter().filter_map(|&decision| {
+            let is_stray = self.bounds.strays && is_impossible(row, decision);
+            let resolve = Message { is_stray, ..Message::new(Some(order), To::Resolve(decision)) };
+            (is_stray || may_resolve(row, decision)).then_some(resolve)
+        });
         signals.into_iter().map(message(false)).chain(strays.into_iter().map(message(true))).chain(resolves).collect()
+    }
+
+    /// A yes with too few units, with one unit twice, and with a line too many.
+    fn bad_votes(&self) -> Vec<Vec<Vec<UnitId>>> {
+        let (site, quantity) = (&self.sites[0], usize::from(self.bounds.quantity));
+        let first = |count| site.units.iter().take(count).cloned().collect::<Vec<_>>();
+        let twice = first(1).into_iter().cycle().take(quantity).collect::<Vec<_>>();
+        let lines =
+            [(first(quantity - 1), 0), (first(quantity), 1)].into_iter().chain((quantity > 1).then_some((twice, 0)));
+        lines.map(|(units, extra)| vec![units; site.pools.len() + extra]).collect()
     }
 
     pub(super) fn at_site(&self, index: usize, inventory: &Inventory) -> Vec<Message> {
@@ -55,7 +69,7 @@ impl Reservation {
             }
             if self.bounds.returns {
                 offer(Some(position), false, Return { order: order.clone(), units: None, retire: false });
-                if let Some(unit) = restocked {
+                if let Some(unit) = restocked.filter(|_| site.pools.len() == 1) {
                     offer(
                         Some(position),
                         false,
@@ -68,19 +82,31 @@ impl Reservation {
             }
         }
         if let Some(unit) = restocked {
-            offer(None, false, Retire(site.pool.clone(), unit.clone()));
-            if inventory.stock.pools.get(&site.pool).is_some_and(|pool| pool.stocked <= site.units.len() as u64) {
-                offer(None, false, Add(site.pool.clone(), vec![unit.clone()]));
+            offer(None, false, Retire(site.pools[0].clone(), unit.clone()));
+            if inventory.stock.pools.get(&site.pools[0]).is_some_and(|pool| pool.stocked <= site.units.len() as u64) {
+                offer(None, false, Add(site.pools[0].clone(), vec![unit.clone()]));
             }
-        } else if self.bounds.strays && site.units.iter().all(|id| inventory.stock.unit(&site.pool, id).is_some()) {
-            offer(None, true, Add(site.pool.clone(), site.units.clone()));
+        } else if self.bounds.strays && site.units.iter().all(|id| inventory.stock.unit(&site.pools[0], id).is_some()) {
+            offer(None, true, Add(site.pools[0].clone(), site.units.clone()));
         }
         // A coordinator's instance on a second database takes the same orders.
         for (position, order) in self.orders.iter().enumerate().filter(|_| self.bounds.second_database) {
             let command = Command::Reserve { lines: self.placement.terms.wants(site.name()) };
             let request = Request { v: V1, order: order.clone(), coordinator: id(SECOND_DATABASE), command };
             let to = To::Site(index, participant::Signal::Request(request));
-            messages.push(Message { order: Some(position), is_stray: true, to, route: Route::FromSecond });
+            messages.push(Message { is_stray: true, route: Route::FromSecond, ..Message::new(Some(position), to) });
+        }
+        // With several pools a return may name one of them, and a unit's id alone says too little.
+        for (position, order) in self.orders.iter().enumerate().filter(|_| self.bounds.returns && site.pools.len() > 1)
+        {
+            let give_back = |units| {
+                Message::new(Some(position), To::Site(index, Return { order: order.clone(), units, retire: false }))
+            };
+            messages.extend((0..site.pools.len()).map(|pool| Message { pool: Some(pool), ..give_back(None) }));
+            let granted = inventory.holds[position].stored.iter().flat_map(|hold| &hold.grants);
+            let everywhere = |unit: &&UnitId| granted.clone().filter(|grant| grant.units.contains(unit)).count() > 1;
+            let ambiguous = site.units.iter().find(everywhere).map(|unit| give_back(Some(vec![unit.clone()])));
+            messages.extend(ambiguous.map(|message| Message { is_stray: true, ..message }));
         }
         messages
     }
@@ -111,13 +137,23 @@ impl Reservation {
     }
 }
 
-/// An operator asks the client of a doubtful order what it was told. One that saw it held may have it either way.
-fn resolves(row: &OrderRow) -> impl Iterator<Item = Decision> {
-    let choices: &[_] = match row.told.as_ref().map(|told| told.phase) {
-        _ if !row.remarks.doubtful => &[],
-        Some(Phase::Committing | Phase::Committed) => &[Decision::Commit],
-        Some(Phase::Held) => Decision::ALL,
-        Some(Phase::Reserving | Phase::Aborting | Phase::Aborted) | None => &[Decision::Abort],
-    };
-    choices.iter().copied()
+/// An operator asks the client of a doubtful order what it was told. One that saw it held may have it either way, and so
+/// may one whose order is contradicted.
+fn may_resolve(row: &OrderRow, decision: Decision) -> bool {
+    match row.told.as_ref().map(|told| told.phase) {
+        _ if !row.remarks.doubtful => !row.remarks.contradicted_by.is_empty(),
+        Some(Phase::Committing | Phase::Committed) => decision == Decision::Commit,
+        Some(Phase::Held) => true,
+        Some(Phase::Reserving | Phase::Aborting | Phase::Aborted) | None => decision == Decision::Abort,
+    }
+}
+
+/// No operator may end an order that nothing is wrong with, or commit one that lacks a yes.
+fn is_impossible(row: &OrderRow, decision: Decision) -> bool {
+    let lacks_a_yes = row.stored.iter().flat_map(|order| &order.parts).any(|part| part.units.is_none());
+    if row.remarks.doubtful {
+        decision == Decision::Commit && lacks_a_yes
+    } else {
+        row.remarks.contradicted_by.is_empty()
+    }
 }

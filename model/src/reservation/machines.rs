@@ -15,15 +15,27 @@ pub(super) const SECOND_DATABASE: &str = "second-db";
 
 impl Route {
     /// The services have met before a run starts, so each has pinned the other's own database.
-    fn is_admitted(self) -> bool {
+    fn is_admitted(self, is_from_release: bool) -> bool {
         let [sender, receiver, second]: [DatabaseId; 3] = ["sender-db", "receiver-db", SECOND_DATABASE].map(id);
         let (to, from) = (Peer::Pinned(receiver.clone()), Peer::Pinned(sender.clone()));
         let (envelope, own, mut peer) = match self {
+            Self::Pinned if is_from_release => (Envelope::unnamed(()), receiver, from),
             Self::Pinned => (Envelope::new((), &sender, &to), receiver, from),
             Self::FromSecond => (Envelope::new((), &second, &Peer::Unmet), receiver, from),
             Self::ToSecond => (Envelope::new((), &sender, &to), second, Peer::Unmet),
         };
         Admission::of(&envelope, &own, |input| Identity.step(&mut peer, input).outcome) == Admission::Admitted
+    }
+}
+
+impl Site {
+    fn signal(&self, signal: participant::Signal, pool: Option<usize>) -> stock_book::Signal {
+        match (signal, pool) {
+            (participant::Signal::Return { order, units, retire }, Some(pool)) => {
+                stock_book::Signal::ReturnFrom { order, pool: self.pools[pool].clone(), units, retire }
+            }
+            (signal, _) => stock_book::Signal::Basic(signal),
+        }
     }
 }
 
@@ -49,11 +61,12 @@ impl Reservation {
         let at_site = |site: usize, signal| {
             self.participate(&self.sites[site], row.inventory(), message.order, &stock_book::Input::new(now, signal))
         };
-        let mut reaction = match (message.to.clone(), message.route.is_admitted()) {
+        let is_from_release = self.bounds.released && matches!(message.to, To::Coordinator(_));
+        let mut reaction = match (message.to.clone(), message.route.is_admitted(is_from_release)) {
             (To::Coordinator(signal), true) => at_coordinator(order_book::Signal::Basic(signal)),
             (To::Coordinator(signal), false) => at_coordinator(order_book::Signal::Unadmitted(signal)),
             (To::Resolve(decision), _) => at_coordinator(order_book::Signal::Resolve(decision, <_>::default())),
-            (To::Site(site, signal), true) => at_site(site, stock_book::Signal::Basic(signal)),
+            (To::Site(site, signal), true) => at_site(site, self.sites[site].signal(signal, message.pool)),
             (To::Site(site, signal), false) => at_site(site, stock_book::Signal::Unadmitted(signal)),
         };
         if message.route == Route::ToSecond {

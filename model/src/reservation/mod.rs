@@ -46,10 +46,10 @@ pub(crate) struct Reservation {
     site_breaches: Memo<(usize, RowId), Vec<Breach>>,
 }
 
-/// A participant and its one pool.
+/// A participant, and its pools of the same units.
 struct Site {
     book: StockBook,
-    pool: PoolName,
+    pools: Vec<PoolName>,
     /// What one unit is called.
     noun: &'static str,
     units: Vec<UnitId>,
@@ -94,6 +94,8 @@ pub(crate) struct Message {
     is_stray: bool,
     to: To,
     route: Route,
+    /// The position of the pool that a return names.
+    pool: Option<usize>,
 }
 
 /// Between which databases a message travels.
@@ -117,7 +119,7 @@ enum To {
 
 impl Message {
     fn new(order: Option<usize>, to: To) -> Self {
-        Self { order, is_stray: false, to, route: Route::Pinned }
+        Self { order, is_stray: false, to, route: Route::Pinned, pool: None }
     }
 }
 
@@ -144,7 +146,7 @@ fn id<T: std::str::FromStr<Err: std::fmt::Debug>>(text: impl ToString) -> T {
 }
 
 impl Site {
-    fn new(index: usize, stock: u8) -> Self {
+    fn new(index: usize, stock: u8, pools: u8) -> Self {
         let (name, noun) = match index {
             0 => (id("store"), "packet"),
             1 => (id("delivery"), "agent"),
@@ -153,7 +155,9 @@ impl Site {
         };
         Self {
             book: StockBook::new(Participant { name, hold_timer: Duration::from_secs(10) }),
-            pool: id(format_args!("{noun}s")),
+            pools: (1..=pools)
+                .map(|pool| id(if pool == 1 { format!("{noun}s") } else { format!("{noun}s{pool}") }))
+                .collect(),
             noun,
             units: (1..=stock).map(|number| id(format_args!("{}{number}", &noun[..1]))).collect(),
         }
@@ -166,15 +170,16 @@ impl Site {
 
 impl Reservation {
     pub fn new(bounds: &ReservationBounds, variant: Variant) -> Self {
-        let sites: Vec<_> = bounds.stock.iter().enumerate().map(|(index, &stock)| Site::new(index, stock)).collect();
+        let sites: Vec<_> =
+            bounds.stock.iter().enumerate().map(|(index, &stock)| Site::new(index, stock, bounds.pools)).collect();
         let route: Vec<_> = sites.iter().map(|site| site.name().clone()).collect();
-        let line = |site: &Site| {
+        let line = |site: &Site, pool: &PoolName| {
             let last = site.units.rchunks_exact(bounds.quantity.into()).next().filter(|_| bounds.named);
-            let any = Line::new(site.name().clone(), site.pool.clone(), bounds.quantity.into());
+            let any = Line::new(site.name().clone(), pool.clone(), bounds.quantity.into());
             Line { units: last.unwrap_or_default().to_vec(), ..any }
         };
         let terms = Terms {
-            lines: sites.iter().map(line).collect(),
+            lines: sites.iter().flat_map(|site| site.pools.iter().map(|pool| line(site, pool))).collect(),
             confirm: if bounds.manual { Confirm::Manual } else { Confirm::Auto },
             ..Terms::default()
         };
@@ -235,8 +240,10 @@ impl Machines for Reservation {
     fn initial_rows(&self) -> Vec<Row> {
         let empty = self.empty_inventory();
         let stocked = self.sites.iter().map(|site| {
-            let add = participant::Signal::Add(site.pool.clone(), site.units.clone());
-            self.participate(site, &empty, None, &stock_book::Input::new(EARLY, add)).row
+            site.pools.iter().fold(Row::Site(empty.clone()), |row, pool| {
+                let add = participant::Signal::Add(pool.clone(), site.units.clone());
+                self.participate(site, row.inventory(), None, &stock_book::Input::new(EARLY, add)).row
+            })
         });
         let second = self.bounds.second_database.then(|| Row::Site(empty.clone()));
         self.orders.iter().map(|_| Row::Order(OrderRow::default())).chain(stocked).chain(second).collect()

@@ -9,11 +9,17 @@ use crate::system::{State, System, TurnPlan};
 
 impl Replayable for Reservation {
     fn packet(&self, message: &Message) -> Packet {
-        let order = || self.orders[message.order.expect("what reaches the coordinator names an order")].clone();
+        let order = || self.orders[message.order.expect("the message names an order")].clone();
         let packet = match message.to.clone() {
             To::Coordinator(signal) => Packet::Coordinator(order(), signal),
             To::Resolve(decision) => Packet::Resolve(order(), decision),
-            To::Site(site, signal) => Packet::Participant(self.sites[site].name().clone(), signal),
+            To::Site(site, signal) => {
+                let (name, pools) = (self.sites[site].name().clone(), &self.sites[site].pools);
+                match message.pool {
+                    Some(pool) => Packet::ReturnFrom(name, order(), pools[pool].clone()),
+                    None => Packet::Participant(name, signal),
+                }
+            }
         };
         match message.route {
             Route::Pinned => packet,

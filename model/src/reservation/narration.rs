@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use inlockstep_protocol::reservation::stock::{Status, Unit};
-use inlockstep_protocol::reservation::{Answer, Cause, Command, Reason, Verdict, coordinator, participant};
+use inlockstep_protocol::reservation::{Answer, Cause, Command, Reason, Verdict, Want, coordinator, participant};
 
 use super::restore::Event;
 use super::{COORDINATOR, Inventory, Message, OrderRow, Reservation, Route, Row, Site, Timed, To};
@@ -102,13 +102,16 @@ fn unit_change(name: &str, before: Option<&Unit>, after: Option<&Unit>) -> Strin
 
 impl Site {
     fn change(&self, before: &Inventory, after: &Inventory, order: Option<usize>) -> String {
-        let pools = [before, after].into_iter().filter_map(|inventory| inventory.stock.pools.get(&self.pool));
-        let ids: BTreeSet<_> = pools.flat_map(|pool| pool.units.keys()).collect();
-        let units = ids.into_iter().map(|id| (id, before.stock.unit(&self.pool, id), after.stock.unit(&self.pool, id)));
-        let changes: Vec<_> = units
-            .filter(|(_, before, after)| before != after)
-            .map(|(id, before, after)| unit_change(&format!("{} {id}", self.noun), before, after))
-            .collect();
+        let changes = self.pools.iter().flat_map(|pool| {
+            let stored = [before, after].into_iter().filter_map(|inventory| inventory.stock.pools.get(pool));
+            let ids: BTreeSet<_> = stored.flat_map(|pool| pool.units.keys()).collect();
+            let units = ids.into_iter().map(|id| (id, before.stock.unit(pool, id), after.stock.unit(pool, id)));
+            let place = if self.pools.len() > 1 { format!(" in {pool}") } else { String::new() };
+            units
+                .filter(|(_, before, after)| before != after)
+                .map(move |(id, before, after)| unit_change(&format!("{} {id}{place}", self.noun), before, after))
+        });
+        let changes: Vec<_> = changes.collect();
         match order.and_then(|order| after.holds[order].stored.as_ref()) {
             _ if !changes.is_empty() => list(changes),
             Some(hold) if hold.refused.is_some() => format!("has no free {}, remembers the refusal", self.noun),
@@ -178,6 +181,11 @@ impl Narration for Reservation {
         match &message.to {
             _ if message.is_stray => format!("a stray \"{word}\" for {subject}"),
             _ if message.route == Route::FromSecond => format!("the second database's \"{word}\" for {subject}"),
+            To::Coordinator(coordinator::Signal::Reply(from, Answer::Yes { units }))
+                if !Want::are_met(&self.placement.terms.wants(from), units) =>
+            {
+                format!("{} \"yes\" for {subject} with the wrong units {units:?}", possessive(from))
+            }
             To::Coordinator(coordinator::Signal::Reply(from, _)) => {
                 format!("{} \"{word}\" for {subject}", possessive(from))
             }
@@ -197,7 +205,9 @@ impl Narration for Reservation {
         match &message.to {
             _ if message.is_stray => format!("someone sends {}", self.noun(message)),
             To::Site(site, participant::Signal::Return { retire, .. }) => {
-                format!("{subject} returns its {}{}", self.sites[*site].noun, if *retire { " for good" } else { "" })
+                let Site { noun, pools, .. } = &self.sites[*site];
+                let pool = message.pool.map_or(String::new(), |pool| format!(" in {}", pools[pool]));
+                format!("{subject} returns its {noun}{pool}{}", if *retire { " for good" } else { "" })
             }
             To::Site(..) => format!("an operator {}s {subject}", word(&message.to)),
             To::Resolve(decision) => format!("an operator resolves {subject} as {decision}"),
@@ -280,17 +290,14 @@ impl Narration for Reservation {
                 let hold = stored.as_ref()?;
                 Some(vec![id.to_string(), hold.state.to_string(), list(hold.units().map(|(_, unit)| unit))])
             });
-            let units = stock.pools.values().flat_map(|pool| &pool.units).map(|(id, unit)| {
-                let status = format!("{}{}", unit.status.name(), if unit.retiring { ", retiring" } else { "" });
-                vec![id.to_string(), status, list(unit.status.order())]
-            });
             sheets.push(PartyTable::new(party, "holds", vec!["order", "state", "units"], holds.collect()));
-            sheets.push(PartyTable::new(
-                party,
-                site.pool.as_str(),
-                vec![site.noun, "status", "order"],
-                units.collect(),
-            ));
+            for pool in &site.pools {
+                let units = stock.pools.get(pool).into_iter().flat_map(|pool| &pool.units).map(|(id, unit)| {
+                    let status = format!("{}{}", unit.status.name(), if unit.retiring { ", retiring" } else { "" });
+                    vec![id.to_string(), status, list(unit.status.order())]
+                });
+                sheets.push(PartyTable::new(party, pool.as_str(), vec![site.noun, "status", "order"], units.collect()));
+            }
         }
         sheets
     }

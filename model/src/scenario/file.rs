@@ -8,7 +8,7 @@ use inlockstep_protocol::replication::Gap;
 use serde::Deserialize;
 
 use super::Scenario;
-use crate::bounds::{Bounds, MAX_INSTANCES, ReplicationBounds, ReservationBounds, Restored};
+use crate::bounds::{Bounds, MAX_INSTANCES, MAX_REPLICAS, ReplicationBounds, ReservationBounds, Restored};
 use crate::{Reductions, Variant, flaws};
 
 const MAX_PARTICIPANTS: usize = 16;
@@ -33,6 +33,7 @@ struct File {
     restore: Option<Restored>,
     recover: Option<bool>,
     second_database: Option<bool>,
+    released: Option<bool>,
 
     keys: Option<i64>,
     versions: Option<i64>,
@@ -42,6 +43,12 @@ struct File {
     broker_loss: Option<bool>,
     deletes: Option<bool>,
     poison: Option<bool>,
+    replicas: Option<i64>,
+    owner_instances: Option<i64>,
+    pages: Option<bool>,
+    old_stream: Option<bool>,
+    replace: Option<bool>,
+    follows: Option<bool>,
 
     orders: Option<i64>,
     stock: Option<Vec<i64>>,
@@ -52,6 +59,7 @@ struct File {
     named: Option<bool>,
     restocks: Option<bool>,
     quantity: Option<i64>,
+    pools: Option<i64>,
     participant_instances: Option<i64>,
     bad_answers: Option<bool>,
 }
@@ -117,22 +125,51 @@ impl File {
                     named,
                     restocks,
                     quantity,
+                    pools,
                     participant_instances,
-                    bad_answers,
-                    restore,
-                    recover,
-                    second_database
+                    bad_answers
                 )),
                 "reservation",
             ),
             Protocol::Reservation => (
-                Vec::from(given!(keys, versions, gap, max_pending, repair, broker_loss, deletes, poison)),
+                Vec::from(given!(
+                    keys,
+                    versions,
+                    gap,
+                    max_pending,
+                    repair,
+                    broker_loss,
+                    deletes,
+                    poison,
+                    replicas,
+                    owner_instances,
+                    pages,
+                    old_stream,
+                    replace,
+                    follows
+                )),
                 "replication",
             ),
         };
         match keys.into_iter().find(|(_, is_given)| *is_given) {
             Some((key, _)) => Err(toml.error_at(&[key], format_args!("this key is only for protocol = \"{other}\""))),
             None => Ok(()),
+        }
+    }
+
+    /// Whether a key can have a second history. A scenario of replication has room for one cause of that.
+    fn has_forks(&self, toml: &Toml) -> Result<bool, Error> {
+        let causes = [
+            ("restore", self.restore.is_some()),
+            ("second_database", self.second_database == Some(true)),
+            ("old_stream", self.old_stream == Some(true)),
+        ];
+        let mut given = causes.into_iter().filter_map(|(key, is_on)| is_on.then_some(key));
+        match (given.next(), given.next()) {
+            (Some(first), Some(second)) => {
+                Err(toml.error_at(&[second], format_args!("cannot be combined with `{first}`")))
+            }
+            (first, _) => Ok(first.is_some()),
         }
     }
 
@@ -149,11 +186,22 @@ impl File {
                 crashes,
                 gap: self.gap.unwrap_or_default(),
                 max_pending: self.max_pending.map(|n| within(toml, &["max_pending"], n, 1..=1_000_000)).transpose()?,
-                repair: self.repair.unwrap_or(false),
+                repair: self.repair.unwrap_or(self.has_forks(toml)?),
                 broker_loss: self.broker_loss.unwrap_or(false),
                 deletes: self.deletes.unwrap_or(false),
                 poison: self.poison.unwrap_or(false),
                 strays,
+                // The model's broker has as many consumers as a service may have instances.
+                replicas: count("replicas", self.replicas, 1, 1..=MAX_REPLICAS.min(MAX_INSTANCES / instances).into())?,
+                owner_instances: count("owner_instances", self.owner_instances, 1, 1..=MAX_INSTANCES.into())?,
+                pages: self.pages.unwrap_or(false),
+                restore: self.restore(toml)?,
+                recover: self.recover.unwrap_or(false),
+                second_database: self.second_database.unwrap_or(false),
+                old_stream: self.old_stream.unwrap_or(false),
+                replace: self.replace(toml)?,
+                released: self.released.unwrap_or(false),
+                follows: self.follows.unwrap_or(false),
             }),
             Protocol::Reservation => Bounds::Reservation(ReservationBounds {
                 orders: count("orders", self.orders, 1, 1..=32)?,
@@ -168,6 +216,8 @@ impl File {
                 restocks: self.restocks.unwrap_or(false),
                 strays,
                 quantity: count("quantity", self.quantity, 1, 1..=100)?,
+                pools: count("pools", self.pools, 1, 1..=8)?,
+                released: self.released.unwrap_or(false),
                 participant_instances: count(
                     "participant_instances",
                     self.participant_instances,
@@ -186,7 +236,24 @@ impl File {
         if self.restore.is_none() && self.recover == Some(true) {
             return Err(toml.error_at(&["recover"], "there is no `restore` to recover from"));
         }
-        Ok(self.restore)
+        let (roles, names) = match self.protocol {
+            Protocol::Replication => ([Restored::Owner, Restored::Replica], r#""owner" or "replica""#),
+            Protocol::Reservation => {
+                ([Restored::Coordinator, Restored::Participant], r#""coordinator" or "participant""#)
+            }
+        };
+        match self.restore {
+            Some(role) if !roles.contains(&role) => Err(toml.error_at(&["restore"], format_args!("must be {names}"))),
+            role => Ok(role),
+        }
+    }
+
+    fn replace(&self, toml: &Toml) -> Result<bool, Error> {
+        match (self.replace.unwrap_or(false), self.restore, self.recover.unwrap_or(false)) {
+            (false, ..) => Ok(false),
+            (true, Some(Restored::Owner), false) => Ok(true),
+            (true, ..) => Err(toml.error_at(&["replace"], r#"needs `restore = "owner"`, and no `recover`"#)),
+        }
     }
 
     fn stock(&self, toml: &Toml) -> Result<Vec<u8>, Error> {

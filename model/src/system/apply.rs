@@ -52,17 +52,9 @@ impl<'a, W: World> Transition<'a, W> {
         }
     }
 
-    /// The write bumps the row's revision, so the commit of any other instance that has loaded it will be refused.
     fn commit(&mut self, turn: &TurnPlan<W>) {
         let previous = std::mem::replace(&mut self.state.rows[turn.slot], turn.after);
-        for process in self.state.processes.iter_mut().filter(|_| !self.system.variant.is_blind()) {
-            if let Process::Stepped(rival, done) = *process {
-                let rival = self.system.turn(rival);
-                if rival.slot == turn.slot && rival.commit_at().is_some_and(|commit| commit >= done) {
-                    *process = Process::Refused(rival.message);
-                }
-            }
-        }
+        self.refuse_rivals(turn.slot);
         W::committed(self, turn, previous);
     }
 

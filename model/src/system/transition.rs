@@ -1,7 +1,7 @@
 //! A state while an action changes it, and the record of what the action did.
 
-use super::machines::{Breach, Machines};
-use super::{MessageId, State, System};
+use super::machines::{Breach, Machines, Party};
+use super::{MessageId, Process, State, System};
 use crate::variant::Stage;
 
 /// A state, while an action changes it.
@@ -41,6 +41,30 @@ impl<'a, W: Machines> Transition<'a, W> {
     pub fn send_directly(&mut self, message: &W::Message) {
         let system = self.system;
         self.note(|log| log.direct.push(system.message_id(message)));
+    }
+
+    /// Writes a row outside its own turn.
+    pub fn put_row(&mut self, slot: usize, row: &W::Row) {
+        self.state.rows[slot] = self.system.row_id(row);
+        self.refuse_rivals(slot);
+    }
+
+    /// A write bumps the row's revision, so the commit of any other instance that has loaded it will be refused.
+    pub(super) fn refuse_rivals(&mut self, slot: usize) {
+        for process in self.state.processes.iter_mut().filter(|_| !self.system.variant.is_blind()) {
+            if let Process::Stepped(rival, done) = *process {
+                let rival = self.system.turn(rival);
+                if rival.slot == slot && rival.commit_at().is_some_and(|commit| commit >= done) {
+                    *process = Process::Refused(rival.message);
+                }
+            }
+        }
+    }
+
+    /// Stops a service's instances and starts them again, so they drop their turns.
+    pub fn stop(&mut self, service: usize) {
+        let instances = &mut self.state.processes[self.system.processes(Party::Service(service))];
+        instances.iter_mut().filter(|process| **process != Process::Down).for_each(|process| *process = Process::Idle);
     }
 
     /// Records a step that breaks a property.

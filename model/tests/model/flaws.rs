@@ -1,9 +1,9 @@
-use inlockstep_model::Scenario;
+use inlockstep_model::{Report, Scenario};
 
 use crate::{assert_holds, builtin, check, scenario, violated};
 
 /// Each flaw's scenario, the property that it breaks, and bounds other than its own scenario's that leave room for that.
-const FLAWS: [(&str, &str, &str); 22] = [
+const FLAWS: [(&str, &str, &str); 27] = [
     ("no-version-check", "in-order-once", "versions = 1; gap = 'redeliver'"),
     ("blind-write", "in-order-once", "instances = 3; versions = 1; gap = 'redeliver'"),
     ("publish-before-commit", "never-leads", "keys = 2; versions = 1"),
@@ -14,6 +14,11 @@ const FLAWS: [(&str, &str, &str); 22] = [
     ("max-deliver", "converges", "gap = 'redeliver'"),
     ("not-durable", "only-missed", "versions = 1; instances = 2; crashes = 2"),
     ("no-queue-group", "only-missed", "versions = 1; instances = 3"),
+    ("any-database", "one-history", "old_stream = true; max_pending = 1"),
+    ("pins-the-stream", "converges", "old_stream = true; versions = 1; gap = 'redeliver'"),
+    ("first-start-stays", "one-stays", "second_database = true; versions = 1; crashes = 1"),
+    ("no-chain", "one-history", "restore = 'owner'; gap = 'redeliver'; max_pending = 1"),
+    ("recovery-keeps-stream", "never-leads", "restore = 'owner'; recover = true; versions = 1; crashes = 1"),
     ("timer-releases", "atomic", "stock = [1]; manual = true; deadlines = false"),
     ("decision-not-stored", "atomic", "instances = 2; hold_timer = false"),
     ("anonymous-holds", "exclusive", "orders = 2; stock = [2, 1]; deadlines = false"),
@@ -27,6 +32,16 @@ const FLAWS: [(&str, &str, &str); 22] = [
     ("any-reserve", "atomic", "stock = [2]; orders = 2; strays = true"),
     ("any-participant-database", "sells-out", "orders = 2; stock = [2]; deadlines = false; second_database = true"),
 ];
+
+/// An owner that is restored and not recovered breaks other promises, with or without its chain.
+#[track_caller]
+fn assert_holds_without(flaw: &str, property: &str, report: &Report) {
+    if flaw == "no-chain" {
+        assert!(report.exhausted && !violated(report).contains(&property), "{:?}", violated(report));
+    } else {
+        assert_holds(report);
+    }
+}
 
 #[test]
 fn each_flaw_is_a_builtin_scenario_that_breaks_its_property() {
@@ -54,17 +69,17 @@ fn each_flaw_breaks_its_property_at_other_bounds_which_hold_without_it() {
         let report = check(&scenario(protocol, &format!("{keys}; flaw = '{flaw}'")));
         assert!(!report.ok, "{flaw}");
         assert_eq!(report.counterexample.unwrap().property, property, "{flaw}");
-        assert_holds(&check(&scenario(protocol, keys)));
+        assert_holds_without(flaw, property, &check(&scenario(protocol, keys)));
     }
 }
 
 #[test]
 fn each_flaws_own_file_holds_without_it() {
-    for (flaw, ..) in FLAWS {
+    for (flaw, property, _) in FLAWS {
         let file = std::fs::read_to_string(format!("{}/scenarios/{flaw}.toml", env!("CARGO_MANIFEST_DIR"))).unwrap();
         let sound: Vec<_> =
             file.lines().filter(|line| !line.starts_with("flaw") && !line.starts_with("expect")).collect();
-        assert_holds(&check(&Scenario::parse(flaw, &sound.join("\n")).unwrap()));
+        assert_holds_without(flaw, property, &check(&Scenario::parse(flaw, &sound.join("\n")).unwrap()));
     }
 }
 
@@ -78,6 +93,10 @@ fn a_flaw_holds_where_the_bounds_leave_no_room_for_it() {
         ("deliver-new", "repair = true"),
         ("not-durable", "instances = 2; versions = 1; crashes = 0"),
         ("no-queue-group", "instances = 1"),
+        ("any-database", "repair = true"),
+        ("first-start-stays", "old_stream = true; versions = 1"),
+        ("no-chain", "restore = 'replica'; versions = 1"),
+        ("recovery-keeps-stream", "restore = 'replica'; recover = true; versions = 1"),
         ("timer-releases", "hold_timer = false"),
         ("decision-not-stored", "deadlines = false; crashes = 1"),
         ("anonymous-holds", "orders = 1"),

@@ -3,6 +3,7 @@
 mod engines;
 mod files;
 mod flaws;
+mod forks;
 mod hook;
 mod mutants;
 mod reductions;

@@ -1,63 +1,77 @@
-//! The only tests of `make mutants`: the smallest scenarios that between them reach every rule.
+//! The only tests of `make mutants`: small scenarios that between them reach every rule. They pin no count.
 
 use std::num::NonZeroUsize;
-use std::sync::LazyLock;
 
-use inlockstep_model::{Limits, Progress, Report, Scenario};
+use inlockstep_model::{Finding, Limits, Progress, Report, Scenario};
 
 use crate::hook::never_resends;
-use crate::{assert_holds, counts, scenario, violated};
+use crate::scenario;
 
-const SCENARIOS: [(&str, &str); 16] = [
-    ("replication", "instances = 2; crashes = 1"),
-    ("replication", "gap = 'redeliver'; max_pending = 1; repair = true"),
-    ("replication", "versions = 3; deletes = true; strays = true"),
-    ("replication", "versions = 1; repair = true; broker_loss = true"),
-    ("replication", "versions = 1; poison = true; repair = true"),
-    ("replication", "poison = true"),
-    ("reservation", "manual = true; returns = true; crashes = 1"),
-    ("reservation", "stock = [1]; instances = 2"),
-    ("reservation", "hold_timer = false; deadlines = false; strays = true"),
-    ("reservation", "orders = 2; stock = [2, 1]; deadlines = false; hold_timer = false"),
-    ("reservation", "orders = 2; stock = [1]; returns = true; restocks = true; deadlines = false"),
-    ("reservation", "orders = 2; stock = [2]; named = true; strays = true"),
-    ("reservation", "stock = [2]; quantity = 2; bad_answers = true; second_database = true"),
-    ("reservation", "stock = [1]; manual = true; restore = 'coordinator'; recover = true"),
-    ("reservation", "stock = [1, 0]; hold_timer = false; restore = 'coordinator'; recover = true"),
-    ("reservation", "stock = [1]; manual = true; restore = 'participant'; recover = true"),
+const REPLICATION: &[&str] = &[
+    "poison = true",
+    "follows = true",
+    "gap = 'redeliver'; max_pending = 1; repair = true",
+    "versions = 1; repair = true; broker_loss = true",
+    "versions = 1; poison = true; repair = true",
+    "versions = 1; old_stream = true",
+    "versions = 1; second_database = true",
+    "versions = 1; restore = 'replica'; recover = true",
+    "versions = 1; restore = 'owner'; replace = true",
+    "versions = 3; deletes = true; strays = true",
+    "instances = 2; crashes = 1",
+    "keys = 3; versions = 1; pages = true; max_pending = 1",
+    "versions = 3; pages = true; max_pending = 1",
+    "restore = 'owner'; recover = true",
+    "restore = 'owner'; recover = true; released = true",
+    "restore = 'owner'; replace = true",
+];
+
+const RESERVATION: &[&str] = &[
+    "stock = [1]; instances = 2; released = true",
+    "hold_timer = false; deadlines = false; strays = true",
+    "manual = true; returns = true; crashes = 1",
+    "orders = 2; stock = [2]; named = true; strays = true",
+    "stock = [2]; quantity = 2; bad_answers = true; second_database = true",
+    "stock = [1]; pools = 2; returns = true",
+    "orders = 2; stock = [2, 1]; deadlines = false; hold_timer = false",
+    "orders = 2; stock = [1]; returns = true; restocks = true; deadlines = false",
+    "stock = [1]; manual = true; strays = true; restore = 'coordinator'; recover = true",
+    "stock = [1, 0]; hold_timer = false; strays = true; restore = 'coordinator'; recover = true",
+    "stock = [1]; manual = true; restore = 'participant'; recover = true",
+    "orders = 2; stock = [1]; returns = true; deadlines = false; hold_timer = false; restore = 'participant'; recover = true",
 ];
 
 /// A mutant may make the state space endless.
 fn check(scenario: &Scenario) -> Report {
     let mut limits = Limits::default();
-    limits.max_states = NonZeroUsize::new(20_000).unwrap();
+    limits.max_states = NonZeroUsize::new(50_000).unwrap();
     limits.threads = NonZeroUsize::MIN;
     scenario.check(&limits, &Progress::default())
 }
 
-static REPORTS: LazyLock<Vec<Report>> = LazyLock::new(|| {
-    let mut reports = Vec::<Report>::new();
-    for (protocol, keys) in SCENARIOS {
-        if reports.iter().all(|report| report.ok) {
-            reports.push(check(&scenario(protocol, keys)));
-        }
-    }
-    reports
-});
-
-#[test]
-fn every_property_holds_and_every_witness_is_reached() {
-    REPORTS.iter().for_each(assert_holds);
+/// Exactly the `broken` properties must be violated. `scripts/mutants.py` looks for the words of the first assertion.
+fn expect(scenario: &Scenario, broken: &[&str]) {
+    let report = check(scenario);
+    let wrong = report.properties.iter().filter(|property| {
+        property.result == if broken.contains(&property.claim.name) { Finding::Holds } else { Finding::Violated }
+    });
+    let unreached = report.witnesses.iter().filter(|witness| report.exhausted && !witness.reached);
+    let unreached = unreached.filter(|_| scenario.variant().is_none()).map(|witness| witness.name);
+    let objections: Vec<_> = wrong.map(|property| property.claim.name).chain(unreached).collect();
+    assert!(objections.is_empty(), "the model objects to {}: {objections:?}", report.scenario);
+    assert!(report.exhausted, "{} has too many states", report.scenario);
 }
 
 #[test]
-fn the_counts_are_as_pinned() {
-    insta::assert_snapshot!(counts(&*REPORTS));
+fn replication_keeps_its_properties_and_reaches_its_witnesses() {
+    REPLICATION.iter().for_each(|keys| expect(&scenario("replication", keys), &[]));
+    expect(&scenario("replication", "restore = 'owner'; max_pending = 1"), &["never-leads", "faithful", "converges"]);
 }
 
-/// `settles` itself calls the protocol, to ask whether an order has ended. With no stock, only that can break it.
 #[test]
-fn an_order_that_never_ends_is_still_noticed() {
-    let report = check(&scenario("reservation", "stock = [0]").with_variant(never_resends()));
-    assert_eq!(violated(&report), ["settles"]);
+fn reservation_keeps_its_properties_and_reaches_its_witnesses() {
+    RESERVATION.iter().for_each(|keys| expect(&scenario("reservation", keys), &[]));
+    // `settles` itself calls the protocol, to ask whether an order has ended. With no stock, only that can break it.
+    expect(&scenario("reservation", "stock = [0]").with_variant(never_resends()), &["settles"]);
+    expect(&scenario("reservation", "stock = [1]; restore = 'participant'"), &["atomic"]);
 }

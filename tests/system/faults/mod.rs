@@ -10,7 +10,9 @@ mod judge;
 mod orders;
 mod publisher;
 mod records;
+mod restores;
 mod schedule;
+mod stray;
 mod system;
 mod traffic;
 

@@ -40,6 +40,8 @@ pub enum Harm {
 pub enum Fault {
     /// Of a service: its first instance, its second, or both.
     Service(&'static str, &'static [usize], Harm),
+    /// Both instances of a service are frozen, and a third starts on an empty database and takes work.
+    Stray(&'static str),
     KillNats,
     PauseNats,
     WipeNats,
@@ -53,7 +55,7 @@ pub enum Fault {
 impl Fault {
     pub fn victim(self) -> &'static str {
         match self {
-            Self::Service(service, ..) => service,
+            Self::Service(service, ..) | Self::Stray(service) => service,
             Self::KillNats | Self::PauseNats | Self::WipeNats | Self::NatsDiskFull => "nats",
             Self::KillPostgres | Self::PostgresDiskFull | Self::Failover => "postgres",
         }
@@ -68,6 +70,7 @@ impl Fault {
     pub fn kind(self) -> String {
         match self {
             Self::Service(_, _, harm) => format!("{harm:?}"),
+            Self::Stray(_) => "Stray".to_owned(),
             server => format!("{server:?}"),
         }
     }
@@ -119,6 +122,11 @@ pub fn schedule(store: Store, faults: usize, random: &mut Rng) -> Vec<Round> {
             }
         }
         rounds.insert(random.usize(..=rounds.len()), failing_commits_at_the_follower(store));
+        // A stray needs NATS and its peers, so each has a round of its own.
+        for service in ["tickets", "orders", random.choice(["store", "delivery"]).unwrap()] {
+            let stray = Round(vec![(Fault::Stray(service), Duration::from_millis(500))]);
+            rounds.insert(random.usize(..=rounds.len()), stray);
+        }
         dealt += rounds.iter().map(|round| round.0.len()).sum::<usize>();
         schedule.extend(rounds);
     }

@@ -8,6 +8,7 @@ use tokio::time::sleep;
 use super::clock::Clock;
 use super::disk;
 use super::schedule::{Fault, Harm, Round, SERVICES, Trouble};
+use super::stray::Stray;
 use super::traffic::Endpoints;
 use crate::harness::{Deployment, EXAMPLE, FOLLOWER, Instance, Link, Reply, Standby, Store, until};
 
@@ -24,6 +25,7 @@ struct Member {
 pub struct System {
     members: BTreeMap<&'static str, Vec<Member>>,
     standby: Option<Standby>,
+    stray: Option<Stray>,
     pub deployment: Deployment,
 }
 
@@ -43,7 +45,7 @@ impl System {
             Member { instance, nats, store, clock }
         };
         let members = SERVICES.map(|service| (service, vec![member(service), member(service)])).into();
-        let mut system = Self { members, standby, deployment };
+        let mut system = Self { members, standby, stray: None, deployment };
         system.expect_all_running().await;
         system
     }
@@ -96,6 +98,12 @@ impl System {
             Fault::Service(service, instances, harm) => {
                 instances.iter().for_each(|index| self.members.get_mut(service).unwrap()[*index].inject(harm));
             }
+            Fault::Stray(service) => {
+                self.recover().await;
+                Stray::wait_until_all_have_met(&self.members["orders"][0].instance).await;
+                self.members.get_mut(service).unwrap().iter_mut().for_each(|member| member.inject(Harm::Pause));
+                self.stray = Some(Stray::start(&self.deployment, service).await);
+            }
             Fault::KillNats => self.deployment.nats().kill(),
             Fault::PauseNats => self.deployment.nats().process().unwrap().pause().unwrap(),
             Fault::WipeNats => self.deployment.nats().wipe().unwrap(),
@@ -116,6 +124,12 @@ impl System {
                 for index in instances {
                     self.members.get_mut(service).unwrap()[*index].heal(harm).await;
                 }
+            }
+            Fault::Stray(service) => {
+                for member in self.members.get_mut(service).unwrap() {
+                    member.heal(Harm::Pause).await;
+                }
+                self.stray.take().unwrap().gives_way().await;
             }
             Fault::KillNats | Fault::WipeNats | Fault::NatsDiskFull => self.deployment.nats().restart().unwrap(),
             Fault::PauseNats => self.deployment.nats().process().unwrap().resume().unwrap(),

@@ -31,6 +31,13 @@ pub fn key(index: usize) -> String {
     format!("k{index}")
 }
 
+/// Adds whichever units of the pools are missing.
+pub async fn stock(endpoints: &Endpoints) {
+    for (participant, pool, size) in POOLS {
+        endpoints[participant][0].restock(&format!("/v1/stock/{participant}/{pool}"), size).await;
+    }
+}
+
 struct Shared {
     endpoints: Endpoints,
     versions: [AtomicU64; KEYS],
@@ -47,9 +54,7 @@ pub struct Traffic {
 
 impl Traffic {
     pub async fn start(endpoints: &Endpoints, seed: u64) -> Self {
-        for (participant, pool, size) in POOLS {
-            endpoints[participant][0].stock(&format!("/v1/stock/{participant}/{pool}"), size).await;
-        }
+        stock(endpoints).await;
         let shared = Arc::new(Shared {
             endpoints: endpoints.clone(),
             versions: std::array::from_fn(|_| AtomicU64::new(0)),

@@ -80,9 +80,13 @@ impl Api {
     }
 
     pub async fn stock(&self, pool: &str, units: usize) {
-        let units: Vec<String> = (0..units).map(|unit| format!("u{unit}")).collect();
-        let reply = self.post(pool, json!({"units": units})).await;
-        assert_eq!(reply.json["free"], units.len(), "{} {}", reply.status, reply.text);
+        assert_eq!(self.restock(pool, units).await["free"], units);
+    }
+
+    /// The same for a pool that may have some of them. Gives its counts.
+    pub async fn restock(&self, pool: &str, units: usize) -> Value {
+        let ids: Vec<String> = (0..units).map(|number| format!("u{number}")).collect();
+        self.post(pool, json!({"units": ids})).await.expect(200)
     }
 
     /// Free, held and assigned.

@@ -1,10 +1,32 @@
-//! `lockstep recover` and `lockstep audit` on a deployment's stores.
+//! `lockstep backup`, `lockstep recover` and `lockstep audit` on a deployment's stores.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
 
 use serde_json::Value;
 
-use super::{Deployment, Finished, lockstep, run};
+use super::{Database, Deployment, Finished, lockstep, run};
 
 impl Deployment {
+    pub async fn back_up(&self, folder: &Path) -> Finished {
+        run(lockstep(&["backup", "--config"]).arg(self.file("")).arg("--to").arg(folder)).await
+    }
+
+    /// Puts a service's file of that folder back, as the manual says.
+    pub async fn restore(&self, service: &str, folder: &Path) {
+        let database = self.database(service);
+        database.erase().await;
+        match database {
+            Database::Sqlite(path) => drop(fs::copy(folder.join(format!("{service}.db")), path).unwrap()),
+            Database::Postgres(url) => {
+                let script = folder.join(format!("{service}.sql"));
+                let restored = run(Command::new("psql").args([url, "--file"]).arg(script)).await;
+                assert_eq!((restored.code, restored.stderr.as_str()), (Some(0), ""));
+            }
+        }
+    }
+
     pub async fn try_recover(&self, arguments: &[&str]) -> Finished {
         run(lockstep(&["recover", "--config"]).arg(self.file("")).args(arguments)).await
     }

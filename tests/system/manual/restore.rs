@@ -48,13 +48,13 @@ async fn a_restored_replica_catches_up_and_a_restored_owner_is_mended_from_it() 
     restore(deployment.database("orders"), &mut orders).await;
     orders.get("/v1/replicas/orders/tickets/CZQ?min_version=3&wait=60").await.expect(200);
 
-    restore(deployment.database("tickets"), &mut tickets).await;
+    tickets.stop().await;
+    orders.stop().await;
+    deployment.database("tickets").restore().await;
     assert_eq!(audit(&deployment).await.code, Some(1));
-    let refusal = deployment.try_recover(&["--restored", "tickets"]).await;
-    assert!(refusal.code == Some(2) && refusal.stderr.contains("it is an owner"), "{refusal:?}");
-    for lost in &orders.list("/v1/replicas/orders/tickets/CZQ/history").await[1..] {
-        write(&tickets, &orders, &lost["value"]).await;
-    }
+    deployment.recover(&["--restored", "tickets"]).await;
+    tickets.restart().await;
+    orders.restart().await;
     assert_eq!(write(&tickets, &orders, &json!(7)).await, 7);
     assert_sound(&deployment).await;
 }

@@ -6,8 +6,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de};
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::chained::{self, Chain};
 use crate::wire::V1;
-use crate::{Json, Key};
+use crate::{DatabaseId, Json, Key};
 
 /// A record's place in the sequence of its changes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, JsonSchema)]
@@ -130,7 +131,7 @@ pub struct Event {
 }
 
 #[derive(Serialize, Deserialize)]
-struct WireEvent {
+pub(super) struct WireEvent {
     v: V1,
     key: Key,
     version: Version,
@@ -138,6 +139,10 @@ struct WireEvent {
     value: Option<Json>,
     #[serde(default, skip_serializing_if = "core::ops::Not::not")]
     deleted: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    chain: Option<Chain>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    database: Option<DatabaseId>,
 }
 
 /// `null` is a value, which serde would otherwise read as none.
@@ -145,21 +150,38 @@ fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Json>, D
     Json::deserialize(deserializer).map(Some)
 }
 
+impl From<chained::Event> for WireEvent {
+    fn from(chained::Event { key, record: Record { version, content }, chain, database }: chained::Event) -> Self {
+        let deleted = content == Content::Deleted;
+        Self { v: V1, key, version, deleted, value: content.value().cloned(), chain, database }
+    }
+}
+
+impl TryFrom<WireEvent> for chained::Event {
+    type Error = &'static str;
+
+    fn try_from(
+        WireEvent { key, version, value, deleted, chain, database, .. }: WireEvent,
+    ) -> Result<Self, Self::Error> {
+        let content = match (value, deleted) {
+            (_, true) => Content::Deleted,
+            (Some(value), false) => Content::Value(value),
+            (None, false) => return Err("the event has no `value`, and is no delete"),
+        };
+        Ok(Self { key, record: Record { version, content }, chain, database })
+    }
+}
+
 impl From<Event> for WireEvent {
-    fn from(Event { key, record: Record { version, content } }: Event) -> Self {
-        Self { v: V1, key, version, deleted: content == Content::Deleted, value: content.value().cloned() }
+    fn from(event: Event) -> Self {
+        chained::Event::from(event).into()
     }
 }
 
 impl TryFrom<WireEvent> for Event {
     type Error = &'static str;
 
-    fn try_from(WireEvent { key, version, value, deleted, .. }: WireEvent) -> Result<Self, Self::Error> {
-        let content = match (value, deleted) {
-            (_, true) => Content::Deleted,
-            (Some(value), false) => Content::Value(value),
-            (None, false) => return Err("the event has no `value`, and is no delete"),
-        };
-        Ok(Self { key, record: Record { version, content } })
+    fn try_from(wire: WireEvent) -> Result<Self, Self::Error> {
+        chained::Event::try_from(wire).map(Self::from)
     }
 }

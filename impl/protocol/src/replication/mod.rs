@@ -1,7 +1,8 @@
 //! Replication: an [`owner`] versions its records, and each [`replica`] applies every version once, in order.
 //!
 //! Events travel through a broker, under the settings of a [`Subscription`]. Whatever the broker loses, a replica
-//! gets from the owner by [`repair`].
+//! gets from the owner by [`repair`], in [`pages`]. The [`relay`] publishes the events, [`chained`] ties each to the
+//! history before it, and [`recovery`] gives a restored owner back what its replicas have.
 //!
 //! A price goes 10, 50, 100, and its events reach the replica backwards:
 //!
@@ -27,9 +28,13 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+pub mod chained;
 mod event;
 pub mod owner;
+pub mod pages;
 pub mod properties;
+pub mod recovery;
+pub mod relay;
 pub mod repair;
 pub mod replica;
 mod subscription;

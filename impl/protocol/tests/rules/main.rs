@@ -2,6 +2,8 @@
 
 mod books;
 mod coordinator;
+mod histories;
+mod pages;
 mod participant;
 mod properties;
 mod replication;

@@ -1,7 +1,9 @@
 //! For each role, its journal and the tables that follow from it.
 
 use inlockstep_protocol::Name;
-use inlockstep_protocol::replication::replica::{Outcome, Replica};
+use inlockstep_protocol::replication::chained::replica::Outcome;
+use inlockstep_protocol::replication::replica::Outcome::Parked;
+use inlockstep_protocol::replication::replica::Replica;
 use inlockstep_protocol::replication::{Gap, Version};
 use inlockstep_protocol::reservation::participant::Signal::{Add, Retire};
 use inlockstep_protocol::reservation::stock_book::Signal;
@@ -30,7 +32,7 @@ impl Journalled for OwnerRole {
     }
 
     fn subject(job: &Self::Job) -> String {
-        job.input.key.to_string()
+        job.input.key().to_string()
     }
 }
 
@@ -51,13 +53,16 @@ impl Journalled for ReplicaRole {
     }
 
     fn is_state(outcome: Outcome) -> bool {
-        outcome == Outcome::Parked
+        outcome == Outcome::Taken(Parked)
     }
 }
 
 /// The rules under which a replica's journal was written. An event that was left with the broker has no entry, so
 /// parking fits either gap policy. A collection that has left the configuration starts where its journal does.
-pub(super) fn as_journalled(ReplicaRole(mut rules): ReplicaRole, connection: &mut Connection) -> Result<ReplicaRole> {
+pub(super) fn as_journalled(
+    ReplicaRole { mut rules, peers }: ReplicaRole,
+    connection: &mut Connection,
+) -> Result<ReplicaRole> {
     rules.values_mut().for_each(|rules| rules.gap = Gap::Park);
     let mut after = String::new();
     while let Some(text) = readable(replica::queries::collection_after(connection, &after))?.flatten() {
@@ -68,7 +73,7 @@ pub(super) fn as_journalled(ReplicaRole(mut rules): ReplicaRole, connection: &mu
         }
         after = text;
     }
-    Ok(ReplicaRole(rules))
+    Ok(ReplicaRole { rules, peers })
 }
 
 impl Journalled for CoordinatorRole {

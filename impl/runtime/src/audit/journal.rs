@@ -34,11 +34,11 @@ pub(super) trait Journalled: Role {
 /// Compares each entry's results, and then the role's tables, with what the protocol makes of the entries' inputs.
 pub(super) fn check<R: Journalled>(store: &Audited, role: &R, progress: &Progress, found: &mut Findings) -> Result<()> {
     let journal = R::JOURNAL.name;
-    let list = R::JOURNAL.column_list();
     let columns: Vec<_> = R::JOURNAL.columns.iter().map(|column| column.name).collect();
     let mut rerun =
         Rerun { store, role, columns: &columns, scratch: Connection::scratch()?, entries: Vec::new(), bytes: 0 };
     store.snapshot(|stored| {
+        let list = stored.stored_columns(R::JOURNAL)?.join(", ");
         stored.each(&format!("SELECT seq, {list} FROM {journal} ORDER BY seq"), &[], |row| {
             let seq = row.get("seq")?;
             progress.turns.fetch_add(1, Ordering::Relaxed);

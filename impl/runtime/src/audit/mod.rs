@@ -9,6 +9,7 @@ mod entries;
 mod findings;
 mod journal;
 mod orders;
+mod pins;
 mod replicas;
 mod stock;
 mod tables;
@@ -107,6 +108,7 @@ fn plan<'a>(config: &'a Config, stores: &'a [Audited], progress: &'a Progress) -
         checks.push((store, Box::new(move |found| journal::check(store, &participant, progress, found))));
         checks.push((store, Box::new(move |found| journal::check(store, &owner, progress, found))));
         checks.push((store, Box::new(replica)));
+        checks.push((store, Box::new(move |found| pins::check(store, found))));
     }
     for store in stores {
         let settings = &config.services[&store.name];

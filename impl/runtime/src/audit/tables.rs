@@ -29,9 +29,9 @@ pub(super) fn compare(
     found: &mut Findings,
 ) -> Result<()> {
     let key: Vec<_> = table.columns.iter().filter(|column| column.is_key).map(|column| column.name).collect();
-    let schema = stored.schema_version()?;
-    let compared =
-        table.columns.iter().filter(|column| !column.is_key && !column.is_bookkeeping && column.since <= schema);
+    let present = stored.stored_columns(table)?;
+    let compared = table.columns.iter().filter(|column| !column.is_key && !column.is_bookkeeping);
+    let compared = compared.filter(|column| present.contains(&column.name));
     let (names, expressions): (Vec<_>, Vec<_>) =
         compared.map(|column| if column.name == "due" { ("timer", TIMER) } else { (column.name, column.name) }).unzip();
     let subject = key.iter().position(|column| *column == subject).expect("a finding is about a column of the key");

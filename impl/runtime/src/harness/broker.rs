@@ -1,26 +1,32 @@
 //! Replication's tasks, one request at a time: the relay, the stream, the consumer and repair.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_nats::jetstream::{self, stream};
 use async_nats::{Subject, Subscriber};
 use bytes::Bytes;
 use futures_util::StreamExt;
+use inlockstep_protocol::identity::{Input, Outcome};
 use inlockstep_protocol::replication::Version;
-use inlockstep_protocol::replication::repair::{Bucket, Digests, Findings, Request, Survey};
-use inlockstep_protocol::wire::{self, V1};
-use inlockstep_protocol::{Key, Name, Time};
-use serde::de::DeserializeOwned;
+use inlockstep_protocol::replication::chained::Event;
+use inlockstep_protocol::replication::pages::{Answer, Cursor, Question};
+use inlockstep_protocol::replication::relay::Sweep;
+use inlockstep_protocol::replication::repair::Bucket;
+use inlockstep_protocol::{DatabaseId, Key, Name, wire};
+use tokio::sync::Mutex;
+use tokio::task::JoinHandle;
 
-use super::{Failure, Harness, TIMEOUT};
-use crate::driver::Role;
-use crate::replication::digests;
+use super::{Failure, Harness};
+use crate::peers::{self, PeerId, Peers};
 use crate::replication::owner::relay::{Published, Relay};
 use crate::replication::owner::stream::Stream;
-use crate::replication::repair::{answering, asking};
+use crate::replication::repair::answering::Answering;
+use crate::replication::repair::asker::Asker;
 use crate::replication::replica::consumer::Consumer;
-use crate::replication::replica::role::ReplicaRole;
+use crate::replication::replica::pin::hear_owner;
 use crate::store::{Storage, Store};
+use crate::transport::encode;
 
 /// The caller says when an acknowledgement wait has run out, so none does by itself.
 const NEVER: Duration = Duration::from_secs(24 * 60 * 60);
@@ -29,6 +35,7 @@ const ONE_ENTRY: Bytes = Bytes::from_static(br#"{"batch":1,"expires":2000000000}
 /// What lies between a harness's one owner and its one replica.
 pub struct Broker {
     owner: Store,
+    answering: JoinHandle<()>,
     replica: Store,
     stream: stream::Stream,
     consumer: Consumer,
@@ -62,12 +69,62 @@ impl Broker {
         let inbox = bus.client.new_inbox();
         let (stream, deliveries) = harness.wait(async {
             Stream::new(bus, collection, owner.database(), &config.nats).ensure().await?;
-            let questions = bus.listen(wire::repair_subject(&bus.namespace, collection), None).await?;
-            tokio::spawn(answering::serve(bus.clone(), owner.clone(), collection.clone(), questions, <_>::default()));
             let stream = bus.jetstream.get_stream(wire::events_stream(&bus.namespace, collection)).await?;
             Ok((stream, bus.listen(inbox.clone(), None).await?))
         })?;
-        Ok(Self { owner, replica: store, stream, consumer, subscribed: None, inbox, deliveries })
+        let answering = start_answering(harness, &owner, collection)?;
+        Ok(Self { owner, answering, replica: store, stream, consumer, subscribed: None, inbox, deliveries })
+    }
+
+    /// Starts the owner's tasks again, if its database has another id now.
+    pub fn restart_owner(&mut self, harness: &Harness, owner: &Name) -> Result<(), Failure> {
+        if harness.opened[owner].database() != self.owner.database() {
+            self.answering.abort();
+            self.owner = harness.opened[owner].clone();
+            self.answering = start_answering(harness, &self.owner, self.collection())?;
+        }
+        Ok(())
+    }
+
+    /// The database that the owner runs on.
+    pub fn database(&self) -> &DatabaseId {
+        self.owner.database()
+    }
+
+    /// Purges the stream, and makes it this database's, as recovery does.
+    pub fn reset(&self, harness: &Harness, database: &DatabaseId) -> Result<(), Failure> {
+        let mut stream = Stream::new(&harness.bus, self.collection(), database, &harness.config.nats);
+        harness.wait(async { Ok(stream.reset().await.map(drop)?) })
+    }
+
+    /// An owner on this database finds the stream to be another's, and then has a question from the replica.
+    pub fn take_over(&self, harness: &Harness, database: &DatabaseId) -> Result<(), Failure> {
+        let owner = PeerId::Owner(self.collection().clone());
+        let known = self.replica.load(|connection| peers::remembered(connection, &owner))?;
+        let mut stream = Stream::new(&harness.bus, self.collection(), database, &harness.config.nats);
+        harness.wait(async {
+            if stream.ensure().await.is_ok() {
+                return Err("the stream is this database's already".into());
+            }
+            stream.hear_replica(known.pinned()).await?;
+            Ok(stream.ensure().await?)
+        })
+    }
+
+    /// Publishes the event of a database that the harness does not have.
+    pub fn inject(&self, harness: &Harness, event: &Event) -> Result<(), Failure> {
+        let subject = wire::events_subject(&harness.bus.namespace, self.collection());
+        harness.wait(async { Ok(harness.bus.jetstream.publish(subject, encode(event)).await?.await.map(drop)?) })
+    }
+
+    /// The database that the owner names when the replica asks.
+    pub fn greet(&self, harness: &Harness) -> Result<Option<DatabaseId>, Failure> {
+        harness.wait(async { Ok(self.asker(harness).owners_database().await?) })
+    }
+
+    /// That answer arrives.
+    pub fn hear(&self, database: &DatabaseId) -> Result<Outcome, Failure> {
+        Ok(hear_owner(&self.replica, &Peers::default(), self.collection(), &Input::Direct(Some(database.clone())))?)
     }
 
     /// Removes every entry, and the consumer. Returns the sequence number that the last entry had.
@@ -96,8 +153,7 @@ impl Broker {
         let collection = &self.consumer.source.collection;
         let mut relay = Relay::new(&harness.bus, &self.owner, std::slice::from_ref(collection), &<_>::default());
         harness.wait(async {
-            let mut page =
-                relay.unsent(collection.clone(), (String::new(), Version(0)), (Time::MAX, Time::MAX)).await?;
+            let mut page = relay.unsent(collection.clone(), (String::new(), Version(0)), Sweep::ALL).await?;
             page.retain(|(_, event)| event.key == *key && event.record.version == version);
             if relay.publish(page).await != Published::All {
                 return Err(format!("the relay does not publish version {version} of {key}").into());
@@ -144,33 +200,37 @@ impl Broker {
     }
 
     /// The replica's question about the bucket of this key, unless the two digests of that bucket are the same.
-    pub fn survey(&self, harness: &Harness, key: &Key) -> Result<Option<Survey>, Failure> {
-        let (source, bucket) = (self.consumer.source.clone(), Bucket::of(key));
-        let own = self.replica.load(|connection| digests::read(connection, ReplicaRole::NAME, &source.collection))?;
-        let Digests { digests: owners, .. } = self.ask(harness, None)?;
-        if own.get(usize::from(bucket.0)) == owners.get(usize::from(bucket.0)) {
-            return Ok(None);
-        }
+    pub fn question(&self, harness: &Harness, key: &Key) -> Result<Option<Question>, Failure> {
+        let asker = self.asker(harness);
         harness.wait(async {
-            Ok(Some(asking::read_page(&self.replica, source, vec![bucket], None, harness.bus.max_payload()).await?))
+            let buckets = asker.differing(vec![Bucket::of(key)]).await?;
+            Ok(if buckets.is_empty() { None } else { Some(asker.question(&buckets, &Cursor::default()).await?) })
         })
     }
 
     /// The question arrives, and this is the owner's answer.
-    pub fn findings(&self, harness: &Harness, survey: Survey) -> Result<Findings, Failure> {
-        self.ask(harness, Some(survey))
+    pub fn answer(&self, harness: &Harness, question: &Question) -> Result<Answer, Failure> {
+        harness.wait(async { Ok(self.asker(harness).answer(question).await?) })
     }
 
-    fn ask<T: DeserializeOwned>(&self, harness: &Harness, survey: Option<Survey>) -> Result<T, Failure> {
-        let subject = wire::repair_subject(&harness.bus.namespace, &self.consumer.source.collection);
-        harness.wait(async {
-            Ok(harness
-                .bus
-                .ask(subject, &Request { v: V1, survey }, TIMEOUT)
-                .await
-                .ok_or("the owner does not answer")?)
-        })
+    fn asker(&self, harness: &Harness) -> Asker {
+        let (store, source) = (self.replica.clone(), self.consumer.source.clone());
+        Asker { bus: harness.bus.clone(), store, peers: Peers::default(), source }
     }
+
+    fn collection(&self) -> &Name {
+        &self.consumer.source.collection
+    }
+}
+
+fn start_answering(harness: &Harness, store: &Store, collection: &Name) -> Result<JoinHandle<()>, Failure> {
+    let bus = &harness.bus;
+    let stream = Arc::new(Mutex::new(Stream::new(bus, collection, store.database(), &harness.config.nats)));
+    let (store, collection) = (store.clone(), collection.clone());
+    let questions =
+        harness.wait(async { Ok(bus.listen(wire::repair_subject(&bus.namespace, &collection), None).await?) })?;
+    let answering = Answering { bus: bus.clone(), store, peers: Peers::default(), collection, stream };
+    Ok(harness.runtime.spawn(answering.serve(questions, <_>::default(), <_>::default())))
 }
 
 /// Returns once the server has dealt with it.

@@ -8,8 +8,9 @@ use std::thread::JoinHandle;
 
 use async_nats::Subject;
 use bytes::Bytes;
+use inlockstep_protocol::replication::chained::{self, Event};
+use inlockstep_protocol::replication::owner;
 use inlockstep_protocol::replication::replica::Letter;
-use inlockstep_protocol::replication::{Event, owner};
 use inlockstep_protocol::reservation::{order_book, stock_book};
 use inlockstep_protocol::{Key, Name};
 use tokio::sync::oneshot;
@@ -107,7 +108,8 @@ impl Harness {
             Drivers { owner: Some(driver), .. } => {
                 let collection = self.config.services[name].owns[0].clone();
                 spawn(driver, move |input| {
-                    let Input::Write(input) = input else { return None };
+                    let Input::Write(write) = input else { return None };
+                    let input = chained::owner::Input::Write(write);
                     Some((owner_role::Job { collection: collection.clone(), at: clock::now(), input }, None))
                 })
             }
@@ -118,7 +120,7 @@ impl Harness {
                     Input::Entry(payload, tag) => {
                         Some((source.read(payload), Some(Origin::Stream(tap::ack_subject(&bus, tag)))))
                     }
-                    Input::Repair(event) => Some((Job::event(source.collection.clone(), event, clock::now()), None)),
+                    Input::Repair(event) => Some((source.job(event), None)),
                     Input::Drop(key, letter) => {
                         let subject = ReplicaSubject { collection: source.collection.clone(), key: Some(key) };
                         Some((Job::drop_letter(subject, letter, clock::now()), None))

@@ -7,7 +7,7 @@ use super::{Failure, Harness};
 use crate::node::wiring::TABLES;
 use crate::peers::{PeerId, Peers};
 use crate::recovery::{Recovery, Report};
-use crate::store::{Access, Connection, Isolation};
+use crate::store::{self, Access, Connection, Isolation};
 
 /// The id of a service's database, which is the one that the model gives it.
 pub(super) fn database_of(service: &Name) -> DatabaseId {
@@ -34,8 +34,20 @@ impl Harness {
     /// Mends a service's store as `lockstep recover` does.
     pub fn recover(&mut self, service: &Name) -> Result<(), Failure> {
         let store = Connection::open(&self.config.store_address(service)?, Access::Write)?;
-        let report = Report::new(service.clone(), database_of(service), false);
+        let report = Report::new(service.clone(), self.opened[service].database().clone(), false);
         Ok(crate::recover::take_back(&mut Recovery { config: &self.config, service, store, report })?)
+    }
+
+    /// Gives a service's database another id. None of its instances may be running.
+    pub fn set_database(&mut self, service: &Name, database: &DatabaseId) -> Result<(), Failure> {
+        store::assume_identity(self.stores.get_mut(service).expect("each service has a store"), database)?;
+        self.opened.insert(service.clone(), self.open(service)?);
+        Ok(())
+    }
+
+    /// The id that recovery gives an owner's empty database.
+    pub fn remembered(&self, owner: &Name) -> Result<Option<DatabaseId>, Failure> {
+        Ok(crate::replication::recover::remembered(&self.config, owner, true)?)
     }
 
     /// Lets the coordinator and its participants pin each other, as they have before a run of the model starts.

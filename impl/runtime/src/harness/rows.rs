@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use inlockstep_protocol::identity::Peer;
 use inlockstep_protocol::replication::{Head, Record, replica};
 use inlockstep_protocol::reservation::stock::Stock;
 use inlockstep_protocol::reservation::{Hold, Order, Remarks};
@@ -9,6 +10,7 @@ use inlockstep_protocol::{Key, Name, OrderId, PoolName, Time};
 
 use super::{Failure, Harness};
 use crate::node::wiring::TABLES;
+use crate::peers::read_peer;
 use crate::replication::records::read_record;
 use crate::replication::replica::tables::read_head;
 use crate::reservation::coordinator::queries as coordinator_queries;
@@ -24,8 +26,8 @@ const NO_LIMIT: usize = i64::MAX as usize;
 pub enum Rows {
     /// Every version of each key, and those that are yet to be marked as published.
     Owner(BTreeMap<Key, Vec<Record>>, BTreeMap<Key, Vec<Record>>),
-    /// What the replica has of each key.
-    Replica(BTreeMap<Key, replica::State>),
+    /// What the replica has of each key, and what it knows of its owner.
+    Replica(BTreeMap<Key, replica::State>, Peer),
     /// The orders, and those whose timers are armed.
     Coordinator(BTreeMap<OrderId, (Order, Remarks)>, BTreeSet<OrderId>),
     /// The holds, those whose timers are armed, and the units.
@@ -105,7 +107,8 @@ fn replica(store: &mut Connection) -> Result<Rows> {
         keys.entry(row.get("key")?).or_default().dead.insert(row.get("letter")?);
         Ok(())
     })?;
-    Ok(Rows::Replica(keys))
+    let owner = store.one("SELECT state, database_id FROM peers WHERE role = 'owner'", &[], read_peer)?;
+    Ok(Rows::Replica(keys, owner.unwrap_or_default()))
 }
 
 fn coordinator(store: &mut Connection) -> Result<Rows> {

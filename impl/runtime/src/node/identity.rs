@@ -1,76 +1,90 @@
-//! Instances of a service must share one database. With two, each would get some of the events and requests, and both
-//! would be wrong. So instances tell each other which one they use.
+//! Instances of a service must share one database. Its peers take nothing from a second one, but clients would. So
+//! instances tell each other which one they use, and the protocol says which of two gives way.
 
 use std::time::Duration;
 
 use async_nats::Subscriber;
 use futures_util::StreamExt;
-use inlockstep_protocol::wire::{self, V1};
-use inlockstep_protocol::{DatabaseId, Name, Time};
-use serde::{Deserialize, Serialize};
+use inlockstep_protocol::{identity, wire};
 
-use crate::transport::nats::{Bus, decode};
+use super::wiring::time_in_use;
+use crate::context::Context;
+use crate::transport::nats::decode;
 use crate::transport::{Post, Transport, encode};
-use crate::{Fatal, clock};
+use crate::{Fatal, clock, peers};
 
 const ANSWER_WAIT: Duration = Duration::from_secs(1);
 const ANNOUNCE_EVERY: Duration = Duration::from_secs(2);
 
-/// Ordered by seniority.
-#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-struct Identity {
-    v: V1,
-    since: Time,
-    database: DatabaseId,
-}
-
-/// An instance that found no other on another database.
+/// An instance that has not had to give way to one on another database.
 pub(crate) struct Claim {
-    bus: Bus,
-    service: Name,
-    own: Identity,
-    peers: Subscriber,
+    context: Context,
+    own: identity::Claim,
+    others: Subscriber,
 }
 
 impl Claim {
-    /// Asks the running instances. Where there are none, NATS says so at once.
-    pub(crate) async fn make(bus: &Bus, service: &Name, database: &DatabaseId) -> Result<Self, Fatal> {
-        let subject = wire::identity_subject(&bus.namespace, service);
-        let own = Identity { v: V1, since: clock::now(), database: database.clone() };
-        if let Some(peer) = bus.ask::<Identity>(subject.clone(), &own, ANSWER_WAIT).await
-            && peer.database != own.database
-        {
-            return Err(split(service, &own, &peer));
-        }
-        Ok(Self { bus: bus.clone(), service: service.clone(), own, peers: bus.listen(subject, None).await? })
+    /// What this instance's database has in its favour.
+    pub(crate) async fn read(Context { service, store, .. }: &Context) -> Result<identity::Claim, Fatal> {
+        let read = store.read(|connection| Ok((time_in_use(connection)?, peers::appointed(connection)?)));
+        let (in_use, appointed) = read.await.map_err(|error| Fatal::of(service, error))?;
+        Ok(identity::Claim::new(
+            store.database().clone(),
+            in_use.map_or_else(clock::now, |(first, _)| first),
+            appointed,
+        ))
     }
 
-    /// Answers newcomers. Two that started together, or cut off from each other, meet here: the later one gives way.
-    pub(crate) async fn defend(mut self) -> Result<(), Fatal> {
-        let subject = wire::identity_subject(&self.bus.namespace, &self.service);
+    /// Asks the running instances. Where there are none, NATS says so at once. `gives_way` is the rule for an instance
+    /// that is starting, or for one that has been running without NATS.
+    pub(crate) async fn make(
+        context: &Context,
+        own: identity::Claim,
+        gives_way: fn(&identity::Claim, &identity::Claim) -> bool,
+    ) -> Result<Self, Fatal> {
+        let Context { service, bus, .. } = context;
+        let subject = wire::identity_subject(&bus.namespace, service);
+        if let Some(other) = bus.ask(subject.clone(), &own, ANSWER_WAIT).await
+            && gives_way(&own, &other)
+        {
+            return Err(split(context, &other));
+        }
+        Ok(Self { context: context.clone(), own, others: bus.listen(subject, None).await? })
+    }
+
+    /// Answers newcomers. Two that started together, or were cut off from each other, meet here.
+    pub(crate) async fn defend(self) -> Result<(), Fatal> {
+        let Self { context, mut own, mut others } = self;
+        let Context { service, bus, peers, .. } = &context;
+        let subject = wire::identity_subject(&bus.namespace, service);
         let mut announce = tokio::time::interval(ANNOUNCE_EVERY);
         loop {
-            tokio::select! {
-                _ = announce.tick() => self.bus.post(vec![Post::notice(subject.clone().into(), encode(&self.own))]),
-                Some(message) = self.peers.next() => match (&message.reply, decode::<Identity>(&message)) {
-                    (Some(_newcomer), _) => self.bus.reply(&message, &self.own),
-                    (None, Some(peer)) if peer.database != self.own.database && peer < self.own => {
-                        return Err(split(&self.service, &self.own, &peer));
+            let heard = tokio::select! {
+                _ = announce.tick() => None,
+                Some(message) = others.next() => Some(message),
+            };
+            own.accepted = peers.accepted();
+            match heard {
+                None => bus.post(vec![Post::notice(subject.clone().into(), encode(&own))]),
+                Some(newcomer) if newcomer.reply.is_some() => bus.reply(&newcomer, &own),
+                Some(notice) => {
+                    if let Some(other) = decode(&notice).filter(|other| own.yields_to(other)) {
+                        return Err(split(&context, &other));
                     }
-                    (None, _) => {}
-                },
+                }
             }
         }
     }
 }
 
-fn split(service: &Name, own: &Identity, peer: &Identity) -> Fatal {
+fn split(Context { service, store, .. }: &Context, other: &identity::Claim) -> Fatal {
     Fatal::of(
         service,
         format_args!(
             "it is already running on a different database (id {}, and this one has id {}). Give all of its instances \
              the same store, or give this deployment a namespace of its own",
-            peer.database, own.database
+            other.database,
+            store.database()
         ),
     )
 }

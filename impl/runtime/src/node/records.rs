@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use inlockstep_protocol::replication::owner::{self, Condition};
-use inlockstep_protocol::replication::{Content, Record, Version, replica};
+use inlockstep_protocol::replication::pages::Size;
+use inlockstep_protocol::replication::{Content, Record, Version, chained, replica};
 use inlockstep_protocol::{Key, Name};
 
 use super::Node;
@@ -17,9 +18,6 @@ use crate::replication::replica::queries::{self as replica_queries, DeadLetter};
 use crate::replication::replica::role::ReplicaRole;
 use crate::store::Connection;
 use crate::{Error, clock};
-
-/// More than what an event or a page of repair adds to a key and its value.
-const ENVELOPE_BYTES: usize = 1024;
 
 /// A write that succeeded.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -43,10 +41,11 @@ impl Node {
     ) -> Result<Written, Error> {
         let queue = self.owner(collection)?.1;
         self.refuse_if_too_large(key, &content)?;
-        let input = owner::Input { key: key.clone(), content, condition };
+        let input = chained::owner::Input::Write(owner::Input { key: key.clone(), content, condition });
         let job = owner_role::Job { collection: collection.clone(), at: clock::now(), input };
         let finished = queue.call(job).await?;
-        match (finished.outcome, finished.view) {
+        let chained::owner::Outcome::Write(outcome) = finished.outcome else { unreachable!("the input is a write") };
+        match (outcome, finished.view.latest) {
             (owner::Outcome::PreconditionFailed, latest) => {
                 let live = latest.filter(|record| record.content != Content::Deleted);
                 Err(Error::PreconditionFailed(live.map(|record| record.version)))
@@ -59,8 +58,7 @@ impl Node {
     /// A value that no message can carry would be acknowledged, and never reach a replica.
     fn refuse_if_too_large(&self, key: &Key, content: &Content) -> Result<(), Error> {
         let max_payload = self.0.bus.max_payload();
-        // A page of repair names the key twice, and JSON may escape each of its bytes.
-        let room = max_payload.saturating_sub(ENVELOPE_BYTES + 4 * key.as_str().len());
+        let room = Size::within(max_payload).room_for(key);
         match content.value().map(|value| value.as_str().len()) {
             Some(bytes) if bytes > room => Err(Error::TooLargeForNats { bytes, max_payload, room }),
             Some(_) | None => Ok(()),
@@ -102,12 +100,15 @@ impl Node {
         let source = replicated.ok_or_else(|| Error::StillDead(format!("the service no longer keeps {collection}")))?;
         let event = source.source.event(&payload).map_err(Error::StillDead)?;
         let Finished { outcome, view } = queue.call(source.source.job(event)).await?;
-        if let Some(contradiction) = view.contradiction {
-            return Err(Error::StillDead(contradiction.to_string()));
-        }
-        if outcome == replica::Outcome::Deferred {
-            return Err(Error::StillDead("an earlier version is missing".to_owned()));
-        }
+        let outcome = match (outcome, view.contradiction) {
+            (_, Some(contradiction)) => Err(contradiction.to_string()),
+            (chained::replica::Outcome::Taken(replica::Outcome::Deferred), None) => {
+                Err("an earlier version is missing".to_owned())
+            }
+            (chained::replica::Outcome::Taken(outcome), None) => Ok(outcome),
+            (_, None) => Err("it is from another database, or another history".to_owned()),
+        };
+        let outcome = outcome.map_err(Error::StillDead)?;
         queue.call(Job::drop_letter(subject, letter, clock::now())).await?;
         Ok(outcome)
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use inlockstep_protocol::Name;
+use inlockstep_protocol::{Name, identity};
 use tokio::sync::{Notify, mpsc};
 
 use super::identity::Claim;
@@ -72,13 +72,16 @@ impl Service {
         };
         let (relay, fresh) = mpsc::channel(relay::QUEUE);
         let service = Self::start_drivers(&context, metrics, relay).await?;
+        let own = Claim::read(&context).await?;
         if bus.is_connected() {
-            service.connect(&context, fresh).await?;
+            let claim = Claim::make(&context, own, identity::Claim::is_preceded_by).await?;
+            service.connect(&context, claim, fresh).await?;
         } else {
             let (service, context) = (service.clone(), context.clone());
             tasks.spawn_fallible(async move {
                 context.bus.connected().await;
-                service.connect(&context, fresh).await
+                let claim = Claim::make(&context, own, identity::Claim::yields_to).await?;
+                service.connect(&context, claim, fresh).await
             });
         }
         // Only now, so that an instance that is refused has sent nothing.
@@ -131,9 +134,8 @@ impl Service {
         })
     }
 
-    /// Joins the drivers to NATS, unless the service is running on another database.
-    async fn connect(&self, context: &Context, fresh: mpsc::Receiver<Unsent>) -> Result<(), Fatal> {
-        let claim = Claim::make(&context.bus, &self.name, self.store.database()).await?;
+    /// Joins the drivers to NATS.
+    async fn connect(&self, context: &Context, claim: Claim, fresh: mpsc::Receiver<Unsent>) -> Result<(), Fatal> {
         context.tasks.spawn_fallible(claim.defend());
         if self.owner.is_some() {
             connect_owner(context, fresh).await?;

@@ -1,6 +1,7 @@
 //! How far each service is behind, for `status` and for the metrics.
 
 use futures_util::future::join_all;
+use inlockstep_protocol::identity::Peer;
 use inlockstep_protocol::reservation::Phase;
 use inlockstep_protocol::{DatabaseId, Name, OrderId};
 
@@ -8,7 +9,7 @@ use super::Node;
 use super::service::Service;
 use crate::config;
 use crate::health::Stall;
-use crate::peers::Mismatch;
+use crate::peers::{self, Mismatch, PeerId};
 use crate::replication::repair::asking::Diverged;
 use crate::replication::replica::queries::Unapplied;
 use crate::replication::{owner, replica};
@@ -34,6 +35,8 @@ pub(crate) struct Status {
 pub(crate) struct Stored {
     pub(crate) unsent: Vec<(Name, Backlog)>,
     pub(crate) replicas: Vec<Unapplied>,
+    /// What each of those replicas knows of its owner.
+    pub(crate) owners: Vec<Peer>,
     pub(crate) orders: Vec<(Phase, Backlog)>,
     pub(crate) disputed: Option<Disputed>,
     pub(crate) oldest_orders: Vec<(OrderId, StoredOrder)>,
@@ -89,6 +92,7 @@ fn read(connection: &mut Connection, settings: &config::Service, kept: &[Name], 
     }
     for collection in kept {
         stored.replicas.push(replica::queries::unapplied(connection, collection)?);
+        stored.owners.push(peers::remembered(connection, &PeerId::Owner(collection.clone()))?);
     }
     if !settings.coordinates.is_empty() {
         stored.orders = coordinator::queries::backlog(connection)?;

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use inlockstep_protocol::reservation::order_book::OrderBook;
 use inlockstep_protocol::reservation::participant::Participant;
 use inlockstep_protocol::reservation::stock_book::StockBook;
-use inlockstep_protocol::{DatabaseId, Name};
+use inlockstep_protocol::{DatabaseId, Name, Time};
+use itertools::Itertools;
 use tokio::sync::{Notify, mpsc};
 
 use crate::Config;
@@ -26,6 +27,7 @@ use crate::reservation::coordinator::role::CoordinatorRole;
 use crate::reservation::coordinator::waiters::Waiters;
 use crate::reservation::participant::effects::ParticipantEffects;
 use crate::reservation::participant::role::ParticipantRole;
+use crate::store::{self, Connection};
 use crate::transport::nats::Bus;
 
 /// Every table of a store, other than the one that identifies it.
@@ -51,6 +53,16 @@ pub(crate) static TABLES: &[&crate::store::Table] = {
     ]
 };
 
+/// When a store did its first work and its last, unless it has done none.
+pub(crate) fn time_in_use(connection: &mut Connection) -> store::Result<Option<(Time, Time)>> {
+    let mut times = Vec::new();
+    for (journal, order) in ["owner", "replica", "order", "stock"].into_iter().cartesian_product(["ASC", "DESC"]) {
+        let sql = format!("SELECT at FROM {journal}_journal ORDER BY seq {order} LIMIT 1");
+        times.extend(connection.one(&sql, &[], |row| row.get::<Time>("at"))?);
+    }
+    Ok(times.into_iter().minmax().into_option())
+}
+
 /// All four machines as a service would run them, whether or not it has each role today.
 pub(crate) struct Roles {
     pub(crate) owner: OwnerRole,
@@ -64,7 +76,10 @@ impl Roles {
         let sources = Source::all(&config.services[service]);
         Self {
             owner: OwnerRole,
-            replica: ReplicaRole(sources.map(|source| (source.collection, source.rules)).collect()),
+            replica: ReplicaRole {
+                rules: sources.map(|source| (source.collection, source.rules)).collect(),
+                peers: Peers::default(),
+            },
             coordinator: CoordinatorRole(OrderBook::new(database.clone())),
             participant: ParticipantRole(StockBook::new(Participant {
                 name: service.clone(),
@@ -102,6 +117,7 @@ pub(crate) struct Drivers<S> {
 impl<S: Clone> Wiring<'_, S> {
     pub(crate) fn drivers(self) -> Drivers<S> {
         let Roles { owner, replica, coordinator, participant } = Roles::new(self.config, self.service, self.database);
+        let replica = ReplicaRole { peers: self.peers.clone(), ..replica };
         let settings = &self.config.services[self.service];
         let namespace = &self.config.namespace;
         let owner_effects = OwnerEffects { relay: self.relay.clone() };

@@ -71,7 +71,7 @@ impl Recovery<'_> {
     }
 }
 
-fn address(config: &Config, service: &Name) -> Result<crate::config::StoreAddress> {
+pub(crate) fn address(config: &Config, service: &Name) -> Result<crate::config::StoreAddress> {
     config.store_address(service).map_err(|error| StoreError::Refused(error.to_string()))
 }
 
@@ -81,10 +81,18 @@ fn of_peer(service: &Name, error: StoreError) -> StoreError {
 
 /// Opens another service's store for reading, and gives its id.
 pub(crate) fn open_peer(config: &Config, service: &Name) -> Result<(Connection, DatabaseId)> {
-    let opened = Connection::open(&address(config, service)?, Access::Read).and_then(|mut connection| {
-        let never_ran = || StoreError::Refused("that service has never run on it".to_owned());
-        let database = store::identify(&mut connection, service)?.ok_or_else(never_ran)?;
-        Ok((connection, database))
+    let never_ran = || of_peer(service, StoreError::Refused("that service has never run on it".to_owned()));
+    open_peer_if_used(config, service)?.ok_or_else(never_ran)
+}
+
+/// The same, unless that service has never run.
+pub(crate) fn open_peer_if_used(config: &Config, service: &Name) -> Result<Option<(Connection, DatabaseId)>> {
+    let address = address(config, service)?;
+    if matches!(&address, crate::config::StoreAddress::Sqlite(path) if !path.exists()) {
+        return Ok(None);
+    }
+    let opened = Connection::open(&address, Access::Read).and_then(|mut connection| {
+        Ok(store::identify(&mut connection, service)?.map(|database| (connection, database)))
     });
     opened.map_err(|error| of_peer(service, error))
 }

@@ -4,6 +4,7 @@
 pub(crate) mod digests;
 pub(crate) mod owner;
 pub(crate) mod records;
+pub(crate) mod recover;
 pub(crate) mod repair;
 pub(crate) mod replica;
 pub(crate) mod tasks;

@@ -1,5 +1,6 @@
 //! Records as both the owner and a replica read them.
 
+use inlockstep_protocol::replication::chained::{Chain, Event};
 use inlockstep_protocol::replication::{Content, Head, Record, Version};
 use inlockstep_protocol::{Json, Key, Name, Time};
 
@@ -24,6 +25,18 @@ pub(crate) struct RecordChange {
 /// Reads the columns `version` and `value`.
 pub(crate) fn read_record(row: &Row<'_>) -> Result<Record> {
     Ok(Record { version: row.get("version")?, content: row.get("value")? })
+}
+
+/// Reads the columns `key`, `version`, `value` and `chain` of a journal.
+pub(crate) fn read_event(row: &Row<'_>) -> Result<Event> {
+    Ok(Event::new(row.get("key")?, read_record(row)?, row.added("chain")?))
+}
+
+/// Reads the `chain` of a key's row, if it is that of the row's `version`. An instance of release 0.1 that is still
+/// running when its database is migrated may write one more version, and leaves `chain` and `chained` as they were.
+pub(crate) fn read_current_chain(row: &Row<'_>) -> Result<Option<Chain>> {
+    let is_current = row.added::<Version>("chained")? == row.get("version")?;
+    Ok(row.added("chain")?.filter(|_| is_current))
 }
 
 impl LiveRecord {

@@ -4,10 +4,12 @@ use std::sync::{Arc, Mutex};
 
 use inlockstep_protocol::{Name, wire};
 use tokio::sync::mpsc;
+use tracing::Instrument;
 
 use super::owner::relay::{Relay, Unsent};
 use super::owner::stream::Stream;
-use super::repair::answering;
+use super::repair::answering::Answering;
+use super::repair::asker::Asker;
 use super::repair::asking::{Diverged, Repair};
 use super::replica::consumer::Consumer;
 use super::replica::progress;
@@ -41,8 +43,13 @@ impl KeptCollection {
 
     /// Starts its consumers and its repair.
     pub(crate) async fn connect(&self, context: &Context, queue: &Queue<ReplicaRole>) -> Result<(), Fatal> {
-        let Context { config, store, bus, tasks, health, .. } = context;
+        let Context { config, store, bus, tasks, peers, health, .. } = context;
         let failures = || FailureLog::new(health, Some(&self.source.collection));
+        let asker = Asker { bus: bus.clone(), store: store.clone(), peers: peers.clone(), source: self.source.clone() };
+        // An owner that runs is pinned before anything is read, so that the copy is never provisional.
+        if self.source.follows.is_none() && asker.is_unsettled().await.unwrap_or(true) {
+            asker.greet().instrument(collection_span(&self.source.collection)).await.ok();
+        }
         for consumer in &self.consumers {
             context.fail_if_refused(consumer.ensure().await)?;
             let _entered = collection_span(&self.source.collection).entered();
@@ -50,8 +57,7 @@ impl KeptCollection {
             tasks.spawn(progress::watch(consumer.clone(), health.clone()));
             if self.source.follows.is_none() {
                 let repair = Repair {
-                    bus: bus.clone(),
-                    store: store.clone(),
+                    asker: asker.clone(),
                     consumer: consumer.clone(),
                     queue: queue.clone(),
                     diverged: self.diverged.clone(),
@@ -65,16 +71,19 @@ impl KeptCollection {
 
 /// Starts the keeping of each owned collection's stream, the answers to repair, and the relay of `fresh` events.
 pub(crate) async fn connect_owner(context: &Context, fresh: mpsc::Receiver<Unsent>) -> Result<(), Fatal> {
-    let Context { config, store, bus, tasks, health, .. } = context;
+    let Context { config, store, bus, tasks, peers, health, .. } = context;
     let collections = &context.settings().owns;
     for collection in collections {
         let mut stream = Stream::new(bus, collection, store.database(), &config.nats);
         context.fail_if_refused(stream.ensure().await)?;
         let requests = context.listen_shared(wire::repair_subject(&bus.namespace, collection)).await?;
         let _entered = collection_span(collection).entered();
+        let stream = Arc::new(tokio::sync::Mutex::new(stream));
         let failures = || FailureLog::new(health, Some(collection));
-        tasks.spawn(stream.keep(failures()));
-        tasks.spawn(answering::serve(bus.clone(), store.clone(), collection.clone(), requests, failures().on_demand()));
+        tasks.spawn(Stream::keep(stream.clone(), failures()));
+        let (bus, store, peers) = (bus.clone(), store.clone(), peers.clone());
+        let answering = Answering { bus, store, peers, collection: collection.clone(), stream };
+        tasks.spawn(answering.serve(requests, failures().on_demand(), failures().on_demand()));
     }
     tasks.spawn_worker(Relay::new(bus, store, collections, health).run(fresh, FailureLog::new(health, None)));
     Ok(())

@@ -87,6 +87,25 @@ impl Connection {
         self.select_where(table, |column| column.is_key || columns.contains(&column.name), keys, visit)
     }
 
+    /// As [`select_columns`](Self::select_columns), in a store that may have the first schema.
+    pub(crate) fn select_stored<'a, const N: usize>(
+        &mut self,
+        table: &'static Table,
+        columns: &[&str],
+        keys: impl IntoIterator<Item = [Value<'a>; N]>,
+        visit: impl FnMut(&Row<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let mut stored = self.stored_columns(table)?;
+        stored.retain(|column| columns.contains(column));
+        self.together(|connection| connection.select_columns(table, &stored, keys, visit))
+    }
+
+    /// The columns that a table has in this store, which its service may not have migrated yet.
+    pub(crate) fn stored_columns(&mut self, table: &Table) -> Result<Vec<&'static str>> {
+        let schema = if self.0.has_table("lockstep")? { self.schema_version()? } else { usize::MAX };
+        Ok(table.columns.iter().filter(|column| column.since <= schema).map(|column| column.name).collect())
+    }
+
     fn select_where<'a, const N: usize>(
         &mut self,
         table: &'static Table,

@@ -21,7 +21,7 @@ pub(crate) struct Column {
     pub(crate) is_bookkeeping: bool,
     pub(super) is_bulky: bool,
     /// The first version of the schema that has it.
-    pub(crate) since: usize,
+    pub(super) since: usize,
 }
 
 #[derive(Clone, Copy)]

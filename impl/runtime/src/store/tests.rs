@@ -68,7 +68,9 @@ on_both_stores!(
 );
 
 fn record<'a>(changes: &mut Changes<'a>, key: &'a str, loaded: i64, value: &'a str) {
-    changes.save(&RECORDS, loaded, cells! { collection: "c", key, version: 1_i64, value, bucket: 0_i64, live: 1_i64 });
+    let (chain, chained) = (None::<i64>, None::<i64>);
+    let row = cells! { collection: "c", key, version: 1_i64, value, bucket: 0_i64, live: 1_i64, chain, chained };
+    changes.save(&RECORDS, loaded, row);
 }
 
 fn commit(store: &Store, records: &[(&str, i64, &str)]) -> Result<()> {

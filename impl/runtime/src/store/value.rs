@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use inlockstep_protocol::replication::chained::Chain;
 use inlockstep_protocol::replication::repair::Bucket;
 use inlockstep_protocol::replication::{Content, Fingerprint, Version};
 use inlockstep_protocol::reservation::{HoldState, Phase};
@@ -49,6 +50,11 @@ impl<'a> Row<'a> {
 
     pub(super) fn values(&self) -> Result<Vec<Value<'a>>> {
         (0..self.columns.len()).map(self.cell).collect()
+    }
+
+    /// Reads a column that the store may be too old to have, and that is then NULL.
+    pub(crate) fn added<T: FromValue>(&self, column: &str) -> Result<Option<T>> {
+        if self.columns.iter().any(|name| name == column) { self.get(column) } else { Ok(None) }
     }
 
     /// Reads a structure that is kept as JSON text. NULL reads as `null`, which suits an `Option`.
@@ -164,6 +170,7 @@ integers! {
     bool: |flag| flag.into(), |n| n != 0;
     Version: |version| version.0 as i64, |n| Version(n as u64);
     Fingerprint: |hash| hash.0 as i64, |n| Fingerprint(n as u64);
+    Chain: |hash| hash.0 as i64, |n| Chain(n as u64);
     Time: |time| time.0 as i64, |n| Time(n as u64);
     Bucket: |bucket| bucket.0.into(), |n| Bucket(n as u16);
 }

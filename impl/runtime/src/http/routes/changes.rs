@@ -16,6 +16,7 @@ use crate::http::problem::{Code, Problem};
 use crate::http::table::{Call, Route, Table};
 use crate::node::feed::{self, Position};
 use crate::node::watcher::Topic;
+use crate::peers;
 use crate::replication::records::RecordChange;
 use crate::reservation::coordinator::queries::PhaseChange;
 use crate::store::Connection;
@@ -64,8 +65,11 @@ enum Change {
 
 async fn list(Call { node, path, query, .. }: Call<ServicePath, Reading>) -> Result<Reply<Changes>, Problem> {
     let service = node.service(&path.service)?;
-    // A rebuilt database numbers its changes anew, and an old cursor would skip some of them unnoticed.
-    let database = format!("{:08x}", Fingerprint::of(service.store.database().as_str().as_bytes()).0 >> 32);
+    // A rebuilt or recovered database numbers its changes anew, and an old cursor would skip some of them unnoticed.
+    let restart = service.store.read(peers::last_restart).await?;
+    let restart = restart.map_or(String::new(), |(seq, at)| format!(" {seq} {}", at.0));
+    let database =
+        format!("{:08x}", Fingerprint::of(format!("{}{restart}", service.store.database()).as_bytes()).0 >> 32);
     let position = match Cursor::place::<String>(query.after)? {
         None => Position::default(),
         Some(cursor) => position(&cursor, &database)?,
@@ -93,7 +97,9 @@ async fn list(Call { node, path, query, .. }: Call<ServicePath, Reading>) -> Res
 fn position(cursor: &str, database: &str) -> Result<Position, Problem> {
     let cause = match cursor.split_once('-').map(|(origin, position)| (origin == database, position.parse())) {
         Some((true, Ok(position))) => return Ok(position),
-        Some((false, Ok(_))) => "is from another database; read this one from its beginning",
+        Some((false, Ok(_))) => {
+            "is from another database, or from before its recovery; read this one from its beginning"
+        }
         Some((_, Err(()))) | None => "is no cursor of this feed; leave it out to start at the beginning",
     };
     Err(Code::BadQuery.because(format_args!("in the query: `after` {cause}")))

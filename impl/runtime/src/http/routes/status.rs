@@ -1,5 +1,6 @@
 //! What an operator looks at first.
 
+use inlockstep_protocol::identity::Peer;
 use inlockstep_protocol::replication::repair::Divergence;
 use inlockstep_protocol::{DatabaseId, Key, Name};
 use schemars::JsonSchema;
@@ -77,6 +78,10 @@ struct OwnerStatus {
 #[derive(Serialize, JsonSchema)]
 struct ReplicaStatus {
     collection: Name,
+    /// The database that its versions come from. Null until an event or an owner has named one.
+    owner_database: Option<DatabaseId>,
+    /// Whether it has only read the stream, and starts again if the first owner that it meets has another database.
+    provisional: bool,
     /// Events in the stream that the replica has not acknowledged. Null while NATS cannot say.
     lag: Option<u64>,
     /// Events that wait for an earlier version.
@@ -124,9 +129,11 @@ impl From<status::Status> for ServiceStatus {
         status::Status { service, database, stored, streams, stalls, warnings, mismatches }: status::Status,
     ) -> Self {
         let store_error = stored.as_ref().err().map(ToString::to_string);
-        let Stored { unsent, replicas, orders, disputed, oldest_orders, holds, oldest_holds } =
+        let Stored { unsent, replicas, owners, orders, disputed, oldest_orders, holds, oldest_holds } =
             stored.unwrap_or_default();
-        let replicas = replicas.into_iter().zip(streams).map(|(replica, stream)| ReplicaStatus {
+        let replicas = replicas.into_iter().zip(owners).zip(streams).map(|((replica, owner), stream)| ReplicaStatus {
+            owner_database: owner.database().cloned(),
+            provisional: matches!(owner, Peer::Provisional(_)),
             collection: stream.collection,
             lag: stream.lag,
             parked: replica.parked,

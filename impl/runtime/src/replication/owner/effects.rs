@@ -1,6 +1,6 @@
 //! What the owner's committed turns do: each event goes to the relay, and a line to the log.
 
-use inlockstep_protocol::replication::Event;
+use inlockstep_protocol::replication::chained::Event;
 use tokio::sync::mpsc;
 
 use super::relay::Unsent;
@@ -22,8 +22,8 @@ impl Effects<OwnerRole> for OwnerEffects {
     fn finished(&self, job: &Job, Finished { outcome, view }: &Finished<OwnerRole>) {
         tracing::debug!(
             collection = job.collection.as_str(),
-            key = job.input.key.as_str(),
-            version = view.as_ref().map(|record| record.version.0),
+            key = job.input.key().as_str(),
+            version = view.latest.as_ref().map(|record| record.version.0),
             outcome = outcome.name(),
             "turn"
         );

@@ -1,9 +1,11 @@
 //! What is read from the owner's tables outside its turns.
 
-use inlockstep_protocol::replication::{Event, Record, Version};
-use inlockstep_protocol::{Key, Name, Time};
+use inlockstep_protocol::replication::chained::Event;
+use inlockstep_protocol::replication::relay::Sweep;
+use inlockstep_protocol::replication::{Record, Version};
+use inlockstep_protocol::{Key, Name};
 
-use crate::replication::records::{LiveRecord, RecordChange, read_record};
+use crate::replication::records::{LiveRecord, RecordChange, read_event, read_record};
 use crate::store::{Backlog, Connection, Page, PageRequest, Result, params};
 
 /// The last version of a key, which may be a delete.
@@ -47,21 +49,23 @@ pub(crate) fn outbox_backlog(connection: &mut Connection, collection: &Name) -> 
     Ok(connection.one(sql, &params![collection], Backlog::read)?.unwrap_or_default())
 }
 
-/// Up to `limit` events of the outbox past the key and version `after`, but none stored within the times `skipped`.
+/// Up to `limit` events of the outbox past the key and version `after`, that the `sweep` takes.
 pub(super) fn unsent(
     connection: &mut Connection,
     collection: &Name,
     after: &(String, Version),
-    skipped: (Time, Time),
+    sweep: Sweep,
     limit: usize,
 ) -> Result<Vec<Event>> {
-    let sql = "SELECT key, version,
-                   (SELECT value FROM owner_journal AS j
-                    WHERE j.collection = o.collection AND j.key = o.key AND j.version = o.version) AS value
-               FROM outbox AS o
-               WHERE collection = ?1 AND (key, version) > (?2, ?3) AND (at <= ?4 OR at > ?5)
-               ORDER BY key, version LIMIT ?6";
-    connection.all(sql, &params![collection, &after.0, after.1, skipped.0, skipped.1, limit], |row| {
-        Ok(Event { key: row.get("key")?, record: read_record(row)? })
-    })
+    let sql = "SELECT o.key, o.version, j.value, j.chain
+               FROM (SELECT collection, key, version FROM outbox
+                     WHERE collection = ?1 AND (key, version) > (?2, ?3) AND (at <= ?4 OR at > ?5)
+                     ORDER BY key, version LIMIT ?6) AS o
+               LEFT JOIN owner_journal AS j ON j.collection = o.collection AND j.key = o.key AND j.version = o.version
+               ORDER BY o.key, o.version";
+    connection.all(
+        sql,
+        &params![collection, &after.0, after.1, sweep.fresh_after, sweep.fresh_until, limit],
+        read_event,
+    )
 }

@@ -8,8 +8,10 @@ use std::time::Duration;
 use async_nats::jetstream::context::{PublishError, PublishErrorKind};
 use async_nats::jetstream::{self, ErrorCode};
 use futures_util::future::join_all;
-use inlockstep_protocol::replication::{Event, Version};
-use inlockstep_protocol::{Key, Name, Time, wire};
+use inlockstep_protocol::replication::Version;
+use inlockstep_protocol::replication::chained::Event;
+use inlockstep_protocol::replication::relay::{self, Heard, Sweep};
+use inlockstep_protocol::{Key, Name, wire};
 use tokio::sync::mpsc;
 use tokio::time::{MissedTickBehavior, timeout};
 
@@ -29,8 +31,6 @@ const PAGE: usize = 64;
 const PAGE_TIMEOUT: Duration = Duration::from_secs(5);
 /// Marks wait this long to share a commit, since a late one costs no more than a duplicate.
 const SWEEP_EVERY: Duration = Duration::from_millis(200);
-/// An event younger than this is taken to be on its way already.
-const GRACE: Duration = Duration::from_secs(1);
 
 pub(crate) type Unsent = (Name, Event);
 
@@ -68,7 +68,7 @@ impl Relay {
         sweeps.set_missed_tick_behavior(MissedTickBehavior::Delay);
         let mut page = Vec::new();
         // What an earlier run left behind goes out at once, and ahead of its successors.
-        reading.note("read the outbox", self.sweep(Duration::ZERO, &fresh).await);
+        reading.note("read the outbox", self.sweep(Sweep::ALL, &fresh).await);
         loop {
             tokio::select! {
                 received = fresh.recv_many(&mut page, PAGE) => {
@@ -77,7 +77,7 @@ impl Relay {
                     }
                     self.publish(std::mem::take(&mut page)).await;
                 }
-                _ = sweeps.tick() => drop(reading.note("read the outbox", self.sweep(GRACE, &fresh).await)),
+                _ = sweeps.tick() => drop(reading.note("read the outbox", self.sweep(Sweep::at(clock::now()), &fresh).await)),
             }
         }
         reading.note("read the outbox", self.mark().await);
@@ -88,6 +88,8 @@ impl Relay {
         if page.is_empty() || !self.bus.is_connected() {
             return Published::NotAll;
         }
+        let database = self.store.database();
+        let page: Vec<_> = page.into_iter().map(|(collection, event)| (collection, event.sent_by(database))).collect();
         let pipeline = async {
             let mut pending = Vec::with_capacity(page.len());
             for (collection, event) in &page {
@@ -104,10 +106,13 @@ impl Relay {
         let mut published = Published::All;
         let mut result = Ok(());
         for ((collection, event), answer) in page.into_iter().zip(answers) {
+            if relay::marks(if answer.is_ok() { Heard::Stored } else { Heard::Unknown }) {
+                self.acknowledged.push((collection.clone(), event.key.clone(), event.record.version));
+            }
             match answer {
-                Ok(_) => self.acknowledged.push((collection, event.key, event.record.version)),
+                Ok(_) => {}
                 Err(error) if is_too_large(&error) => {
-                    let Event { key, record } = event;
+                    let Event { key, record, .. } = event;
                     result = result.and(Err(format!("version {} of {key:?} in {collection}: {error}", record.version)));
                     published = published.max(Published::AllThatFit);
                 }
@@ -137,16 +142,13 @@ impl Relay {
         self.store.blocking(commit).await
     }
 
-    /// Publishes what has been in the outbox for longer than `grace`, for as long as the driver runs.
-    async fn sweep(&mut self, grace: Duration, fresh: &mpsc::Receiver<Unsent>) -> Result<(), StoreError> {
+    /// Publishes what the sweep finds in the outbox, for as long as the driver runs.
+    async fn sweep(&mut self, sweep: Sweep, fresh: &mpsc::Receiver<Unsent>) -> Result<(), StoreError> {
         self.mark().await?;
-        let now = clock::now();
-        // An event from the future is swept too, or a clock that was set back would strand it.
-        let young = (Time(now.0.saturating_sub(grace.as_millis() as u64)), now + GRACE);
         for collection in self.collections.clone() {
             let mut after = (String::new(), Version(0));
             while self.bus.is_connected() && !fresh.is_closed() {
-                let page = self.unsent(collection.clone(), after, young).await?;
+                let page = self.unsent(collection.clone(), after, sweep).await?;
                 let Some((_, last)) = page.last() else { break };
                 after = (last.key.to_string(), last.record.version);
                 let published = self.publish(page).await;
@@ -163,10 +165,10 @@ impl Relay {
         &self,
         collection: Name,
         after: (String, Version),
-        young: (Time, Time),
+        sweep: Sweep,
     ) -> Result<Vec<Unsent>, StoreError> {
         let read = self.store.read(move |connection| {
-            let events = queries::unsent(connection, &collection, &after, young, PAGE)?;
+            let events = queries::unsent(connection, &collection, &after, sweep, PAGE)?;
             Ok(events.into_iter().map(|event| (collection.clone(), event)).collect())
         });
         read.await

@@ -1,15 +1,17 @@
 //! How the owner's turns load and write their rows.
 
-use inlockstep_protocol::replication::owner::{Input, Outcome, Owner, State};
+use inlockstep_protocol::replication::chained::owner::{Input, Outcome, Owner, State};
+use inlockstep_protocol::replication::chained::{Chain, Event};
+use inlockstep_protocol::replication::owner::{self, Condition};
 use inlockstep_protocol::replication::repair::Bucket;
-use inlockstep_protocol::replication::{Event, Head, Record};
+use inlockstep_protocol::replication::{Head, Record};
 use inlockstep_protocol::turn::Received;
 use inlockstep_protocol::{Key, Name, Time};
 
 use super::tables::{JOURNAL, OUTBOX, RECORDS};
 use crate::driver::{Role, Slot, Slots, SteppedTurn, changed_slots, empty_slots, journalled};
 use crate::replication::digests::Deltas;
-use crate::replication::records::{live_cell, read_record};
+use crate::replication::records::{live_cell, read_current_chain, read_event, read_record};
 use crate::store::{Changes, Connection, Result, Row, Stored, cells, params};
 
 pub(crate) struct OwnerRole;
@@ -26,15 +28,29 @@ pub(crate) struct OwnedKey {
     loaded: Option<Head>,
 }
 
+/// A key's newest version after a turn.
+pub(crate) struct View {
+    pub(crate) latest: Option<Record>,
+    chain: Option<Chain>,
+}
+
 impl Job {
     fn subject(&self) -> (Name, Key) {
-        (self.collection.clone(), self.input.key.clone())
+        (self.collection.clone(), self.input.key().clone())
     }
 }
 
-/// The input that a journal entry records.
+/// The input that a journal entry records, under the rules that wrote it.
 pub(crate) fn read_journal_entry(entry: &Row<'_>) -> Result<Job> {
-    let input = Input { key: entry.get("key")?, content: entry.get("value")?, condition: entry.json("condition")? };
+    let write =
+        owner::Input { key: entry.get("key")?, content: entry.get("value")?, condition: entry.json("condition")? };
+    let input = if entry.get::<String>("outcome")? == Outcome::Recovered.name() {
+        Input::Recover(read_event(entry)?)
+    } else if entry.added::<Chain>("chain")?.is_some() {
+        Input::Write(write)
+    } else {
+        Input::UnchainedWrite(write)
+    };
     Ok(Job { collection: entry.get("collection")?, at: entry.get("at")?, input })
 }
 
@@ -45,14 +61,14 @@ impl Role for OwnerRole {
     type Rows = Slots<(Name, Key), OwnedKey>;
     type Outcome = Outcome;
     type Message = Event;
-    type View = Option<Record>;
+    type View = View;
 
     fn outcomes() -> impl Iterator<Item = &'static str> {
-        Outcome::ALL.iter().map(|outcome| outcome.name())
+        Outcome::all().map(Outcome::name)
     }
 
     fn weight(job: &Job) -> usize {
-        job.input.content.value().map_or(0, |value| value.as_str().len())
+        job.input.content().value().map_or(0, |value| value.as_str().len())
     }
 
     fn load(&self, connection: &mut Connection, jobs: &[&Job]) -> Result<Self::Rows> {
@@ -61,8 +77,9 @@ impl Role for OwnerRole {
         connection.select(&RECORDS, slots.keys().map(|(collection, key)| params![collection, key]), |row| {
             let subject = (row.get("collection")?, row.get("key")?);
             let record = read_record(row)?;
-            let owned =
-                OwnedKey { loaded: Some(record.head()), state: State { latest: Some(record), outbox: Vec::new() } };
+            let loaded = Some(record.head());
+            let state = State::new(owner::State { latest: Some(record), outbox: Vec::new() }, read_current_chain(row)?);
+            let owned = OwnedKey { state, loaded };
             found.push((subject, Slot::loaded(row.get("revision")?, None, owned)));
             Ok(())
         })?;
@@ -74,7 +91,8 @@ impl Role for OwnerRole {
         let slot = &mut slots[&job.subject()];
         let stepped = Received::new(&job.input).load(&mut slot.state.state).step(&Owner);
         slot.note(&stepped);
-        SteppedTurn { job, stepped, view: slot.state.state.latest.clone() }
+        let State { key, chain, .. } = &slot.state.state;
+        SteppedTurn { job, stepped, view: View { latest: key.latest.clone(), chain: *chain } }
     }
 
     #[deny(unused_variables, reason = "a field that is not stored must not compile")]
@@ -83,9 +101,18 @@ impl Role for OwnerRole {
         let mut deltas = Deltas::default();
         let now = turns.last().map(|turn| turn.job.at);
         for ((collection, key), slot) in changed_slots(slots) {
-            let OwnedKey { state: State { latest: Some(latest), outbox }, loaded } = &slot.state else { continue };
+            let OwnedKey { state: State { key: stored, chain, .. }, loaded } = &slot.state;
+            let owner::State { latest: Some(latest), outbox } = stored else { continue };
             let Record { version, content } = latest;
-            let row = cells! { collection, key, version: *version, value: content, bucket: Bucket::of(key) };
+            let row = cells! {
+                collection,
+                key,
+                version: *version,
+                value: content,
+                bucket: Bucket::of(key),
+                chain: *chain,
+                chained: chain.map(|_| *version),
+            };
             let head = Some(latest.head());
             changes.save(&RECORDS, slot.revision, row.into_iter().chain(live_cell(slot.revision, *loaded, head)));
             deltas.replace(collection, key, *loaded, head);
@@ -95,12 +122,17 @@ impl Role for OwnerRole {
         }
         deltas.write(Self::NAME, &mut changes);
         for SteppedTurn { job: Job { collection, at, input }, stepped, view } in journalled(turns) {
-            let Input { key, content, condition } = input;
+            let condition = if let Input::Write(write) | Input::UnchainedWrite(write) = input {
+                &write.condition
+            } else {
+                &Condition::Any
+            };
             let entry = cells! {
                 collection,
-                key,
-                version: view.as_ref().map(|record| record.version),
-                value: content,
+                key: input.key(),
+                version: view.latest.as_ref().map(|record| record.version),
+                value: input.content(),
+                chain: view.chain,
                 condition: Stored(condition),
                 outcome: stepped.outcome().name(),
                 at: *at,

@@ -1,11 +1,16 @@
 //! The stream of an owned collection. Its owner creates it, and creates it again if NATS loses it.
+//!
+//! A stream that was made for another database is left as it is, until a replica or an operator says otherwise.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_nats::jetstream::ErrorCode;
 use async_nats::jetstream::stream::{Config, DiscardPolicy, Info, RetentionPolicy, StorageType};
+use inlockstep_protocol::replication::relay::takes_over;
 use inlockstep_protocol::{DatabaseId, Name, wire};
 use serde_json::json;
+use tokio::sync::Mutex;
 
 use crate::config::Nats;
 use crate::failure_log::FailureLog;
@@ -19,6 +24,9 @@ pub(crate) struct Stream {
     wanted: Config,
     /// Settings are sent once. Two instances that disagree during an upgrade would otherwise change them back and forth.
     is_configured: bool,
+    database: DatabaseId,
+    /// The other database that the stream named when it was last looked at.
+    keeper: Option<DatabaseId>,
 }
 
 impl Stream {
@@ -35,12 +43,47 @@ impl Stream {
             num_replicas: nats.replicas,
             ..Config::default()
         };
-        Self { bus: bus.clone(), wanted, is_configured: false }
+        Self { bus: bus.clone(), wanted, is_configured: false, database: database.clone(), keeper: None }
     }
 
     pub(crate) async fn ensure(&mut self) -> Result<(), SetupError> {
+        self.set_up(false).await
+    }
+
+    /// Takes another database's stream over, if a replica that `expects` this database has asked.
+    pub(crate) async fn hear_replica(&mut self, expects: Option<&DatabaseId>) -> Result<(), SetupError> {
+        let is_vouched = self.keeper.as_ref().is_some_and(|keeper| takes_over(&self.database, keeper, expects));
+        if is_vouched { self.set_up(true).await } else { Ok(()) }
+    }
+
+    /// Empties the stream, and makes it this database's. Says how many events it had.
+    pub(crate) async fn reset(&mut self) -> Result<u64, SetupError> {
+        self.ensure().await.or_else(|error| if self.keeper.is_some() { Ok(()) } else { Err(error) })?;
+        let purged = self.purge().await?;
+        self.set_up(true).await.map(|()| purged)
+    }
+
+    async fn set_up(&mut self, takes_over: bool) -> Result<(), SetupError> {
         let name = &self.wanted.name;
-        let (verb, config) = match self.bus.api::<Info>(format!("STREAM.INFO.{name}"), &json!({})).await? {
+        let info = self.bus.api::<Info>(format!("STREAM.INFO.{name}"), &json!({})).await?;
+        let named = info.as_ref().ok().and_then(|info| info.config.description.as_ref()?.strip_prefix(DESCRIPTION));
+        self.keeper = named.and_then(|id| id.parse().ok()).filter(|keeper| *keeper != self.database);
+        match &self.keeper {
+            // Events that release 0.1 published name no database, so a new replica would take them for this one's.
+            Some(keeper) if takes_over => {
+                tracing::warn!(stream = name, "the stream has the events of database {keeper}, and is purged");
+                self.purge().await?;
+                self.is_configured = false;
+            }
+            Some(keeper) => {
+                return Err(SetupError::NotYet(format!(
+                    "stream {name} was made for database {keeper}, and no replica has taken this one for its owner; \
+                     if it is meant to replace that one, see `lockstep recover --help`"
+                )));
+            }
+            None => {}
+        }
+        let (verb, config) = match info {
             Ok(info) if self.is_configured || self.differences(&info.config).is_empty() => {
                 self.is_configured = true;
                 return Ok(());
@@ -53,8 +96,7 @@ impl Stream {
                 return Err(SetupError::Refused(format!("nats.replicas = {replicas} needs a NATS cluster")));
             }
             // Settings that an operator has made, such as placement, stay.
-            Ok(Info { config, .. }) => {
-                self.purge_foreign_events(&config).await?;
+            Ok(_) => {
                 let raw = self.bus.api::<RawInfo>(format!("STREAM.INFO.{name}"), &json!({})).await?;
                 let raw = raw.map_err(|error| SetupError::of(format_args!("stream {name}"), &error))?;
                 ("UPDATE", overlay(raw.config, &self.wanted, OUR_SETTINGS))
@@ -75,22 +117,17 @@ impl Stream {
             }
             _ => {
                 tracing::info!(stream = name, "{}d the stream", verb.to_lowercase());
-                self.is_configured = true;
+                (self.is_configured, self.keeper) = (true, None);
                 Ok(())
             }
         }
     }
 
-    /// A new replica would take the events of an earlier database for this one's, and be ahead of its owner.
-    async fn purge_foreign_events(&self, actual: &Config) -> Result<(), SetupError> {
-        let names_a_database = actual.description.as_ref().is_some_and(|text| text.starts_with(DESCRIPTION));
-        if names_a_database && actual.description != self.wanted.description {
-            let name = &actual.name;
-            tracing::warn!(stream = name, "the stream has the events of another database, and is purged");
-            let purged = self.bus.api::<serde_json::Value>(format!("STREAM.PURGE.{name}"), &json!({})).await?;
-            purged.map_err(|error| SetupError::of(format_args!("stream {name}"), &error))?;
-        }
-        Ok(())
+    async fn purge(&self) -> Result<u64, SetupError> {
+        let name = &self.wanted.name;
+        let answer = self.bus.api::<serde_json::Value>(format!("STREAM.PURGE.{name}"), &json!({})).await?;
+        let answer = answer.map_err(|error| SetupError::of(format_args!("stream {name}"), &error))?;
+        Ok(answer["purged"].as_u64().unwrap_or(0))
     }
 
     fn differences(&self, actual: &Config) -> Vec<&'static str> {
@@ -104,11 +141,12 @@ impl Stream {
         settings.into_iter().filter(|(_, same)| !same).map(|(setting, _)| setting).collect()
     }
 
-    pub(crate) async fn keep(mut self, mut failures: FailureLog) {
+    pub(crate) async fn keep(stream: Arc<Mutex<Self>>, mut failures: FailureLog) {
+        let bus = stream.lock().await.bus.clone();
         loop {
             tokio::time::sleep(CHECK_EVERY).await;
-            self.bus.connected().await;
-            failures.note("keep the stream", self.ensure().await);
+            bus.connected().await;
+            failures.note("keep the stream", stream.lock().await.ensure().await);
         }
     }
 }

@@ -13,6 +13,8 @@ pub(crate) static RECORDS: Table = Table {
         text("value"),
         int("bucket"),
         LIVE,
+        int("chain").added_in_schema(2),
+        int("chained").added_in_schema(2),
     ],
 };
 
@@ -29,5 +31,6 @@ pub(crate) static JOURNAL: Table = Table {
         text("condition"),
         text("outcome"),
         int("at"),
+        int("chain").added_in_schema(2),
     ],
 };

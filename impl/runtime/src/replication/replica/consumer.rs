@@ -1,5 +1,7 @@
 //! A replica's subscription on the real broker: a pull consumer, made from the protocol's [`Subscription`].
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use async_nats::jetstream::ErrorCode;
@@ -42,7 +44,10 @@ pub(crate) struct Consumer {
     bus: Bus,
     pub(crate) source: Source,
     stream: String,
-    name: String,
+    /// The usual name, and the one that is this database's alone.
+    names: [String; 2],
+    /// Whether another database has a followed stream's consumer of the usual name.
+    is_displaced: Arc<AtomicBool>,
     wanted: pull::Config,
 }
 
@@ -62,7 +67,6 @@ impl Consumer {
         let consumer = |stream: String, name: String, filter_subject: String| {
             let name = if settings.shared { name } else { format!("{name}~{}", uuid::Uuid::new_v4().simple()) };
             let wanted = pull::Config {
-                name: Some(name.clone()),
                 durable_name: settings.durable.then(|| name.clone()),
                 description: Some(format!("{DESCRIPTION}{database}")),
                 deliver_policy: match settings.start {
@@ -76,7 +80,8 @@ impl Consumer {
                 filter_subject,
                 ..pull::Config::default()
             };
-            Self { bus: bus.clone(), source: source.clone(), stream, name, wanted }
+            let names = [name.clone(), format!("{name}~{database}")];
+            Self { bus: bus.clone(), source: source.clone(), stream, names, is_displaced: Arc::default(), wanted }
         };
         match &source.follows {
             None => vec![consumer(wire::events_stream(namespace, collection), service.to_string(), String::new())],
@@ -93,8 +98,17 @@ impl Consumer {
         }
     }
 
+    fn name(&self) -> &str {
+        &self.names[usize::from(self.is_displaced.load(Ordering::Relaxed))]
+    }
+
+    fn config(&self) -> pull::Config {
+        let name = Some(self.name().to_owned());
+        pull::Config { durable_name: self.wanted.durable_name.as_ref().and(name.clone()), name, ..self.wanted.clone() }
+    }
+
     pub(super) async fn info(&self) -> Result<Option<Info>, SetupError> {
-        match self.bus.api(format!("CONSUMER.INFO.{}.{}", self.stream, self.name), &json!({})).await? {
+        match self.bus.api(format!("CONSUMER.INFO.{}.{}", self.stream, self.name()), &json!({})).await? {
             Ok(info) => Ok(Some(info)),
             Err(error) if error.error_code() == ErrorCode::CONSUMER_NOT_FOUND => Ok(None),
             Err(error) => Err(SetupError::of(format_args!("stream {}", self.stream), &error)),
@@ -109,10 +123,16 @@ impl Consumer {
 
     /// Creates or updates the consumer, and reads its settings back.
     pub(crate) async fn ensure(&self) -> Result<Info, SetupError> {
-        let Self { stream, name, .. } = self;
-        let mut changed = String::new();
-        let mut config = json!(self.wanted.clone().into_consumer_config());
-        match self.info().await? {
+        let mut found = self.info().await?;
+        // No repair would bring back what a stray instance took from the other database's consumer.
+        let is_anothers = found.as_ref().is_some_and(|info| info.config.description != self.wanted.description);
+        if is_anothers && self.source.follows.is_some() && !self.is_displaced.swap(true, Ordering::Relaxed) {
+            tracing::warn!(consumer = self.names[0], "the consumer serves another database; delete it if that is gone");
+            found = self.info().await?;
+        }
+        let (stream, name, mut changed) = (&self.stream, self.name(), String::new());
+        let mut config = json!(self.config().into_consumer_config());
+        match found {
             // What another database acknowledged is not in this one, so this one starts from the beginning.
             Some(info) if info.config.description != self.wanted.description => {
                 tracing::warn!(stream, consumer = name, "the consumer served another database, and starts again");
@@ -193,7 +213,7 @@ impl Consumer {
         let events = within(FETCH_EVENTS, max_batch);
         let bytes = within(FETCH_BYTES.max(2 * self.bus.max_payload()), max_bytes);
         let expires = if max_expires.is_zero() { FETCH_EXPIRES } else { FETCH_EXPIRES.min(max_expires) };
-        let consumer = consumer::Consumer::new(self.wanted.clone(), info, self.bus.jetstream.clone());
+        let consumer = consumer::Consumer::new(self.config(), info, self.bus.jetstream.clone());
         let fetches = consumer.stream().max_messages_per_batch(events).max_bytes_per_batch(bytes);
         let fetches = fetches.expires(expires).heartbeat(expires / HEARTBEATS);
         let mut entries = fetches.messages().await?;

@@ -1,7 +1,8 @@
 //! What a replica's committed turns do: a line goes to the log.
 
 use inlockstep_protocol::replication::Head;
-use inlockstep_protocol::replication::replica::{Input, Outcome};
+use inlockstep_protocol::replication::chained::replica::Outcome;
+use inlockstep_protocol::replication::replica::{self, Input};
 use tracing::{debug, error};
 
 use super::job::Job;
@@ -21,10 +22,16 @@ impl Effects<ReplicaRole> for ReplicaEffects {
         let collection = job.subject.collection.as_str();
         let key = job.subject.key_text();
         match (finished.outcome, job.input) {
-            (Outcome::DeadLetter, _) => {
+            (Outcome::Taken(replica::Outcome::DeadLetter), _) => {
                 let reason = finished.view.poison(job).map(|(reason, _)| reason);
                 error!(collection, key, reason, "an event can never be applied, and is kept as a dead letter");
             }
+            (Outcome::Forked, Input::Event(head)) => error!(
+                collection,
+                key,
+                version = head.version.0,
+                "an event was written on another history, and is refused; was the owner restored from a backup?"
+            ),
             (outcome, Input::Event(head)) => {
                 debug!(collection, key, version = head.version.0, outcome = outcome.name(), "turn");
             }

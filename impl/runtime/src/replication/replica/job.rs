@@ -1,9 +1,10 @@
 //! A replica's input, with its subject and its bytes.
 
 use bytes::Bytes;
+use inlockstep_protocol::replication::Content;
+use inlockstep_protocol::replication::chained::{Chain, Event};
 use inlockstep_protocol::replication::replica::{Input, Letter};
-use inlockstep_protocol::replication::{Content, Event};
-use inlockstep_protocol::{Key, Name, Time};
+use inlockstep_protocol::{DatabaseId, Key, Name, Time, identity};
 
 use crate::store::{FromValue, Result, Row, Value, params};
 
@@ -21,6 +22,9 @@ pub(crate) struct Job {
     pub(crate) payload: Payload,
     /// Whether it is another program's event, of which no owner vouches that each version has one content.
     pub(crate) is_followed: bool,
+    pub(crate) chain: Option<Chain>,
+    /// What it says of its owner's database. Another program's events have no owner, and the journal's were admitted.
+    pub(crate) sender: Option<identity::Input>,
 }
 
 /// The bytes that the machine's input stands for. The machine itself sees only their fingerprint.
@@ -31,29 +35,26 @@ pub(crate) enum Payload {
 }
 
 impl Job {
-    pub(crate) fn event(collection: Name, Event { key, record }: Event, at: Time) -> Self {
+    fn new(subject: Subject, input: Input, payload: Payload, at: Time) -> Self {
+        Self { subject, at, input, payload, is_followed: false, chain: None, sender: None }
+    }
+
+    pub(crate) fn event(collection: Name, Event { key, record, chain, .. }: Event, at: Time) -> Self {
         let subject = Subject { collection, key: Some(key) };
-        Self {
-            subject,
-            at,
-            input: Input::Event(record.head()),
-            payload: Payload::Content(record.content),
-            is_followed: false,
-        }
+        Self { chain, ..Self::new(subject, Input::Event(record.head()), Payload::Content(record.content), at) }
     }
 
     pub(crate) fn poison(subject: Subject, letter: Letter, reason: String, bytes: Bytes, at: Time) -> Self {
-        Self {
-            subject,
-            at,
-            input: Input::Poison(letter),
-            payload: Payload::Poison { reason, bytes },
-            is_followed: false,
-        }
+        Self::new(subject, Input::Poison(letter), Payload::Poison { reason, bytes }, at)
     }
 
     pub(crate) fn drop_letter(subject: Subject, letter: Letter, at: Time) -> Self {
-        Self { subject, at, input: Input::Drop(letter), payload: Payload::None, is_followed: false }
+        Self::new(subject, Input::Drop(letter), Payload::None, at).sent_by(None)
+    }
+
+    /// The job goes through the rule of identity, and is committed only while its service's pin stays as it is.
+    pub(crate) fn sent_by(self, database: Option<DatabaseId>) -> Self {
+        Self { sender: Some(identity::Input::Streamed(database)), ..self }
     }
 }
 

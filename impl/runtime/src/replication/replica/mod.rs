@@ -4,6 +4,7 @@ pub(crate) mod consumer;
 pub(crate) mod effects;
 mod followed;
 pub(crate) mod job;
+pub(crate) mod pin;
 pub(crate) mod progress;
 pub(crate) mod queries;
 pub(crate) mod role;

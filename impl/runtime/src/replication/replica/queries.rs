@@ -1,11 +1,12 @@
 //! What is read from a replica's tables, other than by key in a turn.
 
+use inlockstep_protocol::replication::chained::Link;
 use inlockstep_protocol::replication::replica::Letter;
-use inlockstep_protocol::replication::{Fingerprint, Record, Version};
+use inlockstep_protocol::replication::{Record, Version};
 use inlockstep_protocol::{Key, Name, Time};
 
 use super::job::Subject;
-use super::tables::DEAD_LETTERS;
+use super::tables::{DEAD_LETTERS, read_link};
 use crate::replication::records::{LiveRecord, RecordChange, read_record};
 use crate::store::{Connection, PAGE_BYTES, Page, PageRequest, Result, Row, Weigh, params};
 
@@ -153,17 +154,15 @@ pub(crate) fn keys_applied_after(connection: &mut Connection, seq: i64, limit: u
 }
 
 /// Up to `limit` stored versions of a key, starting at `from`.
-pub(super) fn heads_from(
+pub(super) fn links_from(
     connection: &mut Connection,
     subject: &Subject,
     from: Version,
     limit: usize,
-) -> Result<Vec<(Version, Fingerprint)>> {
-    let sql = "SELECT version, fingerprint FROM replica_journal
+) -> Result<Vec<Link>> {
+    let sql = "SELECT version, fingerprint, chain FROM replica_journal
                WHERE collection = ?1 AND key = ?2 AND version >= ?3 ORDER BY version LIMIT ?4";
-    connection.all(sql, &params![&subject.collection, subject.key_text(), from, limit], |row| {
-        Ok((row.get("version")?, row.get("fingerprint")?))
-    })
+    connection.all(sql, &params![&subject.collection, subject.key_text(), from, limit], read_link)
 }
 
 /// The version at which a collection's histories start, if any has started.

@@ -3,25 +3,37 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use bytes::Bytes;
-use inlockstep_protocol::Name;
+use inlockstep_protocol::replication::chained::replica::{self as chained, Outcome, Replica, State};
 use inlockstep_protocol::replication::repair::Bucket;
-use inlockstep_protocol::replication::replica::{Contradiction, Input, Letter, Outcome, Replica, State};
-use inlockstep_protocol::replication::{Event, Fingerprint, Head, Version};
+use inlockstep_protocol::replication::replica::{self, Contradiction, Input, Letter};
+use inlockstep_protocol::replication::{Fingerprint, Head, Version};
 use inlockstep_protocol::turn::Received;
+use inlockstep_protocol::{Name, identity};
+use itertools::Itertools;
 
 use super::job::{Job, Payload, Subject};
 use super::queries;
-use super::tables::{DEAD_LETTERS, JOURNAL, REPLICAS, letter_id, read_head};
+use super::tables::{DEAD_LETTERS, JOURNAL, REPLICAS, letter_id, read_latest, read_link};
 use crate::driver::{Role, Slot, Slots, SteppedTurn, changed_slots, empty_slots, journalled};
+use crate::peers::{PeerId, PeerRows, Peers};
 use crate::replication::digests::Deltas;
-use crate::replication::records::live_cell;
-use crate::replication::records::read_record;
+use crate::replication::records::{live_cell, read_event};
 use crate::store::{Changes, Connection, Result, Row, cells, params};
 
 const PARKED_CHUNK: usize = 256;
 
-/// The rules of each collection that the service keeps.
-pub(crate) struct ReplicaRole(pub(crate) BTreeMap<Name, Replica>);
+pub(crate) struct ReplicaRole {
+    /// The rules of each collection that the service keeps.
+    pub(crate) rules: BTreeMap<Name, replica::Replica>,
+    pub(crate) peers: Peers,
+}
+
+pub(crate) struct Rows {
+    keys: Keys,
+    owners: PeerRows,
+}
+
+type Keys = Slots<Subject, ReplicatedKey>;
 
 #[derive(Default)]
 pub(crate) struct ReplicatedKey {
@@ -60,16 +72,16 @@ impl View {
 impl ReplicaRole {
     /// A dead letter can outlive its collection's place in the configuration, and must still be dropped.
     fn rules(&self, collection: &Name) -> Replica {
-        self.0.get(collection).copied().unwrap_or_default()
+        Replica(self.rules.get(collection).copied().unwrap_or_default())
     }
 
     /// Loads the parked versions that the arriving events may repeat or release.
-    fn load_parked(&self, connection: &mut Connection, slots: &mut <Self as Role>::Rows, jobs: &[&Job]) -> Result<()> {
+    fn load_parked(&self, connection: &mut Connection, slots: &mut Keys, jobs: &[&Job]) -> Result<()> {
         let mut arrivals: HashMap<&Subject, BTreeSet<Version>> = HashMap::new();
         for job in jobs {
             if let Input::Event(head) = job.input
                 && let ReplicatedKey { parked_unloaded: 1.., state, .. } = &slots[&job.subject].state
-                && Some(head.version) > state.version()
+                && Replica::may_be_parked(state, head.version)
             {
                 arrivals.entry(&job.subject).or_default().insert(head.version);
             }
@@ -77,35 +89,27 @@ impl ReplicaRole {
         let keys = arrivals.iter().flat_map(|(subject, versions)| {
             versions.iter().map(|version| params![&subject.collection, subject.key_text(), *version])
         });
-        connection.select_columns(&JOURNAL, &["fingerprint"], keys, |row| {
-            slots[&Subject::read(row)?].state.state.parked.insert(row.get("version")?, row.get("fingerprint")?);
+        connection.select_columns(&JOURNAL, &["fingerprint", "chain"], keys, |row| {
+            slots[&Subject::read(row)?].state.state.park(read_link(row)?);
             Ok(())
         })?;
         for (subject, arriving) in arrivals {
             let ReplicatedKey { state, parked_unloaded, .. } = &mut slots[subject].state;
-            let mut unread = self.rules(&subject.collection).next(state);
-            let mut reach = Replica::first_missing(state, unread, &arriving);
-            let releases = reach > unread;
-            while releases && reach >= unread {
-                let chunk = queries::heads_from(connection, subject, reach, PARKED_CHUNK)?;
-                state.parked.extend(chunk.iter().copied());
-                let Some((last, _)) = chunk.get(PARKED_CHUNK - 1) else { break };
-                unread = last.next();
-                reach = Replica::first_missing(state, reach, &arriving);
-            }
-            *parked_unloaded -= state.parked.len() as i64;
+            let read = |from| queries::links_from(connection, subject, from, PARKED_CHUNK);
+            self.rules(&subject.collection).load_parked(state, &arriving, PARKED_CHUNK, read)?;
+            *parked_unloaded -= state.key.parked.len() as i64;
         }
         Ok(())
     }
 }
 
 /// Loads what is stored as the versions that followed events may repeat.
-fn load_repeated(connection: &mut Connection, slots: &mut Slots<Subject, ReplicatedKey>, jobs: &[&Job]) -> Result<()> {
+fn load_repeated(connection: &mut Connection, slots: &mut Keys, jobs: &[&Job]) -> Result<()> {
     let mut keys = Vec::new();
     for Job { subject, input, .. } in jobs.iter().filter(|job| job.is_followed) {
         let ReplicatedKey { state, .. } = &slots[subject].state;
         if let Input::Event(Head { version, .. }) = *input
-            && (Some(version) <= state.version() || state.parked.contains_key(&version))
+            && (Some(version) <= state.key.version() || state.key.parked.contains_key(&version))
         {
             keys.push(params![&subject.collection, subject.key_text(), version]);
         }
@@ -119,10 +123,10 @@ fn load_repeated(connection: &mut Connection, slots: &mut Slots<Subject, Replica
 /// Why a followed event cannot be taken, given what its key has stored.
 fn contradiction(key: &ReplicatedKey, job: &Job) -> Option<Contradiction> {
     let Input::Event(event) = job.input else { return None };
-    Replica::admit_repeat(event, *key.stored.get(&event.version)?).err()
+    replica::Replica::admit_repeat(event, *key.stored.get(&event.version)?).err()
 }
 
-fn load_letters(connection: &mut Connection, slots: &mut Slots<Subject, ReplicatedKey>, jobs: &[&Job]) -> Result<()> {
+fn load_letters(connection: &mut Connection, slots: &mut Keys, jobs: &[&Job]) -> Result<()> {
     let ids = jobs.iter().filter_map(|job| {
         let input = contradiction(&slots[&job.subject].state, job).map_or(job.input, Contradiction::poison);
         let (Input::Poison(letter) | Input::Drop(letter)) = input else { return None };
@@ -132,7 +136,7 @@ fn load_letters(connection: &mut Connection, slots: &mut Slots<Subject, Replicat
     connection.select_columns(&DEAD_LETTERS, &["collection", "key", "letter"], ids, |row| {
         if let Some(slot) = slots.get_mut(&Subject::read(row)?) {
             let letter = row.get("letter")?;
-            slot.state.state.dead.insert(letter);
+            slot.state.state.key.dead.insert(letter);
             slot.state.loaded_dead.insert(letter);
         }
         Ok(())
@@ -143,13 +147,13 @@ impl Role for ReplicaRole {
     const NAME: &'static str = "replica";
 
     type Job = Job;
-    type Rows = Slots<Subject, ReplicatedKey>;
+    type Rows = Rows;
     type Outcome = Outcome;
     type Message = Head;
     type View = View;
 
     fn outcomes() -> impl Iterator<Item = &'static str> {
-        Outcome::ALL.iter().map(|outcome| outcome.name())
+        Outcome::all().map(Outcome::name)
     }
 
     fn weight(job: &Job) -> usize {
@@ -161,13 +165,16 @@ impl Role for ReplicaRole {
     }
 
     fn load(&self, connection: &mut Connection, jobs: &[&Job]) -> Result<Self::Rows> {
-        let mut slots: Self::Rows = empty_slots(jobs.iter().map(|job| job.subject.clone()));
+        // The pins are read first, so the keys cannot be older than they are.
+        let senders = jobs.iter().filter(|job| job.sender.is_some()).map(|job| &job.subject.collection);
+        let owners = self.peers.load(connection, senders.dedup().cloned().map(PeerId::Owner))?;
+        let mut slots: Keys = empty_slots(jobs.iter().map(|job| job.subject.clone()));
         let mut found = Vec::new();
         connection.select(&REPLICAS, slots.keys().map(Subject::as_params), |row| {
-            let latest = read_head(row)?;
+            let latest = read_latest(row)?;
             let replicated = ReplicatedKey {
-                state: State { latest, ..State::default() },
-                loaded: latest,
+                state: State::at(latest),
+                loaded: latest.map(|link| link.head),
                 loaded_dead: BTreeSet::new(),
                 parked_unloaded: row.get("parked")?,
                 stored: BTreeMap::new(),
@@ -179,33 +186,35 @@ impl Role for ReplicaRole {
         self.load_parked(connection, &mut slots, jobs)?;
         load_repeated(connection, &mut slots, jobs)?;
         load_letters(connection, &mut slots, jobs)?;
-        Ok(slots)
+        Ok(Rows { keys: slots, owners })
     }
 
-    fn step<'j>(&self, slots: &mut Self::Rows, job: &'j Job) -> SteppedTurn<'j, Self> {
-        let slot = &mut slots[&job.subject];
+    fn step<'j>(&self, rows: &mut Rows, job: &'j Job) -> SteppedTurn<'j, Self> {
+        let collection = &job.subject.collection;
+        let sender = match &job.sender {
+            Some(sender) => rows.owners.hear(&PeerId::Owner(collection.clone()), sender, job.at),
+            None => identity::Outcome::Accepted,
+        };
+        let slot = &mut rows.keys[&job.subject];
         let contradiction = contradiction(&slot.state, job);
         let input = contradiction.map_or(job.input, Contradiction::poison);
-        let stepped = Received::new(&input).load(&mut slot.state.state).step(&self.rules(&job.subject.collection));
+        let arrival = chained::Input::new(input, job.chain, sender);
+        let stepped = Received::new(&arrival).load(&mut slot.state.state).step(&self.rules(collection));
         slot.note(&stepped);
         if let (Input::Event(event), true) = (input, job.is_followed && stepped.changed()) {
             slot.state.stored.insert(event.version, event.fingerprint);
         }
-        SteppedTurn { job, stepped, view: View { latest: slot.state.state.version(), contradiction } }
+        SteppedTurn { job, stepped, view: View { latest: slot.state.state.key.version(), contradiction } }
     }
 
     #[deny(unused_variables, reason = "a field that is not stored must not compile")]
-    fn changes<'a>(&self, slots: &'a Self::Rows, turns: &'a [SteppedTurn<'_, Self>]) -> Changes<'a> {
+    fn changes<'a>(&self, Rows { keys: slots, owners }: &'a Rows, turns: &'a [SteppedTurn<'_, Self>]) -> Changes<'a> {
         let mut changes = Changes::new(&JOURNAL);
         let mut deltas = Deltas::default();
+        owners.write(&mut changes);
         for (subject, slot) in changed_slots(slots) {
-            let ReplicatedKey {
-                state: State { latest, parked, dead },
-                loaded,
-                loaded_dead,
-                parked_unloaded,
-                stored: _,
-            } = &slot.state;
+            let ReplicatedKey { state, loaded, loaded_dead, parked_unloaded, stored: _ } = &slot.state;
+            let State { key: replica::State { latest, parked, dead }, chain, discarded, .. } = state;
             let (version, fingerprint) = latest.map(|Head { version, fingerprint }| (version, fingerprint)).unzip();
             let row = cells! {
                 collection: &subject.collection,
@@ -214,6 +223,8 @@ impl Role for ReplicaRole {
                 fingerprint,
                 parked: parked_unloaded + parked.len() as i64,
                 bucket: subject.key.as_ref().map(Bucket::of),
+                chain: *chain,
+                chained: chain.and(version),
             };
             changes.save(&REPLICAS, slot.revision, row.into_iter().chain(live_cell(slot.revision, *loaded, *latest)));
             if let Some(key) = &subject.key {
@@ -222,16 +233,30 @@ impl Role for ReplicaRole {
             for dropped in loaded_dead.difference(dead) {
                 changes.delete(&DEAD_LETTERS, cells! { id: letter_id(subject, *dropped) });
             }
+            for version in discarded {
+                changes.delete(
+                    &JOURNAL,
+                    cells! { collection: &subject.collection, key: subject.key_text(), version: *version },
+                );
+            }
         }
         deltas.write(Self::NAME, &mut changes);
-        journalled(turns).for_each(|turn| write_journal_entry(turn, &mut changes));
+        journalled(turns)
+            .filter(|turn| !is_discarded(slots, turn))
+            .for_each(|turn| write_journal_entry(turn, &mut changes));
         write_new_letters(slots, turns, &mut changes);
         changes
     }
 }
 
+/// A parked version that is discarded leaves the journal, which then reads as if it had never come.
+fn is_discarded(slots: &Keys, SteppedTurn { job, stepped, .. }: &SteppedTurn<'_, ReplicaRole>) -> bool {
+    *stepped.outcome() == Outcome::Taken(replica::Outcome::Parked)
+        && matches!(job.input, Input::Event(head) if slots[&job.subject].state.state.discarded.contains(&head.version))
+}
+
 fn write_journal_entry<'a>(turn: &'a SteppedTurn<'_, ReplicaRole>, changes: &mut Changes<'a>) {
-    let Job { subject, at, payload, .. } = turn.job;
+    let Job { subject, at, payload, chain, .. } = turn.job;
     let (head, letter) = match turn.view.input(turn.job) {
         Input::Event(head) => (Some(head), None),
         Input::Poison(letter) | Input::Drop(letter) => (None, Some(letter)),
@@ -247,6 +272,7 @@ fn write_journal_entry<'a>(turn: &'a SteppedTurn<'_, ReplicaRole>, changes: &mut
         outcome: turn.stepped.outcome().name(),
         through: turn.view.latest.filter(|latest| version.is_some_and(|version| version <= *latest)),
         at: *at,
+        chain: *chain,
     };
     changes.insert(&JOURNAL, entry);
 }
@@ -255,11 +281,10 @@ fn write_journal_entry<'a>(turn: &'a SteppedTurn<'_, ReplicaRole>, changes: &mut
 pub(crate) fn read_journal_entry(entry: &Row<'_>) -> Result<Job> {
     let at = entry.get("at")?;
     let Some(letter) = entry.get("letter")? else {
-        let event = Event { key: entry.get("key")?, record: read_record(entry)? };
-        return Ok(Job::event(entry.get("collection")?, event, at));
+        return Ok(Job::event(entry.get("collection")?, read_event(entry)?, at));
     };
     let subject = Subject::read(entry)?;
-    Ok(if entry.get::<String>("outcome")? == Outcome::Dropped.name() {
+    Ok(if entry.get::<String>("outcome")? == replica::Outcome::Dropped.name() {
         Job::drop_letter(subject, letter, at)
     } else {
         Job::poison(subject, letter, String::new(), Bytes::new(), at)
@@ -267,17 +292,13 @@ pub(crate) fn read_journal_entry(entry: &Row<'_>) -> Result<Job> {
 }
 
 /// One batch can store a letter, drop it and store it again, so only what is new at its end is written, once.
-fn write_new_letters<'a>(
-    slots: &Slots<Subject, ReplicatedKey>,
-    turns: &'a [SteppedTurn<'_, ReplicaRole>],
-    changes: &mut Changes<'a>,
-) {
+fn write_new_letters<'a>(slots: &Keys, turns: &'a [SteppedTurn<'_, ReplicaRole>], changes: &mut Changes<'a>) {
     let mut written = BTreeSet::new();
     for SteppedTurn { job: job @ Job { subject, at, .. }, view, .. } in journalled(turns) {
         let (Input::Poison(letter), Some((reason, payload))) = (view.input(job), view.poison(job)) else { continue };
         let ReplicatedKey { state, loaded_dead, .. } = &slots[subject].state;
         let id = letter_id(subject, letter);
-        if state.dead.contains(&letter) && !loaded_dead.contains(&letter) && written.insert(id.clone()) {
+        if state.key.dead.contains(&letter) && !loaded_dead.contains(&letter) && written.insert(id.clone()) {
             let (collection, key) = (&subject.collection, subject.key_text());
             changes.insert(&DEAD_LETTERS, cells! { id, collection, key, letter, at: *at, reason, payload });
         }

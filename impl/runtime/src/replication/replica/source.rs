@@ -4,9 +4,11 @@ use std::collections::HashMap;
 
 use bytes::Bytes;
 use inlockstep_input::{decode, json, json_member, json_text};
+use inlockstep_protocol::identity::Envelope;
+use inlockstep_protocol::replication::chained::Event;
 use inlockstep_protocol::replication::replica::{Letter, Replica};
-use inlockstep_protocol::replication::{Content, Event, Fingerprint, Record, Version};
-use inlockstep_protocol::{Key, Name};
+use inlockstep_protocol::replication::{Content, Fingerprint, Record, Version};
+use inlockstep_protocol::{DatabaseId, Key, Name};
 use serde_json::value::RawValue;
 
 use super::job::{Job, Subject};
@@ -64,20 +66,26 @@ impl Source {
                     Err(_) => (None, Letter::Payload(Fingerprint::of(&payload))),
                 };
                 let subject = Subject { collection: self.collection.clone(), key };
-                Job::poison(subject, letter, reason, payload, clock::now())
+                let database = serde_json::from_slice::<Envelope<()>>(&payload).ok().and_then(|named| named.database);
+                self.sent_by(Job::poison(subject, letter, reason, payload, clock::now()), database)
             }
         }
     }
 
-    pub(crate) fn job(&self, event: Event) -> Job {
-        Job { is_followed: self.follows.is_some(), ..Job::event(self.collection.clone(), event, clock::now()) }
+    pub(crate) fn job(&self, mut event: Event) -> Job {
+        let database = event.database.take();
+        self.sent_by(Job::event(self.collection.clone(), event, clock::now()), database)
+    }
+
+    fn sent_by(&self, job: Job, database: Option<DatabaseId>) -> Job {
+        if self.follows.is_some() { Job { is_followed: true, ..job } } else { job.sent_by(database) }
     }
 
     pub(crate) fn event(&self, payload: &[u8]) -> Result<Event, String> {
         let event = if self.follows.is_some() {
             let (key, version) = self.identify(payload)?;
             let content = Content::Value(json(payload).map_err(|error| error.to_string())?);
-            Event { key, record: Record { version, content } }
+            Event::new(key, Record { version, content }, None)
         } else {
             json(payload).map_err(|error| error.to_string())?
         };

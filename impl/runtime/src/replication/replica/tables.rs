@@ -1,11 +1,12 @@
 //! A replica's tables: the head of each key, its dead letters, and the journal that holds every value, applied or parked.
 
+use inlockstep_protocol::replication::chained::Link;
 use inlockstep_protocol::replication::replica::Letter;
 use inlockstep_protocol::replication::{Fingerprint, Head, Version};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::job::Subject;
-use crate::replication::records::LIVE;
+use crate::replication::records::{LIVE, read_current_chain};
 use crate::store::{FromValue, Result, Row, StoreError, Table, Value, blob, int, revision, text};
 
 pub(crate) static REPLICAS: Table = Table {
@@ -19,6 +20,8 @@ pub(crate) static REPLICAS: Table = Table {
         int("parked"),
         int("bucket"),
         LIVE,
+        int("chain").added_in_schema(2),
+        int("chained").added_in_schema(2),
     ],
 };
 
@@ -47,6 +50,7 @@ pub(crate) static JOURNAL: Table = Table {
         text("outcome"),
         int("through"),
         int("at"),
+        int("chain").added_in_schema(2),
     ],
 };
 
@@ -54,6 +58,17 @@ pub(crate) static JOURNAL: Table = Table {
 pub(crate) fn read_head(row: &Row<'_>) -> Result<Option<Head>> {
     let version: Option<Version> = row.get("version")?;
     Ok(version.zip(row.get("fingerprint")?).map(|(version, fingerprint)| Head { version, fingerprint }))
+}
+
+/// The same with its chain.
+pub(crate) fn read_latest(row: &Row<'_>) -> Result<Option<Link>> {
+    let chain = read_current_chain(row)?;
+    Ok(read_head(row)?.map(|head| Link::new(head, chain)))
+}
+
+/// Reads the columns `version`, `fingerprint` and `chain` of the journal.
+pub(crate) fn read_link(row: &Row<'_>) -> Result<Link> {
+    Ok(Link::new(Head { version: row.get("version")?, fingerprint: row.get("fingerprint")? }, row.added("chain")?))
 }
 
 /// The same letter gets the same id, on any instance.

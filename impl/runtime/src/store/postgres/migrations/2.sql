@@ -14,7 +14,8 @@ CREATE TABLE peers (
     role TEXT COLLATE "C" NOT NULL,
     name TEXT COLLATE "C" NOT NULL,
     revision BIGINT NOT NULL,
-    database_id TEXT COLLATE "C" NOT NULL,
+    state TEXT COLLATE "C" NOT NULL,
+    database_id TEXT COLLATE "C",
     PRIMARY KEY (role, name)
 );
 CREATE TABLE peer_journal (
@@ -25,3 +26,18 @@ CREATE TABLE peer_journal (
     input TEXT COLLATE "C" NOT NULL,
     outcome TEXT COLLATE "C" NOT NULL
 );
+
+-- A `chain` is a hash of a key's history up to a version. It is NULL for what was written without one. In a key's own
+-- row, it holds for the version `chained`.
+ALTER TABLE records ADD COLUMN chain BIGINT;
+ALTER TABLE records ADD COLUMN chained BIGINT;
+ALTER TABLE owner_journal ADD COLUMN chain BIGINT;
+ALTER TABLE replicas ADD COLUMN chain BIGINT;
+ALTER TABLE replicas ADD COLUMN chained BIGINT;
+ALTER TABLE replica_journal ADD COLUMN chain BIGINT;
+
+-- A copy from before databases were named is not provisional.
+INSERT INTO peers (role, name, revision, state)
+    SELECT DISTINCT 'owner', collection, 1, 'unnamed' FROM digests WHERE side = 'replica';
+INSERT INTO peer_journal (at, role, name, input, outcome)
+    SELECT 0, role, name, '{"direct":null}', 'accepted' FROM peers;

@@ -13,12 +13,28 @@ CREATE INDEX orders_committed ON orders (seq) WHERE phase = 'committed';
 CREATE INDEX orders_unfinished ON orders (phase, (seq + 0)) WHERE due IS NOT NULL;
 CREATE INDEX holds_undecided ON holds (order_id) WHERE state = 'held';
 
--- The database that this service has dealt with for each peer. `name` is '' for the coordinator.
+-- The database that this service has dealt with for each peer, and how firmly. `name` is a participant's, or an
+-- owner's collection.
 CREATE TABLE peers (
-    role TEXT NOT NULL, name TEXT NOT NULL, revision BIGINT NOT NULL, database_id TEXT NOT NULL,
+    role TEXT NOT NULL, name TEXT NOT NULL, revision BIGINT NOT NULL, state TEXT NOT NULL, database_id TEXT,
     PRIMARY KEY (role, name)
 ) WITHOUT ROWID;
 CREATE TABLE peer_journal (
     seq INTEGER PRIMARY KEY, at BIGINT NOT NULL, role TEXT NOT NULL, name TEXT NOT NULL,
     input TEXT NOT NULL, outcome TEXT NOT NULL
 );
+
+-- A `chain` is a hash of a key's history up to a version. It is NULL for what was written without one. In a key's own
+-- row, it holds for the version `chained`.
+ALTER TABLE records ADD COLUMN chain BIGINT;
+ALTER TABLE records ADD COLUMN chained BIGINT;
+ALTER TABLE owner_journal ADD COLUMN chain BIGINT;
+ALTER TABLE replicas ADD COLUMN chain BIGINT;
+ALTER TABLE replicas ADD COLUMN chained BIGINT;
+ALTER TABLE replica_journal ADD COLUMN chain BIGINT;
+
+-- A copy from before databases were named is not provisional.
+INSERT INTO peers (role, name, revision, state)
+    SELECT DISTINCT 'owner', collection, 1, 'unnamed' FROM digests WHERE side = 'replica';
+INSERT INTO peer_journal (at, role, name, input, outcome)
+    SELECT 0, role, name, '{"direct":null}', 'accepted' FROM peers;

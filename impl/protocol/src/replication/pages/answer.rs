@@ -1,0 +1,133 @@
+//! The owner's side: one page of the versions that a replica lacks. It reads little more than it sends.
+
+use alloc::collections::{BTreeMap, BTreeSet};
+use alloc::vec::Vec;
+
+use super::{Answer, Size};
+use crate::Key;
+use crate::replication::Version;
+use crate::replication::chained::{self, Chain, Event, Link};
+use crate::replication::repair::{Bucket, Standing, Survey};
+
+/// The most versions of one read. Fewer are asked for where they look too large to fit.
+const MOST_VERSIONS: usize = 64;
+
+/// An owner's store of one collection.
+pub trait Ledger {
+    /// Why it cannot be read.
+    type Error;
+
+    /// The first `limit` keys after this one, in order.
+    fn keys(&mut self, after: Option<&Key>, limit: usize) -> Result<Vec<Key>, Self::Error>;
+
+    /// A key's newest version, and what was written at the version `at`.
+    fn look_up(&mut self, key: &Key, at: Option<Version>) -> Result<(Option<Version>, Option<Link>), Self::Error>;
+
+    /// The first `limit` versions of a key from this one on, in order.
+    fn versions(&mut self, key: &Key, from: Version, limit: usize) -> Result<Vec<Event>, Self::Error>;
+}
+
+/// Answers a survey, whose asks have these `chains`.
+pub fn answer<L: Ledger>(
+    ledger: &mut L,
+    survey: &Survey,
+    chains: &[Option<Chain>],
+    size: Size,
+) -> Result<Answer, L::Error> {
+    let (own, cut_after) = scan(ledger, survey, size)?;
+    let mut keys: BTreeMap<&Key, Option<Link>> = own.iter().map(|key| (key, None)).collect();
+    for (position, ask) in survey.asks.iter().enumerate() {
+        keys.insert(&ask.key, ask.have.map(|head| Link::new(head, chains.get(position).copied().flatten())));
+    }
+    survey.blocked.iter().for_each(|key| _ = keys.remove(key));
+    keys.retain(|key, _| cut_after.as_ref().is_none_or(|last| *key <= last));
+
+    let mut page = Page { answer: Answer::default(), size, bytes: 0, largest: None };
+    for (key, have) in keys {
+        if !page.add(ledger, key, have)? {
+            return Ok(Answer { more: true, ..page.answer });
+        }
+        page.answer.through = Some(key.clone());
+    }
+    Ok(Answer { more: cut_after.is_some(), through: cut_after, ..page.answer })
+}
+
+/// The owner's keys in the survey's buckets and range, and the last key looked at if the range has more.
+///
+/// An index on buckets would cost every write a random page, so this goes through all keys in order.
+fn scan<L: Ledger>(ledger: &mut L, survey: &Survey, size: Size) -> Result<(Vec<Key>, Option<Key>), L::Error> {
+    let buckets: BTreeSet<_> = survey.buckets.iter().copied().collect();
+    let (mut found, mut after, mut scanned) = (Vec::new(), survey.after.clone(), 0);
+    if buckets.is_empty() {
+        return Ok((found, None));
+    }
+    loop {
+        let keys = ledger.keys(after.as_ref(), size.keys)?;
+        let is_last = keys.len() < size.keys;
+        for key in keys {
+            if survey.through.as_ref().is_some_and(|through| key > *through) {
+                return Ok((found, None));
+            }
+            if found.len() == size.keys || scanned == size.scanned {
+                return Ok((found, after));
+            }
+            found.extend(buckets.contains(&Bucket::of(&key)).then(|| key.clone()));
+            after = Some(key);
+            scanned += 1;
+        }
+        if is_last {
+            return Ok((found, None));
+        }
+    }
+}
+
+struct Page {
+    answer: Answer,
+    size: Size,
+    bytes: usize,
+    /// The bytes of the largest version so far.
+    largest: Option<usize>,
+}
+
+impl Page {
+    /// Takes up room, if there is that much. A page has room for its first item, or repair would stand still.
+    fn fits(&mut self, bytes: usize) -> bool {
+        let fits = self.bytes == 0 || self.bytes + bytes <= self.size.bytes;
+        self.bytes += bytes;
+        fits
+    }
+
+    /// Adds what the replica should hear of one key, and says whether all of it fitted.
+    fn add<L: Ledger>(&mut self, ledger: &mut L, key: &Key, have: Option<Link>) -> Result<bool, L::Error> {
+        let (latest, wrote) = ledger.look_up(key, have.map(|link| link.head.version))?;
+        let mut from = match chained::judge(have, latest, wrote) {
+            Standing::Level => return Ok(true),
+            Standing::Diverged(how) => {
+                let fits = self.fits(Size::of_key(key));
+                self.answer.diverged.extend(fits.then(|| (key.clone(), how)));
+                return Ok(fits);
+            }
+            Standing::Behind(from) => from,
+        };
+        while Some(from) <= latest {
+            let room = self.largest.map_or(1, |largest| self.size.bytes.saturating_sub(self.bytes) / largest);
+            let events = ledger.versions(key, from, room.clamp(1, MOST_VERSIONS))?;
+            let Some(last) = events.last() else { break };
+            from = last.record.version.next();
+            for event in events {
+                let bytes = Size::of(key, &event.record.content);
+                if bytes > self.size.bytes {
+                    let fits = self.fits(Size::of_key(key));
+                    self.answer.oversized.extend(fits.then(|| key.clone()));
+                    return Ok(fits);
+                }
+                if !self.fits(bytes) {
+                    return Ok(false);
+                }
+                self.largest = self.largest.max(Some(bytes));
+                self.answer.events.push(event);
+            }
+        }
+        Ok(true)
+    }
+}

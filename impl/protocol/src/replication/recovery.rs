@@ -1,0 +1,106 @@
+//! Recovery of an owner that was restored from a backup: it takes back the later versions that any replica has.
+//!
+//! It runs while every service is stopped. The owner's next versions must meet no namesake from before the restore, so
+//! its stream is purged too, and parked versions that cannot be taken back are dropped.
+
+use alloc::collections::{BTreeMap, BTreeSet};
+use alloc::vec::Vec;
+
+use super::Version;
+use super::chained::Link;
+use crate::DatabaseId;
+use crate::identity::{self, Peer};
+
+/// The id for an owner's empty database: the one that its replicas remember, a pinned one before a provisional one.
+pub fn remembered(replicas: &[Peer]) -> Option<&DatabaseId> {
+    replicas.iter().find_map(Peer::pinned).or_else(|| replicas.iter().find_map(Peer::database))
+}
+
+/// Whether a replica that knows its owner as `peer` holds versions of this `database`, and of no other.
+pub fn is_copy_of(peer: &Peer, database: &DatabaseId) -> bool {
+    peer.database().is_none_or(|known| known == database)
+}
+
+/// What a replica hears when an operator says that `database` is its owner's, as it is. It keeps its copy only if
+/// that is of this database, and `contradicts` nothing there.
+pub fn replacement(peer: &Peer, database: &DatabaseId, contradicts: bool) -> identity::Input {
+    if is_copy_of(peer, database) && !contradicts {
+        identity::Input::Direct(Some(database.clone()))
+    } else {
+        identity::Input::Replace(database.clone())
+    }
+}
+
+/// What one replica has of a key.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Copy {
+    /// The last version applied. Later ones are parked.
+    pub applied: Option<Version>,
+    /// Every version that it has stored.
+    pub links: BTreeMap<Version, Link>,
+}
+
+impl Copy {
+    /// A copy of these versions.
+    pub fn new(applied: Option<Version>, links: impl IntoIterator<Item = Link>) -> Self {
+        Self { applied, links: links.into_iter().map(|link| (link.head.version, link)).collect() }
+    }
+
+    fn has_applied(&self, version: Version) -> bool {
+        Some(version) <= self.applied
+    }
+
+    fn contradicts(&self, written: Link) -> bool {
+        let version = written.head.version;
+        self.has_applied(version) && self.links.get(&version).is_some_and(|own| !own.matches(written))
+    }
+}
+
+/// What recovery does for one key. Replicas go by their position among the copies.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Plan {
+    /// The versions that the owner takes back, in order, and from whom.
+    pub take: Vec<(usize, Version)>,
+    /// Parked versions that are no part of the owner's history even then. They are lost.
+    pub drop: Vec<(usize, Version)>,
+    /// Replicas that have applied another history, as when the owner was written to before its recovery. Nothing is
+    /// taken from them, and only an operator can choose between the two.
+    pub diverged: BTreeSet<usize>,
+}
+
+/// Plans the recovery of a key of which the owner has `written` these versions, in order.
+pub fn plan(written: &[Link], copies: &[Copy]) -> Plan {
+    let mut plan = Plan::default();
+    let mut history = BTreeMap::new();
+    let mut written = written.iter().copied();
+    loop {
+        let tip = history.values().next_back().copied();
+        let Some(link) = written.next().or_else(|| take_next(&mut plan, copies, tip)) else { break };
+        history.insert(link.head.version, link);
+        plan.diverged.extend((0..copies.len()).filter(|&replica| copies[replica].contradicts(link)));
+    }
+    for (replica, copy) in copies.iter().enumerate() {
+        for (&version, link) in &copy.links {
+            match (history.get(&version).is_some_and(|written| written.matches(*link)), copy.has_applied(version)) {
+                (true, _) => {}
+                (false, true) => _ = plan.diverged.insert(replica),
+                (false, false) => plan.drop.push((replica, version)),
+            }
+        }
+    }
+    plan
+}
+
+/// A version that was applied goes before one that is only parked, and one with its chain before one without.
+fn take_next(plan: &mut Plan, copies: &[Copy], tip: Option<Link>) -> Option<Link> {
+    let (next, before) = tip.map_or((Version::FIRST, None), |tip| (tip.head.version.next(), tip.chain));
+    let sound = copies.iter().enumerate().filter(|(replica, _)| !plan.diverged.contains(replica));
+    let offers = sound.filter_map(|(replica, copy)| Some((replica, *copy.links.get(&next)?)));
+    let (replica, link) = offers
+        .filter(|(_, link)| link.continues(before))
+        .max_by_key(|(replica, link)| (copies[*replica].has_applied(next), link.chain.is_some()))?;
+    plan.take.push((replica, next));
+    Some(Link::new(link.head, link.chain.or(before.map(|before| before.then(link.head)))))
+}

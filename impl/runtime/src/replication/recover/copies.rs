@@ -1,0 +1,148 @@
+//! Compares an owner's store with its replicas', a page of keys at a time, and plans each key's recovery.
+
+use std::collections::BTreeMap;
+
+use inlockstep_protocol::identity::Peer;
+use inlockstep_protocol::replication::Version;
+use inlockstep_protocol::replication::chained::{Event, Link};
+use inlockstep_protocol::replication::recovery::{self, Copy, Plan};
+use inlockstep_protocol::{Key, Name};
+
+use crate::Config;
+use crate::peers::{self, PeerId};
+use crate::recovery::open_peer_if_used;
+use crate::replication::records::{read_current_chain, read_event, read_record};
+use crate::replication::replica::tables::{REPLICAS, read_latest, read_link};
+use crate::replication::{owner, replica};
+use crate::store::{Connection, Result, Table, int, params, text};
+
+const PAGE_KEYS: usize = 1000;
+
+/// The journals again, with all the versions of a key under one key.
+static WRITTEN: Table = Table {
+    name: owner::tables::JOURNAL.name,
+    columns: &[
+        text("collection").key(),
+        text("key").key(),
+        int("version"),
+        text("value"),
+        int("chain").added_in_schema(2),
+    ],
+};
+static STORED: Table = Table {
+    name: replica::tables::JOURNAL.name,
+    columns: &[
+        text("collection").key(),
+        text("key").key(),
+        int("version"),
+        int("fingerprint"),
+        int("chain").added_in_schema(2),
+    ],
+};
+
+/// The store of a service that replicates a collection.
+pub(super) struct Replica {
+    pub(super) service: Name,
+    pub(super) collection: Name,
+    pub(super) store: Connection,
+    /// What it knows of the collection's owner.
+    pub(super) owner: Peer,
+}
+
+impl Replica {
+    /// Each one that has ever run.
+    pub(super) fn all(config: &Config, collection: &Name) -> Result<Vec<Self>> {
+        let mut replicas = Vec::new();
+        for (service, _) in config.services.iter().filter(|(_, settings)| settings.replicates.contains(collection)) {
+            let Some((mut store, _)) = open_peer_if_used(config, service)? else { continue };
+            let owner = peers::remembered(&mut store, &PeerId::Owner(collection.clone()))?;
+            replicas.push(Self { service: service.clone(), collection: collection.clone(), store, owner });
+        }
+        Ok(replicas)
+    }
+
+    /// These versions, in any order.
+    pub(super) fn events<'a>(&mut self, wanted: impl Iterator<Item = (&'a Key, Version)>) -> Result<Vec<Event>> {
+        let (mut events, collection) = (Vec::new(), &self.collection);
+        let keys = wanted.map(|(key, version)| params![collection, key, version]);
+        self.store.select_stored(&replica::tables::JOURNAL, &["value", "chain"], keys, |row| {
+            read_event(row).map(|event| events.push(event))
+        })?;
+        Ok(events)
+    }
+
+    /// Its next keys, each with its last version applied and whether it has parked any.
+    fn keys(&mut self, after: Option<&Key>) -> Result<BTreeMap<Key, (Option<Link>, bool)>> {
+        let columns = self.store.stored_columns(&REPLICAS)?.join(", ");
+        let sql = format!("SELECT {columns} FROM replicas WHERE collection = ?1 AND key > ?2 ORDER BY key LIMIT ?3");
+        let keys =
+            self.store.all(&sql, &params![&self.collection, after.map_or("", Key::as_str), PAGE_KEYS], |row| {
+                Ok((row.get("key")?, (read_latest(row)?, row.get::<u64>("parked")? > 0)))
+            })?;
+        Ok(keys.into_iter().collect())
+    }
+
+    fn links<'a>(&mut self, keys: impl Iterator<Item = &'a Key>) -> Result<BTreeMap<Key, Vec<Link>>> {
+        let (mut links, collection) = (BTreeMap::<Key, Vec<Link>>::new(), &self.collection);
+        let keys = keys.map(|key| params![collection, key]);
+        self.store.select_stored(&STORED, &["version", "fingerprint", "chain"], keys, |row| {
+            // A dead letter's entry has no version.
+            if row.get::<Option<Version>>("version")?.is_some() {
+                links.entry(row.get("key")?).or_default().push(read_link(row)?);
+            }
+            Ok(())
+        })?;
+        Ok(links)
+    }
+}
+
+/// The plans for some keys that follow each other. Keys on which all agree have none.
+pub(super) struct Page {
+    pub(super) plans: Vec<(Key, Plan)>,
+    pub(super) last: Key,
+}
+
+/// The page after this key, unless no replica has more.
+pub(super) fn compare(
+    owner: &mut Connection,
+    collection: &Name,
+    replicas: &mut [Replica],
+    after: Option<&Key>,
+) -> Result<Option<Page>> {
+    let heads = replicas.iter_mut().map(|replica| replica.keys(after)).collect::<Result<Vec<_>>>()?;
+    let mut keys: BTreeMap<&Key, Option<Link>> = heads.iter().flat_map(BTreeMap::keys).map(|key| (key, None)).collect();
+    let Some(&last) = keys.keys().take(PAGE_KEYS).next_back() else { return Ok(None) };
+    keys.retain(|key, _| *key <= last);
+
+    let wanted: Vec<_> = keys.keys().map(|&key| params![collection, key]).collect();
+    owner.together(|owner| {
+        owner.select(&owner::tables::RECORDS, wanted, |row| {
+            let latest = Link::new(read_record(row)?.head(), read_current_chain(row)?);
+            keys.get_mut(&row.get::<Key>("key")?).into_iter().for_each(|owned| *owned = Some(latest));
+            Ok(())
+        })
+    })?;
+    keys.retain(|key, owned| {
+        let is_level = |latest: Option<Link>| latest.is_none_or(|latest| owned.is_some_and(|own| own.matches(latest)));
+        heads.iter().filter_map(|heads| heads.get(*key)).any(|&(latest, has_parked)| has_parked || !is_level(latest))
+    });
+
+    let mut written = BTreeMap::<Key, Vec<Link>>::new();
+    owner.together(|owner| {
+        owner.select(&WRITTEN, keys.keys().map(|&key| params![collection, key]), |row| {
+            read_event(row).map(|event| written.entry(event.key.clone()).or_default().push(event.link()))
+        })
+    })?;
+    let mut stored =
+        replicas.iter_mut().map(|replica| replica.links(keys.keys().copied())).collect::<Result<Vec<_>>>()?;
+    let plans = keys.into_keys().map(|key| {
+        let copy = |(heads, stored): (&BTreeMap<Key, (Option<Link>, bool)>, &mut BTreeMap<Key, Vec<Link>>)| {
+            let applied = heads.get(key).and_then(|(latest, _)| *latest).map(|link| link.head.version);
+            Copy::new(applied, stored.remove(key).unwrap_or_default())
+        };
+        let mut written = written.remove(key).unwrap_or_default();
+        written.sort();
+        (key.clone(), recovery::plan(&written, &Vec::from_iter(heads.iter().zip(&mut stored).map(copy))))
+    });
+    Ok(Some(Page { plans: plans.filter(|(_, plan)| *plan != Plan::default()).collect(), last: last.clone() }))
+}

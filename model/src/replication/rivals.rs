@@ -1,0 +1,61 @@
+//! The owner's two instances on different databases meet, and one of them has to stop.
+
+use inlockstep_protocol::Time;
+use inlockstep_protocol::identity::Claim;
+
+use super::Replication;
+use super::data::Writer;
+use crate::system::{State, System};
+use crate::variant::Lapse;
+
+/// When a database was first used, and when an operator appointed it. Either instance may have any of these pasts.
+const PASTS: [(Time, Option<Time>); 3] = [(Time(1), None), (Time(2), None), (Time(2), Some(Time(3)))];
+
+/// Whether a replica deals with the owner's database, and whether one deals with the second instance's.
+pub(super) fn standing(system: &System<Replication>, state: &State<Replication>) -> [bool; 2] {
+    [Writer::Original, Writer::Stray].map(|writer| {
+        let database = Some(system.world.database(writer));
+        system.world.replicas().any(|replica| system.replicated(state, replica, 0).owner.pinned() == database)
+    })
+}
+
+impl Replication {
+    /// What can go wrong if the two meet now. An instance may not have heard from the replicas yet.
+    pub(super) fn meeting_fault(&self, is_pinned: [bool; 2]) -> Option<&'static str> {
+        let claims = |writer, is_own_pinned| {
+            let heard = [None, is_pinned.contains(&true).then_some(is_own_pinned)];
+            PASTS.into_iter().flat_map(move |(since, appointed)| {
+                heard.map(|accepted| {
+                    let mut claim = Claim::new(self.database(writer).clone(), since, appointed);
+                    claim.accepted = accepted;
+                    claim
+                })
+            })
+        };
+        let all: Vec<_> = claims(Writer::Original, is_pinned[0]).chain(claims(Writer::Stray, is_pinned[1])).collect();
+        all.iter().find_map(|own| all.iter().find_map(|other| self.fault_between(own, other)))
+    }
+
+    fn fault_between(&self, own: &Claim, other: &Claim) -> Option<&'static str> {
+        let yields = |own: &Claim, other: &Claim| match self.variant.lapse {
+            Some(Lapse::LaterStartYields) => {
+                own.database != other.database && (own.since, &own.database) > (other.since, &other.database)
+            }
+            _ => own.yields_to(other),
+        };
+        let (stops, is_turned_away) = (yields(own, other), own.is_preceded_by(other));
+        let is_rightful = own.accepted == Some(true) && other.accepted != Some(true);
+        if own.database == other.database {
+            (stops || is_turned_away).then_some("an instance gives way to another on the same database")
+        } else if stops == yields(other, own) {
+            Some("of two instances on different databases, both stop or both go on")
+        } else if stops && is_rightful {
+            Some("the instance whose database the replicas deal with gives way to one on another")
+        } else if is_turned_away && other.accepted == Some(false) {
+            Some("an instance cannot start, because of one whose database the replicas refuse")
+        } else {
+            (!is_turned_away && other.accepted == Some(true))
+                .then_some("an instance starts on another database than the one that the replicas deal with")
+        }
+    }
+}
