@@ -63,6 +63,7 @@ bench: compiler ## Measure each performance target beside its baseline; ARGS=--h
 	@$(CARGO) bench --locked --bench targets -- $(ARGS)
 
 mutants: compiler ## Mutate the protocols' rules, and see that the model's checks notice
+	@scripts/need python3 git
 	scripts/mutants
 
 lint: compiler tools ## Run the formatters' checks, the linters and the type checkers

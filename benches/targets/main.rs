@@ -33,7 +33,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 struct Options {
     /// The rows to measure [default: all]
     rows: Vec<Row>,
-    /// Runs of each measurement; `idle`, `absent`, `audit` and `deep` run once
+    /// Runs of each measurement; `idle`, `absent`, `audit`, `recover` and `deep` run once
     #[arg(long, default_value_t = 3, value_parser = value_parser!(u32).range(1..))]
     runs: u32,
     /// The length of a run of `orders`, `postgres`, `latency` and `visibility`
@@ -48,7 +48,7 @@ struct Options {
     /// For the replica and the bare consumer alike
     #[arg(long, default_value_t = 1000, value_parser = value_parser!(u32).range(1..=1_000_000))]
     max_pending: u32,
-    /// How many orders `stored` and `audit` fill the stores with, and how many rows of each kind `lists` does
+    /// How many orders `stored`, `audit` and `recover` fill the stores with, and how many rows of each kind `lists` does
     #[arg(long, default_value_t = 1_000_000, value_parser = value_parser!(u32).range(100..))]
     stored: u32,
     /// Leave the baselines out, for quick runs while tuning
@@ -86,6 +86,8 @@ enum Row {
     Stored,
     /// `lockstep audit` of those stores
     Audit,
+    /// `lockstep recover` of an empty coordinator and an empty participant, from those stores
+    Recover,
     /// A page of each list, among many rows that are not on it
     Lists,
     /// `lockstep check` at the deep bounds

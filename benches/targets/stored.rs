@@ -1,4 +1,6 @@
-//! Stores that hold many orders: the rate beside a tenth as many, memory, time to ready, and an audit.
+//! Stores that hold many orders: the rate beside a tenth as many, memory, time to ready, an audit and recovery.
+
+use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
@@ -8,13 +10,17 @@ use crate::{Options, Row, usage};
 
 pub(crate) async fn measure(options: &Options) -> anyhow::Result<Vec<Line>> {
     let mut lines = Vec::new();
-    if options.wants(Row::Stored) || options.wants(Row::Audit) {
+    if [Row::Stored, Row::Audit, Row::Recover].into_iter().any(|row| options.wants(row)) {
         let (mut large, peak) = fill(options, options.stored).await?;
         if options.wants(Row::Stored) {
             lines.extend(compare(options, &mut large, peak).await?);
         }
         if options.wants(Row::Audit) {
             lines.extend(audit(options, &large)?);
+        }
+        if options.wants(Row::Recover) {
+            lines.extend(recover(options, &large, "store", "participant", "holds found assigned")?);
+            lines.extend(recover(options, &large, "orders", "coordinator", "orders found committed")?);
         }
     }
     Ok(lines)
@@ -74,5 +80,32 @@ fn audit(options: &Options, deployment: &Deployment) -> anyhow::Result<[Line; 2]
     Ok([
         Line::new(format!("{work}: time for a million"), Figure::new(Unit::Seconds, [pace]), Target::Under(30.0)),
         Line::new(format!("{work}: memory"), Figure::new(Unit::Mebibytes, [peak]), Target::Under(200.0)),
+    ])
+}
+
+/// Deletes a service's store, and has it rebuilt. `change` is what the report must count once for each order.
+fn recover(
+    options: &Options,
+    deployment: &Deployment,
+    service: &str,
+    role: &str,
+    change: &str,
+) -> anyhow::Result<[Line; 2]> {
+    #[derive(Deserialize)]
+    struct Report {
+        changes: BTreeMap<String, u32>,
+    }
+    eprintln!("recovering {service}");
+    deployment.wipe(service)?;
+    let mut command = options.lockstep("recover");
+    command.args(["--restored", service, "--json", "--config"]).arg(deployment.configuration());
+    let recovery = usage::succeed(&mut command)?;
+    let Report { changes } = serde_json::from_str(&recovery.stdout)?;
+    let orders = changes.get(change).copied().unwrap_or_default();
+    anyhow::ensure!(orders >= options.stored, "recovery took back only {orders} orders");
+    let work = format!("`recover` of an empty {role}, {} orders", count(orders.into()));
+    Ok([
+        Line::new(work.clone(), Figure::new(Unit::Seconds, [recovery.seconds]), Target::Under(120.0)),
+        Line::new(work + ": memory", Figure::new(Unit::Mebibytes, [recovery.peak_mebibytes]), Target::Under(300.0)),
     ])
 }
