@@ -66,13 +66,16 @@ def with_switches(text: str, mutants: list[Mutant]) -> tuple[str, dict[int, Muta
     """A file with all of its mutants, and the mutant that each added line belongs to."""
     result, done, owners = "", 0, {}
     for (start, end), group in groupby(sorted(mutants, key=lambda mutant: mutant.body), lambda mutant: mutant.body):
+        # Each iterator has a type of its own, and a function returns one type.
+        is_iterator = "-> impl Iterator" in text[text.rindex("fn ", 0, start) : start]
+        unify = ".collect::<std::vec::Vec<_>>().into_iter()" if is_iterator else ""
         result += text[done:start] + "{ match crate::mutant() {\n"
         for mutant in group:
             body = text[start : mutant.span[0]] + mutant.replacement + text[mutant.span[1] : end]
             first = result.count("\n") + 1
-            result += f"{mutant.number} => return {body},\n"
+            result += f"{mutant.number} => return ({body}){unify},\n"
             owners |= dict.fromkeys(range(first, result.count("\n") + 1), mutant)
-        result += f"_ => {{}} }} {text[start:end]} }}"
+        result += f"_ => {{}} }}; ({text[start:end]}){unify} }}"
         done = end
     return (result + text[done:]).replace("const fn", "fn"), owners
 

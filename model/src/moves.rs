@@ -99,6 +99,8 @@ pub enum Act {
     Greet(Name),
     /// This owner purges the stream of another database.
     TakeOver(Name),
+    /// The owner's instances on two databases meet, and the wrong one stops. Only a flaw has this.
+    Meet,
     /// The stream starts with these events of a database that is gone.
     LeaveBehind(Vec<Event>),
     /// This service's database is backed up.

@@ -65,7 +65,10 @@ async fn a_long_search_shows_its_progress_on_a_terminal() {
 async fn deep_adds_the_slow_scenarios() {
     let (code, stdout, _) = check(&[], "no-outbox --deep --max-states 100 --json").await;
     let names: Vec<_> = objects(&stdout).iter().map(|report| report["scenario"].clone()).collect();
-    assert_eq!((code, json!(names)), (3, json!(["no-outbox", "replication-deep", "reservation-deep"])));
+    assert_eq!(
+        (code, json!(names)),
+        (3, json!(["no-outbox", "replication-deep", "replication-recovery-deep", "reservation-deep"]))
+    );
 }
 
 #[tokio::test]

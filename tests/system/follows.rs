@@ -206,6 +206,26 @@ async fn a_restored_follower_catches_up_once_its_consumers_are_deleted() {
 }
 
 #[tokio::test]
+async fn a_stray_follower_takes_no_event_from_the_rightful_one() {
+    let deployment = Deployment::new(Store::Sqlite, FOLLOWER);
+    let broker = Broker::ticketing(deployment.nats_client().await).await;
+    let mut orders = deployment.start("orders").await;
+    publish(&broker, 0).await;
+    orders.history_of(CZQ, 1).await;
+
+    orders.process().pause().unwrap();
+    let elsewhere = format!("services.orders.store = '{}'", deployment.new_database().url());
+    let mut stray = deployment.start_with(&["orders"], &elsewhere).await;
+    publish(&broker, 1).await;
+    stray.history_of(CZQ, 2).await;
+    assert_eq!(broker.stream.consumer_names().try_collect::<Vec<_>>().await.unwrap().len(), 4);
+
+    orders.process().resume().unwrap();
+    assert_eq!(stray.ended().await.code(), Some(2));
+    assert_eq!(versions(&orders.history_of(CZQ, 2).await), [0, 1]);
+}
+
+#[tokio::test]
 async fn a_work_queue_is_refused() {
     let deployment = Deployment::new(Store::Sqlite, FOLLOWER);
     let (name, subjects) = ("TICKETING".to_owned(), vec!["ticket:created".to_owned(), "ticket:updated".to_owned()]);

@@ -8,8 +8,21 @@ use crate::harness::{lockstep, run};
 
 const SPECS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/specs");
 
-/// The Promela models have no restores, second databases, bad answers or quantities, and one instance of a participant.
+/// The scenarios with keys or flaws that the Promela models lack.
 const BEYOND_PROMELA: &[&str] = &[
+    "replication-pages",
+    "replication-two-owners",
+    "replication-old-stream",
+    "replication-second-database",
+    "replication-owner-recovered",
+    "replication-replica-restored",
+    "owner-restored",
+    "any-database",
+    "pins-the-stream",
+    "first-start-stays",
+    "no-chain",
+    "recovery-keeps-stream",
+    "reservation-pools",
     "reservation-quantities",
     "reservation-participant-instances",
     "reservation-second-database",

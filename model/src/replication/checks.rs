@@ -5,7 +5,7 @@ use inlockstep_protocol::replication::{Gap, Version, chained, owner, properties}
 use inlockstep_protocol::{Property, Violation, identity};
 
 use super::data::{Message, Row, Writer};
-use super::{Replication, repair, rivals};
+use super::{Replication, repair};
 use crate::bounds::ReplicationBounds;
 use crate::system::machines::{Breach, WitnessSpec};
 use crate::system::{RowId, State, System, Transition, TurnPlan};
@@ -104,11 +104,6 @@ pub(super) fn state(system: &System<Replication>, state: &State<Replication>, br
             ];
             breaches.extend(results.into_iter().filter_map(Result::err).map(Breach::from));
         }
-    }
-    if world.bounds.second_database {
-        let standing = rivals::standing(system, state);
-        let fault = *world.meetings.get(&standing, || world.meeting_fault(standing));
-        breaches.extend(fault.map(|fact| Breach { property: ONE_STAYS.name, fact: fact.into() }));
     }
     if world.bounds.pages {
         let fault = || world.replicas().find_map(|replica| repair::round_fault(system, state, replica));

@@ -85,6 +85,8 @@ pub(crate) enum Event {
     },
     /// This owner purges the stream of another database.
     TakeOver(u8),
+    /// The owner's instances on two databases hear of each other, and the wrong one stops.
+    Meet,
     /// The stream starts with this many versions of each key from a database that is gone.
     LeaveBehind(u8),
     BackUp,

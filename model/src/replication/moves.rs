@@ -65,6 +65,7 @@ impl Replayable for Replication {
             Event::Ask { key, owner, .. } => Act::Ask(world.key(key).clone(), name(owner)),
             Event::Greet { owner, .. } => Act::Greet(name(owner)),
             Event::TakeOver(owner) => Act::TakeOver(name(owner)),
+            Event::Meet => Act::Meet,
             Event::LeaveBehind(versions) => {
                 Act::LeaveBehind(world.leftovers(versions).map(|stamp| world.whole_event(stamp)).collect())
             }

@@ -53,7 +53,7 @@ impl Replication {
             Outcome::Identity(_) => format!("pins {database}"),
             _ if before.owner == after.owner => Self::versions_commit(system, turn),
             _ if after.owner.pinned().is_some() => {
-                format!("{} and pins {database}", Self::versions_commit(system, turn))
+                format!("pins {database}, {}", Self::versions_commit(system, turn))
             }
             _ => format!("provisionally {}", Self::versions_commit(system, turn)),
         }
@@ -254,6 +254,8 @@ impl Narration for Replication {
                     "purged",
                 )
             }
+            Event::Meet => Description::new("tickets and stray hear of each other, and the wrong one stops".into())
+                .mark(party(OWNER), MarkKind::Note, "meets stray"),
             Event::LeaveBehind(count) => {
                 let sentence = format!(
                     "the databases are new, and the stream still has {} from the wiped ones",

@@ -4,24 +4,31 @@ use inlockstep_protocol::Time;
 use inlockstep_protocol::identity::Claim;
 
 use super::Replication;
+use super::checks::ONE_STAYS;
 use super::data::Writer;
+use crate::system::machines::Breach;
 use crate::system::{State, System};
 use crate::variant::Lapse;
 
 /// When a database was first used, and when an operator appointed it. Either instance may have any of these pasts.
 const PASTS: [(Time, Option<Time>); 3] = [(Time(1), None), (Time(2), None), (Time(2), Some(Time(3)))];
 
-/// Whether a replica deals with the owner's database, and whether one deals with the second instance's.
-pub(super) fn standing(system: &System<Replication>, state: &State<Replication>) -> [bool; 2] {
-    [Writer::Original, Writer::Stray].map(|writer| {
-        let database = Some(system.world.database(writer));
-        system.world.replicas().any(|replica| system.replicated(state, replica, 0).owner.pinned() == database)
-    })
+/// What goes wrong if the two meet in this state. A meeting that ends well is no action, since an instance that has
+/// stopped looks like one that is slow.
+pub(super) fn breach(system: &System<Replication>, state: &State<Replication>) -> Option<Breach> {
+    let world = &system.world;
+    let is_pinned = |writer| {
+        let database = Some(world.database(writer));
+        world.replicas().any(|replica| system.replicated(state, replica, 0).owner.pinned() == database)
+    };
+    let pinned = world.bounds.second_database.then(|| [Writer::Original, Writer::Stray].map(is_pinned))?;
+    let fault = (*world.meetings.get(&pinned, || world.meeting_fault(pinned)))?;
+    Some(Breach { property: ONE_STAYS.name, fact: fault.into() })
 }
 
 impl Replication {
-    /// What can go wrong if the two meet now. An instance may not have heard from the replicas yet.
-    pub(super) fn meeting_fault(&self, is_pinned: [bool; 2]) -> Option<&'static str> {
+    /// An instance may not have heard from the replicas yet.
+    fn meeting_fault(&self, is_pinned: [bool; 2]) -> Option<&'static str> {
         let claims = |writer, is_own_pinned| {
             let heard = [None, is_pinned.contains(&true).then_some(is_own_pinned)];
             PASTS.into_iter().flat_map(move |(since, appointed)| {

@@ -4,7 +4,9 @@ use inlockstep_protocol::Violation;
 use inlockstep_protocol::identity::Peer;
 
 use super::data::{EntryId, Message, Note, Owned, Replicated, Row, Writer};
-use super::{Environment, Event, FIRST_REPLICA, OWNER, Replication, broker, checks, party, relay, repair, restore};
+use super::{
+    Environment, Event, FIRST_REPLICA, OWNER, Replication, broker, checks, party, relay, repair, restore, rivals,
+};
 use crate::Stores;
 use crate::system::machines::{Address, Breach, Party, Reaction, Service, WitnessSpec};
 use crate::system::{Action, Machines, MessageId, RowId, State, System, Transition, TurnPlan, World};
@@ -189,6 +191,7 @@ impl World for Replication {
         repair::events(system, state, &mut offer);
         broker::events(system, state, &mut offer);
         restore::events(system, state, &mut offer);
+        rivals::breach(system, state).iter().for_each(|_| offer(Event::Meet));
     }
 
     fn is_fault(event: Event) -> bool {
@@ -200,6 +203,7 @@ impl World for Replication {
         let (world, broker) = (&system.world, &before.environment.broker);
         match action {
             Action::Event(Event::TakeOver(owner)) => !relay::is_vouched_for(system, before, owner),
+            Action::Event(Event::Meet) => true,
             Action::Event(Event::Restore { .. }) => {
                 !after.environment.broker.entries.is_empty() && world.spares_stream()
             }
@@ -219,6 +223,7 @@ impl World for Replication {
             Event::Ask { key, replica, owner } => repair::ask(transition, key, replica, owner),
             Event::Greet { replica, owner } => repair::greet(transition, replica, owner),
             Event::TakeOver(owner) => relay::take_over(transition, owner),
+            Event::Meet => transition.check(rivals::breach(transition.system, &transition.state).map_or(Ok(()), Err)),
             Event::LeaveBehind(versions) => restore::leave_behind(transition, versions),
             Event::BackUp => restore::back_up(transition),
             Event::Restore { is_empty } => restore::restore(transition, is_empty),

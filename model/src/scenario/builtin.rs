@@ -29,6 +29,7 @@ pub(super) const ALL: &[Builtin] = builtins![
     "replication-stall-repaired",
     "replication-deletes",
     "replication-poison",
+    "replication-pages",
     "replication-two-owners",
     "replication-old-stream",
     "replication-second-database",

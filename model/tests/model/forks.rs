@@ -27,6 +27,15 @@ fn an_owner_is_recovered_from_whichever_replica_has_most() {
 }
 
 #[test]
+fn replacement_and_a_first_version_from_release_0_1_hold_beside_each_other_key() {
+    for cause in ["restore = 'owner'; replace = true", "released = true", "follows = true"] {
+        for other in ["instances = 2", "crashes = 1", "gap = 'redeliver'", "keys = 2", "deletes = true"] {
+            assert_holds(&check(&scenario("replication", &format!("versions = 1; {cause}; {other}"))));
+        }
+    }
+}
+
+#[test]
 fn under_the_rules_of_the_first_release_a_stray_purges_and_a_wiped_database_is_served_for_good() {
     let broken =
         |keys| violated(&check(&scenario("replication", &format!("versions = 1; flaw = 'any-database'; {keys}"))));
@@ -46,5 +55,6 @@ fn pruning_changes_no_verdict() {
 fn a_scenario_has_one_cause_and_a_role_of_its_protocol() {
     let error = |keys| Scenario::parse("mine", &format!("protocol = 'replication'\n{keys}")).unwrap_err().to_string();
     assert!(error("restore = 'coordinator'").contains(r#"must be "owner" or "replica""#));
+    assert!(error("replace = true").contains(r#"needs `restore = "owner"`"#));
     assert!(error("restore = 'owner'\nold_stream = true").contains("cannot be combined with `restore`"));
 }

@@ -73,5 +73,5 @@ fn reservation_keeps_its_properties_and_reaches_its_witnesses() {
     RESERVATION.iter().for_each(|keys| expect(&scenario("reservation", keys), &[]));
     // `settles` itself calls the protocol, to ask whether an order has ended. With no stock, only that can break it.
     expect(&scenario("reservation", "stock = [0]").with_variant(never_resends()), &["settles"]);
-    expect(&scenario("reservation", "stock = [1]; restore = 'participant'"), &["atomic"]);
+    expect(&scenario("reservation", "stock = [1]; restore = 'participant'"), &["atomic", "decided-once"]);
 }

@@ -17,6 +17,8 @@ fn recovery_holds_beside_each_other_key() {
         "stock = [1]; manual = true; returns = true",
         "stock = [1]; returns = true; restocks = true",
         "stock = [1]; strays = true",
+        "stock = [1]; pools = 2; returns = true",
+        "stock = [1]; released = true",
         "stock = [1]; second_database = true",
         "stock = [3]; quantity = 2; named = true; bad_answers = true",
         "stock = [1]; orders = 2; deadlines = false; hold_timer = false",
@@ -27,10 +29,12 @@ fn recovery_holds_beside_each_other_key() {
 }
 
 #[test]
-fn without_recovery_either_role_breaks_its_word() {
+fn without_recovery_either_role_breaks_its_word_and_an_operator_can_still_end_the_order() {
     for role in ROLES {
         let report = check(&scenario("reservation", &format!("stock = [1]; restore = '{role}'")));
         assert!(violated(&report).contains(&"atomic"), "{role}");
+        let promised = ["exclusive", "conserved", "settles"];
+        assert!(report.exhausted && !violated(&report).iter().any(|name| promised.contains(name)), "{role}");
     }
 }
 
