@@ -59,6 +59,8 @@ pub struct ReplicationBounds {
     pub poison: bool,
     /// Whether writes state conditions, among others that must change nothing.
     pub strays: bool,
+    /// Whether each step must also be `truthful` and `frugal`.
+    pub contracts: bool,
     /// How many services keep a replica.
     pub replicas: u8,
     /// How many instances of the owner.
@@ -75,7 +77,7 @@ pub struct ReplicationBounds {
     pub old_stream: bool,
     /// Whether `lockstep recover --replace` runs after the owner's restore.
     pub replace: bool,
-    /// Whether the first version of each key was written by release 0.1, which has no chain and names no database.
+    /// Whether the owner runs release 0.1 until its restore, so its versions have no chain and name no database.
     pub released: bool,
     /// Whether the stream is another program's, which may contradict a version or send one before the first.
     pub follows: bool,
@@ -119,6 +121,8 @@ pub struct ReservationBounds {
     pub restocks: bool,
     /// Whether requests arrive that must change nothing, such as another database's.
     pub strays: bool,
+    /// Whether each step must also be `truthful` and `frugal`.
+    pub contracts: bool,
     /// How many units each order wants from each participant.
     pub quantity: u8,
     /// How many pools each participant has. They have the same unit ids, and an order has a line for each.
@@ -164,6 +168,7 @@ impl fmt::Display for Bounds {
                     (bounds.deletes, "deletes"),
                     (bounds.poison, "poison"),
                     (bounds.strays, "strays"),
+                    (bounds.contracts, "contracts"),
                     (bounds.pages, "pages"),
                     (bounds.restore == Some(Restored::Owner), "owner restored"),
                     (bounds.restore == Some(Restored::Replica), "replica restored"),
@@ -185,6 +190,7 @@ impl fmt::Display for Bounds {
                     (bounds.named, "named units"),
                     (bounds.restocks, "restocks"),
                     (bounds.strays, "strays"),
+                    (bounds.contracts, "contracts"),
                     (bounds.bad_answers, "bad answers"),
                     (bounds.released, "release 0.1"),
                     (bounds.restore == Some(Restored::Coordinator), "coordinator restored"),

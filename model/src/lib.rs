@@ -33,6 +33,7 @@
 
 mod bounds;
 mod check;
+mod contracts;
 mod flaws;
 mod limits;
 mod memory;

@@ -4,9 +4,10 @@ use inlockstep_protocol::replication::replica::Outcome::{Applied, DeadLetter, De
 use inlockstep_protocol::replication::{Gap, Version, chained, owner, properties};
 use inlockstep_protocol::{Property, Violation, identity};
 
-use super::data::{Message, Row, Writer};
-use super::{Replication, repair};
+use super::data::{Message, Owned, Replicated, Row, Writer};
+use super::{OWNER, Replication, rounds};
 use crate::bounds::ReplicationBounds;
+use crate::contracts::{FRUGAL, TRUTHFUL, first};
 use crate::system::machines::{Breach, WitnessSpec};
 use crate::system::{RowId, State, System, Transition, TurnPlan};
 use crate::variant::Outcome;
@@ -20,8 +21,10 @@ pub(crate) const ONE_STAYS: Claim = Claim::safety(
     "one-stays",
     "of two instances on different databases one stops, and not the one that the replicas deal with",
 );
-const WHOLE_ROUND: Claim =
-    Claim::safety("whole-round", "one undisturbed round of repair brings every version, in pages that fit");
+const WHOLE_ROUND: Claim = Claim::safety(
+    "whole-round",
+    "one undisturbed round of repair brings each version once and reports each fork, in pages that fit",
+);
 
 /// The safety properties, and last the liveness property.
 pub(crate) fn claims(bounds: &ReplicationBounds) -> Vec<Claim> {
@@ -33,6 +36,8 @@ pub(crate) fn claims(bounds: &ReplicationBounds) -> Vec<Claim> {
         (bounds.second_database, ONE_STAYS),
         (bounds.pages, WHOLE_ROUND),
         (bounds.strays, Claim::IGNORES_STRAYS),
+        (bounds.contracts, TRUTHFUL),
+        (bounds.contracts, FRUGAL),
     ];
     let optional = optional.into_iter().filter_map(|(has_room, claim)| has_room.then_some(claim));
     safety.chain(optional).chain([Claim::of(Property::Converges, Kind::Liveness)]).collect()
@@ -105,11 +110,37 @@ pub(super) fn state(system: &System<Replication>, state: &State<Replication>, br
             breaches.extend(results.into_iter().filter_map(Result::err).map(Breach::from));
         }
     }
-    if world.bounds.pages {
-        let fault = || world.replicas().find_map(|replica| repair::round_fault(system, state, replica));
-        let fault = world.rounds.get(&state.rows.to_vec(), fault).clone();
-        breaches.extend(fault.map(|fact| Breach { property: WHOLE_ROUND.name, fact }));
+    if world.bounds.pages || world.bounds.contracts {
+        breaches.extend_from_slice(world.rehearsals.get(&state.rows.to_vec(), || rehearse(system, state)));
     }
+}
+
+fn rehearse(system: &System<Replication>, state: &State<Replication>) -> Vec<Breach> {
+    let bounds = &system.world.bounds;
+    let replicas = || system.world.replicas();
+    let round = replicas().filter(|_| bounds.pages).find_map(|replica| rounds::fault(system, state, replica));
+    let copies = replicas().flat_map(|replica| (0..bounds.keys).map(move |key| (replica, key)));
+    let recovery = copies.filter(|_| bounds.contracts).find_map(|(replica, key)| {
+        plan_fault(&system.world, system.owned(state, OWNER, key), system.replicated(state, replica, key))
+    });
+    round.map(|fact| Breach { property: WHOLE_ROUND.name, fact }).into_iter().chain(recovery).collect()
+}
+
+/// An operator may run recovery late, when the owner has written another history. It must then say so, and mend nothing.
+fn plan_fault(world: &Replication, owned: &Owned, row: &Replicated) -> Option<Breach> {
+    let plan = world.plan(owned, std::slice::from_ref(row));
+    let is_applied = |version| Some(version) <= row.state.key.version();
+    let mut applied = row.journal.iter().filter(|(version, _)| is_applied(**version)).map(|(_, own)| own);
+    let has_forked =
+        applied.any(|own| owned.log.iter().any(|it| it.version == own.version && it.content != own.content));
+    first(
+        TRUTHFUL,
+        [
+            (has_forked == plan.diverged.is_empty(), "recovery mistakes whether the replica has another history"),
+            (has_forked && !plan.take.is_empty(), "recovery takes a version of another history"),
+            (plan.drop.iter().any(|&(_, version)| is_applied(version)), "recovery drops a version that was applied"),
+        ],
+    )
 }
 
 pub(super) fn step(transition: &mut Transition<Replication>, turn: &TurnPlan<Replication>, previous: RowId) {
@@ -152,6 +183,12 @@ pub(super) fn converged(
     let owned = system.owned(state, system.owner_for(state, replica), index);
     if copy.writer().is_some_and(|writer| writer.database() != owned.writer.database()) {
         let detail = format!("the replica serves {key} from another database than its owner's");
+        return Err(Violation { property: Property::Converges, subject: key.to_string(), detail });
+    }
+    let is_pinned =
+        |database| world.replicas().any(|it| system.replicated(state, it, 0).owner.pinned() == Some(database));
+    if copy.owner.pinned().is_some() && !is_pinned(world.database(state.environment.broker.keeper)) {
+        let detail = "the stream stays another database's, so its owner cannot keep it".to_owned();
         return Err(Violation { property: Property::Converges, subject: key.to_string(), detail });
     }
     let latest = owned.log.last().map(|stamp| Version(stamp.version.into()));

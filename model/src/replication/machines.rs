@@ -1,7 +1,6 @@
 //! Gives the owner and the replica their inputs, and turns their steps into the model's rows and messages.
 
 use std::collections::BTreeSet;
-use std::convert::Infallible;
 
 use inlockstep_protocol::identity::{self, Identity, Peer};
 use inlockstep_protocol::replication::chained::{self, Link};
@@ -12,7 +11,8 @@ use inlockstep_protocol::replication::{Content, Record, Version};
 use super::Replication;
 use super::data::{EntryId, Message, Note, Owned, Replicated, Row, Stamp, Writer};
 use crate::Restored;
-use crate::system::machines::Reaction;
+use crate::contracts::{self, FRUGAL, first};
+use crate::system::machines::{Breach, Reaction};
 use crate::variant::{Lapse, Outcome, Run, run};
 
 impl Replication {
@@ -69,11 +69,6 @@ impl Replication {
         })
     }
 
-    /// Whether this is a version that release 0.1 has written.
-    fn is_released(&self, writer: Writer, version: usize) -> bool {
-        self.bounds.released && writer == Writer::Original && version == 1
-    }
-
     /// A row's versions, once its clients have written all that they will.
     pub(super) fn history(&self, key: u8, mut row: Owned) -> Vec<Stamp> {
         for _ in 0..self.bounds.versions {
@@ -95,8 +90,8 @@ impl Replication {
             unreachable!("only a write starts an owner's turn")
         };
         let write = owner::Input { key: self.key(key).clone(), content, condition };
-        let is_unchained = matches!(self.variant.lapse, Some(Lapse::NoChain | Lapse::ReleasedRules))
-            || self.is_released(row.writer, row.log.len() + 1);
+        let is_unchained =
+            matches!(self.variant.lapse, Some(Lapse::NoChain | Lapse::ReleasedRules)) || self.is_released(row.writer);
         let input =
             if is_unchained { chained::owner::Input::UnchainedWrite } else { chained::owner::Input::Write }(write);
         let (mut state, mut flawed) = (self.owner_state(row), self.variant.lapse == Some(Lapse::NoChain));
@@ -122,6 +117,7 @@ impl Replication {
                 .collect(),
             ack: None,
             flawed,
+            breach: self.contract(contracts::commit(step.changed, state != self.owner_state(row))),
             note: Note { outbox: state.key.outbox.iter().map(stamp).collect(), ..Note::default() },
         }
     }
@@ -138,6 +134,8 @@ impl Replication {
 
     pub(super) fn greet(&self, row: &Replicated, writer: Writer) -> Reaction<Self> {
         let heard = self.hear(&row.owner, writer);
+        let is_needless =
+            heard.step.outcome == identity::Outcome::Replaced && row.owner.database() == heard.state.database();
         Reaction {
             outcome: Outcome::Identity(heard.step.outcome),
             row: Row::Replica(repinned(row, heard.state, heard.step.outcome)),
@@ -145,18 +143,18 @@ impl Replication {
             sends: Vec::new(),
             ack: None,
             flawed: heard.flawed,
+            breach: self.contract(first(FRUGAL, [(is_needless, "a copy of the owner's own database is given up")])),
             note: Note::default(),
         }
     }
 
     pub(super) fn receive(&self, row: &Replicated, message: &Message) -> Reaction<Self> {
         let (input, stamp) = self.replica_input(&row.state, message);
-        let named = stamp.filter(|stamp| !self.is_released(stamp.writer, stamp.version.into()));
-        let sender = identity::Input::Streamed(named.map(|stamp| self.database(stamp.writer).clone()));
+        let sender = identity::Input::Streamed(stamp.and_then(|stamp| self.whole_event(stamp).database));
         let heard = run(&Identity, self.variant.identity.as_ref(), &row.owner, &sender);
         let arrival = chained::replica::Input::new(input, stamp.and_then(Stamp::chain), heard.step.outcome);
 
-        let ((mut state, unloaded), mut flawed) = (self.load(&row.state, input), heard.flawed);
+        let (Loaded { mut state, unloaded, waste }, mut flawed) = (self.load(&row.state, input), heard.flawed);
         let step = self.replica.step_with(&mut state, &arrival, |key, input| {
             let run = run(&self.replica.0, self.variant.replica.as_ref(), key, input);
             flawed |= run.flawed;
@@ -165,6 +163,8 @@ impl Replication {
         });
         unloaded.into_iter().for_each(|link| state.park(link));
         let discarded = std::mem::take(&mut state.discarded);
+
+        let breach = self.contract(waste.or(contracts::commit(step.changed, state != row.state)));
 
         let mut journal = row.journal.clone();
         if let (true, replica::Input::Event(head), Some(stamp)) = (self.has_forks() && step.changed, input, stamp) {
@@ -184,6 +184,7 @@ impl Replication {
                 _ => None,
             },
             flawed,
+            breach,
             note: Note { applied: step.messages, ..Note::default() },
         }
     }
@@ -208,24 +209,40 @@ impl Replication {
 
     /// Like a real store, this loads only the parked versions that the protocol asks for, and gives the rest apart. The
     /// protocol speaks for the sound rule alone, so a variant gets them all.
-    fn load(&self, stored: &chained::replica::State, input: replica::Input) -> (chained::replica::State, Vec<Link>) {
-        let (mut state, parked) =
-            (stored.clone(), stored.key.parked.keys().filter_map(|&version| stored.parked(version)));
-        if self.variant.replica.is_none() {
-            stored.key.parked.keys().for_each(|&version| state.unpark(version));
-        }
+    fn load(&self, stored: &chained::replica::State, input: replica::Input) -> Loaded {
+        let parked = stored.key.parked.keys().filter_map(|&version| stored.parked(version));
+        let mut state = chained::replica::State::at(stored.latest());
+        state.key.dead.clone_from(&stored.key.dead);
+        parked.clone().filter(|_| self.variant.replica.is_some()).for_each(|link| state.park(link));
+        let mut is_wasteful = false;
         if let replica::Input::Event(head) = input
             && chained::replica::Replica::may_be_parked(&state, head.version)
         {
             stored.parked(head.version).into_iter().for_each(|link| state.park(link));
-            let read = |from| parked.clone().filter(|link| link.head.version >= from).take(1).collect();
-            let Ok(()) = self
-                .replica
-                .load_parked(&mut state, &BTreeSet::from([head.version]), 1, |from| Ok::<_, Infallible>(read(from)));
+            let next = stored.key.version().map_or(Version::FIRST, Version::next);
+            // Each read gives one version, and only the next event can release any.
+            let mut allowed = 0..if head.version == next { stored.key.parked.len() + 1 } else { 0 };
+            let read = |from| {
+                allowed.next().ok_or(())?;
+                Ok::<_, ()>(parked.clone().filter(|link| link.head.version >= from).take(1).collect())
+            };
+            let loaded = self.replica.load_parked(&mut state, &BTreeSet::from([head.version]), 1, read);
+            is_wasteful = loaded.is_err() || head.version < next;
         }
         let unloaded = parked.filter(|link| state.parked(link.head.version).is_none()).collect();
-        (state, unloaded)
+        Loaded { state, unloaded, waste: first(FRUGAL, [(is_wasteful, "parked versions are read to no purpose")]) }
     }
+
+    fn contract(&self, breach: Option<Breach>) -> Option<Breach> {
+        breach.filter(|_| self.bounds.contracts)
+    }
+}
+
+/// What a store has loaded of a key, and the parked versions that it has not.
+struct Loaded {
+    state: chained::replica::State,
+    unloaded: Vec<Link>,
+    waste: Option<Breach>,
 }
 
 /// A replica's row, once its service knows the owner as `owner`.

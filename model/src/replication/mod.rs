@@ -3,6 +3,7 @@
 mod broker;
 mod checks;
 mod data;
+mod ledger;
 mod machines;
 mod moves;
 mod narration;
@@ -10,6 +11,7 @@ mod relay;
 mod repair;
 mod restore;
 mod rivals;
+mod rounds;
 mod tables;
 mod words;
 mod world;
@@ -17,6 +19,7 @@ mod world;
 use std::ops::Range;
 
 use inlockstep_protocol::replication::chained::{self, Chain, Link};
+use inlockstep_protocol::replication::recovery::{self, Copy, Plan};
 use inlockstep_protocol::replication::{Content, Fingerprint, Record, Subscription, Version, replica};
 use inlockstep_protocol::{DatabaseId, Key};
 
@@ -27,7 +30,7 @@ use self::relay::Outbox;
 use self::restore::Backup;
 use crate::Variant;
 use crate::bounds::ReplicationBounds;
-use crate::system::machines::Party;
+use crate::system::machines::{Breach, Party};
 use crate::system::{Interner, Memo, RowId, State, System};
 
 /// The positions of the services. The replicas follow the owner, and the instance on a second database is last.
@@ -47,8 +50,8 @@ pub(crate) struct Replication {
     /// The ids of [`Writer::DATABASES`].
     databases: [DatabaseId; 4],
     contents: Interner<Content>,
-    /// What is wrong with a round of repair on these rows.
-    rounds: Memo<Vec<RowId>, Option<String>>,
+    /// What a round of repair, or a recovery, would get wrong on these rows.
+    rehearsals: Memo<Vec<RowId>, Vec<Breach>>,
     /// What is wrong with a meeting of the owner's two databases, by which of them are pinned.
     meetings: Memo<[bool; 2], Option<&'static str>>,
 }
@@ -111,7 +114,7 @@ impl Replication {
             keys: (0..bounds.keys).map(|index| key(index).expect("this is a key")).collect(),
             databases: ["tickets-db", "empty-db", "stray-db", "wiped-db"].map(|id| id.parse().expect("this is an id")),
             contents: Interner::default(),
-            rounds: Memo::default(),
+            rehearsals: Memo::default(),
             meetings: Memo::default(),
             bounds: bounds.clone(),
             variant,
@@ -201,6 +204,24 @@ impl Replication {
 
     fn event(&self, stamp: Stamp) -> chained::Event {
         chained::Event::new(self.key(stamp.key).clone(), self.record(stamp), stamp.chain())
+    }
+
+    /// Whether release 0.1 writes what this writer writes.
+    fn is_released(&self, writer: Writer) -> bool {
+        self.bounds.released && writer == Writer::Original
+    }
+
+    /// An event as it travels.
+    fn whole_event(&self, stamp: Stamp) -> chained::Event {
+        let event = self.event(stamp);
+        if self.is_released(stamp.writer) { event } else { event.sent_by(self.database(stamp.writer)) }
+    }
+
+    /// What recovery makes of a key's rows.
+    fn plan(&self, owned: &Owned, rows: &[Replicated]) -> Plan {
+        let copy = |row: &Replicated| Copy::new(row.state.key.version(), row.journal.values().map(|&it| self.link(it)));
+        let written: Vec<_> = owned.log.iter().map(|&stamp| self.link(stamp)).collect();
+        recovery::plan(&written, &Vec::from_iter(rows.iter().map(copy)))
     }
 }
 

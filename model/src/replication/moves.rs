@@ -1,19 +1,15 @@
 //! Replication's messages and events in the protocol's types.
 
-use inlockstep_protocol::replication::{chained, owner, repair};
+use inlockstep_protocol::replication::{owner, repair};
 use inlockstep_protocol::{Name, Time};
 
 use super::broker::Loss;
-use super::data::{EntryId, Message, Stamp};
+use super::data::{EntryId, Message};
 use super::{Event, Replication};
 use crate::moves::{Act, Packet, Replayable, StreamEntry};
 use crate::system::{State, System, TurnPlan};
 
 impl Replication {
-    fn whole_event(&self, stamp: Stamp) -> chained::Event {
-        self.event(stamp).sent_by(self.database(stamp.writer))
-    }
-
     fn whole_entry(&self, EntryId { stamp, copy }: EntryId) -> StreamEntry {
         StreamEntry { event: self.whole_event(stamp), copy, is_poison: self.is_poison(stamp) }
     }

@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 use super::checks::KEEPS_STREAM;
 use super::data::{Message, Stamp};
 use super::{Event, Replication, party};
+use crate::contracts::{FRUGAL, first};
 use crate::system::machines::Breach;
 use crate::system::{State, System, Transition};
 use crate::variant::Lapse;
@@ -64,6 +65,12 @@ impl Outbox {
 fn is_swept() -> bool {
     let (hour, written) = (Duration::from_secs(3600), Time(3_600_000));
     Sweep::at(written + hour).takes(written) && Sweep::at(written).takes(written + hour)
+}
+
+/// Whether a sweep finds an event that has only just been written, by a clock that may be a little ahead.
+fn is_swept_at_once() -> bool {
+    let now = Time(3_600_000);
+    [now, now + Sweep::GRACE].into_iter().any(|written| Sweep::at(now).takes(written))
 }
 
 pub(super) fn events(system: &System<Replication>, state: &State<Replication>, offer: &mut impl FnMut(Event)) {
@@ -127,7 +134,15 @@ pub(super) fn send(transition: &mut Transition<Replication>, stamp: Stamp) {
 
 pub(super) fn publish(transition: &mut Transition<Replication>, stamp: Stamp) {
     append(transition, stamp);
-    let (outbox, marks) = (&mut transition.state.environment.outbox, relay::marks(Heard::Stored));
+    let marks = relay::marks(Heard::Stored);
+    transition.report(first(
+        FRUGAL,
+        [
+            (!marks, "the relay will publish again an event that the broker has acknowledged"),
+            (is_swept_at_once(), "a sweep publishes an event that its turn has just handed to the relay"),
+        ],
+    ));
+    let outbox = &mut transition.state.environment.outbox;
     if marks && transition.system.reductions.joined_publish {
         outbox.mark(stamp);
     } else {

@@ -1,24 +1,18 @@
 //! A replica's questions to a running owner: which database it is on, and which versions the replica lacks.
 
-use std::convert::Infallible;
-
+use inlockstep_protocol::Property;
 use inlockstep_protocol::identity::{self, Peer};
-use inlockstep_protocol::replication::chained::{self, Link};
-use inlockstep_protocol::replication::pages::{self, Cursor, Ledger, Size};
-use inlockstep_protocol::replication::repair::{self, Ask, Bucket, Divergence, Survey};
-use inlockstep_protocol::replication::{Head, Version, replica};
-use inlockstep_protocol::turn::Machine;
-use inlockstep_protocol::{Key, Property};
+use inlockstep_protocol::replication::chained::Link;
+use inlockstep_protocol::replication::pages::{self, Size};
+use inlockstep_protocol::replication::repair::{self, Ask, Divergence, Survey};
 
-use super::data::{Message, Row, Stamp};
+use super::data::{Message, Row};
+use super::ledger::Logs;
 use super::machines::repinned;
 use super::{Event, Replication, party};
 use crate::system::machines::Breach;
 use crate::system::{MessageId, RowId, State, System, Transition, TurnPlan};
 use crate::variant::Outcome;
-
-/// A round on the model's few keys that has more pages than this has no end.
-const MOST_PAGES: usize = 10_000;
 
 pub(super) fn events(system: &System<Replication>, state: &State<Replication>, offer: &mut impl FnMut(Event)) {
     let world = &system.world;
@@ -108,7 +102,8 @@ pub(super) fn answer(transition: &mut Transition<Replication>, question: Message
     let mut ledger = Logs::of(system, &transition.state, owner);
     let ask = Ask { key: world.key(key).clone(), have: have.map(|link| link.head) };
     let survey = Survey { asks: vec![ask], ..Survey::default() };
-    let Ok(answer) = pages::answer(&mut ledger, &survey, &[have.and_then(|link| link.chain)], Size::within(1 << 20));
+    let answer = pages::answer(&mut ledger, &survey, &[have.and_then(|link| link.chain)], Size::within(1 << 20));
+    let answer = answer.expect("a survey without buckets scans no key");
     for event in &answer.events {
         let stamp =
             ledger.log(&event.key).find(|&stamp| world.event(stamp) == *event).expect("the owner has written it");
@@ -121,104 +116,5 @@ pub(super) fn answer(transition: &mut Transition<Replication>, question: Message
         };
         let fact = format!("repair reports that the replica of {key} {how} the owner");
         transition.check(Err(Breach { property: property.name(), fact }));
-    }
-}
-
-/// An owner's rows, in the order of their keys.
-struct Logs<'a>(&'a Replication, Vec<(&'a Key, &'a [Stamp])>);
-
-impl<'a> Logs<'a> {
-    fn of(system: &'a System<Replication>, state: &State<Replication>, owner: u8) -> Self {
-        let logs = (0..).zip(&system.world.keys).map(|(index, key)| (key, &system.owned(state, owner, index).log[..]));
-        let mut logs: Vec<_> = logs.filter(|(_, log)| !log.is_empty()).collect();
-        logs.sort();
-        Self(&system.world, logs)
-    }
-
-    fn log(&self, key: &Key) -> impl DoubleEndedIterator<Item = Stamp> + use<'a> {
-        self.1.iter().find(|(own, _)| *own == key).map_or(&[][..], |(_, log)| *log).iter().copied()
-    }
-
-    fn latest(&self, key: &Key) -> Option<Head> {
-        self.log(key).next_back().map(|stamp| self.0.link(stamp).head)
-    }
-}
-
-impl Ledger for Logs<'_> {
-    type Error = Infallible;
-
-    fn keys(&mut self, after: Option<&Key>, limit: usize) -> Result<Vec<Key>, Infallible> {
-        Ok(self.1.iter().map(|(key, _)| *key).filter(|key| Some(*key) > after).take(limit).cloned().collect())
-    }
-
-    fn look_up(&mut self, key: &Key, at: Option<Version>) -> Result<(Option<Version>, Option<Link>), Infallible> {
-        let wrote = self.log(key).map(|stamp| self.0.link(stamp)).find(|link| Some(link.head.version) == at);
-        Ok((self.latest(key).map(|head| head.version), wrote))
-    }
-
-    fn versions(&mut self, key: &Key, from: Version, limit: usize) -> Result<Vec<chained::Event>, Infallible> {
-        let events = self.log(key).map(|stamp| self.0.event(stamp));
-        Ok(events.filter(|event| event.record.version >= from).take(limit).collect())
-    }
-}
-
-/// Runs a round of repair on a copy of the rows, with pages of each small size, and says what it gets wrong.
-pub(super) fn round_fault(system: &System<Replication>, state: &State<Replication>, replica: u8) -> Option<String> {
-    let world = &system.world;
-    let largest =
-        world.all_contents().flat_map(|content| world.keys.iter().map(move |key| Size::of(key, &content))).max()?;
-    let sizes = [(1, 1, 1), (1, 9, 2), (2, 1, 2), (9, 9, 1), (9, 9, 3)].into_iter().map(|(keys, scanned, events)| {
-        let mut size = Size::within(0);
-        (size.keys, size.scanned, size.bytes) = (keys, scanned, events * largest);
-        size
-    });
-    sizes.filter_map(|size| round(system, state, replica, size).err()).next()
-}
-
-fn round(system: &System<Replication>, state: &State<Replication>, replica: u8, size: Size) -> Result<(), String> {
-    let (world, mut ledger) = (&system.world, Logs::of(system, state, system.owner_for(state, replica)));
-    let copies = (0..)
-        .zip(&world.keys)
-        .map(|(index, key)| (key.clone(), system.replicated(state, replica, index).state.clone()));
-    let mut copies: std::collections::BTreeMap<_, _> = copies.collect();
-    let (mut own, mut owners) = ([0; Bucket::COUNT as usize], [0; Bucket::COUNT as usize]);
-    for (key, copy) in &copies {
-        own[usize::from(Bucket::of(key).0)] ^= repair::digest_term(key, copy.key.latest);
-        owners[usize::from(Bucket::of(key).0)] ^= repair::digest_term(key, ledger.latest(key));
-    }
-    let buckets = pages::differing((0..Bucket::COUNT).map(Bucket).collect(), &own, &owners);
-
-    let (mut cursor, mut reported) = (Some(Cursor::default()), Vec::new());
-    for _ in 0..MOST_PAGES {
-        let Some(at) = cursor.take() else { break };
-        let stored = copies.iter().filter(|(_, copy)| **copy != chained::replica::State::default());
-        let page = stored.filter(|(key, _)| Some(*key) > at.after.as_ref() && buckets.contains(&Bucket::of(key)));
-        let page = page.take(size.keys).map(|(key, copy)| (key.clone(), copy.clone())).collect();
-        let question = pages::question(&world.replica, &buckets, &at, page, size);
-        let survey = question.survey.as_ref().expect("a page has a survey");
-        let Ok(answer) = pages::answer(&mut ledger, survey, &question.chains, size);
-        if answer.events.iter().map(|event| Size::of(&event.key, &event.record.content)).sum::<usize>() > size.bytes {
-            return Err("a page of repair is larger than the broker carries".into());
-        }
-        let mut outcomes = Vec::new();
-        for event in &answer.events {
-            let input = replica::Input::Event(event.record.head());
-            let input = chained::replica::Input::new(input, event.chain, identity::Outcome::Accepted);
-            let copy = copies.get_mut(&event.key).expect("the key is the model's");
-            if world.replica.0.is_blocked(&copy.key) && survey.blocked.contains(&event.key) {
-                return Err(format!("repair fetches {}, which a dead letter blocks", event.key));
-            }
-            outcomes.push(world.replica.step(copy, &input).outcome);
-        }
-        reported.extend(answer.diverged.iter().map(|(key, _)| key.clone()));
-        cursor = at.next(&question, &answer, &outcomes);
-    }
-    let is_left = |(key, copy): &(&Key, &chained::replica::State)| {
-        copy.key.latest != ledger.latest(key) && !world.replica.0.is_blocked(&copy.key) && !reported.contains(key)
-    };
-    match (cursor, copies.iter().find(is_left)) {
-        (Some(_), _) => Err("a round of repair has no end".into()),
-        (None, Some((key, _))) => Err(format!("a round of repair passes over {key}")),
-        (None, None) => Ok(()),
     }
 }

@@ -2,14 +2,14 @@
 
 use inlockstep_protocol::identity::{Identity, Peer};
 use inlockstep_protocol::replication::chained;
-use inlockstep_protocol::replication::recovery::{self, Copy, Plan};
+use inlockstep_protocol::replication::recovery::{self, Plan};
 use inlockstep_protocol::turn::Machine;
 
 use super::data::{Owned, Replicated, Row, Stamp, Writer};
 use super::{Event, FIRST_REPLICA, OWNER, Replication, party, repair};
-use crate::Restored;
 use crate::system::{RowId, State, System, Transition};
 use crate::variant::Lapse;
+use crate::{Restored, contracts};
 
 /// The run's one backup.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -47,12 +47,6 @@ impl Replication {
 
     fn slots(&self, service: u8) -> std::ops::Range<usize> {
         self.slot(service, 0)..self.slot(service + 1, 0)
-    }
-
-    fn plan(&self, owned: &Owned, rows: &[Replicated]) -> Plan {
-        let copy = |row: &Replicated| Copy::new(row.state.key.version(), row.journal.values().map(|&it| self.link(it)));
-        let written: Vec<_> = owned.log.iter().map(|&stamp| self.link(stamp)).collect();
-        recovery::plan(&written, &Vec::from_iter(rows.iter().map(copy)))
     }
 
     /// What the wiped database had published.
@@ -170,7 +164,10 @@ fn recover_owner(transition: &mut Transition<Replication>, is_empty: bool) {
 
         for (source, version) in plan.take {
             let (stamp, mut state) = (rows[source].journal[&version], world.owner_state(&owned));
-            let step = chained::owner::Owner.step(&mut state, &chained::owner::Input::Recover(world.event(stamp)));
+            let input = chained::owner::Input::Recover(world.event(stamp));
+            let step = chained::owner::Owner.step(&mut state, &input);
+            transition
+                .report(contracts::repeated_recovery(chained::owner::Owner.step(&mut state.clone(), &input).changed));
             let chain = state.chain.unwrap_or_default().0.to_le_bytes();
             owned.log.extend(step.changed.then_some(Stamp { chain, ..stamp }));
         }

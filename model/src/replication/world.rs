@@ -223,7 +223,7 @@ impl World for Replication {
             Event::Ask { key, replica, owner } => repair::ask(transition, key, replica, owner),
             Event::Greet { replica, owner } => repair::greet(transition, replica, owner),
             Event::TakeOver(owner) => relay::take_over(transition, owner),
-            Event::Meet => transition.check(rivals::breach(transition.system, &transition.state).map_or(Ok(()), Err)),
+            Event::Meet => transition.report(rivals::breach(transition.system, &transition.state)),
             Event::LeaveBehind(versions) => restore::leave_behind(transition, versions),
             Event::BackUp => restore::back_up(transition),
             Event::Restore { is_empty } => restore::restore(transition, is_empty),

@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 
 use super::{Inventory, Message, Reservation, Route, Row, Site, To, tcommit};
 use crate::bounds::{ReservationBounds, Restored};
+use crate::contracts::{FRUGAL, TRUTHFUL};
 use crate::narration::Narration;
 use crate::system::machines::{Breach, WitnessSpec};
 use crate::system::{RowId, State, System, Transition, TurnPlan};
@@ -22,7 +23,13 @@ pub(crate) fn claims(bounds: &ReservationBounds) -> Vec<Claim> {
     let safety = safety.into_iter().map(|property| Claim::of(property, Kind::Safety));
     let has_strays = bounds.strays || bounds.second_database || (bounds.pools > 1 && bounds.returns);
     let strays = has_strays.then_some(Claim::IGNORES_STRAYS);
-    safety.chain([tcommit::CLAIM]).chain(strays).chain([Claim::of(Property::Settles, Kind::Liveness)]).collect()
+    let contracts = [TRUTHFUL, FRUGAL].into_iter().filter(|_| bounds.contracts);
+    safety
+        .chain([tcommit::CLAIM])
+        .chain(strays)
+        .chain(contracts)
+        .chain([Claim::of(Property::Settles, Kind::Liveness)])
+        .collect()
 }
 
 /// How many orders the stock can be relied on to serve.
@@ -183,7 +190,7 @@ impl Reservation {
 
 pub(super) fn step(transition: &mut Transition<Reservation>, turn: &TurnPlan<Reservation>, previous: RowId) {
     let (system, message) = (transition.system, transition.system.message(turn.message));
-    if message.is_stray {
+    if message.is_stray || message.route == Route::ToSecond {
         let fact = format!("{} changes what is stored", system.world.noun(message));
         transition.check(Err(Breach { property: Claim::IGNORES_STRAYS.name, fact }));
     }

@@ -6,7 +6,8 @@ use inlockstep_protocol::UnitId;
 use inlockstep_protocol::reservation::coordinator::Signal::{Cancel, Confirm, Inquiry, Place, Reply};
 use inlockstep_protocol::reservation::participant::Signal::{Add, Free, Retire, Return};
 use inlockstep_protocol::reservation::{
-    Answer, Command, Decision, Hold, HoldState, Phase, Placement, Request, Ruling, Verdict, coordinator, participant,
+    Answer, Command, Decision, Hold, HoldState, Line, Phase, Placement, Request, Ruling, Verdict, coordinator,
+    participant,
 };
 use inlockstep_protocol::wire::V1;
 
@@ -23,7 +24,7 @@ impl Reservation {
         }
         signals.extend(row.armed.then_some(coordinator::Signal::Timer));
         let first = self.sites[0].name();
-        let is_asked = row.stored.iter().any(|order| order.phase == Phase::Reserving && order.parts[0].units.is_none());
+        let is_asked = row.stored.iter().any(|order| order.phase == Phase::Reserving && order.waits_for().eq([first]));
         if self.bounds.bad_answers && is_asked {
             signals.extend(self.bad_votes().into_iter().map(|units| Reply(first.clone(), Answer::Yes { units })));
         }
@@ -33,6 +34,12 @@ impl Reservation {
             let mut other = Placement::clone(&self.placement);
             other.terms.lines[0].pool = id("others");
             strays.extend([Place(Arc::new(other)), Inquiry(first.clone(), id(ANOTHER_DATABASE))]);
+            // Recovery has only the holds to go by, and they prove an order's last line only once it commits.
+            if self.bounds.contracts && (!row.remarks.rebuilt || row.decision() == Some(Decision::Commit)) {
+                let mut longer = Placement::clone(&self.placement);
+                longer.terms.lines.push(Line::new(id("stranger"), id("others"), 1));
+                strays.push(Place(Arc::new(longer)));
+            }
             // The deadline is looked at before a reply is, so with deadlines any reply may change the order.
             strays.extend((!self.bounds.deadlines).then(|| Reply(id("stranger"), Answer::No { pool: None })));
         }

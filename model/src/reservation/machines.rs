@@ -6,7 +6,7 @@ use inlockstep_protocol::reservation::{Answer, coordinator, order_book, particip
 use inlockstep_protocol::turn::Machine;
 use inlockstep_protocol::{DatabaseId, OrderId, Time};
 
-use super::{EARLY, Inventory, LATE, Message, OrderRow, Reservation, Route, Row, Site, Timed, To, id};
+use super::{EARLY, Inventory, LATE, Message, OrderRow, Reservation, Route, Row, Site, Timed, To, contracts, id};
 use crate::system::machines::{Reaction, armed_after};
 use crate::variant::{Outcome, run};
 
@@ -49,7 +49,8 @@ impl Reservation {
             (Row::Site(_), to) => matches!(to, To::Site(_, participant::Signal::Timer(_))),
         };
         let late = (self.bounds.deadlines && has_deadline).then(|| self.react_at(LATE, row, message));
-        let late = late.filter(|late| (&late.row, &late.sends) != (&early.row, &early.sends));
+        let late =
+            late.filter(|late| (&late.row, &late.sends, &late.breach) != (&early.row, &early.sends, &early.breach));
         [early].into_iter().chain(late).collect()
     }
 
@@ -88,6 +89,7 @@ impl Reservation {
     pub(super) fn coordinate(&self, row: &OrderRow, input: &order_book::Input) -> Reaction<Self> {
         let loaded = order_book::State::new(row.stored.clone(), row.remarks.clone());
         let run = run(&self.book, self.variant.order_book.as_ref(), &loaded, input);
+        let breach = self.bounds.contracts.then(|| contracts::of_order(&self.placement.terms, &loaded, input, &run));
         let send = |message| {
             let (to, signal) = match message {
                 coordinator::Message::Request(to, request) => (to, participant::Signal::Request(request)),
@@ -113,6 +115,7 @@ impl Reservation {
             sends,
             ack: None,
             flawed: run.flawed,
+            breach: breach.flatten(),
             note: input.now,
         }
     }
@@ -127,6 +130,7 @@ impl Reservation {
         let hold = order.and_then(|order| row.holds[order].stored.clone());
         let loaded = participant::State { hold, stock: row.stock.clone() };
         let run = run(&site.book, self.variant.stock_book.as_ref(), &loaded, input);
+        let breach = self.bounds.contracts.then(|| contracts::of_stock(&loaded, input, &run));
         let mut holds = row.holds.clone();
         if let Some(hold) = order.map(|order| &mut holds[order]) {
             *hold = Timed { stored: run.state.hold, armed: armed_after(hold.armed, run.step.timer) };
@@ -146,6 +150,7 @@ impl Reservation {
             sends: run.step.messages.into_iter().filter_map(send).collect(),
             ack: None,
             flawed: run.flawed,
+            breach: breach.flatten(),
             note: input.now,
         }
     }

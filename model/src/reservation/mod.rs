@@ -3,6 +3,7 @@
 
 mod checks;
 mod clients;
+mod contracts;
 mod machines;
 mod moves;
 mod narration;

@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 
 use super::{COORDINATOR, EARLY, OrderRow, Reservation, Row, checks};
 use crate::bounds::Restored;
+use crate::contracts;
 use crate::system::machines::Party;
 use crate::system::{Action, Process, RowId, State, System, Transition, TurnPlan};
 
@@ -96,7 +97,12 @@ pub(super) fn apply(transition: &mut Transition<Reservation>, event: Event) -> b
             Row::Order(row) => restore_order(transition, slot, row, &mut flawed),
             Row::Site(_) if world.bounds.recover => {
                 let site = usize::from(service) - 1;
-                recover_site(system, &transition.state, site, system.row(row).clone(), &commits, &mut flawed)
+                let recovered = recover_site(transition, site, system.row(row).clone(), &commits, &mut flawed);
+                if world.bounds.contracts {
+                    let again = recover_site(transition, site, recovered.clone(), &commits, &mut flawed);
+                    transition.report(contracts::repeated_recovery(again != recovered));
+                }
+                recovered
             }
             row => row.clone(),
         };
@@ -117,9 +123,13 @@ fn restore_order(transition: &mut Transition<Reservation>, order: usize, backup:
         return Row::Order(row);
     }
     let (id, evidence) = (&world.orders[order], Evidence::new(holds, BTreeSet::new(), EARLY));
-    let recovered =
-        world.coordinate(&row, &order_book::Input::new(id.clone(), EARLY, order_book::Signal::Recover(evidence)));
+    let input = order_book::Input::new(id.clone(), EARLY, order_book::Signal::Recover(evidence));
+    let recovered = world.coordinate(&row, &input);
     *flawed |= recovered.flawed;
+    transition.report(recovered.breach);
+    if world.bounds.contracts {
+        transition.report(contracts::repeated_recovery(world.coordinate(recovered.row.order(), &input).changed));
+    }
     if recovered.row.order().stored.is_none() && has_trace {
         transition.check(properties::decided_once(id, told.and_then(|told| told.phase.decision()), None));
     }
@@ -127,13 +137,13 @@ fn restore_order(transition: &mut Transition<Reservation>, order: usize, backup:
 }
 
 fn recover_site(
-    system: &System<Reservation>,
-    state: &State<Reservation>,
+    transition: &mut Transition<Reservation>,
     site: usize,
     mut row: Row,
     commits: &[u8],
     flawed: &mut bool,
 ) -> Row {
+    let (system, state) = (transition.system, &transition.state);
     let (world, site) = (&system.world, &system.world.sites[site]);
     let mut orders: Vec<_> =
         (0..world.orders.len()).filter_map(|index| Some((index, Reservation::order(system, state, index)?))).collect();
@@ -149,6 +159,7 @@ fn recover_site(
             let order = world.orders.iter().position(|id| Some(id) == signal.order());
             let reaction = world.participate(site, row.inventory(), order, &stock_book::Input::new(EARLY, signal));
             *flawed |= reaction.flawed;
+            transition.report(reaction.breach);
             row = reaction.row;
         }
     }

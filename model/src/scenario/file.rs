@@ -30,6 +30,7 @@ struct File {
     instances: Option<i64>,
     crashes: Option<i64>,
     strays: Option<bool>,
+    contracts: Option<bool>,
     restore: Option<Restored>,
     recover: Option<bool>,
     second_database: Option<bool>,
@@ -191,6 +192,7 @@ impl File {
                 deletes: self.deletes.unwrap_or(false),
                 poison: self.poison.unwrap_or(false),
                 strays,
+                contracts: self.contracts.unwrap_or(false),
                 // The model's broker has as many consumers as a service may have instances.
                 replicas: count("replicas", self.replicas, 1, 1..=MAX_REPLICAS.min(MAX_INSTANCES / instances).into())?,
                 owner_instances: count("owner_instances", self.owner_instances, 1, 1..=MAX_INSTANCES.into())?,
@@ -215,6 +217,7 @@ impl File {
                 named: self.named.unwrap_or(false),
                 restocks: self.restocks.unwrap_or(false),
                 strays,
+                contracts: self.contracts.unwrap_or(false),
                 quantity: count("quantity", self.quantity, 1, 1..=100)?,
                 pools: count("pools", self.pools, 1, 1..=8)?,
                 released: self.released.unwrap_or(false),

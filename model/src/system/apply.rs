@@ -36,6 +36,7 @@ impl<'a, W: World> Transition<'a, W> {
     fn run(&mut self, process: usize, id: TurnId, end: End) {
         let turn = self.system.turn(id);
         let doing = std::mem::replace(&mut self.state.processes[process], Process::Idle);
+        self.report(turn.breach.clone());
         for &stage in turn.stages(doing, end) {
             match stage {
                 Stage::Commit => self.commit(turn),

@@ -100,6 +100,8 @@ pub(crate) struct Reaction<W: Machines> {
     pub ack: Option<W::Message>,
     /// Whether the sound rule would have done something else.
     pub flawed: bool,
+    /// What the step breaks by itself, even if it stores and sends nothing.
+    pub breach: Option<Breach>,
     pub note: W::Note,
 }
 

@@ -21,7 +21,7 @@ const MAX_ANSWERS: usize = 3;
 pub(super) struct Futures {
     /// The rows that one commit can turn a slot's row into.
     successors: FxHashMap<(usize, RowId), Vec<RowId>>,
-    /// All that a message could be answered with from this row on, or `None` if it could cause a commit.
+    /// All that a message could be answered with from this row on, or `None` if it could cause a commit or a breach.
     answers: Memo<(RowId, MessageId), Option<Vec<MessageId>>>,
     /// Whether some message causes no commit under a rule that the variant has changed.
     has_pruned_a_flaw: AtomicBool,
@@ -76,7 +76,7 @@ impl Futures {
             let mut is_flawed = false;
             while let Some(row) = stack.pop() {
                 for turn in system.turns_for(row, message).iter().map(|&turn| system.turn(turn)) {
-                    if turn.commit_at().is_some() {
+                    if turn.commit_at().is_some() || turn.breach.is_some() {
                         return None;
                     }
                     answers.extend(&turn.sends);

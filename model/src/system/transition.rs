@@ -69,7 +69,12 @@ impl<'a, W: Machines> Transition<'a, W> {
 
     /// Records a step that breaks a property.
     pub fn check(&mut self, result: Result<(), impl Into<Breach>>) {
-        if let Err(breach) = result.map_err(Into::into) {
+        self.report(result.err().map(Into::into));
+    }
+
+    /// The same, unless the scenario does not have that property.
+    pub fn report(&mut self, breach: Option<Breach>) {
+        if let Some(breach) = breach.filter(|breach| self.system.mark(breach) != 0) {
             self.state.broken |= self.system.mark(&breach) as u16;
             self.note(|log| log.breaches.push(breach));
         }

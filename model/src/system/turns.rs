@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use smallvec::SmallVec;
 
-use super::machines::{Address, Machines, Party, Reaction, Trigger};
+use super::machines::{Address, Breach, Machines, Party, Reaction, Trigger};
 use super::{End, MessageId, Process, RowId, System, TurnId};
 use crate::search::Marks;
 use crate::variant::{Outcome, Stage};
@@ -22,6 +22,7 @@ pub(crate) struct TurnPlan<W: Machines> {
     pub ack: Option<MessageId>,
     /// Whether the sound rule would have done something else.
     pub flawed: bool,
+    pub breach: Option<Breach>,
     /// The witnesses that it reaches when it runs to its end.
     pub witnesses: Marks,
     pub note: W::Note,
@@ -93,7 +94,7 @@ impl<W: Machines> System<W> {
     }
 
     /// The turns that clients and timers can start on a row. A client's request that does nothing is left out, unless
-    /// its refusal is a witness, or the variant's doing.
+    /// its refusal is a witness, a breach, or the variant's doing.
     pub(super) fn external_turns(&self, slot: usize, row: RowId) -> &[TurnId] {
         self.external_turns.get(&(slot, row), || {
             let messages =
@@ -103,6 +104,7 @@ impl<W: Machines> System<W> {
                 turn.effects.is_empty()
                     && turn.witnesses == 0
                     && !turn.flawed
+                    && turn.breach.is_none()
                     && self.address(turn.message).from == Party::Client
             };
             turns.filter(|&turn| !is_idle(self.turn(turn))).collect()
@@ -110,7 +112,7 @@ impl<W: Machines> System<W> {
     }
 
     fn plan(&self, before: RowId, message: MessageId, reaction: Reaction<W>) -> TurnPlan<W> {
-        let Reaction { outcome, row, changed, sends, ack, flawed, note } = reaction;
+        let Reaction { outcome, row, changed, sends, ack, flawed, breach, note } = reaction;
         let after = self.row_id(&row);
         let has_work = |stage: &Stage| match stage {
             Stage::Commit => changed || after != before,
@@ -127,6 +129,7 @@ impl<W: Machines> System<W> {
             sends: sends.iter().map(|sent| self.message_id(sent)).collect(),
             ack: ack.map(|ack| self.message_id(&ack)),
             flawed,
+            breach,
             witnesses: self.witnesses_where(
                 |trigger| matches!(trigger, Trigger::Turn(is) if is(self.message(message), outcome, &row)),
             ),

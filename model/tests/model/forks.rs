@@ -27,7 +27,7 @@ fn an_owner_is_recovered_from_whichever_replica_has_most() {
 }
 
 #[test]
-fn replacement_and_a_first_version_from_release_0_1_hold_beside_each_other_key() {
+fn replacement_release_0_1_and_a_followed_stream_hold_beside_each_other_key() {
     for cause in ["restore = 'owner'; replace = true", "released = true", "follows = true"] {
         for other in ["instances = 2", "crashes = 1", "gap = 'redeliver'", "keys = 2", "deletes = true"] {
             assert_holds(&check(&scenario("replication", &format!("versions = 1; {cause}; {other}"))));

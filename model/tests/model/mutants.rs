@@ -5,11 +5,11 @@ use std::num::NonZeroUsize;
 use inlockstep_model::{Finding, Limits, Progress, Report, Scenario};
 
 use crate::hook::never_resends;
-use crate::scenario;
 
 const REPLICATION: &[&str] = &[
     "poison = true",
     "follows = true",
+    "gap = 'redeliver'",
     "gap = 'redeliver'; max_pending = 1; repair = true",
     "versions = 1; repair = true; broker_loss = true",
     "versions = 1; poison = true; repair = true",
@@ -20,7 +20,8 @@ const REPLICATION: &[&str] = &[
     "versions = 3; deletes = true; strays = true",
     "instances = 2; crashes = 1",
     "keys = 3; versions = 1; pages = true; max_pending = 1",
-    "versions = 3; pages = true; max_pending = 1",
+    "versions = 4; pages = true; max_pending = 1",
+    "keys = 2; versions = 1; poison = true; pages = true; max_pending = 1",
     "restore = 'owner'; recover = true",
     "restore = 'owner'; recover = true; released = true",
     "restore = 'owner'; replace = true",
@@ -33,6 +34,7 @@ const RESERVATION: &[&str] = &[
     "orders = 2; stock = [2]; named = true; strays = true",
     "stock = [2]; quantity = 2; bad_answers = true; second_database = true",
     "stock = [1]; pools = 2; returns = true",
+    "deadlines = false; hold_timer = false; strays = true; restore = 'coordinator'; recover = true",
     "orders = 2; stock = [2, 1]; deadlines = false; hold_timer = false",
     "orders = 2; stock = [1]; returns = true; restocks = true; deadlines = false",
     "stock = [1]; manual = true; strays = true; restore = 'coordinator'; recover = true",
@@ -40,6 +42,10 @@ const RESERVATION: &[&str] = &[
     "stock = [1]; manual = true; restore = 'participant'; recover = true",
     "orders = 2; stock = [1]; returns = true; deadlines = false; hold_timer = false; restore = 'participant'; recover = true",
 ];
+
+fn scenario(protocol: &str, keys: &str) -> Scenario {
+    crate::scenario(protocol, &format!("{keys}; contracts = true"))
+}
 
 /// A mutant may make the state space endless.
 fn check(scenario: &Scenario) -> Report {
@@ -65,7 +71,10 @@ fn expect(scenario: &Scenario, broken: &[&str]) {
 #[test]
 fn replication_keeps_its_properties_and_reaches_its_witnesses() {
     REPLICATION.iter().for_each(|keys| expect(&scenario("replication", keys), &[]));
-    expect(&scenario("replication", "restore = 'owner'; max_pending = 1"), &["never-leads", "faithful", "converges"]);
+    let (forked, broken) =
+        ("restore = 'owner'; pages = true; max_pending = 1", ["never-leads", "faithful", "converges"]);
+    expect(&scenario("replication", forked), &broken);
+    expect(&scenario("replication", &format!("{forked}; released = true")), &[&broken[..], &["one-history"]].concat());
 }
 
 #[test]
@@ -73,5 +82,6 @@ fn reservation_keeps_its_properties_and_reaches_its_witnesses() {
     RESERVATION.iter().for_each(|keys| expect(&scenario("reservation", keys), &[]));
     // `settles` itself calls the protocol, to ask whether an order has ended. With no stock, only that can break it.
     expect(&scenario("reservation", "stock = [0]").with_variant(never_resends()), &["settles"]);
-    expect(&scenario("reservation", "stock = [1]; restore = 'participant'"), &["atomic", "decided-once"]);
+    let contradicted = "deadlines = false; hold_timer = false; restore = 'participant'";
+    expect(&scenario("reservation", contradicted), &["atomic", "decided-once", "sells-out", "refines-tcommit"]);
 }

@@ -227,7 +227,7 @@ impl Turn<'_> {
         let part = &mut order.parts[index];
         match (order.phase, answer) {
             (Phase::Reserving, Answer::Yes { units }) if part.units.is_none() => {
-                if edition > Edition::First && !Want::are_met(&order.wants(from), units) {
+                if edition != Edition::First && !Want::are_met(&order.wants(from), units) {
                     let refusal = Reason::SoldOut { participant: from.clone(), pool: None };
                     return self.abort(order, refusal, Outcome::SoldOut);
                 }

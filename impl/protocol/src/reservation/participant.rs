@@ -155,7 +155,7 @@ impl Participant {
             (Some(hold), Signal::Ruling(ruling)) => follow(hold, stock, ruling),
             (Some(hold), Signal::Timer(order)) => self.ask(hold, order, ask_at),
             (Some(hold), Signal::Return { units: Some(units), .. })
-                if edition > Edition::First && hold.ambiguous(units).is_some() =>
+                if edition != Edition::First && hold.ambiguous(units).is_some() =>
             {
                 Step::unchanged(Outcome::WrongState)
             }
@@ -223,7 +223,7 @@ fn answer(
         (true, Held, Abort) => (release(hold, stock, Outcome::Released), Answer::Aborted),
 
         // A coordinator that has forgotten the order has taken its id for another.
-        (true, Held | Assigned | Returned, Reserve { lines }) if edition > Edition::First && !hold.serves(lines) => {
+        (true, Held | Assigned | Returned, Reserve { lines }) if edition != Edition::First && !hold.serves(lines) => {
             (Step::unchanged(Outcome::Contradicted), Answer::No { pool: None })
         }
         // The first answer may have been lost.

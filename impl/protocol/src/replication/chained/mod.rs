@@ -103,8 +103,9 @@ impl From<Event> for super::Event {
 
 /// [`repair::judge`], for which the same value at the end of another history differs too.
 pub fn judge(have: Option<Link>, latest: Option<Version>, wrote: Option<Link>) -> Standing {
-    match have.zip(wrote) {
-        Some((have, wrote)) if !have.matches(wrote) => Standing::Diverged(Divergence::Differs),
+    let chains = have.and_then(|link| link.chain).zip(wrote.and_then(|link| link.chain));
+    match chains {
+        Some((have, wrote)) if have != wrote => Standing::Diverged(Divergence::Differs),
         Some(_) | None => repair::judge(have.map(|link| link.head), latest, wrote.map(|link| link.head.fingerprint)),
     }
 }

@@ -3,7 +3,7 @@
 use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::vec::Vec;
 
-use super::{Answer, Size};
+use super::{Answer, Room, Size};
 use crate::Key;
 use crate::replication::Version;
 use crate::replication::chained::{self, Chain, Event, Link};
@@ -42,7 +42,7 @@ pub fn answer<L: Ledger>(
     survey.blocked.iter().for_each(|key| _ = keys.remove(key));
     keys.retain(|key, _| cut_after.as_ref().is_none_or(|last| *key <= last));
 
-    let mut page = Page { answer: Answer::default(), size, bytes: 0, largest: None };
+    let mut page = Page { answer: Answer::default(), size, room: Room::of(size), largest: None };
     for (key, have) in keys {
         if !page.add(ledger, key, have)? {
             return Ok(Answer { more: true, ..page.answer });
@@ -62,12 +62,10 @@ fn scan<L: Ledger>(ledger: &mut L, survey: &Survey, size: Size) -> Result<(Vec<K
         return Ok((found, None));
     }
     loop {
-        let keys = ledger.keys(after.as_ref(), size.keys)?;
+        let mut keys = ledger.keys(after.as_ref(), size.keys)?;
+        keys.retain(|key| survey.through.as_ref().is_none_or(|through| key <= through));
         let is_last = keys.len() < size.keys;
         for key in keys {
-            if survey.through.as_ref().is_some_and(|through| key > *through) {
-                return Ok((found, None));
-            }
             if found.len() == size.keys || scanned == size.scanned {
                 return Ok((found, after));
             }
@@ -84,44 +82,37 @@ fn scan<L: Ledger>(ledger: &mut L, survey: &Survey, size: Size) -> Result<(Vec<K
 struct Page {
     answer: Answer,
     size: Size,
-    bytes: usize,
+    room: Room,
     /// The bytes of the largest version so far.
     largest: Option<usize>,
 }
 
 impl Page {
-    /// Takes up room, if there is that much. A page has room for its first item, or repair would stand still.
-    fn fits(&mut self, bytes: usize) -> bool {
-        let fits = self.bytes == 0 || self.bytes + bytes <= self.size.bytes;
-        self.bytes += bytes;
-        fits
-    }
-
     /// Adds what the replica should hear of one key, and says whether all of it fitted.
     fn add<L: Ledger>(&mut self, ledger: &mut L, key: &Key, have: Option<Link>) -> Result<bool, L::Error> {
         let (latest, wrote) = ledger.look_up(key, have.map(|link| link.head.version))?;
         let mut from = match chained::judge(have, latest, wrote) {
             Standing::Level => return Ok(true),
             Standing::Diverged(how) => {
-                let fits = self.fits(Size::of_key(key));
+                let fits = self.room.fits(Size::of_key(key));
                 self.answer.diverged.extend(fits.then(|| (key.clone(), how)));
                 return Ok(fits);
             }
             Standing::Behind(from) => from,
         };
         while Some(from) <= latest {
-            let room = self.largest.map_or(1, |largest| self.size.bytes.saturating_sub(self.bytes) / largest);
-            let events = ledger.versions(key, from, room.clamp(1, MOST_VERSIONS))?;
+            let likely = self.largest.map_or(1, |largest| self.room.left / largest);
+            let events = ledger.versions(key, from, likely.clamp(1, MOST_VERSIONS))?;
             let Some(last) = events.last() else { break };
             from = last.record.version.next();
             for event in events {
                 let bytes = Size::of(key, &event.record.content);
                 if bytes > self.size.bytes {
-                    let fits = self.fits(Size::of_key(key));
+                    let fits = self.room.fits(Size::of_key(key));
                     self.answer.oversized.extend(fits.then(|| key.clone()));
                     return Ok(fits);
                 }
-                if !self.fits(bytes) {
+                if !self.room.fits(bytes) {
                     return Ok(false);
                 }
                 self.largest = self.largest.max(Some(bytes));

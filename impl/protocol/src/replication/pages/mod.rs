@@ -93,3 +93,22 @@ impl Size {
         Self::ITEM + 2 * key.as_str().len()
     }
 }
+
+/// The bytes that are left of one message.
+struct Room {
+    left: usize,
+    is_empty: bool,
+}
+
+impl Room {
+    fn of(size: Size) -> Self {
+        Self { left: size.bytes, is_empty: true }
+    }
+
+    /// Takes up room, if there is that much. A message has room for its first item, or repair would stand still.
+    fn fits(&mut self, bytes: usize) -> bool {
+        let fits = core::mem::take(&mut self.is_empty) || bytes <= self.left;
+        self.left = self.left.saturating_sub(bytes);
+        fits
+    }
+}

@@ -2,7 +2,7 @@
 
 use alloc::vec::Vec;
 
-use super::{Answer, Question, Size};
+use super::{Answer, Question, Room, Size};
 use crate::Key;
 use crate::replication::chained::replica::{Outcome, Replica, State};
 use crate::replication::repair::{self, Bucket, Survey};
@@ -26,10 +26,9 @@ pub struct Cursor {
 /// `buckets`, or without any those that have parked versions.
 pub fn question(rules: &Replica, buckets: &[Bucket], cursor: &Cursor, keys: Vec<(Key, State)>, size: Size) -> Question {
     let mut survey = Survey { buckets: buckets.to_vec(), after: cursor.after.clone(), ..Survey::default() };
-    let (mut chains, mut bytes, mut is_last) = (Vec::new(), 0, keys.len() < size.keys);
+    let (mut chains, mut room, mut is_last) = (Vec::new(), Room::of(size), keys.len() < size.keys);
     for (key, state) in keys {
-        bytes += Size::of_key(&key);
-        if bytes > size.bytes && survey.through.is_some() {
+        if !room.fits(Size::of_key(&key)) {
             is_last = false;
             break;
         }
