@@ -64,7 +64,8 @@ def read_mutants(listed: list[dict[str, Any]], sources: dict[str, str]) -> list[
 
 def with_switches(text: str, mutants: list[Mutant]) -> tuple[str, dict[int, Mutant]]:
     """A file with all of its mutants, and the mutant that each added line belongs to."""
-    result, done, owners = "", 0, {}
+    result, done = "", 0
+    owners: dict[int, Mutant] = {}
     for (start, end), group in groupby(sorted(mutants, key=lambda mutant: mutant.body), lambda mutant: mutant.body):
         # Each iterator has a type of its own, and a function returns one type.
         is_iterator = "-> impl Iterator" in text[text.rindex("fn ", 0, start) : start]
@@ -86,7 +87,9 @@ def cargo(*arguments: str) -> list[dict[str, Any]]:
 
 
 def errors(messages: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    return [it["message"] for it in messages if it["reason"] == "compiler-message" and it["message"]["level"] == "error"]
+    return [
+        it["message"] for it in messages if it["reason"] == "compiler-message" and it["message"]["level"] == "error"
+    ]
 
 
 def write_viable(mutants: list[Mutant], sources: dict[str, str]) -> list[Mutant]:
@@ -148,7 +151,9 @@ def main(copy: str, pattern: str) -> None:
                 print(f"{result}: {mutant.name}", flush=True)
     share = fates["killed"] / max(len(chosen), 1)
     print(f"A property or a witness kills {fates['killed']} of {len(chosen)} mutants ({share:.1%}).")
-    print(f"Of the others, {fates['crashes']} crash the checker, {fates['hangs']} hang and {fates['survives']} survive.")
+    print(
+        f"Of the others, {fates['crashes']} crash the checker, {fates['hangs']} hang and {fates['survives']} survive."
+    )
     sys.exit(share < WANTED_SHARE)
 
 

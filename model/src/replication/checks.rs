@@ -181,7 +181,11 @@ pub(super) fn converged(
 ) -> Result<(), Violation> {
     let (world, key, copy) = (&system.world, system.world.key(index), system.replicated(state, replica, index));
     let owned = system.owned(state, system.owner_for(state, replica), index);
-    if copy.writer().is_some_and(|writer| writer.database() != owned.writer.database()) {
+    // An empty database that recovery could not give its id back still has the versions of the one before.
+    let is_owners = |writer: Writer| {
+        writer.database() == owned.writer.database() || owned.log.iter().any(|stamp| stamp.writer == writer)
+    };
+    if !copy.writer().is_none_or(is_owners) {
         let detail = format!("the replica serves {key} from another database than its owner's");
         return Err(Violation { property: Property::Converges, subject: key.to_string(), detail });
     }

@@ -3,6 +3,7 @@
 mod broker;
 mod checks;
 mod data;
+mod labels;
 mod ledger;
 mod machines;
 mod moves;
@@ -13,7 +14,6 @@ mod restore;
 mod rivals;
 mod rounds;
 mod tables;
-mod words;
 mod world;
 
 use std::ops::Range;

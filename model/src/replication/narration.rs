@@ -7,7 +7,7 @@ use inlockstep_protocol::replication::{Content, Start, chained};
 
 use super::broker::Loss;
 use super::data::{EntryId, Message, Stamp, Writer};
-use super::words::{commas, letter, value, versions};
+use super::labels::{commas, letter, value, versions};
 use super::{Event, OWNER, Replication, party};
 use crate::narration::{Description, Narration, PartyTable, list, possessive};
 use crate::system::machines::Party;

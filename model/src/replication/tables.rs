@@ -3,7 +3,7 @@
 use inlockstep_protocol::identity::Peer;
 
 use super::broker::{Entry, Progress};
-use super::words::{commas, letter, value};
+use super::labels::{commas, letter, value};
 use super::{OWNER, Replication, party};
 use crate::narration::PartyTable;
 use crate::system::machines::Party;

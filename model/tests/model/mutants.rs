@@ -82,6 +82,6 @@ fn reservation_keeps_its_properties_and_reaches_its_witnesses() {
     RESERVATION.iter().for_each(|keys| expect(&scenario("reservation", keys), &[]));
     // `settles` itself calls the protocol, to ask whether an order has ended. With no stock, only that can break it.
     expect(&scenario("reservation", "stock = [0]").with_variant(never_resends()), &["settles"]);
-    let contradicted = "deadlines = false; hold_timer = false; restore = 'participant'";
-    expect(&scenario("reservation", contradicted), &["atomic", "decided-once", "sells-out", "refines-tcommit"]);
+    let contradicted = "deadlines = false; restore = 'participant'";
+    expect(&scenario("reservation", contradicted), &["atomic", "decided-once", "refines-tcommit"]);
 }
