@@ -40,6 +40,9 @@ static STORED: Table = Table {
     ],
 };
 
+/// Keys of a replica, each with its last version applied and whether it has parked any.
+type Heads = BTreeMap<Key, (Option<Link>, bool)>;
+
 /// The store of a service that replicates a collection.
 pub(super) struct Replica {
     pub(super) service: Name,
@@ -71,8 +74,8 @@ impl Replica {
         Ok(events)
     }
 
-    /// Its next keys, each with its last version applied and whether it has parked any.
-    fn keys(&mut self, after: Option<&Key>) -> Result<BTreeMap<Key, (Option<Link>, bool)>> {
+    /// Its next page of keys.
+    fn keys(&mut self, after: Option<&Key>) -> Result<Heads> {
         let columns = self.store.stored_columns(&REPLICAS)?.join(", ");
         let sql = format!("SELECT {columns} FROM replicas WHERE collection = ?1 AND key > ?2 ORDER BY key LIMIT ?3");
         let keys =
@@ -136,7 +139,7 @@ pub(super) fn compare(
     let mut stored =
         replicas.iter_mut().map(|replica| replica.links(keys.keys().copied())).collect::<Result<Vec<_>>>()?;
     let plans = keys.into_keys().map(|key| {
-        let copy = |(heads, stored): (&BTreeMap<Key, (Option<Link>, bool)>, &mut BTreeMap<Key, Vec<Link>>)| {
+        let copy = |(heads, stored): (&Heads, &mut BTreeMap<Key, Vec<Link>>)| {
             let applied = heads.get(key).and_then(|(latest, _)| *latest).map(|link| link.head.version);
             Copy::new(applied, stored.remove(key).unwrap_or_default())
         };
