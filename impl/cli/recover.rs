@@ -9,7 +9,7 @@ use inlockstep_runtime::recover::{Report, Task, recover};
 use crate::exit::Exit;
 use crate::output::outln;
 
-/// Mend the restored database of a coordinator or a participant from the other services' stores
+/// Mend a service's restored or empty database from the other services' stores
 ///
 /// Stop every service first. Recovery can be run again, also after it was cut short. It ends with status 1 if it leaves
 /// something for you to settle, such as a doubtful order.
