@@ -76,7 +76,9 @@ impl PostgresServer {
 
     /// Makes a standby a primary.
     pub fn promote(&mut self) -> Result<(), Error> {
-        run("pg_ctl", self.command("pg_ctl").args(["promote", "--wait", "--pgdata=data"]))
+        run("pg_ctl", self.command("pg_ctl").args(["promote", "--wait", "--pgdata=data"]))?;
+        // pg_ctl returns a moment before a standby that took no clients starts to take them.
+        self.wait_for_state(&["ready"])
     }
 
     /// Where clients connect. It stays the same over restarts.
@@ -130,12 +132,17 @@ impl PostgresServer {
         let mut command = self.command("postgres");
         self.log.capture(command.args(["-D", "data"]))?;
         // SIGKILL would leave the backends and the shared memory behind.
-        let process = self.process.insert(Process::spawn_ended_by(&mut command, Signal::QUIT)?);
+        self.process = Some(Process::spawn_ended_by(&mut command, Signal::QUIT)?);
+        self.wait_for_state(&["ready", "standby"])
+    }
+
+    fn wait_for_state(&mut self, states: &[&str]) -> Result<(), Error> {
+        let process = self.process.as_mut().expect("the server has been started");
         // The eighth line of this file is the server's state, which is how pg_ctl waits too.
         let (pid_file, id) = (self.folder.path().join("data/postmaster.pid"), process.id().to_string());
         let ready = || {
             let text = fs::read_to_string(&pid_file).unwrap_or_default();
-            let is_up = |state: &str| ["ready", "standby"].contains(&state.trim());
+            let is_up = |state: &str| states.contains(&state.trim());
             text.lines().next() == Some(&id) && text.lines().nth(7).is_some_and(is_up)
         };
         let outcome = process.wait_until(ready);
