@@ -133,7 +133,9 @@ impl PostgresServer {
         self.log.capture(command.args(["-D", "data"]))?;
         // SIGKILL would leave the backends and the shared memory behind.
         self.process = Some(Process::spawn_ended_by(&mut command, Signal::QUIT)?);
-        self.wait_for_state(&["ready", "standby"])
+        // Without `hot_standby`, a primary also calls itself a standby for as long as its crash recovery takes.
+        let is_standby = self.data().join("standby.signal").exists();
+        self.wait_for_state(if is_standby { &["ready", "standby"] } else { &["ready"] })
     }
 
     fn wait_for_state(&mut self, states: &[&str]) -> Result<(), Error> {
