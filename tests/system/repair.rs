@@ -1,6 +1,7 @@
 //! What the broker loses, a replica gets from the owner.
 
 use std::fs;
+use std::time::Instant;
 
 use futures_util::future::join_all;
 use futures_util::{FutureExt, StreamExt};
@@ -8,7 +9,9 @@ use inlockstep_protocol::replication::repair::Request;
 use inlockstep_sandbox::NatsServer;
 use serde_json::json;
 
-use crate::harness::{Broker, Deployment, Instance, NO_REPAIR, REPLICATION, Store, replica, ticket, until, versions};
+use crate::harness::{
+    Broker, Deployment, Instance, NO_REPAIR, PATIENCE, REPLICATION, Store, replica, ticket, until, versions,
+};
 use crate::on_both_stores;
 
 on_both_stores!(
@@ -195,8 +198,10 @@ async fn writes_during_repair_raise_no_alarm() {
     let mut requests = deployment.nats_client().await.subscribe("lockstep.repair.tickets").await.unwrap();
 
     // A survey compares keys, and so can raise the alarm. The replica asks again only once it has judged the answer.
-    let (mut surveys, mut last) = (0, 0);
-    until("repair has surveyed keys that were being written", async || {
+    // It starts only if digests differ several times in a row, so the writes must not pause as `until` would.
+    let (mut surveys, mut last, started) = (0, 0, Instant::now());
+    while surveys <= 3 {
+        assert!(started.elapsed() < PATIENCE, "repair has made {surveys} surveys of keys that were being written");
         let prices = last + 1..=last + 20;
         join_all((0..4).map(async |key| tickets.set_prices(&format!("k{key}"), prices.clone()).await)).await;
         last = *prices.end();
@@ -204,9 +209,7 @@ async fn writes_during_repair_raise_no_alarm() {
             let Request { survey, .. } = serde_json::from_slice(&request.payload).unwrap();
             surveys += usize::from(survey.is_some_and(|survey| !survey.asks.is_empty()));
         }
-        surveys > 3
-    })
-    .await;
+    }
     orders.expect_tickets(4, last).await;
     assert!(!orders.log().contains("ERROR"), "{}", orders.log());
 }
