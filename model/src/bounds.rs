@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) const MAX_INSTANCES: u8 = 8;
 pub(crate) const MAX_REPLICAS: u8 = 3;
+pub(crate) const MAX_CAPTURED_KEYS: u8 = 4;
 
 /// A scenario's bounds. Its verdict is for these and no larger ones.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -41,7 +42,7 @@ pub struct ReplicationBounds {
     pub keys: u8,
     /// How many writes to each.
     pub versions: u8,
-    /// How many instances of each replica.
+    /// How many instances of each replica, or with `capture` of the owner.
     pub instances: u8,
     /// How many crashes, and commits whose result is unknown, in all.
     pub crashes: u8,
@@ -81,6 +82,12 @@ pub struct ReplicationBounds {
     pub released: bool,
     /// Whether the stream is another program's, which may contradict a version or send one before the first.
     pub follows: bool,
+    /// Whether the replica applies a higher version at once.
+    pub skip_gaps: bool,
+    /// Whether the writes come from an application's transactions, beside a snapshot. There is then no replica.
+    pub capture: bool,
+    /// Whether a captured row changes once without its trigger.
+    pub bypass: bool,
 }
 
 impl ReplicationBounds {
@@ -157,7 +164,7 @@ impl fmt::Display for Bounds {
         let (mut words, instances, switches) = match self {
             Self::Replication(bounds) => {
                 let mut words = vec![count(bounds.keys, "key", "keys"), count(bounds.versions, "version", "versions")];
-                words.push(format!("gap {}", bounds.gap));
+                words.extend((!bounds.capture && !bounds.skip_gaps).then(|| format!("gap {}", bounds.gap)));
                 words.extend(bounds.max_pending.map(|limit| format!("max_pending {limit}")));
                 words.extend((bounds.replicas > 1).then(|| format!("{} replicas", bounds.replicas)));
                 let owners = bounds.owner_instances;
@@ -178,6 +185,9 @@ impl fmt::Display for Bounds {
                     (bounds.replace, "replacement"),
                     (bounds.released, "release 0.1"),
                     (bounds.follows, "followed"),
+                    (bounds.skip_gaps, "gaps skipped"),
+                    (bounds.capture, "capture"),
+                    (bounds.bypass, "bypass"),
                 ];
                 (words, bounds.instances, switches)
             }

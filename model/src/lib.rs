@@ -32,6 +32,7 @@
 //! [`Scenario::with_property`] adds a property in the same way.
 
 mod bounds;
+mod capture;
 mod check;
 mod contracts;
 mod flaws;

@@ -103,6 +103,8 @@ pub enum Act {
     Meet,
     /// The stream starts with these events of a database that is gone.
     LeaveBehind(Vec<Event>),
+    /// A step of a capture, which replay does not run.
+    Capture,
     /// This service's database is backed up.
     BackUp(Name),
     /// A service is stopped, and its database goes back.

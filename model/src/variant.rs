@@ -47,8 +47,8 @@ pub enum Outcome {
     Owner(owner::Outcome),
     /// A replica's.
     Replica(replica::Outcome),
-    /// A replica's, for an event of another database or another history.
-    Refused(chained::replica::Outcome),
+    /// One that chains and `skip_gaps` add to a replica's.
+    Chained(chained::replica::Outcome),
     /// What a service makes of a peer's database.
     Identity(identity::Outcome),
     /// The coordinator's.
@@ -92,6 +92,10 @@ pub(crate) enum Lapse {
     LaterStartYields,
     /// An owner's recovery leaves the stream as it is.
     RecoversWithoutPurge,
+    /// A capture reads its queue from the last id that it has taken.
+    QueueCursor,
+    /// A capture's snapshot writes its rows apart from the turns that take the queue.
+    DetachedSnapshot,
 }
 
 /// A change to a protocol, for [`Scenario::with_variant`](crate::Scenario::with_variant). It exists in the model

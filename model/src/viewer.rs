@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use stateright::{Checker, Model, Property};
 
+use crate::capture::Capture;
 use crate::moves::{self, Move, Replayable};
 use crate::replication::Replication;
 use crate::reservation::Reservation;
@@ -19,14 +20,16 @@ pub struct Viewer(AnySystem);
 #[derive(Clone)]
 pub(crate) enum AnySystem {
     Replication(Arc<System<Replication>>),
+    Capture(Arc<System<Capture>>),
     Reservation(Arc<System<Reservation>>),
 }
 
-/// Runs the same generic code on either protocol's system.
+/// Runs the same generic code on any of the systems.
 macro_rules! with_system {
     ($any:expr, $system:ident => $body:expr) => {
         match &$any {
             $crate::viewer::AnySystem::Replication($system) => $body,
+            $crate::viewer::AnySystem::Capture($system) => $body,
             $crate::viewer::AnySystem::Reservation($system) => $body,
         }
     };
@@ -45,6 +48,9 @@ impl AnySystem {
     pub fn new(bounds: &Bounds, setup: Setup) -> Self {
         let variant = setup.variant.clone();
         match bounds {
+            Bounds::Replication(bounds) if bounds.capture => {
+                Self::Capture(Arc::new(System::new(Capture::new(bounds, variant), setup)))
+            }
             Bounds::Replication(bounds) => {
                 Self::Replication(Arc::new(System::new(Replication::new(bounds, variant), setup)))
             }
@@ -106,6 +112,7 @@ impl Viewer {
         }
         match self.0 {
             AnySystem::Replication(system) => run(system),
+            AnySystem::Capture(system) => run(system),
             AnySystem::Reservation(system) => run(system),
         }
     }

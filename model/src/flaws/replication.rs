@@ -8,6 +8,7 @@ use inlockstep_protocol::turn::{Machine, Step};
 
 use super::Flaw;
 use crate::Stage::{Acknowledge, Commit, Send};
+use crate::capture::IN_COMMIT_ORDER;
 use crate::replication::{ONE_HISTORY, ONE_STAYS};
 use crate::variant::Lapse;
 use crate::{Outcome, Stage};
@@ -138,5 +139,17 @@ pub(super) const FLAWS: &[Flaw] = &[
         rule: "an owner's recovery leaves the events from before the restore in the stream",
         breaks: NeverLeads.name(),
         change: |variant| variant.lapse(Lapse::RecoversWithoutPurge),
+    },
+    Flaw {
+        name: "outbox-cursor",
+        rule: "a capture reads its queue from the last id that it has taken",
+        breaks: Converges.name(),
+        change: |variant| variant.lapse(Lapse::QueueCursor),
+    },
+    Flaw {
+        name: "snapshot-overwrites",
+        rule: "a capture's snapshot writes the rows that it has read, whatever was taken from the queue since",
+        breaks: IN_COMMIT_ORDER.name,
+        change: |variant| variant.lapse(Lapse::DetachedSnapshot),
     },
 ];

@@ -21,6 +21,8 @@ pub(crate) const ONE_STAYS: Claim = Claim::safety(
     "one-stays",
     "of two instances on different databases one stops, and not the one that the replicas deal with",
 );
+const NEVER_REGRESSES: Claim =
+    Claim::safety("never-regresses", "each version applied to a key is higher than the one applied before it");
 const WHOLE_ROUND: Claim = Claim::safety(
     "whole-round",
     "one undisturbed round of repair brings each version once and reports each fork, in pages that fit",
@@ -28,8 +30,9 @@ const WHOLE_ROUND: Claim = Claim::safety(
 
 /// The safety properties, and last the liveness property.
 pub(crate) fn claims(bounds: &ReplicationBounds) -> Vec<Claim> {
-    let safety = [Property::NeverLeads, Property::InOrderOnce, Property::Faithful, Property::OnlyMissed];
-    let safety = safety.into_iter().map(|property| Claim::of(property, Kind::Safety));
+    let of = |property| Claim::of(property, Kind::Safety);
+    let order = if bounds.skip_gaps { NEVER_REGRESSES } else { of(Property::InOrderOnce) };
+    let safety = [of(Property::NeverLeads), order, of(Property::Faithful), of(Property::OnlyMissed)].into_iter();
     let optional = [
         (bounds.has_forks(), ONE_HISTORY),
         (bounds.has_forks(), KEEPS_STREAM),
@@ -47,6 +50,7 @@ pub(crate) fn claims(bounds: &ReplicationBounds) -> Vec<Claim> {
 pub(crate) fn witnesses(bounds: &ReplicationBounds) -> Vec<WitnessSpec<Replication>> {
     let replica = |name, meaning, outcome| WitnessSpec::outcome(name, meaning, Outcome::Replica(outcome));
     let last = Some(Version(bounds.versions.into()));
+    let jumped = Outcome::Chained(chained::replica::Outcome::Jumped);
     let is_last = move |_: &Message, outcome, row: &Row| {
         outcome == Outcome::Replica(Applied) && row.replicated().state.key.version() == last
     };
@@ -59,11 +63,11 @@ pub(crate) fn witnesses(bounds: &ReplicationBounds) -> Vec<WitnessSpec<Replicati
                 && outcome == Outcome::Replica(DeadLetter)
         }
     };
-    let is_early = bounds.versions > 1 + u8::from(bounds.poison);
+    let is_early = bounds.versions > 1 + u8::from(bounds.poison) && !bounds.skip_gaps;
     let is_blocked = bounds.poison && !bounds.repair;
     let deleted = Outcome::Owner(owner::Outcome::Deleted);
     let has_two_databases = bounds.second_database || bounds.old_stream;
-    let foreign = Outcome::Refused(chained::replica::Outcome::Foreign);
+    let foreign = Outcome::Chained(chained::replica::Outcome::Foreign);
     let replaced = Outcome::Identity(identity::Outcome::Replaced);
     let all = [
         (!is_blocked, WitnessSpec::turn("applied", "the replica applies the last version", is_last)),
@@ -73,6 +77,10 @@ pub(crate) fn witnesses(bounds: &ReplicationBounds) -> Vec<WitnessSpec<Replicati
             is_early && bounds.gap == Gap::Redeliver,
             replica("deferred", "an early event is left to come again", Deferred),
         ),
+        (
+            bounds.skip_gaps && bounds.versions > 1,
+            WitnessSpec::outcome("jumped", "a version is applied past a gap", jumped),
+        ),
         (bounds.repair, WitnessSpec::turn("repair", "repair brings a version that is then applied", is_repair)),
         (bounds.deletes && bounds.versions > 1, WitnessSpec::outcome("delete", "a record is deleted", deleted)),
         (bounds.poison, replica("dead-letter", "an event is stored as a dead letter", DeadLetter)),
@@ -80,7 +88,10 @@ pub(crate) fn witnesses(bounds: &ReplicationBounds) -> Vec<WitnessSpec<Replicati
             bounds.follows && (!is_blocked || bounds.versions > 1),
             WitnessSpec::turn("contradiction", "a version with other content is a dead letter", is_misfit(false)),
         ),
-        (bounds.follows, WitnessSpec::turn("too-low", "a version before the first is a dead letter", is_misfit(true))),
+        (
+            bounds.follows && !bounds.skip_gaps,
+            WitnessSpec::turn("too-low", "a version before the first is a dead letter", is_misfit(true)),
+        ),
         (has_two_databases, WitnessSpec::outcome("foreign", "another database's event is refused", foreign)),
         (
             has_two_databases && bounds.repair,
@@ -161,6 +172,10 @@ pub(super) fn step(transition: &mut Transition<Replication>, turn: &TurnPlan<Rep
     let mut before = previous.state.key.version();
     for head in turn.note.applied.iter().copied().chain(unannounced) {
         transition.check(properties::in_order_once(key, Version::FIRST, before, head.version));
+        if let Some(before) = before.filter(|_| !properties::never_regresses(before, head.version)) {
+            let fact = format!("the replica applied version {} of {key} after version {before}", head.version);
+            transition.check(Err(Breach { property: NEVER_REGRESSES.name, fact }));
+        }
         let below = before.and_then(|before| stored.journal.get(&before));
         if let (Some(below), Some(stamp)) = (below, stored.journal.get(&head.version))
             && stamp.parent != below.writer

@@ -63,7 +63,8 @@ impl Replication {
     /// What another program may publish beside a key's history: version 0, and other content for a stored version.
     pub(super) fn misfits(&self, key: u8, row: &Replicated) -> impl Iterator<Item = Stamp> {
         let stored = row.state.key.version().into_iter().chain(row.state.key.parked.keys().copied());
-        [Version(0)].into_iter().chain(stored).filter(|_| self.bounds.follows).map(move |version| {
+        let too_low = (!self.bounds.skip_gaps).then_some(Version(0));
+        too_low.into_iter().chain(stored).filter(|_| self.bounds.follows).map(move |version| {
             let record = Record { version, content: self.content(0, Writer::Stray, Writer::Stray) };
             self.stamp(key, &Owned::default(), &record, None)
         })
@@ -152,7 +153,8 @@ impl Replication {
         let (input, stamp) = self.replica_input(&row.state, message);
         let sender = identity::Input::Streamed(stamp.and_then(|stamp| self.whole_event(stamp).database));
         let heard = run(&Identity, self.variant.identity.as_ref(), &row.owner, &sender);
-        let arrival = chained::replica::Input::new(input, stamp.and_then(Stamp::chain), heard.step.outcome);
+        let arrival = chained::replica::Input::new(input, stamp.and_then(Stamp::chain), heard.step.outcome)
+            .skipping_gaps(self.bounds.skip_gaps);
 
         let (Loaded { mut state, unloaded, waste }, mut flawed) = (self.load(&row.state, input), heard.flawed);
         let step = self.replica.step_with(&mut state, &arrival, |key, input| {
@@ -174,7 +176,7 @@ impl Replication {
         Reaction {
             outcome: match step.outcome {
                 chained::replica::Outcome::Taken(outcome) => Outcome::Replica(outcome),
-                refused => Outcome::Refused(refused),
+                other => Outcome::Chained(other),
             },
             row: Row::Replica(Replicated { owner: heard.state, state, journal }),
             changed: step.changed || heard.step.changed,

@@ -166,8 +166,8 @@ impl Narration for Replication {
             (Outcome::Replica(replica::Outcome::Deferred), Some(_)) => Some("finds it early"),
             (Outcome::Replica(_), None) if turn.flawed => Some("finds it a duplicate and leaves it unacknowledged"),
             (Outcome::Replica(_), _) => Some("finds it a duplicate"),
-            (Outcome::Refused(chained::replica::Outcome::Forked), _) => Some("finds it written on another history"),
-            (Outcome::Refused(_) | Outcome::Identity(identity::Outcome::Refused), _) => Some("refuses that database"),
+            (Outcome::Chained(chained::replica::Outcome::Forked), _) => Some("finds it written on another history"),
+            (Outcome::Chained(_) | Outcome::Identity(identity::Outcome::Refused), _) => Some("refuses that database"),
             (_, _) => None,
         }
     }
@@ -178,6 +178,7 @@ impl Narration for Replication {
                 [] => outcome.name().into(),
                 heads => format!("apply {}", commas(heads.iter().map(|head| format!("v{}", head.version)))),
             },
+            Outcome::Chained(_) => format!("jump to v{}", commas(turn.note.applied.iter().map(|head| head.version))),
             Outcome::Identity(outcome) => outcome.name().into(),
             _ => format!("store v{}", commas(system.row(turn.after).owned().log.last().map(|stamp| stamp.version))),
         }

@@ -8,7 +8,9 @@ use inlockstep_protocol::replication::Gap;
 use serde::Deserialize;
 
 use super::Scenario;
-use crate::bounds::{Bounds, MAX_INSTANCES, MAX_REPLICAS, ReplicationBounds, ReservationBounds, Restored};
+use crate::bounds::{
+    Bounds, MAX_CAPTURED_KEYS, MAX_INSTANCES, MAX_REPLICAS, ReplicationBounds, ReservationBounds, Restored,
+};
 use crate::{Reductions, Variant, flaws};
 
 const MAX_PARTICIPANTS: usize = 16;
@@ -50,6 +52,9 @@ struct File {
     old_stream: Option<bool>,
     replace: Option<bool>,
     follows: Option<bool>,
+    skip_gaps: Option<bool>,
+    capture: Option<bool>,
+    bypass: Option<bool>,
 
     orders: Option<i64>,
     stock: Option<Vec<i64>>,
@@ -68,6 +73,7 @@ struct File {
 pub(super) fn read(name: &str, toml: &Toml) -> Result<Scenario, Error> {
     let file: File = toml.parse()?;
     file.refuse_the_other_protocols_keys(toml)?;
+    file.refuse_odd_pairs(toml)?;
     let mut scenario = Scenario {
         name: name.into(),
         about: file.about.as_deref().unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" "),
@@ -109,53 +115,44 @@ fn within<N: TryFrom<i64>>(toml: &Toml, path: &[&str], number: i64, range: Range
     fitting.ok_or_else(|| toml.error_at(path, format_args!("must be from {low} to {high}, and is {number}")))
 }
 
+/// The first of these keys that the file has.
+macro_rules! first_given {
+    ($file:expr; $($key:ident)+) => { None$(.or($file.$key.as_ref().map(|_| stringify!($key))))+ };
+}
+
 impl File {
     fn refuse_the_other_protocols_keys(&self, toml: &Toml) -> Result<(), Error> {
-        macro_rules! given {
-            ($($key:ident),+) => { [$((stringify!($key), self.$key.is_some())),+] };
-        }
-        let (keys, other) = match self.protocol {
+        let (key, other) = match self.protocol {
             Protocol::Replication => (
-                Vec::from(given!(
-                    orders,
-                    stock,
-                    deadlines,
-                    hold_timer,
-                    manual,
-                    returns,
-                    named,
-                    restocks,
-                    quantity,
-                    pools,
-                    participant_instances,
-                    bad_answers
-                )),
+                first_given!(self; orders stock deadlines hold_timer manual returns named restocks quantity pools
+                    participant_instances bad_answers),
                 "reservation",
             ),
             Protocol::Reservation => (
-                Vec::from(given!(
-                    keys,
-                    versions,
-                    gap,
-                    max_pending,
-                    repair,
-                    broker_loss,
-                    deletes,
-                    poison,
-                    replicas,
-                    owner_instances,
-                    pages,
-                    old_stream,
-                    replace,
-                    follows
-                )),
+                first_given!(self; keys versions gap max_pending repair broker_loss deletes poison replicas
+                    owner_instances pages old_stream replace follows skip_gaps capture bypass),
                 "replication",
             ),
         };
-        match keys.into_iter().find(|(_, is_given)| *is_given) {
-            Some((key, _)) => Err(toml.error_at(&[key], format_args!("this key is only for protocol = \"{other}\""))),
-            None => Ok(()),
-        }
+        key.map_or(
+            Ok(()),
+            |key| Err(toml.error_at(&[key], format_args!("this key is only for protocol = \"{other}\""))),
+        )
+    }
+
+    fn refuse_odd_pairs(&self, toml: &Toml) -> Result<(), Error> {
+        let of_an_owner = first_given!(self; repair pages restore second_database old_stream replace released);
+        let (key, cause) = if self.capture == Some(true) {
+            let of_a_replica = first_given!(self; gap max_pending broker_loss poison replicas owner_instances follows
+                skip_gaps strays contracts);
+            (of_an_owner.or(of_a_replica), "cannot be combined with `capture`, which ends at the owner's records")
+        } else if self.bypass.is_some() {
+            (Some("bypass"), "needs `capture = true`")
+        } else {
+            let key = of_an_owner.filter(|_| self.skip_gaps == Some(true));
+            (key, "cannot be combined with `skip_gaps`, which is for a stream that has no owner to ask")
+        };
+        key.map_or(Ok(()), |key| Err(toml.error_at(&[key], cause)))
     }
 
     /// Whether a key can have a second history. A scenario of replication has room for one cause of that.
@@ -179,9 +176,12 @@ impl File {
         let instances = count("instances", self.instances, 1, 1..=MAX_INSTANCES.into())?;
         let crashes = count("crashes", self.crashes, 0, 0..=100)?;
         let strays = self.strays.unwrap_or(false);
+        let capture = self.capture.unwrap_or(false);
+        // Transactions on one row commit in the order of their ids, so a capture needs two to be of interest.
+        let (usual_keys, most_keys) = if capture { (2, MAX_CAPTURED_KEYS.into()) } else { (1, 32) };
         Ok(match self.protocol {
             Protocol::Replication => Bounds::Replication(ReplicationBounds {
-                keys: count("keys", self.keys, 1, 1..=32)?,
+                keys: count("keys", self.keys, usual_keys, 1..=most_keys)?,
                 versions: count("versions", self.versions, 2, 1..=100)?,
                 instances,
                 crashes,
@@ -204,6 +204,9 @@ impl File {
                 replace: self.replace(toml)?,
                 released: self.released.unwrap_or(false),
                 follows: self.follows.unwrap_or(false),
+                skip_gaps: self.skip_gaps.unwrap_or(false),
+                capture,
+                bypass: self.bypass.unwrap_or(false),
             }),
             Protocol::Reservation => Bounds::Reservation(ReservationBounds {
                 orders: count("orders", self.orders, 1, 1..=32)?,

@@ -10,7 +10,7 @@ use inlockstep_input::{Toml, nearest};
 
 use crate::system::{MAX_CLAIMS, Setup};
 use crate::variant::Invariant;
-use crate::{Bounds, Claim, Reductions, Stores, Variant, Witness, replication, reservation};
+use crate::{Bounds, Claim, Reductions, Stores, Variant, Witness, capture, replication, reservation};
 
 /// A protocol, its bounds, and what is expected of it.
 #[derive(Clone, Debug)]
@@ -168,6 +168,7 @@ impl Scenario {
     /// Its safety properties, and last its liveness property.
     pub fn claims(&self) -> Vec<Claim> {
         let mut claims = match &self.bounds {
+            Bounds::Replication(bounds) if bounds.capture => capture::claims(),
             Bounds::Replication(bounds) => replication::claims(bounds),
             Bounds::Reservation(bounds) => reservation::claims(bounds),
         };
@@ -179,6 +180,9 @@ impl Scenario {
     /// The witnesses that its bounds leave room for, none of them reached yet.
     pub fn witnesses(&self) -> Vec<Witness> {
         match &self.bounds {
+            Bounds::Replication(bounds) if bounds.capture => {
+                capture::witnesses(bounds).iter().map(Witness::from).collect()
+            }
             Bounds::Replication(bounds) => replication::witnesses(bounds).iter().map(Witness::from).collect(),
             Bounds::Reservation(bounds) => reservation::witnesses(bounds).iter().map(Witness::from).collect(),
         }

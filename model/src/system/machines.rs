@@ -141,6 +141,11 @@ impl<W: Machines> WitnessSpec<W> {
         Self::turn(name, meaning, move |_, outcome, _| outcome == wanted)
     }
 
+    /// `test` sees the environment before the event.
+    pub fn event(name: &'static str, meaning: &'static str, test: fn(&W::Environment, W::Event) -> bool) -> Self {
+        Self { name, meaning, trigger: Trigger::Event(test) }
+    }
+
     pub fn crash() -> Self {
         Self { name: "crash", meaning: "a crash cuts a turn short after its commit", trigger: Trigger::Crash }
     }
@@ -159,6 +164,7 @@ impl<W: Machines> From<&WitnessSpec<W>> for Witness {
 pub(crate) enum Trigger<W: Machines> {
     /// Such a turn runs to its end.
     Turn(TurnTest<W>),
+    Event(fn(&W::Environment, W::Event) -> bool),
     Crash,
     Conflict,
 }

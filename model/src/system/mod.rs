@@ -281,6 +281,9 @@ impl<W: World> Searchable for System<W> {
                 Process::Stepped(turn, done) if is_committed(turn, done) => crash(),
                 _ => 0,
             },
+            Action::Event(event) => {
+                self.witnesses_where(|trigger| matches!(trigger, Trigger::Event(is) if is(&state.environment, event)))
+            }
             _ => 0,
         }
     }

@@ -3,7 +3,7 @@ use inlockstep_model::{Report, Scenario};
 use crate::{assert_holds, builtin, check, scenario, violated};
 
 /// Each flaw's scenario, the property that it breaks, and bounds other than its own scenario's that leave room for that.
-const FLAWS: [(&str, &str, &str); 27] = [
+const FLAWS: [(&str, &str, &str); 29] = [
     ("no-version-check", "in-order-once", "versions = 1; gap = 'redeliver'"),
     ("blind-write", "in-order-once", "instances = 3; versions = 1; gap = 'redeliver'"),
     ("publish-before-commit", "never-leads", "keys = 2; versions = 1"),
@@ -19,6 +19,8 @@ const FLAWS: [(&str, &str, &str); 27] = [
     ("first-start-stays", "one-stays", "second_database = true; versions = 1; crashes = 1"),
     ("no-chain", "one-history", "restore = 'owner'; gap = 'redeliver'; max_pending = 1"),
     ("recovery-keeps-stream", "never-leads", "restore = 'owner'; recover = true; versions = 1; crashes = 1"),
+    ("outbox-cursor", "converges", "capture = true; deletes = true"),
+    ("snapshot-overwrites", "in-commit-order", "capture = true; instances = 2; versions = 1; deletes = true"),
     ("timer-releases", "atomic", "stock = [1]; manual = true; deadlines = false"),
     ("decision-not-stored", "atomic", "instances = 2; hold_timer = false"),
     ("anonymous-holds", "exclusive", "orders = 2; stock = [2, 1]; deadlines = false"),
@@ -97,6 +99,8 @@ fn a_flaw_holds_where_the_bounds_leave_no_room_for_it() {
         ("first-start-stays", "old_stream = true; versions = 1"),
         ("no-chain", "restore = 'replica'; versions = 1"),
         ("recovery-keeps-stream", "restore = 'replica'; recover = true; versions = 1"),
+        ("outbox-cursor", "capture = true; keys = 1"),
+        ("snapshot-overwrites", "capture = false"),
         ("timer-releases", "hold_timer = false"),
         ("decision-not-stored", "deadlines = false; crashes = 1"),
         ("anonymous-holds", "orders = 1"),
@@ -117,6 +121,18 @@ fn a_flaw_holds_where_the_bounds_leave_no_room_for_it() {
 fn a_blind_write_lets_two_coordinators_decide_twice() {
     let report = check(&scenario("reservation", "stock = [1]; instances = 2; flaw = 'blind-write'"));
     assert_eq!(report.counterexample.unwrap().property, "decided-once");
+}
+
+#[test]
+fn two_instances_of_a_capture_need_the_comparison_of_revisions() {
+    let report = check(&scenario("replication", "capture = true; keys = 1; instances = 2; flaw = 'blind-write'"));
+    assert_eq!(report.counterexample.unwrap().property, "in-commit-order");
+}
+
+#[test]
+fn a_follower_that_skips_gaps_still_needs_to_check_versions() {
+    let report = check(&scenario("replication", "skip_gaps = true; flaw = 'no-version-check'"));
+    assert_eq!(report.counterexample.unwrap().property, "never-regresses");
 }
 
 #[test]

@@ -9,6 +9,7 @@ use crate::hook::never_resends;
 const REPLICATION: &[&str] = &[
     "poison = true",
     "follows = true",
+    "follows = true; skip_gaps = true",
     "gap = 'redeliver'",
     "gap = 'redeliver'; max_pending = 1; repair = true",
     "versions = 1; repair = true; broker_loss = true",
@@ -71,6 +72,7 @@ fn expect(scenario: &Scenario, broken: &[&str]) {
 #[test]
 fn replication_keeps_its_properties_and_reaches_its_witnesses() {
     REPLICATION.iter().for_each(|keys| expect(&scenario("replication", keys), &[]));
+    expect(&crate::scenario("replication", "capture = true; versions = 1; deletes = true; bypass = true"), &[]);
     let (forked, broken) =
         ("restore = 'owner'; pages = true; max_pending = 1", ["never-leads", "faithful", "converges"]);
     expect(&scenario("replication", forked), &broken);

@@ -2,7 +2,8 @@
 //!
 //! Events travel through a broker, under the settings of a [`Subscription`]. Whatever the broker loses, a replica
 //! gets from the owner by [`repair`], in [`pages`]. The [`relay`] publishes the events, [`chained`] ties each to the
-//! history before it, and [`recovery`] gives a restored owner back what its replicas have.
+//! history before it, and [`recovery`] gives a restored owner back what its replicas have. A [`capture`] makes
+//! writes of the changes to an application's table.
 //!
 //! A price goes 10, 50, 100, and its events reach the replica backwards:
 //!
@@ -28,6 +29,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+pub mod capture;
 pub mod chained;
 mod event;
 pub mod owner;

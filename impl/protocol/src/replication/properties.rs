@@ -28,6 +28,11 @@ pub fn in_order_once(key: &Key, first: Version, before: Option<Version>, applied
     }
 }
 
+/// With `skip_gaps`, in place of [`in_order_once`]: each version applied is higher than the one applied before it.
+pub fn never_regresses(before: Option<Version>, applied: Version) -> bool {
+    before < Some(applied)
+}
+
 /// A replica at a version holds what the owner `wrote` at it. A version that the owner lacks is for [`never_leads`].
 pub fn faithful(key: &Key, replica: Head, wrote: Option<Fingerprint>) -> Result<(), Violation> {
     if wrote.is_some_and(|wrote| wrote != replica.fingerprint) {

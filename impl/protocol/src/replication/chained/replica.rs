@@ -22,7 +22,8 @@ pub struct State {
     pub chain: Option<Chain>,
     /// The chains of the parked versions that have one.
     pub parked_chains: BTreeMap<Version, Chain>,
-    /// Parked versions that turned out to be of another history. A step only adds to it, for the store to remove them.
+    /// Parked versions that turned out to be of another history, or were jumped over. A step only adds to it, for the
+    /// store to remove them.
     pub discarded: Vec<Version>,
 }
 
@@ -67,12 +68,20 @@ pub struct Input {
     pub chain: Option<Chain>,
     /// What the rule of [`identity`] has made of the sender's database.
     pub sender: identity::Outcome,
+    /// Whether the event has its whole record, so that the versions before it need not be waited for.
+    pub skips_gaps: bool,
 }
 
 impl Input {
     /// An input, with its chain and the verdict on its sender.
     pub fn new(input: replica::Input, chain: Option<Chain>, sender: identity::Outcome) -> Self {
-        Self { input, chain, sender }
+        Self { input, chain, sender, skips_gaps: false }
+    }
+
+    /// The same input, from a stream whose versions may have holes and start anywhere.
+    #[must_use]
+    pub fn skipping_gaps(self, skips_gaps: bool) -> Self {
+        Self { skips_gaps, ..self }
     }
 }
 
@@ -82,6 +91,8 @@ impl Input {
 pub enum Outcome {
     /// The input went through the replica's own table.
     Taken(replica::Outcome),
+    /// It is applied without the version before it.
+    Jumped,
     /// It is from another database, and dropped.
     Foreign,
     /// It is the next version of another history, and dropped. Repair reports the key.
@@ -91,13 +102,19 @@ pub enum Outcome {
 impl Outcome {
     /// Every outcome.
     pub fn all() -> impl Iterator<Item = Self> {
-        replica::Outcome::ALL.iter().copied().map(Self::Taken).chain([Self::Foreign, Self::Forked])
+        replica::Outcome::ALL.iter().copied().map(Self::Taken).chain([Self::Jumped, Self::Foreign, Self::Forked])
+    }
+
+    /// Whether the event is now a part of its key's history.
+    pub const fn applies(self) -> bool {
+        matches!(self, Self::Taken(replica::Outcome::Applied) | Self::Jumped)
     }
 
     /// Its name in logs, metrics and journals.
     pub const fn name(self) -> &'static str {
         match self {
             Self::Taken(outcome) => outcome.name(),
+            Self::Jumped => "jumped",
             Self::Foreign => "foreign",
             Self::Forked => "forked",
         }
@@ -115,7 +132,7 @@ impl Replica {
     pub fn step_with(
         &self,
         state: &mut State,
-        &Input { input, chain, sender }: &Input,
+        &Input { input, chain, sender, skips_gaps }: &Input,
         decide: impl FnOnce(&mut replica::State, &replica::Input) -> Step<replica::Outcome, Head>,
     ) -> Step<Outcome, Head> {
         let event = match input {
@@ -125,13 +142,15 @@ impl Replica {
                 return decide(&mut state.key, &input).map(Outcome::Taken);
             }
         };
-        if event.head.version == self.0.next(&state.key) {
-            if !event.continues(state.chain) {
-                return Step::unchanged(Outcome::Forked);
-            }
+        let is_next = event.head.version == self.0.next(&state.key);
+        let jumps = skips_gaps && !is_next && Some(event.head.version) > state.key.version();
+        if is_next && !event.continues(state.chain) {
+            return Step::unchanged(Outcome::Forked);
+        }
+        if is_next || jumps {
             discard_forked_successor(state, event);
         }
-        let step = decide(&mut state.key, &input);
+        let step = if jumps { self.start_again(state, event.head) } else { decide(&mut state.key, &input) };
         if step.outcome == replica::Outcome::Parked {
             state.park(event);
         }
@@ -139,7 +158,18 @@ impl Replica {
             let parked = state.parked_chains.remove(&applied.version);
             state.chain = if *applied == event.head { chain } else { parked };
         }
-        step.map(Outcome::Taken)
+        step.map(|outcome| if jumps { Outcome::Jumped } else { Outcome::Taken(outcome) })
+    }
+
+    /// Takes `event` as if it were its key's first. What is parked up to it is passed over, and a store loads all that
+    /// is parked for this step.
+    fn start_again(&self, state: &mut State, event: Head) -> Step<replica::Outcome, Head> {
+        while let Some((&passed, _)) = state.key.parked.first_key_value().filter(|(it, _)| **it <= event.version) {
+            state.unpark(passed);
+            state.discarded.push(passed);
+        }
+        state.key.latest = None;
+        replica::Replica { first: event.version, ..self.0 }.step(&mut state.key, &replica::Input::Event(event))
     }
 
     /// Whether an arriving version could be one that is parked. A store loads each of those first.
