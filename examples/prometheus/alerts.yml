@@ -44,6 +44,13 @@ groups:
         annotations:
           summary: "{{ $labels.service }} has had unsent events of {{ $labels.collection }} for over a minute"
 
+      - alert: LockstepCaptureBehind
+        expr: max by (service, collection) (lockstep_oldest_captured_change_seconds) > 60
+        for: 1m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.service }} has not taken changes of {{ $labels.collection }} that are over a minute old"
+
       - alert: LockstepReplicaLagging
         expr: max by (service, collection) (lockstep_replica_lag) > 1000
         for: 5m

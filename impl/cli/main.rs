@@ -3,6 +3,7 @@
 mod audit;
 mod backup;
 mod bench;
+mod captures;
 mod check;
 mod completions;
 mod conform;
@@ -49,6 +50,7 @@ enum Command {
     Audit(audit::Args),
     Backup(backup::Args),
     Recover(recover::Args),
+    Captures(captures::Args),
     Explore(explore::Args),
     Conform(conform::Args),
     Serve(serve::Args),
@@ -75,6 +77,7 @@ impl Command {
             Self::Audit(args) => audit::run(args),
             Self::Backup(args) => backup::run(args),
             Self::Recover(args) => recover::run(args),
+            Self::Captures(args) => captures::run(args),
             Self::Explore(args) => explore::run(args),
             Self::Conform(args) => conform::run(args),
             Self::Serve(args) => serve::run(args),

@@ -15,14 +15,16 @@ const MAX_PARTICIPANTS: usize = 3;
 
 pub(crate) fn from_config(path: &Path) -> anyhow::Result<Vec<Scenario>> {
     let mut scenarios = Vec::new();
-    for (name, service) in &Config::load(path)?.services {
-        for (suffix, about, keys) in [replicas(name, service), follows(name, service), orders(name, service)].concat() {
+    let config = Config::load(path)?;
+    for (name, service) in &config.services {
+        let plans = [captures(&config, name), replicas(name, service), follows(name, service), orders(name, service)];
+        for (suffix, about, keys) in plans.concat() {
             scenarios.push(Scenario::parse(&format!("{name}-{suffix}"), &format!("about = {about:?}\n{keys}"))?);
         }
     }
     ensure!(
         !scenarios.is_empty(),
-        "{}: no service replicates, follows or coordinates anything, so there is no protocol to check",
+        "{}: no service captures, replicates, follows or coordinates anything, so there is no protocol to check",
         path.display()
     );
     Ok(scenarios)
@@ -37,6 +39,15 @@ fn names<'a>(names: impl IntoIterator<Item = &'a Name>) -> String {
 
 fn scaled(service: &Service) -> String {
     format!("gap = \"{}\" and max_pending = {}, scaled down to 1", service.gap, service.max_pending)
+}
+
+fn captures(config: &Config, name: &Name) -> Vec<Plan> {
+    let mut captured = inlockstep_runtime::captures::captured(config);
+    captured.retain(|collection| config.owner_of(collection) == Some(name));
+    let keys =
+        "protocol = 'replication'\ncapture = true\nkeys = 2\nversions = 1\ninstances = 2\ncrashes = 1\ndeletes = true";
+    let plan = ("captures", format!("{name} captures {}", names(&captured)), keys.to_owned());
+    if captured.is_empty() { Vec::new() } else { vec![plan] }
 }
 
 fn replicas(name: &Name, service: &Service) -> Vec<Plan> {
@@ -58,10 +69,10 @@ fn replicas(name: &Name, service: &Service) -> Vec<Plan> {
 
 /// Another program's stream has no owner to ask, so there is no repair, and the broker must not lose data.
 fn follows(name: &Name, service: &Service) -> Vec<Plan> {
-    if service.follows.is_empty() {
-        return Vec::new();
-    }
-    let collections = names(service.follows.iter().map(|follow| &follow.collection));
+    let collections = |skip_gaps| {
+        names(service.follows.iter().filter(|follow| follow.skip_gaps == skip_gaps).map(|follow| &follow.collection))
+    };
+    let (strict, skipping) = (collections(false), collections(true));
     let caveat = match service.gap {
         Gap::Park => "There is no owner to ask, so what the broker loses must be published again",
         Gap::Redeliver => {
@@ -69,8 +80,16 @@ fn follows(name: &Name, service: &Service) -> Vec<Plan> {
              repair from. Use gap = \"park\""
         }
     };
-    let about = format!("{name} follows {collections}, with {}. {caveat}", scaled(service));
-    vec![("follows", about, format!("{REPLICA}\ngap = '{}'", service.gap))]
+    let mut plans = Vec::new();
+    if !strict.is_empty() {
+        let about = format!("{name} follows {strict}, with {}. {caveat}", scaled(service));
+        plans.push(("follows", about, format!("{REPLICA}\ngap = '{}'", service.gap)));
+    }
+    if !skipping.is_empty() {
+        let about = format!("{name} follows {skipping}, and skips gaps");
+        plans.push(("skips-gaps", about, format!("{REPLICA}\nskip_gaps = true")));
+    }
+    plans
 }
 
 fn orders(name: &Name, service: &Service) -> Vec<Plan> {

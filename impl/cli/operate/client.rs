@@ -87,6 +87,10 @@ impl Failure {
         Self { exit: Exit::BadInput, ..Self::violation(message) }
     }
 
+    pub(super) fn with_advice(self, advice: impl std::fmt::Display) -> Self {
+        Self { message: format!("{self}; {advice}"), ..self }
+    }
+
     /// This failure, told after an `earlier` one.
     pub(super) fn after(self, earlier: Option<Self>) -> Self {
         let Some(earlier) = earlier else { return self };

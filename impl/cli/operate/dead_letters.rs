@@ -8,7 +8,7 @@ use super::table::Column::{self, Made, Text};
 use super::table::Item;
 use crate::exit::Exit;
 
-/// List, retry and drop the events that a replica can never apply
+/// List, retry and drop the events that a replica can never apply, and the changes that a capture cannot take
 #[derive(clap::Args)]
 pub(crate) struct Args {
     #[command(subcommand)]
@@ -21,7 +21,7 @@ pub(crate) struct Args {
 enum Action {
     /// List a service's dead letters; --json shows whole payloads
     List {
-        /// The service that keeps the replica
+        /// The service that keeps the replica, or has the capture
         service: Name,
         #[command(flatten)]
         extent: Extent,
@@ -34,7 +34,7 @@ enum Action {
 
 #[derive(clap::Args)]
 struct Letter {
-    /// The service that keeps the replica
+    /// The service that keeps the replica, or has the capture
     service: Name,
     /// The id that `list` shows
     id: Name,

@@ -4,6 +4,7 @@ pub(crate) mod changes;
 pub(crate) mod client;
 pub(crate) mod dead_letters;
 pub(crate) mod holds;
+mod import;
 pub(crate) mod keep_alive;
 pub(crate) mod orders;
 pub(crate) mod records;

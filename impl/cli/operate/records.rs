@@ -4,6 +4,7 @@ use inlockstep_protocol::{Key, Name};
 use reqwest::Method;
 
 use super::client::{Extent, Request, Target, json_argument};
+use super::import::Import;
 use super::table::Column::{self, Made, Text};
 use super::table::Item;
 use crate::exit::Exit;
@@ -52,6 +53,8 @@ enum Action {
     },
     /// Delete a record
     Delete(Change),
+    /// Write the records of a JSON Lines file; running it again adds no versions
+    Import(Import),
 }
 
 #[derive(clap::Args)]
@@ -104,5 +107,6 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
         }
         Action::Put { change, value } => client.show(&change.request(Method::PUT).body(json_argument(&value)?), RECORD),
         Action::Delete(change) => client.show(&change.request(Method::DELETE), &RECORD[..2]),
+        Action::Import(import) => import.run(client),
     })
 }

@@ -64,7 +64,11 @@ fn print(processes: &[(&str, Item)]) -> io::Result<()> {
     print_health(processes)?;
     mismatches.iter().try_for_each(|mismatch| outln!("\n{mismatch}"))?;
     collections(&services, "owns", "owner", &["collection", "unsent"])?;
+    let capture = ["collection", "table", "backlog", "seconds", "snapshot_running", "dead_letters"];
+    collections(&services, "captures", "capture", &capture)?;
     collections(&services, "replicas", "replica", &["collection", "lag", "parked", "dead_letters", "diverged"])?;
+    collections(&services, "mirrors", "mirror", &["collection", "table", "filling", "behind", "refused"])?;
+    print_refusals(&services)?;
     for service in &services {
         backlog(service, "orders", "unfinished", ORDER)?;
         backlog(service, "holds", "held", HOLD)?;
@@ -93,6 +97,19 @@ fn print_health(processes: &[(&str, Item)]) -> io::Result<()> {
         table::print_rows(heads, rows)?;
     }
     Ok(())
+}
+
+fn print_refusals(services: &[Item]) -> io::Result<()> {
+    let mut rows = Vec::new();
+    for mirror in services.iter().flat_map(|service| service.items("mirrors")) {
+        let row = |refusal: &Item| vec![mirror.text("table"), refusal.text("key"), refusal.text("reason")];
+        rows.extend(mirror.items("refused_keys").iter().map(row));
+    }
+    if rows.is_empty() {
+        Ok(())
+    } else {
+        outln!().and_then(|()| table::print_rows(&["mirror", "refuses", "reason"], rows))
+    }
 }
 
 /// One row for each item of the list `member`, over all services.

@@ -18,6 +18,7 @@
 
 mod error;
 mod json;
+mod object;
 mod query;
 mod spelling;
 mod syntax;
@@ -26,6 +27,7 @@ mod toml_file;
 
 pub use error::Error;
 pub use json::{json, json_member, json_text};
+pub use object::JsonObject;
 pub use query::query;
 pub use spelling::{nearest, unknown};
 pub use text::{MAX_FILE_BYTES, decode, read};

@@ -55,8 +55,13 @@ impl Servers {
     pub(crate) fn deploy(&self, bounds: &Bounds, viewer: &Viewer) -> Result<Config, Failure> {
         let services = match bounds {
             Bounds::Replication(bounds) if bounds.replicas > 1 => return Err("replay runs one replica".into()),
-            Bounds::Replication(bounds) if bounds.replace || bounds.released || bounds.follows => {
-                return Err("replay cannot run a scenario with `replace`, `released` or `follows`".into());
+            Bounds::Replication(bounds)
+                if bounds.replace || bounds.released || bounds.follows || bounds.skip_gaps || bounds.capture =>
+            {
+                return Err(
+                    "replay cannot run a scenario with `replace`, `released`, `follows`, `skip_gaps` or `capture`"
+                        .into(),
+                );
             }
             Bounds::Replication(bounds) => {
                 // No model has more events than a configuration's highest limit.

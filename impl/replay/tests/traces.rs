@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::num::NonZero;
 
-use inlockstep_model::Scenario;
+use inlockstep_model::{Bounds, Scenario};
 use inlockstep_replay::{Options, Progress, Report, Servers, Store, replay};
 
 fn run(scenario: &Scenario, servers: &Servers, options: &Options) -> Report {
@@ -44,6 +44,8 @@ fn traces(count: usize) -> Options {
 fn the_sound_scenarios_match_in_every_pair_of_state_and_input_and_with_a_death_at_every_stage() {
     let servers = Servers::start(Store::Sqlite).unwrap();
     let sound = Scenario::builtins().into_iter().filter(|scenario| scenario.expect().is_none() && !scenario.is_deep());
+    let sound =
+        sound.filter(|scenario| !matches!(scenario.bounds(), Bounds::Replication(it) if it.capture || it.skip_gaps));
     let reports: Vec<_> = sound.map(|scenario| run_covering(&scenario, &servers, &Options::default())).collect();
 
     assert!(reports.iter().map(|report| report.traces).sum::<usize>() >= 1000);

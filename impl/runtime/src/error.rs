@@ -21,6 +21,9 @@ pub enum Error {
     /// A write's condition does not hold of the record, which is at this version or does not exist.
     #[error("the condition does not hold: the record {}", .0.map_or("does not exist".into(), |v| format!("is at version {v}")))]
     PreconditionFailed(Option<Version>),
+    /// The collection's records are the rows of this table, and only change with them.
+    #[error("{0} is captured from the table {1}; change the row there")]
+    Captured(Name, String),
     /// The order is malformed.
     #[error(transparent)]
     BadOrder(#[from] BadOrder),

@@ -42,6 +42,8 @@
 pub mod audit;
 #[doc(hidden)]
 pub mod backup;
+#[doc(hidden)]
+pub mod captures;
 mod clock;
 pub mod config;
 mod context;

@@ -41,7 +41,7 @@ impl Journalled for ReplicaRole {
     const TABLES: &'static [Compared] = &[
         Compared { table: &replica::tables::REPLICAS, rows: ALL_ROWS, subject: "key" },
         Compared { table: &DIGESTS, rows: "side = 'replica'", subject: "collection" },
-        Compared { table: &replica::tables::DEAD_LETTERS, rows: ALL_ROWS, subject: "id" },
+        Compared { table: &replica::tables::DEAD_LETTERS, rows: "letter <> 'change'", subject: "id" },
     ];
 
     fn job(entry: &Row<'_>) -> Result<Self::Job> {
@@ -58,22 +58,25 @@ impl Journalled for ReplicaRole {
 }
 
 /// The rules under which a replica's journal was written. An event that was left with the broker has no entry, so
-/// parking fits either gap policy. A collection that has left the configuration starts where its journal does.
+/// parking fits either gap policy. A collection that has left the configuration starts where its journal does, and so does
+/// one that is `skipping` gaps, whose `first_version` may have changed.
 pub(super) fn as_journalled(
-    ReplicaRole { mut rules, peers }: ReplicaRole,
+    ReplicaRole { mut rules, peers, mirrors }: ReplicaRole,
+    skipping: &[Name],
     connection: &mut Connection,
 ) -> Result<ReplicaRole> {
     rules.values_mut().for_each(|rules| rules.gap = Gap::Park);
     let mut after = String::new();
     while let Some(text) = readable(replica::queries::collection_after(connection, &after))?.flatten() {
-        if let Some(collection) = text.parse::<Name>().ok().filter(|collection| !rules.contains_key(collection)) {
+        let is_open = |collection: &Name| !rules.contains_key(collection) || skipping.contains(collection);
+        if let Some(collection) = text.parse::<Name>().ok().filter(is_open) {
             let first = readable(replica::queries::first_applied(connection, &collection))?.flatten();
-            // With nothing applied, every entry is parked.
+            // Without one, every history is parked or starts with a jump.
             rules.insert(collection, Replica { gap: Gap::Park, first: first.unwrap_or(Version(0)) });
         }
         after = text;
     }
-    Ok(ReplicaRole { rules, peers })
+    Ok(ReplicaRole { rules, peers, mirrors })
 }
 
 impl Journalled for CoordinatorRole {

@@ -12,6 +12,8 @@ use super::Report;
 pub(super) const MATCHES_JOURNAL: &str = "matches-journal";
 /// A store still has what another store shows that it once committed. The model assumes this.
 pub(super) const DURABLE: &str = "durable";
+/// A mirror has the current records of its replica, and no others.
+pub(super) const MATCHES_REPLICA: &str = "matches-replica";
 
 const KEPT_OF_A_KIND: usize = 100;
 
@@ -19,7 +21,7 @@ const KEPT_OF_A_KIND: usize = 100;
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[non_exhaustive]
 pub struct Finding {
-    /// One of the protocols' properties, `matches-journal` or `durable`.
+    /// One of the protocols' properties, `matches-journal`, `matches-replica` or `durable`.
     pub property: &'static str,
     /// The key, order, pool or unit.
     pub subject: String,

@@ -8,6 +8,7 @@ mod cells;
 mod entries;
 mod findings;
 mod journal;
+mod mirrors;
 mod orders;
 mod pins;
 mod replicas;
@@ -26,6 +27,7 @@ pub use findings::Finding;
 use findings::Findings;
 
 use crate::node::wiring::Roles;
+use crate::replication::replica::mirror::Mirror;
 use crate::replication::replica::source::Source;
 use crate::{Config, Fatal, store};
 
@@ -101,8 +103,10 @@ fn plan<'a>(config: &'a Config, stores: &'a [Audited], progress: &'a Progress) -
     let mut checks: Vec<(_, Check)> = Vec::new();
     for store in stores {
         let Roles { owner, replica, coordinator, participant } = Roles::new(config, &store.name, &store.database);
+        let skipping = Source::all(&config.services[&store.name]).filter(Source::skips_gaps);
+        let skipping: Vec<_> = skipping.map(|source| source.collection).collect();
         let replica = move |found: &mut Findings| {
-            journal::check(store, &entries::as_journalled(replica, &mut store.open()?)?, progress, found)
+            journal::check(store, &entries::as_journalled(replica, &skipping, &mut store.open()?)?, progress, found)
         };
         checks.push((store, Box::new(move |found| journal::check(store, &coordinator, progress, found))));
         checks.push((store, Box::new(move |found| journal::check(store, &participant, progress, found))));
@@ -115,6 +119,9 @@ fn plan<'a>(config: &'a Config, stores: &'a [Audited], progress: &'a Progress) -
         for Source { collection, rules, follows } in Source::all(settings) {
             let owner = config.owner_of(&collection).filter(|_| follows.is_none()).and_then(named);
             checks.push((store, Box::new(move |found| replicas::check(store, &collection, rules.first, owner, found))));
+        }
+        for mirror in settings.mirrors.iter().map(Mirror::new) {
+            checks.push((store, Box::new(move |found| mirrors::check(store, &mirror, found))));
         }
         if !settings.owns.is_empty() {
             checks.push((store, Box::new(move |found| replicas::check_outbox(store, found))));

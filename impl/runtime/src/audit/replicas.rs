@@ -5,6 +5,7 @@
 
 use std::collections::HashMap;
 
+use inlockstep_protocol::replication::chained::replica::Outcome;
 use inlockstep_protocol::replication::properties::{faithful, in_order_once, never_leads};
 use inlockstep_protocol::replication::{Content, Head, Version};
 use inlockstep_protocol::{Key, Name};
@@ -21,6 +22,7 @@ struct Copy {
     key: Key,
     head: Head,
     is_applied: bool,
+    is_jump: bool,
 }
 
 /// A followed collection has no `owner` to compare with.
@@ -41,18 +43,22 @@ pub(super) fn check(
         })?;
     }
 
-    let sql = "SELECT key, version, value,
+    let sql = "SELECT key, version, value, outcome,
                    (SELECT r.version FROM replicas AS r WHERE r.collection = j.collection AND r.key = j.key) AS latest
                FROM replica_journal AS j WHERE collection = ?1 AND version IS NOT NULL ORDER BY j.key, j.version";
     let read = |row: &Row<'_>| {
         let head = read_record(row)?.head();
-        Ok(Copy { key: row.get("key")?, head, is_applied: Some(head.version) <= row.get("latest")? })
+        let is_jump = row.get::<String>("outcome")? == Outcome::Jumped.name();
+        Ok(Copy { key: row.get("key")?, head, is_applied: Some(head.version) <= row.get("latest")?, is_jump })
     };
     let mut last: Option<(Key, Version)> = None;
     in_batches(&mut stored, sql, &params![collection], read, |copies| {
-        for Copy { key, head, .. } in copies.iter().filter(|copy| copy.is_applied) {
+        for Copy { key, head, is_jump, .. } in copies.iter().filter(|copy| copy.is_applied) {
             let before = last.replace((key.clone(), head.version)).filter(|(last, _)| last == key);
-            found.check(&replica.name, in_order_once(key, first, before.map(|(_, version)| version), head.version));
+            // A jump that went back would change nothing when the journal is run again, and shows there.
+            if !is_jump || owner.is_some() {
+                found.check(&replica.name, in_order_once(key, first, before.map(|(_, version)| version), head.version));
+            }
         }
         owner.as_mut().map_or(Ok(()), |owner| check_values(&replica.name, collection, copies, owner, found))
     })
@@ -94,7 +100,7 @@ fn check_values(
             Ok(())
         })
     })?;
-    for Copy { key, head, is_applied } in copies {
+    for Copy { key, head, is_applied, .. } in copies {
         let wrote = written.get(&(key.clone(), head.version));
         found.check(service, faithful(key, *head, wrote.copied().flatten()));
         if wrote.is_none() && !is_applied {

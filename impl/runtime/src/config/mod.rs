@@ -3,6 +3,7 @@
 //! Loading checks everything that the text alone can show. Secrets and certificates are read only when they are
 //! used, so a process needs none of those that belong to services it does not run.
 
+mod follow;
 mod nats;
 mod postgres;
 mod rules;
@@ -10,6 +11,7 @@ mod secret;
 mod service;
 mod settings;
 mod store;
+mod tables;
 #[cfg(test)]
 mod tests;
 mod tls;
@@ -24,15 +26,18 @@ use inlockstep_protocol::Name;
 use inlockstep_protocol::reservation::Order;
 use serde::Deserialize;
 
+pub(crate) use follow::Deleted;
+pub use follow::Follow;
 pub use nats::Nats;
 pub(crate) use postgres::{Host, PostgresAddress, Target};
 pub use secret::Secret;
-pub use service::{Follow, Service};
+pub use service::Service;
 pub(crate) use settings::duration;
 #[doc(hidden)]
 pub use settings::parse_listen;
 pub use settings::{Http, Timing};
 pub(crate) use store::StoreAddress;
+pub(crate) use tables::{Capture, Identifier, Mirror, TableName};
 
 /// A deployment's configuration, checked across its services.
 #[derive(Clone, Debug)]

@@ -2,9 +2,10 @@
 
 use inlockstep_input::{Error, Toml, unknown};
 use inlockstep_protocol::Name;
+use itertools::Itertools;
 
 use super::nats::Servers;
-use super::{Config, Follow, Secret, Service, StoreAddress, secret};
+use super::{Capture, Config, Follow, Identifier, Mirror, Secret, Service, StoreAddress, TableName, secret};
 
 pub(super) fn check(config: &Config, toml: &Toml) -> Result<(), Error> {
     check_access(config, toml)?;
@@ -17,6 +18,8 @@ pub(super) fn check(config: &Config, toml: &Toml) -> Result<(), Error> {
         rules.store()?;
         rules.former_names()?;
         rules.replication()?;
+        rules.captures()?;
+        rules.mirrors()?;
         rules.reservation()?;
     }
     Ok(())
@@ -86,7 +89,7 @@ impl ServiceRules<'_> {
             ("coordinates", !service.coordinates.is_empty()),
         ];
         let role = roles.into_iter().find_map(|(key, is_set)| is_set.then_some(key));
-        match (service.external, role.or(service.store.as_ref().map(|_| "store"))) {
+        match (service.external, role.or(service.store.as_ref().map(|_| "store")).or(service.postgres_key())) {
             (true, Some(key)) => self.refuse(&[key], "an external service is only a participant, with its own storage"),
             (false, _) if role.is_none() && !service.participant => self
                 .refuse(&[], "it has no role: give it `owns`, `replicates`, `follows`, `coordinates` or `participant`"),
@@ -107,15 +110,16 @@ impl ServiceRules<'_> {
     }
 
     fn store(&self) -> Result<(), Error> {
-        let Some(store) = &self.service.store else { return Ok(()) };
-        let parse = |store: &Secret| store.in_place().map(|url| StoreAddress::parse(url, &self.config.folder));
-        let address = parse(store).transpose().or_else(|cause| self.refuse(&["store"], cause))?;
-        let is_shared = |other: &Secret| match (&address, parse(other)) {
+        let parse = |service: &Service| {
+            service.store.as_ref()?.in_place().map(|url| StoreAddress::of(service, url, &self.config.folder))
+        };
+        let address = parse(self.service).transpose().or_else(|cause| self.refuse(&["store"], cause))?;
+        let is_shared = |other: &Service| match (&address, parse(other)) {
             (Some(address), Some(Ok(other))) => address.is_same(&other),
             // One variable can hold another URL in each process, so only the store itself can tell.
             _ => false,
         };
-        match self.others().find(|(_, other)| other.store.as_ref().is_some_and(is_shared)) {
+        match self.others().find(|(_, other)| is_shared(other)) {
             Some((other, _)) => {
                 self.refuse(&["store"], format!("`{other}` has this store too; each service needs its own"))
             }
@@ -143,7 +147,7 @@ impl ServiceRules<'_> {
     }
 
     fn follow_fault(&self, follow: &Follow, earlier: &[Follow]) -> Option<(&'static str, String)> {
-        let Follow { collection, stream, subjects, key, version, .. } = follow;
+        let Follow { collection, stream, subjects, value, deleted, .. } = follow;
         let breaks_stream = |character: char| !character.is_ascii_graphic() || ".*>/\\".contains(character);
         if let Some(owner) = self.config.owner_of(collection) {
             Some(("collection", format!("`{owner}` owns `{collection}`; list it in `replicates`, or use another name")))
@@ -155,13 +159,49 @@ impl ServiceRules<'_> {
             Some(("subjects", "list at least one subject, or \">\" for the whole stream".to_owned()))
         } else if let Some(subject) = subjects.iter().find(|subject| !is_subject(subject)) {
             Some(("subjects", format!("{subject:?} is not a NATS subject")))
-        } else if key.is_empty() {
+        } else if follow.key_fields().any(str::is_empty) {
             Some(("key", "name the event's field that holds its key".to_owned()))
-        } else if version.is_empty() || version == key {
+        } else if follow.version_fields().any(|field| field.is_empty() || follow.key_fields().any(|key| key == field)) {
             Some(("version", "name the event's field that holds its version, which is not its key".to_owned()))
+        } else if value.as_deref() == Some("") {
+            Some(("value", "name the event's field that holds the record, or leave this out".to_owned()))
+        } else if deleted.as_ref().is_some_and(|deleted| deleted.field.is_empty()) {
+            Some(("deleted", "name the event's field that marks a delete".to_owned()))
         } else {
             None
         }
+    }
+
+    fn captures(&self) -> Result<(), Error> {
+        for (index, Capture { collection, columns, .. }) in self.service.captures.iter().enumerate() {
+            let refuse = |key, cause: &str| self.refuse(&["captures", &index.to_string(), key], cause);
+            if !self.service.owns.contains(collection) {
+                return refuse("collection", &format!("list `{collection}` in this service's `owns`"));
+            } else if self.service.captures[..index].iter().any(|other| other.collection == *collection) {
+                return refuse("collection", &format!("`{collection}` is captured twice; a collection has one table"));
+            } else if columns.as_ref().is_some_and(Vec::is_empty) {
+                return refuse("columns", "list at least one column, or leave this out for all");
+            } else if let Some(column) = columns.iter().flatten().map(Identifier::as_str).duplicates().next() {
+                return refuse("columns", &format!("`{column}` is listed twice"));
+            }
+        }
+        Ok(())
+    }
+
+    fn mirrors(&self) -> Result<(), Error> {
+        // SQLite takes names that differ only in case for the same.
+        let place = |table: &TableName| {
+            (table.schema.clone().or(self.service.schema.clone()), table.name.as_str().to_ascii_lowercase())
+        };
+        for (index, Mirror { collection, table }) in self.service.mirrors.iter().enumerate() {
+            let refuse = |key, cause: String| self.refuse(&["mirrors", &index.to_string(), key], cause);
+            if !self.service.replicas().contains(collection) {
+                return refuse("collection", format!("this service neither replicates nor follows `{collection}`"));
+            } else if self.service.mirrors[..index].iter().any(|other| place(&other.table) == place(table)) {
+                return refuse("table", format!("`{table}` is another mirror's table"));
+            }
+        }
+        Ok(())
     }
 
     fn reservation(&self) -> Result<(), Error> {

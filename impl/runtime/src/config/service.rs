@@ -4,7 +4,7 @@ use inlockstep_protocol::Name;
 use inlockstep_protocol::replication::Gap;
 use serde::Deserialize;
 
-use super::{Secret, settings};
+use super::{Capture, Follow, Identifier, Mirror, Secret, settings};
 
 /// One service: a database, and the roles that it plays.
 #[derive(Clone, Debug, Deserialize)]
@@ -32,6 +32,10 @@ pub struct Service {
     pub external: bool,
     /// The names that it had before it was renamed, which its database and older orders may still carry.
     pub formerly: Vec<Name>,
+    /// Where its tables and functions are in a PostgreSQL database.
+    pub(crate) schema: Option<Identifier>,
+    pub(crate) captures: Vec<Capture>,
+    pub(crate) mirrors: Vec<Mirror>,
 }
 
 impl Default for Service {
@@ -47,6 +51,9 @@ impl Default for Service {
             participant: false,
             external: false,
             formerly: Vec::new(),
+            schema: None,
+            captures: Vec::new(),
+            mirrors: Vec::new(),
         }
     }
 }
@@ -56,28 +63,23 @@ impl Service {
     pub fn replicas(&self) -> impl Iterator<Item = &Name> {
         self.replicates.iter().chain(self.follows.iter().map(|follow| &follow.collection))
     }
-}
 
-/// A replica of the JSON events that another program publishes to a stream of its own.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-#[non_exhaustive]
-pub struct Follow {
-    /// The replica's name here.
-    pub collection: Name,
-    /// The other program's JetStream stream.
-    pub stream: String,
-    /// The subjects of that stream that carry the events.
-    pub subjects: Vec<String>,
-    /// The event's field that holds its key.
-    pub key: String,
-    /// The event's field that holds its version.
-    pub version: String,
-    /// The version of a key's first event.
-    #[serde(default = "one")]
-    pub first_version: u64,
-}
+    pub(crate) fn capture_of(&self, collection: &Name) -> Option<&Capture> {
+        self.captures.iter().find(|capture| capture.collection == *collection)
+    }
 
-fn one() -> u64 {
-    1
+    /// Whether an application's transactions can write to its collections.
+    pub(crate) fn has_capture_queue(&self) -> bool {
+        !self.captures.is_empty() || (self.schema.is_some() && !self.owns.is_empty())
+    }
+
+    /// The first of its keys that needs PostgreSQL.
+    pub(super) fn postgres_key(&self) -> Option<&'static str> {
+        let keys = [
+            ("schema", self.schema.is_some()),
+            ("captures", !self.captures.is_empty()),
+            ("mirrors", self.mirrors.iter().any(|mirror| mirror.table.schema.is_some())),
+        ];
+        keys.into_iter().find_map(|(key, is_set)| is_set.then_some(key))
+    }
 }

@@ -20,7 +20,7 @@ pub(crate) mod tests;
 pub use checkpoints::Stage;
 pub(crate) use delivery::Origin;
 pub(crate) use queue::Queue;
-pub(crate) use role::{Effects, Finished, Role, SteppedTurn, journalled};
+pub(crate) use role::{Effects, Finished, Removal, Role, SteppedTurn, journalled};
 pub(crate) use slots::{Slot, Slots, changed_slots, empty_slots};
 pub(crate) use stages::Driver;
 #[cfg(feature = "harness")]

@@ -6,6 +6,8 @@ use std::sync::{Arc, mpsc as sync_mpsc};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
+use futures_util::FutureExt;
+use futures_util::future::{join_all, try_join_all};
 use tokio::sync::{Semaphore, TryAcquireError, mpsc, oneshot};
 
 use super::checkpoints::Unchecked;
@@ -66,17 +68,34 @@ impl<R: Role> Queue<R> {
 
     /// Runs a client's input, unless the queue is full.
     pub(crate) async fn call(&self, job: R::Job) -> Result<Finished<R>, Error> {
-        match self.room.try_acquire_many(bytes::<R>(&job) as u32) {
+        self.take_room(bytes::<R>(&job))?;
+        self.submit(job).await
+    }
+
+    /// Runs a client's inputs in their order, unless the queue lacks room for all of them.
+    pub(crate) async fn call_all(&self, jobs: Vec<R::Job>) -> Result<Vec<Finished<R>>, Error> {
+        self.take_room(jobs.iter().map(bytes::<R>).sum())?;
+        try_join_all(jobs.into_iter().map(|job| self.submit(job)).collect::<Vec<_>>()).await
+    }
+
+    fn take_room(&self, bytes: usize) -> Result<(), Error> {
+        match self.room.try_acquire_many(bytes as u32) {
             Ok(room) => room.forget(),
             Err(TryAcquireError::NoPermits) => return Err(Error::Overloaded),
             Err(TryAcquireError::Closed) => return Err(Error::Stopping),
         }
+        Ok(())
+    }
+
+    /// Queues the input at once, and not when the result is first awaited.
+    fn submit(&self, job: R::Job) -> impl Future<Output = Result<Finished<R>, Error>> + use<R> {
         let (caller, finished) = oneshot::channel();
-        self.inputs.send(Some(Delivery::new(job, Origin::Caller(caller)))).map_err(|_| Error::Stopping)?;
-        match tokio::time::timeout(CLIENT_TIMEOUT, finished).await {
+        // A driver that has stopped drops the caller's end.
+        let _ = self.inputs.send(Some(Delivery::new(job, Origin::Caller(caller))));
+        tokio::time::timeout(CLIENT_TIMEOUT, finished).map(|finished| match finished {
             Ok(finished) => Ok(finished.map_err(|_| Error::Stopping)??),
             Err(_) => Err(Error::Unavailable(format!("it gave no answer within {CLIENT_TIMEOUT:?}"))),
-        }
+        })
     }
 
     /// Runs inputs of the service's own making, and waits for all of them.
@@ -87,7 +106,7 @@ impl<R: Role> Queue<R> {
             self.push(job, Origin::Caller(caller)).await;
             waiting.push(finished);
         }
-        let finished = futures_util::future::join_all(waiting).await;
+        let finished = join_all(waiting).await;
         finished.into_iter().flatten().map(|finished| finished.map(|finished| finished.outcome)).collect()
     }
 

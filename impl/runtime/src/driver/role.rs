@@ -56,6 +56,11 @@ pub(crate) trait Effects<R: Role>: Send + 'static {
     fn finished(&self, job: &R::Job, finished: &Finished<R>);
 }
 
+/// What takes inputs out of the store that they were read from, in the commit of their turns.
+pub(crate) trait Removal {
+    fn write<'a>(&'a self, changes: &mut Changes<'a>);
+}
+
 /// The turns that changed something, each of which gets an entry in its role's journal.
 pub(crate) fn journalled<'a, 'j, R: Role>(
     turns: &'a [SteppedTurn<'j, R>],

@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 use inlockstep_protocol::turn::Durable;
 use tokio::sync::Notify;
 
-use super::checkpoints::{Checkpoints, Stage};
-use super::delivery::Delivery;
-use super::role::{Effects, Finished, Role, SteppedTurn};
+use super::checkpoints::{Checkpoints, Stage, Unchecked};
+use super::delivery::{Delivery, Origin};
+use super::role::{Effects, Finished, Removal, Role, SteppedTurn};
 use crate::failure_log::FailureLog;
 use crate::metrics::RoleMeter;
 use crate::store::{Storage, StoreError};
@@ -38,14 +38,34 @@ impl<R: Role, S: Storage, T: Transport> Driver<R, S, T> {
         checkpoints.reach(Stage::Received)?;
         let (jobs, origins): (Vec<_>, Vec<_>) =
             batch.into_iter().map(|each| (each.job, (each.origin, each.arrived))).unzip();
-        let (turns, durable) = match self.commit(&jobs.iter().collect::<Vec<_>>(), checkpoints)? {
-            Ok(committed) => committed,
-            Err(error) => {
-                let batch =
-                    jobs.into_iter().zip(origins).map(|(job, (origin, arrived))| Delivery { job, origin, arrived });
-                return self.fail(batch.collect(), error, checkpoints);
+        let started = Instant::now();
+        let error = loop {
+            match self.commit(&jobs, None, checkpoints)? {
+                Ok(committed) => return self.finish(committed, origins, checkpoints),
+                // Another instance has changed a row that this commit writes.
+                Err(StoreError::Conflict) if started.elapsed() < CONTENTION_LIMIT => {}
+                Err(error) => break error,
             }
         };
+        let batch = jobs.into_iter().zip(origins).map(|(job, (origin, arrived))| Delivery { job, origin, arrived });
+        self.fail(batch.collect(), error, checkpoints)
+    }
+
+    /// Runs inputs that were read from the store itself. After a conflict they must be read again. This blocks.
+    pub(crate) fn run_stored(&mut self, jobs: &[R::Job], removal: &dyn Removal) -> Result<(), StoreError> {
+        let origins = jobs.iter().map(|_| (Origin::Peer(None), Instant::now())).collect();
+        let committed = self.commit(jobs, Some(removal), &mut Unchecked).continue_value().expect("nothing stops it")?;
+        let _ = self.finish(committed, origins, &mut Unchecked);
+        Ok(())
+    }
+
+    /// Sends and acknowledges.
+    fn finish(
+        &mut self,
+        (turns, durable): Batch<'_, R>,
+        origins: Vec<(Origin<R>, Instant)>,
+        checkpoints: &mut impl Checkpoints,
+    ) -> ControlFlow<()> {
         checkpoints.reach(Stage::Committed)?;
 
         let mut sent = Vec::with_capacity(turns.len());
@@ -74,29 +94,27 @@ impl<R: Role, S: Storage, T: Transport> Driver<R, S, T> {
         ControlFlow::Continue(())
     }
 
-    /// Loads, steps and commits, and starts again if another instance has changed a row that this commit writes.
+    /// Loads, steps and commits.
     fn commit<'j>(
         &self,
-        jobs: &[&'j R::Job],
+        jobs: &'j [R::Job],
+        removal: Option<&dyn Removal>,
         checkpoints: &mut impl Checkpoints,
     ) -> ControlFlow<(), Result<Batch<'j, R>, StoreError>> {
-        let started = Instant::now();
-        loop {
-            let mut rows = match self.store.load(|connection| self.role.load(connection, jobs)) {
-                Ok(rows) => rows,
-                Err(error) => return ControlFlow::Continue(Err(error)),
-            };
-            checkpoints.reach(Stage::Loaded)?;
+        let mut rows = match self.store.load(|connection| self.role.load(connection, &Vec::from_iter(jobs))) {
+            Ok(rows) => rows,
+            Err(error) => return ControlFlow::Continue(Err(error)),
+        };
+        checkpoints.reach(Stage::Loaded)?;
 
-            let turns: Vec<_> = jobs.iter().map(|job| self.role.step(&mut rows, job)).collect();
-            checkpoints.reach(Stage::Stepped)?;
+        let turns: Vec<_> = jobs.iter().map(|job| self.role.step(&mut rows, job)).collect();
+        checkpoints.reach(Stage::Stepped)?;
 
-            let result = self.store.commit(&self.role.changes(&rows, &turns));
-            match Durable::confirm(result) {
-                Err(StoreError::Conflict) if started.elapsed() < CONTENTION_LIMIT => {}
-                result => return ControlFlow::Continue(result.map(|durable| (turns, durable))),
-            }
-        }
+        let mut changes = self.role.changes(&rows, &turns);
+        removal.inspect(|removal| removal.write(&mut changes));
+        let result = self.store.commit(&changes);
+        drop(changes);
+        ControlFlow::Continue(Durable::confirm(result).map(|durable| (turns, durable)))
     }
 
     /// Nothing is sent or acknowledged, so every input comes again or its client hears of the error.

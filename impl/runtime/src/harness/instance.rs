@@ -95,6 +95,7 @@ impl Harness {
             service: name,
             database: self.opened[name].database(),
             peers: &self.peers_of(name),
+            mirrors: &[],
             store: DoubtfulStore { store: self.open(name)?, loses_answers: Arc::default() },
             bus: &self.bus,
             metrics: &Metrics::default(),

@@ -53,6 +53,7 @@ codes! {
     NotFound = "not-found", NOT_FOUND, "There is no such record, order, pool, unit, hold or dead letter.";
     MethodNotAllowed = "method-not-allowed", METHOD_NOT_ALLOWED, "The route does not take this method.";
     SlowClient = "slow-client", REQUEST_TIMEOUT, "The body did not arrive in time.";
+    Captured = "captured", CONFLICT, "The collection is captured from a table, and changes only with it.";
     OrderMismatch = "order-mismatch", CONFLICT, "The id belongs to a different order.";
     QuoteStale = "quote-stale", CONFLICT, "The quoted record has a newer version.";
     AlreadyDecided = "already-decided", CONFLICT, "The opposite decision has already been made.";
@@ -105,6 +106,7 @@ impl From<Error> for Problem {
             Error::NotServed(_) => Code::NotHere,
             Error::NotFound(_) => Code::NotFound,
             Error::PreconditionFailed(_) => Code::PreconditionFailed,
+            Error::Captured(..) => Code::Captured,
             Error::BadOrder(_) => Code::BadOrder,
             Error::OrderMismatch(_) => Code::OrderMismatch,
             Error::AlreadyDecided(..) => Code::AlreadyDecided,

@@ -7,7 +7,7 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 
 use super::Node;
-use super::status::{self, Status};
+use super::status::{self, Mirrored, Status};
 use crate::clock;
 use crate::store::Backlog;
 
@@ -20,6 +20,12 @@ const STALLS: Metric = ("stalls", "Tasks of this instance that cannot go on");
 const WARNINGS: Metric = ("warnings", "Warnings in this instance's status");
 const OUTBOX: Metric = ("outbox_events", "Events that NATS has not acknowledged");
 const OUTBOX_AGE: Metric = ("oldest_outbox_event_seconds", "Age of the oldest event that NATS has not acknowledged");
+const CAPTURE_BACKLOG: Metric = ("capture_backlog", "Committed changes that are no versions yet");
+const CAPTURE_AGE: Metric = ("oldest_captured_change_seconds", "Age of the oldest change that is no version yet");
+const SNAPSHOT: Metric = ("capture_snapshot_running", "Whether the records may still lack rows of their table");
+const MIRROR_FILLING: Metric = ("mirror_filling", "Whether the mirror may still lack records of its replica");
+const MIRROR_BEHIND: Metric = ("mirror_behind", "Applied events that the mirror has yet to follow");
+const MIRROR_REFUSED: Metric = ("mirror_refused", "Keys whose last version the mirror's table has refused");
 const LAG: Metric = ("replica_lag", "Events in the stream that the replica has not acknowledged");
 const PARKED: Metric = ("replica_parked", "Events that wait for an earlier version");
 const DIVERGED: Metric = ("replica_diverged", "Keys that are ahead of their owner, or differ from it");
@@ -71,6 +77,18 @@ impl Gauges {
         let Ok(stored) = stored else { return };
         for (collection, unsent) in &stored.unsent {
             self.waiting([OUTBOX, OUTBOX_AGE], &with("collection", collection.as_str()), unsent);
+        }
+        for captured in &stored.captures {
+            let labels = with("collection", captured.collection.as_str());
+            self.waiting([CAPTURE_BACKLOG, CAPTURE_AGE], &labels, &captured.pending.queued);
+            self.set(SNAPSHOT, &labels, captured.is_snapshot_running().into());
+            self.set(DEAD_LETTERS, &labels, captured.pending.dead_letters);
+        }
+        for Mirrored { collection, table, lag } in &stored.mirrors {
+            let labels = [with("collection", collection.as_str()), vec![("table", table.clone())]].concat();
+            self.set(MIRROR_FILLING, &labels, (!lag.is_filled).into());
+            self.set(MIRROR_BEHIND, &labels, lag.behind);
+            self.set(MIRROR_REFUSED, &labels, lag.refused);
         }
         for (replica, stream) in stored.replicas.iter().zip(streams) {
             let labels = with("collection", stream.collection.as_str());

@@ -3,9 +3,8 @@
 use std::time::Duration;
 
 use inlockstep_protocol::replication::owner::{self, Condition};
-use inlockstep_protocol::replication::pages::Size;
 use inlockstep_protocol::replication::{Content, Record, Version, chained, replica};
-use inlockstep_protocol::{Key, Name};
+use inlockstep_protocol::{Json, Key, Name};
 
 use super::Node;
 use super::service::Service;
@@ -16,7 +15,8 @@ use crate::replication::owner::role::{self as owner_role, OwnerRole};
 use crate::replication::replica::job::Job;
 use crate::replication::replica::queries::{self as replica_queries, DeadLetter};
 use crate::replication::replica::role::ReplicaRole;
-use crate::store::Connection;
+use crate::replication::replica::tables::DEAD_LETTERS;
+use crate::store::{Changes, Connection, Storage, cells};
 use crate::{Error, clock};
 
 /// A write that succeeded.
@@ -39,30 +39,29 @@ impl Node {
         content: Content,
         condition: Condition,
     ) -> Result<Written, Error> {
-        let queue = self.owner(collection)?.1;
-        self.refuse_if_too_large(key, &content)?;
-        let input = chained::owner::Input::Write(owner::Input { key: key.clone(), content, condition });
-        let job = owner_role::Job { collection: collection.clone(), at: clock::now(), input };
-        let finished = queue.call(job).await?;
-        let chained::owner::Outcome::Write(outcome) = finished.outcome else { unreachable!("the input is a write") };
-        match (outcome, finished.view.latest) {
-            (owner::Outcome::PreconditionFailed, latest) => {
-                let live = latest.filter(|record| record.content != Content::Deleted);
-                Err(Error::PreconditionFailed(live.map(|record| record.version)))
-            }
-            (owner::Outcome::Missing, _) | (_, None) => Err(Error::NotFound(format!("record {key:?} in {collection}"))),
-            (outcome, Some(record)) => Ok(Written { outcome, record }),
-        }
+        let (service, queue) = self.owner(collection)?;
+        let job = self.write_job(service, collection, owner::Input { key: key.clone(), content, condition })?;
+        written(collection, key, queue.call(job).await?)
     }
 
-    /// A value that no message can carry would be acknowledged, and never reach a replica.
-    fn refuse_if_too_large(&self, key: &Key, content: &Content) -> Result<(), Error> {
-        let max_payload = self.0.bus.max_payload();
-        let room = Size::within(max_payload).room_for(key);
-        match content.value().map(|value| value.as_str().len()) {
-            Some(bytes) if bytes > room => Err(Error::TooLargeForNats { bytes, max_payload, room }),
-            Some(_) | None => Ok(()),
+    /// Writes several records in their order. If any is refused, none is written.
+    pub(crate) async fn write_all(&self, collection: &Name, records: &[(Key, Json)]) -> Result<Vec<Written>, Error> {
+        let (service, queue) = self.owner(collection)?;
+        let job = |(key, value): &(Key, Json)| {
+            let content = Content::Value(value.clone());
+            self.write_job(service, collection, owner::Input { key: key.clone(), content, condition: Condition::Any })
+        };
+        let finished = queue.call_all(records.iter().map(job).collect::<Result<_, _>>()?).await?;
+        records.iter().zip(finished).map(|((key, _), finished)| written(collection, key, finished)).collect()
+    }
+
+    fn write_job(&self, service: &Service, collection: &Name, write: owner::Input) -> Result<owner_role::Job, Error> {
+        if let Some(capture) = service.settings.capture_of(collection) {
+            return Err(Error::Captured(collection.clone(), capture.table.to_string()));
         }
+        owner_role::refuse_if_too_large(self.0.bus.max_payload(), &write.key, &write.content)?;
+        let input = chained::owner::Input::Write(write);
+        Ok(owner_role::Job { collection: collection.clone(), at: clock::now(), input })
     }
 
     /// The last version of a record in a collection that this process owns. It may be a delete.
@@ -93,19 +92,23 @@ impl Node {
 
     /// Tries a dead letter's payload again, as under today's configuration. If it is an event now, the letter goes.
     pub(crate) async fn retry_dead_letter(&self, service: &Name, id: &str) -> Result<replica::Outcome, Error> {
+        let DeadLetter { subject, letter, payload, .. } = dead_letter(self.service(service)?, id).await?;
+        // Its row may have changed again, and that change may be in the queue.
+        let advice = "a captured change is not tried again; change its row, or run `lockstep captures snapshot`";
+        let letter = letter.ok_or_else(|| Error::StillDead(advice.to_owned()))?;
         let (service, queue) = self.replicating(service)?;
-        let DeadLetter { subject, letter, payload, .. } = dead_letter(service, id).await?;
         let collection = &subject.collection;
         let replicated = service.replicas.get(collection);
         let source = replicated.ok_or_else(|| Error::StillDead(format!("the service no longer keeps {collection}")))?;
-        let event = source.source.event(&payload).map_err(Error::StillDead)?;
-        let Finished { outcome, view } = queue.call(source.source.job(event)).await?;
+        let job = source.source.try_read(&payload.into()).map_err(Error::StillDead)?;
+        let Finished { outcome, view } = queue.call(job).await?;
         let outcome = match (outcome, view.contradiction) {
             (_, Some(contradiction)) => Err(contradiction.to_string()),
             (chained::replica::Outcome::Taken(replica::Outcome::Deferred), None) => {
                 Err("an earlier version is missing".to_owned())
             }
             (chained::replica::Outcome::Taken(outcome), None) => Ok(outcome),
+            (chained::replica::Outcome::Jumped, None) => Ok(replica::Outcome::Applied),
             (_, None) => Err("it is from another database, or another history".to_owned()),
         };
         let outcome = outcome.map_err(Error::StillDead)?;
@@ -114,9 +117,17 @@ impl Node {
     }
 
     pub(crate) async fn drop_dead_letter(&self, service: &Name, id: &str) -> Result<(), Error> {
-        let (service, queue) = self.replicating(service)?;
-        let DeadLetter { subject, letter, .. } = dead_letter(service, id).await?;
-        queue.call(Job::drop_letter(subject, letter, clock::now())).await.map(drop)
+        let found = self.service(service)?;
+        let DeadLetter { id, subject, letter, .. } = dead_letter(found, id).await?;
+        let Some(letter) = letter else {
+            let dropped = found.store.blocking(move |store| {
+                let mut changes = Changes::new(&DEAD_LETTERS);
+                changes.delete(&DEAD_LETTERS, cells! { id });
+                store.commit(&changes)
+            });
+            return Ok(dropped.await?);
+        };
+        self.replicating(service)?.1.call(Job::drop_letter(subject, letter, clock::now())).await.map(drop)
     }
 
     /// The service, if it runs here and keeps a replica of the collection.
@@ -138,6 +149,18 @@ impl Node {
             |service| service.replica.as_ref().filter(|_| service.name == *name),
             format_args!("replicas of `{name}`"),
         )
+    }
+}
+
+fn written(collection: &Name, key: &Key, finished: Finished<OwnerRole>) -> Result<Written, Error> {
+    let chained::owner::Outcome::Write(outcome) = finished.outcome else { unreachable!("the input is a write") };
+    match (outcome, finished.view.latest) {
+        (owner::Outcome::PreconditionFailed, latest) => {
+            let live = latest.filter(|record| record.content != Content::Deleted);
+            Err(Error::PreconditionFailed(live.map(|record| record.version)))
+        }
+        (owner::Outcome::Missing, _) | (_, None) => Err(Error::NotFound(format!("record {key:?} in {collection}"))),
+        (outcome, Some(record)) => Ok(Written { outcome, record }),
     }
 }
 

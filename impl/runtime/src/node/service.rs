@@ -9,7 +9,7 @@ use tokio::sync::{Notify, mpsc};
 
 use super::identity::Claim;
 use super::watcher::Watcher;
-use super::wiring::Wiring;
+use super::wiring::{Wiring, refuse_own_tables};
 use crate::clock::Reading;
 use crate::context::Context;
 use crate::driver::{Driver, Queue, Role};
@@ -17,8 +17,10 @@ use crate::health::Health;
 use crate::last_answers::LastAnswers;
 use crate::metrics::Metrics;
 use crate::peers::Peers;
+use crate::replication::capture;
 use crate::replication::owner::relay::{self, Unsent};
 use crate::replication::owner::role::OwnerRole;
+use crate::replication::replica::mirror::{self, Mirror};
 use crate::replication::replica::role::ReplicaRole;
 use crate::replication::replica::source::Source;
 use crate::replication::tasks::{KeptCollection, connect_owner};
@@ -44,6 +46,7 @@ pub(crate) struct Service {
     /// Notified after each of this process's batches. Another instance's commits are seen only by looking.
     pub(super) committed: Arc<Notify>,
     pub(super) replicas: BTreeMap<Name, KeptCollection>,
+    pub(super) mirrors: Vec<Mirror>,
     pub(super) waiters: Waiters,
     pub(super) owner: Option<Queue<OwnerRole>>,
     pub(super) replica: Option<Queue<ReplicaRole>>,
@@ -71,7 +74,10 @@ impl Service {
             inbox: bus.client.new_inbox(),
         };
         let (relay, fresh) = mpsc::channel(relay::QUEUE);
-        let service = Self::start_drivers(&context, metrics, relay).await?;
+        let (service, capture) = Self::start_drivers(&context, metrics, relay.clone()).await?;
+        for mirror in &service.mirrors {
+            mirror::task::start(&context, mirror).await?;
+        }
         let own = Claim::read(&context).await?;
         if bus.is_connected() {
             let claim = Claim::make(&context, own, identity::Claim::is_preceded_by).await?;
@@ -85,6 +91,9 @@ impl Service {
             });
         }
         // Only now, so that an instance that is refused has sent nothing.
+        if let Some(driver) = capture {
+            capture::task::start(&context, driver, relay).await?;
+        }
         service.coordinator.iter().for_each(|queue| coordinator::tasks::start_timers(&context, queue));
         service.participant.iter().for_each(|queue| participant::tasks::start_timers(&context, queue));
         tasks.spawn(service.watcher.clone().run(service.store.clone(), service.committed.clone()));
@@ -93,8 +102,12 @@ impl Service {
         Ok(service)
     }
 
-    /// Starts what takes clients' inputs, which works without NATS.
-    async fn start_drivers(context: &Context, metrics: &Metrics, relay: mpsc::Sender<Unsent>) -> Result<Self, Fatal> {
+    /// Starts what takes clients' inputs, which works without NATS. The capture's driver is left to its task.
+    async fn start_drivers(
+        context: &Context,
+        metrics: &Metrics,
+        relay: mpsc::Sender<Unsent>,
+    ) -> Result<(Self, Option<Driver<OwnerRole, Store, Bus>>), Fatal> {
         let Context { service, config, store, peers, bus, health, inbox, .. } = context;
         let mut replicas = BTreeMap::new();
         for source in Source::all(context.settings()).collect::<Vec<_>>() {
@@ -102,12 +115,14 @@ impl Service {
         }
         let committed = Arc::<Notify>::default();
         let waiters = Waiters::default();
+        let mirrors: Vec<_> = context.settings().mirrors.iter().map(Mirror::new).collect();
         let wiring = Wiring {
             config,
             service,
             database: store.database(),
             store: store.clone(),
             peers,
+            mirrors: &mirrors,
             bus,
             metrics,
             health,
@@ -117,7 +132,7 @@ impl Service {
             committed: committed.clone(),
         };
         let drivers = wiring.drivers();
-        Ok(Self {
+        let started = Self {
             name: service.clone(),
             settings: context.settings().clone(),
             store: store.clone(),
@@ -126,12 +141,14 @@ impl Service {
             peers: peers.clone(),
             committed,
             replicas,
+            mirrors,
             waiters,
             owner: start_driver(context, drivers.owner)?,
             replica: start_driver(context, drivers.replica)?,
             coordinator: start_driver(context, drivers.coordinator)?,
             participant: start_driver(context, drivers.participant)?,
-        })
+        };
+        Ok((started, drivers.capture))
     }
 
     /// Joins the drivers to NATS.
@@ -164,6 +181,7 @@ impl Service {
 }
 
 async fn open_store(config: &Config, service: &Name) -> Result<Store, Fatal> {
+    refuse_own_tables(config, service)?;
     let address = config.store_address(service)?;
     Store::wait_for_server(&address).await;
     let former = config.services[service].formerly.clone();

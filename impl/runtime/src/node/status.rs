@@ -11,8 +11,9 @@ use crate::config;
 use crate::health::Stall;
 use crate::peers::{self, Mismatch, PeerId};
 use crate::replication::repair::asking::Diverged;
+use crate::replication::replica::mirror::{self, Mirror};
 use crate::replication::replica::queries::Unapplied;
-use crate::replication::{owner, replica};
+use crate::replication::{capture, owner, replica};
 use crate::reservation::coordinator::queries::Disputed;
 use crate::reservation::coordinator::tables::StoredOrder;
 use crate::reservation::participant::tables::StoredHold;
@@ -34,6 +35,8 @@ pub(crate) struct Status {
 #[derive(Default)]
 pub(crate) struct Stored {
     pub(crate) unsent: Vec<(Name, Backlog)>,
+    pub(crate) captures: Vec<Captured>,
+    pub(crate) mirrors: Vec<Mirrored>,
     pub(crate) replicas: Vec<Unapplied>,
     /// What each of those replicas knows of its owner.
     pub(crate) owners: Vec<Peer>,
@@ -42,6 +45,25 @@ pub(crate) struct Stored {
     pub(crate) oldest_orders: Vec<(OrderId, StoredOrder)>,
     pub(crate) holds: Option<Backlog>,
     pub(crate) oldest_holds: Vec<StoredHold>,
+}
+
+/// A collection that has a place in the capture queue.
+pub(crate) struct Captured {
+    pub(crate) collection: Name,
+    pub(crate) table: Option<String>,
+    pub(crate) pending: capture::tables::Pending,
+}
+
+impl Captured {
+    pub(crate) fn is_snapshot_running(&self) -> bool {
+        self.table.is_some() && !self.pending.is_snapshot_done
+    }
+}
+
+pub(crate) struct Mirrored {
+    pub(crate) collection: Name,
+    pub(crate) table: String,
+    pub(crate) lag: mirror::Lag,
 }
 
 /// What NATS and the owner say of a replica.
@@ -89,6 +111,15 @@ fn read(connection: &mut Connection, settings: &config::Service, kept: &[Name], 
     let mut stored = Stored::default();
     for collection in &settings.owns {
         stored.unsent.push((collection.clone(), owner::queries::outbox_backlog(connection, collection)?));
+    }
+    for collection in settings.owns.iter().filter(|_| settings.has_capture_queue()) {
+        let table = settings.capture_of(collection).map(|capture| capture.table.to_string());
+        let pending = capture::tables::pending(connection, collection)?;
+        stored.captures.push(Captured { collection: collection.clone(), table, pending });
+    }
+    for mirror in settings.mirrors.iter().map(Mirror::new) {
+        let lag = mirror.lag(connection, examples)?;
+        stored.mirrors.push(Mirrored { collection: mirror.collection, table: mirror.name, lag });
     }
     for collection in kept {
         stored.replicas.push(replica::queries::unapplied(connection, collection)?);

@@ -10,7 +10,7 @@ use inlockstep_protocol::{DatabaseId, Name, Time};
 use itertools::Itertools;
 use tokio::sync::{Notify, mpsc};
 
-use crate::Config;
+use crate::config::Identifier;
 use crate::driver::{Driver, Effects, Role};
 use crate::failure_log::FailureLog;
 use crate::health::Health;
@@ -20,6 +20,7 @@ use crate::replication::owner::effects::OwnerEffects;
 use crate::replication::owner::relay::Unsent;
 use crate::replication::owner::role::OwnerRole;
 use crate::replication::replica::effects::ReplicaEffects;
+use crate::replication::replica::mirror::Mirror;
 use crate::replication::replica::role::ReplicaRole;
 use crate::replication::replica::source::Source;
 use crate::reservation::coordinator::effects::CoordinatorEffects;
@@ -29,10 +30,11 @@ use crate::reservation::participant::effects::ParticipantEffects;
 use crate::reservation::participant::role::ParticipantRole;
 use crate::store::{self, Connection};
 use crate::transport::nats::Bus;
+use crate::{Config, Fatal};
 
 /// Every table of a store, other than the one that identifies it.
 pub(crate) static TABLES: &[&crate::store::Table] = {
-    use crate::replication::{digests, owner, replica};
+    use crate::replication::{capture, digests, owner, replica};
     use crate::reservation::{coordinator, participant};
     &[
         &peers::PEERS,
@@ -41,6 +43,10 @@ pub(crate) static TABLES: &[&crate::store::Table] = {
         &owner::tables::RECORDS,
         &owner::tables::OUTBOX,
         &owner::tables::JOURNAL,
+        &capture::tables::QUEUE,
+        &capture::tables::CAPTURES,
+        &replica::mirror::tables::MIRRORS,
+        &replica::mirror::tables::REFUSALS,
         &replica::tables::REPLICAS,
         &replica::tables::DEAD_LETTERS,
         &replica::tables::JOURNAL,
@@ -52,6 +58,26 @@ pub(crate) static TABLES: &[&crate::store::Table] = {
         &participant::tables::JOURNAL,
     ]
 };
+
+/// A mirror would destroy one of the store's own tables, and a capture would feed on itself.
+pub(crate) fn refuse_own_tables(config: &Config, service: &Name) -> Result<(), Fatal> {
+    let settings = &config.services[service];
+    let own_schema = settings.schema.as_ref().map_or("public", Identifier::as_str);
+    let mirrored = settings.mirrors.iter().map(|mirror| (&mirror.table, own_schema));
+    for (table, default_schema) in mirrored.chain(settings.captures.iter().map(|capture| (&capture.table, "public"))) {
+        let mut own_names = TABLES.iter().map(|own| own.name).chain(["lockstep"]);
+        if table.schema.as_ref().map_or(default_schema, Identifier::as_str) == own_schema
+            && own_names.any(|own| own.eq_ignore_ascii_case(table.name.as_str()))
+        {
+            let advice = "use another table, or give the service a `schema` that the table is not in";
+            return Err(Fatal::of(
+                service,
+                format_args!("`{table}` is the name of one of Lockstep's own tables; {advice}"),
+            ));
+        }
+    }
+    Ok(())
+}
 
 /// When a store did its first work and its last, unless it has done none.
 pub(crate) fn time_in_use(connection: &mut Connection) -> store::Result<Option<(Time, Time)>> {
@@ -79,6 +105,7 @@ impl Roles {
             replica: ReplicaRole {
                 rules: sources.map(|source| (source.collection, source.rules)).collect(),
                 peers: Peers::default(),
+                mirrors: Vec::new(),
             },
             coordinator: CoordinatorRole(OrderBook::new(database.clone())),
             participant: ParticipantRole(StockBook::new(Participant {
@@ -96,6 +123,7 @@ pub(crate) struct Wiring<'a, S> {
     pub(crate) database: &'a DatabaseId,
     pub(crate) store: S,
     pub(crate) peers: &'a Peers,
+    pub(crate) mirrors: &'a [Mirror],
     pub(crate) bus: &'a Bus,
     pub(crate) metrics: &'a Metrics,
     pub(crate) health: &'a Health,
@@ -109,6 +137,8 @@ pub(crate) struct Wiring<'a, S> {
 /// A driver for each role that a service has.
 pub(crate) struct Drivers<S> {
     pub(crate) owner: Option<Driver<OwnerRole, S, Bus>>,
+    /// The owner again, for the writes that come from the capture queue.
+    pub(crate) capture: Option<Driver<OwnerRole, S, Bus>>,
     pub(crate) replica: Option<Driver<ReplicaRole, S, Bus>>,
     pub(crate) coordinator: Option<Driver<CoordinatorRole, S, Bus>>,
     pub(crate) participant: Option<Driver<ParticipantRole, S, Bus>>,
@@ -117,10 +147,10 @@ pub(crate) struct Drivers<S> {
 impl<S: Clone> Wiring<'_, S> {
     pub(crate) fn drivers(self) -> Drivers<S> {
         let Roles { owner, replica, coordinator, participant } = Roles::new(self.config, self.service, self.database);
-        let replica = ReplicaRole { peers: self.peers.clone(), ..replica };
+        let replica = ReplicaRole { peers: self.peers.clone(), mirrors: self.mirrors.to_vec(), ..replica };
         let settings = &self.config.services[self.service];
         let namespace = &self.config.namespace;
-        let owner_effects = OwnerEffects { relay: self.relay.clone() };
+        let owner_effects = || OwnerEffects { relay: self.relay.clone() };
         let coordinator_effects = CoordinatorEffects {
             namespace: namespace.clone(),
             inbox: self.inbox.into(),
@@ -135,7 +165,8 @@ impl<S: Clone> Wiring<'_, S> {
             peers: self.peers.clone(),
         };
         Drivers {
-            owner: (!settings.owns.is_empty()).then(|| self.driver(owner, owner_effects)),
+            owner: (!settings.owns.is_empty()).then(|| self.driver(owner, owner_effects())),
+            capture: settings.has_capture_queue().then(|| self.driver(OwnerRole, owner_effects())),
             replica: settings.replicas().next().is_some().then(|| self.driver(replica, ReplicaEffects)),
             coordinator: (!settings.coordinates.is_empty()).then(|| self.driver(coordinator, coordinator_effects)),
             participant: settings.participant.then(|| self.driver(participant, participant_effects)),

@@ -1,6 +1,7 @@
 //! Replication at run time. Each role has its `tables`, its `queries`, the `role` that the driver runs, and the `effects`
 //! of its committed turns. `tasks` starts what feeds them.
 
+pub(crate) mod capture;
 pub(crate) mod digests;
 pub(crate) mod owner;
 pub(crate) mod records;

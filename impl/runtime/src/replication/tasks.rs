@@ -1,6 +1,7 @@
 //! Starts the tasks that join a service's owner and replica to NATS.
 
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use inlockstep_protocol::{Name, wire};
 use tokio::sync::mpsc;
@@ -12,13 +13,14 @@ use super::repair::answering::Answering;
 use super::repair::asker::Asker;
 use super::repair::asking::{Diverged, Repair};
 use super::replica::consumer::Consumer;
-use super::replica::progress;
 use super::replica::role::ReplicaRole;
 use super::replica::source::Source;
+use super::replica::{progress, queries};
 use crate::Fatal;
 use crate::context::Context;
 use crate::driver::Queue;
 use crate::failure_log::FailureLog;
+use crate::store::Store;
 
 /// A collection that a service replicates or follows.
 #[derive(Clone)]
@@ -50,6 +52,9 @@ impl KeptCollection {
         if self.source.follows.is_none() && asker.is_unsettled().await.unwrap_or(true) {
             asker.greet().instrument(collection_span(&self.source.collection)).await.ok();
         }
+        if self.source.skips_gaps() {
+            tasks.spawn(release_parked(store.clone(), self.source.clone(), queue.clone(), failures()));
+        }
         for consumer in &self.consumers {
             context.fail_if_refused(consumer.ensure().await)?;
             let _entered = collection_span(&self.source.collection).entered();
@@ -66,6 +71,22 @@ impl KeptCollection {
             }
         }
         Ok(())
+    }
+}
+
+/// What was parked before `skip_gaps` was set comes again as events, and is applied.
+async fn release_parked(store: Store, source: Source, queue: Queue<ReplicaRole>, mut failures: FailureLog) {
+    loop {
+        let collection = source.collection.clone();
+        let released = async {
+            let events = store.read(move |connection| queries::parked(connection, &collection)).await?;
+            queue.run_all(events.into_iter().map(|event| source.job(event)).collect::<Vec<_>>()).await
+        };
+        match failures.note("apply parked events", released.await) {
+            Some(outcomes) if outcomes.is_empty() => return,
+            Some(_) => {}
+            None => tokio::time::sleep(Duration::from_secs(1)).await,
+        }
     }
 }
 

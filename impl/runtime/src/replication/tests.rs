@@ -66,7 +66,7 @@ fn event(key: impl ToString, version: u64) -> Job {
 }
 
 fn role() -> ReplicaRole {
-    ReplicaRole { rules: BTreeMap::new(), peers: <_>::default() }
+    ReplicaRole { rules: BTreeMap::new(), peers: <_>::default(), mirrors: Vec::new() }
 }
 
 fn step(states: &mut BTreeMap<Key, chained::replica::State>, job: &Job) -> Step<chained::replica::Outcome, Head> {

@@ -3,9 +3,9 @@
 use std::path::Path;
 use std::time::Duration;
 
-use super::changes::Changes;
+use super::dialect::Dialect;
 use super::error::Result;
-use super::table::Statement;
+use super::table::{Statement, Table};
 use super::value::{Row, Value};
 
 /// How long a statement or a lock is waited for before the store counts as down.
@@ -34,6 +34,14 @@ pub(crate) enum Isolation {
     Snapshot,
     /// They may write, and take turns with all other such transactions.
     Exclusive,
+    /// They may write, and take turns with the commits that add to this journal.
+    Serial(&'static Table),
+}
+
+/// One statement on any number of rows, whose values lie end to end, each row's in the order of the table's columns.
+pub(super) struct Write<'a> {
+    pub(super) statement: Statement,
+    pub(super) values: Vec<Value<'a>>,
 }
 
 pub(super) type Visitor<'v> = &'v mut dyn FnMut(&Row<'_>) -> Result<()>;
@@ -43,7 +51,18 @@ pub(super) trait Backend: Send {
     /// Schema version N is reached by the first N of these scripts. A released one is never edited.
     fn migrations(&self) -> &'static [&'static str];
 
-    /// Runs one of those scripts, within a transaction, for as long as it takes.
+    fn dialect(&self) -> &'static Dialect;
+
+    fn schema(&self) -> Option<&str> {
+        None
+    }
+
+    /// Makes the place for the tables of a store that is new, within a transaction.
+    fn prepare_for_tables(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Runs one of the migrations, within a transaction, for as long as it takes.
     fn migrate(&mut self, script: &str) -> Result<()> {
         self.script(script)
     }
@@ -70,8 +89,8 @@ pub(super) trait Backend: Send {
     /// Looks up a batch of keys, whose values lie end to end.
     fn select(&mut self, statement: Statement, keys: &[Value<'_>], visit: Visitor<'_>) -> Result<()>;
 
-    /// Makes all of the changes durable, or none.
-    fn commit(&mut self, changes: &Changes<'_>) -> Result<()>;
+    /// Writes within the open transaction, or else in one of its own that is [`Serial`](Isolation::Serial).
+    fn write(&mut self, serial: &Table, writes: &[Write<'_>]) -> Result<()>;
 
     /// Writes one state of the whole store to the empty file at `path`, without holding up other connections.
     fn back_up(&mut self, path: &Path) -> Result<()>;

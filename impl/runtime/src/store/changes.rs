@@ -2,6 +2,9 @@
 
 use itertools::Itertools;
 
+use super::backend::{Isolation, Write};
+use super::connection::Connection;
+use super::error::Result;
 use super::table::{ColumnSet, REVISION, Statement, Table, Verb};
 use super::value::Value;
 
@@ -21,20 +24,18 @@ pub(crate) use cells;
 /// Everything that one commit writes. A row appears in it at most once.
 pub(crate) struct Changes<'a> {
     /// Commits that name the same table here take turns, so its `seq` rises in the order in which they become visible.
-    pub(super) serial: &'static Table,
+    serial: &'static Table,
     /// Those of guarded tables come first, so that a lost race fails there and not at some other constraint.
-    pub(super) writes: Vec<Write<'a>>,
+    writes: Vec<Write<'a>>,
+    sequels: Vec<Sequel<'a>>,
 }
 
-/// One statement on any number of rows, whose values lie end to end, each row's in the order of the table's columns.
-pub(super) struct Write<'a> {
-    pub(super) statement: Statement,
-    pub(super) values: Vec<Value<'a>>,
-}
+/// Statements that run after the writes, in their transaction.
+type Sequel<'a> = Box<dyn Fn(&mut Connection) -> Result<()> + 'a>;
 
 impl<'a> Changes<'a> {
     pub(crate) fn new(serial: &'static Table) -> Self {
-        Self { serial, writes: Vec::new() }
+        Self { serial, writes: Vec::new(), sequels: Vec::new() }
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -64,6 +65,11 @@ impl<'a> Changes<'a> {
         self.push(table, verb, row.into_iter().chain([(REVISION, Value::Int(loaded + 1))]));
     }
 
+    /// Runs more statements in the same transaction, which see the writes. That costs PostgreSQL more round trips.
+    pub(crate) fn then(&mut self, sequel: impl Fn(&mut Connection) -> Result<()> + 'a) {
+        self.sequels.push(Box::new(sequel));
+    }
+
     /// Shows `keep` each row that is to be inserted into `table`, in order, and leaves out those that it turns down.
     pub(crate) fn retain(&mut self, table: &Table, mut keep: impl FnMut(&[Value<'a>]) -> bool) {
         for Write { statement, values } in &mut self.writes {
@@ -86,6 +92,19 @@ impl<'a> Changes<'a> {
             index
         });
         self.writes[index].values.extend(values.into_iter().flatten());
+    }
+}
+
+impl Connection {
+    /// Makes all of the changes durable, or none.
+    pub(crate) fn commit(&mut self, Changes { serial, writes, sequels }: &Changes<'_>) -> Result<()> {
+        if sequels.is_empty() {
+            return self.0.write(serial, writes);
+        }
+        self.transaction(Isolation::Serial(serial), |connection| {
+            connection.0.write(serial, writes)?;
+            sequels.iter().try_for_each(|sequel| sequel(connection))
+        })
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use itertools::Itertools;
 
 use super::backend::{Access, Backend, Isolation};
-use super::changes::Changes;
+use super::dialect::Dialect;
 use super::error::{Result, StoreError};
 use super::postgres::Postgres;
 use super::sqlite::Sqlite;
@@ -147,8 +147,22 @@ impl Connection {
         self.0.script(sql)
     }
 
-    pub(crate) fn commit(&mut self, changes: &Changes<'_>) -> Result<()> {
-        self.0.commit(changes)
+    /// Within a transaction, runs statements that the database may refuse. It then undoes those alone, and gives the
+    /// cause as the inner error.
+    pub(crate) fn attempt<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<Result<T, String>> {
+        self.script(&format!("SAVEPOINT attempt; {}", self.dialect().fail_early))?;
+        let result = work(self);
+        self.script(if result.is_ok() { "RELEASE attempt" } else { "ROLLBACK TO attempt; RELEASE attempt" })?;
+        Ok(result.map_err(|error| error.to_string()))
+    }
+
+    /// The `schema` of the configuration.
+    pub(crate) fn schema(&self) -> Option<&str> {
+        self.0.schema()
+    }
+
+    pub(crate) fn dialect(&self) -> &'static Dialect {
+        self.0.dialect()
     }
 
     pub(crate) fn back_up(&mut self, path: &Path) -> Result<()> {

@@ -7,6 +7,7 @@ mod backend;
 mod backlog;
 mod changes;
 mod connection;
+mod dialect;
 mod error;
 mod page;
 mod postgres;
@@ -27,8 +28,10 @@ pub(crate) use backend::{Access, Isolation};
 pub(crate) use backlog::Backlog;
 pub(crate) use changes::{Cell, Changes, cells};
 pub(crate) use connection::Connection;
+pub(crate) use dialect::Dialect;
 pub(crate) use error::{Result, StoreError};
 pub(crate) use page::{PAGE_BYTES, Page, PageRequest, Weigh};
+pub(crate) use postgres::quote as quote_postgres;
 pub(crate) use schema::{assume_identity, identify, new_database_id, rename};
 pub(crate) use table::{Column, Table, blob, int, revision, text};
 pub(crate) use value::{FromValue, Row, Stored, Value, params};
@@ -101,6 +104,20 @@ impl Store {
     /// The id that was made with the database.
     pub(crate) fn database(&self) -> &DatabaseId {
         &self.0.database
+    }
+
+    /// Runs statements in one transaction, which takes turns with the commits that add to `journal`. This blocks.
+    pub(crate) fn between_commits<T>(
+        &self,
+        journal: &'static Table,
+        work: impl FnOnce(&mut Connection) -> Result<T>,
+    ) -> Result<T> {
+        self.using(&mut lock(&self.0.writer), Access::Write, |it| it.transaction(Isolation::Serial(journal), work))
+    }
+
+    /// One more connection, for work that may wait and must not hold up commits. This blocks.
+    pub(crate) fn connect(&self) -> Result<Connection> {
+        Connection::open(&self.0.address, Access::Write)
     }
 
     fn write(&self, write: impl FnOnce(&mut Connection) -> Result<()>) -> Result<()> {

@@ -71,6 +71,7 @@ pub(crate) fn new_database_id() -> DatabaseId {
 
 fn create_identity(connection: &mut Connection, service: &Name) -> Result<Identity> {
     let database = new_database_id();
+    connection.0.prepare_for_tables()?;
     connection.script(IDENTITY)?;
     let insert = "INSERT INTO lockstep (schema_version, database_id, service) VALUES (0, ?1, ?2)";
     connection.execute(insert, &params![&database, service])?;

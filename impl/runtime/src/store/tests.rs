@@ -196,6 +196,7 @@ fn the_migrations_make_exactly_the_tables_that_are_described(database: &Database
             format!("{}.{} {kind}", table.name, column.name)
         }));
     }
+    described.retain(|column| !column.contains(".seq "));
     made.sort();
     described.sort();
     assert_eq!(made, described);

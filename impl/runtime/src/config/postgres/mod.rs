@@ -23,6 +23,8 @@ pub(crate) use host::{Host, Target};
 use ssl::Ssl;
 use url::Parameters;
 
+use super::Identifier;
+
 /// A PostgreSQL database and how to reach it. It prints without its password.
 #[derive(Clone)]
 pub(crate) struct PostgresAddress {
@@ -33,6 +35,8 @@ pub(crate) struct PostgresAddress {
     pub(crate) targets: &'static [Target],
     /// For each address of each host.
     pub(crate) connect_timeout: Option<Duration>,
+    /// Where the store's tables are, unless the user's `search_path` says that.
+    pub(crate) schema: Option<Identifier>,
     /// What is the same for every host.
     common: Config,
     passfile: Option<PathBuf>,
@@ -53,6 +57,7 @@ impl PostgresAddress {
             targets: Target::preferences(&parameters, hosts.len())?,
             connect_timeout: positive(&parameters, "connect_timeout")?.map(Duration::from_secs),
             passfile: parameters.text("passfile")?.map(|file| folder.join(file)),
+            schema: None,
             hosts,
             common,
             ssl,
@@ -106,7 +111,9 @@ impl PostgresAddress {
 
     /// Whether both lead to the same tables. Another user or other options can mean another schema.
     pub(super) fn is_same(&self, other: &Self) -> bool {
-        self.to_string() == other.to_string() && self.common.get_options() == other.common.get_options()
+        self.to_string() == other.to_string()
+            && self.schema == other.schema
+            && self.common.get_options() == other.common.get_options()
     }
 }
 

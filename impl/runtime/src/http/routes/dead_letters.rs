@@ -1,4 +1,4 @@
-//! Events that a replica can never apply.
+//! Events that a replica can never apply, and changes that a capture cannot take.
 
 use axum::http::Method;
 use inlockstep_protocol::replication::Version;
@@ -33,7 +33,7 @@ struct LetterPath {
     id: Key,
 }
 
-/// An event that can never be applied.
+/// An event that can never be applied, or a captured change that can be no version.
 #[derive(Serialize, JsonSchema)]
 struct DeadLetter {
     id: String,
@@ -62,8 +62,8 @@ async fn list(Call { node, path, query, .. }: Call<ServicePath, Paging>) -> Resu
         collection: subject.collection,
         key: subject.key,
         version: match letter {
-            Letter::Version(version) => Some(version),
-            Letter::Payload(_) => None,
+            Some(Letter::Version(version)) => Some(version),
+            Some(Letter::Payload(_)) | None => None,
         },
         reason,
         payload: String::from_utf8_lossy(&payload).into_owned(),

@@ -1,5 +1,6 @@
 //! The routes, with the shapes of their requests and answers. A doc comment on a shape is its text in `/openapi.json`.
 
+mod bulk;
 mod changes;
 mod dead_letters;
 mod holds;
@@ -8,11 +9,13 @@ mod process;
 mod records;
 mod status;
 mod stock;
+mod table_status;
 
 use super::table::Table;
 
 pub(super) fn add_all(table: &mut Table) {
     records::add(table);
+    bulk::add(table);
     dead_letters::add(table);
     changes::add(table);
     stock::add(table);

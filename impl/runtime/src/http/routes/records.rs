@@ -21,14 +21,17 @@ use crate::replication::{owner, replica};
 const DEFAULT_WAIT: Duration = Duration::from_secs(10);
 
 pub(super) fn add(table: &mut Table) {
-    use Code::{BadHeader, NotFound, PreconditionFailed, ReplicaBehind};
+    use Code::{BadHeader, Captured, NotFound, PreconditionFailed, ReplicaBehind};
     let record = "/v1/records/{collection}/{key}";
     let route = Route::new(Method::PUT, record, "putRecord", "Write a record; the body is its value");
-    table.add(route.or(StatusCode::CREATED, "The record is new.").refuses(&[BadHeader, PreconditionFailed]), put);
+    table.add(
+        route.or(StatusCode::CREATED, "The record is new.").refuses(&[BadHeader, Captured, PreconditionFailed]),
+        put,
+    );
     table
         .add(Route::get(record, "getRecord", "Read a record").refuses(&[BadHeader, NotFound, PreconditionFailed]), get);
     let route = Route::new(Method::DELETE, record, "deleteRecord", "Delete a record, as a version of its own");
-    table.add(route.refuses(&[BadHeader, NotFound, PreconditionFailed]), delete);
+    table.add(route.refuses(&[BadHeader, Captured, NotFound, PreconditionFailed]), delete);
     table.add(Route::get("/v1/records/{collection}", "listRecords", "List records, by key"), list);
     table.add(
         Route::get("/v1/records/{collection}/{key}/history", "getRecordHistory", "List a record's versions"),

@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::holds::Hold;
 use super::orders::OrderSummary;
+use super::table_status::{CaptureStatus, MirrorStatus};
 use crate::health::Stall;
 use crate::http::answer::Reply;
 use crate::http::problem::Problem;
@@ -44,7 +45,9 @@ struct ServiceStatus {
     /// Why its store cannot be used. The members after this one are then empty.
     store_error: Option<String>,
     owns: Vec<OwnerStatus>,
+    captures: Vec<CaptureStatus>,
     replicas: Vec<ReplicaStatus>,
+    mirrors: Vec<MirrorStatus>,
     /// Null unless it coordinates.
     orders: Option<UnfinishedOrders>,
     /// Null unless it is a participant.
@@ -129,8 +132,18 @@ impl From<status::Status> for ServiceStatus {
         status::Status { service, database, stored, streams, stalls, warnings, mismatches }: status::Status,
     ) -> Self {
         let store_error = stored.as_ref().err().map(ToString::to_string);
-        let Stored { unsent, replicas, owners, orders, disputed, oldest_orders, holds, oldest_holds } =
-            stored.unwrap_or_default();
+        let Stored {
+            unsent,
+            captures,
+            replicas,
+            owners,
+            mirrors,
+            orders,
+            disputed,
+            oldest_orders,
+            holds,
+            oldest_holds,
+        } = stored.unwrap_or_default();
         let replicas = replicas.into_iter().zip(owners).zip(streams).map(|((replica, owner), stream)| ReplicaStatus {
             owner_database: owner.database().cloned(),
             provisional: matches!(owner, Peer::Provisional(_)),
@@ -160,7 +173,9 @@ impl From<status::Status> for ServiceStatus {
                 .into_iter()
                 .map(|(collection, unsent)| OwnerStatus { collection, unsent: unsent.count })
                 .collect(),
+            captures: captures.into_iter().map(Into::into).collect(),
             replicas: replicas.collect(),
+            mirrors: mirrors.into_iter().map(Into::into).collect(),
             orders: disputed.map(|disputed| UnfinishedOrders {
                 unfinished: orders.iter().map(|(_, waiting)| waiting.count).sum(),
                 doubtful: disputed.doubtful,

@@ -3,12 +3,14 @@
 use inlockstep_protocol::replication::chained::owner::{Input, Outcome, Owner, State};
 use inlockstep_protocol::replication::chained::{Chain, Event};
 use inlockstep_protocol::replication::owner::{self, Condition};
+use inlockstep_protocol::replication::pages::Size;
 use inlockstep_protocol::replication::repair::Bucket;
-use inlockstep_protocol::replication::{Head, Record};
+use inlockstep_protocol::replication::{Content, Head, Record};
 use inlockstep_protocol::turn::Received;
 use inlockstep_protocol::{Key, Name, Time};
 
 use super::tables::{JOURNAL, OUTBOX, RECORDS};
+use crate::Error;
 use crate::driver::{Role, Slot, Slots, SteppedTurn, changed_slots, empty_slots, journalled};
 use crate::replication::digests::Deltas;
 use crate::replication::records::{live_cell, read_current_chain, read_event, read_record};
@@ -37,6 +39,15 @@ pub(crate) struct View {
 impl Job {
     fn subject(&self) -> (Name, Key) {
         (self.collection.clone(), self.input.key().clone())
+    }
+}
+
+/// A value that no message can carry would be stored, and never reach a replica.
+pub(crate) fn refuse_if_too_large(max_payload: usize, key: &Key, content: &Content) -> Result<(), Error> {
+    let room = Size::within(max_payload).room_for(key);
+    match content.value().map(|value| value.as_str().len()) {
+        Some(bytes) if bytes > room => Err(Error::TooLargeForNats { bytes, max_payload, room }),
+        Some(_) | None => Ok(()),
     }
 }
 

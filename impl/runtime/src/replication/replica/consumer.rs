@@ -218,7 +218,12 @@ impl Consumer {
         let fetches = fetches.expires(expires).heartbeat(expires / HEARTBEATS);
         let mut entries = fetches.messages().await?;
         while let Some(entry) = entries.next().await {
-            let entry = entry?.message;
+            let entry = entry?;
+            if self.source.is_tombstone(&entry.payload) {
+                entry.ack().await?;
+                continue;
+            }
+            let entry = entry.message;
             let origin = entry.reply.map_or(Origin::Peer(None), |reply| Origin::Stream(reply.into()));
             queue.push(self.source.read(entry.payload), origin).await;
         }

@@ -20,8 +20,9 @@ pub(crate) struct Job {
     pub(crate) at: Time,
     pub(crate) input: Input,
     pub(crate) payload: Payload,
-    /// Whether it is another program's event, of which no owner vouches that each version has one content.
-    pub(crate) is_followed: bool,
+    /// The bytes of another program's event, of which no owner vouches that each version has one content.
+    pub(crate) followed: Option<Bytes>,
+    pub(crate) skips_gaps: bool,
     pub(crate) chain: Option<Chain>,
     /// What it says of its owner's database. Another program's events have no owner, and the journal's were admitted.
     pub(crate) sender: Option<identity::Input>,
@@ -36,7 +37,7 @@ pub(crate) enum Payload {
 
 impl Job {
     fn new(subject: Subject, input: Input, payload: Payload, at: Time) -> Self {
-        Self { subject, at, input, payload, is_followed: false, chain: None, sender: None }
+        Self { subject, at, input, payload, followed: None, skips_gaps: false, chain: None, sender: None }
     }
 
     pub(crate) fn event(collection: Name, Event { key, record, chain, .. }: Event, at: Time) -> Self {

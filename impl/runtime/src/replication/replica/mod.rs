@@ -2,8 +2,10 @@
 
 pub(crate) mod consumer;
 pub(crate) mod effects;
+mod fields;
 mod followed;
 pub(crate) mod job;
+pub(crate) mod mirror;
 pub(crate) mod pin;
 pub(crate) mod progress;
 pub(crate) mod queries;

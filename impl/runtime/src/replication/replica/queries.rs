@@ -1,19 +1,20 @@
 //! What is read from a replica's tables, other than by key in a turn.
 
-use inlockstep_protocol::replication::chained::Link;
+use inlockstep_protocol::replication::chained::{Event, Link};
 use inlockstep_protocol::replication::replica::Letter;
 use inlockstep_protocol::replication::{Record, Version};
 use inlockstep_protocol::{Key, Name, Time};
 
 use super::job::Subject;
-use super::tables::{DEAD_LETTERS, read_link};
-use crate::replication::records::{LiveRecord, RecordChange, read_record};
+use super::tables::{CAPTURED_LETTER, DEAD_LETTERS, read_link};
+use crate::replication::records::{LiveRecord, RecordChange, read_event, read_record};
 use crate::store::{Connection, PAGE_BYTES, Page, PageRequest, Result, Row, Weigh, params};
 
 pub(crate) struct DeadLetter {
     pub(crate) id: String,
     pub(crate) subject: Subject,
-    pub(crate) letter: Letter,
+    /// None for a captured change.
+    pub(crate) letter: Option<Letter>,
     pub(crate) at: Time,
     pub(crate) reason: String,
     pub(crate) payload: Vec<u8>,
@@ -24,7 +25,7 @@ impl DeadLetter {
         Ok(Self {
             id: row.get("id")?,
             subject: Subject::read(row)?,
-            letter: row.get("letter")?,
+            letter: (row.get::<String>("letter")? != CAPTURED_LETTER).then(|| row.get("letter")).transpose()?,
             at: row.get("at")?,
             reason: row.get("reason")?,
             payload: row.get("payload")?,
@@ -165,9 +166,21 @@ pub(super) fn links_from(
     connection.all(sql, &params![&subject.collection, subject.key_text(), from, limit], read_link)
 }
 
-/// The version at which a collection's histories start, if any has started.
+/// The first few parked versions of a collection, each key's in order.
+pub(crate) fn parked(connection: &mut Connection, collection: &Name) -> Result<Vec<Event>> {
+    let sql = "SELECT j.key, j.version, j.value, j.chain
+               FROM (SELECT key, version FROM replicas WHERE collection || '' = ?1 AND parked > 0 LIMIT 128) AS r
+               CROSS JOIN replica_journal AS j
+               WHERE j.collection = ?1 AND j.key = r.key AND j.version > coalesce(r.version, -1) LIMIT 128";
+    let mut events = connection.all(sql, &params![collection], read_event)?;
+    events.sort_by_key(|event| event.record.version);
+    Ok(events)
+}
+
+/// The version at which a collection's histories start, if any has started other than by a jump.
 pub(crate) fn first_applied(connection: &mut Connection, collection: &Name) -> Result<Option<Version>> {
-    let sql = "SELECT version FROM replica_journal WHERE collection = ?1 AND through IS NOT NULL
+    let sql = "SELECT version FROM replica_journal AS j WHERE collection = ?1 AND outcome = 'applied' AND NOT EXISTS (
+                   SELECT 1 FROM replica_journal WHERE collection = ?1 AND key = j.key AND version < j.version)
                ORDER BY key, version LIMIT 1";
     connection.one(sql, &params![collection], |row| row.get("version"))
 }

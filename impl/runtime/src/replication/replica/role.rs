@@ -1,6 +1,6 @@
 //! How a replica's turns load and write their rows.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use bytes::Bytes;
 use inlockstep_protocol::replication::chained::replica::{self as chained, Outcome, Replica, State};
@@ -12,6 +12,7 @@ use inlockstep_protocol::{Name, identity};
 use itertools::Itertools;
 
 use super::job::{Job, Payload, Subject};
+use super::mirror::Mirror;
 use super::queries;
 use super::tables::{DEAD_LETTERS, JOURNAL, REPLICAS, letter_id, read_latest, read_link};
 use crate::driver::{Role, Slot, Slots, SteppedTurn, changed_slots, empty_slots, journalled};
@@ -26,6 +27,7 @@ pub(crate) struct ReplicaRole {
     /// The rules of each collection that the service keeps.
     pub(crate) rules: BTreeMap<Name, replica::Replica>,
     pub(crate) peers: Peers,
+    pub(crate) mirrors: Vec<Mirror>,
 }
 
 pub(crate) struct Rows {
@@ -63,7 +65,7 @@ impl View {
     pub(super) fn poison<'j>(&self, job: &'j Job) -> Option<(String, &'j [u8])> {
         match (&job.payload, self.contradiction) {
             (Payload::Poison { reason, bytes }, _) => Some((reason.clone(), bytes)),
-            (Payload::Content(content), Some(why)) => Some((why.to_string(), content.value()?.as_str().as_bytes())),
+            (Payload::Content(_), Some(why)) => Some((why.to_string(), job.followed.as_ref()?)),
             (Payload::Content(_) | Payload::None, _) => None,
         }
     }
@@ -93,8 +95,14 @@ impl ReplicaRole {
             slots[&Subject::read(row)?].state.state.park(read_link(row)?);
             Ok(())
         })?;
+        let jumping: HashSet<_> = jobs.iter().filter(|job| job.skips_gaps).map(|job| &job.subject).collect();
         for (subject, arriving) in arrivals {
             let ReplicatedKey { state, parked_unloaded, .. } = &mut slots[subject].state;
+            if jumping.contains(subject) {
+                let from = state.key.version().map_or(Version(0), Version::next);
+                let all = queries::links_from(connection, subject, from, *parked_unloaded as usize)?;
+                all.into_iter().for_each(|link| state.park(link));
+            }
             let read = |from| queries::links_from(connection, subject, from, PARKED_CHUNK);
             self.rules(&subject.collection).load_parked(state, &arriving, PARKED_CHUNK, read)?;
             *parked_unloaded -= state.key.parked.len() as i64;
@@ -106,7 +114,7 @@ impl ReplicaRole {
 /// Loads what is stored as the versions that followed events may repeat.
 fn load_repeated(connection: &mut Connection, slots: &mut Keys, jobs: &[&Job]) -> Result<()> {
     let mut keys = Vec::new();
-    for Job { subject, input, .. } in jobs.iter().filter(|job| job.is_followed) {
+    for Job { subject, input, .. } in jobs.iter().filter(|job| job.followed.is_some()) {
         let ReplicatedKey { state, .. } = &slots[subject].state;
         if let Input::Event(Head { version, .. }) = *input
             && (Some(version) <= state.key.version() || state.key.parked.contains_key(&version))
@@ -198,10 +206,10 @@ impl Role for ReplicaRole {
         let slot = &mut rows.keys[&job.subject];
         let contradiction = contradiction(&slot.state, job);
         let input = contradiction.map_or(job.input, Contradiction::poison);
-        let arrival = chained::Input::new(input, job.chain, sender);
+        let arrival = chained::Input::new(input, job.chain, sender).skipping_gaps(job.skips_gaps);
         let stepped = Received::new(&arrival).load(&mut slot.state.state).step(&self.rules(collection));
         slot.note(&stepped);
-        if let (Input::Event(event), true) = (input, job.is_followed && stepped.changed()) {
+        if let (Input::Event(event), true) = (input, job.followed.is_some() && stepped.changed()) {
             slot.state.stored.insert(event.version, event.fingerprint);
         }
         SteppedTurn { job, stepped, view: View { latest: slot.state.state.key.version(), contradiction } }
@@ -245,6 +253,11 @@ impl Role for ReplicaRole {
             .filter(|turn| !is_discarded(slots, turn))
             .for_each(|turn| write_journal_entry(turn, &mut changes));
         write_new_letters(slots, turns, &mut changes);
+        let applied = turns.iter().filter(|turn| turn.stepped.outcome().applies()).count();
+        for mirror in self.mirrors.iter().filter(|_| applied > 0) {
+            let mirror = mirror.clone();
+            changes.then(move |connection| mirror.keep_up(connection, applied));
+        }
         changes
     }
 }
@@ -281,7 +294,8 @@ fn write_journal_entry<'a>(turn: &'a SteppedTurn<'_, ReplicaRole>, changes: &mut
 pub(crate) fn read_journal_entry(entry: &Row<'_>) -> Result<Job> {
     let at = entry.get("at")?;
     let Some(letter) = entry.get("letter")? else {
-        return Ok(Job::event(entry.get("collection")?, read_event(entry)?, at));
+        let skips_gaps = entry.get::<String>("outcome")? == Outcome::Jumped.name();
+        return Ok(Job { skips_gaps, ..Job::event(entry.get("collection")?, read_event(entry)?, at) });
     };
     let subject = Subject::read(entry)?;
     Ok(if entry.get::<String>("outcome")? == replica::Outcome::Dropped.name() {

@@ -1,16 +1,14 @@
 //! Turns a stream entry's bytes into a replica's input: an event, or poison with its reason.
 
-use std::collections::HashMap;
-
 use bytes::Bytes;
-use inlockstep_input::{decode, json, json_member, json_text};
+use inlockstep_input::{decode, json};
+use inlockstep_protocol::Name;
 use inlockstep_protocol::identity::Envelope;
 use inlockstep_protocol::replication::chained::Event;
 use inlockstep_protocol::replication::replica::{Letter, Replica};
-use inlockstep_protocol::replication::{Content, Fingerprint, Record, Version};
-use inlockstep_protocol::{DatabaseId, Key, Name};
-use serde_json::value::RawValue;
+use inlockstep_protocol::replication::{Fingerprint, Record, Version};
 
+use super::fields::Fields;
 use super::job::{Job, Subject};
 use super::queries;
 use crate::clock;
@@ -39,7 +37,7 @@ impl Source {
     /// Why the store does not fit `first_version`, where that has been changed since events were stored.
     pub(crate) fn first_version_conflict(&self, connection: &mut Connection) -> Result<Option<String>, StoreError> {
         let (collection, first) = (&self.collection, self.rules.first);
-        if self.follows.is_none() {
+        if self.follows.is_none() || self.skips_gaps() {
             return Ok(None);
         }
         if let Some(applied) = queries::first_applied(connection, collection)?.filter(|applied| *applied != first) {
@@ -57,55 +55,50 @@ impl Source {
         }))
     }
 
+    pub(crate) fn skips_gaps(&self) -> bool {
+        self.follows.as_ref().is_some_and(|follow| follow.skip_gaps)
+    }
+
+    /// Whether this is the empty message that some programs send after a delete, and which says nothing more.
+    pub(super) fn is_tombstone(&self, payload: &[u8]) -> bool {
+        self.follows.as_ref().is_some_and(|follow| follow.deleted.is_some())
+            && decode(payload).is_ok_and(|text| matches!(text.trim(), "" | "null"))
+    }
+
     pub(crate) fn read(&self, payload: Bytes) -> Job {
-        match self.event(&payload) {
-            Ok(event) => self.job(event),
-            Err(reason) => {
-                let (key, letter) = match self.identify(&payload) {
-                    Ok((key, version)) => (Some(key), Letter::Version(version)),
-                    Err(_) => (None, Letter::Payload(Fingerprint::of(&payload))),
-                };
-                let subject = Subject { collection: self.collection.clone(), key };
-                let database = serde_json::from_slice::<Envelope<()>>(&payload).ok().and_then(|named| named.database);
-                self.sent_by(Job::poison(subject, letter, reason, payload, clock::now()), database)
+        self.try_read(&payload).unwrap_or_else(|reason| {
+            let identify = |text: &str| Fields::parse(text)?.identify(self.follows.as_ref());
+            let (key, letter) = match decode(&payload).ok().and_then(|text| identify(&text).ok()) {
+                Some((key, version)) => (Some(key), Letter::Version(version)),
+                None => (None, Letter::Payload(Fingerprint::of(&payload))),
+            };
+            let subject = Subject { collection: self.collection.clone(), key };
+            let database = serde_json::from_slice::<Envelope<()>>(&payload).ok().and_then(|named| named.database);
+            let job = Job::poison(subject, letter, reason, payload, clock::now());
+            if self.follows.is_some() { job } else { job.sent_by(database) }
+        })
+    }
+
+    /// Fails with the reason why the payload is poison.
+    pub(crate) fn try_read(&self, payload: &Bytes) -> Result<Job, String> {
+        let event = match &self.follows {
+            None => json(payload).map_err(|error| error.to_string())?,
+            Some(follow) => {
+                let text = decode(payload).map_err(|error| error.to_string())?;
+                let fields = Fields::parse(&text)?;
+                let (key, version) = fields.identify(Some(follow))?;
+                Event::new(key, Record { version, content: fields.content(follow)? }, None)
             }
+        };
+        if !self.skips_gaps() {
+            self.rules.admit(event.record.version).map_err(|error| error.to_string())?;
         }
+        Ok(Job { followed: self.follows.is_some().then(|| payload.clone()), ..self.job(event) })
     }
 
     pub(crate) fn job(&self, mut event: Event) -> Job {
         let database = event.database.take();
-        self.sent_by(Job::event(self.collection.clone(), event, clock::now()), database)
-    }
-
-    fn sent_by(&self, job: Job, database: Option<DatabaseId>) -> Job {
-        if self.follows.is_some() { Job { is_followed: true, ..job } } else { job.sent_by(database) }
-    }
-
-    pub(crate) fn event(&self, payload: &[u8]) -> Result<Event, String> {
-        let event = if self.follows.is_some() {
-            let (key, version) = self.identify(payload)?;
-            let content = Content::Value(json(payload).map_err(|error| error.to_string())?);
-            Event::new(key, Record { version, content }, None)
-        } else {
-            json(payload).map_err(|error| error.to_string())?
-        };
-        self.rules.admit(event.record.version).map_err(|error| error.to_string())?;
-        Ok(event)
-    }
-
-    /// Reads the key and the version, whatever the rest is like.
-    fn identify(&self, payload: &[u8]) -> Result<(Key, Version), String> {
-        let (key, version) = self.follows.as_ref().map_or(("key", "version"), |follow| (&follow.key, &follow.version));
-        let text = decode(payload).map_err(|error| error.to_string())?;
-        let members: HashMap<String, &RawValue> = json_text(&text).map_err(|error| error.to_string())?;
-        let member = |name: &str| members.get(name).copied().ok_or_else(|| format!("the event has no `{name}`"));
-        let key = match member(key)? {
-            // Other programs often number their records.
-            digits if digits.get().parse::<i128>().is_ok() => {
-                digits.get().parse().map_err(|error| format!("`{key}`: {error}"))?
-            }
-            other => json_member(&text, key, other).map_err(|error| error.to_string())?,
-        };
-        Ok((key, json_member(&text, version, member(version)?).map_err(|error| error.to_string())?))
+        let job = Job::event(self.collection.clone(), event, clock::now());
+        if self.follows.is_some() { Job { skips_gaps: self.skips_gaps(), ..job } } else { job.sent_by(database) }
     }
 }

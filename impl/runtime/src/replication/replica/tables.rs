@@ -38,6 +38,9 @@ pub(crate) static DEAD_LETTERS: Table = Table {
     ],
 };
 
+/// The `letter` of a change that an owner's capture could not take. It belongs to no replica.
+pub(crate) const CAPTURED_LETTER: &str = "change";
+
 pub(crate) static JOURNAL: Table = Table {
     name: "replica_journal",
     columns: &[

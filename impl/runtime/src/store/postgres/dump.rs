@@ -10,7 +10,7 @@ use std::pin::pin;
 
 use futures_util::TryStreamExt;
 
-use super::{MIGRATIONS, Postgres};
+use super::{MIGRATIONS, Postgres, quote};
 use crate::store::backend::{Backend, IDENTITY, Isolation};
 use crate::store::error::{Result, StoreError};
 use crate::store::value::{FromValue, Value, params};
@@ -33,7 +33,13 @@ impl Postgres {
         let version = self.schema_version()?;
         let migrations = MIGRATIONS.get(..version).ok_or_else(migrated)?;
         let schema = format!("{IDENTITY};\n{}", migrations.join("\n"));
-        writeln!(file, "{HEADER}\n{schema}").map_err(unwritable)?;
+        writeln!(file, "{HEADER}").map_err(unwritable)?;
+        if let Some(own) = self.settings.schema.as_ref().map(|own| quote(own.as_str())) {
+            // `IF NOT EXISTS` would need the right to create schemas even where this one is there.
+            let create = format!("DO $$ BEGIN IF current_schema() IS NULL THEN CREATE SCHEMA {own}; END IF; END $$");
+            writeln!(file, "SET LOCAL search_path = {own};\n{create};").map_err(unwritable)?;
+        }
+        writeln!(file, "{schema}").map_err(unwritable)?;
         for table in tables(&schema) {
             self.dump_table(table, &mut file)?;
         }
@@ -66,7 +72,7 @@ impl Postgres {
         Ok(self.items("SELECT schema_version AS item FROM lockstep", &[])?.pop().unwrap_or_default())
     }
 
-    fn items<T: FromValue>(&mut self, sql: &str, parameters: &[Value<'_>]) -> Result<Vec<T>> {
+    pub(super) fn items<T: FromValue>(&mut self, sql: &str, parameters: &[Value<'_>]) -> Result<Vec<T>> {
         let mut items = Vec::new();
         self.query(sql, parameters, &mut |row| row.get("item").map(|item| items.push(item)))?;
         Ok(items)

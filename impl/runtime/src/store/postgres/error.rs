@@ -22,6 +22,13 @@ impl From<Error> for StoreError {
     }
 }
 
+pub(super) fn of_migration(error: Error) -> StoreError {
+    if error.code() != Some(&SqlState::DUPLICATE_TABLE) {
+        return error.into();
+    }
+    StoreError::Refused(format!("{}; give the service a `schema` of its own for its tables", describe(&error)))
+}
+
 pub(super) fn of_write(statement: Statement, error: Error) -> StoreError {
     match error.as_db_error().and_then(violation) {
         Some(violation) if statement.is_conflict(&violation) => StoreError::Conflict,

@@ -2,6 +2,7 @@
 //! transaction pooler too.
 
 mod connect;
+mod dialect;
 mod dump;
 mod error;
 mod pooler;
@@ -22,14 +23,15 @@ use rustc_hash::FxHashMap;
 use tokio_postgres::types::{BorrowToSql, Type};
 use tokio_postgres::{Client, Error, RowStream};
 
-use super::backend::{Access, Backend, Isolation, Visitor};
-use super::changes::Changes;
+use super::backend::{Access, Backend, Isolation, Visitor, Write};
+use super::dialect::Dialect;
 use super::error::{Result, StoreError};
-use super::table::Statement;
+use super::table::{Statement, Table};
 use super::value::{Row, Value, params};
-use crate::config::PostgresAddress;
+use crate::config::{Identifier, PostgresAddress};
 pub(super) use connect::wait_until_up;
 use connect::{Connected, Server};
+pub(crate) use dialect::quote;
 use settings::Settings;
 use socket::{Canceller, Socket};
 
@@ -70,7 +72,7 @@ impl Postgres {
         let Connected { client, tls, server } = connected.map_err(|failure| StoreError::Unavailable(failure.cause))?;
         check_suitable(&server)?;
         let is_pooled = socket.wait_without_limit(pooler::is_pooled(&client, server.process_id));
-        let settings = Settings::new(access, is_pooled);
+        let settings = Settings::new(access, is_pooled, address.schema.clone());
         if let Some(session) = &settings.session {
             socket.wait(client.batch_execute(session))?;
         }
@@ -184,10 +186,33 @@ impl Backend for Postgres {
         MIGRATIONS
     }
 
+    fn dialect(&self) -> &'static Dialect {
+        &dialect::DIALECT
+    }
+
+    fn schema(&self) -> Option<&str> {
+        self.settings.schema.as_ref().map(Identifier::as_str)
+    }
+
+    fn prepare_for_tables(&mut self) -> Result<()> {
+        let Some(schema) = self.settings.schema.clone() else { return Ok(()) };
+        let sql =
+            "SELECT (has_schema_privilege(oid, 'USAGE') AND has_schema_privilege(oid, 'CREATE'))::int::bigint AS item
+                   FROM pg_namespace WHERE nspname = ?1::text";
+        let refused = |cause| StoreError::Refused(format!("the schema `{schema}` {cause}"));
+        match self.items(sql, &params![schema.as_str()])?.pop() {
+            Some(true) => Ok(()),
+            Some(false) => Err(refused("lacks a privilege: grant USAGE and CREATE on it to this user".to_owned())),
+            None => self.script(&format!("CREATE SCHEMA {}", quote(schema.as_str()))).map_err(|error| {
+                refused(format!("cannot be created: {error}. Create it for this user, or grant CREATE on the database"))
+            }),
+        }
+    }
+
     /// Building an index takes as long as its table is large.
     fn migrate(&mut self, script: &str) -> Result<()> {
         let script = format!("SET LOCAL statement_timeout = 0; {script}");
-        Ok(self.socket.wait_without_limit(self.client.batch_execute(&script))?)
+        self.socket.wait_without_limit(self.client.batch_execute(&script)).map_err(error::of_migration)
     }
 
     /// Reads what has arrived meanwhile, so that a restarted server costs a reconnect and not a failed request.
@@ -215,6 +240,7 @@ impl Backend for Postgres {
             Isolation::None => return Ok(false),
             Isolation::Snapshot => self.settings.begin_snapshot(),
             Isolation::Exclusive => self.settings.begin_exclusive(),
+            Isolation::Serial(journal) => self.settings.begin_serial(journal.name),
         };
         self.socket.wait(self.client.batch_execute(&begin))?;
         self.in_transaction = true;
@@ -245,22 +271,24 @@ impl Backend for Postgres {
         self.fetch(Effect::Reads, &prepared, values::arrays(statement, keys), visit)
     }
 
-    fn commit(&mut self, changes: &Changes<'_>) -> Result<()> {
-        let prepared = changes.writes.iter().map(|write| self.prepare_statement(write.statement));
+    fn write(&mut self, serial: &Table, writes: &[Write<'_>]) -> Result<()> {
+        let prepared = writes.iter().map(|write| self.prepare_statement(write.statement));
         let prepared = prepared.collect::<Result<Vec<_>>>()?;
-        let begin = self.settings.begin_serial(changes.serial.name);
-        let writes = prepared.iter().zip(&changes.writes).map(async |(prepared, write)| {
+        let own = (!self.in_transaction).then(|| self.settings.begin_serial(serial.name));
+        let begin = OptionFuture::from(own.as_ref().map(|begin| self.client.batch_execute(begin)));
+        let commit = OptionFuture::from(own.as_ref().map(|_| self.client.batch_execute("COMMIT")));
+        let sent = prepared.iter().zip(writes).map(async |(prepared, write)| {
             let rows = self.send(prepared, values::arrays(write.statement, &write.values)).await?;
             rows.try_for_each(|_| ready(Ok(()))).await
         });
         // After an error, COMMIT rolls back.
-        let pipeline = join3(self.client.batch_execute(&begin), join_all(writes), self.client.batch_execute("COMMIT"));
+        let pipeline = join3(begin, join_all(sent), commit);
         let (begun, written, committed) = self.socket.wait(pipeline.map(Ok::<_, Error>))?;
-        begun?;
-        for (write, result) in changes.writes.iter().zip(written) {
+        begun.transpose()?;
+        for (write, result) in writes.iter().zip(written) {
             result.map_err(|error| error::of_write(write.statement, error))?;
         }
-        Ok(committed?)
+        Ok(committed.unwrap_or(Ok(()))?)
     }
 
     fn back_up(&mut self, path: &Path) -> Result<()> {

@@ -6,6 +6,8 @@
 use itertools::Itertools;
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::quote;
+use crate::config::Identifier;
 use crate::store::backend::{Access, TIMEOUT};
 
 /// Every statement looks rows up by an index. Statistics would say otherwise of a table that is still small, and
@@ -39,14 +41,17 @@ pub(super) struct Settings {
     /// What follows each `BEGIN`.
     transaction: String,
     read_only: &'static str,
+    pub(super) schema: Option<Identifier>,
 }
 
 impl Settings {
-    pub(super) fn new(access: Access, is_pooled: bool) -> Self {
+    pub(super) fn new(access: Access, is_pooled: bool, schema: Option<Identifier>) -> Self {
         // A process that waits for a lock does not notice that its client has given up, and would pile up with others.
         let lock_timeout = format!("lock_timeout = {}", TIMEOUT.as_millis());
         let (role, read_only) = if access == Access::Read { (READER, "READ ONLY") } else { (WRITER, "") };
         let all = PLANNER.into_iter().chain([&lock_timeout, "default_transaction_isolation = 'read committed'", role]);
+        let search_path = schema.as_ref().map(|schema| format!("search_path = {}", quote(schema.as_str())));
+        let all = all.chain(search_path.as_deref());
         if is_pooled {
             // A `default_` setting has no effect on a transaction that has begun.
             let local = all.filter(|setting| !setting.starts_with("default_"));
@@ -54,10 +59,10 @@ impl Settings {
             if access == Access::Read {
                 transaction += NOTICE_A_LOST_READER;
             }
-            Self { session: None, transaction, read_only }
+            Self { session: None, transaction, read_only, schema }
         } else {
             let session = all.map(|setting| format!("SET {setting};")).join(" ");
-            Self { session: Some(session), transaction: String::new(), read_only }
+            Self { session: Some(session), transaction: String::new(), read_only, schema }
         }
     }
 
@@ -77,17 +82,18 @@ impl Settings {
 
     /// As [`begin_write`](Self::begin_write), and takes turns with the other transactions of this name.
     pub(super) fn begin_serial(&self, name: &str) -> String {
-        format!("{}, {}", self.begin_write(), lock(name))
+        format!("{}, {}", self.begin_write(), self.lock(name))
     }
 
     /// Begins a transaction whose statements are sent one by one, and takes turns with all others of its kind.
     pub(super) fn begin_exclusive(&self) -> String {
-        format!("{} SELECT {DURABLE}, {}", self.begin(), lock("lockstep"))
+        format!("{} SELECT {DURABLE}, {}", self.begin(), self.lock("lockstep"))
     }
-}
 
-/// The lock outlasts the commit, so a sequence number drawn under it is higher than every one that is visible: no
-/// reader's cursor can pass a row that commits late.
-fn lock(name: &str) -> String {
-    format!("pg_advisory_xact_lock({})", xxh3_64(name.as_bytes()) >> 1)
+    /// The lock outlasts the commit, so a sequence number drawn under it is higher than every one that is visible: no
+    /// reader's cursor can pass a row that commits late. Services in other schemas of the database have other locks.
+    fn lock(&self, name: &str) -> String {
+        let schema = self.schema.as_ref().map_or("", Identifier::as_str);
+        format!("pg_advisory_xact_lock({})", xxh3_64([schema, name].concat().as_bytes()) >> 1)
+    }
 }

@@ -8,16 +8,28 @@ use std::time::{Duration, Instant};
 
 use rusqlite::config::DbConfig;
 use rusqlite::types::{Assign, ValueRef};
-use rusqlite::{ErrorCode, OpenFlags, ToSql, ffi, params_from_iter};
+use rusqlite::{ErrorCode, OpenFlags, ToSql, Transaction, TransactionBehavior, ffi, params_from_iter};
 use rustc_hash::FxHashMap;
 
-use super::backend::{Access, Backend, Isolation, TIMEOUT, Visitor};
-use super::changes::Changes;
+use super::backend::{Access, Backend, Isolation, TIMEOUT, Visitor, Write};
+use super::dialect::Dialect;
 use super::error::{Result, StoreError};
-use super::table::{Statement, Violation};
+use super::table::{Statement, Table, Violation};
 use super::value::{Row, Value, params};
 
 const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql"), include_str!("migrations/2.sql")];
+
+static DIALECT: Dialect = Dialect {
+    quote: |name| format!("\"{}\"", name.replace('"', "\"\"")),
+    json: "TEXT",
+    default_collation: "BINARY",
+    members: "json_each(?1)",
+    is_member: "key IN (SELECT key FROM json_each(?1))",
+    table_identity: "SELECT CAST(rootpage AS TEXT) AS identity FROM sqlite_schema
+                     WHERE type = 'table' AND name = ?1 COLLATE NOCASE AND ?2 IS NULL",
+    // The writer has the only lock, and leaves foreign keys unchecked.
+    fail_early: "",
+};
 
 /// SQLite's own busy handler soon sleeps 100 ms at a time, and so starves beside an instance that writes steadily.
 const BUSY_PAUSE: Duration = Duration::from_micros(500);
@@ -55,7 +67,7 @@ impl Sqlite {
             Some((path.to_owned(), path.metadata().map_err(unavailable)?.ino()))
         } else {
             connection.execute_batch(
-                "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA temp_store = MEMORY;
+                "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA temp_store = MEMORY; PRAGMA foreign_keys = OFF;
                  PRAGMA cache_size = -32000; PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 67108864",
             )?;
             None
@@ -94,6 +106,10 @@ impl Backend for Sqlite {
         MIGRATIONS
     }
 
+    fn dialect(&self) -> &'static Dialect {
+        &DIALECT
+    }
+
     fn is_open(&self) -> bool {
         self.file.as_ref().is_none_or(|(path, inode)| path.metadata().is_ok_and(|file| file.ino() == *inode))
     }
@@ -108,6 +124,7 @@ impl Backend for Sqlite {
             // Outside a transaction, each statement takes and drops the read lock by itself.
             Isolation::None | Isolation::Snapshot => self.script("BEGIN")?,
             Isolation::Exclusive => self.use_wal().and_then(|()| self.script("BEGIN IMMEDIATE"))?,
+            Isolation::Serial(_) => self.script("BEGIN IMMEDIATE")?,
         }
         Ok(true)
     }
@@ -125,16 +142,17 @@ impl Backend for Sqlite {
         query_each(&self.connection, sql, keys.chunks(statement.width()), visit)
     }
 
-    fn commit(&mut self, changes: &Changes<'_>) -> Result<()> {
-        let transaction = self.connection.transaction_with_behavior(rusqlite::TransactionBehavior::Immediate)?;
-        for write in &changes.writes {
+    fn write(&mut self, _: &Table, writes: &[Write<'_>]) -> Result<()> {
+        let begin = || Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate);
+        let own = self.connection.is_autocommit().then(begin).transpose()?;
+        for write in writes {
             let sql = self.statements.entry(write.statement).or_insert_with(|| statements::sql(write.statement));
-            let mut prepared = transaction.prepare_cached(sql)?;
+            let mut prepared = self.connection.prepare_cached(sql)?;
             for row in write.values.chunks(write.statement.width()) {
                 prepared.execute(params_from_iter(row)).map_err(|error| error_of_write(write.statement, error))?;
             }
         }
-        Ok(transaction.commit()?)
+        Ok(own.map_or(Ok(()), Transaction::commit)?)
     }
 
     /// SQLite's backup interface starts again at every write by another connection, and may never finish.

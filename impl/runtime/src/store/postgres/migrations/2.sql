@@ -41,3 +41,34 @@ INSERT INTO peers (role, name, revision, state)
     SELECT DISTINCT 'owner', collection, 1, 'unnamed' FROM digests WHERE side = 'replica';
 INSERT INTO peer_journal (at, role, name, input, outcome)
     SELECT 0, role, name, '{"direct":null}', 'accepted' FROM peers;
+
+-- Every row of the queue soon dies. Shortening its file would lock the application's writers out.
+CREATE TABLE capture_queue (
+    seq BIGINT GENERATED ALWAYS AS IDENTITY,
+    collection TEXT COLLATE "C" NOT NULL,
+    source TEXT COLLATE "C" NOT NULL,
+    key TEXT COLLATE "C",
+    value TEXT COLLATE "C",
+    at BIGINT NOT NULL DEFAULT date_part('epoch', clock_timestamp()) * 1000,
+    PRIMARY KEY (collection, seq)
+) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 10000, vacuum_truncate = false);
+CREATE TABLE captures (
+    collection TEXT COLLATE "C" PRIMARY KEY,
+    revision BIGINT NOT NULL,
+    shape TEXT COLLATE "C" NOT NULL,
+    snapshot TEXT COLLATE "C" NOT NULL
+);
+
+CREATE TABLE mirrors (
+    name TEXT COLLATE "C" PRIMARY KEY,
+    source TEXT COLLATE "C" NOT NULL,
+    identity TEXT COLLATE "C" NOT NULL,
+    snapshot TEXT COLLATE "C" NOT NULL,
+    through BIGINT NOT NULL
+);
+CREATE TABLE mirror_refusals (
+    name TEXT COLLATE "C" NOT NULL,
+    key TEXT COLLATE "C" NOT NULL,
+    reason TEXT COLLATE "C" NOT NULL,
+    PRIMARY KEY (name, key)
+);

@@ -38,3 +38,21 @@ INSERT INTO peers (role, name, revision, state)
     SELECT DISTINCT 'owner', collection, 1, 'unnamed' FROM digests WHERE side = 'replica';
 INSERT INTO peer_journal (at, role, name, input, outcome)
     SELECT 0, role, name, '{"direct":null}', 'accepted' FROM peers;
+
+-- Capture, which only PostgreSQL fills. The application's transactions add to the queue, and the owner deletes from it.
+-- `source` is the function that added a row: 'put', 'remove', or the hash of a trigger's definition.
+CREATE TABLE capture_queue (
+    seq INTEGER PRIMARY KEY, collection TEXT NOT NULL, source TEXT NOT NULL, key TEXT, value TEXT, at BIGINT NOT NULL
+);
+-- The revision guards a collection's part of the queue. `snapshot` is that of a table with this `shape`.
+CREATE TABLE captures (
+    collection TEXT PRIMARY KEY, revision BIGINT NOT NULL, shape TEXT NOT NULL, snapshot TEXT NOT NULL
+) WITHOUT ROWID;
+
+-- A mirror has each key that the replica's journal has applied `through` this entry, but for its refusals.
+CREATE TABLE mirrors (
+    name TEXT PRIMARY KEY, source TEXT NOT NULL, identity TEXT NOT NULL, snapshot TEXT NOT NULL, through BIGINT NOT NULL
+) WITHOUT ROWID;
+CREATE TABLE mirror_refusals (
+    name TEXT NOT NULL, key TEXT NOT NULL, reason TEXT NOT NULL, PRIMARY KEY (name, key)
+) WITHOUT ROWID;

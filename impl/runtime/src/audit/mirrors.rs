@@ -1,0 +1,63 @@
+//! Compares a mirror with its replica, but for the keys that the mirror is known to lack.
+
+use std::collections::HashSet;
+
+use inlockstep_protocol::replication::capture::Snapshot;
+
+use super::audited::Audited;
+use super::cells::{self, Shown};
+use super::findings::{Findings, MATCHES_REPLICA};
+use crate::replication::replica::mirror::Mirror;
+use crate::replication::replica::mirror::tables::{MIRRORS, Progress};
+use crate::store::{Result, Row, params};
+
+/// A mirror that is still being filled has promised nothing yet.
+pub(super) fn check(store: &Audited, mirror: &Mirror, found: &mut Findings) -> Result<()> {
+    let Mirror { collection, name, .. } = mirror;
+    store.snapshot(|stored| {
+        let progress = if stored.has_table(&MIRRORS)? { Progress::read(stored, name)? } else { None };
+        let Some(progress) = progress else { return Ok(()) };
+        if mirror.identity(stored)?.is_none() {
+            found.add(&store.name, MATCHES_REPLICA, name, format_args!("the table of the mirror {name} is gone"));
+            return Ok(());
+        }
+        if progress.snapshot != Snapshot::Done || progress.source != mirror.source(stored)? {
+            return Ok(());
+        }
+        let sql = "SELECT key FROM mirror_refusals WHERE name = ?1 UNION ALL
+                   SELECT key FROM replica_journal WHERE seq > ?2 AND through IS NOT NULL AND collection || '' = ?3";
+        let lacking = stored.all(sql, &params![name, progress.through, collection], |row| row.get::<String>("key"))?;
+        let lacking = HashSet::<_>::from_iter(lacking);
+        let mut report = |row: &Row<'_>| {
+            let Some(fault) = row.get::<Option<String>>("fault")? else { return Ok(()) };
+            if !row.get::<String>("key").is_ok_and(|key| lacking.contains(&key)) {
+                let key = &cells::read(row, &["key"])[0];
+                let detail = format_args!("the mirror {name} {fault} for {}", Shown(key));
+                found.add(&store.name, MATCHES_REPLICA, Shown(key), detail);
+            }
+            Ok(())
+        };
+
+        // Every row comes back, since a query that is silent for long is given up. A value is cast only where the
+        // mirror has taken it, as the cast may fail.
+        let (table, json) = (stored.dialect().table(&mirror.table), stored.dialect().json);
+        let sql = format!(
+            "SELECT m.key, CASE
+                 WHEN r.version IS NULL THEN 'has a row, and the replica no record,'
+                 WHEN m.version IS DISTINCT FROM r.version THEN 'has another version than the replica'
+                 WHEN EXISTS (SELECT 1 FROM mirror_refusals WHERE name = ?2 AND key = r.key) THEN NULL
+                 WHEN m.value IS DISTINCT FROM CAST((
+                     SELECT value FROM replica_journal WHERE collection = ?1 AND key = r.key AND version = r.version
+                 ) AS {json}) THEN 'has another value than the replica' END AS fault
+             FROM {table} AS m LEFT JOIN replicas AS r ON r.collection = ?1 AND r.key = m.key AND r.live + 0 = 1"
+        );
+        stored.each(&sql, &params![collection, name], &mut report)?;
+        let sql = format!(
+            "SELECT key, CASE WHEN (SELECT 1 FROM {table} AS m WHERE m.key = r.key COLLATE {collation}) IS NULL
+                 THEN 'has no row' END AS fault
+             FROM replicas AS r WHERE collection = ?1 AND live = 1",
+            collation = stored.dialect().default_collation,
+        );
+        stored.each(&sql, &params![collection], report)
+    })
+}

@@ -1,0 +1,72 @@
+//! Captures and mirrors, as parts of the status.
+
+use inlockstep_protocol::Name;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::clock;
+use crate::node::status::{Captured, Mirrored};
+use crate::replication::replica::mirror::tables::Refusal;
+
+/// A collection that the application's transactions write.
+#[derive(Serialize, JsonSchema)]
+pub(super) struct CaptureStatus {
+    collection: Name,
+    /// Null where only `put` and `remove` write it.
+    table: Option<String>,
+    /// Committed changes that are no versions yet.
+    backlog: u64,
+    /// The age of the oldest of them.
+    seconds: u64,
+    /// Whether the records may still lack rows that the table had.
+    snapshot_running: bool,
+    dead_letters: u64,
+}
+
+/// A table that is kept equal to a replica.
+#[derive(Serialize, JsonSchema)]
+pub(super) struct MirrorStatus {
+    collection: Name,
+    table: String,
+    /// Whether it may still lack records that the replica had.
+    filling: bool,
+    /// Events that the replica has applied, and that it has yet to follow.
+    behind: u64,
+    /// Keys whose last version the table has refused.
+    refused: u64,
+    /// The first few of them.
+    refused_keys: Vec<RefusedKey>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct RefusedKey {
+    key: String,
+    reason: String,
+}
+
+impl From<Captured> for CaptureStatus {
+    fn from(captured: Captured) -> Self {
+        Self {
+            snapshot_running: captured.is_snapshot_running(),
+            collection: captured.collection,
+            table: captured.table,
+            backlog: captured.pending.queued.count,
+            seconds: captured.pending.queued.since.map_or(0, |since| clock::age(since).as_secs()),
+            dead_letters: captured.pending.dead_letters,
+        }
+    }
+}
+
+impl From<Mirrored> for MirrorStatus {
+    fn from(Mirrored { collection, table, lag }: Mirrored) -> Self {
+        let refused_keys = lag.first_refusals.into_iter().map(|Refusal { key, reason }| RefusedKey { key, reason });
+        Self {
+            collection,
+            table,
+            filling: !lag.is_filled,
+            behind: lag.behind,
+            refused: lag.refused,
+            refused_keys: refused_keys.collect(),
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! A mirror: a plain table of a replica's current records, for the application to index and join.
+//!
+//! It follows the replica's journal. Each commit of the replica takes it as far as that commit's own entries. Whatever
+//! its table refuses there is undone alone, and left to the [`task`], so that the replica goes on.
+
+pub(crate) mod tables;
+pub(crate) mod task;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use inlockstep_protocol::Name;
+use inlockstep_protocol::replication::capture::Snapshot;
+use itertools::Itertools;
+use tokio::sync::Notify;
+
+use self::tables::{Progress, Refusal};
+use super::tables::REPLICAS;
+use crate::config::{self, Identifier, TableName};
+use crate::peers;
+use crate::store::{Connection, Dialect, Result, Stored, params};
+
+#[derive(Clone)]
+pub(crate) struct Mirror {
+    pub(crate) collection: Name,
+    pub(crate) table: TableName,
+    /// The table's name as text, under which its progress is stored.
+    pub(crate) name: String,
+    /// While this is set, this process's commits leave the mirror to the task.
+    is_behind: Arc<AtomicBool>,
+    fell_behind: Arc<Notify>,
+}
+
+/// What a mirror lacks.
+pub(crate) struct Lag {
+    pub(crate) is_filled: bool,
+    /// Commits of the replica that it has yet to follow.
+    pub(crate) behind: u64,
+    pub(crate) refused: u64,
+    pub(crate) first_refusals: Vec<Refusal>,
+}
+
+/// Entries of the replica's journal, as the keys of one collection that they changed.
+struct News {
+    keys: Vec<String>,
+    through: i64,
+    is_all: bool,
+}
+
+impl Mirror {
+    pub(crate) fn new(config::Mirror { collection, table }: &config::Mirror) -> Self {
+        let (is_behind, fell_behind) = Default::default();
+        Self { collection: collection.clone(), table: table.clone(), name: table.to_string(), is_behind, fell_behind }
+    }
+
+    /// Within a commit of the replica that has this many `entries` that applied versions.
+    pub(super) fn keep_up(&self, connection: &mut Connection, entries: usize) -> Result<()> {
+        if self.is_behind.load(Ordering::Relaxed) {
+            return Ok(());
+        }
+        let Some(progress) = Progress::read(connection, &self.name)? else { return Ok(()) };
+        let News { keys, through, .. } = self.news(connection, progress.through, entries)?;
+        if keys.is_empty() || connection.attempt(|connection| self.write(connection, &keys))?.is_ok() {
+            return Progress { through, ..progress }.write(connection, &self.name);
+        }
+        self.is_behind.store(true, Ordering::Relaxed);
+        self.fell_behind.notify_one();
+        Ok(())
+    }
+
+    /// It changes when the journal is numbered anew, by a recovery or by a copy that starts again.
+    pub(crate) fn source(&self, connection: &mut Connection) -> Result<String> {
+        Ok(format!("{} {}", self.collection, peers::last_restart(connection)?.map_or(0, |(seq, _)| seq)))
+    }
+
+    /// None if there is no such table.
+    pub(crate) fn identity(&self, connection: &mut Connection) -> Result<Option<String>> {
+        let names = params![self.table.name.as_str(), self.table.schema.as_ref().map(Identifier::as_str)];
+        connection.one(connection.dialect().table_identity, &names, |row| row.get("identity"))
+    }
+
+    pub(crate) fn lag(&self, connection: &mut Connection, examples: usize) -> Result<Lag> {
+        let progress = Progress::read(connection, &self.name)?;
+        let sql = "SELECT (SELECT count(*) FROM mirror_refusals WHERE name = ?1) AS refused, count(*) AS behind
+                   FROM replica_journal WHERE seq > ?2 AND through IS NOT NULL AND collection || '' = ?3";
+        let through = progress.as_ref().map_or(i64::MAX, |progress| progress.through);
+        let counts = connection.one(sql, &params![&self.name, through, &self.collection], |row| {
+            Ok((row.get("refused")?, row.get("behind")?))
+        });
+        let (refused, behind) = counts?.unwrap_or_default();
+        let source = self.source(connection)?;
+        Ok(Lag {
+            is_filled: progress.is_some_and(|it| it.snapshot == Snapshot::Done && it.source == source),
+            behind,
+            refused,
+            first_refusals: Refusal::after(connection, &self.name, "", examples)?,
+        })
+    }
+
+    /// Only entries that applied a version count. The others can be deleted, and SQLite uses a last number again.
+    fn news(&self, connection: &mut Connection, after: i64, limit: usize) -> Result<News> {
+        let sql = "SELECT seq, collection, key FROM replica_journal WHERE seq > ?1 AND through IS NOT NULL ORDER BY seq LIMIT ?2";
+        let entries: Vec<(i64, String, String)> = connection
+            .all(sql, &params![after, limit], |row| Ok((row.get("seq")?, row.get("collection")?, row.get("key")?)))?;
+        let (through, is_all) = (entries.last().map_or(after, |(seq, ..)| *seq), entries.len() < limit);
+        let own = entries.into_iter().filter(|(_, collection, _)| collection == self.collection.as_str());
+        Ok(News { keys: own.map(|(.., key)| key).unique().collect(), through, is_all })
+    }
+
+    /// Makes the table's rows of these keys equal to the replica's records. With no keys it still runs each statement,
+    /// which shows whether the table takes any.
+    fn write(&self, connection: &mut Connection, keys: &[String]) -> Result<()> {
+        let mut live = BTreeMap::<String, i64>::new();
+        let subjects = keys.iter().map(|key| params![&self.collection, key]);
+        connection.select_columns(&REPLICAS, &["version", "live"], subjects, |row| {
+            if row.get("live")? {
+                live.insert(row.get("key")?, row.get("version")?);
+            }
+            Ok(())
+        })?;
+        let as_members = |is_wanted: &dyn Fn(&String) -> bool| -> BTreeMap<&String, ()> {
+            keys.iter().filter(|key| is_wanted(key)).map(|key| (key, ())).collect()
+        };
+        let dialect @ Dialect { json, members, is_member, .. } = connection.dialect();
+        let table = dialect.table(&self.table);
+        if live.len() < keys.len() || keys.is_empty() {
+            let gone = as_members(&|key| !live.contains_key(key));
+            connection.execute(&format!("DELETE FROM {table} WHERE {is_member}"), &params![Stored(gone)])?;
+        }
+        let upsert = format!(
+            "INSERT INTO {table} AS m (key, version, value)
+             SELECT k.key, CAST(k.value AS BIGINT), CAST((
+                 SELECT j.value FROM replica_journal AS j
+                 WHERE j.collection = ?2 AND j.key = k.key AND j.version = CAST(k.value AS BIGINT)) AS {json})
+             FROM {members} AS k WHERE true
+             ON CONFLICT (key) DO UPDATE SET version = excluded.version, value = excluded.value
+             WHERE m.version IS DISTINCT FROM excluded.version OR m.value IS DISTINCT FROM excluded.value"
+        );
+        connection.execute(&upsert, &params![Stored(&live), &self.collection])?;
+        let sql = format!("DELETE FROM mirror_refusals WHERE name = ?2 AND {is_member}");
+        connection.execute(&sql, &params![Stored(as_members(&|_| true)), &self.name])
+    }
+}

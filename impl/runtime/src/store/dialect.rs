@@ -1,0 +1,27 @@
+//! The SQL that differs between databases, for statements on an application's tables.
+
+use crate::config::TableName;
+
+pub(crate) struct Dialect {
+    /// Makes any text an identifier.
+    pub(crate) quote: fn(&str) -> String,
+    /// The type of a column that holds JSON.
+    pub(crate) json: &'static str,
+    /// That of a text column which names none. Its index serves only comparisons in this collation.
+    pub(crate) default_collation: &'static str,
+    /// A table of the members of the JSON object in `?1`, with the columns `key` and `value`.
+    pub(crate) members: &'static str,
+    /// The condition that `key` is the name of one of those members.
+    pub(crate) is_member: &'static str,
+    /// Gives the `identity` of the table `?1` in the schema `?2`, which changes when the table is made anew.
+    pub(crate) table_identity: &'static str,
+    /// Makes the statements after it fail soon where they would wait, and at once where their commit would fail.
+    pub(super) fail_early: &'static str,
+}
+
+impl Dialect {
+    pub(crate) fn table(&self, TableName { schema, name }: &TableName) -> String {
+        let schema = schema.as_ref().map(|schema| (self.quote)(schema.as_str()) + ".");
+        schema.unwrap_or_default() + &(self.quote)(name.as_str())
+    }
+}

@@ -1,0 +1,21 @@
+use crate::store::dialect::Dialect;
+
+pub(super) static DIALECT: Dialect = Dialect {
+    quote,
+    json: "jsonb",
+    default_collation: "\"default\"",
+    members: "json_each_text(?1::text::json)",
+    is_member: "key = ANY (ARRAY(SELECT json_object_keys(?1::text::json)))",
+    // TRUNCATE gives a table a new file.
+    table_identity: "SELECT oid || ' ' || relfilenode AS identity FROM pg_class WHERE relname = ?1::text
+        AND relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = coalesce(?2::text, current_schema()))",
+    fail_early: "SET LOCAL lock_timeout = '100ms'; SET LOCAL statement_timeout = '2s'; SET CONSTRAINTS ALL IMMEDIATE",
+};
+
+/// The result has no character that means something in a string, in a function's body or among a query's parameters.
+pub(crate) fn quote(name: &str) -> String {
+    let is_special = |character: char| "\"'\\$?".contains(character) || character.is_ascii_control();
+    let escape = |it: char| if is_special(it) { format!("\\{:04x}", u32::from(it)) } else { it.to_string() };
+    let prefix = if name.contains(is_special) { "U&" } else { "" };
+    format!("{prefix}\"{}\"", name.chars().map(escape).collect::<String>())
+}
