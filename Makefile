@@ -36,10 +36,10 @@ test-debian13: compiler tools ## Run every test against Debian 13's nats-server
 	LOCKSTEP_NATS_SERVER=$(CURDIR)/target/debian13/usr/sbin/nats-server $(CARGO) test --locked --workspace --no-fail-fast
 
 soak: compiler ## Run the long fault suite on both stores; LOCKSTEP_SEED=N repeats a run
-	@scripts/need nats-server postgresql faketime
+	@scripts/need nats-server postgresql pgbouncer faketime
 	$(if $(LOCKSTEP_BINARY),,$(CARGO) build --locked --release)
 	LOCKSTEP_BINARY=$(or $(LOCKSTEP_BINARY),target/release/lockstep) \
-	  $(CARGO) test --locked --test system faults::soak -- --ignored --nocapture --test-threads=1
+	  $(CARGO) test --locked --test system -- faults::soak churn::soak --ignored --nocapture --test-threads=1
 
 planted: compiler ## Plant five bugs in a copy of the runtime, one at a time, and see that replay catches each
 	@scripts/need nats-server patch

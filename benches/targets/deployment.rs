@@ -41,7 +41,7 @@ pub(crate) struct Deployment<'a> {
     services: Services,
     pub(crate) http: reqwest::Client,
     pub(crate) nats: NatsServer,
-    _postgres: Option<PostgresServer>,
+    postgres: Option<PostgresServer>,
     folder: Scratch,
 }
 
@@ -77,13 +77,21 @@ impl<'a> Deployment<'a> {
             }
         }
         let http = reqwest::Client::builder().no_proxy().timeout(START_LIMIT).build()?;
-        let deployment = Self { running: BTreeMap::new(), options, services, http, nats, _postgres: postgres, folder };
+        let deployment = Self { running: BTreeMap::new(), options, services, http, nats, postgres, folder };
         fs::write(deployment.configuration(), configuration)?;
         Ok(deployment)
     }
 
     pub(crate) fn configuration(&self) -> PathBuf {
         self.folder.path().join("lockstep.toml")
+    }
+
+    /// A connection to a service's PostgreSQL database, as its application would have.
+    pub(crate) async fn database(&self, service: &str) -> anyhow::Result<tokio_postgres::Client> {
+        let url = self.postgres.as_ref().context("the stores are SQLite")?.url(service);
+        let (client, connection) = tokio_postgres::connect(&url, tokio_postgres::NoTls).await?;
+        tokio::spawn(connection);
+        Ok(client)
     }
 
     pub(crate) fn url(&self, service: &str) -> String {

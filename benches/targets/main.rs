@@ -1,6 +1,7 @@
 //! `make bench`: measures each performance target beside its baseline. `docs/performance.md` gives the method.
 
 mod bare_consumer;
+mod capture;
 mod catch_up;
 mod checker;
 mod deployment;
@@ -33,7 +34,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 struct Options {
     /// The rows to measure [default: all]
     rows: Vec<Row>,
-    /// Runs of each measurement; `idle`, `absent`, `audit`, `recover` and `deep` run once
+    /// Runs of each measurement; `snapshot`, `idle`, `absent`, `audit`, `recover` and `deep` run once
     #[arg(long, default_value_t = 3, value_parser = value_parser!(u32).range(1..))]
     runs: u32,
     /// The length of a run of `orders`, `postgres`, `latency` and `visibility`
@@ -48,7 +49,7 @@ struct Options {
     /// For the replica and the bare consumer alike
     #[arg(long, default_value_t = 1000, value_parser = value_parser!(u32).range(1..=1_000_000))]
     max_pending: u32,
-    /// How many orders `stored`, `audit` and `recover` fill the stores with, and how many rows of each kind `lists` does
+    /// How many orders `stored`, `audit` and `recover` fill the stores with, and how many rows of each kind `lists` and `snapshot` do
     #[arg(long, default_value_t = 1_000_000, value_parser = value_parser!(u32).range(100..))]
     stored: u32,
     /// Leave the baselines out, for quick runs while tuning
@@ -78,6 +79,10 @@ enum Row {
     Shuffled,
     /// From a write's answer until a replica shows it
     Visibility,
+    /// From an application's table to a mirror: the delay, a steady load, and the trigger's cost
+    Capture,
+    /// The first snapshot of a large table
+    Snapshot,
     /// The processor time of clients that wait on an idle service
     Idle,
     /// Resends while a participant is down, and the time to finish once it is back
@@ -125,6 +130,7 @@ async fn main() -> anyhow::Result<ExitCode> {
         orders::measure(&options).await.context("orders"),
         catch_up::measure(&options).await.context("catching up"),
         visibility::measure(&options).await.context("visibility"),
+        capture::measure(&options).await.context("capture"),
         waiting::measure(&options).await.context("waiting"),
         stored::measure(&options).await.context("stored orders"),
         lists::measure(&options).await.context("lists"),

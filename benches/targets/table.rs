@@ -5,6 +5,7 @@ use std::fmt;
 #[derive(Clone, Copy)]
 pub(crate) enum Unit {
     PerSecond,
+    Microseconds,
     Milliseconds,
     Seconds,
     Mebibytes,
@@ -15,6 +16,7 @@ impl Unit {
     fn symbol(self) -> &'static str {
         match self {
             Self::PerSecond => "/s",
+            Self::Microseconds => " µs",
             Self::Milliseconds => " ms",
             Self::Seconds => " s",
             Self::Mebibytes => " MiB",
@@ -74,6 +76,8 @@ pub(crate) enum Target {
     AtLeast(f64, &'static str, Figure),
     /// The greatest multiple of a named baseline.
     AtMost(f64, &'static str, Figure),
+    /// A named baseline, and no target.
+    Beside(&'static str, Figure),
 }
 
 pub(crate) struct Line {
@@ -93,7 +97,7 @@ impl fmt::Display for Line {
         let Self { work, figure, target } = self;
         let (baseline, ratio) = match target {
             Target::Under(_) => (String::new(), None),
-            Target::AtLeast(_, name, baseline) | Target::AtMost(_, name, baseline) => {
+            Target::AtLeast(_, name, baseline) | Target::AtMost(_, name, baseline) | Target::Beside(name, baseline) => {
                 let ratio = figure.median().zip(baseline.median()).map(|(ours, theirs)| ours / theirs);
                 (if ratio.is_some() { format!("{name}: {baseline}") } else { String::new() }, ratio)
             }
@@ -105,6 +109,7 @@ impl fmt::Display for Line {
             }
             Target::AtLeast(least, ..) => (format!("at least {least} ×"), ratio.map(|ratio| ratio >= least)),
             Target::AtMost(most, ..) => (format!("at most {most} ×"), ratio.map(|ratio| ratio <= most)),
+            Target::Beside(..) => (String::new(), None),
         };
         let ratio = ratio.map(|ratio| format!("{ratio:.2} ×")).unwrap_or_default();
         let met = met.map_or("", |met| if met { "yes" } else { "**no**" });

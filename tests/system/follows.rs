@@ -136,8 +136,8 @@ async fn a_dead_letters_reason_counts_within_the_whole_event_and_is_in_plain_wor
     let orders = deployment.start("orders").await;
     let reasons = [
         (
-            "{\"id\": \"a\",\n \"version\": \"3\"}",
-            "line 2, column 15, at `version`: expected a whole number, 0 or more, but found the string \"3\"",
+            "{\"id\": \"a\",\n \"version\": \"x\"}",
+            "line 2, column 15, at `version`: expected a whole number, 0 or more, but found the string \"x\"",
         ),
         ("{\"version\": 0,\n \"id\": null}", "line 2, column 11, at `id`: expected a key as a string, but found null"),
         ("{\"id\": \"b\", \"version\": 0,\n \"note\": \"\\ud83d\"}", r"line 2, column 11: `\ud83d` is only half"),

@@ -75,6 +75,29 @@ impl Database {
         }
     }
 
+    /// Waits until a query for one integer gives this one.
+    pub async fn expect_number(&self, query: &str, expected: i64) {
+        super::eventually(&format!("`{query}` gives {expected}"), async || match self.number(query).await {
+            found if found == expected => Ok(()),
+            found => Err(format!("it gives {found}")),
+        })
+        .await;
+    }
+
+    /// The results of a query for one column of text.
+    pub async fn texts(&self, query: &str) -> Vec<String> {
+        match self {
+            Self::Sqlite(_) => {
+                let connection = self.sqlite();
+                let mut statement = connection.prepare(query).unwrap();
+                statement.query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect()
+            }
+            Self::Postgres(_) => {
+                self.postgres().await.query(query, &[]).await.unwrap().iter().map(|row| row.get(0)).collect()
+            }
+        }
+    }
+
     /// Everything in the database, to compare with a later dump. Its service must be down.
     pub async fn dump(&self) -> Vec<u8> {
         match self {

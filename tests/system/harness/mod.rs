@@ -15,6 +15,7 @@ mod deployment;
 mod example;
 mod instance;
 mod link;
+mod pooler;
 mod recovery;
 mod standby;
 mod status;
@@ -28,6 +29,7 @@ pub use deployment::{DEFAULT_TIMING, Deployment, EXAMPLE, FOLLOWER, NO_REPAIR, R
 pub use example::{AGENTS, BURGERS, all_or_nothing, meal, meal_with, replica, texts, ticket, versions};
 pub use instance::Instance;
 pub use link::Link;
+pub use pooler::PgBouncer;
 pub use standby::Standby;
 pub use wait::{PATIENCE, eventually, eventually_within, until};
 

@@ -6,7 +6,7 @@ use super::{Api, eventually};
 
 impl Api {
     /// Waits for an item of some service's `list` in the status that has every one of these texts.
-    async fn reported(&self, list: &str, texts: &[&str]) -> Value {
+    pub async fn reported(&self, list: &str, texts: &[&str]) -> Value {
         eventually(&format!("the status has {texts:?} among its {list}"), async || {
             let status = self.get("/v1/status").await.expect(200);
             let services = status["services"].as_array().unwrap().iter();

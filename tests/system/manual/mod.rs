@@ -12,11 +12,15 @@ use std::fs;
 
 use self::shell::Shell;
 use crate::harness::checkout;
+use inlockstep_sandbox::PostgresServer;
 
 async fn follow(page: &str) {
+    follow_in(Shell::start(), page).await;
+}
+
+async fn follow_in(mut shell: Shell, page: &str) {
     let entries = transcript::entries(&fs::read_to_string(checkout(page)).unwrap());
     assert!(!entries.is_empty(), "{page} has no commands");
-    let mut shell = Shell::start();
     for entry in entries {
         shell.enter(&entry).await;
     }
@@ -30,4 +34,12 @@ async fn the_readmes_commands_print_what_it_shows() {
 #[tokio::test]
 async fn the_tutorials_commands_print_what_it_shows() {
     follow("docs/start.md").await;
+}
+
+#[tokio::test]
+async fn the_guide_to_an_applications_tables_prints_what_it_shows() {
+    let server = PostgresServer::start().unwrap();
+    let mut shell = Shell::start();
+    shell.export("SERVER", server.url("").trim_end_matches('/'));
+    follow_in(shell, "docs/tables.md").await;
 }

@@ -36,11 +36,16 @@ impl Shell {
         shell
     }
 
+    pub fn export(&mut self, variable: &str, value: &str) {
+        self.write(&format!("export {variable}='{value}'"));
+    }
+
     pub async fn enter(&mut self, entry: &Entry) {
         let (command, shown) = (self.on_free_ports(&entry.command), self.on_free_ports(&entry.shown));
         let mut output = self.run(&command).await;
         // A reader takes seconds between commands, in which the services catch up. So a look may be repeated.
-        let only_looks = command.starts_with("lockstep status") || command.contains("/metrics");
+        let only_looks =
+            command.starts_with("lockstep status") || command.contains("/metrics") || command.contains("SELECT");
         let complaint = |printed: &str| format!("$ {command}\n{printed}\nbut the page shows\n{shown}");
         eventually("the output is as shown", async || {
             let printed = fs::read_to_string(&output).unwrap();

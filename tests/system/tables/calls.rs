@@ -1,0 +1,42 @@
+//! `lockstep.put` and `lockstep.remove`.
+
+use serde_json::json;
+
+use super::{TICKETS, expect_records, shop};
+use crate::harness::{texts, versions};
+
+#[tokio::test]
+async fn a_call_writes_if_and_only_if_its_transaction_commits() {
+    let (deployment, database) = shop(TICKETS).await;
+    let mut all = deployment.start_all().await;
+    all.kill();
+    database.execute(r#"BEGIN; SELECT lockstep.put('notes', 'n0', '{"text": "no"}'); ROLLBACK"#).await;
+    database.execute(r#"SELECT lockstep.put('notes', 'n1', '{"text": "hi"}'), lockstep.put('notes', 'n2', '2')"#).await;
+    database.execute("SELECT lockstep.remove('notes', 'n2'), lockstep.remove('notes', 'never')").await;
+    all.restart().await;
+    expect_records(&all, "notes", json!({"n1": {"text": "hi"}})).await;
+    assert_eq!(all.put("/v1/records/notes/n2", json!(3)).await.expect(201)["version"], 3);
+    assert_eq!(versions(&all.list("/v1/records/notes").await), [1, 3]);
+    deployment.assert_sound().await;
+}
+
+#[tokio::test]
+async fn a_bad_call_fails_no_transaction_and_is_not_lost() {
+    let (mut deployment, database) = shop(TICKETS).await;
+    let mut all = deployment.start("tickets").await;
+    let calls =
+        "SELECT lockstep.put('tickets', '1', '1'), lockstep.put('notes', NULL, '1'), lockstep.put('notes', 'n', NULL),
+                     lockstep.remove('notes', ''), lockstep.put('memos', 'm', '1'), lockstep.put(NULL, NULL, NULL)";
+    database.execute(calls).await;
+    database.expect_number("SELECT count(*) FROM lockstep.dead_letters", 4).await;
+    let reasons = texts(&all.list("/v1/dead-letters/tickets").await, "reason").join("\n");
+    for cause in ["captured from a table", "the key is NULL", "the value is NULL", "1 to 256 bytes"] {
+        assert!(reasons.contains(cause), "{reasons}");
+    }
+    database.execute("DELETE FROM lockstep.capture_queue WHERE collection = ''").await;
+    all.warning("memos").await;
+
+    all.stop().await;
+    deployment.configure("services.tickets.owns = ['tickets', 'notes', 'memos']");
+    expect_records(&*deployment.start("tickets").await, "memos", json!({"m": 1})).await;
+}
