@@ -140,6 +140,14 @@ pub struct ReservationBounds {
     pub participant_instances: u8,
     /// Whether the first participant may say yes with the wrong units.
     pub bad_answers: bool,
+    /// Whether the first participant may refuse with a reason, or fail to answer in a way that the order notes.
+    pub refusals: bool,
+    /// Whether the pools are counted, so that `stock` and `quantity` are amounts.
+    pub counted: bool,
+    /// Whether clients ask for more time.
+    pub extends: bool,
+    /// Whether clients return committed orders at the coordinator.
+    pub order_returns: bool,
     /// Whose database goes back to an earlier state, once.
     pub restore: Option<Restored>,
     /// Whether `lockstep recover` runs after the restore, and an operator resolves what is doubtful.
@@ -202,6 +210,10 @@ impl fmt::Display for Bounds {
                     (bounds.strays, "strays"),
                     (bounds.contracts, "contracts"),
                     (bounds.bad_answers, "bad answers"),
+                    (bounds.refusals, "refusals"),
+                    (bounds.counted, "counted"),
+                    (bounds.extends, "extends"),
+                    (bounds.order_returns, "order returns"),
                     (bounds.released, "release 0.1"),
                     (bounds.restore == Some(Restored::Coordinator), "coordinator restored"),
                     (bounds.restore == Some(Restored::Participant), "participant restored"),

@@ -10,8 +10,8 @@ use std::mem::discriminant;
 use inlockstep_protocol::replication::chained::Event;
 use inlockstep_protocol::replication::replica::Letter;
 use inlockstep_protocol::replication::{owner, repair};
-use inlockstep_protocol::reservation::{Decision, coordinator, participant};
-use inlockstep_protocol::{DatabaseId, Key, Name, OrderId, PoolName, Time};
+use inlockstep_protocol::reservation::{order_book, stock_book};
+use inlockstep_protocol::{DatabaseId, Key, Name, OrderId, Time};
 use rustc_hash::FxHashMap;
 use stateright::Model;
 
@@ -185,13 +185,9 @@ pub enum Packet {
     /// From an operator to the replica.
     Drop(Key, Letter),
     /// To the coordinator.
-    Coordinator(OrderId, coordinator::Signal),
-    /// From an operator to the coordinator.
-    Resolve(OrderId, Decision),
+    Coordinator(OrderId, order_book::Signal),
     /// To this participant.
-    Participant(Name, participant::Signal),
-    /// From a client to this participant: the order returns what it has of one pool.
-    ReturnFrom(Name, OrderId, PoolName),
+    Participant(Name, stock_book::Signal),
     /// A participant's or a coordinator's message, from an instance on a second database.
     FromSecond(Box<Packet>),
     /// A participant's request, which its instance on a second database gets.

@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use inlockstep_protocol::identity::Peer;
 use inlockstep_protocol::replication::{Record, replica};
+use inlockstep_protocol::reservation::counted::{CountedPool, HoldRemarks};
 use inlockstep_protocol::reservation::stock::Stock;
 use inlockstep_protocol::reservation::{Hold, Order, Remarks};
-use inlockstep_protocol::{Key, Name, OrderId};
+use inlockstep_protocol::{AdjustmentId, Key, Name, OrderId, PoolName};
 
 /// Every service's stored state, for [`Scenario::with_property`](crate::Scenario::with_property). The fields of the
 /// other protocol are empty.
@@ -29,6 +30,12 @@ pub struct Stores {
     pub holds: BTreeMap<Name, BTreeMap<OrderId, Hold>>,
     /// Each participant's units.
     pub stock: BTreeMap<Name, Stock>,
+    /// What else each participant has stored of the holds that have any remarks.
+    pub hold_remarks: BTreeMap<(Name, OrderId), HoldRemarks>,
+    /// Each participant's counted pools.
+    pub counted: BTreeMap<(Name, PoolName), CountedPool>,
+    /// What each adjustment of those pools has added.
+    pub adjustments: BTreeMap<(Name, PoolName, AdjustmentId), i64>,
     /// The orders whose timers are armed, at the coordinator and at each participant.
     pub timers: BTreeSet<(Name, OrderId)>,
 }

@@ -197,7 +197,7 @@ impl Variant {
     #[must_use]
     pub(crate) fn stock_book(
         self,
-        step: impl Fn(&StockBook, &mut participant::State, &stock_book::Input) -> StepOf<StockBook> + Send + Sync + 'static,
+        step: impl Fn(&StockBook, &mut stock_book::State, &stock_book::Input) -> StepOf<StockBook> + Send + Sync + 'static,
     ) -> Self {
         Self { stock_book: Some(Arc::new(step)), ..self }
     }

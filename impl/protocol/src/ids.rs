@@ -164,6 +164,10 @@ id!(
     PoolName, "a pool name", free
 );
 id!(
+    /// The id that a client gives an adjustment of a counted pool.
+    AdjustmentId, "an adjustment id", free
+);
+id!(
     /// The id of a unit within its pool.
     UnitId, "a unit id", free
 );

@@ -1,19 +1,18 @@
 //! Mistakes in reservation. `specs/flaws.md` has the cure for each.
 
-use inlockstep_protocol::Property::{Atomic, DecidedOnce, Exclusive, SellsOut, Settles};
+use inlockstep_protocol::Property::{Atomic, Conserved, DecidedOnce, Exclusive, SellsOut, Settles};
 use inlockstep_protocol::reservation::coordinator::{self, Coordinator};
 use inlockstep_protocol::reservation::order_book::{self, OrderBook};
 use inlockstep_protocol::reservation::participant::{self, Participant, Signal};
 use inlockstep_protocol::reservation::stock::Status;
-use inlockstep_protocol::reservation::{
-    Command, Decision, Edition, Grant, HoldState, Phase, Request, Verdict, stock_book,
-};
+use inlockstep_protocol::reservation::stock_book::{self, StockBook};
+use inlockstep_protocol::reservation::{Command, Decision, Edition, Grant, HoldState, Phase, Request, Verdict};
 use inlockstep_protocol::turn::{Machine, Step, Timer};
 use inlockstep_protocol::wire::V1;
 
 use super::Flaw;
 use crate::Stage::{Acknowledge, Commit, Send};
-use crate::reservation::LATE;
+use crate::reservation::{LATE, TIMELY};
 use crate::{Outcome, Stage, StepOf, Variant};
 
 pub(super) const FLAWS: &[Flaw] = &[
@@ -122,12 +121,67 @@ pub(super) const FLAWS: &[Flaw] = &[
         breaks: SellsOut.name(),
         change: any_database,
     },
+    Flaw {
+        name: "return-counts-twice",
+        rule: "a repeated return adds its amount to the pool again",
+        breaks: Conserved.name(),
+        change: |variant| variant.stock_book(return_counts_twice),
+    },
+    Flaw {
+        name: "return-not-stored",
+        rule: "an order's return is sent before it is stored",
+        breaks: Atomic.name(),
+        change: |variant| {
+            variant.stages(|outcome| match outcome {
+                Outcome::OrderBook(order_book::Outcome::Returning) => [Send, Commit, Acknowledge],
+                _ => Stage::SOUND,
+            })
+        },
+    },
+    Flaw {
+        name: "extend-after-deadline",
+        rule: "an extension counts as long as the order's timer has not fired",
+        breaks: TIMELY.name,
+        change: |variant| variant.order_book(extend_after_deadline),
+    },
 ];
+
+/// It stops once the pool is too full, which keeps the state space finite.
+fn return_counts_twice(
+    sound: &StockBook,
+    state: &mut stock_book::State,
+    input: &stock_book::Input,
+) -> StepOf<StockBook> {
+    let mut step = sound.step(state, input);
+    let is_repeat = matches!(input.signal, stock_book::Signal::Recall(..)) && state.remarks.recalled && !step.changed;
+    for (line, grant) in state.basic.hold.iter().filter(|_| is_repeat).flat_map(|hold| &hold.grants).enumerate() {
+        if let (Some(amount), Some(pool)) = (state.remarks.amounts.of(line), state.counted.get_mut(&grant.pool))
+            && pool.counts().free + pool.held + pool.assigned <= pool.stocked
+        {
+            pool.free += amount.cast_signed();
+            step.changed = true;
+        }
+    }
+    step
+}
+
+fn extend_after_deadline(
+    sound: &OrderBook,
+    state: &mut order_book::State,
+    input: &order_book::Input,
+) -> StepOf<OrderBook> {
+    if let (order_book::Signal::Extend(_), Some(order)) = (&input.signal, &mut state.order)
+        && order.phase == Phase::Held
+    {
+        order.expires_at = order.expires_at.max(input.now + std::time::Duration::from_millis(1));
+    }
+    sound.step(state, input)
+}
 
 fn presume_abort(sound: &OrderBook, state: &mut order_book::State, input: &order_book::Input) -> StepOf<OrderBook> {
     let mut step = sound.step(state, input);
     for message in &mut step.messages {
-        if let coordinator::Message::Ruling(_, ruling) = message
+        if let order_book::Message::Ruling(_, ruling) = message
             && ruling.verdict == Verdict::Unknown
         {
             ruling.verdict = Verdict::Abort;
@@ -143,12 +197,14 @@ fn presume_abort(sound: &OrderBook, state: &mut order_book::State, input: &order
 fn any_database(variant: Variant) -> Variant {
     let variant = variant.order_book(|sound, state, input| match &input.signal {
         order_book::Signal::Unadmitted(signal) => {
-            sound.step(state, &order_book::Input::new(input.order.clone(), input.now, signal.clone()))
+            sound.step(state, &order_book::Input::new(input.order.clone(), input.now, *signal.clone()))
         }
         _ => sound.step(state, input),
     });
     variant.stock_book(|sound, state, input| match &input.signal {
-        stock_book::Signal::Unadmitted(signal) => sound.step(state, &stock_book::Input::new(input.now, signal.clone())),
+        stock_book::Signal::Unadmitted(signal) => {
+            sound.step(state, &stock_book::Input::new(input.now, *signal.clone()))
+        }
         _ => sound.step(state, input),
     })
 }

@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 
 use inlockstep_protocol::reservation::properties::Holds;
-use inlockstep_protocol::reservation::{Hold, Order, Phase, coordinator, order_book, participant, properties};
+use inlockstep_protocol::reservation::{
+    Hold, Order, Phase, coordinator, order_book, participant, properties, stock_book,
+};
 use inlockstep_protocol::{Name, OrderId, Property, Violation};
 use smallvec::SmallVec;
 
-use super::{Inventory, Message, Reservation, Route, Row, Site, To, tcommit};
+use super::{Inventory, Message, Reservation, Route, Row, Site, TIMELY, To, tcommit};
 use crate::bounds::{ReservationBounds, Restored};
 use crate::contracts::{FRUGAL, TRUTHFUL};
 use crate::narration::Narration;
@@ -26,6 +28,7 @@ pub(crate) fn claims(bounds: &ReservationBounds) -> Vec<Claim> {
     let contracts = [TRUTHFUL, FRUGAL].into_iter().filter(|_| bounds.contracts);
     safety
         .chain([tcommit::CLAIM])
+        .chain(bounds.extends.then_some(TIMELY))
         .chain(strays)
         .chain(contracts)
         .chain([Claim::of(Property::Settles, Kind::Liveness)])
@@ -45,7 +48,7 @@ fn room(bounds: &ReservationBounds) -> usize {
 /// The witnesses that these bounds leave room for.
 pub(crate) fn witnesses(bounds: &ReservationBounds) -> Vec<WitnessSpec<Reservation>> {
     use coordinator::Outcome::{Cancelled, Duplicate, Expired, Finished, Held, Mismatch, Overtaken, Resent, SoldOut};
-    use order_book::Outcome::{BadAnswer, Resolved, WrongDatabase};
+    use order_book::Outcome::{BadAnswer, Extended, Refused, Resolved, Unanswered, WrongDatabase};
     use participant::Outcome::{Added, Assigned, Retired, Retiring, Returned};
 
     let ends = |name, meaning, phase| {
@@ -75,7 +78,15 @@ pub(crate) fn witnesses(bounds: &ReservationBounds) -> Vec<WitnessSpec<Reservati
     let can_commit = bounds.stock.iter().all(|&stock| stock >= bounds.quantity);
     let book = |name, meaning, outcome| WitnessSpec::outcome(name, meaning, Outcome::OrderBook(outcome));
     let can_sell_out = usize::from(bounds.orders) > room(bounds);
-    let can_restock = bounds.restocks && bounds.stock[0] > 0;
+    let can_restock = bounds.restocks && bounds.stock[0] > 0 && !bounds.counted;
+    let stock_book = |name, meaning, outcome| WitnessSpec::outcome(name, meaning, Outcome::StockBook(outcome));
+    let is_saved = |_: &Message, outcome, row: &Row| {
+        outcome == Outcome::Coordinator(coordinator::Outcome::Confirmed)
+            && row.order().stored.iter().any(|order| order.expires_at > super::LATE)
+    };
+    let is_too_late = |message: &Message, outcome, _: &Row| {
+        matches!(message.to, To::OrderBook(order_book::Signal::Extend(_))) && outcome == Outcome::Coordinator(Expired)
+    };
     let all = [
         (can_commit, ends("commit", "an order ends committed", Phase::Committed)),
         (can_sell_out || bounds.deadlines || bounds.manual, ends("abort", "an order ends aborted", Phase::Aborted)),
@@ -103,6 +114,19 @@ pub(crate) fn witnesses(bounds: &ReservationBounds) -> Vec<WitnessSpec<Reservati
         (bounds.strays, WitnessSpec::turn("repeat", "the same order placed again is recognised", is_repeat)),
         (bounds.strays, orders("mismatch", "an id placed again with other lines is refused", Mismatch)),
         (bounds.bad_answers, book("bad-answer", "a yes with the wrong units aborts its order", BadAnswer)),
+        (bounds.refusals, book("refused", "a participant refuses with a reason", Refused)),
+        (bounds.refusals, book("unanswered", "an order notes why it has no vote", Unanswered)),
+        (
+            bounds.counted && bounds.restocks,
+            stock_book("adjusted", "a counted pool is adjusted", stock_book::Outcome::Adjusted),
+        ),
+        (bounds.extends, book("extended", "an order's deadline moves", Extended)),
+        (can_commit && bounds.extends, WitnessSpec::turn("extended-commit", "an extended order commits", is_saved)),
+        (bounds.extends, WitnessSpec::turn("late-extension", "an extension finds its order overdue", is_too_late)),
+        (
+            can_commit && bounds.order_returns,
+            book("order-return", "an order ends returned", order_book::Outcome::Returned),
+        ),
         (bounds.second_database, book("wrong-database", "a second database's answer is refused", WrongDatabase)),
         (
             bounds.restore == Some(Restored::Coordinator) && bounds.recover,
@@ -138,6 +162,15 @@ pub(super) fn state(system: &System<Reservation>, state: &State<Reservation>, br
         let holds = holds(system, state, index);
         let atomic = properties::atomic(id, order, &holds).err().map(Breach::from);
         breaches.extend(atomic.or_else(|| misreported(id, order?, &holds)));
+        for (site, (at, hold)) in holds.iter().enumerate() {
+            let kept = &Reservation::inventory(system, state, site).holds[index].remarks;
+            let agrees = order.zip(*hold).map_or(Ok(()), |(order, hold)| {
+                properties::atomic_remarks(id, (order, &row.remarks), at, (hold, kept))
+            });
+            breaches.extend(
+                agrees.and(properties::atomic_return(id, at, kept, Some(&row.remarks))).err().map(Breach::from),
+            );
+        }
         let kept = row.told.as_ref().map_or(Ok(()), |told| properties::kept_word(id, told, order));
         breaches.extend(kept.err().map(Breach::from));
         // An order that was aborted for a cause of its own was not sold out.
@@ -184,7 +217,27 @@ impl Reservation {
         for ((pool, unit), claims) in claims {
             results.push(properties::exclusive_unit(pool, unit, inventory.stock.unit(pool, unit), &claims));
         }
-        results.into_iter().filter_map(Result::err).map(Breach::from).collect()
+        let shares: Vec<_> =
+            inventory.holds.iter().flat_map(|hold| hold.remarks.shares(hold.stored.as_ref())).collect();
+        let mut oversold = None;
+        for (name, pool) in &inventory.counted {
+            let taken = |is_held| {
+                shares.iter().filter(|it| it.pool == *name && it.is_held == is_held).map(|it| it.amount).sum()
+            };
+            let added = inventory
+                .adjustments
+                .iter()
+                .filter(|((of, _), _)| of == name)
+                .map(|(_, add)| add.max(&0).unsigned_abs());
+            results.push(properties::exclusive_amounts(name, pool, taken(true), taken(false)));
+            results.push(properties::conserved_amounts(name, pool, added.sum()));
+            // Only a participant's recovery may find that.
+            if pool.deficit() > 0 && self.bounds.restore != Some(Restored::Participant) {
+                let fact = format!("the orders of pool {name} have {} more than it has", pool.deficit());
+                oversold = Some(Breach { property: Property::Exclusive.name(), fact });
+            }
+        }
+        results.into_iter().filter_map(Result::err).map(Breach::from).chain(oversold).collect()
     }
 }
 
@@ -196,13 +249,13 @@ pub(super) fn step(transition: &mut Transition<Reservation>, turn: &TurnPlan<Res
     }
     let Some(order) = message.order.filter(|_| message.route != Route::ToSecond) else { return };
     let id = &system.world.orders[order];
-    match (&message.to, system.row(previous)) {
-        (&To::Site(site, _), previous) => {
+    match (message.to.site(), system.row(previous)) {
+        (Some(site), previous) => {
             let before = previous.inventory().holds[order].stored.as_ref();
             let refines = tcommit::step(id, site, before, &holds(system, &transition.state, order));
             transition.check(refines);
         }
-        (To::Coordinator(_) | To::Resolve(_), previous) => {
+        (None, previous) => {
             let (earlier, after) = (previous.order().decision(), system.row(turn.after).order());
             transition.check(properties::decided_once(id, earlier, after.stored.as_ref()));
             if let Some(decided) = after.stored.as_ref().filter(|_| earlier != after.decision()) {
@@ -220,6 +273,7 @@ pub(super) fn stray_yes(transition: &mut Transition<Reservation>, yes: &Message)
 }
 
 pub(super) fn settled(system: &System<Reservation>, state: &State<Reservation>, order: usize) -> Result<(), Violation> {
-    let stored = Reservation::order(system, state, order);
-    properties::settled(&system.world.orders[order], stored, &holds(system, state, order))
+    let (id, row) = (&system.world.orders[order], system.row(state.rows[order]).order());
+    properties::settled(id, row.stored.as_ref(), &holds(system, state, order))?;
+    properties::settled_return(id, &row.remarks)
 }

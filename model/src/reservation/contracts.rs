@@ -5,7 +5,7 @@ use std::time::Duration;
 use inlockstep_protocol::reservation::order_book::{self, OrderBook};
 use inlockstep_protocol::reservation::stock::{Status, Unit};
 use inlockstep_protocol::reservation::stock_book::{self, StockBook};
-use inlockstep_protocol::reservation::{Cause, Decision, HoldState, Reason, Terms, coordinator, participant};
+use inlockstep_protocol::reservation::{Cause, Decision, Extras, HoldState, Reason, Terms, coordinator, participant};
 use inlockstep_protocol::turn::Timer;
 
 use super::LATE;
@@ -20,9 +20,9 @@ fn decision(state: &order_book::State) -> Option<Decision> {
     state.order.as_ref()?.phase.decision()
 }
 
-/// The model's clients place every order with the same `terms`.
+/// The model's clients place every order with the same `terms` and extras.
 pub(super) fn of_order(
-    terms: &Terms,
+    terms: (&Terms, &Extras),
     before: &order_book::State,
     input: &order_book::Input,
     run: &Run<OrderBook>,
@@ -37,8 +37,9 @@ pub(super) fn of_order(
 }
 
 fn remarks(before: &order_book::State, after: &order_book::State) -> Option<Breach> {
-    let is_awaited =
-        |name| decision(after).is_some() && after.order.iter().flat_map(|it| it.waits_for()).any(|it| it == name);
+    let is_awaited = |name| {
+        decision(after).is_some() && after.order.iter().flat_map(|it| after.remarks.waits_for(it)).any(|it| it == name)
+    };
     let (noted, remarks) = (&after.remarks.contradicted_by, &after.remarks);
     first(
         TRUTHFUL,
@@ -58,7 +59,7 @@ fn remarks(before: &order_book::State, after: &order_book::State) -> Option<Brea
 }
 
 fn answer(
-    terms: &Terms,
+    (terms, extras): (&Terms, &Extras),
     before: &order_book::State,
     signal: &order_book::Signal,
     Run { state: after, step, .. }: &Run<OrderBook>,
@@ -70,13 +71,28 @@ fn answer(
 
     let aborts = decision(after) == Some(Decision::Abort) && decision(before) != Some(Decision::Abort);
     let (cause, order) = (after.remarks.cause, after.order.as_ref());
+    let is_inquiry = |signal: &Signal| matches!(signal, Signal::Basic(Inquiry(..)));
     let faults = match (signal, step.outcome) {
-        (Signal::Basic(Inquiry(..)) | Signal::Unadmitted(Inquiry(..)), _) => {
-            let is_ruling = |message: &_| matches!(message, coordinator::Message::Ruling(..));
+        _ if is_inquiry(signal) || matches!(signal, Signal::Unadmitted(inner) if is_inquiry(inner)) => {
+            let is_ruling = |message: &_| matches!(message, order_book::Message::Ruling(..));
             vec![(!step.messages.iter().any(is_ruling), "an inquiry gets no ruling")]
         }
         (Signal::Basic(Place(placed)), Basic(outcome @ (Duplicate | Mismatch))) => {
             vec![((placed.terms == *terms) != (outcome == Duplicate), "an order that is placed again is mistaken")]
+        }
+        (Signal::PlaceWith(placed, with), Basic(outcome @ (Duplicate | Mismatch))) => {
+            let is_same = placed.terms == *terms && with == extras;
+            vec![(is_same != (outcome == Duplicate), "an order that is placed again is mistaken")]
+        }
+        (Signal::ReplyWith(_, _, note), _) if aborts && order.is_some_and(|it| it.reason != Some(Reason::Expired)) => {
+            let is_told = cause == Some(Cause::Refused) && after.remarks.detail == note.reason;
+            vec![(note.reason.is_some() != is_told, "a client is not told the reason of a refusal")]
+        }
+        (Signal::Silence(silence), _) => {
+            let is_news = before.remarks.silence.is_none() || silence.failure.is_some();
+            let latest = if is_news { Some(silence) } else { before.remarks.silence.as_ref() };
+            let is_noted = after.remarks.doubtful || after.remarks.silence.as_ref() == latest;
+            vec![(!is_noted, "a client is not told why a vote is missing")]
         }
         (Signal::Resolve(wish, _), outcome @ (Basic(Duplicate) | Undisputed)) => {
             let is_met = decision(after) == Some(*wish);
@@ -104,10 +120,11 @@ fn answer(
     first(TRUTHFUL, faults)
 }
 
-pub(super) fn of_stock(before: &participant::State, input: &stock_book::Input, run: &Run<StockBook>) -> Option<Breach> {
+pub(super) fn of_stock(loaded: &stock_book::State, input: &stock_book::Input, run: &Run<StockBook>) -> Option<Breach> {
     use participant::Signal::{Retire, Return};
     use stock_book::{Outcome, Signal};
 
+    let before = &loaded.basic;
     let (named, retires) = match &input.signal {
         Signal::Basic(Return { units, retire, .. }) => (Some(units.as_deref().unwrap_or_default()), *retire),
         signal => (None, matches!(signal, Signal::Basic(Retire(..)))),
@@ -119,17 +136,22 @@ pub(super) fn of_stock(before: &participant::State, input: &stock_book::Input, r
     let is_refused = run.step.outcome == Outcome::Basic(participant::Outcome::WrongState);
 
     let units = before.stock.pools.iter().flat_map(|(name, pool)| pool.units.iter().map(move |unit| (name, unit)));
-    let mut fates = units.map(|(pool, (id, unit))| (unit, run.state.stock.unit(pool, id)));
+    let mut fates = units.map(|(pool, (id, unit))| (unit, run.state.basic.stock.unit(pool, id)));
     let is_misplaced = |(before, after): (&Unit, Option<&Unit>)| match after {
         None => !before.retiring && !retires,
         Some(after) => (before.retiring || retires) && before.status != Status::Free && after.status == Status::Free,
     };
-    contracts::commit(run.step.changed, *before != run.state).or(first(
+    let is_misjudged = match (&input.signal, loaded.adjustment) {
+        (Signal::Adjust(_, _, add), Some(made)) => (made == *add) == (run.step.outcome == Outcome::Mismatch),
+        (_, _) => false,
+    };
+    contracts::commit(run.step.changed, *loaded != run.state).or(first(
         TRUTHFUL,
         [
             (is_ambiguous != (run.step.outcome == Outcome::Ambiguous), "a return is called ambiguous or not, wrongly"),
             (named.is_some() && is_assigned && is_refused, "a return of assigned units is refused"),
             (fates.any(is_misplaced), "a unit leaves its pool or stays in it, against its operator's wish"),
+            (is_misjudged, "an adjustment that is sent again is mistaken"),
         ],
     ))
 }

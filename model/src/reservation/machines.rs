@@ -2,11 +2,13 @@
 
 use inlockstep_protocol::identity::{Envelope, Identity, Peer};
 use inlockstep_protocol::reservation::admission::Admission;
-use inlockstep_protocol::reservation::{Answer, coordinator, order_book, participant, stock_book};
+use inlockstep_protocol::reservation::{
+    Answer, Extra, FullReply, FullRequest, Note, coordinator, order_book, participant, stock_book,
+};
 use inlockstep_protocol::turn::Machine;
 use inlockstep_protocol::{DatabaseId, OrderId, Time};
 
-use super::{EARLY, Inventory, LATE, Message, OrderRow, Reservation, Route, Row, Site, Timed, To, contracts, id};
+use super::{EARLY, Inventory, Message, OrderRow, Reservation, Route, Row, Site, Timed, To, contracts, deadlines, id};
 use crate::system::machines::{Reaction, armed_after};
 use crate::variant::{Outcome, run};
 
@@ -28,47 +30,71 @@ impl Route {
     }
 }
 
-impl Site {
-    fn signal(&self, signal: participant::Signal, pool: Option<usize>) -> stock_book::Signal {
-        match (signal, pool) {
-            (participant::Signal::Return { order, units, retire }, Some(pool)) => {
-                stock_book::Signal::ReturnFrom { order, pool: self.pools[pool].clone(), units, retire }
+impl Reservation {
+    /// What a message is to the order book.
+    pub(super) fn order_signal(&self, Message { to, note, .. }: &Message) -> order_book::Signal {
+        match to.clone() {
+            To::Coordinator(coordinator::Signal::Place(placement)) => {
+                let extras =
+                    (0..placement.terms.lines.len()).map(|line| Extra::new(note.amounts.of(line), None)).collect();
+                order_book::Signal::place(placement, extras)
             }
-            (signal, _) => stock_book::Signal::Basic(signal),
+            To::Coordinator(coordinator::Signal::Reply(from, answer)) if *note != Note::default() => {
+                order_book::Signal::ReplyWith(from, answer, note.clone())
+            }
+            To::Coordinator(signal) => signal.into(),
+            To::Resolve(decision) => order_book::Signal::Resolve(decision, <_>::default()),
+            To::OrderBook(signal) => signal,
+            To::Site(..) | To::StockBook(..) => unreachable!("the message goes to the coordinator"),
         }
     }
-}
 
-impl Reservation {
+    /// What a message is to a stock book.
+    pub(super) fn stock_signal(&self, Message { to, note, pool, .. }: &Message) -> stock_book::Signal {
+        match (to.clone(), pool) {
+            (To::Site(site, participant::Signal::Return { order, units, retire }), &Some(pool)) => {
+                stock_book::Signal::ReturnFrom { order, pool: self.sites[site].pools[pool].clone(), units, retire }
+            }
+            (To::Site(_, participant::Signal::Request(request)), _) if !note.amounts.is_empty() => {
+                stock_book::Signal::ReserveWith(request, note.amounts.clone())
+            }
+            (To::Site(_, signal), _) => signal.into(),
+            (To::StockBook(_, signal), _) => signal,
+            (To::Coordinator(_) | To::Resolve(_) | To::OrderBook(_), _) => {
+                unreachable!("the message goes to a participant")
+            }
+        }
+    }
+
     /// Runs a message's turn for each reading of the clock that makes a difference.
     pub(super) fn reactions(&self, row: &Row, message: &Message) -> Vec<Reaction<Self>> {
-        let early = self.react_at(EARLY, row, message);
         let has_deadline = match (row, &message.to) {
             // An order has no deadline until it is stored.
             (Row::Order(order), _) => order.stored.is_some(),
             (Row::Site(_), to) => matches!(to, To::Site(_, participant::Signal::Timer(_))),
         };
-        let late = (self.bounds.deadlines && has_deadline).then(|| self.react_at(LATE, row, message));
-        let late =
-            late.filter(|late| (&late.row, &late.sends, &late.breach) != (&early.row, &early.sends, &early.breach));
-        [early].into_iter().chain(late).collect()
+        let mut reactions: Vec<Reaction<Self>> = Vec::new();
+        for &now in if has_deadline { deadlines::readings(&self.bounds) } else { &[EARLY] } {
+            let new = self.react_at(now, row, message);
+            if reactions.iter().all(|old| (&old.row, &old.sends, &old.breach) != (&new.row, &new.sends, &new.breach)) {
+                reactions.push(new);
+            }
+        }
+        reactions
     }
 
     fn react_at(&self, now: Time, row: &Row, message: &Message) -> Reaction<Self> {
-        let at_coordinator = |signal| {
-            let order = &self.orders[message.order.expect("what reaches the coordinator names an order")];
-            self.coordinate(row.order(), &order_book::Input::new(order.clone(), now, signal))
-        };
-        let at_site = |site: usize, signal| {
-            self.participate(&self.sites[site], row.inventory(), message.order, &stock_book::Input::new(now, signal))
-        };
         let is_from_release = self.bounds.released && matches!(message.to, To::Coordinator(_));
-        let mut reaction = match (message.to.clone(), message.route.is_admitted(is_from_release)) {
-            (To::Coordinator(signal), true) => at_coordinator(order_book::Signal::Basic(signal)),
-            (To::Coordinator(signal), false) => at_coordinator(order_book::Signal::Unadmitted(signal)),
-            (To::Resolve(decision), _) => at_coordinator(order_book::Signal::Resolve(decision, <_>::default())),
-            (To::Site(site, signal), true) => at_site(site, self.sites[site].signal(signal, message.pool)),
-            (To::Site(site, signal), false) => at_site(site, stock_book::Signal::Unadmitted(signal)),
+        let is_admitted = message.route.is_admitted(is_from_release);
+        let mut reaction = if let Some(site) = message.to.site() {
+            let signal = self.stock_signal(message);
+            let signal = if is_admitted { signal } else { stock_book::Signal::Unadmitted(signal.into()) };
+            self.participate(&self.sites[site], row.inventory(), message.order, &stock_book::Input::new(now, signal))
+        } else {
+            let order = &self.orders[message.order.expect("what reaches the coordinator names an order")];
+            let signal = self.order_signal(message);
+            let signal = if is_admitted { signal } else { order_book::Signal::Unadmitted(signal.into()) };
+            self.coordinate(row.order(), &order_book::Input::new(order.clone(), now, signal))
         };
         if message.route == Route::ToSecond {
             reaction.sends.iter_mut().for_each(|sent| sent.route = Route::FromSecond);
@@ -89,18 +115,26 @@ impl Reservation {
     pub(super) fn coordinate(&self, row: &OrderRow, input: &order_book::Input) -> Reaction<Self> {
         let loaded = order_book::State::new(row.stored.clone(), row.remarks.clone());
         let run = run(&self.book, self.variant.order_book.as_ref(), &loaded, input);
-        let breach = self.bounds.contracts.then(|| contracts::of_order(&self.placement.terms, &loaded, input, &run));
-        let send = |message| {
-            let (to, signal) = match message {
-                coordinator::Message::Request(to, request) => (to, participant::Signal::Request(request)),
-                coordinator::Message::Ruling(to, ruling) => (to, participant::Signal::Ruling(ruling)),
-            };
-            self.about(&signal.order()?.clone(), To::Site(self.site_named(&to)?, signal))
+        let timely = self.bounds.extends.then(|| deadlines::timely(&loaded, input, &run.state)).flatten();
+        let terms = (&self.placement.terms, &self.extras);
+        let breach = self.bounds.contracts.then(|| contracts::of_order(terms, &loaded, input, &run));
+        let send = |message| match message {
+            order_book::Message::Request(to, FullRequest::Basic(request, extras)) => {
+                let (order, signal) = (request.order.clone(), participant::Signal::Request(request));
+                Some(self.about(&order, To::Site(self.site_named(&to)?, signal))?.with(extras.amounts()))
+            }
+            order_book::Message::Request(to, request) => {
+                self.about(&request.order().clone(), To::StockBook(self.site_named(&to)?, request.into()))
+            }
+            order_book::Message::Ruling(to, ruling) => {
+                self.about(&ruling.order.clone(), To::Site(self.site_named(&to)?, participant::Signal::Ruling(ruling)))
+            }
+            _ => unreachable!("a coordinator sends requests and rulings"),
         };
         let mut sends: Vec<_> = run.step.messages.into_iter().filter_map(send).collect();
         if self.bounds.second_database {
             // Both instances of the first participant are in its queue group, so either may get a request.
-            let shared = sends.iter().find(|sent| matches!(sent.to, To::Site(0, participant::Signal::Request(_))));
+            let shared = sends.iter().find(|sent| sent.to.site() == Some(0) && self.stock_signal(sent).is_request());
             sends.extend(shared.cloned().map(|sent| Message { route: Route::ToSecond, ..sent }));
         }
         Reaction {
@@ -115,7 +149,7 @@ impl Reservation {
             sends,
             ack: None,
             flawed: run.flawed,
-            breach: breach.flatten(),
+            breach: timely.or(breach.flatten()),
             note: input.now,
         }
     }
@@ -127,25 +161,41 @@ impl Reservation {
         order: Option<usize>,
         input: &stock_book::Input,
     ) -> Reaction<Self> {
-        let hold = order.and_then(|order| row.holds[order].stored.clone());
-        let loaded = participant::State { hold, stock: row.stock.clone() };
+        let adjustment = match &input.signal {
+            stock_book::Signal::Adjust(pool, id, _) => Some((pool.clone(), id.clone())),
+            _ => None,
+        };
+        let Timed { stored: hold, remarks, armed } = order.map(|order| row.holds[order].clone()).unwrap_or_default();
+        let mut loaded = stock_book::State::default();
+        loaded.basic = participant::State { hold, stock: row.stock.clone() };
+        loaded.remarks = remarks;
+        loaded.counted.clone_from(&row.counted);
+        loaded.adjustment = adjustment.as_ref().and_then(|key| row.adjustments.get(key).copied());
         let run = run(&site.book, self.variant.stock_book.as_ref(), &loaded, input);
         let breach = self.bounds.contracts.then(|| contracts::of_stock(&loaded, input, &run));
-        let mut holds = row.holds.clone();
-        if let Some(hold) = order.map(|order| &mut holds[order]) {
-            *hold = Timed { stored: run.state.hold, armed: armed_after(hold.armed, run.step.timer) };
+
+        let mut after = Inventory { stock: run.state.basic.stock, counted: run.state.counted, ..row.clone() };
+        after.adjustments.extend(adjustment.zip(run.state.adjustment));
+        if let Some(order) = order {
+            let armed = armed_after(armed, run.step.timer);
+            after.holds[order] = Timed { stored: run.state.basic.hold, remarks: run.state.remarks, armed };
         }
         let send = |message| match message {
-            participant::Message::Reply(reply) => {
-                self.about(&reply.order, To::Coordinator(coordinator::Signal::Reply(site.name().clone(), reply.answer)))
+            stock_book::Message::Reply(FullReply::Basic(reply, note)) => {
+                let to = To::Coordinator(coordinator::Signal::Reply(site.name().clone(), reply.answer));
+                Some(Message { note, ..self.about(&reply.order, to)? })
             }
-            participant::Message::Inquiry(ask) => {
+            stock_book::Message::Reply(reply) => {
+                self.about(&reply.order().clone(), To::OrderBook(order_book::Signal::reply(site.name().clone(), reply)))
+            }
+            stock_book::Message::Inquiry(ask) => {
                 self.about(&ask.order, To::Coordinator(coordinator::Signal::Inquiry(ask.participant, ask.coordinator)))
             }
+            _ => unreachable!("a participant sends replies and inquiries"),
         };
         Reaction {
             outcome: Outcome::from(run.step.outcome),
-            row: Row::Site(Inventory { holds, stock: run.state.stock }),
+            row: Row::Site(after),
             changed: run.step.changed,
             sends: run.step.messages.into_iter().filter_map(send).collect(),
             ack: None,

@@ -4,6 +4,7 @@
 mod checks;
 mod clients;
 mod contracts;
+mod deadlines;
 mod machines;
 mod moves;
 mod narration;
@@ -11,17 +12,23 @@ mod restore;
 mod symmetry;
 mod tcommit;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use inlockstep_protocol::reservation::order_book::OrderBook;
+use inlockstep_protocol::reservation::counted::{CountedPools, HoldRemarks};
+use inlockstep_protocol::reservation::order_book::{self, OrderBook};
 use inlockstep_protocol::reservation::participant::{self, Participant};
 use inlockstep_protocol::reservation::stock::Stock;
 use inlockstep_protocol::reservation::stock_book::{self, StockBook};
-use inlockstep_protocol::reservation::{Confirm, Decision, Hold, Line, Order, Placement, Remarks, Terms, coordinator};
-use inlockstep_protocol::{Name, OrderId, PoolName, Time, UnitId, Violation};
+use inlockstep_protocol::reservation::{
+    Amounts, Confirm, Decision, Extra, Extras, Hold, Line, Note, Order, Placement, Remarks, Terms, coordinator,
+};
+use inlockstep_protocol::{AdjustmentId, Name, OrderId, PoolName, Time, UnitId, Violation};
 
 pub(crate) use self::checks::{claims, witnesses};
+use self::deadlines::{EARLY, TTL};
+pub(crate) use self::deadlines::{LATE, TIMELY};
 use self::restore::{Event, Restore};
 use crate::bounds::ReservationBounds;
 use crate::system::machines::{Address, Breach, Party, Reaction, Service, WitnessSpec};
@@ -31,10 +38,8 @@ use crate::{Stores, Variant};
 /// The coordinator's position among the services. The participants follow.
 const COORDINATOR: usize = 0;
 
-/// A clock has two readings, and any turn may see either: clocks need not agree, nor go forward.
-const TTL: Duration = Duration::from_secs(30);
-const EARLY: Time = Time(1_000_000);
-pub(crate) const LATE: Time = Time(EARLY.0 + TTL.as_millis() as u64);
+/// The id of the adjustment that makes each counted pool.
+const FIRST_ADJUSTMENT: &str = "first";
 
 pub(crate) struct Reservation {
     bounds: ReservationBounds,
@@ -43,6 +48,8 @@ pub(crate) struct Reservation {
     sites: Vec<Site>,
     orders: Vec<OrderId>,
     placement: Arc<Placement>,
+    /// The amounts of its lines, if the pools are counted.
+    extras: Extras,
     /// What each participant's row breaks on its own.
     site_breaches: Memo<(usize, RowId), Vec<Breach>>,
 }
@@ -75,17 +82,20 @@ pub(crate) struct OrderRow {
 }
 
 /// A hold, and whether its timer is armed.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Timed {
     stored: Option<Hold>,
+    remarks: HoldRemarks,
     armed: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Inventory {
     /// One for each order.
     holds: Vec<Timed>,
     stock: Stock,
+    counted: CountedPools,
+    adjustments: BTreeMap<(PoolName, AdjustmentId), i64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -97,6 +107,8 @@ pub(crate) struct Message {
     route: Route,
     /// The position of the pool that a return names.
     pool: Option<usize>,
+    /// The note of a vote. A placement and a reserve have their amounts here too.
+    note: Note,
 }
 
 /// Between which databases a message travels.
@@ -116,11 +128,33 @@ enum To {
     Site(usize, participant::Signal),
     /// From an operator to the coordinator.
     Resolve(Decision),
+    /// What the order book takes by itself, and not its coordinator.
+    OrderBook(order_book::Signal),
+    /// What a stock book takes by itself, and not its participant.
+    StockBook(usize, stock_book::Signal),
+}
+
+impl To {
+    /// The participant that it goes to, unless that is the coordinator.
+    fn site(&self) -> Option<usize> {
+        match self {
+            Self::Site(site, _) | Self::StockBook(site, _) => Some(*site),
+            Self::Coordinator(_) | Self::Resolve(_) | Self::OrderBook(_) => None,
+        }
+    }
 }
 
 impl Message {
     fn new(order: Option<usize>, to: To) -> Self {
-        Self { order, is_stray: false, to, route: Route::Pinned, pool: None }
+        Self { order, is_stray: false, to, route: Route::Pinned, pool: None, note: Note::default() }
+    }
+
+    fn with(self, amounts: Amounts) -> Self {
+        Self { note: Note::holding(amounts), ..self }
+    }
+
+    fn stray(self) -> Self {
+        Self { is_stray: true, ..self }
     }
 }
 
@@ -176,7 +210,8 @@ impl Reservation {
         let route: Vec<_> = sites.iter().map(|site| site.name().clone()).collect();
         let line = |site: &Site, pool: &PoolName| {
             let last = site.units.rchunks_exact(bounds.quantity.into()).next().filter(|_| bounds.named);
-            let any = Line::new(site.name().clone(), pool.clone(), bounds.quantity.into());
+            let any =
+                Line::new(site.name().clone(), pool.clone(), if bounds.counted { 0 } else { bounds.quantity.into() });
             Line { units: last.unwrap_or_default().to_vec(), ..any }
         };
         let terms = Terms {
@@ -184,10 +219,15 @@ impl Reservation {
             confirm: if bounds.manual { Confirm::Manual } else { Confirm::Auto },
             ..Terms::default()
         };
+        let extra = Extra::new(bounds.counted.then_some(bounds.quantity.into()), None);
+        let extras = terms.lines.iter().map(|_| extra.clone()).collect();
         Self {
             book: OrderBook::new(id("orders-db")),
             orders: (1..=bounds.orders).map(id).collect(),
-            placement: Arc::new(Placement::new(terms, &route, TTL).expect("the model's order is valid")),
+            placement: Arc::new(
+                Placement::with_extras(terms, &extras, &route, TTL).expect("the model's order is valid"),
+            ),
+            extras,
             site_breaches: Memo::default(),
             bounds: bounds.clone(),
             variant,
@@ -204,7 +244,12 @@ impl Reservation {
     }
 
     fn empty_inventory(&self) -> Inventory {
-        Inventory { holds: vec![Timed { stored: None, armed: false }; self.orders.len()], stock: Stock::default() }
+        Inventory { holds: vec![Timed::default(); self.orders.len()], ..Inventory::default() }
+    }
+
+    /// What each order asks of a participant's counted pools.
+    fn amounts_at(&self, site: &Name) -> Amounts {
+        self.extras.at(&self.placement.terms, site).amounts()
     }
 
     fn site_named(&self, name: &Name) -> Option<usize> {
@@ -242,7 +287,10 @@ impl Machines for Reservation {
         let empty = self.empty_inventory();
         let stocked = self.sites.iter().map(|site| {
             site.pools.iter().fold(Row::Site(empty.clone()), |row, pool| {
-                let add = participant::Signal::Add(pool.clone(), site.units.clone());
+                let add = match self.bounds.counted {
+                    true => stock_book::Signal::Adjust(pool.clone(), id(FIRST_ADJUSTMENT), site.units.len() as i64),
+                    false => participant::Signal::Add(pool.clone(), site.units.clone()).into(),
+                };
                 self.participate(site, row.inventory(), None, &stock_book::Input::new(EARLY, add)).row
             })
         });
@@ -261,12 +309,18 @@ impl Machines for Reservation {
             To::Coordinator(Reply(from, _) | Inquiry(from, _)) => {
                 Party::Service(self.site_named(from).map_or(COORDINATOR, |site| site + 1))
             }
-            To::Site(_, Request(_) | Ruling(_)) => Party::Service(COORDINATOR),
-            To::Coordinator(_) | To::Site(..) | To::Resolve(_) => Party::Client,
+            To::OrderBook(signal) => {
+                let site = signal.participant().and_then(|from| self.site_named(from));
+                site.map_or(Party::Client, |site| Party::Service(site + 1))
+            }
+            To::Site(_, Request(_) | Ruling(_)) | To::StockBook(_, stock_book::Signal::Recall(..)) => {
+                Party::Service(COORDINATOR)
+            }
+            To::Coordinator(_) | To::Site(..) | To::Resolve(_) | To::StockBook(..) => Party::Client,
         };
-        let (to, slot) = match message.to {
-            To::Coordinator(_) | To::Resolve(_) => (COORDINATOR, message.order),
-            To::Site(site, _) => {
+        let (to, slot) = match message.to.site() {
+            None => (COORDINATOR, message.order),
+            Some(site) => {
                 let site = if message.route == Route::ToSecond { self.sites.len() } else { site };
                 (site + 1, Some(self.orders.len() + site))
             }
@@ -358,13 +412,20 @@ impl World for Reservation {
             stores.timers.extend(armed.then(|| (id(&system.services[COORDINATOR].name), order.clone())));
         }
         for (index, site) in world.sites.iter().enumerate() {
-            let Inventory { holds, stock } = Self::inventory(system, state, index);
+            let Inventory { holds, stock, counted, adjustments } = Self::inventory(system, state, index);
             let stored = stores.holds.entry(site.name().clone()).or_default();
             for (order, hold) in world.orders.iter().zip(holds) {
                 stored.extend(hold.stored.clone().map(|hold| (order.clone(), hold)));
+                let remarks = (hold.remarks != HoldRemarks::default()).then(|| hold.remarks.clone());
+                stores.hold_remarks.extend(remarks.map(|remarks| ((site.name().clone(), order.clone()), remarks)));
                 stores.timers.extend(hold.armed.then(|| (site.name().clone(), order.clone())));
             }
             stores.stock.insert(site.name().clone(), stock.clone());
+            let at = || site.name().clone();
+            stores.counted.extend(counted.iter().map(|(name, pool)| ((at(), name.clone()), *pool)));
+            stores
+                .adjustments
+                .extend(adjustments.iter().map(|((pool, id), add)| ((at(), pool.clone(), id.clone()), *add)));
         }
         stores
     }

@@ -3,23 +3,18 @@
 use inlockstep_protocol::Time;
 
 use super::restore::Event;
-use super::{Message, Reservation, Route, To, id};
+use super::{Message, Reservation, Route, id};
 use crate::moves::{Act, Packet, Replayable};
 use crate::system::{State, System, TurnPlan};
 
 impl Replayable for Reservation {
     fn packet(&self, message: &Message) -> Packet {
-        let order = || self.orders[message.order.expect("the message names an order")].clone();
-        let packet = match message.to.clone() {
-            To::Coordinator(signal) => Packet::Coordinator(order(), signal),
-            To::Resolve(decision) => Packet::Resolve(order(), decision),
-            To::Site(site, signal) => {
-                let (name, pools) = (self.sites[site].name().clone(), &self.sites[site].pools);
-                match message.pool {
-                    Some(pool) => Packet::ReturnFrom(name, order(), pools[pool].clone()),
-                    None => Packet::Participant(name, signal),
-                }
+        let packet = match message.to.site() {
+            None => {
+                let order = self.orders[message.order.expect("the message names an order")].clone();
+                Packet::Coordinator(order, self.order_signal(message))
             }
+            Some(site) => Packet::Participant(self.sites[site].name().clone(), self.stock_signal(message)),
         };
         match message.route {
             Route::Pinned => packet,

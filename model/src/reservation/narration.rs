@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 
 use inlockstep_protocol::reservation::stock::{Status, Unit};
-use inlockstep_protocol::reservation::{Answer, Cause, Command, Reason, Verdict, Want, coordinator, participant};
+use inlockstep_protocol::reservation::{
+    Answer, Cause, Command, Reason, Verdict, Want, coordinator, order_book, participant, stock_book,
+};
 
 use super::restore::Event;
 use super::{COORDINATOR, Inventory, Message, OrderRow, Reservation, Route, Row, Site, Timed, To};
@@ -34,6 +36,7 @@ fn command(command: &Command) -> &'static str {
 fn reason(row: &OrderRow) -> Option<String> {
     Some(match (row.stored.as_ref()?.reason.as_ref()?, row.remarks.cause) {
         (Reason::SoldOut { participant, .. }, Some(Cause::BadAnswer)) => format!("a bad answer from {participant}"),
+        (Reason::SoldOut { participant, .. }, Some(Cause::Refused)) => format!("refused by {participant}"),
         (_, Some(cause)) => cause.to_string(),
         (Reason::SoldOut { participant, .. }, None) => format!("sold out at {participant}"),
         (Reason::Expired, None) => "past its deadline".into(),
@@ -41,9 +44,10 @@ fn reason(row: &OrderRow) -> Option<String> {
     })
 }
 
-/// An order's phase, and whether it waits for an operator.
+/// An order's phase, with its return or whether it waits for an operator.
 fn standing(row: &OrderRow) -> Option<String> {
-    Some(format!("{}{}", row.stored.as_ref()?.phase, if row.remarks.doubtful { " (doubtful)" } else { "" }))
+    let aside = row.remarks.return_state().map(|state| state.name()).or(row.remarks.doubtful.then_some("doubtful"));
+    Some(format!("{}{}", row.stored.as_ref()?.phase, aside.map_or(String::new(), |aside| format!(" ({aside})"))))
 }
 
 /// The message in a word.
@@ -62,6 +66,11 @@ fn word(to: &To) -> &'static str {
         To::Site(_, participant::Signal::Add(..)) => "add",
         To::Site(_, participant::Signal::Retire(..)) => "retire",
         To::Resolve(_) => "resolve",
+        To::OrderBook(order_book::Signal::Extend(_)) => "extend",
+        To::OrderBook(order_book::Signal::Returned(_)) => "returned",
+        To::OrderBook(order_book::Signal::Silence(_)) => "silence",
+        To::StockBook(_, stock_book::Signal::Adjust(..)) => "adjust",
+        To::OrderBook(_) | To::StockBook(..) => "return",
     }
 }
 
@@ -75,6 +84,14 @@ fn order_change(old: &OrderRow, new: &OrderRow) -> String {
         }
         (Some(before), _) if before.phase != after.phase => format!("stores the order as {}", after.phase),
         (Some(before), _) if before.parts != after.parts => "stores the answer".into(),
+        (Some(before), _) if before.expires_at != after.expires_at => {
+            format!("moves its deadline to {} s", after.expires_at.since(after.created_at).as_secs())
+        }
+        (Some(_), _) if old.remarks.unreturned != new.remarks.unreturned => match new.remarks.return_state() {
+            state if state == old.remarks.return_state() => "stores the answer".into(),
+            state => format!("stores the order as {}", state.map_or("not returned", |state| state.name())),
+        },
+        (Some(_), _) if old.remarks.silence != new.remarks.silence => "notes why it has no vote".into(),
         (Some(_), _) if old.remarks != new.remarks => "stores the contradiction".into(),
         (Some(_), _) => format!("keeps it as {}", after.phase),
     }
@@ -111,7 +128,11 @@ impl Site {
                 .filter(|(_, before, after)| before != after)
                 .map(move |(id, before, after)| unit_change(&format!("{} {id}{place}", self.noun), before, after))
         });
-        let changes: Vec<_> = changes.collect();
+        let counted = after.counted.iter().filter(|(name, pool)| before.counted.get(*name) != Some(pool));
+        let counted = counted.map(|(name, pool)| {
+            format!("counts {name} as {} free, {} held, {} assigned", pool.free, pool.held, pool.assigned)
+        });
+        let changes: Vec<_> = changes.chain(counted).collect();
         match order.and_then(|order| after.holds[order].stored.as_ref()) {
             _ if !changes.is_empty() => list(changes),
             Some(hold) if hold.refused.is_some() => format!("has no free {}, remembers the refusal", self.noun),
@@ -131,6 +152,9 @@ impl Reservation {
             (To::Site(site, participant::Signal::Add(_, units)), None) => {
                 list(units.iter().map(|unit| format!("{} {unit}", self.sites[*site].noun)))
             }
+            (To::StockBook(_, stock_book::Signal::Adjust(pool, id, add)), None) => {
+                format!("{pool} by {add:+} (\"{id}\")")
+            }
             (_, None) => "the stock".into(),
         }
     }
@@ -144,13 +168,11 @@ impl Reservation {
                 }
                 (_, _) => false,
             },
+            (To::StockBook(..), To::StockBook(..)) => true,
             (_, _) => false,
         };
         list(messages.chunk_by(is_alike).map(|group| {
-            let to = list(group.iter().filter_map(|message| match message.to {
-                To::Site(site, _) => Some(self.sites[site].name()),
-                To::Coordinator(_) | To::Resolve(_) => None,
-            }));
+            let to = list(group.iter().filter_map(|message| Some(self.sites[message.to.site()?].name())));
             match &group[0].to {
                 To::Site(_, participant::Signal::Request(request)) => match request.command {
                     Command::Reserve { .. } => format!("asks {to} to reserve"),
@@ -161,6 +183,7 @@ impl Reservation {
                     Verdict::Undecided | Verdict::Unknown => format!("answers that the order is {}", ruling.verdict),
                 },
                 To::Coordinator(coordinator::Signal::Inquiry(..)) => "asks orders for the decision".into(),
+                To::StockBook(..) => format!("tells {to} to take it back"),
                 other => format!("answers \"{}\"", word(other)),
             }
         }))
@@ -186,7 +209,16 @@ impl Narration for Reservation {
             {
                 format!("{} \"yes\" for {subject} with the wrong units {units:?}", possessive(from))
             }
-            To::Coordinator(coordinator::Signal::Reply(from, _)) => {
+            To::Coordinator(coordinator::Signal::Reply(from, Answer::Yes { .. }))
+                if message.note.amounts != self.amounts_at(from) =>
+            {
+                format!("{} \"yes\" for {subject} with the wrong amounts", possessive(from))
+            }
+            To::OrderBook(order_book::Signal::Silence(silence)) => {
+                format!("word of {} silence about {subject}", possessive(&silence.participant))
+            }
+            To::Coordinator(coordinator::Signal::Reply(from, _))
+            | To::OrderBook(order_book::Signal::Returned(from)) => {
                 format!("{} \"{word}\" for {subject}", possessive(from))
             }
             To::Coordinator(coordinator::Signal::Inquiry(from, _)) => {
@@ -209,17 +241,24 @@ impl Narration for Reservation {
                 let pool = message.pool.map_or(String::new(), |pool| format!(" in {}", pools[pool]));
                 format!("{subject} returns its {noun}{pool}{}", if *retire { " for good" } else { "" })
             }
-            To::Site(..) => format!("an operator {}s {subject}", word(&message.to)),
+            To::Site(..) | To::StockBook(..) => format!("an operator {}s {subject}", word(&message.to)),
             To::Resolve(decision) => format!("an operator resolves {subject} as {decision}"),
-            To::Coordinator(_) => format!("a client {}s {subject}", word(&message.to)),
+            To::Coordinator(_) | To::OrderBook(_) => format!("a client {}s {subject}", word(&message.to)),
         }
     }
 
     fn clause(system: &System<Self>, turn: &TurnPlan<Self>, stage: Stage) -> String {
         let (world, before, after) = (&system.world, system.row(turn.before), system.row(turn.after));
         match (stage, system.message(turn.message)) {
-            (Stage::Commit, Message { to: To::Site(site, _), order, .. }) => {
+            (Stage::Commit, Message { to: To::Site(site, _) | To::StockBook(site, _), order, .. }) => {
                 world.sites[*site].change(before.inventory(), after.inventory(), *order)
+            }
+            (Stage::Commit, Message { to: To::OrderBook(order_book::Signal::Extend(_)), .. }) => {
+                format!(
+                    "at {} s {}",
+                    turn.note.since(super::EARLY).as_secs(),
+                    order_change(before.order(), after.order())
+                )
             }
             (Stage::Commit, _) => order_change(before.order(), after.order()),
             (Stage::Send | Stage::Acknowledge, _) => {
@@ -240,7 +279,11 @@ impl Narration for Reservation {
     fn commit_label(system: &System<Self>, turn: &TurnPlan<Self>) -> String {
         let message = system.message(turn.message);
         let state = match (system.row(turn.after), message.order) {
-            (Row::Order(order), _) => order.stored.as_ref().map(|order| order.phase.name()),
+            (Row::Order(order), _) => order
+                .remarks
+                .return_state()
+                .map(|state| state.name())
+                .or(order.stored.as_ref().map(|order| order.phase.name())),
             (Row::Site(inventory), Some(order)) => inventory.holds[order].stored.as_ref().map(|hold| hold.state.name()),
             (Row::Site(_), None) => return "stock".into(),
         };
@@ -277,21 +320,27 @@ impl Narration for Reservation {
         let world = &system.world;
         let orders = world.orders.iter().enumerate().filter_map(|(index, id)| {
             let row = system.row(state.rows[index]).order();
-            let waits_for = list(row.stored.as_ref()?.waits_for());
+            let waits_for = list(row.remarks.waits_for(row.stored.as_ref()?));
             Some(vec![id.to_string(), standing(row)?, waits_for, reason(row).unwrap_or_default()])
         });
         let columns = vec!["order", "phase", "waits for", "reason"];
         let mut sheets = vec![PartyTable::new(Party::Service(COORDINATOR), "orders", columns, orders.collect())];
         let second = world.sites.first().filter(|_| world.bounds.second_database);
         for (index, site) in world.sites.iter().chain(second).enumerate() {
-            let (party, Inventory { holds, stock }) =
+            let (party, Inventory { holds, stock, counted, .. }) =
                 (Party::Service(index + 1), Self::inventory(system, state, index));
-            let holds = world.orders.iter().zip(holds).filter_map(|(id, Timed { stored, .. })| {
+            let holds = world.orders.iter().zip(holds).filter_map(|(id, Timed { stored, remarks, .. })| {
                 let hold = stored.as_ref()?;
-                Some(vec![id.to_string(), hold.state.to_string(), list(hold.units().map(|(_, unit)| unit))])
+                let amounts = remarks.shares(Some(hold)).into_iter().map(|share| share.amount.to_string());
+                let has = list(hold.units().map(|(_, unit)| unit.to_string()).chain(amounts));
+                Some(vec![id.to_string(), hold.state.to_string(), has])
             });
             sheets.push(PartyTable::new(party, "holds", vec!["order", "state", "units"], holds.collect()));
-            for pool in &site.pools {
+            for (name, pool) in counted {
+                let counts = vec![pool.free.to_string(), pool.held.to_string(), pool.assigned.to_string()];
+                sheets.push(PartyTable::new(party, name.as_str(), vec!["free", "held", "assigned"], vec![counts]));
+            }
+            for pool in site.pools.iter().filter(|_| !world.bounds.counted) {
                 let units = stock.pools.get(pool).into_iter().flat_map(|pool| &pool.units).map(|(id, unit)| {
                     let status = format!("{}{}", unit.status.name(), if unit.retiring { ", retiring" } else { "" });
                     vec![id.to_string(), status, list(unit.status.order())]

@@ -7,7 +7,7 @@ use inlockstep_protocol::reservation::recovery::{self, Evidence};
 use inlockstep_protocol::reservation::{Decision, order_book, properties, stock_book};
 use smallvec::SmallVec;
 
-use super::{COORDINATOR, EARLY, OrderRow, Reservation, Row, checks};
+use super::{COORDINATOR, EARLY, OrderRow, Reservation, Row, Site, Timed};
 use crate::bounds::Restored;
 use crate::contracts;
 use crate::system::machines::Party;
@@ -114,26 +114,32 @@ pub(super) fn apply(transition: &mut Transition<Reservation>, event: Event) -> b
 fn restore_order(transition: &mut Transition<Reservation>, order: usize, backup: &OrderRow, flawed: &mut bool) -> Row {
     let (system, state) = (transition.system, &transition.state);
     let (world, told) = (&system.world, Reservation::order(system, state, order));
-    let holds = checks::holds(system, state, order).into_iter();
-    let holds: Vec<_> = holds.filter_map(|(name, hold)| Some((name.clone(), hold?.clone()))).collect();
+    let found = |(index, site): (usize, &Site)| {
+        let Timed { stored, remarks, .. } = Reservation::inventory(system, state, index).holds[order].clone();
+        Some((site.name().clone(), stored?, remarks))
+    };
+    let holds: Vec<_> = world.sites.iter().enumerate().filter_map(found).collect();
     // An abort that no store has a trace of is the one decision that can be lost.
     let has_trace = backup.stored.is_some() || !holds.is_empty();
-    let row = OrderRow { told: told.filter(|_| has_trace).cloned().map(Box::new), ..backup.clone() };
+    let mut row = Row::Order(OrderRow { told: told.filter(|_| has_trace).cloned().map(Box::new), ..backup.clone() });
     if !world.bounds.recover {
-        return Row::Order(row);
+        return row;
     }
-    let (id, evidence) = (&world.orders[order], Evidence::new(holds, BTreeSet::new(), EARLY));
-    let input = order_book::Input::new(id.clone(), EARLY, order_book::Signal::Recover(evidence));
-    let recovered = world.coordinate(&row, &input);
-    *flawed |= recovered.flawed;
-    transition.report(recovered.breach);
-    if world.bounds.contracts {
-        transition.report(contracts::repeated_recovery(world.coordinate(recovered.row.order(), &input).changed));
+    let id = &world.orders[order];
+    let signals = Evidence::new(holds, BTreeSet::new(), EARLY).signals(&world.book.coordinator.database);
+    for input in signals.map(|signal| order_book::Input::new(id.clone(), EARLY, signal)) {
+        let recovered = world.coordinate(row.order(), &input);
+        *flawed |= recovered.flawed;
+        transition.report(recovered.breach);
+        row = recovered.row;
+        if world.bounds.contracts {
+            transition.report(contracts::repeated_recovery(world.coordinate(row.order(), &input).changed));
+        }
     }
-    if recovered.row.order().stored.is_none() && has_trace {
+    if row.order().stored.is_none() && has_trace {
         transition.check(properties::decided_once(id, told.and_then(|told| told.phase.decision()), None));
     }
-    recovered.row
+    row
 }
 
 fn recover_site(
@@ -143,7 +149,7 @@ fn recover_site(
     commits: &[u8],
     flawed: &mut bool,
 ) -> Row {
-    let (system, state) = (transition.system, &transition.state);
+    let (system, state) = (transition.system, &transition.state.clone());
     let (world, site) = (&system.world, &system.world.sites[site]);
     let mut orders: Vec<_> =
         (0..world.orders.len()).filter_map(|index| Some((index, Reservation::order(system, state, index)?))).collect();
@@ -152,10 +158,16 @@ fn recover_site(
         (pass, commits.iter().position(|&committed| usize::from(committed) == *index))
     });
     for (index, order) in orders {
-        let Some(hold) = recovery::hold_of(order, site.name(), &world.book.coordinator.database) else { continue };
+        let remarks = &system.row(state.rows[index]).order().remarks;
+        let Some((hold, remarks)) = recovery::hold_of(order, remarks, site.name(), &world.book.coordinator.database)
+        else {
+            continue;
+        };
         let stored = row.inventory();
         let returns = recovery::returns_before(&hold, stored.holds[index].stored.as_ref(), &stored.stock);
-        for signal in returns.into_iter().chain([stock_book::Signal::Recover(world.orders[index].clone(), hold)]) {
+        for signal in
+            returns.into_iter().chain([stock_book::Signal::Recover(world.orders[index].clone(), hold, remarks)])
+        {
             let order = world.orders.iter().position(|id| Some(id) == signal.order());
             let reaction = world.participate(site, row.inventory(), order, &stock_book::Input::new(EARLY, signal));
             *flawed |= reaction.flawed;

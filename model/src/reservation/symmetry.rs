@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use inlockstep_protocol::OrderId;
 use inlockstep_protocol::reservation::participant::Signal;
 use inlockstep_protocol::reservation::stock::{Pool, Status, Stock, Unit};
-use inlockstep_protocol::reservation::{Request, Ruling};
+use inlockstep_protocol::reservation::{Request, Ruling, stock_book};
 
 use super::{Inventory, Message, Row, To, id};
 
@@ -19,9 +19,12 @@ pub(super) fn row(orders: &[OrderId], row: &Row, order: Option<usize>) -> Row {
     match row {
         // An order's row does not contain its id.
         Row::Order(_) => row.clone(),
-        Row::Site(Inventory { holds, stock: Stock { pools } }) => Row::Site(Inventory {
+        Row::Site(Inventory { holds, stock: Stock { pools }, counted, adjustments }) => Row::Site(Inventory {
             holds: order.map(|order| holds[order].clone()).into_iter().collect(),
             stock: Stock { pools: pools.iter().map(|(name, all)| (name.clone(), pool(orders, all, order))).collect() },
+            // These name no order.
+            counted: counted.clone(),
+            adjustments: adjustments.clone(),
         }),
     }
 }
@@ -49,8 +52,13 @@ pub(super) fn message(message: &Message) -> Message {
             | Signal::Timer(order)
             | Signal::Return { order, .. }
             | Signal::Free(order),
-        ) => *order = PLACEHOLDER.clone(),
-        To::Site(_, Signal::Add(..) | Signal::Retire(..)) | To::Coordinator(_) | To::Resolve(_) => {}
+        )
+        | To::StockBook(_, stock_book::Signal::Recall(order, _)) => *order = PLACEHOLDER.clone(),
+        To::Site(_, Signal::Add(..) | Signal::Retire(..))
+        | To::Coordinator(_)
+        | To::Resolve(_)
+        | To::OrderBook(_)
+        | To::StockBook(..) => {}
     }
     message
 }

@@ -68,6 +68,10 @@ struct File {
     pools: Option<i64>,
     participant_instances: Option<i64>,
     bad_answers: Option<bool>,
+    refusals: Option<bool>,
+    counted: Option<bool>,
+    extends: Option<bool>,
+    order_returns: Option<bool>,
 }
 
 pub(super) fn read(name: &str, toml: &Toml) -> Result<Scenario, Error> {
@@ -125,7 +129,7 @@ impl File {
         let (key, other) = match self.protocol {
             Protocol::Replication => (
                 first_given!(self; orders stock deadlines hold_timer manual returns named restocks quantity pools
-                    participant_instances bad_answers),
+                    participant_instances bad_answers refusals counted extends order_returns),
                 "reservation",
             ),
             Protocol::Reservation => (
@@ -231,6 +235,10 @@ impl File {
                     1..=MAX_INSTANCES.into(),
                 )?,
                 bad_answers: self.bad_answers.unwrap_or(false),
+                refusals: self.refusals.unwrap_or(false),
+                counted: self.counted(toml)?,
+                extends: self.extends(toml)?,
+                order_returns: self.order_returns.unwrap_or(false),
                 restore: self.restore(toml)?,
                 recover: self.recover.unwrap_or(false),
                 second_database: self.second_database.unwrap_or(false),
@@ -259,6 +267,20 @@ impl File {
             (false, ..) => Ok(false),
             (true, Some(Restored::Owner), false) => Ok(true),
             (true, ..) => Err(toml.error_at(&["replace"], r#"needs `restore = "owner"`, and no `recover`"#)),
+        }
+    }
+
+    fn counted(&self, toml: &Toml) -> Result<bool, Error> {
+        match (self.counted.unwrap_or(false), self.named) {
+            (true, Some(true)) => Err(toml.error_at(&["counted"], "a counted pool has no units that could be `named`")),
+            (counted, _) => Ok(counted),
+        }
+    }
+
+    fn extends(&self, toml: &Toml) -> Result<bool, Error> {
+        match (self.extends.unwrap_or(false), self.deadlines) {
+            (true, Some(false)) => Err(toml.error_at(&["extends"], "there are no `deadlines` to extend")),
+            (extends, _) => Ok(extends),
         }
     }
 

@@ -3,7 +3,7 @@ use inlockstep_model::{Report, Scenario};
 use crate::{assert_holds, builtin, check, scenario, violated};
 
 /// Each flaw's scenario, the property that it breaks, and bounds other than its own scenario's that leave room for that.
-const FLAWS: [(&str, &str, &str); 29] = [
+const FLAWS: [(&str, &str, &str); 32] = [
     ("no-version-check", "in-order-once", "versions = 1; gap = 'redeliver'"),
     ("blind-write", "in-order-once", "instances = 3; versions = 1; gap = 'redeliver'"),
     ("publish-before-commit", "never-leads", "keys = 2; versions = 1"),
@@ -33,6 +33,13 @@ const FLAWS: [(&str, &str, &str); 29] = [
     ("any-yes", "atomic", "bad_answers = true"),
     ("any-reserve", "atomic", "stock = [2]; orders = 2; strays = true"),
     ("any-participant-database", "sells-out", "orders = 2; stock = [2]; deadlines = false; second_database = true"),
+    (
+        "return-counts-twice",
+        "conserved",
+        "stock = [3]; quantity = 2; counted = true; order_returns = true; returns = true",
+    ),
+    ("return-not-stored", "atomic", "stock = [1]; order_returns = true; hold_timer = false"),
+    ("extend-after-deadline", "timely", "manual = true; extends = true; counted = true; hold_timer = false"),
 ];
 
 /// An owner that is restored and not recovered breaks other promises, with or without its chain.
@@ -112,6 +119,9 @@ fn a_flaw_holds_where_the_bounds_leave_no_room_for_it() {
         ("presume-abort", "crashes = 1"),
         ("any-yes", "bad_answers = false"),
         ("any-reserve", "strays = false"),
+        ("return-counts-twice", "order_returns = true; counted = false"),
+        ("return-not-stored", "returns = true"),
+        ("extend-after-deadline", "extends = true; manual = false"),
     ] {
         assert_holds(&check(&scenario(builtin(flaw).protocol(), &format!("{keys}; flaw = '{flaw}'"))));
     }

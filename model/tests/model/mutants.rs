@@ -42,6 +42,15 @@ const RESERVATION: &[&str] = &[
     "stock = [1, 0]; hold_timer = false; strays = true; restore = 'coordinator'; recover = true",
     "stock = [1]; manual = true; restore = 'participant'; recover = true",
     "orders = 2; stock = [1]; returns = true; deadlines = false; hold_timer = false; restore = 'participant'; recover = true",
+    "stock = [3]; quantity = 2; counted = true; restocks = true; returns = true; strays = true; deadlines = false",
+    "stock = [1]; counted = true; pools = 2; returns = true; order_returns = true; hold_timer = false",
+    "stock = [1]; counted = true; bad_answers = true; refusals = true; hold_timer = false",
+    "orders = 2; stock = [1]; counted = true; deadlines = false; hold_timer = false",
+    "stock = [1]; manual = true; extends = true; hold_timer = false",
+    "order_returns = true; strays = true; deadlines = false; hold_timer = false",
+    "stock = [1]; counted = true; order_returns = true; strays = true; deadlines = false; restore = 'coordinator'; recover = true",
+    "stock = [1]; counted = true; order_returns = true; deadlines = false; restore = 'participant'; recover = true",
+    "stock = [1]; order_returns = true; deadlines = false; hold_timer = false; restore = 'participant'; recover = true",
 ];
 
 fn scenario(protocol: &str, keys: &str) -> Scenario {
@@ -86,4 +95,7 @@ fn reservation_keeps_its_properties_and_reaches_its_witnesses() {
     expect(&scenario("reservation", "stock = [0]").with_variant(never_resends()), &["settles"]);
     let contradicted = "deadlines = false; restore = 'participant'";
     expect(&scenario("reservation", contradicted), &["atomic", "decided-once", "refines-tcommit"]);
+    let unreturned =
+        "stock = [1]; order_returns = true; deadlines = false; hold_timer = false; restore = 'participant'";
+    expect(&scenario("reservation", unreturned), &["atomic", "decided-once", "refines-tcommit"]);
 }

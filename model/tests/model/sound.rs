@@ -75,3 +75,17 @@ fn every_pair_of_keys_holds_and_reaches_its_witnesses() {
         }
     }
 }
+
+#[test]
+fn amounts_extensions_and_returns_hold_beside_each_other_key() {
+    let new = ["counted = true", "extends = true", "order_returns = true", "refusals = true"];
+    let old = ["orders = 2", "crashes = 1", "manual = true", "returns = true", "restocks = true", "strays = true"];
+    for base in ["stock = [1]", "stock = [0]"] {
+        for (index, first) in new.iter().enumerate() {
+            for second in new[..index].iter().chain(&old) {
+                let keys = format!("{base}; hold_timer = false; contracts = true; {first}; {second}");
+                assert_holds(&check(&scenario("reservation", &keys)));
+            }
+        }
+    }
+}

@@ -13,7 +13,7 @@ use crate::turn::{self, Machine, Timer};
 use crate::wire::V1;
 use crate::{DatabaseId, Name, OrderId, Time};
 
-const FIRST_RESEND: Duration = Duration::from_millis(500);
+pub(super) const FIRST_RESEND: Duration = Duration::from_millis(500);
 const SLOWEST_RESEND: Duration = Duration::from_secs(3);
 
 /// The coordinator's rules.
@@ -198,7 +198,7 @@ impl Turn<'_> {
     }
 
     /// The deadline comes before any other signal, so nothing depends on when the timer fires.
-    fn expire(&self, order: &mut Order) -> Option<Step> {
+    pub(super) fn expire(&self, order: &mut Order) -> Option<Step> {
         let is_overdue = order.phase.decision().is_none() && self.now >= order.expires_at;
         is_overdue.then(|| self.abort(order, Reason::Expired, Outcome::Expired))
     }
@@ -282,10 +282,13 @@ impl Turn<'_> {
         Step::changed(outcome).send(self.unanswered(order)).timer(self.timer(order, FIRST_RESEND))
     }
 
-    /// The pause grows with the order's age, which backs off without a counter to store.
     fn resend(&self, order: &Order) -> Step {
-        let pause = self.now.since(order.created_at).clamp(FIRST_RESEND, SLOWEST_RESEND);
-        Step::unchanged(Outcome::Resent).send(self.unanswered(order)).timer(self.timer(order, pause))
+        Step::unchanged(Outcome::Resent).send(self.unanswered(order)).timer(self.timer(order, self.pause(order)))
+    }
+
+    /// The pause between resends grows with the order's age, which backs off without a counter to store.
+    pub(super) fn pause(&self, order: &Order) -> Duration {
+        self.now.since(order.created_at).clamp(FIRST_RESEND, SLOWEST_RESEND)
     }
 
     fn timer(&self, order: &Order, pause: Duration) -> Timer {

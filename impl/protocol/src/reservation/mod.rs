@@ -3,8 +3,8 @@
 //! The [`coordinator`] stores an [`Order`], asks each [`participant`] in turn to hold units from its [`stock`], and
 //! decides. It resends until it has its answers, so the messages need nothing more than request and reply.
 //!
-//! A service runs these two within an [`order_book`] and a [`stock_book`], which add what an operator and
-//! [`recovery`] can do, and turn away the messages that [`admission`] refuses.
+//! A service runs these two within an [`order_book`] and a [`stock_book`], which add [`counted`] pools, more time,
+//! returns, and what an operator and [`recovery`] can do. They also turn away the messages that [`admission`] refuses.
 //!
 //! An order for one packet, with a queue in place of the network and variables in place of the stores:
 //!
@@ -46,7 +46,11 @@
 
 pub mod admission;
 pub mod coordinator;
+pub mod counted;
+mod disputes;
 mod edition;
+mod extras;
+mod full_messages;
 mod hold;
 mod messages;
 mod order;
@@ -56,12 +60,15 @@ mod placement;
 pub mod properties;
 pub mod recovery;
 mod remarks;
+mod returns;
 pub mod stock;
 pub mod stock_book;
 
 pub use edition::Edition;
+pub use extras::{Amounts, Extra, Extras, Note};
+pub use full_messages::{FullReply, FullRequest};
 pub use hold::{Grant, Hold, HoldState};
 pub use messages::{Answer, Command, Inquiry, Reply, Request, Ruling, Verdict, Want};
 pub use order::{Decision, Order, Part, Phase, Reason};
 pub use placement::{BadOrder, Confirm, Line, Placement, Quote, Quoted, Terms};
-pub use remarks::{Cause, Remarks};
+pub use remarks::{Cause, Remarks, ReturnState, Silence};

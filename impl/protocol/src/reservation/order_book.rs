@@ -1,17 +1,21 @@
-//! All that a coordinating service does with an order: the [`Coordinator`]'s two-phase commit, and around it the rules
-//! for an order that is doubtful or contradicted.
+//! All that a coordinating service does with an order: the [`Coordinator`]'s two-phase commit, and around it amounts and
+//! data, more time, the return, and the rules for an order that is doubtful or contradicted.
 
 use alloc::boxed::Box;
-use alloc::collections::BTreeMap;
+use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::sync::Arc;
 use alloc::vec::Vec;
+use core::time::Duration;
 
 use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::value::RawValue;
 
-use super::coordinator::{self, Coordinator, Message, Turn};
+use super::coordinator::{self, Coordinator, Turn};
 use super::recovery::{self, Evidence};
-use super::{Answer, Cause, Decision, Edition, Order, Phase, Reason, Remarks, Terms, Verdict};
+use super::{
+    Answer, Cause, Decision, Edition, Extras, FullReply, FullRequest, Note, Order, Phase, Placement, Remarks, Ruling,
+    Silence, Terms, Verdict, disputes, returns,
+};
 use crate::turn::{self, Machine, Timer};
 use crate::{DatabaseId, Name, OrderId, Time, UnitId};
 
@@ -56,16 +60,40 @@ pub type Votes = BTreeMap<Name, Vec<Vec<UnitId>>>;
 #[non_exhaustive]
 pub enum Signal {
     /// A client sends terms that could not be placed today. They may be those of an order that was placed earlier.
-    Repeat(Arc<Terms>),
+    Repeat(Arc<Terms>, Extras),
+    /// A client places an order whose lines have extras.
+    PlaceWith(Arc<Placement>, Extras),
+    /// A participant votes, with a note.
+    ReplyWith(Name, Answer, Note),
+    /// A reserve has brought no vote, and its transport can say why.
+    Silence(Silence),
+    /// A client wants the deadline to be at least this far away.
+    Extend(Duration),
+    /// A client returns the order. These participants understand a return.
+    Return(BTreeSet<Name>),
+    /// A participant answers a return.
+    Returned(Name),
     /// An operator ends a doubtful or contradicted order. An abort has wiped its votes, so they come from its history.
     Resolve(Decision, Votes),
     /// Recovery has read the order's holds.
     Recover(Evidence),
+    /// Recovery has found a hold that the coordinator has returned.
+    RecoverReturn,
     /// A message was not [admitted](super::admission).
-    Unadmitted(coordinator::Signal),
+    Unadmitted(Box<Signal>),
     /// A step of two-phase commit.
     #[serde(untagged)]
     Basic(coordinator::Signal),
+}
+
+/// What the service sends.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Message {
+    /// A request to this participant.
+    Request(Name, FullRequest),
+    /// The reply to this participant's inquiry.
+    Ruling(Name, Ruling),
 }
 
 /// What the service did with an input.
@@ -74,8 +102,20 @@ pub enum Signal {
 pub enum Outcome {
     /// What the coordinator did.
     Basic(coordinator::Outcome),
-    /// The decision is abort: a participant said yes with other units than it was asked for.
+    /// The decision is abort: a participant said yes with other units or amounts than it was asked for.
     BadAnswer,
+    /// The decision is abort: a participant said no, and gave a reason.
+    Refused,
+    /// The order notes why its participant has not voted.
+    Unanswered,
+    /// The deadline is later.
+    Extended,
+    /// The order is to be returned, and every participant is told.
+    Returning,
+    /// The last participant has answered the return.
+    Returned,
+    /// Some participant of the order could not be told of a return, so none is.
+    Unreturnable,
     /// A restore may have lost the order's decision, so it waits for an operator.
     Doubtful,
     /// Recovery has found the order's decision in its holds.
@@ -92,7 +132,7 @@ pub enum Outcome {
 pub(super) const DOUBTFUL_TIMER: Timer = Timer::Set(Time::MAX);
 
 pub(super) type Step = turn::Step<Outcome, Message>;
-type BasicStep = turn::Step<coordinator::Outcome, Message>;
+type BasicStep = turn::Step<coordinator::Outcome, coordinator::Message>;
 
 impl Machine for OrderBook {
     type State = State;
@@ -118,47 +158,140 @@ impl OrderBook {
         input: &Input,
         coordinate: impl FnOnce(&mut Option<Order>, &coordinator::Input) -> BasicStep,
     ) -> Step {
-        use coordinator::Signal::{Inquiry, Place};
+        use Signal::{Basic, PlaceWith};
+        use coordinator::Signal::{Inquiry, Place, Reply};
 
         let turn = Turn { database: &self.coordinator.database, id: &input.order, now: input.now };
-        let tell = |outcome, signal: &coordinator::Signal, verdict| match signal {
-            Inquiry(participant, database) => {
-                Step::unchanged(outcome).send([turn.ruling(participant, database, verdict)])
-            }
-            _ => Step::unchanged(outcome),
+        let tell = |outcome, signal: &Signal, verdict| {
+            let ruling = match signal {
+                Basic(Inquiry(participant, database)) => Some(turn.ruling(participant, database, verdict).into()),
+                _ => None,
+            };
+            Step::unchanged(outcome).send(ruling)
         };
-        match &input.signal {
-            Signal::Unadmitted(signal) => tell(Outcome::WrongDatabase, signal, Verdict::Unknown),
-            Signal::Recover(evidence) => recovery::take_back_order(&turn, state, evidence),
-            Signal::Resolve(decision, votes) => resolve(&turn, state, *decision, votes),
-            Signal::Repeat(terms) => repeat(state, terms),
-            Signal::Basic(Place(placement)) if state.remarks.rebuilt || state.remarks.doubtful => {
-                repeat(state, &placement.terms)
-            }
+        let basic = |order: &mut Option<Order>, signal| {
+            lift(coordinate(order, &coordinator::Input { order: input.order.clone(), now: input.now, signal }))
+        };
+        let is_recovered = state.remarks.rebuilt || state.remarks.doubtful;
+        let is_returning = state.remarks.is_returning();
+        let step = match (&input.signal, &state.order) {
+            (Signal::Unadmitted(signal), _) => tell(Outcome::WrongDatabase, signal, Verdict::Unknown),
+            (Signal::Recover(evidence), _) => recovery::take_back_order(&turn, state, evidence),
+            (Signal::RecoverReturn, _) => returns::recover(&turn, state),
+            (Signal::Resolve(decision, votes), _) => disputes::resolve(&turn, state, *decision, votes),
+            (Signal::Repeat(terms, extras), _) => repeat(state, terms, extras),
+            (Basic(Place(placement)), _) if is_recovered => repeat(state, &placement.terms, &Extras::default()),
+            (PlaceWith(placement, extras), _) if is_recovered => repeat(state, &placement.terms, extras),
             // Its client may have been told either decision, so not even its deadline ends it.
-            Signal::Basic(signal) if state.remarks.doubtful => {
+            (signal, _) if state.remarks.doubtful => {
                 tell(Outcome::Doubtful, signal, Verdict::Undecided).timer(DOUBTFUL_TIMER)
             }
-            Signal::Basic(signal) => {
-                let basic = coordinator::Input { order: input.order.clone(), now: input.now, signal: signal.clone() };
-                let step = coordinate(&mut state.order, &basic);
-                remark(state, signal, step)
+
+            (Signal::Return(able), _) => returns::start(&turn, state, able),
+            (Signal::Returned(from), _) => returns::acknowledge(state, from),
+            (Basic(Reply(from, Answer::Conflict)), _) if is_returning => returns::contradict(&mut state.remarks, from),
+            (Basic(coordinator::Signal::Timer), Some(order)) if is_returning => {
+                returns::resend(&turn, order, &state.remarks)
             }
-        }
+
+            (Signal::Extend(ttl), _) => extend(&turn, &mut state.order, *ttl),
+            (Signal::Silence(silence), _) => note_silence(state, silence),
+            (Basic(Place(placement)), _) => place(state, placement, &Extras::default(), basic),
+            (PlaceWith(placement, extras), _) => place(state, placement, extras, basic),
+            (Basic(Reply(from, answer)), _) => hear(state, from, answer, &Note::default(), basic),
+            (Signal::ReplyWith(from, answer, note), _) => hear(state, from, answer, note, basic),
+            (Basic(signal), _) => basic(&mut state.order, signal.clone()),
+        };
+        add_extras(state, step)
     }
 }
 
-/// Stores what the coordinator's own state cannot say of a reply.
-fn remark(State { order, remarks }: &mut State, signal: &coordinator::Signal, step: BasicStep) -> Step {
-    use coordinator::Outcome::{Acknowledged, Contradicted, Finished, SoldOut};
+/// The coordinator's step, as one of the service.
+pub(super) fn lift(turn::Step { outcome, changed, messages, timer, ack }: BasicStep) -> Step {
+    let messages = messages.into_iter().map(Message::from).collect();
+    Step { outcome: Outcome::Basic(outcome), changed, messages, timer, ack }
+}
 
-    let (basic, mut step) = (step.outcome, step.map(Outcome::Basic));
-    let (Some(order), coordinator::Signal::Reply(from, answer)) = (order, signal) else { return step };
-    match (basic, answer) {
+fn add_extras(State { order, remarks }: &State, mut step: Step) -> Step {
+    for message in &mut step.messages {
+        if let (Message::Request(to, request), Some(order)) = (message, order)
+            && request.is_reserve()
+            && let FullRequest::Basic(_, extras) = request
+        {
+            *extras = remarks.extras_at(order, to);
+        }
+    }
+    step
+}
+
+fn place(
+    state: &mut State,
+    placement: &Arc<Placement>,
+    extras: &Extras,
+    basic: impl FnOnce(&mut Option<Order>, coordinator::Signal) -> Step,
+) -> Step {
+    use coordinator::Outcome::{Duplicate, Mismatch, Overtaken, Placed};
+
+    let mut step = basic(&mut state.order, coordinator::Signal::Place(placement.clone()));
+    match step.outcome {
+        Outcome::Basic(Placed | Overtaken) => state.remarks.extras = extras.clone(),
+        Outcome::Basic(Duplicate) if !has_extras(state, &placement.terms, extras) => {
+            step.outcome = Outcome::Basic(Mismatch);
+        }
+        _ => {}
+    }
+    step
+}
+
+/// Whether the same lines of the stored order have the same extras.
+fn has_extras(State { order, remarks }: &State, terms: &Terms, extras: &Extras) -> bool {
+    let stored = order.as_ref().and_then(|order| order.placement.as_ref());
+    stored.is_some_and(|stored| remarks.extras.sorted(&stored.terms) == extras.sorted(terms))
+}
+
+fn repeat(state: &State, terms: &Terms, extras: &Extras) -> Step {
+    use coordinator::Outcome::{Duplicate, Mismatch, Unknown};
+
+    let is_same = state.order.as_ref().and_then(|order| match state.remarks.rebuilt {
+        true => Some(recovery::could_be(order, &state.remarks, terms, extras)),
+        false => Some(order.placement.as_ref()?.terms.mean_the_same(terms) && has_extras(state, terms, extras)),
+    });
+    Step::unchanged(Outcome::Basic(is_same.map_or(Unknown, |is_same| if is_same { Duplicate } else { Mismatch })))
+}
+
+/// Passes a reply on, and stores what the coordinator's own state cannot say of it.
+fn hear(
+    State { order, remarks }: &mut State,
+    from: &Name,
+    answer: &Answer,
+    note: &Note,
+    basic: impl FnOnce(&mut Option<Order>, coordinator::Signal) -> Step,
+) -> Step {
+    use coordinator::Outcome::{Acknowledged, Confirmed, Contradicted, Finished, Held, SoldOut, Voted};
+
+    let has_other_amounts = order.as_ref().is_some_and(|order| remarks.amounts_at(order, from) != note.amounts);
+    let counted_as = match answer {
+        // Every reserve has a line, so the coordinator finds that this yes does not match.
+        Answer::Yes { .. } if has_other_amounts => Answer::Yes { units: Vec::new() },
+        answer => answer.clone(),
+    };
+    let mut step = basic(order, coordinator::Signal::Reply(from.clone(), counted_as));
+    let (Some(order), Outcome::Basic(outcome)) = (order, step.outcome) else { return step };
+    match (outcome, answer) {
+        (Voted | Held | Confirmed, _) => {
+            remarks.silence = None;
+            remarks.answers.extend(note.data.clone().map(|data| (from.clone(), data)));
+        }
         (SoldOut, Answer::Yes { .. }) => {
             remarks.cause = Some(Cause::BadAnswer);
             step.outcome = Outcome::BadAnswer;
         }
+        (SoldOut, _) if note.reason.is_some() => {
+            remarks.cause = Some(Cause::Refused);
+            remarks.detail.clone_from(&note.reason);
+            step.outcome = Outcome::Refused;
+        }
+        (SoldOut, _) => remarks.detail.clone_from(&note.detail),
         (Contradicted, _) if order.phase.decision().is_some() && order.waits_for().any(|name| name == from) => {
             step.changed |= remarks.contradicted_by.insert(from.clone());
         }
@@ -169,71 +302,38 @@ fn remark(State { order, remarks }: &mut State, signal: &coordinator::Signal, st
     step
 }
 
-fn repeat(State { order, remarks }: &State, terms: &Terms) -> Step {
-    use coordinator::Outcome::{Duplicate, Mismatch, Unknown};
-
-    let is_same = order.as_ref().and_then(|order| match remarks.rebuilt {
-        true => Some(recovery::could_be(order, remarks, terms)),
-        false => Some(order.placement.as_ref()?.terms.mean_the_same(terms)),
-    });
-    Step::unchanged(Outcome::Basic(is_same.map_or(Unknown, |is_same| if is_same { Duplicate } else { Mismatch })))
+/// This decides nothing. That a participant is slow says less than how it has failed, and so does not replace that.
+fn note_silence(State { order, remarks }: &mut State, silence: &Silence) -> Step {
+    let is_asked = |order: &Order| order.phase == Phase::Reserving && order.waits_for().eq([&silence.participant]);
+    let is_news = remarks.silence.as_ref().is_none_or(|noted| silence.failure.is_some() && noted != silence);
+    if !(order.as_ref().is_some_and(is_asked) && is_news) {
+        return Step::unchanged(Outcome::Basic(coordinator::Outcome::Duplicate));
+    }
+    remarks.silence = Some(silence.clone());
+    Step::changed(Outcome::Unanswered)
 }
 
-fn resolve(turn: &Turn<'_>, State { order, remarks }: &mut State, decision: Decision, votes: &Votes) -> Step {
-    use coordinator::Outcome::{Duplicate, TooEarly, Unknown};
+/// The deadline comes first, as for every signal, so an order that is overdue cannot be saved by beating its timer.
+fn extend(turn: &Turn<'_>, order: &mut Option<Order>, ttl: Duration) -> Step {
+    use coordinator::Outcome::{Duplicate, TooLate, Unknown};
 
-    let unchanged = |outcome| Step::unchanged(Outcome::Basic(outcome));
-    let Some(order) = order else { return unchanged(Unknown) };
-    if remarks.doubtful {
-        // Without a yes from everyone the order was never committed, whatever the operator believes.
-        let may_have_voted = |name| remarks.unread.contains(name);
-        let mut silent = order.parts.iter().filter(|part| part.units.is_none());
-        if decision == Decision::Commit && !silent.all(|part| may_have_voted(&part.participant)) {
-            return unchanged(TooEarly);
-        }
-    } else if remarks.contradicted_by.is_empty() {
-        let is_repeat = order.phase.decision() == Some(decision);
-        return if is_repeat { unchanged(Duplicate) } else { Step::unchanged(Outcome::Undisputed) };
-    } else if order.waits_for().any(|name| !remarks.contradicted_by.contains(name)) {
-        // A participant that has yet to answer may still be holding units.
-        return unchanged(TooEarly);
-    } else {
-        overrule(order, remarks, votes);
+    let Some(order) = order else { return Step::unchanged(Outcome::Basic(Unknown)) };
+    if let Some(expired) = turn.expire(order) {
+        return lift(expired);
     }
-    remarks.doubtful = false;
-    if order.phase.decision() != Some(decision) {
-        remarks.cause = (decision == Decision::Abort).then_some(Cause::Resolved);
-    }
-    conclude(turn, order, decision, Reason::Cancelled, Outcome::Resolved)
-}
-
-/// Gives up on the participants that contradict the order. Those that contradict an abort have kept their units.
-fn overrule(order: &mut Order, remarks: &mut Remarks, votes: &Votes) {
-    for part in order.parts.iter_mut().filter(|part| !part.done) {
-        part.done = true;
-        part.units = part.units.take().or_else(|| votes.get(&part.participant).cloned());
-    }
-    remarks.contradicted_by.clear();
-    remarks.overruled = true;
-}
-
-/// Gives an order a decision that its votes did not make, and tells the participants that are not done.
-pub(super) fn conclude(turn: &Turn<'_>, order: &mut Order, decision: Decision, why: Reason, outcome: Outcome) -> Step {
-    let is_done = order.parts.iter().all(|part| part.done);
-    let phase = match decision {
-        Decision::Commit => {
-            order.reason = None;
-            // Units that no store knows are shown as none, and never guessed.
-            order.parts.iter_mut().for_each(|part| part.units = part.units.take().or(Some(Vec::new())));
-            if is_done { Phase::Committed } else { Phase::Committing }
+    let deadline = turn.now + ttl;
+    let timer = match order.phase {
+        Phase::Committing | Phase::Committed | Phase::Aborting | Phase::Aborted => {
+            return Step::unchanged(Outcome::Basic(TooLate));
         }
-        Decision::Abort => {
-            order.reason.get_or_insert(why);
-            order.parts.iter_mut().for_each(|part| part.units = None);
-            if is_done { Phase::Aborted } else { Phase::Aborting }
+        Phase::Reserving | Phase::Held if deadline <= order.expires_at => {
+            return Step::unchanged(Outcome::Basic(Duplicate));
         }
+        Phase::Reserving => Timer::Keep,
+        Phase::Held => Timer::Set(deadline),
     };
-    turn.enter(order, phase, coordinator::Outcome::Finished).map(|_| outcome)
+    order.expires_at = deadline;
+    Step::changed(Outcome::Extended).timer(timer)
 }
 
 impl State {
@@ -250,6 +350,51 @@ impl Input {
     }
 }
 
+impl Signal {
+    /// A client places an order.
+    pub fn place(placement: Arc<Placement>, extras: Extras) -> Self {
+        if extras.is_empty() {
+            coordinator::Signal::Place(placement).into()
+        } else {
+            Self::PlaceWith(placement, extras)
+        }
+    }
+
+    /// A participant replies.
+    pub fn reply(from: Name, reply: FullReply) -> Self {
+        match reply {
+            FullReply::Basic(reply, note) if note == Note::default() => {
+                coordinator::Signal::Reply(from, reply.answer).into()
+            }
+            FullReply::Basic(reply, note) => Self::ReplyWith(from, reply.answer, note),
+            FullReply::Returned(_) => Self::Returned(from),
+        }
+    }
+
+    /// The participant that it is from or about.
+    pub fn participant(&self) -> Option<&Name> {
+        use coordinator::Signal::{Inquiry, Reply};
+        match self {
+            Self::Basic(Reply(from, _) | Inquiry(from, _)) | Self::ReplyWith(from, ..) | Self::Returned(from) => {
+                Some(from)
+            }
+            Self::Silence(silence) => Some(&silence.participant),
+            _ => None,
+        }
+    }
+}
+
+impl From<coordinator::Message> for Message {
+    fn from(message: coordinator::Message) -> Self {
+        match message {
+            coordinator::Message::Request(to, request) => {
+                Self::Request(to, FullRequest::Basic(request, Extras::default()))
+            }
+            coordinator::Message::Ruling(to, ruling) => Self::Ruling(to, ruling),
+        }
+    }
+}
+
 impl From<coordinator::Signal> for Signal {
     fn from(signal: coordinator::Signal) -> Self {
         Self::Basic(signal)
@@ -260,25 +405,42 @@ impl From<coordinator::Signal> for Signal {
 impl<'de> Deserialize<'de> for Signal {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         #[derive(Deserialize)]
-        #[serde(rename_all = "kebab-case")]
+        #[serde(rename_all = "kebab-case", remote = "Signal")]
         enum Own {
+            PlaceWith(Arc<Placement>, Extras),
+            ReplyWith(Name, Answer, Note),
+            Silence(Silence),
+            Extend(Duration),
+            Return(BTreeSet<Name>),
+            Returned(Name),
             Resolve(Decision, Votes),
             Recover(Evidence),
+            RecoverReturn,
         }
         let text = Box::<RawValue>::deserialize(deserializer)?;
-        serde_json::from_str(text.get()).map(Self::Basic).or_else(|error| match serde_json::from_str(text.get()) {
-            Ok(Own::Resolve(decision, votes)) => Ok(Self::Resolve(decision, votes)),
-            Ok(Own::Recover(evidence)) => Ok(Self::Recover(evidence)),
-            Err(_) => Err(de::Error::custom(error)),
-        })
+        let own = |error| Own::deserialize(&*text).map_err(|_| de::Error::custom(error));
+        serde_json::from_str(text.get()).map(Self::Basic).or_else(own)
     }
 }
 
 impl Outcome {
     /// Every outcome.
     pub fn all() -> impl Iterator<Item = Self> {
-        let own = [Self::BadAnswer, Self::Doubtful, Self::Recovered, Self::Resolved, Self::Undisputed];
-        coordinator::Outcome::ALL.iter().copied().map(Self::Basic).chain(own).chain([Self::WrongDatabase])
+        let own = [
+            Self::BadAnswer,
+            Self::Refused,
+            Self::Unanswered,
+            Self::Extended,
+            Self::Returning,
+            Self::Returned,
+            Self::Unreturnable,
+            Self::Doubtful,
+            Self::Recovered,
+            Self::Resolved,
+            Self::Undisputed,
+            Self::WrongDatabase,
+        ];
+        coordinator::Outcome::ALL.iter().copied().map(Self::Basic).chain(own)
     }
 
     /// Its name in the specification, logs, metrics and journals.
@@ -286,6 +448,12 @@ impl Outcome {
         match self {
             Self::Basic(outcome) => outcome.name(),
             Self::BadAnswer => "bad-answer",
+            Self::Refused => "refused",
+            Self::Unanswered => "unanswered",
+            Self::Extended => "extended",
+            Self::Returning => "returning",
+            Self::Returned => "returned",
+            Self::Unreturnable => "unreturnable",
             Self::Doubtful => "doubtful",
             Self::Recovered => "recovered",
             Self::Resolved => "resolved",

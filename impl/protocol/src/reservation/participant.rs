@@ -250,8 +250,12 @@ fn hold_or_refuse(
             stock.mark(hold.units(), &Status::Held(order.clone()));
             (Step::changed(Outcome::Held).timer(Timer::Set(ask_at)), hold)
         }
-        Err(pool) => (Step::changed(Outcome::Refused), Hold::released(coordinator.clone(), Some(pool))),
+        Err(pool) => refuse(coordinator, pool),
     }
+}
+
+pub(super) fn refuse(coordinator: &DatabaseId, pool: PoolName) -> (Step, Hold) {
+    (Step::changed(Outcome::Refused), Hold::released(coordinator.clone(), Some(pool)))
 }
 
 fn follow(hold: &mut Hold, stock: &mut Stock, ruling: &Ruling) -> Step {

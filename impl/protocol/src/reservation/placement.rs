@@ -6,7 +6,7 @@ use core::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::Want;
+use super::{Amounts, Extras, Want};
 use crate::replication::{Content, Record, Version};
 use crate::{Json, Key, Name, PoolName, UnitId};
 
@@ -44,7 +44,7 @@ pub struct Line {
     pub participant: Name,
     /// From which pool.
     pub pool: PoolName,
-    /// How many.
+    /// How many. A line that has an [amount](super::Extra) has none.
     pub quantity: u32,
     /// Exactly which. If empty, any will do.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -126,6 +126,18 @@ pub enum BadOrder {
     /// It would expire as it is placed.
     #[error("ttl: must be at least 1 ms")]
     Ttl,
+    /// A line's amount is out of range.
+    #[error("lines[{0}].amount: must be from 1 to {max}", max = Amounts::MAX)]
+    Amount(usize),
+    /// A line wants both an amount and units.
+    #[error("lines[{0}]: a line has `amount`, or else `quantity` and `units`, and not both")]
+    AmountAndUnits(usize),
+    /// A line has an amount for a participant that does not understand one.
+    #[error("lines[{0}].amount: participant {1:?} takes no amounts; if it understands them, give it `amounts = true`")]
+    TakesNoAmounts(usize, Name),
+    /// The lines' data are too large together.
+    #[error("lines: an order has up to {} KiB of `data`, and this one has {} bytes", Extras::MAX_DATA_BYTES >> 10, .0)]
+    Data(usize),
 }
 
 impl Terms {
@@ -161,7 +173,7 @@ impl Terms {
         }
     }
 
-    fn check(&self, participants: &[Name]) -> Result<(), BadOrder> {
+    fn check(&self, extras: &Extras, participants: &[Name]) -> Result<(), BadOrder> {
         if !(1..=Self::MAX_LINES).contains(&self.lines.len()) {
             return Err(BadOrder::Lines(self.lines.len()));
         }
@@ -172,11 +184,17 @@ impl Terms {
         if self.ttl.is_some_and(|ttl| ttl.as_millis() == 0) {
             return Err(BadOrder::Ttl);
         }
+        if extras.data_bytes() > Extras::MAX_DATA_BYTES {
+            return Err(BadOrder::Data(extras.data_bytes()));
+        }
         self.check_participants(participants)?;
         let mut named = BTreeSet::new();
         for (index, line) in self.lines.iter().enumerate() {
-            if line.quantity == 0 {
-                return Err(BadOrder::Empty(index));
+            match (extras.of(index).amount, line.quantity) {
+                (None, 0) => return Err(BadOrder::Empty(index)),
+                (None, _) | (Some(1..=Amounts::MAX), 0) => {}
+                (Some(_), 0) => return Err(BadOrder::Amount(index)),
+                (Some(_), _) => return Err(BadOrder::AmountAndUnits(index)),
             }
             if !line.units.is_empty() && line.units.len() != line.quantity as usize {
                 return Err(BadOrder::Quantity(index));
@@ -208,7 +226,17 @@ impl Placement {
     /// Checks an order, and routes it through the `participants` in their configured sequence. Were two orders to
     /// reserve in different sequences, each could take half of the last pair, and both would fail.
     pub fn new(terms: Terms, participants: &[Name], default_ttl: Duration) -> Result<Self, BadOrder> {
-        terms.check(participants)?;
+        Self::with_extras(terms, &Extras::default(), participants, default_ttl)
+    }
+
+    /// The same for an order whose lines have these extras.
+    pub fn with_extras(
+        terms: Terms,
+        extras: &Extras,
+        participants: &[Name],
+        default_ttl: Duration,
+    ) -> Result<Self, BadOrder> {
+        terms.check(extras, participants)?;
         let wanted = |participant: &&Name| terms.lines.iter().any(|line| line.participant == **participant);
         let route = participants.iter().filter(wanted).cloned().collect();
         Ok(Self { route, ttl: terms.ttl.unwrap_or(default_ttl), terms, stamps: Vec::new() })

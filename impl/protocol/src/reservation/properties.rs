@@ -2,8 +2,9 @@
 //!
 //! Each looks at one order, unit or pool, so that an audit can stream through a store of any size.
 
+use super::counted::{CountedPool, HoldRemarks};
 use super::stock::{Counts, Unit};
-use super::{Answer, Decision, Hold, HoldState, Order, Phase, Reason, Want};
+use super::{Answer, Decision, Hold, HoldState, Order, Phase, Reason, Remarks, Want};
 use crate::{Name, OrderId, PoolName, Property, UnitId, Violation};
 
 /// Each participant of an order, with its hold if it has one.
@@ -59,6 +60,38 @@ pub fn atomic_units(id: &OrderId, order: &Order) -> Result<(), Violation> {
     Ok(())
 }
 
+/// The part of `atomic` that lies in remarks: a participant whose yes counts has the amounts that the order asked for,
+/// and one that has answered its return has kept nothing. `hold` was read after `order`.
+pub fn atomic_remarks(
+    id: &OrderId,
+    (order, remarks): (&Order, &Remarks),
+    at: &Name,
+    (hold, kept): (&Hold, &HoldRemarks),
+) -> Result<(), Violation> {
+    let broken = |detail| Property::Atomic.broken(id, format_args!("order {id} {detail}"));
+    let Some(part) = order.parts.iter().find(|part| part.participant == *at) else { return Ok(()) };
+    if part.units.is_some() && hold.state != HoldState::Released && kept.amounts != remarks.amounts_at(order, at) {
+        return broken(alloc::format!("has other amounts at {at} than it asked for"));
+    }
+    let has_answered = remarks.unreturned.as_ref().is_some_and(|unreturned| !unreturned.contains(at));
+    let keeps_nothing =
+        hold.state == HoldState::Returned && hold.units().next().is_none() && kept.shares(Some(hold)).is_empty();
+    if has_answered && !keeps_nothing {
+        return broken(alloc::format!("counts as returned at {at}, which has not taken everything back"));
+    }
+    Ok(())
+}
+
+/// The part of `atomic` that makes a return all or nothing: once a participant has had it, the coordinator has stored
+/// it, and so tells the others. `remarks` were read after those that the hold has `kept`.
+pub fn atomic_return(id: &OrderId, at: &Name, kept: &HoldRemarks, remarks: Option<&Remarks>) -> Result<(), Violation> {
+    if kept.recalled && remarks.is_none_or(|remarks| remarks.unreturned.is_none()) {
+        let detail = format_args!("order {id} was returned at {at}, and its coordinator knows of no return");
+        return Property::Atomic.broken(id, detail);
+    }
+    Ok(())
+}
+
 /// A unit belongs to at most one order: the `claims` of holds on it are the one order that the unit names, or none.
 pub fn exclusive_unit(pool: &PoolName, id: &UnitId, unit: Option<&Unit>, claims: &[&OrderId]) -> Result<(), Violation> {
     let broken = |detail| Property::Exclusive.broken(id, format_args!("unit {id} of pool {pool} {detail}"));
@@ -95,6 +128,35 @@ pub fn conserved(pool: &PoolName, counts: Counts, stocked: u64, retired: u64) ->
                  but {stocked} were stocked and {retired} retired"
             ),
         );
+    }
+    Ok(())
+}
+
+/// `exclusive` for a counted pool: it keeps for orders just what their holds have `held` and `assigned`.
+pub fn exclusive_amounts(name: &PoolName, pool: &CountedPool, held: u64, assigned: u64) -> Result<(), Violation> {
+    if (pool.held, pool.assigned) != (held, assigned) {
+        return Property::Exclusive.broken(
+            name,
+            format_args!(
+                "pool {name} keeps {} held and {} assigned, but its holds have {held} held and {assigned} assigned",
+                pool.held, pool.assigned
+            ),
+        );
+    }
+    Ok(())
+}
+
+/// `conserved` for a counted pool, whose adjustments have `added` so much when each is counted once.
+pub fn conserved_amounts(name: &PoolName, pool: &CountedPool, added: u64) -> Result<(), Violation> {
+    let CountedPool { stocked, retired, free, held, assigned } = *pool;
+    let broken = |detail| Property::Conserved.broken(name, format_args!("pool {name} {detail}"));
+    if i128::from(free) + i128::from(held) + i128::from(assigned) != i128::from(stocked) - i128::from(retired) {
+        return broken(alloc::format!(
+            "has {free} free, {held} held and {assigned} assigned, but {stocked} were stocked and {retired} retired"
+        ));
+    }
+    if stocked != added {
+        return broken(alloc::format!("was stocked with {stocked}, but its adjustments add {added}"));
     }
     Ok(())
 }
@@ -161,5 +223,14 @@ pub fn settled(id: &OrderId, order: Option<&Order>, holds: &Holds<'_>) -> Result
             Property::Settles.broken(id, format_args!("order {id} stays {phase}"))
         }
         (_, None) => Ok(()),
+    }
+}
+
+/// The goal of `settles` for an order's return: every participant has answered it.
+pub fn settled_return(id: &OrderId, remarks: &Remarks) -> Result<(), Violation> {
+    if remarks.is_returning() {
+        Property::Settles.broken(id, format_args!("order {id} stays returning"))
+    } else {
+        Ok(())
     }
 }

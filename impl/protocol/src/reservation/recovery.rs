@@ -3,7 +3,7 @@
 //! Recovery runs while every service is stopped, so no message is in flight, and whatever one side was told is in the
 //! other's store. Each of its turns changes nothing the second time, so it can be cut short and run again.
 
-use alloc::collections::BTreeSet;
+use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::time::Duration;
@@ -11,11 +11,12 @@ use core::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::coordinator::Turn;
-use super::order_book::{self, conclude};
+use super::counted::HoldRemarks;
+use super::disputes::conclude;
 use super::stock::{Status, Stock};
 use super::{
-    Cause, Confirm, Decision, Grant, Hold, HoldState, Line, Order, Part, Phase, Placement, Reason, Remarks, Terms,
-    Want, coordinator, participant, stock_book,
+    Cause, Confirm, Decision, Extra, Extras, Grant, Hold, HoldState, Line, Order, Part, Phase, Placement, Reason,
+    Remarks, Terms, Want, coordinator, order_book, participant, stock_book,
 };
 use crate::turn::Timer;
 use crate::{DatabaseId, Name, OrderId, Time};
@@ -26,6 +27,9 @@ use crate::{DatabaseId, Name, OrderId, Time};
 pub struct Evidence {
     /// Each hold with its participant, in reserving order.
     pub holds: Vec<(Name, Hold)>,
+    /// The remarks of those holds that have any.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub remarks: BTreeMap<Name, HoldRemarks>,
     /// The participants that have no store to read.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub unread: BTreeSet<Name>,
@@ -35,8 +39,23 @@ pub struct Evidence {
 
 impl Evidence {
     /// The evidence of these holds.
-    pub fn new(holds: Vec<(Name, Hold)>, unread: BTreeSet<Name>, since: Time) -> Self {
-        Self { holds, unread, since }
+    pub fn new(found: Vec<(Name, Hold, HoldRemarks)>, unread: BTreeSet<Name>, since: Time) -> Self {
+        let remarked = found.iter().filter(|(.., remarks)| *remarks != HoldRemarks::default());
+        let remarks = remarked.map(|(name, _, remarks)| (name.clone(), remarks.clone())).collect();
+        Self { holds: found.into_iter().map(|(name, hold, _)| (name, hold)).collect(), remarks, unread, since }
+    }
+
+    /// What to feed the coordinator on `database`: the holds, and then the order's return if a participant has had it.
+    pub fn signals(self, database: &DatabaseId) -> impl Iterator<Item = order_book::Signal> + use<> {
+        let is_recalled = |name| self.remarks.get(name).is_some_and(|remarks| remarks.recalled);
+        let has_return = self.holds.iter().any(|(name, hold)| hold.coordinator == *database && is_recalled(name));
+        [order_book::Signal::Recover(self)].into_iter().chain(has_return.then_some(order_book::Signal::RecoverReturn))
+    }
+
+    /// The amounts of the lines that [`rebuild`] makes of these holds.
+    fn extras(&self, holds: &[&(Name, Hold)]) -> Extras {
+        let lines = holds.iter().flat_map(|(name, hold)| (0..hold.grants.len()).map(move |line| (name, line)));
+        lines.map(|(name, line)| Extra::new(self.remarks.get(name).and_then(|it| it.amounts.of(line)), None)).collect()
     }
 }
 
@@ -62,6 +81,9 @@ pub(super) fn take_back_order(turn: &Turn<'_>, state: &mut order_book::State, ev
         None => {
             let order = order.insert(rebuild(&holds, decision, evidence.since));
             remarks.rebuilt = order.placement.is_some();
+            if remarks.rebuilt {
+                remarks.extras = evidence.extras(&holds);
+            }
             order
         }
     };
@@ -107,12 +129,13 @@ fn rebuild(holds: &[&(Name, Hold)], decision: Option<Decision>, since: Time) -> 
 }
 
 /// Whether a rebuilt order could have been placed with these terms. Only a commit proves that it had all of its holds.
-pub(super) fn could_be(order: &Order, remarks: &Remarks, terms: &Terms) -> bool {
+pub(super) fn could_be(order: &Order, remarks: &Remarks, terms: &Terms, extras: &Extras) -> bool {
     let sizes = |wants: Vec<Want>| wants.into_iter().map(|want| (want.pool, want.quantity));
     let fits = |part: &Part| {
         let wants = terms.wants(&part.participant);
         part.units.as_ref().is_none_or(|units| Want::are_met(&wants, units))
             && sizes(wants).eq(sizes(order.wants(&part.participant)))
+            && extras.at(terms, &part.participant).amounts() == remarks.amounts_at(order, &part.participant)
     };
     let is_accounted_for = |line: &Line| {
         remarks.unread.contains(&line.participant)
@@ -127,17 +150,34 @@ pub(super) fn could_be(order: &Order, remarks: &Remarks, terms: &Terms) -> bool 
 pub const SEQUENCE: [Option<Decision>; 3] = [Some(Decision::Abort), Some(Decision::Commit), None];
 
 /// The hold that `participant` must have for an order of the coordinator's `database`, if the order tells.
-pub fn hold_of(order: &Order, participant: &Name, database: &DatabaseId) -> Option<Hold> {
+pub fn hold_of(
+    order: &Order,
+    remarks: &Remarks,
+    participant: &Name,
+    database: &DatabaseId,
+) -> Option<(Hold, HoldRemarks)> {
     let part = order.parts.iter().find(|part| part.participant == *participant)?;
+    let recalled = remarks.unreturned.is_some();
     let state = match order.phase.decision() {
-        Some(Decision::Abort) => return Some(Hold::released(database.clone(), None)),
+        Some(Decision::Abort) => return Some((Hold::released(database.clone(), None), HoldRemarks::default())),
+        // A return is decided once it is stored, whether or not this participant has answered it.
+        Some(Decision::Commit) if recalled => HoldState::Returned,
         // Even before its answer has arrived, the participant may have assigned the units and seen them returned.
         Some(Decision::Commit) => HoldState::Assigned,
         None => HoldState::Held,
     };
-    let grant = |(want, units): (Want, &Vec<_>)| Grant { pool: want.pool, units: units.clone(), returned: Vec::new() };
+    let grant = |(want, units): (Want, &Vec<_>)| Grant {
+        pool: want.pool,
+        units: units.clone(),
+        returned: if recalled { units.clone() } else { Vec::new() },
+    };
     let grants: Vec<_> = order.wants(participant).into_iter().zip(part.units.as_ref()?).map(grant).collect();
-    (!grants.is_empty()).then(|| Hold { coordinator: database.clone(), state, grants, refused: None })
+    let hold = Hold { coordinator: database.clone(), state, grants, refused: None };
+    let mut known = HoldRemarks { amounts: remarks.amounts_at(order, participant), recalled, ..HoldRemarks::default() };
+    if recalled {
+        known.returned = known.shares(Some(&hold)).into_iter().map(|share| share.pool).collect();
+    }
+    (!hold.grants.is_empty()).then_some((hold, known))
 }
 
 /// The returns to feed a participant before the `known` hold of an order. Unless the hold is `stored` already, an
@@ -153,18 +193,21 @@ pub fn returns_before(known: &Hold, stored: Option<&Hold>, stock: &Stock) -> Vec
     returns.collect()
 }
 
-/// Brings the stored hold forward to the `known` one. It never goes back, and takes no unit from another order.
+/// Brings the stored hold forward to the `known` one. It never goes back, and takes no unit from another order. An
+/// amount is taken even if its pool lacks it, which leaves a deficit.
 pub(super) fn take_back_hold(
-    participant::State { hold: slot, stock }: &mut participant::State,
+    state: &mut stock_book::State,
     order: &OrderId,
     known: &Hold,
+    remarks: &HoldRemarks,
     ask_at: Time,
 ) -> stock_book::Step {
     use HoldState::{Assigned, Held, Released, Returned};
     use participant::Outcome::{Contradicted, Duplicate, Foreign};
-    use stock_book::{Outcome, Step};
+    use stock_book::{Outcome, Step, lift};
 
     let unchanged = |outcome| Step::unchanged(Outcome::Basic(outcome));
+    let participant::State { hold: slot, stock } = &mut state.basic;
     let Some(hold) = slot else {
         if known.units().any(|(pool, id)| stock.unit(pool, id).is_some_and(|unit| unit.status != Status::Free)) {
             return unchanged(Contradicted);
@@ -179,17 +222,22 @@ pub(super) fn take_back_hold(
         };
         stock.mark(known.units(), &status);
         *slot = Some(known.clone());
+        state.remarks = remarks.clone();
         return Step::changed(Outcome::Recovered).timer(timer);
     };
-    match (hold.coordinator == known.coordinator, hold.state, known.state) {
-        (false, _, _) => unchanged(Foreign),
-        (true, Held, Assigned | Returned) => participant::assign(hold, stock, order).map(|_| Outcome::Recovered),
-        (true, Held, Released) => participant::release(hold, stock, Duplicate).map(|_| Outcome::Recovered),
+    let step = match (hold.coordinator == known.coordinator, hold.state, known.state) {
+        (false, _, _) => return unchanged(Foreign),
+        (true, Held, Assigned | Returned) => lift(participant::assign(hold, stock, order)).map(|_| Outcome::Recovered),
+        (true, Held, Released) => lift(participant::release(hold, stock, Duplicate)).map(|_| Outcome::Recovered),
         (true, Held, Held) | (true, Assigned | Returned, Assigned | Returned) | (true, Released, Released) => {
             unchanged(Duplicate)
         }
         (true, Released, Held | Assigned | Returned) | (true, Assigned | Returned, Held | Released) => {
-            unchanged(Contradicted)
+            return unchanged(Contradicted);
         }
+    };
+    if remarks.recalled && stock_book::recall(state).changed {
+        return Step::changed(Outcome::Recovered).timer(step.timer);
     }
+    step
 }

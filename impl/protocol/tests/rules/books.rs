@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use inlockstep_protocol::reservation::coordinator::Signal::{Cancel, Confirm, Place, Reply, Timer};
 use inlockstep_protocol::reservation::order_book::{self, OrderBook, Signal, Votes};
-use inlockstep_protocol::reservation::participant::{self, Message, Participant};
+use inlockstep_protocol::reservation::participant::{self, Participant};
 use inlockstep_protocol::reservation::recovery::Evidence;
-use inlockstep_protocol::reservation::stock_book::{self, StockBook};
+use inlockstep_protocol::reservation::stock_book::{self, Message, StockBook};
 use inlockstep_protocol::reservation::{
-    Answer, Command, Decision, Edition, Grant, Hold, HoldState, Line, Phase, Placement, Request, Terms, Want,
+    Answer, Command, Decision, Edition, FullReply, Grant, Hold, HoldState, Line, Phase, Placement, Request, Terms, Want,
 };
 use inlockstep_protocol::turn::Machine;
 use inlockstep_protocol::wire::V1;
@@ -37,7 +37,7 @@ fn yes(from: &str, lines: &[&[&str]]) -> Signal {
 fn recover(state: HoldState, unread: &[&str]) -> Signal {
     let grants = vec![Grant { pool: id("pool"), units: vec![id("u")], returned: Vec::new() }];
     let hold = Hold { coordinator: id("db"), state, grants, refused: None };
-    Signal::Recover(Evidence::new(vec![(id("a"), hold)], unread.iter().map(id).collect(), Time(1)))
+    Signal::Recover(Evidence::new(vec![(id("a"), hold, <_>::default())], unread.iter().map(id).collect(), Time(1)))
 }
 
 /// Every turn that changes something must read back from its journal.
@@ -145,11 +145,15 @@ fn a_rebuilt_order_is_recognised_by_the_terms_that_its_holds_fit() {
 /// A participant whose order `o` has been assigned unit 1 of each of two pools.
 fn two_rows() -> impl FnMut(stock_book::Signal) -> (&'static str, Option<Answer>, usize) {
     let book = StockBook::new(Participant { name: id("store"), hold_timer: Duration::from_secs(1) });
-    let mut state = participant::State::default();
+    let mut state = stock_book::State::default();
     let mut step = move |signal| {
         let mut step = book.step(&mut state, &stock_book::Input::new(Time(0), signal));
-        let answer = if let Some(Message::Reply(reply)) = step.messages.pop() { Some(reply.answer) } else { None };
-        (step.outcome.name(), answer, state.hold.iter().flat_map(Hold::units).count())
+        let answer = if let Some(Message::Reply(FullReply::Basic(reply, _))) = step.messages.pop() {
+            Some(reply.answer)
+        } else {
+            None
+        };
+        (step.outcome.name(), answer, state.basic.hold.iter().flat_map(Hold::units).count())
     };
     for pool in ["row-a", "row-b"] {
         step(participant::Signal::Add(id(pool), vec![id(1), id(2)]).into());

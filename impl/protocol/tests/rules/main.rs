@@ -2,6 +2,7 @@
 
 mod books;
 mod coordinator;
+mod full_messages;
 mod histories;
 mod pages;
 mod participant;
