@@ -49,6 +49,9 @@ enum Work {
         /// The participants, separated by commas
         #[arg(long, value_name = "NAMES", value_delimiter = ',', default_value = "store,delivery")]
         participants: Vec<Name>,
+        /// Take an amount of 1 from counted pools of a billion, in place of units
+        #[arg(long)]
+        counted: bool,
     },
     /// Write records at their owner, and time them until stored
     Writes {
@@ -83,8 +86,8 @@ pub(crate) fn run(Args { work, clients, seconds, count, target }: Args) -> anyho
     let plan = |usual: u16| Plan { clients: clients.unwrap_or(usual).into(), until };
     let name = format!("bench-{:012x}", fastrand::u64(..1 << 48));
     target.run(|client| match work {
-        Work::Orders { participants } => {
-            measure(client, "orders", &name, plan(64), Orders::new(client, &name, participants)?)
+        Work::Orders { participants, counted } => {
+            measure(client, "orders", &name, plan(64), Orders::new(client, &name, participants, counted)?)
         }
         Work::Writes { keys, replica } => {
             measure(client, "writes", &name, plan(64), Records::new(client, &name, keys, replica, Timed::Write)?)

@@ -17,12 +17,14 @@ use crate::operate::client::{Client, Failure, Request};
 
 /// The most that one request may add.
 const UNITS_AT_ONCE: u64 = 10_000;
+const COUNTED_AT_ONCE: u64 = 1_000_000_000;
 
 pub(super) struct Orders {
     coordinators: Vec<Url>,
     participants: Vec<Name>,
     pool: String,
     order: Bytes,
+    is_counted: bool,
     stocked: u64,
     placed: Cell<u64>,
     aborted: Cell<u64>,
@@ -43,10 +45,19 @@ struct Counts {
 }
 
 impl Orders {
-    pub(super) fn new(client: &Client, pool: &str, mut participants: Vec<Name>) -> Result<Self, Failure> {
+    pub(super) fn new(
+        client: &Client,
+        pool: &str,
+        mut participants: Vec<Name>,
+        is_counted: bool,
+    ) -> Result<Self, Failure> {
         participants.sort();
         participants.dedup();
-        let lines: Vec<Value> = participants.iter().map(|name| json!({"participant": name, "pool": pool})).collect();
+        let line = |name| match is_counted {
+            true => json!({"participant": name, "pool": pool, "amount": 1}),
+            false => json!({"participant": name, "pool": pool}),
+        };
+        let lines: Vec<Value> = participants.iter().map(line).collect();
         // Asked first, so that a misspelt name leaves no stock behind at the others.
         for participant in &participants {
             client.serving(&Request::get(&["stock", participant.as_str()]).with("limit", Some(1)))?;
@@ -56,6 +67,7 @@ impl Orders {
             participants,
             pool: pool.to_owned(),
             order: json!({"lines": lines}).to_string().into(),
+            is_counted,
             stocked: 0,
             placed: Cell::new(0),
             aborted: Cell::new(0),
@@ -71,6 +83,13 @@ impl Workload for Orders {
 
     fn prepare(&mut self, client: &Client, wanted: u64) -> Result<u64, Failure> {
         let enough = self.placed.get() + wanted;
+        while self.is_counted && self.stocked < enough {
+            self.stocked += COUNTED_AT_ONCE;
+            for participant in &self.participants {
+                let path = ["stock", participant.as_str(), &self.pool, "adjustments", &self.stocked.to_string()];
+                client.send::<IgnoredAny>(&Request::new(Method::PUT, &path).body(json!({"add": COUNTED_AT_ONCE})))?;
+            }
+        }
         while self.stocked < enough {
             let units = self.stocked..enough.min(self.stocked + UNITS_AT_ONCE);
             self.stocked = units.end;

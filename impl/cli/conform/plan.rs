@@ -1,6 +1,6 @@
 //! The sequences of requests that a participant is put through.
 
-use self::Ask::{Abort, Commit, Reserve};
+use self::Ask::{Abort, Commit, Reserve, Return};
 use self::Line::{Any, Named, UnknownPool, UnknownUnit};
 use self::Sender::{Order, OtherDatabase, Rival};
 
@@ -19,7 +19,7 @@ pub(super) enum Sender {
 
 #[derive(Clone, Copy)]
 pub(super) enum Line {
-    /// This many units.
+    /// This many units, or this many times the amount.
     Any(u32),
     /// The unit at this place among those that were free at the start.
     Named(usize),
@@ -32,6 +32,7 @@ pub(super) enum Ask {
     Reserve(&'static [Line]),
     Commit,
     Abort,
+    Return,
 }
 
 pub(super) type Move = (Sender, Ask);
@@ -47,8 +48,10 @@ pub(super) struct Family {
     pub sequences: Vec<Vec<Move>>,
 }
 
+const ONE: Ask = Reserve(&[Any(1)]);
+
+/// For a pool of units.
 pub(super) fn families() -> [Family; 5] {
-    const ONE: Ask = Reserve(&[Any(1)]);
     const SHAPES: [&[Line]; 9] = [
         &[Any(2)],
         &[Any(4)],
@@ -90,6 +93,37 @@ pub(super) fn families() -> [Family; 5] {
             ..family("sequences with awkward ids and unknown members", 2, sequences(&[(Order, ONE)], &rivals, 2))
         },
     ]
+}
+
+/// For a counted pool. It may have no limit, as with payments, so nothing here makes it run out.
+pub(super) fn of_amounts() -> [Family; 4] {
+    const TWO_LINES: Ask = Reserve(&[Any(1), Any(2)]);
+    let [own, _, databases, _, awkward] = families();
+    let moves = [ONE, Reserve(&[Any(2)]), TWO_LINES, Commit].map(|ask| (Order, ask));
+    let sequences = sequences(&[(Order, ONE), (Order, TWO_LINES)], &moves, 3);
+    [
+        own,
+        databases,
+        Family { title: "sequences with several lines and other amounts", free: 0, awkward: false, sequences },
+        awkward,
+    ]
+}
+
+/// A return at each point of an order's life, and what may follow one.
+pub(super) fn returns() -> Family {
+    let [reserve, commit, abort, give_back] = [ONE, Commit, Abort, Return].map(|ask| (Order, ask));
+    let (returned, rival) = ([reserve, commit, give_back], (Rival, ONE));
+    let mut sequences = vec![
+        vec![give_back],
+        vec![reserve, give_back],
+        vec![abort, give_back],
+        returned.to_vec(),
+        vec![reserve, commit, (OtherDatabase, Return)],
+    ];
+    // The repeat must not free the unit again, which is the rival's by then.
+    let after: [&[Move]; 6] = [&[give_back], &[reserve], &[commit], &[abort], &[rival], &[rival, give_back]];
+    sequences.extend(after.map(|moves| [&returned, moves].concat()));
+    Family { title: "sequences with a return", free: 1, awkward: false, sequences }
 }
 
 /// Every sequence of at most `length` moves that starts with one of `first` and goes on with any of `then`.

@@ -2,7 +2,7 @@
 
 use inlockstep_protocol::Property;
 use inlockstep_protocol::reservation::participant::Outcome;
-use inlockstep_protocol::reservation::{Answer, Reply};
+use inlockstep_protocol::reservation::{FullReply, FullRequest, stock_book};
 use serde::Serialize;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -28,7 +28,7 @@ rules! {
     HOLD = "hold-free-units", Exclusive,
         "A reserve that stock can serve holds exactly the units that it asks for, and only free ones.";
     MATCH = "bad-answer", Atomic,
-        "A `yes` has the units of each line of its reserve: as many as it asks for, those that it names, and none twice.";
+        "A `yes` has the units of each line of its reserve: as many as it asks for, those that it names, and none twice. It has their amounts too.";
     ALL_OR_NONE = "all-or-none", Exclusive,
         "A reserve that stock cannot serve in full holds nothing, and its `no` names the pool that lacks units.";
     ASSIGN = "commit-assigns", Atomic,
@@ -43,6 +43,10 @@ rules! {
         "A request that names another database than the hold's gets `no`, `conflict` or `aborted`, and changes nothing.";
     CONFLICT = "report-conflict", Atomic,
         "A commit of an order that has no units, or an abort of an assigned one, gets `conflict` and changes nothing.";
+    SAME_HOLD = "match-the-hold", Atomic,
+        "A reserve that asks for other lines than the order's hold has gets `no`, and changes nothing.";
+    RETURN = "return-once", Conserved,
+        "A return takes back what its order was assigned, once, and gets `returned`. For any other order it gets `conflict`.";
     ASK = "ask-about-holds", Settles,
         "While units are held, the participant asks the coordinator about them again and again.";
     KEEP = "never-release-alone", Atomic,
@@ -53,15 +57,18 @@ rules! {
 
 impl Rule {
     /// The rule behind what the built-in participant did with a request.
-    pub fn behind(outcome: Outcome, reply: &Reply) -> Self {
-        match (outcome, &reply.answer) {
+    pub fn behind(request: &FullRequest, outcome: stock_book::Outcome, reply: &FullReply) -> Self {
+        let stock_book::Outcome::Basic(outcome) = outcome else { unreachable!("no request is {outcome:?}") };
+        match (outcome, reply.name()) {
+            (Outcome::Foreign, _) => DATABASE,
+            _ if matches!(request, FullRequest::Return(..)) => RETURN,
             (Outcome::Held, _) => HOLD,
             (Outcome::Refused, _) => ALL_OR_NONE,
             (Outcome::Assigned, _) => ASSIGN,
             (Outcome::Released, _) => RELEASE,
-            (Outcome::Duplicate, Answer::No { .. }) => REMEMBER,
+            (Outcome::Duplicate, "no") => REMEMBER,
             (Outcome::Duplicate, _) => REPEAT,
-            (Outcome::Foreign, _) => DATABASE,
+            (Outcome::Contradicted, "no") => SAME_HOLD,
             (Outcome::Contradicted, _) => CONFLICT,
             (other, _) => unreachable!("no request is {other}"),
         }

@@ -4,25 +4,23 @@
 //! every other unit on a shelf: held, by an order of its own. To see what is free, it tries to reserve it.
 
 use std::collections::BTreeSet;
-use std::time::{Duration, Instant};
 
 use anyhow::anyhow;
-use async_nats::{Client, RequestErrorKind};
 use futures_util::future::join_all;
 use inlockstep_protocol::reservation::participant::Signal;
-use inlockstep_protocol::reservation::{Answer, Command, Reply, Request, Want};
-use inlockstep_protocol::wire::{self, V1};
-use inlockstep_protocol::{DatabaseId, OrderId, PoolName, UnitId};
+use inlockstep_protocol::reservation::{
+    Amounts, Answer, Command, Extra, Extras, FullReply, FullRequest, Reply, Request, Want, stock_book,
+};
+use inlockstep_protocol::wire::V1;
+use inlockstep_protocol::{DatabaseId, Json, OrderId, PoolName, UnitId};
 use serde_json::json;
 
 use super::Args;
+use super::link::{Link, NoReply};
 use super::oracle::{self, Oracle};
 use super::plan::{Ask, Family, Line, Move, Sender, UNITS_NEEDED};
 use super::rule::{self, Breach, Rule};
 
-const REPLY_WITHIN: Duration = Duration::from_secs(30);
-/// Lets a script start the participant and the check together.
-const LISTEN_WITHIN: Duration = Duration::from_secs(5);
 const MOST_UNITS: u64 = 1000;
 const RACERS: usize = 8;
 
@@ -40,14 +38,16 @@ impl From<anyhow::Error> for Stop {
 }
 
 pub(super) struct Session {
-    pub nats: Client,
+    pub link: Link,
     pub oracle: Oracle,
     pub database: DatabaseId,
     pub other_database: DatabaseId,
     /// What has happened in the current sequence, for the report.
     pub steps: Vec<String>,
-    subject: String,
     pool: PoolName,
+    /// What a line wants of a counted pool. Without it, the pool has units.
+    amount: Option<u64>,
+    data: Option<Json>,
     shelf: Vec<OrderId>,
     /// Orders that the participant may hold units for, whatever it should have done.
     unsettled: BTreeSet<(OrderId, DatabaseId)>,
@@ -56,16 +56,21 @@ pub(super) struct Session {
 }
 
 impl Session {
-    pub fn new(nats: Client, args: &Args) -> anyhow::Result<Self> {
+    pub fn new(link: Link, args: &Args) -> anyhow::Result<Self> {
         // Ids are new in each run, because the participant remembers those of the last.
         let run = format!("{:06x}", fastrand::u32(..1 << 24));
+        let mut oracle = Oracle::new(args.name());
+        if args.amount.is_some() {
+            oracle.step(stock_book::Signal::Adjust(args.pool.clone(), id("all"), Amounts::MAX.cast_signed()));
+        }
         Ok(Self {
-            nats,
-            oracle: Oracle::new(args.participant.clone()),
+            link,
+            oracle,
             database: format!("db-{run}").parse()?,
             other_database: format!("other-{run}").parse()?,
             steps: Vec::new(),
-            subject: wire::participant_subject(&args.namespace, &args.participant),
+            amount: args.amount,
+            data: args.data.clone(),
             pool: args.pool.clone(),
             shelf: Vec::new(),
             unsettled: BTreeSet::new(),
@@ -92,19 +97,16 @@ impl Session {
         let mut blame = family.awkward.then_some(rule::ANSWER);
         let mut last = rule::HOLD;
         for (sender, ask) in sequence {
-            let command = match ask {
-                Ask::Reserve(lines) => {
-                    Command::Reserve { lines: lines.iter().map(|line| self.want(*line, &free)).collect() }
-                }
-                Ask::Commit => Command::Commit,
-                Ask::Abort => Command::Abort,
+            let (order, database) = match sender {
+                Sender::Order => (order.clone(), self.database.clone()),
+                Sender::Rival => (rival.clone(), self.database.clone()),
+                Sender::OtherDatabase => (order.clone(), self.other_database.clone()),
             };
-            let request = match sender {
-                Sender::Order => self.request(&order, command),
-                Sender::Rival => self.request(&rival, command),
-                Sender::OtherDatabase => {
-                    Request { coordinator: self.other_database.clone(), ..self.request(&order, command) }
-                }
+            let request = match ask {
+                Ask::Reserve(lines) => self.reserve(order, database, lines, &free),
+                Ask::Commit => request(order, database, Command::Commit, Extras::default()),
+                Ask::Abort => abort(order, database),
+                Ask::Return => FullRequest::Return(order, database),
             };
             let reply = self.send(&request, family.awkward).await?;
             last = self.judge(&request, &reply, blame)?;
@@ -117,20 +119,20 @@ impl Session {
     pub async fn race(&mut self, times: usize) -> Result<(), Stop> {
         for _ in 0..times {
             self.leave_free(1).await?;
-            let requests: Vec<Request> = (0..RACERS).map(|_| self.new_reserve(1)).collect();
+            let requests: Vec<FullRequest> = (0..RACERS).map(|_| self.new_reserve(1)).collect();
             self.steps.push(format!("These {RACERS} requests are sent at once."));
             let payloads: Vec<String> = requests.iter().map(|request| self.note_sent(request, false)).collect();
             let answers = join_all(payloads.into_iter().map(|payload| self.transmit(payload))).await;
             let mut replies = Vec::new();
             for (request, answer) in requests.iter().zip(answers) {
-                replies.push((request, self.read(answer?)?));
+                replies.push((request, self.read(&answer?)?));
             }
             // Whoever got a yes came first.
-            replies.sort_by_key(|(_, reply)| !matches!(reply.answer, Answer::Yes { .. }));
+            replies.sort_by_key(|(_, reply)| granted(reply).is_none());
             for (request, reply) in &replies {
                 self.judge(request, reply, Some(rule::HOLD))?;
             }
-            self.release(&requests.into_iter().map(|request| request.order).collect::<Vec<_>>()).await?;
+            self.release(&requests.iter().map(|request| request.order().clone()).collect::<Vec<_>>()).await?;
         }
         Ok(())
     }
@@ -140,12 +142,16 @@ impl Session {
     pub async fn discover(&mut self, taken: Rule, withheld: Rule) -> Result<Option<OrderId>, Stop> {
         let request = self.new_reserve(1);
         let reply = self.send(&request, false).await?;
-        let Answer::Yes { units } = &reply.answer else {
+        let Some(units) = granted(&reply) else {
+            // Such a pool is unfit for the check, and how it refuses is beside the point.
+            if self.oracle.stocked(&self.pool) == 0 {
+                return Ok(None);
+            }
             let blame = (!self.oracle.free(&self.pool).is_empty()).then_some(withheld);
             return self.judge(&request, &reply, blame).map(|_| None);
         };
         self.oracle.step(Signal::Add(self.pool.clone(), units.concat()));
-        self.judge(&request, &reply, Some(taken)).map(|_| Some(request.order))
+        self.judge(&request, &reply, Some(taken)).map(|_| Some(request.order().clone()))
     }
 
     /// Puts every free unit on the shelf, with blame as in [`discover`](Self::discover).
@@ -169,7 +175,8 @@ impl Session {
             _ => "more".to_owned(),
         };
         anyhow!(
-            "the check needs {UNITS_NEEDED} to {MOST_UNITS} free units in the pool `{}`, which has {found}",
+            "the check needs {UNITS_NEEDED} to {MOST_UNITS} free units in the pool `{}`, which has {found}; \
+             for a counted pool, give --amount",
             self.pool
         )
         .into()
@@ -179,7 +186,7 @@ impl Session {
     pub async fn release(&mut self, orders: &[OrderId]) -> Result<(), Stop> {
         for order in orders {
             if let Some(coordinator) = self.oracle.holder(order) {
-                self.exchange(&Request { coordinator, ..self.request(order, Command::Abort) }, None).await?;
+                self.exchange(&abort(order.clone(), coordinator), None).await?;
             }
         }
         Ok(())
@@ -188,8 +195,7 @@ impl Session {
     /// Leaves nothing held, as far as the participant still answers.
     pub async fn release_all(&mut self) {
         for (order, coordinator) in std::mem::take(&mut self.unsettled) {
-            let abort = Request { v: V1, order, coordinator, command: Command::Abort };
-            if self.nats.request(self.subject.clone(), json!(abort).to_string().into()).await.is_err() {
+            if self.link.ask_once(text(&abort(order, coordinator)).into()).await.is_err() {
                 return;
             }
         }
@@ -203,6 +209,9 @@ impl Session {
     /// Moves units to or from the shelf until `count` are free, and starts a new report.
     async fn leave_free(&mut self, count: usize) -> Result<Vec<UnitId>, Stop> {
         self.steps.clear();
+        if self.amount.is_some() {
+            return Ok(Vec::new());
+        }
         loop {
             let free = self.oracle.free(&self.pool);
             if free.len() == count {
@@ -214,54 +223,63 @@ impl Session {
             } else {
                 let request = self.new_reserve(1);
                 self.exchange(&request, None).await?;
-                self.shelf.push(request.order);
+                self.shelf.push(request.order().clone());
             }
         }
     }
 
     /// What should be free can be reserved, and one unit more cannot.
     async fn count_free(&mut self, blame: Rule) -> Result<(), Stop> {
+        if self.amount.is_some() {
+            return Ok(());
+        }
         let free = self.oracle.free(&self.pool);
         self.steps.push(format!("Now the free units should be {}. New orders try that.", json!(free)));
         let mut probes = Vec::new();
         for quantity in [free.len() as u32, 1].into_iter().filter(|quantity| *quantity > 0) {
             let request = self.new_reserve(quantity);
             self.exchange(&request, Some(blame)).await?;
-            probes.push(request.order);
+            probes.push(request.order().clone());
         }
         self.release(&probes).await
     }
 
-    fn want(&self, line: Line, free: &[UnitId]) -> Want {
+    fn want(&self, line: Line, free: &[UnitId]) -> (Want, Extra) {
         let (pool, quantity, units) = match line {
             Line::Any(quantity) => (self.pool.clone(), quantity, Vec::new()),
             Line::Named(place) => (self.pool.clone(), 1, vec![free[place].clone()]),
             Line::UnknownUnit => (self.pool.clone(), 1, vec![id("no-such-unit")]),
             Line::UnknownPool => (id("no-such-pool"), 1, Vec::new()),
         };
-        Want { pool, quantity, units }
+        let amount = self.amount.map(|amount| amount * u64::from(quantity));
+        (
+            Want { pool, quantity: if amount.is_some() { 0 } else { quantity }, units },
+            Extra::new(amount, self.data.clone()),
+        )
     }
 
-    fn request(&self, order: &OrderId, command: Command) -> Request {
-        Request { v: V1, order: order.clone(), coordinator: self.database.clone(), command }
+    fn reserve(&self, order: OrderId, coordinator: DatabaseId, lines: &[Line], free: &[UnitId]) -> FullRequest {
+        let (lines, extras): (_, Vec<_>) = lines.iter().map(|line| self.want(*line, free)).unzip();
+        request(order, coordinator, Command::Reserve { lines }, extras.into_iter().collect())
     }
 
-    fn new_reserve(&mut self, quantity: u32) -> Request {
+    fn new_reserve(&mut self, quantity: u32) -> FullRequest {
         let order = self.new_order();
-        self.request(&order, Command::Reserve { lines: vec![self.want(Line::Any(quantity), &[])] })
+        self.reserve(order, self.database.clone(), &[Line::Any(quantity)], &[])
     }
 
-    async fn exchange(&mut self, request: &Request, blame: Option<Rule>) -> Result<Rule, Stop> {
+    async fn exchange(&mut self, request: &FullRequest, blame: Option<Rule>) -> Result<Rule, Stop> {
         let reply = self.send(request, false).await?;
         self.judge(request, &reply, blame)
     }
 
     /// Gives the rule that applied. A wrong reply breaks that rule, unless there is another to `blame`.
-    fn judge(&mut self, request: &Request, reply: &Reply, blame: Option<Rule>) -> Result<Rule, Stop> {
-        let (right, rule) = self.oracle.reply(request, &reply.answer);
-        if let (Command::Reserve { lines }, Answer::Yes { units }) = (&request.command, &reply.answer)
-            && !Want::are_met(lines, units)
-            && rule != rule::REPEAT
+    fn judge(&mut self, request: &FullRequest, reply: &FullReply, blame: Option<Rule>) -> Result<Rule, Stop> {
+        let (right, rule) = self.oracle.reply(request, reply);
+        if let FullRequest::Basic(Request { command: Command::Reserve { lines }, .. }, extras) = request
+            && let FullReply::Basic(Reply { answer: Answer::Yes { units }, .. }, note) = reply
+            && !(Want::are_met(lines, units) && note.amounts == extras.amounts())
+            && ![rule::REPEAT, rule::SAME_HOLD].contains(&rule)
         {
             return Err(self.broken(
                 rule::MATCH,
@@ -269,57 +287,64 @@ impl Session {
             ));
         }
         if !oracle::agree(reply, &right) {
-            let rule = if reply.order == right.order { blame.unwrap_or(rule) } else { rule::ANSWER };
+            let rule = if reply.order() == right.order() { blame.unwrap_or(rule) } else { rule::ANSWER };
             return Err(self.broken(rule, format!("It answered {}\nand not     {}", text(reply), text(&right))));
         }
-        if self.oracle.holder(&request.order).is_none() {
-            self.unsettled.remove(&(request.order.clone(), request.coordinator.clone()));
+        if let FullRequest::Basic(Request { order, coordinator, .. }, _) = request
+            && self.oracle.holder(order).is_none()
+        {
+            self.unsettled.remove(&(order.clone(), coordinator.clone()));
         }
         Ok(rule)
     }
 
-    async fn send(&mut self, request: &Request, extended: bool) -> Result<Reply, Stop> {
+    async fn send(&mut self, request: &FullRequest, extended: bool) -> Result<FullReply, Stop> {
         let payload = self.note_sent(request, extended);
         let answer = self.transmit(payload).await?;
-        self.read(answer)
+        self.read(&answer)
     }
 
-    fn note_sent(&mut self, request: &Request, extended: bool) -> String {
+    fn note_sent(&mut self, request: &FullRequest, extended: bool) -> String {
         let mut payload = text(request);
         if extended {
             payload.insert_str(1, r#""from-a-later-release":{"type":"abort"},"#);
         }
         self.messages += 1;
-        self.unsettled.insert((request.order.clone(), request.coordinator.clone()));
+        if let FullRequest::Basic(Request { order, coordinator, .. }, _) = request {
+            self.unsettled.insert((order.clone(), coordinator.clone()));
+        }
         self.steps.push(format!("-> {payload}"));
         payload
     }
 
-    async fn transmit(&self, payload: String) -> Result<async_nats::Message, Stop> {
-        let started = Instant::now();
-        loop {
-            let request = async_nats::Request::new().payload(payload.clone().into()).timeout(Some(REPLY_WITHIN));
-            let error = match self.nats.send_request(self.subject.clone(), request).await {
-                Ok(answer) => return Ok(answer),
-                Err(error) => error,
-            };
-            match error.kind() {
-                RequestErrorKind::NoResponders if started.elapsed() < LISTEN_WITHIN => {
-                    tokio::time::sleep(Duration::from_millis(50)).await;
-                }
-                RequestErrorKind::NoResponders => return Err(anyhow!("nothing listens on {}", self.subject).into()),
-                RequestErrorKind::TimedOut => {
-                    return Err(self.broken(rule::ANSWER, format!("No reply came within {REPLY_WITHIN:?}.")));
-                }
-                _ => return Err(anyhow!(error).into()),
-            }
-        }
+    async fn transmit(&self, payload: String) -> Result<hyper::body::Bytes, Stop> {
+        self.link.ask(payload).await.map_err(|failure| match failure {
+            NoReply::Failed(problem) => self.broken(rule::ANSWER, problem),
+            NoReply::Unreachable(error) => error.into(),
+        })
     }
 
-    fn read(&mut self, answer: async_nats::Message) -> Result<Reply, Stop> {
-        self.steps.push(format!("<- {}", printable(&answer.payload)));
-        serde_json::from_slice(&answer.payload)
-            .map_err(|error| self.broken(rule::ANSWER, format!("That is no reply: {error}.")))
+    fn read(&mut self, answer: &[u8]) -> Result<FullReply, Stop> {
+        self.steps.push(format!("<- {}", printable(answer)));
+        let reply =
+            FullReply::read(answer).map_err(|error| self.broken(rule::ANSWER, format!("That is no reply: {error}.")));
+        Ok(reply?.message)
+    }
+}
+
+fn request(order: OrderId, coordinator: DatabaseId, command: Command, extras: Extras) -> FullRequest {
+    FullRequest::Basic(Request { v: V1, order, coordinator, command }, extras)
+}
+
+fn abort(order: OrderId, coordinator: DatabaseId) -> FullRequest {
+    request(order, coordinator, Command::Abort, Extras::default())
+}
+
+/// The units of a yes.
+fn granted(reply: &FullReply) -> Option<&[Vec<UnitId>]> {
+    match reply {
+        FullReply::Basic(Reply { answer: Answer::Yes { units }, .. }, _) => Some(units),
+        _ => None,
     }
 }
 

@@ -44,18 +44,18 @@ impl Watched {
 }
 
 /// Leaves the whole pool on the shelf. The returned task answers later inquiries, until it is dropped.
-pub(super) async fn examine(session: &mut Session, args: &Args) -> Result<JoinSet<()>, Stop> {
-    let mut inquiries = become_coordinator(session, args).await?;
+pub(super) async fn examine(nats: Client, session: &mut Session, args: &Args) -> Result<JoinSet<()>, Stop> {
+    let mut inquiries = become_coordinator(&nats, session, args).await?;
     let mut holds = BTreeMap::new();
     for ruling in RULINGS {
         let order = session.discover(rule::HOLD, rule::HOLD).await?.ok_or_else(|| session.unfit())?;
         let inquiry = session.oracle.inquiry(&order);
         holds.insert(order, Watched { ruling, inquiry, asked: 0, asked_lately: 0, last_asked: Instant::now() });
     }
-    let silent = watch(session, &mut inquiries, &mut holds, args).await?;
+    let silent = watch(&nats, session, &mut inquiries, &mut holds, args).await?;
 
     let mut coordinator = JoinSet::new();
-    coordinator.spawn(stay_undecided(session.nats.clone(), inquiries, session.database.clone()));
+    coordinator.spawn(stay_undecided(nats, inquiries, session.database.clone()));
     // A hold that it no longer asks about may be one that it has dropped, which is the worse mistake.
     session.shelve_all(rule::KEEP, rule::FOLLOW).await?;
     if let Some(order) = silent {
@@ -66,19 +66,20 @@ pub(super) async fn examine(session: &mut Session, args: &Args) -> Result<JoinSe
     Ok(coordinator)
 }
 
-async fn become_coordinator(session: &mut Session, args: &Args) -> anyhow::Result<Subscriber> {
+async fn become_coordinator(nats: &Client, session: &mut Session, args: &Args) -> anyhow::Result<Subscriber> {
     let subject = wire::coordinator_subject(&args.namespace);
     let (order, coordinator) = (session.new_order(), session.database.clone());
-    let inquiry = Inquiry { v: V1, order, coordinator, participant: args.participant.clone() };
-    if session.nats.request(subject.clone(), text(&inquiry).into()).await.is_ok() {
+    let inquiry = Inquiry { v: V1, order, coordinator, participant: args.name() };
+    if nats.request(subject.clone(), text(&inquiry).into()).await.is_ok() {
         let namespace = &args.namespace;
         return Err(anyhow!("a coordinator runs in the namespace `{namespace}`; check a test copy in another"));
     }
-    Ok(session.nats.subscribe(subject).await?)
+    Ok(nats.subscribe(subject).await?)
 }
 
 /// Rules on each inquiry until every ruling has had its effect. Gives the order that it waited for in vain, if any.
 async fn watch(
+    nats: &Client,
     session: &mut Session,
     inquiries: &mut Subscriber,
     holds: &mut BTreeMap<OrderId, Watched>,
@@ -115,7 +116,7 @@ async fn watch(
             }
             holds.values_mut().for_each(|hold| hold.asked_lately = 0);
         }
-        answer(&session.nats, message, &ruling).await;
+        answer(nats, message, &ruling).await;
         session.oracle.step(Signal::Ruling(ruling));
     }
 }

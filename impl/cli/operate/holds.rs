@@ -102,6 +102,10 @@ fn ask() -> anyhow::Result<()> {
 }
 
 fn units(hold: &Item) -> String {
-    let lines = hold.items("lines").into_iter().filter(|line| !line.items("units").is_empty());
-    lines.map(|line| format!("{}: {}", line.text("pool"), line.text("units"))).collect::<Vec<_>>().join("; ")
+    let describe = |line: &Item| {
+        let has = line.text(if line.get("amount").is_some() { "amount" } else { "units" });
+        let is_empty = line.items("units").is_empty() && (has.is_empty() || has == "0");
+        (!is_empty).then(|| format!("{}: {has}", line.text("pool")))
+    };
+    hold.items("lines").iter().filter_map(describe).collect::<Vec<_>>().join("; ")
 }

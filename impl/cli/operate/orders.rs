@@ -12,7 +12,7 @@ use super::table::{self, Item};
 use crate::exit::Exit;
 use crate::output::outln;
 
-/// Show, place, confirm, cancel and resolve orders
+/// Show, place, confirm, cancel, extend, return and resolve orders
 #[derive(clap::Args)]
 pub(crate) struct Args {
     #[command(subcommand)]
@@ -51,6 +51,16 @@ enum Action {
     Confirm(Order),
     /// Abort an order that is undecided
     Cancel(Order),
+    /// Give an undecided order more time
+    Extend {
+        #[command(flatten)]
+        order: Order,
+        /// Its deadline becomes at least this far from now, such as 15m
+        #[arg(long, value_name = "DURATION")]
+        ttl: String,
+    },
+    /// Return a committed order at all of its participants
+    Return(Order),
     /// End an order that is doubtful or contradicted
     Resolve {
         #[command(flatten)]
@@ -74,8 +84,9 @@ impl Order {
 }
 
 pub(super) const ORDER: &[Column] =
-    &[Text("id"), Text("state"), Made("reason", reason), Made("waits for", waits_for), Text("created_at")];
-const LINE: &[Column] = &[Text("participant"), Text("pool"), Text("quantity"), Text("units"), Made("quote", quote)];
+    &[Text("id"), Made("state", state), Made("reason", reason), Made("waits for", waits_for), Text("created_at")];
+const LINE: &[Column] =
+    &[Text("participant"), Text("pool"), Made("quantity", quantity), Text("units"), Made("quote", quote)];
 const STEP: &[Column] = &[Text("at"), Text("input"), Text("participant"), Text("outcome"), Text("state")];
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
@@ -86,6 +97,10 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
         Action::Place { order, body } => show(client, &order.request(Method::PUT, &[]).body(json_argument(&body)?)),
         Action::Confirm(order) => show(client, &order.request(Method::POST, &["confirm"])),
         Action::Cancel(order) => show(client, &order.request(Method::POST, &["cancel"])),
+        Action::Extend { order, ttl } => {
+            show(client, &order.request(Method::POST, &["extend"]).body(json!({"ttl": ttl})))
+        }
+        Action::Return(order) => show(client, &order.request(Method::POST, &["return"])),
         Action::Resolve { order, ending } => {
             show(client, &order.request(Method::POST, &["resolve"]).body(json!({"as": ending})))
         }
@@ -98,21 +113,37 @@ fn show(client: &Client, request: &Request) -> anyhow::Result<()> {
         return Ok(outln!("{order}")?);
     }
     let lines = order.items("lines");
+    let answers = order.get("answers");
     table::print(ORDER, &[order])?;
     if !lines.is_empty() {
         outln!()?;
         table::print(LINE, &lines)?;
     }
+    if let Some(answers) = answers {
+        outln!("\nanswers: {}", table::printable(&answers.to_string()))?;
+    }
     Ok(())
 }
 
-fn reason(order: &Item) -> String {
+pub(super) fn state(order: &Item) -> String {
+    match order.text("return") {
+        none if none.is_empty() => order.text("state"),
+        progress => format!("{}, {progress}", order.text("state")),
+    }
+}
+
+fn quantity(line: &Item) -> String {
+    line.text(if line.get("amount").is_some() { "amount" } else { "quantity" })
+}
+
+pub(super) fn reason(order: &Item) -> String {
     let Some(reason) = order.get("reason") else { return String::new() };
-    match (reason.text("code"), reason.text("participant"), reason.text("pool")) {
+    let summary = match (reason.text("code"), reason.text("participant"), reason.text("pool")) {
         (code, participant, _) if participant.is_empty() => code,
         (code, participant, pool) if pool.is_empty() => format!("{code} at {participant}"),
         (code, participant, pool) => format!("{code}: {pool} at {participant}"),
-    }
+    };
+    if reason.get("detail").is_some() { format!("{summary} ({})", reason.text("detail")) } else { summary }
 }
 
 fn waits_for(order: &Item) -> String {

@@ -1,15 +1,16 @@
 //! `lockstep stock`.
 
-use inlockstep_protocol::{Name, OrderId, PoolName, UnitId};
+use inlockstep_protocol::{AdjustmentId, Name, OrderId, PoolName, UnitId};
 use reqwest::Method;
 use serde_json::json;
 
 use super::client::{Extent, Request, Target};
 use super::holds::HOLD;
-use super::table::Column::{self, Text};
+use super::table::Column::{self, Made, Text};
+use super::table::Item;
 use crate::exit::Exit;
 
-/// Show, add, retire and return a participant's units
+/// Show, add, adjust, retire and return a participant's stock
 #[derive(clap::Args)]
 pub(crate) struct Args {
     #[command(subcommand)]
@@ -44,6 +45,16 @@ enum Action {
         #[arg(required = true)]
         units: Vec<UnitId>,
     },
+    /// Make or change a counted pool, once for each id
+    Adjust {
+        #[command(flatten)]
+        pool: Pool,
+        /// The adjustment's id, such as a delivery note's number
+        id: AdjustmentId,
+        /// How much to add; a negative amount takes only what is free
+        #[arg(allow_negative_numbers = true)]
+        add: i64,
+    },
     /// Take a unit out of its pool, once no order has it
     Retire {
         #[command(flatten)]
@@ -51,7 +62,7 @@ enum Action {
         /// The unit's id
         unit: UnitId,
     },
-    /// Free the units that an order was assigned
+    /// Free the units and amounts that an order was assigned
     Return {
         /// The participant
         participant: Name,
@@ -59,7 +70,7 @@ enum Action {
         order: OrderId,
         /// Only these units
         units: Vec<UnitId>,
-        /// Only units of this pool; needed for an id that the order has in several
+        /// Only what it has of this pool; needed for an id that the order has in several
         #[arg(long)]
         pool: Option<PoolName>,
         /// Take them out of their pools, too
@@ -82,7 +93,7 @@ impl Pool {
     }
 }
 
-const POOL: &[Column] = &[Text("pool"), Text("free"), Text("held"), Text("assigned")];
+const POOL: &[Column] = &[Text("pool"), Made("free", free), Text("held"), Text("assigned")];
 const UNIT: &[Column] = &[Text("id"), Text("state"), Text("order"), Text("retiring")];
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
@@ -94,6 +105,9 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
         Action::Units { pool, extent } => client.list(pool.request(Method::GET, &["units"]), &extent, UNIT),
         Action::Add { pool, units } => {
             client.show(&pool.request(Method::POST, &[]).body(json!({"units": units})), POOL)
+        }
+        Action::Adjust { pool, id, add } => {
+            client.show(&pool.request(Method::PUT, &["adjustments", id.as_str()]).body(json!({"add": add})), POOL)
         }
         Action::Retire { pool, unit } => {
             client.show(&pool.request(Method::DELETE, &["units", unit.as_str()]), &UNIT[..2])
@@ -110,4 +124,8 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
             client.show(&request.body(body), HOLD)
         }
     })
+}
+
+fn free(pool: &Item) -> String {
+    pool.get("deficit").map_or_else(|| pool.text("free"), |deficit| format!("0, with a DEFICIT of {deficit}"))
 }

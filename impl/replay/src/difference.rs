@@ -84,8 +84,9 @@ impl Side<'_> {
             facts.push(format!("order {id} has the placement {}", json(&order.placement)));
             facts.extend(order.parts.iter().map(|part| format!("order {id} has the part {}", json(part))));
         }
-        facts
-            .extend(stores.remarks.iter().map(|(id, remarks)| format!("order {id} has the remarks {}", json(remarks))));
+        for (id, remarks) in &stores.remarks {
+            facts.push(format!("order {id} has the remarks {}", json(&(remarks, &remarks.extras, &remarks.answers))));
+        }
         for (at, holds) in &stores.holds {
             facts.extend(holds.iter().map(|(id, hold)| {
                 let refused = hold.refused.as_ref().map_or(String::new(), |pool| format!(", refused by {pool}"));
@@ -109,6 +110,13 @@ impl Side<'_> {
                     if unit.retiring { ", and retiring" } else { "" }
                 )
             }));
+        }
+        for ((at, id), remarks) in &stores.hold_remarks {
+            facts.push(format!("at {at}, order {id} has the remarks {}", json(remarks)));
+        }
+        facts.extend(stores.counted.iter().map(|((at, name), pool)| format!("at {at}, {name} is {pool:?}")));
+        for ((at, pool, id), add) in &stores.adjustments {
+            facts.push(format!("at {at}, adjustment {id} has added {add} to {pool}"));
         }
         facts.extend(stores.timers.iter().map(|(at, order)| format!("at {at}, the timer of order {order} is armed")));
         facts.extend((1..).zip(self.sent).map(|(number, sent)| format!("message {number}: {}", packet(sent))));
@@ -141,7 +149,7 @@ fn packet(packet: &Packet) -> String {
         Packet::Participant(name, signal) => format!("to {name}, {}", json(signal)),
         Packet::FromSecond(inner) => format!("from a second database {}", self::packet(inner)),
         Packet::ToSecond(inner) => format!("on a second database {}", self::packet(inner)),
-        Packet::Write(_) | Packet::Drop(..) | Packet::Resolve(..) | Packet::ReturnFrom(..) => {
+        Packet::Write(_) | Packet::Drop(..) => {
             unreachable!("only clients send these")
         }
     }

@@ -8,10 +8,11 @@ use inlockstep_model::moves::{self, Act, End, Move, Packet, Restart, Resume};
 use inlockstep_model::{Outcome, Stage, Stores};
 use inlockstep_protocol::identity::{Envelope, Peer};
 use inlockstep_protocol::replication::chained::Event;
-use inlockstep_protocol::reservation::{Remarks, coordinator, order_book, participant, stock_book};
+use inlockstep_protocol::reservation::counted::HoldRemarks;
+use inlockstep_protocol::reservation::{Remarks, order_book, participant, stock_book};
 use inlockstep_protocol::{Name, Time};
 use inlockstep_runtime::Config;
-use inlockstep_runtime::harness::{Failure, Harness, Heard, Input, Rows, Until};
+use inlockstep_runtime::harness::{Failure, Harness, Heard, Input, Pools, Rows, Until};
 
 use crate::difference::{Difference, Side};
 use crate::forks;
@@ -79,20 +80,27 @@ impl Player {
             stream.clear(&self.harness)?;
             forks::start_over(&mut self.harness, &mut self.instances, stream, &self.initial.owner)?;
         }
-        for (service, stock) in &self.initial.stock {
-            for (name, pool) in &stock.pools {
+        let units = self.initial.stock.iter().flat_map(|(service, stock)| {
+            stock.pools.iter().map(move |(name, pool)| {
                 let signal = participant::Signal::Add(name.clone(), pool.units.keys().cloned().collect());
-                let turn = Turn {
-                    instance: &moves::Instance { service: service.clone(), number: 0 },
-                    input: Input::Participant(stock_book::Input::new(Time::default(), signal), None),
-                    now: None,
-                    from: Resume::Start,
-                    outcome: Outcome::Participant(participant::Outcome::Added),
-                    effects: &[],
-                    end: End::Finish,
-                };
-                self.instances.run(&self.harness, &turn, true, Until::End)?;
-            }
+                (service, signal.into(), Outcome::Participant(participant::Outcome::Added))
+            })
+        });
+        let amounts = self.initial.adjustments.iter().map(|((service, pool, id), add)| {
+            let signal = stock_book::Signal::Adjust(pool.clone(), id.clone(), *add);
+            (service, signal, Outcome::StockBook(stock_book::Outcome::Adjusted))
+        });
+        for (service, signal, outcome) in units.chain(amounts) {
+            let turn = Turn {
+                instance: &moves::Instance { service: service.clone(), number: 0 },
+                input: Input::Participant(stock_book::Input::new(Time::default(), signal), None),
+                now: None,
+                from: Resume::Start,
+                outcome,
+                effects: &[],
+                end: End::Finish,
+            };
+            self.instances.run(&self.harness, &turn, true, Until::End)?;
         }
         Ok(Vec::new())
     }
@@ -165,30 +173,18 @@ impl Player {
             Packet::Repair(event) => Input::Repair(event),
             Packet::Drop(key, letter) => Input::Drop(key, letter),
             Packet::Coordinator(order, signal) => {
-                let sender = match &signal {
-                    coordinator::Signal::Reply(name, _) | coordinator::Signal::Inquiry(name, _) => Some(name),
-                    _ => None,
-                };
-                let signal = match self.harness.admits(service, sender, &envelope)? {
-                    true => order_book::Signal::Basic(signal),
-                    false => order_book::Signal::Unadmitted(signal),
+                let signal = match self.harness.admits(service, signal.participant(), &envelope)? {
+                    true => signal,
+                    false => order_book::Signal::Unadmitted(signal.into()),
                 };
                 Input::Coordinator(order_book::Input::new(order, now, signal), reply)
             }
-            Packet::Resolve(order, decision) => {
-                let signal = order_book::Signal::Resolve(decision, <_>::default());
-                Input::Coordinator(order_book::Input::new(order, now, signal), None)
-            }
             Packet::Participant(_, signal) => {
                 let signal = match self.harness.admits(service, None, &envelope)? {
-                    true => stock_book::Signal::Basic(signal),
-                    false => stock_book::Signal::Unadmitted(signal),
+                    true => signal,
+                    false => stock_book::Signal::Unadmitted(signal.into()),
                 };
                 Input::Participant(stock_book::Input::new(now, signal), reply)
-            }
-            Packet::ReturnFrom(_, order, pool) => {
-                let signal = stock_book::Signal::ReturnFrom { order, pool, units: None, retire: false };
-                Input::Participant(stock_book::Input::new(now, signal), None)
             }
             Packet::FromSecond(_) | Packet::ToSecond(_) => unreachable!("a packet takes one route"),
             Packet::Publish(_) | Packet::Ack(_) | Packet::Ask(_) | Packet::Greeting(_) => {
@@ -268,17 +264,11 @@ impl Player {
                 Heard::Published(event) => (Packet::Publish(event), None),
                 Heard::Ack(tag) => (Packet::Ack(self.stream.as_ref().ok_or("there is no stream")?.tagged(tag)), None),
                 Heard::Coordinator(envelope, reply) => {
-                    let order_book::Input { order, signal: order_book::Signal::Basic(signal), .. } =
-                        envelope.message.clone()
-                    else {
-                        unreachable!("a peer sends nothing else")
-                    };
+                    let order_book::Input { order, signal, .. } = envelope.message.clone();
                     (self.note(Packet::Coordinator(order, signal), envelope.map(drop)), reply)
                 }
                 Heard::Participant(name, envelope, reply) => {
-                    let stock_book::Signal::Basic(signal) = envelope.message.signal.clone() else {
-                        unreachable!("a peer sends nothing else")
-                    };
+                    let signal = envelope.message.signal.clone();
                     (self.note(Packet::Participant(name, signal), envelope.map(drop)), reply)
                 }
             };
@@ -317,9 +307,17 @@ impl Player {
             }
             // The model shows nothing of a second database, which must stay empty.
             Rows::Participant(holds, ..) if service.as_str().starts_with(SECOND) && holds.is_empty() => {}
-            Rows::Participant(holds, timers, stock) => {
-                stores.holds.insert(service.clone(), holds);
-                stores.stock.insert(service.clone(), stock);
+            Rows::Participant(holds, timers, Pools { stock, counted, adjustments }) => {
+                let at = || service.clone();
+                let remarked = holds.iter().filter(|(_, (_, remarks))| *remarks != HoldRemarks::default());
+                stores.hold_remarks.retain(|(at, _), _| at != service);
+                stores.hold_remarks.extend(remarked.map(|(id, (_, remarks))| ((at(), id.clone()), remarks.clone())));
+                stores.holds.insert(at(), holds.into_iter().map(|(id, (hold, _))| (id, hold)).collect());
+                stores.stock.insert(at(), stock);
+                stores.counted.retain(|(at, _), _| at != service);
+                stores.counted.extend(counted.into_iter().map(|(name, pool)| ((at(), name), pool)));
+                stores.adjustments.retain(|(at, ..), _| at != service);
+                stores.adjustments.extend(adjustments.into_iter().map(|((pool, id), add)| ((at(), pool, id), add)));
                 armed = timers;
             }
         }

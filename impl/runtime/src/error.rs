@@ -1,6 +1,7 @@
 use inlockstep_protocol::replication::Version;
-use inlockstep_protocol::reservation::{BadOrder, HoldState, Phase, Quote};
-use inlockstep_protocol::{Name, OrderId, UnitId};
+use inlockstep_protocol::reservation::{Amounts, BadOrder, HoldState, Phase, Quote};
+use inlockstep_protocol::{AdjustmentId, Name, OrderId, PoolName, UnitId};
+use itertools::Itertools;
 
 use crate::ConfigError;
 
@@ -33,7 +34,7 @@ pub enum Error {
     /// A confirm came before every participant said yes.
     #[error("order {0:?} is still reserving, and can be confirmed once it is held")]
     NotHeld(OrderId),
-    /// A confirm or a cancel came after the other decision.
+    /// A confirm, a cancel or a return came after the other decision, or an extension after either.
     #[error("order {0:?} is {1} already")]
     AlreadyDecided(OrderId, Phase),
     /// A confirm or a cancel came for an order whose decision a restore may have lost.
@@ -43,8 +44,29 @@ pub enum Error {
     #[error("order {0:?} is {1}, and is neither doubtful nor contradicted")]
     Undisputed(OrderId, Phase),
     /// An order cannot be resolved so without an answer from these participants.
-    #[error("order {0:?} cannot be resolved so without an answer from {names}", names = .1.iter().map(Name::as_str).collect::<Vec<_>>().join(", "))]
+    #[error("order {0:?} cannot be resolved so without an answer from {names}", names = .1.iter().join(", "))]
     Unanswered(OrderId, Vec<Name>),
+    /// A return came before every participant had assigned its units.
+    #[error("order {0:?} is {1}, and can be returned once it is committed")]
+    NotCommitted(OrderId, Phase),
+    /// These participants of the order could not be told of a return.
+    #[error("order {0:?} cannot be returned at {names}, so nothing is returned; an external participant needs `returns = true`", names = .1.iter().join(", "))]
+    Unreturnable(OrderId, Vec<Name>),
+    /// The id belongs to an adjustment of the same pool by another amount.
+    #[error("adjustment {0:?} was made with another amount")]
+    AdjustmentMismatch(AdjustmentId),
+    /// An adjustment would take this much, which is more than is free.
+    #[error("pool {0:?} has less than {1} free")]
+    PoolShort(PoolName, u64),
+    /// An adjustment would make a counted pool too large.
+    #[error("pool {0:?} would have more than {max}", max = Amounts::MAX)]
+    PoolTooLarge(PoolName),
+    /// Units cannot join a counted pool.
+    #[error("pool {0:?} is counted, so it takes adjustments and no units")]
+    CountedPool(PoolName),
+    /// A pool of units cannot be adjusted.
+    #[error("pool {0:?} has units, so it takes no adjustments")]
+    UnitPool(PoolName),
     /// A return names an id that units of several of the order's pools have.
     #[error("the return is ambiguous: order {0:?} has a unit {1:?} in several pools, so name the `pool`")]
     AmbiguousUnit(OrderId, UnitId),

@@ -72,3 +72,5 @@ pub use config::{Config, ConfigError};
 pub use error::{Error, Fatal};
 pub use http::Server;
 pub use node::{Node, Written};
+#[doc(hidden)]
+pub use transport::http::{CallFailure, HttpClient};

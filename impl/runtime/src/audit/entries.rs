@@ -99,6 +99,7 @@ impl Journalled for ParticipantRole {
         Compared { table: &participant::tables::HOLDS, rows: ALL_ROWS, subject: "order_id" },
         Compared { table: &participant::tables::POOLS, rows: "name <> ''", subject: "name" },
         Compared { table: &participant::tables::UNITS, rows: ALL_ROWS, subject: "id" },
+        Compared { table: &participant::tables::ADJUSTMENTS, rows: ALL_ROWS, subject: "id" },
     ];
 
     fn job(entry: &Row<'_>) -> Result<Self::Job> {
@@ -107,7 +108,7 @@ impl Journalled for ParticipantRole {
 
     fn subject(job: &Self::Job) -> String {
         match &job.signal {
-            Signal::Basic(Add(pool, _) | Retire(pool, _)) => pool.to_string(),
+            Signal::Basic(Add(pool, _) | Retire(pool, _)) | Signal::Adjust(pool, ..) => pool.to_string(),
             signal => signal.order().map(ToString::to_string).unwrap_or_default(),
         }
     }

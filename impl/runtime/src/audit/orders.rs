@@ -6,7 +6,9 @@
 
 use std::collections::HashMap;
 
-use inlockstep_protocol::reservation::properties::{atomic, atomic_units, decided_once, exclusive_order, settled};
+use inlockstep_protocol::reservation::properties::{
+    atomic, atomic_remarks, atomic_return, atomic_units, decided_once, exclusive_order, settled,
+};
 use inlockstep_protocol::reservation::{Answer, Decision, Hold, HoldState, Order, Part, Phase};
 use inlockstep_protocol::{Name, OrderId};
 
@@ -26,19 +28,20 @@ pub(super) fn check_orders(
     found: &mut Findings,
 ) -> Result<()> {
     let mut connections = participants.iter().map(|participant| participant.open()).collect::<Result<Vec<_>>>()?;
+    let mut orders = coordinator.open()?;
     let sql = format!(
         "SELECT (SELECT min(phase) FROM order_journal AS j
                  WHERE j.created_at = o.created_at AND j.order_id = o.id AND j.phase NOT IN ('reserving', 'held'))
                     AS first_decided, {}
          FROM orders AS o",
-        ORDERS.column_list()
+        orders.stored_columns(&ORDERS)?.join(", ")
     );
     let read =
         |row: &Row<'_>| Ok((row.get::<Option<Phase>>("first_decided")?.and_then(Phase::decision), read_order(row)?));
-    in_batches(&mut coordinator.open()?, &sql, &[], read, |orders| {
+    in_batches(&mut orders, &sql, &[], read, |orders| {
         let holds = connections.iter_mut().map(|connection| {
             look_up(connection, &HOLDS, orders.iter().map(|(_, (id, _))| id), |row| {
-                read_hold(row).map(|stored| (stored.order, stored.hold))
+                read_hold(row).map(|stored| (stored.order.clone(), stored))
             })
         });
         let holds = holds.collect::<Result<Vec<_>>>()?;
@@ -50,14 +53,20 @@ pub(super) fn check_orders(
                 found.check(&coordinator.name, atomic_units(id, order));
             }
             found.check(&coordinator.name, decided_once(id, *journalled, Some(order)));
-            let all = participants
+            let stored = participants
                 .iter()
                 .zip(&holds)
                 .map(|(participant, holds)| (config.name_in(Some(order), &participant.name), holds.get(id)));
+            let all = stored.clone().map(|(name, stored)| (name, stored.map(|stored| &stored.hold)));
             let is_ours = |hold: &&Hold| hold.coordinator == coordinator.database;
             let ours: Vec<_> = all.clone().map(|(name, hold)| (name, hold.filter(is_ours))).collect();
             if !found.check(&coordinator.name, atomic(id, Some(order), &ours)) {
                 continue;
+            }
+            for (name, stored) in stored {
+                if let Some(StoredHold { hold, remarks: kept, .. }) = stored.filter(|stored| is_ours(&&stored.hold)) {
+                    found.check(&coordinator.name, atomic_remarks(id, (order, remarks), name, (hold, kept)));
+                }
             }
             for (name, hold) in all {
                 let part = order.parts.iter().find(|part| part.participant == *name);
@@ -92,17 +101,20 @@ pub(super) fn check_holds(
     coordinator: &Audited,
     found: &mut Findings,
 ) -> Result<()> {
-    let sql = format!("SELECT {} FROM holds", HOLDS.column_list());
+    let mut holds = participant.open()?;
+    let sql = format!("SELECT {} FROM holds", holds.stored_columns(&HOLDS)?.join(", "));
     let mut connection = coordinator.open()?;
-    in_batches(&mut participant.open()?, &sql, &[], read_hold, |holds| {
+    in_batches(&mut holds, &sql, &[], read_hold, |holds| {
         let orders = look_up(&mut connection, &ORDERS, holds.iter().map(|stored| &stored.order), read_order)?;
-        for StoredHold { order: id, hold, .. } in holds {
+        for StoredHold { order: id, hold, remarks, .. } in holds {
             if orders.get(id).is_some_and(|stored| stored.remarks.overruled) {
                 continue;
             }
             if hold.coordinator == coordinator.database {
                 let order = orders.get(id).map(|stored| &stored.order);
                 check_hold(&coordinator.name, config.name_in(order, &participant.name), id, hold, order, found);
+                let known = orders.get(id).map(|stored| &stored.remarks);
+                found.check(&coordinator.name, atomic_return(id, &participant.name, remarks, known));
             } else if let Err(mut stuck) = settled(id, None, &[(&participant.name, Some(hold))]) {
                 stuck.detail += &format!(", whose coordinator's database {} has been replaced", hold.coordinator);
                 found.check(&participant.name, Err(stuck));
@@ -143,8 +155,7 @@ fn look_up<'a, T>(
     read: impl Fn(&Row<'_>) -> Result<(OrderId, T)>,
 ) -> Result<HashMap<OrderId, T>> {
     let mut rows = HashMap::new();
-    connection.together(|connection| {
-        connection.select(table, ids.map(|id| params![id]), |row| readable(read(row)).map(|row| rows.extend(row)))
-    })?;
+    connection
+        .select_any_schema(table, ids.map(|id| params![id]), |row| readable(read(row)).map(|row| rows.extend(row)))?;
     Ok(rows)
 }

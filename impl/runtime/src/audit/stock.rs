@@ -1,13 +1,15 @@
 //! `exclusive` and `conserved`, within one participant's store.
 
-use inlockstep_protocol::reservation::properties::{conserved, exclusive_unit};
+use inlockstep_protocol::reservation::properties::{conserved, conserved_amounts, exclusive_amounts, exclusive_unit};
 use inlockstep_protocol::reservation::stock::Status;
 use inlockstep_protocol::{Name, OrderId, PoolName, UnitId};
 
 use super::audited::Audited;
 use super::cells::readable;
 use super::findings::Findings;
-use crate::reservation::participant::tables::{HOLDS, StoredHold, UNITS, read_counts, read_hold, read_pool, read_unit};
+use crate::reservation::participant::tables::{
+    HOLDS, POOLS, StoredHold, UNITS, read_counted, read_counts, read_hold, read_pool, read_unit,
+};
 use crate::store::{Connection, Result, params};
 
 /// Holds name their units, and there may be millions. These tables turn that round without keeping it in memory.
@@ -15,6 +17,8 @@ const TALLIES: &str = "
     CREATE TABLE claims (pool TEXT, unit TEXT, order_id TEXT);
     CREATE INDEX claimed_units ON claims (pool, unit);
     CREATE TABLE counts (pool TEXT PRIMARY KEY, free INTEGER, held INTEGER, assigned INTEGER)";
+const COUNT: &str = "INSERT INTO counts VALUES (?1, ?2, ?3, ?4)
+                     ON CONFLICT DO UPDATE SET free = free + ?2, held = held + ?3, assigned = assigned + ?4";
 
 pub(super) fn check(store: &Audited, found: &mut Findings) -> Result<()> {
     let mut scratch = Connection::scratch()?;
@@ -29,8 +33,13 @@ pub(super) fn check(store: &Audited, found: &mut Findings) -> Result<()> {
 }
 
 fn list_claims(stored: &mut Connection, scratch: &mut Connection) -> Result<()> {
-    stored.each(&format!("SELECT {} FROM holds", HOLDS.column_list()), &[], |row| {
-        let Some(StoredHold { order, hold, .. }) = readable(read_hold(row))? else { return Ok(()) };
+    let columns = stored.stored_columns(&HOLDS)?.join(", ");
+    stored.each(&format!("SELECT {columns} FROM holds"), &[], |row| {
+        let Some(StoredHold { order, hold, remarks, .. }) = readable(read_hold(row))? else { return Ok(()) };
+        for share in remarks.shares(Some(&hold)) {
+            let (held, assigned) = if share.is_held { (share.amount, 0) } else { (0, share.amount) };
+            scratch.execute(COUNT, &params![&share.pool, 0_u64, held, assigned])?;
+        }
         hold.units().try_for_each(|(pool, unit)| {
             scratch.execute("INSERT INTO claims VALUES (?1, ?2, ?3)", &params![pool, unit, &order])
         })
@@ -48,9 +57,7 @@ fn check_units(service: &Name, stored: &mut Connection, scratch: &mut Connection
             scratch.execute("DELETE FROM claims WHERE pool = ?1 AND unit = ?2", &key)?;
         }
         let (free, held) = (unit.status == Status::Free, matches!(unit.status, Status::Held(_)));
-        let count = "INSERT INTO counts VALUES (?1, ?2, ?3, ?4)
-                     ON CONFLICT DO UPDATE SET free = free + ?2, held = held + ?3, assigned = assigned + ?4";
-        scratch.execute(count, &params![&pool, free, held, !free && !held])
+        scratch.execute(COUNT, &params![&pool, free, held, !free && !held])
     })?;
     scratch.each("SELECT pool, unit, order_id FROM claims", &[], |row| {
         let (pool, id, order): (PoolName, UnitId, OrderId) = (row.get("pool")?, row.get("unit")?, row.get("order_id")?);
@@ -59,14 +66,30 @@ fn check_units(service: &Name, stored: &mut Connection, scratch: &mut Connection
     })
 }
 
-/// The units are counted. A pool's own counters are compared with the journal.
+/// The units are counted, and the holds' amounts summed. A pool's own counters are compared with the journal.
 fn check_pools(service: &Name, stored: &mut Connection, scratch: &mut Connection, found: &mut Findings) -> Result<()> {
-    stored.each("SELECT name, stocked, retired FROM pools WHERE name <> ''", &[], |row| {
-        let read = || Ok((row.get::<PoolName>("name")?, read_pool(row)?));
-        let Some((name, pool)) = readable(read())? else { return Ok(()) };
-        let counts =
-            scratch.one("SELECT free, held, assigned FROM counts WHERE pool = ?1", &params![&name], read_counts)?;
-        found.check(service, conserved(&name, counts.unwrap_or_default(), pool.stocked, pool.retired));
+    let columns = stored.stored_columns(&POOLS)?;
+    let added = match columns.contains(&"counted") {
+        true => "SELECT CAST(sum(amount) AS BIGINT) FROM adjustments WHERE pool = name AND amount > 0",
+        false => "SELECT CAST(NULL AS BIGINT)",
+    };
+    let sql = format!("SELECT {}, ({added}) AS added FROM pools WHERE name <> ''", columns.join(", "));
+    stored.each(&sql, &[], |row| {
+        let read = || {
+            Ok((row.get::<PoolName>("name")?, read_pool(row)?, read_counted(row)?, row.get::<Option<u64>>("added")?))
+        };
+        let Some((name, pool, counted, added)) = readable(read())? else { return Ok(()) };
+        let sql = "SELECT free, held, assigned FROM counts WHERE pool = ?1";
+        let counts = scratch.one(sql, &params![&name], read_counts)?.unwrap_or_default();
+        let result = match counted {
+            None => conserved(&name, counts, pool.stocked, pool.retired),
+            Some(pool) => exclusive_amounts(&name, &pool, counts.held, counts.assigned).and(conserved_amounts(
+                &name,
+                &pool,
+                added.unwrap_or(0),
+            )),
+        };
+        found.check(service, result);
         Ok(())
     })
 }

@@ -28,6 +28,10 @@ pub(super) fn compare(
     rebuilt: &mut Connection,
     found: &mut Findings,
 ) -> Result<()> {
+    // The audit only reads, so it can meet a store of the first schema.
+    if !stored.has_table(table)? {
+        return Ok(());
+    }
     let key: Vec<_> = table.columns.iter().filter(|column| column.is_key).map(|column| column.name).collect();
     let present = stored.stored_columns(table)?;
     let compared = table.columns.iter().filter(|column| !column.is_key && !column.is_bookkeeping);

@@ -3,6 +3,7 @@
 //! Loading checks everything that the text alone can show. Secrets and certificates are read only when they are
 //! used, so a process needs none of those that belong to services it does not run.
 
+mod endpoint;
 mod follow;
 mod nats;
 mod postgres;
@@ -16,7 +17,7 @@ mod tables;
 mod tests;
 mod tls;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
@@ -26,6 +27,8 @@ use inlockstep_protocol::Name;
 use inlockstep_protocol::reservation::Order;
 use serde::Deserialize;
 
+#[doc(hidden)]
+pub use endpoint::Endpoint;
 pub(crate) use follow::Deleted;
 pub use follow::Follow;
 pub use nats::Nats;
@@ -118,8 +121,9 @@ impl Config {
     }
 
     fn from_toml(toml: &Toml, folder: &Path) -> Result<Self, ConfigError> {
-        let File { listen, namespace, token, read_token, allowed_hosts, nats, timing, http, services } =
+        let File { listen, namespace, token, read_token, allowed_hosts, nats, timing, http, mut services } =
             toml.parse()?;
+        services.values_mut().for_each(|service| service.external |= service.url.is_some());
         let config = Self {
             listen: listen.unwrap_or(Self::DEFAULT_LISTEN),
             namespace: namespace.unwrap_or_else(|| "lockstep".parse().expect("a valid name")),
@@ -149,6 +153,17 @@ impl Config {
     /// A service's name, and then those that it had before.
     pub(crate) fn names_of<'a>(&'a self, service: &'a Name) -> impl Iterator<Item = &'a Name> {
         std::iter::once(service).chain(&self.services[service].formerly)
+    }
+
+    /// Every name under which a participant understands a return.
+    pub(crate) fn returnable(&self) -> BTreeSet<Name> {
+        let able = self.services.iter().filter(|(_, service)| service.is_built_in_participant() || service.returns);
+        able.flat_map(|(name, _)| self.names_of(name)).cloned().collect()
+    }
+
+    /// Whether a participant understands a line with an amount.
+    pub(crate) fn takes_amounts(&self, participant: &Name) -> bool {
+        self.services.get(participant).is_some_and(|service| service.is_built_in_participant() || service.amounts)
     }
 
     /// The name under which an order knows a participant, which may have been renamed since.

@@ -5,7 +5,7 @@ use inlockstep_protocol::Name;
 use itertools::Itertools;
 
 use super::nats::Servers;
-use super::{Capture, Config, Follow, Identifier, Mirror, Secret, Service, StoreAddress, TableName, secret};
+use super::{Capture, Config, Follow, Identifier, Mirror, Secret, Service, StoreAddress, TableName, endpoint, secret};
 
 pub(super) fn check(config: &Config, toml: &Toml) -> Result<(), Error> {
     check_access(config, toml)?;
@@ -21,6 +21,7 @@ pub(super) fn check(config: &Config, toml: &Toml) -> Result<(), Error> {
         rules.captures()?;
         rules.mirrors()?;
         rules.reservation()?;
+        rules.external()?;
     }
     Ok(())
 }
@@ -202,6 +203,36 @@ impl ServiceRules<'_> {
             }
         }
         Ok(())
+    }
+
+    fn external(&self) -> Result<(), Error> {
+        let service = self.service;
+        let first_set = |keys: &[(&'static str, bool)]| keys.iter().find_map(|(key, is_set)| is_set.then_some(*key));
+        if !service.external
+            && let Some(key) = first_set(&[("returns", service.returns), ("amounts", service.amounts)])
+        {
+            return self.refuse(
+                &[key],
+                "this is for a service that is `external` or has a `url`; a built-in participant needs none",
+            );
+        }
+        let of_url = [
+            ("token", service.token.is_some()),
+            ("ca", service.ca.is_some()),
+            ("timeout", service.timeout.is_some()),
+            ("max_concurrent", service.max_concurrent.is_some()),
+        ];
+        let Some(url) = &service.url else {
+            return first_set(&of_url)
+                .map_or(Ok(()), |key| self.refuse(&[key], "this is for a service that has a `url`"));
+        };
+        let url = endpoint::parse_url(url).or_else(|cause| self.refuse(&["url"], cause))?;
+        if service.ca.is_some() && !endpoint::is_https(&url) {
+            return self.refuse(&["ca"], "the `url` is not https://, so no certificate would be checked");
+        }
+        let token =
+            service.token.as_ref().and_then(Secret::in_place).map(|token| secret::bearer_token(token.to_owned()));
+        token.transpose().map(drop).or_else(|cause| self.refuse(&["token"], cause))
     }
 
     fn reservation(&self) -> Result<(), Error> {

@@ -1,8 +1,11 @@
 //! `[services.NAME]`.
 
+use std::path::PathBuf;
+use std::time::Duration;
+
 use inlockstep_protocol::Name;
 use inlockstep_protocol::replication::Gap;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 
 use super::{Capture, Follow, Identifier, Mirror, Secret, settings};
 
@@ -30,6 +33,22 @@ pub struct Service {
     pub participant: bool,
     /// Whether it is a participant that another program implements.
     pub external: bool,
+    /// Where that program takes requests by POST, in place of NATS. This makes the service external.
+    pub url: Option<String>,
+    /// The bearer token to send to `url`.
+    pub token: Option<Secret>,
+    /// The certificates to trust for `url`, in place of the system's.
+    pub ca: Option<PathBuf>,
+    /// How long one request to `url` may take, if not 10 s.
+    #[serde(deserialize_with = "some_duration")]
+    pub timeout: Option<Duration>,
+    /// How many requests each instance of the coordinator has under way at `url`, if not 64.
+    #[serde(deserialize_with = "some_concurrency")]
+    pub max_concurrent: Option<usize>,
+    /// Whether an external participant understands `return`.
+    pub returns: bool,
+    /// Whether an external participant understands a line with an `amount`.
+    pub amounts: bool,
     /// The names that it had before it was renamed, which its database and older orders may still carry.
     pub formerly: Vec<Name>,
     /// Where its tables and functions are in a PostgreSQL database.
@@ -50,6 +69,13 @@ impl Default for Service {
             coordinates: Vec::new(),
             participant: false,
             external: false,
+            url: None,
+            token: None,
+            ca: None,
+            timeout: None,
+            max_concurrent: None,
+            returns: false,
+            amounts: false,
             formerly: Vec::new(),
             schema: None,
             captures: Vec::new(),
@@ -58,7 +84,19 @@ impl Default for Service {
     }
 }
 
+fn some_duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duration>, D::Error> {
+    settings::duration(deserializer).map(Some)
+}
+
+fn some_concurrency<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<usize>, D::Error> {
+    settings::between::<_, _, 1, 10_000>(deserializer).map(Some)
+}
+
 impl Service {
+    pub(super) fn is_built_in_participant(&self) -> bool {
+        self.participant && !self.external
+    }
+
     /// Every collection that it keeps a replica of, whether replicated or followed.
     pub fn replicas(&self) -> impl Iterator<Item = &Name> {
         self.replicates.iter().chain(self.follows.iter().map(|follow| &follow.collection))

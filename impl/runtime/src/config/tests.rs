@@ -29,6 +29,7 @@ fn the_example_shows_the_defaults() {
 fn each_mistake_gets_its_line_and_cause() {
     let store = "store = \"sqlite://data/store.db\"";
     let follow = |rest: &str| format!("{FOLLOW}{rest}\n[services.store]");
+    let pay = |keys: &str| format!("[services.pay]\n{keys}\n[services.store]");
     #[rustfmt::skip]
     let mistakes = [
         ("max_pending =", "max_pendng =", "at `services.orders`: unknown key `max_pendng`; did you mean `max_pending`?"),
@@ -56,6 +57,16 @@ fn each_mistake_gets_its_line_and_cause() {
         ("[services.store]", "[services.idle]\n[services.store]", "it has no role"),
         ("[services.store]", &follow("collection = 'tickets'"), "list it in `replicates`"),
         ("[services.store]", &follow("collection = 'old'").replace("['a']", "['a b']"), "is not a NATS subject"),
+        ("participant = true", "participant = true\nreturns = true", "a built-in participant needs none"),
+        ("participant = true", "participant = true\nurl = 'http://h'", "an external service is only a participant"),
+        ("[services.store]", &pay("external = true\ntimeout = '1s'"), "this is for a service that has a `url`"),
+        ("[services.store]", &pay("url = 'pay.internal'"), "expected https://HOST/PATH"),
+        ("[services.store]", &pay("url = 'https://pay internal'"), "it is no URL"),
+        ("[services.store]", &pay("url = 'https://h:99999/'"), "its port is no number"),
+        ("[services.store]", &pay("url = 'https://me:secret@h'"), "a URL takes no login"),
+        ("[services.store]", &pay("url = 'http://h'\nca = 'ca.pem'"), "no certificate would be checked"),
+        ("[services.store]", &pay("url = 'http://h'\ntoken = 'two words'"), "a token is one word"),
+        ("[services.store]", &pay("url = 'http://h'\nmax_concurrent = 0"), "0 is not from 1 to 10000"),
     ];
     for (from, to, cause) in mistakes {
         let error = edited(from, to).expect_err(to).to_string();

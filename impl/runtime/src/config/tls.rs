@@ -1,4 +1,4 @@
-//! TLS for the connections to NATS and PostgreSQL, and for the operator's commands.
+//! TLS for the connections to NATS, PostgreSQL and participants, and for the operator's commands.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -20,6 +20,12 @@ pub(super) type Identity<'a> = (&'a Path, &'a Path);
 pub(super) fn client(ca: Option<&Path>, identity: Option<Identity<'_>>) -> Result<ClientConfig, String> {
     let verifier = WebPkiServerVerifier::builder_with_provider(Arc::new(roots(ca)?), provider()).build();
     client_with(verifier.map_err(|error| error.to_string())?, rustls::DEFAULT_VERSIONS, identity)
+}
+
+/// For a client that needs settings, and makes no TLS connection. The system may have no root certificates.
+pub(super) fn trusting_nobody() -> Result<ClientConfig, String> {
+    let builder = ClientConfig::builder_with_provider(provider()).with_safe_default_protocol_versions();
+    Ok(builder.map_err(|error| error.to_string())?.with_root_certificates(RootCertStore::empty()).with_no_client_auth())
 }
 
 pub(super) fn client_with(

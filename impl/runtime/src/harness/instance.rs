@@ -103,6 +103,7 @@ impl Harness {
             inbox: &tap::inbox(&self.bus, name),
             relay: self.tap.relay.clone(),
             waiters: <_>::default(),
+            calls: <_>::default(),
             committed: <_>::default(),
         };
         match wiring.drivers() {

@@ -18,7 +18,7 @@ use tokio::runtime::Runtime;
 
 pub use broker::{Broker, Fetched};
 pub use instance::{Input, Instance, Reached, Until};
-pub use rows::Rows;
+pub use rows::{Pools, Rows};
 pub use tap::Heard;
 use tap::Tap;
 

@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use inlockstep_protocol::identity::Peer;
 use inlockstep_protocol::replication::{Head, Record, replica};
+use inlockstep_protocol::reservation::counted::{CountedPools, HoldRemarks};
 use inlockstep_protocol::reservation::stock::Stock;
 use inlockstep_protocol::reservation::{Hold, Order, Remarks};
-use inlockstep_protocol::{Key, Name, OrderId, PoolName, Time};
+use inlockstep_protocol::{AdjustmentId, Key, Name, OrderId, PoolName, Time};
 
 use super::{Failure, Harness};
 use crate::node::wiring::TABLES;
@@ -16,7 +17,9 @@ use crate::replication::replica::tables::read_head;
 use crate::reservation::coordinator::queries as coordinator_queries;
 use crate::reservation::coordinator::tables::{ORDERS, read_order};
 use crate::reservation::participant::queries as participant_queries;
-use crate::reservation::participant::tables::{HOLDS, POOLS, UNITS, read_counts, read_hold, read_pool, read_unit};
+use crate::reservation::participant::tables::{
+    HOLDS, POOLS, UNITS, read_counted, read_counts, read_hold, read_pool, read_unit,
+};
 use crate::store::{Connection, Isolation, Result, StoreError};
 
 const NO_LIMIT: usize = i64::MAX as usize;
@@ -30,8 +33,19 @@ pub enum Rows {
     Replica(BTreeMap<Key, replica::State>, Peer),
     /// The orders, and those whose timers are armed.
     Coordinator(BTreeMap<OrderId, (Order, Remarks)>, BTreeSet<OrderId>),
-    /// The holds, those whose timers are armed, and the units.
-    Participant(BTreeMap<OrderId, Hold>, BTreeSet<OrderId>, Stock),
+    /// The holds, those whose timers are armed, and the pools.
+    Participant(BTreeMap<OrderId, (Hold, HoldRemarks)>, BTreeSet<OrderId>, Pools),
+}
+
+/// A participant's pools.
+#[derive(Debug)]
+pub struct Pools {
+    /// Those of units.
+    pub stock: Stock,
+    /// The counted ones.
+    pub counted: CountedPools,
+    /// What each adjustment has added.
+    pub adjustments: BTreeMap<(PoolName, AdjustmentId), i64>,
 }
 
 impl Harness {
@@ -121,7 +135,7 @@ fn coordinator(store: &mut Connection) -> Result<Rows> {
 
 fn participant(store: &mut Connection) -> Result<Rows> {
     let holds = store.all(&format!("SELECT {} FROM holds", HOLDS.column_list()), &[], read_hold)?;
-    let sql = format!("SELECT {} FROM pools WHERE name <> ''", POOLS.column_list());
+    let sql = format!("SELECT {} FROM pools WHERE name <> '' AND counted = 0", POOLS.column_list());
     let pools = store.all(&sql, &[], |row| Ok((row.get::<PoolName>("name")?, (read_pool(row)?, read_counts(row)?))))?;
     let mut stock = Stock { pools: pools.iter().map(|(name, (pool, _))| (name.clone(), pool.clone())).collect() };
     for (pool, id, unit) in store.all(&format!("SELECT {} FROM units", UNITS.column_list()), &[], read_unit)? {
@@ -131,7 +145,12 @@ fn participant(store: &mut Connection) -> Result<Rows> {
         let counted = stock.pools[&name].counts();
         agree(counters == counted, || format!("pool {name} says {counters:?}, and its units are {counted:?}"))?;
     }
-    let holds = holds.into_iter().map(|stored| (stored.order, stored.hold)).collect();
+    let holds = holds.into_iter().map(|stored| (stored.order, (stored.hold, stored.remarks))).collect();
+    let sql = format!("SELECT {} FROM pools WHERE counted = 1", POOLS.column_list());
+    let counted = store.all(&sql, &[], |row| Ok((row.get("name")?, read_counted(row)?.unwrap_or_default())))?;
+    let sql = "SELECT pool, id, amount FROM adjustments";
+    let adjustments = store.all(sql, &[], |row| Ok(((row.get("pool")?, row.get("id")?), row.get("amount")?)))?;
+    let pools = Pools { stock, counted: counted.into_iter().collect(), adjustments: adjustments.into_iter().collect() };
     let armed = participant_queries::due(store, &<_>::default(), Time::MAX, NO_LIMIT)?;
-    Ok(Rows::Participant(holds, armed.into_iter().map(|timer| timer.order).collect(), stock))
+    Ok(Rows::Participant(holds, armed.into_iter().map(|timer| timer.order).collect(), pools))
 }

@@ -13,6 +13,8 @@ use serde::{Serialize, Serializer};
 /// What a route gives, and how the API's description says so.
 pub(super) trait Answer {
     const MEDIA_TYPE: &str;
+    /// A type of text that a client gets in its place by asking with `Accept`.
+    const ON_REQUEST: Option<&str> = None;
 
     fn schema(generator: &mut SchemaGenerator) -> Schema;
     fn into_response(self) -> Response;

@@ -40,7 +40,10 @@ impl Description {
         }
         let body = B::schema(&mut self.requests).map(portable);
 
-        let success = json!({A::MEDIA_TYPE: {"schema": portable(A::schema(&mut self.answers))}});
+        let mut success = json!({A::MEDIA_TYPE: {"schema": portable(A::schema(&mut self.answers))}});
+        if let Some(media_type) = A::ON_REQUEST {
+            success[media_type] = json!({"schema": {"type": "string"}});
+        }
         let mut responses = json!({"200": {"description": "Done.", "content": success}});
         if let Some((status, meaning)) = route.other_success {
             responses[status.as_str()] = json!({"description": meaning, "content": success});

@@ -14,6 +14,9 @@ use crate::reservation::coordinator;
 use crate::reservation::coordinator::queries::PhaseChange;
 use crate::store::{Connection, PAGE_BYTES, PageRequest, Result, Weigh};
 
+/// How many changes one read looks at for those of one collection.
+const FILTERED_SCAN: usize = 1000;
+
 pub(crate) enum Change {
     Written(RecordChange),
     Applied(RecordChange),
@@ -21,7 +24,7 @@ pub(crate) enum Change {
 }
 
 /// The last change read from each journal.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) struct Position {
     owner: i64,
     /// One turn can apply many parked versions, so a page can end within it, at this version.
@@ -54,6 +57,12 @@ impl Position {
         Ok(self.is_within(end))
     }
 
+    /// The position after every change so far.
+    pub(crate) fn end(connection: &mut Connection) -> Result<Self> {
+        let last = Self::last_entries(connection)?;
+        Ok(Self { replica: (last.replica.0, i64::MAX), ..last })
+    }
+
     fn is_within(self, end: Self) -> bool {
         self.owner <= end.owner && self.replica.0 <= end.replica.0 && self.order <= end.order
     }
@@ -76,6 +85,13 @@ impl Position {
 }
 
 impl Change {
+    fn collection(&self) -> Option<&Name> {
+        match self {
+            Self::Written(change) | Self::Applied(change) => Some(&change.collection),
+            Self::Order(_) => None,
+        }
+    }
+
     fn at(&self) -> Time {
         match self {
             Self::Written(change) | Self::Applied(change) => change.at,
@@ -93,30 +109,56 @@ impl Weigh for Change {
     }
 }
 
-/// Up to `limit` changes past `position`, and the position after them. Times only interleave the journals.
-pub(crate) fn read(
-    connection: &mut Connection,
-    mut position: Position,
-    limit: usize,
-) -> Result<(Vec<Change>, Position)> {
-    let written = owner::queries::changes(connection, PageRequest { after: position.owner, limit })?;
-    let applied = replica::queries::changes(connection, position.replica.0, position.replica.1, limit)?;
-    let orders = coordinator::queries::changes(connection, PageRequest { after: position.order, limit })?;
-    let mut journals: [VecDeque<_>; 3] = [
-        written.into_iter().map(Change::Written).collect(),
-        applied.into_iter().map(Change::Applied).collect(),
-        orders.into_iter().map(Change::Order).collect(),
-    ];
-    let mut changes = Vec::new();
-    let mut bytes = 0;
-    while changes.len() < limit && bytes < PAGE_BYTES {
+/// Which changes a reader wants.
+#[derive(Clone)]
+pub(crate) enum Filter {
+    All,
+    Orders,
+    /// Those of one collection, or of any.
+    Records(Option<Name>),
+}
+
+/// What one read has covered.
+pub(crate) struct Stretch {
+    /// The changes that were wanted, each with the position after it.
+    pub(crate) changes: Vec<(Change, Position)>,
+    /// This is also past those that were not, so that nobody reads them twice.
+    pub(crate) end: Position,
+    /// Whether it ends at a limit, and so perhaps before the journals do.
+    pub(crate) is_cut: bool,
+}
+
+/// Up to `limit` changes past `position`. Times only interleave the journals.
+pub(crate) fn read(connection: &mut Connection, position: Position, limit: usize, filter: &Filter) -> Result<Stretch> {
+    let (collection, scan) = match filter {
+        Filter::Records(Some(collection)) => (Some(collection), limit.max(FILTERED_SCAN)),
+        Filter::Records(None) | Filter::Orders | Filter::All => (None, limit),
+    };
+    let mut journals: Vec<VecDeque<_>> = Vec::new();
+    if !matches!(filter, Filter::Orders) {
+        let written = owner::queries::changes(connection, PageRequest { after: position.owner, limit: scan })?;
+        let applied = replica::queries::changes(connection, position.replica.0, position.replica.1, scan)?;
+        journals.push(written.into_iter().map(Change::Written).collect());
+        journals.push(applied.into_iter().map(Change::Applied).collect());
+    }
+    if !matches!(filter, Filter::Records(_)) {
+        let orders = coordinator::queries::changes(connection, PageRequest { after: position.order, limit })?;
+        journals.push(orders.into_iter().map(Change::Order).collect());
+    }
+    let mut stretch = Stretch { changes: Vec::new(), end: position, is_cut: false };
+    let (mut scanned, mut bytes) = (0, 0);
+    while !stretch.is_cut {
         let earliest = journals.iter_mut().filter(|journal| !journal.is_empty()).min_by_key(|journal| journal[0].at());
         let Some(change) = earliest.and_then(VecDeque::pop_front) else { break };
-        position.pass(&change);
+        stretch.end.pass(&change);
+        scanned += 1;
         bytes += change.weight();
-        changes.push(change);
+        if collection.is_none_or(|wanted| change.collection() == Some(wanted)) {
+            stretch.changes.push((change, stretch.end));
+        }
+        stretch.is_cut = stretch.changes.len() == limit || scanned == scan || bytes >= PAGE_BYTES;
     }
-    Ok((changes, position))
+    Ok(stretch)
 }
 
 /// What a stretch of the feed is about, without its values.

@@ -30,7 +30,7 @@ const LAG: Metric = ("replica_lag", "Events in the stream that the replica has n
 const PARKED: Metric = ("replica_parked", "Events that wait for an earlier version");
 const DIVERGED: Metric = ("replica_diverged", "Keys that are ahead of their owner, or differ from it");
 const DEAD_LETTERS: Metric = ("dead_letters", "Events that can never be applied");
-const ORDERS: Metric = ("orders_unfinished", "Orders that are neither committed nor aborted");
+const ORDERS: Metric = ("orders_unfinished", "Orders that are neither committed nor aborted, or are being returned");
 const ORDER_AGE: Metric = ("oldest_order_seconds", "Age of the oldest order in this state");
 const DISPUTED: Metric = ("orders_disputed", "Orders that only an operator can end");
 const MISMATCHES: Metric = ("database_mismatches", "Refusals of the last minute, of a peer's database or by a peer");
@@ -95,8 +95,8 @@ impl Gauges {
             self.set(PARKED, &labels, replica.parked);
             self.set(DEAD_LETTERS, &labels, replica.dead_letters);
         }
-        for (phase, orders) in &stored.orders {
-            self.waiting([ORDERS, ORDER_AGE], &with("state", phase.name()), orders);
+        for (state, orders) in &stored.orders {
+            self.waiting([ORDERS, ORDER_AGE], &with("state", state), orders);
         }
         if let Some(disputed) = stored.disputed {
             self.set(DISPUTED, &with("cause", "doubtful"), disputed.doubtful);

@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use inlockstep_protocol::replication::Version;
 use inlockstep_protocol::reservation::coordinator::Outcome::{Duplicate, Expired, Mismatch, TooEarly, TooLate};
-use inlockstep_protocol::reservation::coordinator::Signal::{Cancel, Confirm, Place};
+use inlockstep_protocol::reservation::coordinator::Signal::{Cancel, Confirm};
 use inlockstep_protocol::reservation::order_book::{Input, Outcome, Signal};
-use inlockstep_protocol::reservation::{BadOrder, Decision, Order, Phase, Placement, Quote, Quoted, Terms};
+use inlockstep_protocol::reservation::{BadOrder, Decision, Extras, Order, Placement, Quote, Quoted, Terms};
 use inlockstep_protocol::{Json, OrderId};
+use itertools::Itertools;
 use tokio::sync::watch;
 use tokio::time::Instant;
 
@@ -34,7 +35,7 @@ impl Node {
     ///
     /// The same id with the same terms again is the same order, so this is safe to repeat.
     pub async fn place(&self, id: &OrderId, terms: Terms, wait: Duration) -> Result<Order, Error> {
-        Ok(self.place_order(id, terms, wait).await?.order)
+        Ok(self.place_order(id, terms, Extras::default(), wait).await?.order)
     }
 
     /// Commits a held order, and waits up to `wait` for its participants.
@@ -52,28 +53,37 @@ impl Node {
         Ok(self.stored_order(id).await?.order)
     }
 
-    pub(crate) async fn place_order(&self, id: &OrderId, terms: Terms, wait: Duration) -> Result<StoredOrder, Error> {
+    pub(crate) async fn place_order(
+        &self,
+        id: &OrderId,
+        terms: Terms,
+        extras: Extras,
+        wait: Duration,
+    ) -> Result<StoredOrder, Error> {
         let service = self.coordinator()?.0;
         let deadline = deadline(wait);
         let participants = &service.settings.coordinates;
-        // A participant may have left since the order was placed.
-        if let Err(unknown) = terms.check_participants(participants) {
-            return match self.signal_order(id, Signal::Repeat(Arc::new(terms)), deadline, is_at_rest).await {
+        // The configuration may have changed since the order was placed.
+        let takes_amounts = |name: &_| self.config().takes_amounts(name);
+        if let Err(unknown) =
+            terms.check_participants(participants).and(extras.check_participants(&terms, takes_amounts))
+        {
+            return match self.signal_order(id, Signal::Repeat(Arc::new(terms), extras), deadline, rests).await {
                 Ok((Outcome::Basic(Duplicate), stored)) => Ok(stored),
                 Ok(_) | Err(Error::NotFound(_)) => Err(unknown.into()),
                 Err(error) => Err(error),
             };
         }
-        let mut placement = Placement::new(terms, participants, self.config().timing.order_deadline)?;
+        let mut placement = Placement::with_extras(terms, &extras, participants, self.config().timing.order_deadline)?;
         let quotes: Vec<_> = placement.terms.lines.iter().filter_map(|line| line.quote.clone()).collect();
         if !quotes.is_empty() {
             placement.stamps = self.stamp(service, id, quotes, wait).await?;
         }
-        Ok(self.signal_order(id, Place(Arc::new(placement)).into(), deadline, is_at_rest).await?.1)
+        Ok(self.signal_order(id, Signal::place(Arc::new(placement), extras), deadline, rests).await?.1)
     }
 
     pub(crate) async fn confirm_order(&self, id: &OrderId, wait: Duration) -> Result<StoredOrder, Error> {
-        match self.signal_order(id, Confirm.into(), deadline(wait), Phase::is_final).await? {
+        match self.signal_order(id, Confirm.into(), deadline(wait), is_final).await? {
             (Outcome::Basic(Expired), stored) => Err(Error::AlreadyDecided(id.clone(), stored.order.phase)),
             (Outcome::Basic(TooEarly), _) => Err(Error::NotHeld(id.clone())),
             (_, stored) => Ok(stored),
@@ -81,16 +91,37 @@ impl Node {
     }
 
     pub(crate) async fn cancel_order(&self, id: &OrderId, wait: Duration) -> Result<StoredOrder, Error> {
-        Ok(self.signal_order(id, Cancel.into(), deadline(wait), Phase::is_final).await?.1)
+        Ok(self.signal_order(id, Cancel.into(), deadline(wait), is_final).await?.1)
+    }
+
+    /// Makes an undecided order's deadline at least `ttl` from now.
+    pub(crate) async fn extend_order(&self, id: &OrderId, ttl: Duration) -> Result<StoredOrder, Error> {
+        match self.signal_order(id, Signal::Extend(ttl), Instant::now(), |_| true).await? {
+            (Outcome::Basic(Expired), stored) => Err(Error::AlreadyDecided(id.clone(), stored.order.phase)),
+            (_, stored) => Ok(stored),
+        }
+    }
+
+    /// Returns a committed order at all of its participants, and waits up to `wait` for them.
+    pub(crate) async fn return_order(&self, id: &OrderId, wait: Duration) -> Result<StoredOrder, Error> {
+        let able = self.config().returnable();
+        let is_over = |stored: &StoredOrder| !stored.remarks.is_returning();
+        match self.signal_order(id, Signal::Return(able.clone()), deadline(wait), is_over).await? {
+            (Outcome::Basic(TooEarly), stored) => Err(Error::NotCommitted(id.clone(), stored.order.phase)),
+            (Outcome::Unreturnable, StoredOrder { order, remarks }) => {
+                Err(Error::Unreturnable(id.clone(), remarks.cannot_return(&order, &able).unique().cloned().collect()))
+            }
+            (_, stored) => Ok(stored),
+        }
     }
 
     /// Ends a doubtful or contradicted order, and waits up to `wait` for its participants.
     pub(crate) async fn resolve(&self, id: &OrderId, decision: Decision, wait: Duration) -> Result<StoredOrder, Error> {
         let wanted = id.clone();
         let votes = self.coordinator()?.0.store.read(move |connection| queries::votes(connection, &wanted)).await?;
-        match self.signal_order(id, Signal::Resolve(decision, votes), deadline(wait), Phase::is_final).await? {
+        match self.signal_order(id, Signal::Resolve(decision, votes), deadline(wait), is_final).await? {
             (Outcome::Basic(TooEarly), StoredOrder { order, remarks }) => {
-                let silent = order.waits_for().filter(|name| !remarks.contradicted_by.contains(*name));
+                let silent = remarks.waits_for(&order).filter(|name| !remarks.contradicted_by.contains(*name));
                 Err(Error::Unanswered(id.clone(), silent.cloned().collect()))
             }
             (_, stored) => Ok(stored),
@@ -103,13 +134,13 @@ impl Node {
         store.read(move |connection| queries::order(connection, &wanted)).await?.ok_or_else(|| unknown(id))
     }
 
-    /// Runs one turn, and follows the order until `is_awaited` accepts its phase, or the deadline has come.
+    /// Runs one turn, and follows the order until `is_awaited` accepts it, or the deadline has come.
     async fn signal_order(
         &self,
         id: &OrderId,
         signal: Signal,
         deadline: Instant,
-        is_awaited: impl Fn(Phase) -> bool,
+        is_awaited: impl Fn(&StoredOrder) -> bool,
     ) -> Result<(Outcome, StoredOrder), Error> {
         let (service, queue) = self.coordinator()?;
         let mut waiter = service.waiters.watch(id);
@@ -124,13 +155,13 @@ impl Node {
             _ => {}
         }
         let mut stored_news = None;
-        while !is_awaited(stored.order.phase) && Instant::now() < deadline && !self.draining().is_cancelled() {
+        while !is_awaited(&stored) && Instant::now() < deadline && !self.draining().is_cancelled() {
             let local_news = match &mut stored_news {
                 None => self.within(deadline.min(Instant::now() + LOCAL_FOR), waiter.next()).await.flatten(),
                 Some(news) => self.within(deadline, watch::Receiver::changed(news)).await.and(None),
             };
             if let Some(rested) = local_news {
-                stored = if is_awaited(rested.order.phase) { rested } else { stored };
+                stored = if is_awaited(&rested) { rested } else { stored };
             } else {
                 stored_news.get_or_insert_with(|| service.watcher.subscribe(Topic::Order(id.clone())));
                 // The turn is stored, so a store that fails now leaves the answer at the state so far.
@@ -188,6 +219,14 @@ impl Node {
     pub(crate) fn coordinator(&self) -> Result<(&Service, &Queue<CoordinatorRole>), Error> {
         self.find(|service| service.coordinator.as_ref(), format_args!("coordinator"))
     }
+}
+
+fn rests(stored: &StoredOrder) -> bool {
+    is_at_rest(stored.order.phase)
+}
+
+fn is_final(stored: &StoredOrder) -> bool {
+    stored.order.phase.is_final()
 }
 
 fn unknown(id: &OrderId) -> Error {

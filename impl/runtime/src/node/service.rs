@@ -24,6 +24,7 @@ use crate::replication::replica::mirror::{self, Mirror};
 use crate::replication::replica::role::ReplicaRole;
 use crate::replication::replica::source::Source;
 use crate::replication::tasks::{KeptCollection, connect_owner};
+use crate::reservation::coordinator::calls::Calls;
 use crate::reservation::coordinator::role::CoordinatorRole;
 use crate::reservation::coordinator::waiters::Waiters;
 use crate::reservation::participant::role::ParticipantRole;
@@ -74,7 +75,8 @@ impl Service {
             inbox: bus.client.new_inbox(),
         };
         let (relay, fresh) = mpsc::channel(relay::QUEUE);
-        let (service, capture) = Self::start_drivers(&context, metrics, relay.clone()).await?;
+        let (calls, callees) = Calls::open(&context)?;
+        let (service, capture) = Self::start_drivers(&context, metrics, relay.clone(), calls).await?;
         for mirror in &service.mirrors {
             mirror::task::start(&context, mirror).await?;
         }
@@ -95,6 +97,9 @@ impl Service {
             capture::task::start(&context, driver, relay).await?;
         }
         service.coordinator.iter().for_each(|queue| coordinator::tasks::start_timers(&context, queue));
+        for (callee, queue) in callees.into_iter().zip(service.coordinator.iter().cycle()) {
+            tasks.spawn(callee.run(context.clone(), queue.clone()));
+        }
         service.participant.iter().for_each(|queue| participant::tasks::start_timers(&context, queue));
         tasks.spawn(service.watcher.clone().run(service.store.clone(), service.committed.clone()));
         tasks.spawn(watch_clock(service.health.clone(), Reading::first()));
@@ -107,6 +112,7 @@ impl Service {
         context: &Context,
         metrics: &Metrics,
         relay: mpsc::Sender<Unsent>,
+        calls: Calls,
     ) -> Result<(Self, Option<Driver<OwnerRole, Store, Bus>>), Fatal> {
         let Context { service, config, store, peers, bus, health, inbox, .. } = context;
         let mut replicas = BTreeMap::new();
@@ -129,6 +135,7 @@ impl Service {
             inbox,
             relay,
             waiters: waiters.clone(),
+            calls,
             committed: committed.clone(),
         };
         let drivers = wiring.drivers();

@@ -2,7 +2,6 @@
 
 use futures_util::future::join_all;
 use inlockstep_protocol::identity::Peer;
-use inlockstep_protocol::reservation::Phase;
 use inlockstep_protocol::{DatabaseId, Name, OrderId};
 
 use super::Node;
@@ -40,7 +39,8 @@ pub(crate) struct Stored {
     pub(crate) replicas: Vec<Unapplied>,
     /// What each of those replicas knows of its owner.
     pub(crate) owners: Vec<Peer>,
-    pub(crate) orders: Vec<(Phase, Backlog)>,
+    /// By the name of their state.
+    pub(crate) orders: Vec<(&'static str, Backlog)>,
     pub(crate) disputed: Option<Disputed>,
     pub(crate) oldest_orders: Vec<(OrderId, StoredOrder)>,
     pub(crate) holds: Option<Backlog>,

@@ -3,14 +3,14 @@
 use inlockstep_protocol::reservation::Hold;
 use inlockstep_protocol::reservation::participant::{Outcome, Signal};
 use inlockstep_protocol::reservation::stock::Counts;
-use inlockstep_protocol::reservation::stock_book::Outcome::{Ambiguous, Basic};
+use inlockstep_protocol::reservation::stock_book::Outcome::{Ambiguous, Basic, Mismatch, Short, TooLarge, WrongKind};
 use inlockstep_protocol::reservation::stock_book::{self, Input};
-use inlockstep_protocol::{Name, OrderId, PoolName, UnitId};
+use inlockstep_protocol::{AdjustmentId, Name, OrderId, PoolName, UnitId};
 
 use super::Node;
 use super::service::Service;
 use crate::driver::{Finished, Queue};
-use crate::reservation::participant::queries;
+use crate::reservation::participant::queries::{self, PoolSummary};
 use crate::reservation::participant::role::ParticipantRole;
 use crate::{Error, clock};
 
@@ -21,15 +21,40 @@ impl Node {
     /// Adds units to a pool, which is made if need be. Units that it has are ignored, or kept if they were retiring.
     pub async fn add_units(&self, participant: &Name, pool: &PoolName, units: Vec<UnitId>) -> Result<(), Error> {
         limit(&units)?;
-        self.signal_participant(participant, Signal::Add(pool.clone(), units)).await.map(drop)
+        match self.signal_participant(participant, Signal::Add(pool.clone(), units)).await?.outcome {
+            WrongKind => Err(Error::CountedPool(pool.clone())),
+            _ => Ok(()),
+        }
     }
 
-    /// How many of a pool's units are free, held and assigned.
+    /// Makes a counted pool or changes it, once for each `id`. A negative amount takes only what is free.
+    pub(crate) async fn adjust(
+        &self,
+        participant: &Name,
+        pool: &PoolName,
+        id: &AdjustmentId,
+        add: i64,
+    ) -> Result<(), Error> {
+        let signal = stock_book::Signal::Adjust(pool.clone(), id.clone(), add);
+        match self.signal_participant(participant, signal).await?.outcome {
+            Mismatch => Err(Error::AdjustmentMismatch(id.clone())),
+            Short => Err(Error::PoolShort(pool.clone(), add.unsigned_abs())),
+            TooLarge => Err(Error::PoolTooLarge(pool.clone())),
+            WrongKind => Err(Error::UnitPool(pool.clone())),
+            _ => Ok(()),
+        }
+    }
+
+    /// How many of a pool's units, or how much of a counted pool, are free, held and assigned.
     pub async fn pool(&self, participant: &Name, pool: &PoolName) -> Result<Counts, Error> {
+        Ok(self.pool_summary(participant, pool).await?.counts)
+    }
+
+    pub(crate) async fn pool_summary(&self, participant: &Name, pool: &PoolName) -> Result<PoolSummary, Error> {
         let store = &self.participant(participant)?.0.store;
         let wanted = pool.clone();
-        let counts = store.read(move |connection| queries::counts(connection, &wanted)).await?;
-        counts.ok_or_else(|| Error::NotFound(format!("pool {pool:?} at {participant}")))
+        let found = store.read(move |connection| queries::pool(connection, &wanted)).await?;
+        found.ok_or_else(|| Error::NotFound(format!("pool {pool:?} at {participant}")))
     }
 
     /// Retires a unit, and says whether it has left its pool. If not, it leaves once no order has it.

@@ -23,6 +23,7 @@ use crate::replication::replica::effects::ReplicaEffects;
 use crate::replication::replica::mirror::Mirror;
 use crate::replication::replica::role::ReplicaRole;
 use crate::replication::replica::source::Source;
+use crate::reservation::coordinator::calls::Calls;
 use crate::reservation::coordinator::effects::CoordinatorEffects;
 use crate::reservation::coordinator::role::CoordinatorRole;
 use crate::reservation::coordinator::waiters::Waiters;
@@ -55,6 +56,7 @@ pub(crate) static TABLES: &[&crate::store::Table] = {
         &participant::tables::HOLDS,
         &participant::tables::POOLS,
         &participant::tables::UNITS,
+        &participant::tables::ADJUSTMENTS,
         &participant::tables::JOURNAL,
     ]
 };
@@ -131,6 +133,7 @@ pub(crate) struct Wiring<'a, S> {
     pub(crate) inbox: &'a str,
     pub(crate) relay: mpsc::Sender<Unsent>,
     pub(crate) waiters: Waiters,
+    pub(crate) calls: Calls,
     pub(crate) committed: Arc<Notify>,
 }
 
@@ -155,6 +158,7 @@ impl<S: Clone> Wiring<'_, S> {
             namespace: namespace.clone(),
             inbox: self.inbox.into(),
             waiters: self.waiters.clone(),
+            calls: self.calls.clone(),
             database: self.database.clone(),
             peers: self.peers.clone(),
         };

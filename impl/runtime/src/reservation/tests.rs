@@ -5,10 +5,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use fastrand::Rng;
+use inlockstep_protocol::reservation::counted::HoldRemarks;
 use inlockstep_protocol::reservation::stock::Stock;
 use inlockstep_protocol::reservation::{
-    Answer, Command, Confirm, Grant, Hold, HoldState, Line, Order, Part, Phase, Placement, Reason, Remarks, Request,
-    Terms, Want, coordinator, order_book, participant, stock_book,
+    Answer, Command, Confirm, Extra, Grant, Hold, HoldState, Line, Order, Part, Phase, Placement, Reason, Remarks,
+    Request, Silence, Terms, Want, coordinator, order_book, participant, stock_book,
 };
 use inlockstep_protocol::turn::Machine;
 use inlockstep_protocol::wire::V1;
@@ -19,7 +20,9 @@ use super::coordinator::role::CoordinatorRole;
 use super::coordinator::tables::{ORDERS, StoredOrder, order_cells};
 use super::participant::queries::hold as stored_hold;
 use super::participant::role::ParticipantRole;
-use super::participant::tables::{HOLDS, POOLS, StoredHold, UNITS, hold_cells, read_counts, read_pool, read_unit};
+use super::participant::tables::{
+    HOLDS, POOLS, StoredHold, UNITS, hold_cells, read_counted, read_counts, read_pool, read_unit,
+};
 use crate::driver::tests::{compare, count, id, run};
 use crate::store::tests::{Database, on_both_stores};
 use crate::store::{Changes, Storage, StoreError};
@@ -85,7 +88,7 @@ fn the_participant_steps_as_its_machine(database: &Database) {
     let (store, mut rng, role) = (database.open(), Rng::with_seed(4), a_participant());
     let input = |n: u64| {
         let (order, pool, unit) = (n / 6 + rng.u64(..4), id(rng.u8(..3)), id(rng.u8(..150)));
-        let signal = match rng.u8(..20) {
+        let signal = match rng.u8(..25) {
             0..5 => {
                 let any = Want { pool: id(rng.u8(..3)), quantity: rng.u32(1..3), units: Vec::new() };
                 let named = (rng.u8(..3) == 0).then(|| Want { pool, quantity: 1, units: vec![unit] });
@@ -93,6 +96,22 @@ fn the_participant_steps_as_its_machine(database: &Database) {
             }
             5..10 => return request(order, Command::Commit),
             10..12 => return request(order, Command::Abort),
+            20..23 => {
+                let lines = [(rng.u8(2..5), 0), (rng.u8(..3), rng.u32(..2))]
+                    .into_iter()
+                    .filter(|line| line.0 > 1 || line.1 > 0);
+                let lines: Vec<_> =
+                    lines.map(|(pool, quantity)| Want { pool: id(pool), quantity, units: Vec::new() }).collect();
+                let amounts = lines.iter().map(|line| if line.quantity == 0 { rng.u64(1..9) } else { 0 }).collect();
+                let request =
+                    Request { v: V1, order: id(order), coordinator: id("db"), command: Command::Reserve { lines } };
+                return stock_book::Input::new(Time(n), stock_book::Signal::ReserveWith(request, amounts));
+            }
+            23 => return stock_book::Input::new(Time(n), stock_book::Signal::Recall(id(order), id("db"))),
+            24 => {
+                let adjust = stock_book::Signal::Adjust(id(rng.u8(2..5)), id(rng.u8(..40)), rng.i64(-2..3) * 9);
+                return stock_book::Input::new(Time(n), adjust);
+            }
             12..16 => Signal::Return { order: id(order), units: None, retire: rng.u8(..4) == 0 },
             16..18 => Signal::Add(pool, (0..4).map(|_| id(rng.u8(..150))).collect()),
             18 => Signal::Retire(pool, unit),
@@ -101,20 +120,32 @@ fn the_participant_steps_as_its_machine(database: &Database) {
         stock_book::Input::new(Time(n), signal)
     };
     let (jobs, mut holds, mut state): (Vec<_>, _, _) =
-        ((0..3000).map(input).collect(), BTreeMap::new(), participant::State::default());
+        ((0..3000).map(input).collect(), BTreeMap::new(), stock_book::State::default());
+    let mut adjustments = BTreeMap::new();
     compare(&role, &store, &jobs, |job| {
-        state.hold = holds.remove(&job.signal.order().cloned()).flatten();
+        (state.basic.hold, state.remarks) = holds.remove(&job.signal.order().cloned()).unwrap_or_default();
+        let adjustment = if let stock_book::Signal::Adjust(pool, id, _) = &job.signal {
+            Some((pool.clone(), id.clone()))
+        } else {
+            None
+        };
+        state.adjustment = adjustments.remove(&adjustment).flatten();
         let step = role.0.step(&mut state, job);
-        holds.insert(job.signal.order().cloned(), state.hold.take());
+        holds.insert(job.signal.order().cloned(), (state.basic.hold.take(), state.remarks.clone()));
+        adjustments.insert(adjustment, state.adjustment);
         step
     });
 
-    let mut stored = Stock::default();
+    let (mut stored, mut counted) = (Stock::default(), BTreeMap::new());
     let read = store.load(|connection| {
         connection.each(&format!("SELECT {} FROM pools WHERE name <> ''", POOLS.column_list()), &[], |row| {
             let name: PoolName = row.get("name")?;
+            if let Some(pool) = read_counted(row)? {
+                counted.insert(name, pool);
+                return Ok(());
+            }
             let (pool, counts) = (read_pool(row)?, read_counts(row)?);
-            assert_eq!(counts, state.stock.pools[&name].counts());
+            assert_eq!(counts, state.basic.stock.pools[&name].counts());
             stored.pools.insert(name, pool);
             Ok(())
         })?;
@@ -123,7 +154,8 @@ fn the_participant_steps_as_its_machine(database: &Database) {
     for (pool, id, unit) in read.unwrap() {
         stored.pools.get_mut(&pool).unwrap().units.insert(id, unit);
     }
-    assert_eq!(stored, state.stock);
+    assert_eq!((stored, &counted), (state.basic.stock, &state.counted));
+    assert!(counted.values().any(|pool| pool.assigned > 0), "{counted:?}");
 }
 
 fn a_refusal_conflicts_with_the_creation_of_its_pool(database: &Database) {
@@ -156,12 +188,17 @@ fn every_field_of_an_order_survives_its_insert_and_its_update(database: &Databas
         let mut remarks = Remarks::default();
         remarks.doubtful = order.reason.is_none();
         remarks.contradicted_by.insert(id(revision));
+        remarks.detail = Some(format!("\"doubtful\":true {revision}"));
+        remarks.silence = Some(Silence::new(id("a"), remarks.detail.as_deref()));
+        remarks.unreturned = Some([id(revision)].into());
+        remarks.extras = [Extra::new(Some(7 + revision as u64), Some(id("1e999")))].into_iter().collect();
+        remarks.answers.insert(id("a"), id(revision));
         let mut changes = Changes::new(&ORDERS);
         changes.save(&ORDERS, revision, order_cells(&order_id, &order, &remarks, None, loaded.as_ref()));
         store.commit(&changes).unwrap();
         let stored = store.load(|connection| stored_order(connection, &order_id)).unwrap();
         assert_eq!(stored, Some(StoredOrder { order: order.clone(), remarks }));
-        loaded = stored.map(|stored| stored.order);
+        loaded = stored;
     }
 }
 
@@ -170,9 +207,17 @@ fn every_field_of_a_hold_survives_its_insert_and_its_update(database: &Database)
     for (revision, state) in (0..).zip([HoldState::Held, HoldState::Returned]) {
         let grants = vec![Grant { pool: id(revision), units: vec![id(revision)], returned: vec![id("r")] }];
         let hold = Hold { coordinator: id(format!("db{revision}")), state, grants, refused: Some(id(revision)) };
-        let written = StoredHold { order: id("o"), hold, created_at: Time(revision as u64) };
+        let mut remarks = HoldRemarks::default();
+        remarks.amounts = [7 + revision as u64].into_iter().collect();
+        remarks.returned.insert(id(revision));
+        remarks.recalled = revision == 0;
+        let written = StoredHold { order: id("o"), hold, remarks, created_at: Time(revision as u64) };
         let mut changes = Changes::new(&HOLDS);
-        changes.save(&HOLDS, revision, hold_cells(&written.order, &written.hold, None, Some(written.created_at)));
+        changes.save(
+            &HOLDS,
+            revision,
+            hold_cells(&written.order, &written.hold, &written.remarks, None, Some(written.created_at)),
+        );
         store.commit(&changes).unwrap();
         assert_eq!(store.load(|connection| stored_hold(connection, &written.order)).unwrap().as_ref(), Some(&written));
     }

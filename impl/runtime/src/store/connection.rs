@@ -100,6 +100,17 @@ impl Connection {
         self.together(|connection| connection.select_columns(table, &stored, keys, visit))
     }
 
+    /// As [`select`](Self::select), in a store that may have the first schema.
+    pub(crate) fn select_any_schema<'a, const N: usize>(
+        &mut self,
+        table: &'static Table,
+        keys: impl IntoIterator<Item = [Value<'a>; N]>,
+        visit: impl FnMut(&Row<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let columns: Vec<_> = table.columns.iter().map(|column| column.name).collect();
+        self.select_stored(table, &columns, keys, visit)
+    }
+
     /// The columns that a table has in this store, which its service may not have migrated yet.
     pub(crate) fn stored_columns(&mut self, table: &Table) -> Result<Vec<&'static str>> {
         let schema = if self.0.has_table("lockstep")? { self.schema_version()? } else { usize::MAX };

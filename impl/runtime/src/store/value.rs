@@ -6,7 +6,7 @@ use inlockstep_protocol::replication::chained::Chain;
 use inlockstep_protocol::replication::repair::Bucket;
 use inlockstep_protocol::replication::{Content, Fingerprint, Version};
 use inlockstep_protocol::reservation::{HoldState, Phase};
-use inlockstep_protocol::{DatabaseId, Json, Key, Name, OrderId, PoolName, Time, UnitId};
+use inlockstep_protocol::{AdjustmentId, DatabaseId, Json, Key, Name, OrderId, PoolName, Time, UnitId};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -191,7 +191,7 @@ macro_rules! texts {
     )+};
 }
 
-texts!(String, Name, DatabaseId, Key, OrderId, PoolName, UnitId, Json);
+texts!(String, Name, DatabaseId, Key, OrderId, PoolName, UnitId, AdjustmentId, Json);
 
 macro_rules! names {
     ($($type:ty),+) => {$(

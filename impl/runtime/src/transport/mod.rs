@@ -1,5 +1,6 @@
 //! How messages leave a process.
 
+pub(crate) mod http;
 pub(crate) mod nats;
 
 use async_nats::Subject;

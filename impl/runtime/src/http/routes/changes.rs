@@ -1,25 +1,36 @@
-//! The change feed.
+//! The change feed, in pages or as server-sent events.
 
-use std::time::Duration;
+use std::convert::Infallible;
+use std::time::{Duration, Instant};
 
+use axum::http::{HeaderMap, header};
+use axum::response::sse::{Event, Sse};
+use axum::response::{IntoResponse, Response};
+use futures_util::stream::{self, BoxStream, StreamExt};
 use inlockstep_protocol::replication::Fingerprint;
-use inlockstep_protocol::reservation::Phase;
+use inlockstep_protocol::reservation::{Phase, ReturnState};
 use inlockstep_protocol::{Key, Name, OrderId};
-use schemars::JsonSchema;
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
 
 use super::dead_letters::ServicePath;
+use super::orders::AbortReason;
 use super::records::RecordVersion;
-use crate::http::answer::{Reply, Timestamp};
+use crate::Node;
+use crate::http::answer::{Answer, Reply, Timestamp};
 use crate::http::paging::{Cursor, Limit, Seconds};
 use crate::http::problem::{Code, Problem};
 use crate::http::table::{Call, Route, Table};
-use crate::node::feed::{self, Position};
+use crate::node::feed::{self, Filter, Position, Stretch};
 use crate::node::watcher::Topic;
 use crate::peers;
 use crate::replication::records::RecordChange;
 use crate::reservation::coordinator::queries::PhaseChange;
 use crate::store::Connection;
+
+const EVENT_STREAM: &str = "text/event-stream";
+/// An idle stream says this often that it is still there, so that no proxy closes it and a client that has gone is noticed.
+const HEARTBEAT: Duration = Duration::from_secs(15);
 
 pub(super) fn add(table: &mut Table) {
     let summary = "List each version that a service wrote or applied, and each order's change of state there";
@@ -29,8 +40,13 @@ pub(super) fn add(table: &mut Table) {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Reading {
-    /// The `next` of the page before. Without it, the feed starts at its beginning.
+    /// The `next` of the page before, or `now` to pass over all that has happened. Without it, the feed starts at its
+    /// beginning.
     after: Option<Cursor>,
+    /// Only changes of this kind.
+    kind: Option<Kind>,
+    /// Only the records of this collection.
+    collection: Option<Name>,
     /// At most this many changes.
     #[serde(default)]
     limit: Limit,
@@ -38,11 +54,20 @@ struct Reading {
     wait: Option<Seconds>,
 }
 
+/// What a change is about.
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[schemars(rename = "ChangeKind")]
+enum Kind {
+    Record,
+    Order,
+}
+
 /// A page of the change feed.
 #[derive(Serialize, JsonSchema)]
 struct Changes {
     items: Vec<Change>,
-    /// Reading on from here misses nothing.
+    /// Reading on from here, with the same filters, misses nothing.
     next: Cursor,
 }
 
@@ -59,48 +84,185 @@ enum Change {
     Order {
         id: OrderId,
         state: Phase,
+        /// Why it is aborted.
+        reason: Option<AbortReason>,
+        /// How far its return has come.
+        r#return: Option<ReturnState>,
         at: Timestamp,
     },
 }
 
-async fn list(Call { node, path, query, .. }: Call<ServicePath, Reading>) -> Result<Reply<Changes>, Problem> {
-    let service = node.service(&path.service)?;
-    // A rebuilt or recovered database numbers its changes anew, and an old cursor would skip some of them unnoticed.
-    let restart = service.store.read(peers::last_restart).await?;
-    let restart = restart.map_or(String::new(), |(seq, at)| format!(" {seq} {}", at.0));
-    let database =
-        format!("{:08x}", Fingerprint::of(format!("{}{restart}", service.store.database()).as_bytes()).0 >> 32);
-    let position = match Cursor::place::<String>(query.after)? {
-        None => Position::default(),
-        Some(cursor) => position(&cursor, &database)?,
-    };
-    if !service.store.read(move |connection| position.is_reached(connection)).await? {
-        let cause = "is past the last change, as after a restore from a backup; read the feed from its beginning";
-        return Err(Code::BadQuery.because(format_args!("in the query: `after` {cause}")));
+impl From<feed::Change> for Change {
+    fn from(change: feed::Change) -> Self {
+        match change {
+            feed::Change::Written(change) | feed::Change::Applied(change) => {
+                let RecordChange { collection, key, record, .. } = change;
+                Self::Record { collection, key, version: record.into() }
+            }
+            feed::Change::Order(PhaseChange { order, phase, why, return_state, at, .. }) => Self::Order {
+                id: order,
+                state: phase,
+                reason: why.and_then(|why| Some(AbortReason::new(why.reason.as_ref()?, &why.remarks))),
+                r#return: return_state,
+                at: Timestamp(at),
+            },
+        }
     }
-    let read = move |connection: &mut Connection| feed::read(connection, position, query.limit.0);
-    let wait = Seconds::or(query.wait, Duration::ZERO);
-    let (changes, position) =
-        node.read_until(service, Topic::AnyChange, wait, read, |(changes, _)| !changes.is_empty()).await?;
-    let items = changes.into_iter().map(|change| match change {
-        feed::Change::Written(change) | feed::Change::Applied(change) => {
-            let RecordChange { collection, key, record, .. } = change;
-            Change::Record { collection, key, version: record.into() }
-        }
-        feed::Change::Order(PhaseChange { order, phase, at, .. }) => {
-            Change::Order { id: order, state: phase, at: Timestamp(at) }
-        }
-    });
-    Ok(Reply::ok(Changes { items: items.collect(), next: Cursor::new(format_args!("{database}-{position}")) }))
 }
 
-fn position(cursor: &str, database: &str) -> Result<Position, Problem> {
-    let cause = match cursor.split_once('-').map(|(origin, position)| (origin == database, position.parse())) {
-        Some((true, Ok(position))) => return Ok(position),
-        Some((false, Ok(_))) => {
-            "is from another database, or from before its recovery; read this one from its beginning"
+enum Feed {
+    Page(Reply<Changes>),
+    Events(BoxStream<'static, Event>),
+}
+
+impl Answer for Feed {
+    const MEDIA_TYPE: &str = Reply::<Changes>::MEDIA_TYPE;
+    const ON_REQUEST: Option<&str> = Some(EVENT_STREAM);
+
+    fn schema(generator: &mut SchemaGenerator) -> Schema {
+        Reply::<Changes>::schema(generator)
+    }
+
+    fn into_response(self) -> Response {
+        match self {
+            Self::Page(page) => page.into_response(),
+            // nginx would otherwise hold events back until its buffer is full.
+            Self::Events(events) => {
+                ([("x-accel-buffering", "no")], Sse::new(events.map(Ok::<_, Infallible>))).into_response()
+            }
         }
-        Some((_, Err(()))) | None => "is no cursor of this feed; leave it out to start at the beginning",
+    }
+}
+
+async fn list(Call { node, path, query, headers, .. }: Call<ServicePath, Reading>) -> Result<Feed, Problem> {
+    let Reading { after, kind, collection, limit, wait } = query;
+    let filter = match (kind, collection) {
+        (None, None) => Filter::All,
+        (Some(Kind::Order), None) => Filter::Orders,
+        (Some(Kind::Record) | None, collection) => Filter::Records(collection),
+        (Some(Kind::Order), Some(_)) => return Err(bad_query("`collection` is for records, and `kind` is `order`")),
     };
-    Err(Code::BadQuery.because(format_args!("in the query: `after` {cause}")))
+    let is_stream = wants_events(&headers);
+    // A browser that reconnects repeats its URL, and names its place in this header.
+    let resumed = headers.get("last-event-id").filter(|id| is_stream && !id.is_empty());
+    let after = match resumed {
+        Some(id) => Some(String::from_utf8_lossy(id.as_bytes()).into_owned()),
+        None => Cursor::place::<String>(after)?,
+    };
+    let mut reader = Reader::open(node, path.service, after.as_deref(), filter, limit.0).await?;
+    if is_stream {
+        return Ok(Feed::Events(reader.into_events()));
+    }
+    let changes = reader.next(Seconds::or(wait, Duration::ZERO)).await?;
+    let items = changes.into_iter().map(|(change, _)| change.into()).collect();
+    Ok(Feed::Page(Reply::ok(Changes { items, next: Cursor::new(reader.cursor(reader.position)) })))
+}
+
+fn wants_events(headers: &HeaderMap) -> bool {
+    let ranges =
+        headers.get_all(header::ACCEPT).iter().filter_map(|value| value.to_str().ok()).flat_map(|list| list.split(','));
+    ranges.filter_map(|range| range.split(';').next()).any(|range| range.trim().eq_ignore_ascii_case(EVENT_STREAM))
+}
+
+fn bad_query(cause: &str) -> Problem {
+    Code::BadQuery.because(format_args!("in the query: {cause}"))
+}
+
+/// One client's place in a service's feed.
+struct Reader {
+    node: Node,
+    service: Name,
+    /// Which numbering of the changes its cursors are of.
+    origin: String,
+    position: Position,
+    filter: Filter,
+    limit: usize,
+}
+
+impl Reader {
+    async fn open(
+        node: Node,
+        service: Name,
+        after: Option<&str>,
+        filter: Filter,
+        limit: usize,
+    ) -> Result<Self, Problem> {
+        let origin = origin(&node, &service).await?;
+        let store = &node.service(&service)?.store;
+        let position = match after {
+            None => Position::default(),
+            Some("now") => store.read(Position::end).await?,
+            Some(cursor) => position(cursor, &origin)?,
+        };
+        if !store.read(move |connection| position.is_reached(connection)).await? {
+            return Err(bad_query(
+                "`after` is past the last change, as after a restore from a backup; read the feed from its beginning",
+            ));
+        }
+        Ok(Self { node, service, origin, position, filter, limit })
+    }
+
+    fn cursor(&self, position: Position) -> String {
+        format!("{}-{position}", self.origin)
+    }
+
+    /// The next changes, each with the position after it. There are none only if none have come within `wait`.
+    async fn next(&mut self, wait: Duration) -> Result<Vec<(feed::Change, Position)>, Problem> {
+        let (service, started) = (self.node.service(&self.service)?, Instant::now());
+        loop {
+            let (from, limit, filter) = (self.position, self.limit, self.filter.clone());
+            let read = move |connection: &mut Connection| feed::read(connection, from, limit, &filter);
+            let left = wait.saturating_sub(started.elapsed());
+            let Stretch { changes, end, is_cut } =
+                self.node.read_until(service, Topic::AnyChange, left, read, |stretch| stretch.end != from).await?;
+            self.position = end;
+            let is_over = (!is_cut && started.elapsed() >= wait) || self.node.draining().is_cancelled();
+            if !changes.is_empty() || is_over {
+                return Ok(changes);
+            }
+        }
+    }
+
+    /// The stream ends when the process stops, the store fails, or the cursors become void. A client that connects
+    /// again then goes on, or is told why it cannot.
+    fn into_events(self) -> BoxStream<'static, Event> {
+        let bookmark = |reader: &Self| Event::default().id(reader.cursor(reader.position));
+        let first = bookmark(&self);
+        let rounds = stream::unfold(self, move |mut reader| async move {
+            let changes = reader.next(HEARTBEAT).await.ok()?;
+            if reader.node.draining().is_cancelled()
+                || origin(&reader.node, &reader.service).await.ok()? != reader.origin
+            {
+                return None;
+            }
+            let event = |(change, position): (feed::Change, Position)| {
+                let json = serde_json::to_string(&Change::from(change)).expect("answers have only text as keys");
+                Event::default().id(reader.cursor(position)).data(json)
+            };
+            let events: Vec<_> =
+                if changes.is_empty() { vec![bookmark(&reader)] } else { changes.into_iter().map(event).collect() };
+            Some((stream::iter(events), reader))
+        });
+        stream::iter([first]).chain(rounds.flatten()).boxed()
+    }
+}
+
+/// A rebuilt or recovered database numbers its changes anew, and an old cursor would skip some of them unnoticed.
+async fn origin(node: &Node, service: &Name) -> Result<String, Problem> {
+    let store = &node.service(service)?.store;
+    let restart = store.read(peers::last_restart).await?;
+    let restart = restart.map_or(String::new(), |(seq, at)| format!(" {seq} {}", at.0));
+    Ok(format!("{:08x}", Fingerprint::of(format!("{}{restart}", store.database()).as_bytes()).0 >> 32))
+}
+
+fn position(cursor: &str, origin: &str) -> Result<Position, Problem> {
+    match cursor.split_once('-').map(|(of, position)| (of == origin, position.parse())) {
+        Some((true, Ok(position))) => Ok(position),
+        Some((false, Ok(_))) => Err(bad_query(
+            "`after` is from another database, or from before its recovery; read this one from its beginning",
+        )),
+        Some((_, Err(()))) | None => {
+            Err(bad_query("`after` is no cursor of this feed; leave it out to start at the beginning"))
+        }
+    }
 }

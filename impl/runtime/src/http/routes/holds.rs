@@ -39,9 +39,9 @@ struct HoldPath {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 struct Return {
-    /// Only these; all by default. Those that the order does not have are ignored.
+    /// Only these; by default all units and all amounts. Those that the order does not have are ignored.
     units: Option<Vec<UnitId>>,
-    /// Only units of this pool. It is needed for an id that the order has in several pools.
+    /// Only what it has of this pool. It is needed for an id that the order has in several pools.
     pool: Option<PoolName>,
     /// Whether they leave their pools.
     retire: bool,
@@ -77,13 +77,22 @@ struct HoldLine {
     /// Those that the order has now.
     units: Vec<UnitId>,
     returned: Vec<UnitId>,
+    /// In a counted pool, how much the order has now.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    amount: Option<u64>,
+    /// In a counted pool, how much has come back.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    returned_amount: Option<u64>,
 }
 
 impl From<StoredHold> for Hold {
-    fn from(StoredHold { order, hold, created_at }: StoredHold) -> Self {
-        let lines = hold.grants.into_iter().map(|Grant { pool, mut units, returned }| {
+    fn from(StoredHold { order, hold, remarks, created_at }: StoredHold) -> Self {
+        let lines = hold.grants.into_iter().enumerate().map(|(line, Grant { pool, mut units, returned })| {
             units.retain(|unit| !returned.contains(unit));
-            HoldLine { pool, units, returned }
+            let granted = remarks.amounts.of(line);
+            let returned_amount = granted.map(|amount| if remarks.returned.contains(&pool) { amount } else { 0 });
+            let amount = granted.zip(returned_amount).map(|(granted, returned)| granted - returned);
+            HoldLine { pool, units, returned, amount, returned_amount }
         });
         Self {
             order,

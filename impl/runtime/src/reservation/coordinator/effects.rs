@@ -1,13 +1,13 @@
 //! What the coordinator's committed turns do: messages go to participants, news to waiting clients, a line to the log.
 
 use inlockstep_protocol::identity::Envelope;
-use inlockstep_protocol::reservation::coordinator::Message;
 use inlockstep_protocol::reservation::coordinator::Outcome::{Contradicted, Unknown};
 use inlockstep_protocol::reservation::coordinator::Signal::{Inquiry, Reply};
-use inlockstep_protocol::reservation::order_book::{Input, Outcome, Signal};
+use inlockstep_protocol::reservation::order_book::{Input, Message, Outcome, Signal};
 use inlockstep_protocol::{DatabaseId, Name, wire};
 use tracing::{debug, error, warn};
 
+use super::calls::Calls;
 use super::role::CoordinatorRole;
 use super::waiters::Waiters;
 use crate::driver::{Effects, Finished};
@@ -19,6 +19,7 @@ pub(crate) struct CoordinatorEffects {
     /// Replies come to this subject and one more token: the participant's name.
     pub(crate) inbox: String,
     pub(crate) waiters: Waiters,
+    pub(crate) calls: Calls,
     pub(crate) database: DatabaseId,
     pub(crate) peers: Peers,
 }
@@ -33,10 +34,12 @@ impl Effects<CoordinatorRole> for CoordinatorEffects {
     fn send(&self, _: &Input, reply: Option<&Address>, message: Message) -> Option<Post> {
         match message {
             Message::Request(to, request) => {
+                let request = self.calls.divert(&to, self.envelope(to.clone(), request))?;
                 let subject = wire::participant_subject(&self.namespace, &to);
-                Some(Post::request(subject.into(), format!("{}.{to}", self.inbox).into(), &self.envelope(to, request)))
+                Some(Post::request(subject.into(), format!("{}.{to}", self.inbox).into(), &request))
             }
             Message::Ruling(to, ruling) => Post::reply(reply, &self.envelope(to, ruling)),
+            _ => unreachable!("a coordinator sends requests and rulings"),
         }
     }
 
@@ -53,12 +56,12 @@ impl Effects<CoordinatorRole> for CoordinatorEffects {
                 participant = participant.as_str(),
                 "a participant cannot follow the decision; was its database restored, or the hold freed?"
             ),
-            (Outcome::BadAnswer, Signal::Basic(Reply(participant, _))) => error!(
+            (Outcome::BadAnswer, Signal::Basic(Reply(participant, _)) | Signal::ReplyWith(participant, ..)) => error!(
                 order,
                 participant = participant.as_str(),
-                "a participant said yes with other units than it was asked for, so the order is aborted"
+                "a participant said yes with other units or amounts than it was asked for, so the order is aborted"
             ),
-            (Outcome::Resolved, Signal::Resolve(decision, _)) => {
+            (Outcome::Resolved | Outcome::Returned, Signal::Resolve(decision, _)) => {
                 warn!(order, decision = decision.name(), "an operator has resolved the order");
             }
             _ => debug!(

@@ -1,5 +1,6 @@
 //! The coordinator: it stores each order, asks its participants, and decides.
 
+pub(crate) mod calls;
 pub(crate) mod effects;
 pub(crate) mod queries;
 pub(crate) mod role;

@@ -1,11 +1,11 @@
 //! What is read from the coordinator's tables outside its turns.
 
 use inlockstep_protocol::reservation::coordinator::Signal::{Cancel, Confirm, Inquiry, Place as Placed, Reply, Timer};
-use inlockstep_protocol::reservation::order_book::{Signal, Votes};
-use inlockstep_protocol::reservation::{Answer, Phase};
+use inlockstep_protocol::reservation::order_book::{Outcome, Signal, Votes};
+use inlockstep_protocol::reservation::{Answer, Phase, ReturnState};
 use inlockstep_protocol::{Name, OrderId, Time};
 
-use super::tables::{ORDERS, StoredOrder, read_order};
+use super::tables::{ORDERS, StoredOrder, Why, read_order};
 use crate::reservation::pacing::DueTimer;
 use crate::reservation::timers::Place;
 use crate::store::{Backlog, Connection, Page, PageRequest, Result, Row, Weigh, params};
@@ -22,12 +22,15 @@ pub(crate) struct Step {
     pub(crate) phase: Phase,
 }
 
-/// An order's entry into a phase, with the number of the journal entry that made it.
+/// An order's entry into a phase or into a state of its return, with the number of the journal entry that made it.
 pub(crate) struct PhaseChange {
     pub(crate) seq: i64,
     pub(crate) at: Time,
     pub(crate) order: OrderId,
     pub(crate) phase: Phase,
+    /// Why it is aborted, if that is the phase.
+    pub(crate) why: Option<Box<Why>>,
+    pub(crate) return_state: Option<ReturnState>,
 }
 
 impl Weigh for Step {}
@@ -37,10 +40,21 @@ impl Weigh for PhaseChange {}
 impl Weigh for (OrderId, StoredOrder) {
     fn weight(&self) -> usize {
         let Some(placement) = &self.1.order.placement else { return 0 };
-        let values = placement.stamps.iter().map(|(_, value)| value).chain(&placement.terms.metadata);
+        let values = placement
+            .stamps
+            .iter()
+            .map(|(_, value)| value)
+            .chain(&placement.terms.metadata)
+            .chain(self.1.remarks.answers.values());
         let units = self.1.order.lines().flat_map(|(line, units)| line.units.iter().chain(units));
         let pools = placement.terms.lines.iter().map(|line| line.pool.as_str());
-        values.map(|value| value.as_str()).chain(units.map(|unit| unit.as_str())).chain(pools).map(str::len).sum()
+        values
+            .map(|value| value.as_str())
+            .chain(units.map(|unit| unit.as_str()))
+            .chain(pools)
+            .map(str::len)
+            .sum::<usize>()
+            + self.1.remarks.extras.data_bytes()
     }
 }
 
@@ -58,8 +72,8 @@ pub(crate) fn due(connection: &mut Connection, after: &Place, now: Time, limit: 
     connection.all(sql, &params![after.0, &after.1, now, limit], |row| {
         let mut timer = DueTimer { order: row.get("id")?, due: row.get("due")?, asks: Vec::new(), deadline: None };
         // A row that cannot be read is fired, so that the driver reports it.
-        if let Ok((_, StoredOrder { order, .. })) = read_order(row) {
-            timer.asks = order.waits_for().map(Name::to_string).collect();
+        if let Ok((_, StoredOrder { order, remarks })) = read_order(row) {
+            timer.asks = remarks.waits_for(&order).map(Name::to_string).collect();
             timer.deadline = order.phase.decision().is_none().then_some(order.expires_at);
         }
         Ok(timer)
@@ -72,12 +86,18 @@ pub(super) fn resending_after(connection: &mut Connection, time: Time, limit: us
     connection.all(sql, &params![time, limit, Time::MAX], |row| row.get("id"))
 }
 
-/// The orders in each phase that is not final.
-pub(crate) fn backlog(connection: &mut Connection) -> Result<Vec<(Phase, Backlog)>> {
+/// The orders in each phase that is not final, and those that are being returned.
+pub(crate) fn backlog(connection: &mut Connection) -> Result<Vec<(&'static str, Backlog)>> {
     let sql = "SELECT phase, count(*) AS count, min(created_at) AS since FROM orders WHERE due >= 0 GROUP BY phase";
     let found = connection.all(sql, &[], |row| Ok((row.get::<Phase>("phase")?, Backlog::read(row)?)))?;
     let of = |phase| found.iter().copied().find(|(found, _)| *found == phase).unwrap_or((phase, Backlog::default()));
-    Ok(Phase::ALL.iter().copied().filter(|phase| !phase.is_final()).map(of).collect())
+    // A return's age is its own. The order may be months old.
+    let sql = "SELECT count(*) AS count, min((SELECT max(at) FROM order_journal AS j
+                   WHERE j.created_at = o.created_at AND j.order_id = o.id AND j.outcome = 'returning')) AS since
+               FROM orders AS o WHERE due >= 0 AND phase || '' = 'committed'";
+    let returning = (ReturnState::Returning.name(), connection.one(sql, &[], Backlog::read)?.unwrap_or_default());
+    let unfinished = Phase::ALL.iter().copied().filter(|phase| !phase.is_final()).map(of);
+    Ok(unfinished.map(|(phase, backlog)| (phase.name(), backlog)).chain([returning]).collect())
 }
 
 /// How many orders wait for an operator.
@@ -102,7 +122,8 @@ pub(crate) fn votes(connection: &mut Connection, id: &OrderId) -> Result<Votes> 
                WHERE created_at = (SELECT created_at FROM orders WHERE id = ?1) AND order_id = ?1
                  AND outcome IN ('voted', 'held', 'confirmed')";
     let vote = |signal| match signal {
-        Signal::Basic(Reply(participant, Answer::Yes { units })) => Some((participant, units)),
+        Signal::Basic(Reply(participant, Answer::Yes { units }))
+        | Signal::ReplyWith(participant, Answer::Yes { units }, _) => Some((participant, units)),
         _ => None,
     };
     Ok(connection.all(sql, &params![id], |row| row.json("signal"))?.into_iter().filter_map(vote).collect())
@@ -110,10 +131,24 @@ pub(crate) fn votes(connection: &mut Connection, id: &OrderId) -> Result<Votes> 
 
 /// The changes of phase of all orders, in the order of their commits.
 pub(crate) fn changes(connection: &mut Connection, page: PageRequest<i64>) -> Result<Vec<PhaseChange>> {
-    let sql = "SELECT seq, at, order_id, phase FROM order_journal WHERE seq > ?1 AND entered = 1 ORDER BY seq LIMIT ?2";
+    let sql = "SELECT seq, at, order_id, phase, outcome,
+                      CASE WHEN phase LIKE 'abort%' THEN (SELECT reason FROM orders WHERE id = order_id) END AS reason
+               FROM order_journal WHERE seq > ?1 AND entered = 1 ORDER BY seq LIMIT ?2";
     let changes = page.read(connection, sql, "seq", &[], |row| {
         let (seq, at) = (row.get("seq")?, row.get("at")?);
-        Ok(PhaseChange { seq, at, order: row.get("order_id")?, phase: row.get("phase")? })
+        let return_state = match row.get::<String>("outcome")? {
+            outcome if outcome == Outcome::Returning.name() => Some(ReturnState::Returning),
+            outcome if outcome == Outcome::Returned.name() => Some(ReturnState::Returned),
+            _ => None,
+        };
+        Ok(PhaseChange {
+            seq,
+            at,
+            order: row.get("order_id")?,
+            phase: row.get("phase")?,
+            why: row.json("reason")?,
+            return_state,
+        })
     });
     Ok(changes?.items)
 }
@@ -161,17 +196,22 @@ pub(crate) fn history(
     let sql = "SELECT seq, at, signal, outcome, phase FROM order_journal
                WHERE created_at = ?3 AND order_id = ?4 AND seq + 0 > ?1 ORDER BY seq + 0 LIMIT ?2";
     let steps = page.read(connection, sql, "seq", &params![created_at, id], |row| {
-        let (input, participant) = match row.json("signal")? {
-            Signal::Basic(Placed(_)) => ("place", None),
-            Signal::Basic(Confirm) => ("confirm", None),
-            Signal::Basic(Cancel) => ("cancel", None),
-            Signal::Basic(Reply(participant, _)) => ("reply", Some(participant)),
-            Signal::Basic(Inquiry(participant, _)) => ("inquiry", Some(participant)),
-            Signal::Basic(Timer) => ("timer", None),
-            Signal::Resolve(..) => ("resolve", None),
+        let signal: Signal = row.json("signal")?;
+        let input = match &signal {
+            Signal::Basic(Placed(_)) | Signal::PlaceWith(..) => "place",
+            Signal::Basic(Confirm) => "confirm",
+            Signal::Basic(Cancel) => "cancel",
+            Signal::Basic(Reply(..)) | Signal::ReplyWith(..) | Signal::Returned(_) => "reply",
+            Signal::Basic(Inquiry(..)) => "inquiry",
+            Signal::Basic(Timer) => "timer",
+            Signal::Silence(_) => "silence",
+            Signal::Extend(_) => "extend",
+            Signal::Return(_) => "return",
+            Signal::Resolve(..) => "resolve",
             // No other input changes an order.
-            _ => ("recover", None),
+            _ => "recover",
         };
+        let participant = signal.participant().cloned();
         Ok(Step { at: row.get("at")?, input, participant, outcome: row.get("outcome")?, phase: row.get("phase")? })
     });
     steps.map(Some)

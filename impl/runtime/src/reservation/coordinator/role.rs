@@ -1,9 +1,9 @@
 //! How the coordinator's turns load and write their rows.
 
 use inlockstep_protocol::OrderId;
-use inlockstep_protocol::reservation::coordinator::{self, Message};
-use inlockstep_protocol::reservation::order_book::{Input, OrderBook, Outcome, Signal, State};
-use inlockstep_protocol::reservation::{Edition, Order};
+use inlockstep_protocol::reservation::Edition;
+use inlockstep_protocol::reservation::coordinator;
+use inlockstep_protocol::reservation::order_book::{Input, Message, OrderBook, Outcome, Signal, State};
 use inlockstep_protocol::turn::Received;
 
 use super::tables::{JOURNAL, ORDERS, StoredOrder, order_cells, read_order};
@@ -15,12 +15,12 @@ pub(crate) struct CoordinatorRole(pub(crate) OrderBook);
 #[derive(Default)]
 pub(crate) struct LoadedOrder {
     current: State,
-    as_loaded: Option<Order>,
+    as_loaded: Option<StoredOrder>,
 }
 
 pub(crate) struct View {
     pub(crate) order: Option<StoredOrder>,
-    /// Whether the turn changed the order's phase.
+    /// Whether the turn changed the order's phase, or how far its return has come.
     pub(crate) entered: bool,
 }
 
@@ -48,18 +48,25 @@ impl Role for CoordinatorRole {
     }
 
     fn weight(job: &Input) -> usize {
-        let Signal::Basic(coordinator::Signal::Place(placement)) = &job.signal else { return 0 };
+        let (placement, data_bytes) = match &job.signal {
+            Signal::Basic(coordinator::Signal::Place(placement)) => (placement, 0),
+            Signal::PlaceWith(placement, extras) => (placement, extras.data_bytes()),
+            Signal::ReplyWith(_, _, note) => return note.data.as_ref().map_or(0, |data| data.as_str().len()),
+            _ => return 0,
+        };
         let values = placement.stamps.iter().map(|(_, value)| value).chain(&placement.terms.metadata);
         let units = placement.terms.lines.iter().flat_map(|line| &line.units);
-        values.map(|value| value.as_str().len()).chain(units.map(|unit| unit.as_str().len())).sum()
+        values.map(|value| value.as_str().len()).chain(units.map(|unit| unit.as_str().len())).sum::<usize>()
+            + data_bytes
     }
 
     fn load(&self, connection: &mut Connection, jobs: &[&Input]) -> Result<Self::Rows> {
         let mut slots: Self::Rows = empty_slots(jobs.iter().map(|job| job.order.clone()));
         let mut found = Vec::new();
         connection.select(&ORDERS, slots.keys().map(|id| params![id]), |row| {
-            let (id, StoredOrder { order, remarks }) = read_order(row)?;
-            let loaded = LoadedOrder { as_loaded: Some(order.clone()), current: State::new(Some(order), remarks) };
+            let (id, stored) = read_order(row)?;
+            let current = State::new(Some(stored.order.clone()), stored.remarks.clone());
+            let loaded = LoadedOrder { as_loaded: Some(stored), current };
             found.push((id, Slot::loaded(row.get("revision")?, row.get("due")?, loaded)));
             Ok(())
         })?;
@@ -69,13 +76,13 @@ impl Role for CoordinatorRole {
 
     fn step<'j>(&self, slots: &mut Self::Rows, job: &'j Input) -> SteppedTurn<'j, Self> {
         let slot = &mut slots[&job.order];
-        let phase = |slot: &Slot<LoadedOrder>| slot.state.current.order.as_ref().map(|order| order.phase);
-        let before = phase(slot);
+        let progress = |state: &State| (state.order.as_ref().map(|order| order.phase), state.remarks.return_state());
+        let before = progress(&slot.state.current);
         let stepped = Received::new(job).load(&mut slot.state.current).step(&self.0);
         slot.note(&stepped);
         let State { order, remarks, .. } = &slot.state.current;
         let order = order.clone().map(|order| StoredOrder { order, remarks: remarks.clone() });
-        SteppedTurn { job, stepped, view: View { order, entered: phase(slot) != before } }
+        SteppedTurn { job, stepped, view: View { order, entered: progress(&slot.state.current) != before } }
     }
 
     fn changes<'a>(&self, slots: &'a Self::Rows, turns: &'a [SteppedTurn<'_, Self>]) -> Changes<'a> {

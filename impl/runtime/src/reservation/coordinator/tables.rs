@@ -1,7 +1,9 @@
 //! The coordinator's tables: orders, and the journal that is also their history.
 
-use inlockstep_protocol::reservation::{Order, Reason, Remarks};
-use inlockstep_protocol::{OrderId, Time};
+use std::collections::BTreeMap;
+
+use inlockstep_protocol::reservation::{Extras, Order, Reason, Remarks};
+use inlockstep_protocol::{Json, Name, OrderId, Time};
 use serde::{Deserialize, Serialize};
 
 use crate::store::{Cell, Result, Row, Stored, Table, cells, int, revision, text};
@@ -18,6 +20,7 @@ pub(crate) static ORDERS: Table = Table {
         text("placement").bulky(),
         int("created_at"),
         int("expires_at"),
+        text("extras").bulky().added_in_schema(2),
     ],
 };
 
@@ -43,15 +46,32 @@ pub(crate) struct StoredOrder {
 
 /// The column `reason`, which says why an order stands as it does. Few orders have remarks, so those share it.
 #[derive(Default, Serialize, Deserialize)]
-struct Why {
+pub(crate) struct Why {
     #[serde(flatten)]
-    reason: Option<Reason>,
+    pub(crate) reason: Option<Reason>,
     #[serde(flatten)]
-    remarks: Remarks,
+    pub(crate) remarks: Remarks,
+}
+
+/// The column `extras`: the remarks that hold users' values, which may be large and seldom change.
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+struct Values {
+    lines: Extras,
+    answers: BTreeMap<Name, Json>,
+}
+
+fn split(remarks: &Remarks) -> (Remarks, Values) {
+    let mut rest = remarks.clone();
+    let values = Values { lines: std::mem::take(&mut rest.extras), answers: std::mem::take(&mut rest.answers) };
+    (rest, values)
 }
 
 pub(crate) fn read_order(row: &Row<'_>) -> Result<(OrderId, StoredOrder)> {
-    let Why { reason, remarks } = row.json::<Option<_>>("reason")?.unwrap_or_default();
+    let Why { reason, mut remarks } = row.json::<Option<_>>("reason")?.unwrap_or_default();
+    if let Some(Stored(Values { lines, answers })) = row.added("extras")? {
+        remarks.extras = lines;
+        remarks.answers = answers;
+    }
     let order = Order {
         placement: row.json("placement")?,
         phase: row.get("phase")?,
@@ -70,19 +90,22 @@ pub(crate) fn order_cells<'a>(
     Order { placement, phase, reason, parts, created_at, expires_at }: &'a Order,
     remarks: &Remarks,
     due: Option<Time>,
-    loaded: Option<&Order>,
+    loaded: Option<&StoredOrder>,
 ) -> impl Iterator<Item = Cell<'a>> + use<'a> {
-    let has_why = reason.is_some() || *remarks != Remarks::default();
+    let (remarks, values) = split(remarks);
+    let has_why = reason.is_some() || remarks != Remarks::default();
     let progress = cells! {
         id,
         due,
         phase: *phase,
-        reason: has_why.then(|| Stored(Why { reason: reason.clone(), remarks: remarks.clone() })),
+        reason: has_why.then(|| Stored(Why { reason: reason.clone(), remarks })),
         parts: Stored(parts),
         created_at: *created_at,
         expires_at: *expires_at,
     };
-    let is_new = loaded.is_none_or(|loaded| loaded.placement != *placement);
+    let is_new = loaded.is_none_or(|loaded| loaded.order.placement != *placement);
     let placement = is_new.then(|| cells! { placement: placement.as_ref().map(Stored) });
-    progress.into_iter().chain(placement.into_iter().flatten())
+    let has_new_values = loaded.is_none_or(|loaded| split(&loaded.remarks).1 != values);
+    let values = has_new_values.then(|| cells! { extras: (values != Values::default()).then_some(Stored(values)) });
+    progress.into_iter().chain(placement.into_iter().flatten()).chain(values.into_iter().flatten())
 }

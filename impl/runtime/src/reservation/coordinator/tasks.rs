@@ -7,7 +7,7 @@ use futures_util::StreamExt;
 use inlockstep_protocol::identity::Envelope;
 use inlockstep_protocol::reservation::coordinator::Signal;
 use inlockstep_protocol::reservation::order_book::{self, Input};
-use inlockstep_protocol::reservation::{Inquiry, Reply};
+use inlockstep_protocol::reservation::{FullReply, Inquiry};
 use inlockstep_protocol::{Name, wire};
 
 use super::queries;
@@ -17,7 +17,7 @@ use crate::driver::Queue;
 use crate::peers::PeerId;
 use crate::reservation::subscription::{self, Incoming};
 use crate::reservation::timers::Timers;
-use crate::transport::nats::decode;
+use crate::transport::nats::{decode, decode_with};
 use crate::{Fatal, clock};
 
 /// Longer than the coordinator ever pauses between two resends.
@@ -52,10 +52,15 @@ pub(crate) fn start_timers(context: &Context, queue: &Queue<CoordinatorRole>) {
 
 /// The last token of the reply subject names the participant that was asked.
 pub(crate) fn read_reply(message: &Message) -> Option<Incoming<Input>> {
-    let reply: Envelope<Reply> = decode(message)?;
+    let reply = decode_with(message, FullReply::read)?;
     let participant: Name = message.subject.rsplit('.').next()?.parse().ok()?;
     let peer = PeerId::Participant(participant.clone());
-    Some((peer, reply.map(|reply| Input::new(reply.order, clock::now(), Signal::Reply(participant, reply.answer)))))
+    Some((
+        peer,
+        reply.map(|reply| {
+            Input::new(reply.order().clone(), clock::now(), order_book::Signal::reply(participant, reply))
+        }),
+    ))
 }
 
 pub(crate) fn read_inquiry(message: &Message) -> Option<Incoming<Input>> {
@@ -67,9 +72,7 @@ pub(crate) fn read_inquiry(message: &Message) -> Option<Incoming<Input>> {
     Some((peer, inquiry.map(input)))
 }
 
-fn refuse(mut input: Input) -> Input {
-    if let order_book::Signal::Basic(signal) = input.signal {
-        input.signal = order_book::Signal::Unadmitted(signal);
-    }
+pub(super) fn refuse(mut input: Input) -> Input {
+    input.signal = order_book::Signal::Unadmitted(input.signal.into());
     input
 }

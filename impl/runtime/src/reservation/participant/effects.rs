@@ -1,9 +1,8 @@
 //! What a participant's committed turns do: messages go to the coordinator, and a line to the log.
 
 use inlockstep_protocol::identity::Envelope;
-use inlockstep_protocol::reservation::participant::Message;
 use inlockstep_protocol::reservation::participant::Outcome::{Contradicted, Foreign, Freed, Orphaned};
-use inlockstep_protocol::reservation::stock_book::{Input, Outcome};
+use inlockstep_protocol::reservation::stock_book::{Input, Message, Outcome};
 use inlockstep_protocol::{DatabaseId, Name, wire};
 use tracing::{debug, error, warn};
 
@@ -34,6 +33,7 @@ impl Effects<ParticipantRole> for ParticipantEffects {
                 let subject = wire::coordinator_subject(&self.namespace);
                 Some(Post::request(subject.into(), self.inbox.clone().into(), &self.envelope(inquiry)))
             }
+            _ => unreachable!("a participant sends replies and inquiries"),
         }
     }
 

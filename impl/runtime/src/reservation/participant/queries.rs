@@ -1,17 +1,33 @@
 //! What is read from a participant's tables, other than by key in a turn.
 
+use inlockstep_protocol::reservation::counted::CountedPool;
 use inlockstep_protocol::reservation::stock::{Counts, Unit};
 use inlockstep_protocol::{OrderId, PoolName, Time, UnitId};
 
-use super::tables::{HOLDS, StoredHold, UNITS, read_counts, read_hold, read_unit};
+use super::tables::{HOLDS, POOLS, StoredHold, UNITS, read_counted, read_counts, read_hold, read_unit};
 use crate::reservation::pacing::DueTimer;
 use crate::reservation::timers::Place;
-use crate::store::{Backlog, Connection, Page, PageRequest, Result, Weigh, params};
+use crate::store::{Backlog, Connection, Page, PageRequest, Result, Row, Weigh, params};
 
 /// Whom a hold's timer asks. No participant can have this name.
 pub(super) const COORDINATOR: &str = "the coordinator";
 
-impl Weigh for (PoolName, Counts) {}
+/// A pool of either kind, without its units.
+pub(crate) struct PoolSummary {
+    pub(crate) name: PoolName,
+    pub(crate) counts: Counts,
+    pub(crate) counted: Option<CountedPool>,
+}
+
+impl PoolSummary {
+    fn read(row: &Row<'_>) -> Result<Self> {
+        let counted = read_counted(row)?;
+        let counts = counted.map_or_else(|| read_counts(row), |pool| Ok(pool.counts()))?;
+        Ok(Self { name: row.get("name")?, counts, counted })
+    }
+}
+
+impl Weigh for PoolSummary {}
 
 impl Weigh for (PoolName, UnitId, Unit) {}
 
@@ -21,17 +37,24 @@ impl Weigh for StoredHold {
     }
 }
 
-pub(crate) fn counts(connection: &mut Connection, pool: &PoolName) -> Result<Option<Counts>> {
-    connection.one("SELECT free, held, assigned FROM pools WHERE name = ?1", &params![pool], read_counts)
+pub(crate) fn pool(connection: &mut Connection, pool: &PoolName) -> Result<Option<PoolSummary>> {
+    connection.one(
+        &format!("SELECT {} FROM pools WHERE name = ?1", POOLS.column_list()),
+        &params![pool],
+        PoolSummary::read,
+    )
 }
 
 /// The row named '' is no pool. No page has it, since no name sorts before it.
-pub(crate) fn pools(
-    connection: &mut Connection,
-    page: PageRequest<String>,
-) -> Result<Page<String, (PoolName, Counts)>> {
-    let sql = "SELECT name, free, held, assigned FROM pools WHERE name > ?1 ORDER BY name LIMIT ?2";
-    page.read(connection, sql, "name", &[], |row| Ok((row.get("name")?, read_counts(row)?)))
+pub(crate) fn pools(connection: &mut Connection, page: PageRequest<String>) -> Result<Page<String, PoolSummary>> {
+    let sql = format!("SELECT {} FROM pools WHERE name > ?1 ORDER BY name LIMIT ?2", POOLS.column_list());
+    page.read(connection, &sql, "name", &[], PoolSummary::read)
+}
+
+/// The counted pools whose orders have more than there is.
+pub(crate) fn in_deficit(connection: &mut Connection) -> Result<Vec<PoolSummary>> {
+    let sql = format!("SELECT {} FROM pools WHERE counted = 1 AND free < 0 ORDER BY name", POOLS.column_list());
+    connection.all(&sql, &[], PoolSummary::read)
 }
 
 pub(crate) fn units(

@@ -1,12 +1,15 @@
 //! How a participant's turns load and write their rows. Pools and units go through a [`Window`].
 
-use inlockstep_protocol::reservation::participant::{self, Message, State};
-use inlockstep_protocol::reservation::stock_book::{Input, Outcome, Signal, StockBook};
-use inlockstep_protocol::reservation::{Command, Edition, Hold, Request, recovery};
-use inlockstep_protocol::turn::Received;
-use inlockstep_protocol::{OrderId, Time};
+use std::collections::BTreeMap;
 
-use super::tables::{HOLDS, JOURNAL, StoredHold, hold_cells, read_hold};
+use inlockstep_protocol::reservation::counted::HoldRemarks;
+use inlockstep_protocol::reservation::participant;
+use inlockstep_protocol::reservation::stock_book::{Input, Message, Outcome, Signal, State, StockBook};
+use inlockstep_protocol::reservation::{Command, Edition, Hold, Request, Want, recovery};
+use inlockstep_protocol::turn::Received;
+use inlockstep_protocol::{AdjustmentId, OrderId, PoolName, Time};
+
+use super::tables::{ADJUSTMENTS, HOLDS, JOURNAL, StoredHold, hold_cells, read_hold};
 use super::window::{Needs, Window};
 use crate::driver::{Role, Slot, Slots, SteppedTurn, changed_slots, empty_slots, journalled};
 use crate::store::{Changes, Connection, Result, Row, Stored, cells, params};
@@ -19,6 +22,8 @@ pub(crate) struct ParticipantRole(pub(crate) StockBook);
 pub(crate) struct Rows {
     holds: Slots<OrderId, LoadedHold>,
     window: Window,
+    /// What each adjustment that a job names has added, if it has been made.
+    adjustments: BTreeMap<(PoolName, AdjustmentId), i64>,
     /// The stock as the turns have left it. Each turn's hold is put in for the length of its step.
     state: State,
 }
@@ -26,6 +31,7 @@ pub(crate) struct Rows {
 #[derive(Default)]
 struct LoadedHold {
     hold: Option<Hold>,
+    remarks: HoldRemarks,
     /// None if the hold is not stored yet.
     created_at: Option<Time>,
 }
@@ -41,8 +47,8 @@ pub(crate) fn read_journal_entry(entry: &Row<'_>) -> Result<Input> {
 impl Rows {
     /// The returns that must be recovered before a job that recovers a hold.
     pub(crate) fn returns_before(&self, job: &Input) -> Vec<Input> {
-        let Signal::Recover(order, known) = &job.signal else { return Vec::new() };
-        let returns = recovery::returns_before(known, self.holds[order].state.hold.as_ref(), &self.state.stock);
+        let Signal::Recover(order, known, _) = &job.signal else { return Vec::new() };
+        let returns = recovery::returns_before(known, self.holds[order].state.hold.as_ref(), &self.state.basic.stock);
         returns.into_iter().map(|signal| Input::new(job.now, signal)).collect()
     }
 }
@@ -54,13 +60,35 @@ fn load_holds(
     let mut holds: Slots<_, LoadedHold> = empty_slots(orders);
     let mut found = Vec::new();
     connection.select(&HOLDS, holds.keys().map(|order| params![order]), |row| {
-        let StoredHold { order, hold, created_at } = read_hold(row)?;
-        let loaded = LoadedHold { hold: Some(hold), created_at: Some(created_at) };
+        let StoredHold { order, hold, remarks, created_at } = read_hold(row)?;
+        let loaded = LoadedHold { hold: Some(hold), remarks, created_at: Some(created_at) };
         found.push((order, Slot::loaded(row.get("revision")?, row.get("due")?, loaded)));
         Ok(())
     })?;
     holds.extend(found);
     Ok(holds)
+}
+
+fn load_adjustments(connection: &mut Connection, jobs: &[&Input]) -> Result<BTreeMap<(PoolName, AdjustmentId), i64>> {
+    let keys = jobs.iter().filter_map(|job| match &job.signal {
+        Signal::Adjust(pool, id, _) => Some(params![pool, id]),
+        _ => None,
+    });
+    let mut made = BTreeMap::new();
+    connection.select(&ADJUSTMENTS, keys, |row| {
+        made.insert((row.get("pool")?, row.get("id")?), row.get("amount")?);
+        Ok(())
+    })?;
+    Ok(made)
+}
+
+/// The lines of a reserve.
+fn wants(signal: &Signal) -> &[Want] {
+    match signal {
+        Signal::Basic(participant::Signal::Request(Request { command: Command::Reserve { lines }, .. }))
+        | Signal::ReserveWith(Request { command: Command::Reserve { lines }, .. }, _) => lines,
+        _ => &[],
+    }
 }
 
 impl Role for ParticipantRole {
@@ -78,12 +106,9 @@ impl Role for ParticipantRole {
 
     fn weight(job: &Input) -> usize {
         let units = match &job.signal {
-            Signal::Basic(participant::Signal::Request(Request { command: Command::Reserve { lines }, .. })) => {
-                lines.iter().map(|line| line.quantity as usize).sum()
-            }
             Signal::Basic(participant::Signal::Add(_, units)) => units.len(),
-            Signal::Recover(_, hold) => hold.units().count(),
-            _ => 1,
+            Signal::Recover(_, hold, _) => hold.units().count(),
+            signal => wants(signal).iter().map(|line| line.quantity as usize).sum::<usize>().max(1),
         };
         units * UNIT_BYTES
     }
@@ -91,19 +116,18 @@ impl Role for ParticipantRole {
     fn load(&self, connection: &mut Connection, jobs: &[&Input]) -> Result<Rows> {
         let mut holds = load_holds(connection, jobs.iter().filter_map(|job| job.signal.order().cloned()))?;
         let mut needs = Needs::default();
-        for hold in holds.values().filter_map(|slot| slot.state.hold.as_ref()) {
-            hold.units().for_each(|(pool, unit)| needs.add(pool, [unit], 0));
+        for LoadedHold { hold, remarks, .. } in holds.values().map(|slot| &slot.state) {
+            hold.iter().for_each(|hold| needs.add_hold(hold, remarks));
         }
         for job in jobs {
-            use participant::Signal::{Add, Request as Asked, Retire};
+            use participant::Signal::{Add, Retire};
+            wants(&job.signal).iter().for_each(|line| needs.add(&line.pool, &line.units, line.quantity as usize));
             match &job.signal {
-                Signal::Basic(Asked(Request { command: Command::Reserve { lines }, .. })) => {
-                    lines.iter().for_each(|line| needs.add(&line.pool, &line.units, line.quantity as usize));
-                }
+                Signal::Adjust(pool, ..) => needs.add(pool, [], 0),
                 Signal::Basic(Add(pool, units)) => needs.add(pool, units, 0),
                 Signal::Basic(Retire(pool, unit)) => needs.add(pool, [unit], 1),
-                Signal::Recover(_, hold) => hold.units().for_each(|(pool, unit)| needs.add(pool, [unit], 0)),
-                // The others touch only the units of their hold.
+                Signal::Recover(_, hold, remarks) => needs.add_hold(hold, remarks),
+                // The others touch only what their hold has.
                 _ => {}
             }
         }
@@ -115,31 +139,46 @@ impl Role for ParticipantRole {
             let owners = load_holds(connection, owners.cloned())?;
             holds.extend(owners);
         }
-        Ok(Rows { state: State { hold: None, stock: window.stock().clone() }, holds, window })
+        let mut state = State::default();
+        state.basic.stock.clone_from(window.stock());
+        state.counted.clone_from(window.counted());
+        // After the pools, whose revisions guard them.
+        Ok(Rows { adjustments: load_adjustments(connection, jobs)?, state, holds, window })
     }
 
-    fn step<'j>(&self, Rows { holds, state, .. }: &mut Rows, job: &'j Input) -> SteppedTurn<'j, Self> {
+    fn step<'j>(&self, Rows { holds, adjustments, state, .. }: &mut Rows, job: &'j Input) -> SteppedTurn<'j, Self> {
         let mut slot = job.signal.order().map(|order| &mut holds[order]);
-        state.hold = slot.as_mut().and_then(|slot| slot.state.hold.take());
+        state.basic.hold = slot.as_mut().and_then(|slot| slot.state.hold.take());
+        state.remarks = slot.as_mut().map(|slot| std::mem::take(&mut slot.state.remarks)).unwrap_or_default();
+        let adjustment = match &job.signal {
+            Signal::Adjust(pool, id, _) => Some((pool.clone(), id.clone())),
+            _ => None,
+        };
+        state.adjustment = adjustment.as_ref().and_then(|key| adjustments.get(key).copied());
         let stepped = Received::new(job).load(state).step(&self.0);
+        adjustments.extend(adjustment.zip(state.adjustment));
         if let Some(slot) = slot {
-            slot.state.hold.clone_from(&state.hold);
+            slot.state.hold.clone_from(&state.basic.hold);
+            slot.state.remarks = std::mem::take(&mut state.remarks);
             slot.note(&stepped);
         }
-        SteppedTurn { job, stepped, view: state.hold.take() }
+        SteppedTurn { job, stepped, view: state.basic.hold.take() }
     }
 
     fn changes<'a>(&self, rows: &'a Rows, turns: &'a [SteppedTurn<'_, Self>]) -> Changes<'a> {
         let mut changes = Changes::new(&JOURNAL);
         if journalled(turns).next().is_some() {
-            rows.window.write(&rows.state.stock, &mut changes);
+            rows.window.write(&rows.state.basic.stock, &rows.state.counted, &mut changes);
         }
         let now = turns.last().map(|turn| turn.job.now);
         for (order, slot) in changed_slots(&rows.holds) {
-            let LoadedHold { hold: Some(hold), created_at } = &slot.state else { continue };
-            changes.save(&HOLDS, slot.revision, hold_cells(order, hold, slot.due, created_at.or(now)));
+            let LoadedHold { hold: Some(hold), remarks, created_at } = &slot.state else { continue };
+            changes.save(&HOLDS, slot.revision, hold_cells(order, hold, remarks, slot.due, created_at.or(now)));
         }
         for SteppedTurn { job, stepped, .. } in journalled(turns) {
+            if let Signal::Adjust(pool, id, amount) = &job.signal {
+                changes.insert(&ADJUSTMENTS, cells! { pool, id, amount: *amount });
+            }
             changes.insert(
                 &JOURNAL,
                 cells! { at: job.now, signal: Stored(&job.signal), outcome: stepped.outcome().name() },

@@ -1,4 +1,4 @@
-//! A participant's tables: holds, pools, units, and the journal.
+//! A participant's tables: holds, pools, units, adjustments, and the journal.
 //!
 //! The functions that make rows take their state apart field by field, so that one that is not stored does not compile.
 #![deny(unused_variables)]
@@ -6,6 +6,7 @@
 use std::collections::BTreeMap;
 
 use inlockstep_protocol::reservation::Hold;
+use inlockstep_protocol::reservation::counted::{CountedPool, HoldRemarks};
 use inlockstep_protocol::reservation::stock::{Counts, Pool, Status, Unit};
 use inlockstep_protocol::{OrderId, PoolName, Time, UnitId};
 
@@ -22,6 +23,7 @@ pub(crate) static HOLDS: Table = Table {
         text("refused"),
         text("coordinator"),
         int("created_at").bookkeeping(),
+        text("remarks").added_in_schema(2),
     ],
 };
 
@@ -35,6 +37,7 @@ pub(crate) static POOLS: Table = Table {
         int("free"),
         int("held"),
         int("assigned"),
+        int("counted").added_in_schema(2),
     ],
 };
 
@@ -42,6 +45,9 @@ pub(crate) static UNITS: Table = Table {
     name: "units",
     columns: &[text("pool").key(), text("id").key(), text("state"), text("order_id"), int("retiring")],
 };
+
+pub(crate) static ADJUSTMENTS: Table =
+    Table { name: "adjustments", columns: &[text("pool").key(), text("id").key(), int("amount")] };
 
 pub(crate) static JOURNAL: Table =
     Table { name: "stock_journal", columns: &[int("at"), text("signal"), text("outcome")] };
@@ -51,6 +57,7 @@ pub(crate) static JOURNAL: Table =
 pub(crate) struct StoredHold {
     pub(crate) order: OrderId,
     pub(crate) hold: Hold,
+    pub(crate) remarks: HoldRemarks,
     pub(crate) created_at: Time,
 }
 
@@ -61,16 +68,19 @@ pub(crate) fn read_hold(row: &Row<'_>) -> Result<StoredHold> {
         grants: row.json("grants")?,
         refused: row.get("refused")?,
     };
-    Ok(StoredHold { order: row.get("order_id")?, hold, created_at: row.get("created_at")? })
+    let remarks = row.added("remarks")?.map(|Stored(remarks)| remarks).unwrap_or_default();
+    Ok(StoredHold { order: row.get("order_id")?, hold, remarks, created_at: row.get("created_at")? })
 }
 
 pub(crate) fn hold_cells<'a>(
     order_id: &'a OrderId,
     Hold { coordinator, state, grants, refused }: &'a Hold,
+    remarks: &'a HoldRemarks,
     due: Option<Time>,
     created_at: Option<Time>,
 ) -> impl IntoIterator<Item = Cell<'a>> {
-    cells! { order_id, state: *state, due, grants: Stored(grants), refused: refused.as_ref(), coordinator, created_at }
+    let remarks = (*remarks != HoldRemarks::default()).then_some(Stored(remarks));
+    cells! { order_id, state: *state, due, grants: Stored(grants), refused: refused.as_ref(), coordinator, created_at, remarks }
 }
 
 /// Reads a pool without its units, which are rows of their own.
@@ -86,8 +96,22 @@ pub(super) fn pool_cells<'a>(
     name: &'a str,
     Pool { stocked, retired, units: _ }: &Pool,
     Counts { free, held, assigned }: Counts,
-) -> [Cell<'a>; 6] {
-    cells! { name, stocked: *stocked, retired: *retired, free, held, assigned }
+) -> [Cell<'a>; 7] {
+    cells! { name, stocked: *stocked, retired: *retired, free, held, assigned, counted: false }
+}
+
+/// None if the pool has units.
+pub(crate) fn read_counted(row: &Row<'_>) -> Result<Option<CountedPool>> {
+    if row.added("counted")? != Some(true) {
+        return Ok(None);
+    }
+    let (stocked, retired) = (row.get("stocked")?, row.get("retired")?);
+    Ok(Some(CountedPool::new(stocked, retired, row.get("free")?, row.get("held")?, row.get("assigned")?)))
+}
+
+pub(super) fn counted_cells<'a>(name: &'a PoolName, pool: &CountedPool) -> [Cell<'a>; 7] {
+    let CountedPool { stocked, retired, free, held, assigned, .. } = *pool;
+    cells! { name, stocked, retired, free, held, assigned, counted: true }
 }
 
 pub(crate) fn read_unit(row: &Row<'_>) -> Result<(PoolName, UnitId, Unit)> {

@@ -3,6 +3,7 @@
 use async_nats::Message;
 use futures_util::StreamExt;
 use inlockstep_protocol::identity::Envelope;
+use inlockstep_protocol::reservation::FullRequest;
 use inlockstep_protocol::reservation::participant::Signal;
 use inlockstep_protocol::reservation::stock_book::{self, Input};
 use inlockstep_protocol::wire;
@@ -14,7 +15,7 @@ use crate::driver::Queue;
 use crate::peers::PeerId;
 use crate::reservation::subscription::{self, Incoming};
 use crate::reservation::timers::Timers;
-use crate::transport::nats::decode;
+use crate::transport::nats::{decode, decode_with};
 use crate::{Fatal, clock};
 
 pub(crate) async fn connect(context: &Context, queue: &Queue<ParticipantRole>) -> Result<(), Fatal> {
@@ -47,20 +48,18 @@ pub(crate) fn start_timers(context: &Context, queue: &Queue<ParticipantRole>) {
 }
 
 pub(crate) fn read_request(message: &Message) -> Option<Incoming<Input>> {
-    Some(from_coordinator(decode::<Envelope<_>>(message)?.map(Signal::Request)))
+    Some(from_coordinator(decode_with(message, FullRequest::read)?))
 }
 
 pub(crate) fn read_ruling(message: &Message) -> Option<Incoming<Input>> {
     Some(from_coordinator(decode::<Envelope<_>>(message)?.map(Signal::Ruling)))
 }
 
-fn from_coordinator(envelope: Envelope<Signal>) -> Incoming<Input> {
+fn from_coordinator(envelope: Envelope<impl Into<stock_book::Signal>>) -> Incoming<Input> {
     (PeerId::Coordinator, envelope.map(|signal| Input::new(clock::now(), signal)))
 }
 
 fn refuse(mut input: Input) -> Input {
-    if let stock_book::Signal::Basic(signal) = input.signal {
-        input.signal = stock_book::Signal::Unadmitted(signal);
-    }
+    input.signal = stock_book::Signal::Unadmitted(input.signal.into());
     input
 }

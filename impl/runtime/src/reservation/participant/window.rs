@@ -2,11 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use inlockstep_protocol::reservation::Hold;
+use inlockstep_protocol::reservation::counted::{CountedPools, HoldRemarks};
 use inlockstep_protocol::reservation::stock::{Counts, Pool, Stock, Unit};
 use inlockstep_protocol::{PoolName, UnitId};
 
 use super::queries;
-use super::tables::{POOLS, UNITS, pool_cells, read_counts, read_pool, read_unit, unit_cells};
+use super::tables::{
+    POOLS, UNITS, counted_cells, pool_cells, read_counted, read_counts, read_pool, read_unit, unit_cells,
+};
 use crate::store::{Changes, Connection, Result, cells, params};
 
 /// The row whose revision stands for every pool that does not exist. A refusal depends on a pool's absence, and must
@@ -23,12 +27,20 @@ impl<'a> Needs<'a> {
         named.extend(units);
         *demand += free;
     }
+
+    /// The units that a hold has, and the counted pools that it has amounts of.
+    pub(super) fn add_hold(&mut self, hold: &'a Hold, remarks: &HoldRemarks) {
+        hold.units().for_each(|(pool, unit)| self.add(pool, [unit], 0));
+        let counted = hold.grants.iter().enumerate().filter(|(line, _)| remarks.amounts.of(*line).is_some());
+        counted.for_each(|(_, grant)| self.add(&grant.pool, [], 0));
+    }
 }
 
 /// Stock as it was loaded.
 #[derive(Default)]
 pub(super) struct Window {
     stock: Stock,
+    counted: CountedPools,
     /// Each pool's revision, and its counts over all of its units.
     pools: BTreeMap<PoolName, (i64, Counts)>,
     /// The revision of [`ABSENT_POOLS`], if a pool was found absent.
@@ -51,7 +63,10 @@ impl Window {
             } else {
                 let name: PoolName = row.get("name")?;
                 window.pools.insert(name.clone(), (revision, read_counts(row)?));
-                window.stock.pools.insert(name, read_pool(row)?);
+                match read_counted(row)? {
+                    Some(pool) => window.counted.extend([(name, pool)]),
+                    None => window.stock.pools.extend([(name, read_pool(row)?)]),
+                }
             }
             Ok(())
         })?;
@@ -75,10 +90,22 @@ impl Window {
         &self.stock
     }
 
-    /// Writes what differs in `stock`. Every loaded pool gets a new revision, since a refusal depends on it too.
-    pub(super) fn write<'a>(&'a self, Stock { pools }: &'a Stock, changes: &mut Changes<'a>) {
+    pub(super) fn counted(&self) -> &CountedPools {
+        &self.counted
+    }
+
+    /// Writes what differs in the stock. Every loaded pool gets a new revision, since a refusal depends on it too.
+    pub(super) fn write<'a>(
+        &'a self,
+        Stock { pools }: &'a Stock,
+        counted: &'a CountedPools,
+        changes: &mut Changes<'a>,
+    ) {
         if let Some(revision) = self.absence {
             changes.save(&POOLS, revision, pool_cells(ABSENT_POOLS, &Pool::default(), Counts::default()));
+        }
+        for (name, pool) in counted {
+            changes.save(&POOLS, self.pools.get(name).map_or(0, |(revision, _)| *revision), counted_cells(name, pool));
         }
         for (name, pool) in pools {
             let loaded = self.stock.pools.get(name);

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use inlockstep_protocol::reservation::order_book::{Input, Outcome, Signal};
 use inlockstep_protocol::reservation::recovery::Evidence;
-use inlockstep_protocol::reservation::{Decision, Order};
+use inlockstep_protocol::reservation::{Decision, Order, Phase};
 use inlockstep_protocol::{DatabaseId, Name, OrderId, Time};
 use itertools::Itertools;
 
@@ -12,7 +12,7 @@ use crate::driver::Finished;
 use crate::peers::{self, PeerId};
 use crate::recovery::{BATCH, Recovery, Report, open_peer};
 use crate::reservation::coordinator::role::CoordinatorRole;
-use crate::reservation::coordinator::tables::{ORDERS, read_order};
+use crate::reservation::coordinator::tables::{ORDERS, StoredOrder, read_order};
 use crate::reservation::participant::tables::{HOLDS, StoredHold, read_hold};
 use crate::store::{Connection, Result, params};
 use crate::{Config, clock};
@@ -99,31 +99,43 @@ fn take_back(
             read_order(row).map(|(id, stored)| known.extend([(id, stored.order)]))
         })
     })?;
-    orders.retain(|(id, _)| known.get(id).is_none_or(|order| !order.phase.is_final()));
+    // A committed order may have been returned since the backup.
+    orders.retain(|(id, _)| known.get(id).is_none_or(|order| order.phase != Phase::Aborted));
 
     let mut holds = HashMap::<OrderId, Vec<_>>::new();
     for (name, store) in stores {
-        store.together(|store| {
-            store.select(&HOLDS, orders.iter().map(|(id, _)| params![id]), |row| {
-                let StoredHold { order, hold, .. } = read_hold(row)?;
-                let name = recovery.config.name_in(known.get(&order), name).clone();
-                holds.entry(order).or_default().push((name, hold));
-                Ok(())
-            })
+        store.select_any_schema(&HOLDS, orders.iter().map(|(id, _)| params![id]), |row| {
+            let StoredHold { order, hold, remarks, .. } = read_hold(row)?;
+            let name = recovery.config.name_in(known.get(&order), name).clone();
+            holds.entry(order).or_default().push((name, hold, remarks));
+            Ok(())
         })?;
     }
-    let job = |(id, since)| {
+    let mut jobs = Vec::new();
+    for (id, since) in orders {
         let evidence = Evidence::new(holds.remove(&id).unwrap_or_default(), unread.clone(), since);
-        Input::new(id, clock::now(), Signal::Recover(evidence))
-    };
-    recovery.feed(role, &orders.into_iter().map(job).collect::<Vec<_>>(), |_, _| Vec::new(), report)
+        let is_final = known.get(&id).is_some_and(|order| order.phase.is_final());
+        let signals = evidence.signals(&role.0.coordinator.database);
+        let signals = signals.filter(|signal| !(is_final && matches!(signal, Signal::Recover(_))));
+        jobs.extend(signals.map(|signal| Input::new(id.clone(), clock::now(), signal)));
+    }
+    recovery.feed(role, &jobs, |_, _| Vec::new(), report)
 }
 
 fn report(report: &mut Report, job: &Input, changed: bool, Finished { outcome, view }: Finished<CoordinatorRole>) {
-    let Some(order) = view.order.map(|stored| stored.order) else { return };
+    let Some(StoredOrder { order, remarks }) = view.order else { return };
     match (outcome, order.phase.decision()) {
         (Outcome::Recovered, Some(Decision::Commit)) => report.count("orders found committed", 1),
         (Outcome::Recovered, _) => report.count("orders found aborted", 1),
+        (Outcome::Returning, _) => {
+            report.count("orders found returned", 1);
+            if remarks.rebuilt && !remarks.unread.is_empty() {
+                let unread = remarks.unread.iter().join(", ");
+                let detail =
+                    format_args!("It was forgotten, so its return is not sent to {unread}. See to that yourself.");
+                report.leave("returned", &job.order, detail);
+            }
+        }
         (Outcome::Doubtful, _) => {
             report.count("orders marked doubtful", changed.into());
             let holders =

@@ -11,7 +11,8 @@ use inlockstep_protocol::{DatabaseId, Name, OrderId};
 use crate::driver::Finished;
 use crate::peers::{self, PeerId};
 use crate::recovery::{BATCH, Recovery, Report, open_peer};
-use crate::reservation::coordinator::tables::{JOURNAL, ORDERS, read_order};
+use crate::reservation::coordinator::tables::{JOURNAL, ORDERS, StoredOrder, read_order};
+use crate::reservation::participant::queries::{self, PoolSummary};
 use crate::reservation::participant::role::{ParticipantRole, Rows};
 use crate::store::{Result, params};
 use crate::{Config, clock};
@@ -46,7 +47,8 @@ pub(crate) fn restored(recovery: &mut Recovery<'_>, role: &ParticipantRole) -> R
         // A commit's place is that of the journal entry that decided it. The others may come in any sequence.
         let (table, sql) = match decision {
             Some(Decision::Commit) => {
-                let decides = "entered = 1 AND phase IN ('committing', 'committed') AND outcome <> 'finished'";
+                let decides = "entered = 1 AND phase IN ('committing', 'committed') \
+ AND outcome NOT IN ('finished', 'returning', 'returned')";
                 (&JOURNAL, format!("SELECT order_id AS id FROM order_journal WHERE {decides}"))
             }
             Some(Decision::Abort) => (&ORDERS, "SELECT id FROM orders WHERE phase || '' LIKE 'abort%'".to_owned()),
@@ -56,18 +58,26 @@ pub(crate) fn restored(recovery: &mut Recovery<'_>, role: &ParticipantRole) -> R
         for after in (0..orders.last_seq(table)?).step_by(BATCH) {
             let ids: Vec<OrderId> = orders.all(&sql, &params![after, after + BATCH as i64], |row| row.get("id"))?;
             let mut holds = HashMap::new();
-            orders.together(|orders| {
-                orders.select(&ORDERS, ids.iter().map(|id| params![id]), |row| {
-                    let (id, stored) = read_order(row)?;
-                    let hold = hold_of(&stored.order, config.name_in(Some(&stored.order), service), &database);
-                    holds.extend(hold.filter(|_| stored.order.phase.decision() == decision).map(|hold| (id, hold)));
-                    Ok(())
-                })
+            orders.select_any_schema(&ORDERS, ids.iter().map(|id| params![id]), |row| {
+                let (id, StoredOrder { order, remarks }) = read_order(row)?;
+                let hold = hold_of(&order, &remarks, config.name_in(Some(&order), service), &database);
+                holds.extend(hold.filter(|_| order.phase.decision() == decision).map(|hold| (id, hold)));
+                Ok(())
             })?;
-            let job = |id| holds.remove(&id).map(|hold| Input::new(clock::now(), Signal::Recover(id, hold)));
+            let job = |id| {
+                holds.remove(&id).map(|(hold, remarks)| Input::new(clock::now(), Signal::Recover(id, hold, remarks)))
+            };
             let jobs: Vec<_> = ids.into_iter().filter_map(job).collect();
             recovery.feed(role, &jobs, Rows::returns_before, report)?;
         }
+    }
+    for PoolSummary { name, counted, .. } in queries::in_deficit(&mut recovery.store)? {
+        let detail = format_args!(
+            "Its orders have {} more than it has, so it refuses reserves. Send its adjustments since the backup again; \
+             one that it still has counts once.",
+            counted.unwrap_or_default().deficit()
+        );
+        recovery.report.leave("deficit", name, detail);
     }
     Ok(())
 }
@@ -75,12 +85,13 @@ pub(crate) fn restored(recovery: &mut Recovery<'_>, role: &ParticipantRole) -> R
 fn report(report: &mut Report, job: &Input, _: bool, Finished { outcome, view }: Finished<ParticipantRole>) {
     match (outcome, &job.signal) {
         (Outcome::Basic(Returned), _) => report.count("units found returned", 1),
-        (Outcome::Recovered, Signal::Recover(_, known)) => match known.state {
+        (Outcome::Recovered, Signal::Recover(_, known, _)) => match known.state {
             HoldState::Held => report.count("holds found held", 1),
-            HoldState::Assigned | HoldState::Returned => report.count("holds found assigned", 1),
+            HoldState::Assigned => report.count("holds found assigned", 1),
+            HoldState::Returned => report.count("holds found returned", 1),
             HoldState::Released => report.count("holds found released", 1),
         },
-        (Outcome::Basic(Contradicted), Signal::Recover(order, known)) => {
+        (Outcome::Basic(Contradicted), Signal::Recover(order, known, _)) => {
             let here = view.map_or("another order holds its units".to_owned(), |hold| format!("it is {}", hold.state));
             let detail = format_args!("By the coordinator it is {} here, but {here}. It stays so.", known.state);
             report.leave("contradicted", order, detail);

@@ -167,6 +167,11 @@ fn tuned(options: ConnectOptions) -> ConnectOptions {
 
 /// Reads a peer's message. The server's own notices, such as "no responders", are none.
 pub(crate) fn decode<T: DeserializeOwned>(message: &Message) -> Option<T> {
+    decode_with(message, |json| serde_json::from_slice(json))
+}
+
+/// The same, for a message that has a reader of its own.
+pub(crate) fn decode_with<T>(message: &Message, read: fn(&[u8]) -> serde_json::Result<T>) -> Option<T> {
     if message.status.is_some() {
         return None;
     }
@@ -177,5 +182,5 @@ pub(crate) fn decode<T: DeserializeOwned>(message: &Message) -> Option<T> {
             "ignored a message that cannot be read"
         );
     };
-    serde_json::from_slice(&message.payload).inspect_err(unreadable).ok()
+    read(&message.payload).inspect_err(unreadable).ok()
 }

@@ -4,5 +4,5 @@ mod bus;
 mod jetstream;
 mod publisher;
 
-pub(crate) use bus::{Bus, Connections, decode};
+pub(crate) use bus::{Bus, Connections, decode, decode_with};
 pub(crate) use jetstream::{DESCRIPTION, RawInfo, SetupError, overlay};

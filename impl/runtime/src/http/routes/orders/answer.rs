@@ -1,7 +1,9 @@
 //! An order as a client reads it.
 
+use std::collections::BTreeMap;
+
 use inlockstep_protocol::replication::Version;
-use inlockstep_protocol::reservation::{Confirm, Phase, Reason};
+use inlockstep_protocol::reservation::{Confirm, Phase, Reason, Remarks, ReturnState, Silence};
 use inlockstep_protocol::{Json, Key, Name, OrderId, PoolName, UnitId};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -19,6 +21,10 @@ pub(in crate::http) struct Order {
     metadata: Option<Json>,
     /// Empty while a cancel has overtaken its order.
     lines: Vec<OrderLine>,
+    /// The `data` of each participant's yes, if any had some.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[schemars(with = "BTreeMap<String, Json>")]
+    answers: BTreeMap<Name, Json>,
 }
 
 /// Where an order stands.
@@ -28,6 +34,8 @@ pub(in crate::http) struct OrderSummary {
     state: Phase,
     /// Why it is aborted.
     reason: Option<AbortReason>,
+    /// How far its return has come. Its state stays `committed`.
+    r#return: Option<ReturnState>,
     /// The participants whose answer it needs to go on.
     waits_for: Vec<Name>,
     /// True while a restore may have lost its decision, and else absent. Only `resolve` ends it.
@@ -42,13 +50,17 @@ pub(in crate::http) struct OrderSummary {
     expires_at: Timestamp,
 }
 
-/// Why an order is aborted. `sold-out` names a participant and a pool, and `bad-answer` a participant.
+/// Why an order is aborted. `sold-out` names a participant and a pool, and `refused` and `bad-answer` a participant.
+/// So does `expired`, where a participant over HTTP had not voted.
 #[derive(Serialize, JsonSchema)]
-struct AbortReason {
-    #[schemars(extend("enum" = ["sold-out", "expired", "cancelled", "bad-answer", "resolved", "recovered"]))]
+pub(in crate::http) struct AbortReason {
+    #[schemars(extend("enum" = ["sold-out", "refused", "expired", "cancelled", "bad-answer", "resolved", "recovered"]))]
     code: &'static str,
     participant: Option<Name>,
     pool: Option<PoolName>,
+    /// What the participant has said, or how the call to it has failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    detail: Option<String>,
 }
 
 /// A line of an order.
@@ -56,9 +68,14 @@ struct AbortReason {
 struct OrderLine {
     participant: Name,
     pool: PoolName,
+    /// 0 on a line with an `amount`.
     quantity: u32,
     /// The units that it was given. An aborted order has none.
     units: Vec<UnitId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    amount: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    data: Option<Json>,
     quote: Option<Stamp>,
 }
 
@@ -75,9 +92,9 @@ struct Stamp {
 #[derive(Serialize, JsonSchema)]
 pub(super) struct OrderStep {
     at: Timestamp,
-    #[schemars(extend("enum" = ["place", "confirm", "cancel", "reply", "inquiry", "timer", "resolve", "recover"]))]
+    #[schemars(extend("enum" = ["place", "confirm", "cancel", "extend", "return", "reply", "silence", "inquiry", "timer", "resolve", "recover"]))]
     input: &'static str,
-    /// Whose reply or inquiry it was.
+    /// Whose reply, silence or inquiry it was.
     participant: Option<Name>,
     /// The coordinator's outcome, under its name in the specification.
     outcome: String,
@@ -87,14 +104,16 @@ pub(super) struct OrderStep {
 
 impl Order {
     pub(super) fn new(id: OrderId, stored: &StoredOrder) -> Self {
-        let order = &stored.order;
+        let StoredOrder { order, remarks } = stored;
         let placement = order.placement.as_deref();
         let mut stamps = placement.into_iter().flat_map(|placement| placement.stamps.iter().cloned());
-        let lines = order.lines().map(|(line, units)| OrderLine {
+        let lines = order.lines().enumerate().map(|(index, (line, units))| OrderLine {
             participant: line.participant.clone(),
             pool: line.pool.clone(),
             quantity: line.quantity,
             units: units.to_vec(),
+            amount: remarks.extras.of(index).amount,
+            data: remarks.extras.of(index).data.clone(),
             quote: line.quote.clone().and_then(|quote| {
                 stamps.next().map(|(version, value)| Stamp {
                     collection: quote.collection,
@@ -109,28 +128,41 @@ impl Order {
             confirm: placement.map(|placement| placement.terms.confirm).unwrap_or_default(),
             metadata: placement.and_then(|placement| placement.terms.metadata.clone()),
             lines: lines.collect(),
+            answers: remarks.answers.clone(),
         }
     }
 }
 
 impl OrderSummary {
     pub(in crate::http) fn new(id: OrderId, StoredOrder { order, remarks }: &StoredOrder) -> Self {
-        let reason = order.reason.clone().map(|reason| match reason {
-            Reason::SoldOut { participant, pool } => {
-                AbortReason { code: "sold-out", participant: Some(participant), pool }
-            }
-            Reason::Expired => AbortReason { code: "expired", participant: None, pool: None },
-            Reason::Cancelled => AbortReason { code: "cancelled", participant: None, pool: None },
-        });
         Self {
             id,
             state: order.phase,
-            reason: reason.map(|reason| AbortReason { code: remarks.cause.map_or(reason.code, Into::into), ..reason }),
-            waits_for: order.waits_for().cloned().collect(),
+            reason: order.reason.as_ref().map(|reason| AbortReason::new(reason, remarks)),
+            r#return: remarks.return_state(),
+            waits_for: remarks.waits_for(order).cloned().collect(),
             doubtful: remarks.doubtful,
             contradicted_by: remarks.contradicted_by.iter().cloned().collect(),
             created_at: Timestamp(order.created_at),
             expires_at: Timestamp(order.expires_at),
+        }
+    }
+}
+
+impl AbortReason {
+    pub(in crate::http) fn new(reason: &Reason, remarks: &Remarks) -> Self {
+        let bare =
+            |code| Self { code: remarks.cause.map_or(code, Into::into), participant: None, pool: None, detail: None };
+        match (reason.clone(), remarks.silence.clone()) {
+            (Reason::SoldOut { participant, pool }, _) => {
+                Self { participant: Some(participant), pool, detail: remarks.detail.clone(), ..bare("sold-out") }
+            }
+            (Reason::Expired, Some(Silence { participant, failure, .. })) => {
+                let detail = failure.unwrap_or_else(|| "it had not answered by the deadline".to_owned());
+                Self { participant: Some(participant), detail: Some(detail), ..bare("expired") }
+            }
+            (Reason::Expired, None) => bare("expired"),
+            (Reason::Cancelled, _) => bare("cancelled"),
         }
     }
 }

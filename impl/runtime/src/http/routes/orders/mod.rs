@@ -12,8 +12,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use self::answer::OrderStep;
-pub(super) use self::answer::{Order, OrderSummary};
-use self::request::{NewOrder, Resolution};
+pub(super) use self::answer::{AbortReason, Order, OrderSummary};
+use self::request::{Extension, NewOrder, Resolution};
 use crate::Error;
 use crate::http::answer::Reply;
 use crate::http::paging::{Cursor, Limit, List, Paging, Seconds};
@@ -27,7 +27,7 @@ const DEFAULT_WAIT: Duration = Duration::from_secs(10);
 
 pub(super) fn add(table: &mut Table) {
     use Code::{AlreadyDecided, BadOrder, NotFound, NotHeld, OrderMismatch, QuoteMissing, QuoteStale, ReplicaBehind};
-    use Code::{Doubtful, Unanswered, Undisputed};
+    use Code::{Doubtful, NotCommitted, NotReturnable, Unanswered, Undisputed};
     let waiting = |method, path, id, summary| {
         Route::new(method, path, id, summary).or(StatusCode::ACCEPTED, "The wait is over, and the order goes on.")
     };
@@ -38,8 +38,14 @@ pub(super) fn add(table: &mut Table) {
     let route = waiting(Method::POST, "/v1/orders/{id}/cancel", "cancelOrder", "Abort an undecided or unknown order");
     table.add(route.refuses(&[AlreadyDecided, Doubtful]), cancel);
     let route =
+        Route::new(Method::POST, "/v1/orders/{id}/extend", "extendOrder", "Move an undecided order's deadline later");
+    table.add(route.refuses(&[NotFound, AlreadyDecided, Doubtful]), extend);
+    let route =
+        waiting(Method::POST, "/v1/orders/{id}/return", "returnOrder", "Return a committed order at all participants");
+    table.add(route.refuses(&[NotFound, AlreadyDecided, NotCommitted, NotReturnable, Doubtful]), give_back);
+    let route =
         waiting(Method::POST, "/v1/orders/{id}/resolve", "resolveOrder", "End a doubtful or contradicted order");
-    table.add(route.refuses(&[NotFound, Undisputed, Unanswered]), resolve);
+    table.add(route.refuses(&[NotFound, AlreadyDecided, Undisputed, Unanswered]), resolve);
     table.add(Route::get("/v1/orders/{id}", "getOrder", "Read an order").refuses(&[NotFound]), get);
     table.add(
         Route::get("/v1/orders/{id}/history", "getOrderHistory", "List an order's steps").refuses(&[NotFound]),
@@ -83,7 +89,8 @@ fn so_far(id: OrderId, stored: &StoredOrder) -> Reply<Order> {
 async fn place(
     Call { node, path, query, body, .. }: Call<OrderPath, Patience, NewOrder>,
 ) -> Result<Reply<Order>, Problem> {
-    let order = node.place_order(&path.id, body.terms()?, Seconds::or(query.wait, DEFAULT_WAIT)).await?;
+    let (terms, extras) = body.terms()?;
+    let order = node.place_order(&path.id, terms, extras, Seconds::or(query.wait, DEFAULT_WAIT)).await?;
     Ok(so_far(path.id, &order))
 }
 
@@ -95,6 +102,17 @@ async fn confirm(Call { node, path, query, .. }: Call<OrderPath, Patience>) -> R
 async fn cancel(Call { node, path, query, .. }: Call<OrderPath, Patience>) -> Result<Reply<Order>, Problem> {
     let order = node.cancel_order(&path.id, Seconds::or(query.wait, DEFAULT_WAIT)).await?;
     Ok(so_far(path.id, &order))
+}
+
+async fn extend(Call { node, path, body, .. }: Call<OrderPath, Nothing, Extension>) -> Result<Reply<Order>, Problem> {
+    let order = node.extend_order(&path.id, body.ttl()).await?;
+    Ok(Reply::ok(Order::new(path.id, &order)))
+}
+
+async fn give_back(Call { node, path, query, .. }: Call<OrderPath, Patience>) -> Result<Reply<Order>, Problem> {
+    let order = node.return_order(&path.id, Seconds::or(query.wait, DEFAULT_WAIT)).await?;
+    let status = if order.remarks.is_returning() { StatusCode::ACCEPTED } else { StatusCode::OK };
+    Ok(Reply::ok(Order::new(path.id, &order)).with_status(status))
 }
 
 async fn resolve(

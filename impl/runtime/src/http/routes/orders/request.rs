@@ -1,9 +1,9 @@
-//! An order as a client writes it, and how an operator resolves one.
+//! An order as a client writes it, how it asks for more time, and how an operator resolves one.
 
 use std::time::Duration;
 
 use inlockstep_protocol::replication::Version;
-use inlockstep_protocol::reservation::{BadOrder, Confirm, Decision, Line, Quote, Terms};
+use inlockstep_protocol::reservation::{Amounts, BadOrder, Confirm, Decision, Extra, Extras, Line, Quote, Terms};
 use inlockstep_protocol::{Json, Key, Name, PoolName, UnitId};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Deserialize;
@@ -37,7 +37,7 @@ struct Ttl(
     Duration,
 );
 
-/// Units that an order wants from one pool.
+/// Units or an amount that an order wants from one pool.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct NewLine {
@@ -48,6 +48,11 @@ struct NewLine {
     quantity: Option<u32>,
     /// Exactly these units.
     units: Option<Vec<UnitId>>,
+    /// How much of a counted pool, in place of `quantity` and `units`.
+    #[schemars(range(min = 1, max = Amounts::MAX))]
+    amount: Option<u64>,
+    /// What to tell the participant. All lines together may have 64 KiB.
+    data: Option<Json>,
     quote: Option<Object<NewQuote>>,
 }
 
@@ -72,26 +77,53 @@ impl Content for NewOrder {
 }
 
 impl NewOrder {
-    pub(super) fn terms(self) -> Result<Terms, Error> {
+    pub(super) fn terms(self) -> Result<(Terms, Extras), Error> {
         let Self { lines, confirm, ttl, metadata } = self;
-        // In the protocol's terms no units mean any units, which a client that names none has not asked for.
-        if let Some(index) = lines.iter().position(|Object(line)| line.units.as_ref().is_some_and(Vec::is_empty)) {
-            return Err(BadOrder::Empty(index).into());
-        }
-        let lines = lines.into_iter().map(|Object(NewLine { participant, pool, quantity, units, quote })| Line {
-            participant,
-            pool,
+        let lines = lines.into_iter().enumerate().map(|(index, Object(line))| line.split(index));
+        let (lines, extras): (_, Vec<_>) = lines.collect::<Result<_, _>>()?;
+        let terms = Terms { lines, confirm: confirm.unwrap_or_default(), ttl: ttl.map(|Ttl(ttl)| ttl), metadata };
+        Ok((terms, extras.into_iter().collect()))
+    }
+}
+
+impl NewLine {
+    fn split(self, index: usize) -> Result<(Line, Extra), BadOrder> {
+        let Self { participant, pool, quantity, units, amount, data, quote } = self;
+        let quantity = match (amount, quantity, &units) {
+            (Some(_), None, None) => 0,
+            (Some(_), _, _) => return Err(BadOrder::AmountAndUnits(index)),
+            // In the protocol's terms no units mean any units, which a client that names none has not asked for.
+            (None, _, Some(units)) if units.is_empty() => return Err(BadOrder::Empty(index)),
+            (None, Some(quantity), _) => quantity,
             // The limit on a body keeps the count far below `u32::MAX`.
-            quantity: quantity.unwrap_or_else(|| units.as_ref().map_or(1, |units| units.len() as u32)),
-            units: units.unwrap_or_default(),
-            quote: quote.map(|Object(NewQuote { collection, key, version })| Quote { collection, key, version }),
-        });
-        Ok(Terms {
-            lines: lines.collect(),
-            confirm: confirm.unwrap_or_default(),
-            ttl: ttl.map(|Ttl(ttl)| ttl),
-            metadata,
-        })
+            (None, None, units) => units.as_ref().map_or(1, |units| units.len() as u32),
+        };
+        let quote = quote.map(|Object(NewQuote { collection, key, version })| Quote { collection, key, version });
+        Ok((Line { participant, pool, quantity, units: units.unwrap_or_default(), quote }, Extra::new(amount, data)))
+    }
+}
+
+/// More time for an order.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Extension {
+    /// The deadline becomes at least this far from now.
+    ttl: Ttl,
+}
+
+impl Content for Extension {
+    fn schema(generator: &mut SchemaGenerator) -> Option<Schema> {
+        Some(generator.subschema_for::<Self>())
+    }
+
+    fn parse(bytes: &[u8]) -> Result<Self, Problem> {
+        body::object(bytes)
+    }
+}
+
+impl Extension {
+    pub(super) fn ttl(&self) -> Duration {
+        self.ttl.0
     }
 }
 

@@ -72,3 +72,13 @@ CREATE TABLE mirror_refusals (
     reason TEXT COLLATE "C" NOT NULL,
     PRIMARY KEY (name, key)
 );
+
+ALTER TABLE orders ADD COLUMN extras TEXT COLLATE "C";
+ALTER TABLE pools ADD COLUMN counted BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE holds ADD COLUMN remarks TEXT COLLATE "C";
+CREATE TABLE adjustments (
+    pool TEXT COLLATE "C" NOT NULL,
+    id TEXT COLLATE "C" NOT NULL,
+    amount BIGINT NOT NULL,
+    PRIMARY KEY (pool, id)
+);

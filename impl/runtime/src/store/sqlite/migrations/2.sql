@@ -56,3 +56,13 @@ CREATE TABLE mirrors (
 CREATE TABLE mirror_refusals (
     name TEXT NOT NULL, key TEXT NOT NULL, reason TEXT NOT NULL, PRIMARY KEY (name, key)
 ) WITHOUT ROWID;
+
+-- An order's `extras` are the amounts and data of its lines, and the data of its votes.
+ALTER TABLE orders ADD COLUMN extras TEXT;
+-- A counted pool has no units. Its `free` is below zero while it has a deficit, and its revision guards its adjustments.
+ALTER TABLE pools ADD COLUMN counted BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE holds ADD COLUMN remarks TEXT;
+CREATE TABLE adjustments (
+    pool TEXT NOT NULL, id TEXT NOT NULL, amount BIGINT NOT NULL,
+    PRIMARY KEY (pool, id)
+) WITHOUT ROWID;

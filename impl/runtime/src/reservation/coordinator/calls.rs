@@ -1,0 +1,160 @@
+//! Requests to the participants that have a URL. Each has a queue and connections of its own, so a slow one delays only
+//! the orders that need it.
+//!
+//! Nothing here repeats a request. One that fails or is dropped is silence, and the order's timer sends it again.
+
+use std::collections::{BTreeMap, HashMap};
+use std::pin::pin;
+use std::sync::{Mutex, MutexGuard};
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use inlockstep_protocol::identity::Envelope;
+use inlockstep_protocol::reservation::order_book::{Input, Signal};
+use inlockstep_protocol::reservation::{FullReply, FullRequest, Silence};
+use inlockstep_protocol::{Name, OrderId};
+use tokio::sync::{Semaphore, mpsc};
+
+use super::role::CoordinatorRole;
+use super::tasks::refuse;
+use crate::context::Context;
+use crate::driver::{Origin, Queue};
+use crate::failure_log::FailureLog;
+use crate::peers::PeerId;
+use crate::transport::encode;
+use crate::transport::http::HttpClient;
+use crate::{Fatal, clock};
+
+const DEFAULT_MAX_CONCURRENT: usize = 64;
+/// How many requests may wait for one participant, beyond those that it is answering.
+const MAX_WAITING: usize = 4096;
+/// From when an order notes that its reserve has no answer yet, in case its deadline comes before the timeout.
+const SLOW_AFTER: Duration = Duration::from_millis(500);
+
+type Outgoing = Envelope<FullRequest>;
+
+/// The way to each participant that has a URL.
+#[derive(Clone, Default)]
+pub(crate) struct Calls(BTreeMap<Name, mpsc::Sender<Outgoing>>);
+
+/// The other end of one of those.
+pub(crate) struct Callee {
+    name: Name,
+    client: HttpClient,
+    requests: mpsc::Receiver<Outgoing>,
+}
+
+impl Calls {
+    /// Covers a participant that has left `coordinates` too, since older orders may still need it.
+    pub(crate) fn open(context: &Context) -> Result<(Self, Vec<Callee>), Fatal> {
+        let (mut calls, mut callees) = (Self::default(), Vec::new());
+        for name in context.config.services.keys().filter(|_| !context.settings().coordinates.is_empty()) {
+            let Some(endpoint) = context.config.endpoint(name)? else { continue };
+            let (sender, requests) = mpsc::channel(MAX_WAITING);
+            calls.0.insert(name.clone(), sender);
+            callees.push(Callee { name: name.clone(), client: HttpClient::new(endpoint), requests });
+        }
+        Ok((calls, callees))
+    }
+
+    /// Takes a request for a participant that has a URL, and gives any other back.
+    pub(super) fn divert(&self, to: &Name, request: Outgoing) -> Option<Outgoing> {
+        let Some(requests) = self.0.get(to) else { return Some(request) };
+        let _ = requests.try_send(request);
+        None
+    }
+}
+
+impl Callee {
+    pub(crate) async fn run(self, context: Context, queue: Queue<CoordinatorRole>) {
+        let Self { name, client, mut requests } = self;
+        let slots = context.config.services[&name].max_concurrent.unwrap_or(DEFAULT_MAX_CONCURRENT);
+        let failures = Mutex::new(FailureLog::new(&context.health, None).on_demand());
+        let caller =
+            Caller { name, client, context, queue, slots: Semaphore::new(slots), latest: Mutex::default(), failures };
+        let requests = futures_util::stream::poll_fn(|waker| requests.poll_recv(waker));
+        requests.for_each_concurrent(slots + MAX_WAITING, |request| caller.call(request)).await;
+    }
+}
+
+struct Caller {
+    name: Name,
+    client: HttpClient,
+    context: Context,
+    queue: Queue<CoordinatorRole>,
+    slots: Semaphore,
+    /// The type of the latest request of each order that is waiting or under way.
+    latest: Mutex<HashMap<OrderId, &'static str>>,
+    failures: Mutex<FailureLog>,
+}
+
+impl Caller {
+    async fn call(&self, envelope: Outgoing) {
+        let (request, order) = (&envelope.message, envelope.message.order());
+        // A resend must not pile up behind the same request, which is only slow.
+        if lock(&self.latest).insert(order.clone(), request.name()) == Some(request.name()) {
+            return;
+        }
+        let mut exchange = pin!(self.exchange(&envelope));
+        let result = match tokio::time::timeout(SLOW_AFTER, &mut exchange).await {
+            Ok(result) => result,
+            Err(_) => tokio::join!(exchange, self.report_silence(request, None)).0,
+        };
+        if let Some(result) = result {
+            let task = format!("call {}", self.name);
+            lock(&self.failures).note(&task, result.as_ref());
+            match result {
+                Ok(reply) => self.deliver(reply).await,
+                Err(failure) => self.report_silence(request, Some(&failure)).await,
+            }
+        }
+        if self.is_latest(request) {
+            lock(&self.latest).remove(order);
+        }
+    }
+
+    fn is_latest(&self, request: &FullRequest) -> bool {
+        lock(&self.latest).get(request.order()) == Some(&request.name())
+    }
+
+    /// Sends nothing if the order has gone on meanwhile, as when a reserve has waited until its order expired.
+    async fn exchange(&self, envelope: &Outgoing) -> Option<Result<Envelope<FullReply>, String>> {
+        let _slot = self.slots.acquire().await.ok()?;
+        if !self.is_latest(&envelope.message) {
+            return None;
+        }
+        let body = self.client.post(encode(envelope)).await.map_err(|failure| failure.to_string());
+        Some(body.and_then(|body| read_reply(&envelope.message, &body)))
+    }
+
+    async fn deliver(&self, reply: Envelope<FullReply>) {
+        let Context { answers, peers, store, .. } = &self.context;
+        answers.note(self.name.as_str());
+        // A store that fails here fails the turn too, where that is reported.
+        let Ok(is_admitted) = peers.admit(store, &PeerId::Participant(self.name.clone()), &reply).await else { return };
+        let input =
+            Input::new(reply.message.order().clone(), clock::now(), Signal::reply(self.name.clone(), reply.message));
+        self.queue.push(if is_admitted { input } else { refuse(input) }, Origin::Peer(None)).await;
+    }
+
+    async fn report_silence(&self, request: &FullRequest, failure: Option<&str>) {
+        if request.is_reserve() {
+            let signal = Signal::Silence(Silence::new(self.name.clone(), failure));
+            self.queue.push(Input::new(request.order().clone(), clock::now(), signal), Origin::Peer(None)).await;
+        }
+    }
+}
+
+fn read_reply(request: &FullRequest, body: &[u8]) -> Result<Envelope<FullReply>, String> {
+    let text = inlockstep_input::decode(body).map_err(|error| format!("its answer is no reply: {error}"))?;
+    let reply = FullReply::read(text.as_bytes()).map_err(|error| format!("its answer is no reply: {error}"))?;
+    match &reply.message {
+        answer if request.is_answered_by(answer) => Ok(reply),
+        answer if answer.order() != request.order() => Err("its answer is about another order".to_owned()),
+        answer => Err(format!("it answered `{}` to `{}`", answer.name(), request.name())),
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().expect("nothing panics under this lock")
+}
