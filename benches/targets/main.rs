@@ -37,7 +37,7 @@ struct Options {
     /// Runs of each measurement; `snapshot`, `idle`, `absent`, `audit`, `recover` and `deep` run once
     #[arg(long, default_value_t = 3, value_parser = value_parser!(u32).range(1..))]
     runs: u32,
-    /// The length of a run of `orders`, `postgres`, `latency` and `visibility`
+    /// The length of a run of `orders`, `postgres`, `counted`, `latency` and `visibility`
     #[arg(long, default_value_t = 8, value_parser = value_parser!(u32).range(1..))]
     seconds: u32,
     /// For every row of orders but `latency`
@@ -71,6 +71,8 @@ enum Row {
     Latency,
     /// The same on PostgreSQL stores
     Postgres,
+    /// Orders from counted pools of a billion, beside orders for units
+    Counted,
     /// A replica that catches up, beside a consumer that only acknowledges
     CatchUp,
     /// The same with one key, beside `catch-up`
@@ -128,6 +130,7 @@ async fn main() -> anyhow::Result<ExitCode> {
     // One failure must not cost the figures of the other rows.
     let groups = [
         orders::measure(&options).await.context("orders"),
+        orders::counted(&options).await.context("counted pools"),
         catch_up::measure(&options).await.context("catching up"),
         visibility::measure(&options).await.context("visibility"),
         capture::measure(&options).await.context("capture"),

@@ -47,8 +47,26 @@ pub(crate) async fn measure(options: &Options) -> anyhow::Result<Vec<Line>> {
     Ok(lines.into_iter().flatten().collect())
 }
 
+pub(crate) async fn counted(options: &Options) -> anyhow::Result<Vec<Line>> {
+    if !options.wants(Row::Counted) {
+        return Ok(Vec::new());
+    }
+    let (mut counted, mut units) = (Vec::new(), Vec::new());
+    for _ in 0..options.runs {
+        units.push(run(options, "units", Stores::Sqlite, options.clients).await?.per_second);
+        counted.push(run_with(options, "counted", Stores::Sqlite, options.clients, " --counted").await?.per_second);
+    }
+    let name = format!("orders from counted pools of a billion, {} clients, SQLite stores", options.clients);
+    let target = Target::AtLeast(1.0, "orders for units", Figure::new(Unit::PerSecond, units));
+    Ok(vec![Line::new(name, Figure::new(Unit::PerSecond, counted), target)])
+}
+
 async fn run(options: &Options, label: &str, stores: Stores, clients: u32) -> anyhow::Result<Load> {
+    run_with(options, label, stores, clients, "").await
+}
+
+async fn run_with(options: &Options, label: &str, stores: Stores, clients: u32, more: &str) -> anyhow::Result<Load> {
     let mut deployment = Deployment::new(options, RESERVATION, stores)?;
     deployment.start_all().await?;
-    deployment.load(label, &format!("orders --clients {clients} --seconds {}", options.seconds))
+    deployment.load(label, &format!("orders --clients {clients} --seconds {}{more}", options.seconds))
 }

@@ -36,6 +36,15 @@ against_the_release!(
     upgrading_from_the_participants_to_the_owner_keeps_a_deployment_working,
 );
 
+#[tokio::test]
+#[ignore = "needs the released commit: make compatibility"]
+async fn the_released_python_participant_is_sent_nothing_that_it_would_misread() {
+    let mut git = std::process::Command::new("git");
+    let source = run(git.args(["show", "98f531c:examples/python/participant.py"]).current_dir(checkout(""))).await;
+    assert_eq!(source.code, Some(0), "{source:?}");
+    crate::participants::is_sent_nothing_that_it_would_misread(&source.stdout).await;
+}
+
 fn released_binary() -> PathBuf {
     path::absolute(env::var_os("LOCKSTEP_RELEASED_BINARY").expect("LOCKSTEP_RELEASED_BINARY is set")).unwrap()
 }
@@ -186,7 +195,7 @@ async fn upgrade_under_load(store: Store, order: impl Iterator<Item = &'static s
     }
     let endpoints: Endpoints =
         instances.iter().map(|(service, instance)| (*service, vec![instance.api.clone()])).collect();
-    let traffic = Traffic::start(&endpoints, 1).await;
+    let traffic = Traffic::start_for_release(&endpoints, 1).await;
     expect_progress(&endpoints).await;
     for service in order {
         let instance = instances.get_mut(service).unwrap();

@@ -8,6 +8,7 @@ mod backup;
 mod bench;
 mod bulk;
 mod check;
+mod checkout;
 mod compatibility;
 mod configuration;
 mod crashes;

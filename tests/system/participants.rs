@@ -3,7 +3,8 @@
 use std::fs::{self, File};
 use std::process::Command;
 
-use inlockstep_protocol::reservation::{Inquiry, Reply, Request, Ruling};
+use futures_util::StreamExt;
+use inlockstep_protocol::reservation::{FullReply, FullRequest, Inquiry, Ruling};
 use inlockstep_sandbox::Process;
 use schemars::schema_for;
 use serde_json::{Value, json};
@@ -55,8 +56,8 @@ async fn rule_broken_by(right: &str, wrong: &str, options: &[&str]) -> Value {
 #[test]
 fn the_published_schemas_are_those_of_the_types() {
     let schemas = [
-        ("request", schema_for!(Request)),
-        ("reply", schema_for!(Reply)),
+        ("request", schema_for!(FullRequest)),
+        ("reply", schema_for!(FullReply)),
         ("inquiry", schema_for!(Inquiry)),
         ("ruling", schema_for!(Ruling)),
     ];
@@ -91,6 +92,43 @@ async fn an_order_commits_across_a_built_in_participant_and_the_python_one() {
     assert_eq!([&stock["free"], &stock["held"], &stock["assigned"]], [1, 0, 1]);
 }
 
+/// The coordinator is not told that this participant understands anything new.
+pub async fn is_sent_nothing_that_it_would_misread(source: &str) {
+    let deployment = Deployment::new(Store::Sqlite, WITH_EXTERNAL_DELIVERY);
+    let nats = deployment.nats_client().await;
+    let requests = nats.subscribe("lockstep.participant.delivery").await.unwrap();
+    nats.flush().await.unwrap();
+    let (all, _python) = (deployment.start_all().await, python(&deployment, source, "agents", 2).await);
+    all.put("/v1/stock/store/flour/adjustments/first", json!({"add": 1000})).await.expect(200);
+    let flour = json!({"participant": "store", "pool": "flour", "amount": 250});
+    let agent = json!({"participant": "delivery", "pool": "agents", "data": {"door": 7, "order": "x", "quantity": 9}});
+
+    let counted = json!({"lines": [flour, {"participant": "delivery", "pool": "agents", "amount": 1}]});
+    let refusal = all.put("/v1/orders/0", counted).await.expect(422);
+    assert!(refusal["detail"].as_str().unwrap().contains("amounts = true"), "{refusal}");
+    all.put("/v1/orders/1?wait=60", json!({"lines": [flour, agent], "confirm": "manual"})).await.expect(200);
+    all.post("/v1/orders/1/extend", json!({"ttl": "1h"})).await.expect(200);
+    let order = all.post("/v1/orders/1/confirm?wait=60", Value::Null).await.expect(200);
+    assert_eq!([&order["state"], &order["lines"][1]["units"]], [&json!("committed"), &json!(["u1"])]);
+    assert_eq!(all.post("/v1/orders/1/return", Value::Null).await.expect(409)["code"], "not-returnable");
+    assert_eq!(all.counts("/v1/stock/store/flour").await, [750, 0, 250], "a return is for all or for none");
+    all.put("/v1/orders/last?wait=60", json!({"lines": [agent]})).await.expect(200);
+
+    let requests = requests.map(|request| serde_json::from_slice::<Value>(&request.payload).unwrap());
+    let requests: Vec<_> =
+        requests.take_while(|request| std::future::ready(request["order"] != "last")).collect().await;
+    assert!(requests.len() >= 2, "{requests:?}");
+    for request in requests {
+        let is_known = request["type"] == "reserve" || request["type"] == "commit";
+        assert!(is_known && request["order"] == "1" && !request.to_string().contains("amount"), "{request}");
+    }
+}
+
+#[tokio::test]
+async fn the_python_participant_is_sent_nothing_that_it_would_misread() {
+    is_sent_nothing_that_it_would_misread(&example()).await;
+}
+
 #[tokio::test]
 async fn conform_passes_the_python_participant() {
     let deployment = Deployment::new(Store::Sqlite, WITH_EXTERNAL_DELIVERY);
@@ -106,7 +144,7 @@ async fn conform_passes_the_built_in_participant_and_leaves_nothing_held() {
     let deployment = Deployment::new(Store::Sqlite, WITH_EXTERNAL_DELIVERY);
     let store = deployment.start("store").await;
     store.post("/v1/stock/store/conform", json!({"units": units(100)})).await.expect(200);
-    let finished = conform(&deployment, "store", &[]).await;
+    let finished = conform(&deployment, "store", &["--returns"]).await;
     assert_eq!(finished.code, Some(0), "{finished:?}");
     assert_eq!(store.get("/v1/stock/store/conform").await.expect(200)["held"], 0);
 }

@@ -40,6 +40,15 @@ const BEYOND_PROMELA: &[&str] = &[
     "any-yes",
     "any-reserve",
     "any-participant-database",
+    "reservation-counted",
+    "reservation-refusals",
+    "reservation-extends",
+    "reservation-order-returns",
+    "reservation-return-recovered",
+    "reservation-counted-recovered",
+    "return-counts-twice",
+    "return-not-stored",
+    "extend-after-deadline",
 ];
 
 /// Compares the two on every scenario that both can run, but for deep ones and flaws that break only liveness.

@@ -61,6 +61,10 @@ pub struct OrderHistory {
     pub committed: Option<(Instant, Value)>,
     /// By participant.
     pub returns: BTreeMap<&'static str, Return>,
+    /// Whether its client returns it at the coordinator, and not at each participant.
+    pub returns_whole: bool,
+    /// The latest deadline that an extension was answered with.
+    pub extended_to: Option<String>,
 }
 
 pub struct Return {

@@ -110,6 +110,10 @@ fn witnesses(history: &History) -> String {
         (orders(Phase::Committed), "commits"),
         (orders(Phase::Aborted), "aborts"),
         (history.orders.values().map(|order| order.returns.len()).sum(), "returns"),
+        (
+            history.orders.values().filter(|order| order.returns_whole && !order.returns.is_empty()).count(),
+            "of whole orders",
+        ),
     ];
     let summary = counts.map(|(count, what)| format!("{count} {what}")).join(", ");
     assert!(counts.iter().all(|(count, _)| *count > 0), "{summary}");

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::history::{History, OrderHistory};
 use super::judge::Findings;
-use super::traffic::{Endpoints, POOLS, finish_returns};
+use super::traffic::{Endpoints, FLOUR, FLOUR_GRAMS, POOLS, finish_returns};
 
 /// As much of an order as `decided-once` and `settles` need.
 fn order_in(phase: Phase) -> Order {
@@ -53,6 +53,7 @@ pub async fn judge(history: &mut History, endpoints: &Endpoints, findings: &mut 
     let stored: BTreeMap<String, Value> =
         coordinator.list("/v1/orders").await.into_iter().map(|order| (parse(&order["id"]), order)).collect();
     let (mut tenures, end) = (Tenures::new(), Instant::now());
+    let mut flour = 0;
     for (id, told) in &history.orders {
         let id: OrderId = id.parse().unwrap();
         let stored = stored.get(id.as_str());
@@ -61,6 +62,10 @@ pub async fn judge(history: &mut History, endpoints: &Endpoints, findings: &mut 
         for (line, asked) in
             parse::<Vec<Value>>(&stored["lines"]).iter().zip(parse::<Vec<Value>>(&told.request["lines"]))
         {
+            if let Some(amount) = asked["amount"].as_u64() {
+                flour += if told.returns.contains_key("store") { 0 } else { amount };
+                continue;
+            }
             let (units, quantity): (Vec<String>, u64) = (parse(&line["units"]), parse(&asked["quantity"]));
             findings.check(exclusive_order(&id, &parse(&line["participant"]), quantity, units.len() as u64));
             if (units.len() as u64) < quantity {
@@ -79,6 +84,16 @@ pub async fn judge(history: &mut History, endpoints: &Endpoints, findings: &mut 
     }
     judge_overlaps(&mut tenures, findings);
     judge_stock(&tenures, endpoints, findings).await;
+    if history.orders.values().any(|told| told.request["lines"][1]["pool"] == "flour") {
+        let counts = endpoints["store"][0].counts(FLOUR).await;
+        if counts != [FLOUR_GRAMS.wrapping_sub(flour), 0, flour] {
+            findings.add(
+                Property::Conserved,
+                "flour",
+                format!("pool flour counts {counts:?}, and orders have {flour}"),
+            );
+        }
+    }
 }
 
 fn judge_order(id: &OrderId, told: &OrderHistory, stored: Option<&Value>, findings: &mut Findings) {
@@ -93,6 +108,14 @@ fn judge_order(id: &OrderId, told: &OrderHistory, stored: Option<&Value>, findin
             broken(format!("was committed with {lines}, and now has {}", stored["lines"]));
         }
         _ => {}
+    }
+    if let Some(stored) = stored {
+        if (told.returns_whole && !told.returns.is_empty()) != (stored["return"] == "returned") {
+            broken(format!("has the return {}, which is not what its client asked for", stored["return"]));
+        }
+        if told.extended_to.as_deref() > stored["expires_at"].as_str() {
+            broken(format!("was extended to {:?}, and expires at {}", told.extended_to, stored["expires_at"]));
+        }
     }
     for (participant, sent) in told.returns.iter().filter(|(_, sent)| sent.status != Some(200)) {
         broken(format!("is committed, but {participant} answers its return with {:?}", sent.status));

@@ -66,6 +66,8 @@ async fn survive(store: Store, service: &str, has_backup: bool, seed: &Seed) {
         "orders" => {
             resolve(all, &left, &history).await;
             excuse_orders_without_holds(all, &mut history).await;
+            // No participant hears of an extension, and an order that was undecided now has no deadline at all.
+            history.orders.values_mut().for_each(|order| order.extended_to = None);
         }
         participant => {
             stock(&endpoints).await;

@@ -1,4 +1,4 @@
-//! Concurrent clients that write, read, order and return, at any instance, and note every answer.
+//! Concurrent clients that write, read, order, extend and return, at any instance, and note every answer.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
@@ -20,6 +20,9 @@ pub const KEYS: usize = 40;
 /// Participant, pool and size. The small pools sell out, and their units change hands often.
 pub const POOLS: [(&str, &str, usize); 4] =
     [("store", "burger", 1500), ("store", "special", 4), ("delivery", "agents", 1000), ("delivery", "drones", 4)];
+/// A counted pool at `store`, which sells out now and then.
+pub const FLOUR: &str = "/v1/stock/store/flour";
+pub const FLOUR_GRAMS: u64 = 5000;
 /// Short, so that clients move on from a stopped instance and leave requests whose fate they do not know.
 const CLIENT_TIMEOUT: Duration = Duration::from_millis(1500);
 const OPEN_ORDERS_PER_CLIENT: usize = 12;
@@ -31,8 +34,13 @@ pub fn key(index: usize) -> String {
     format!("k{index}")
 }
 
-/// Adds whichever units of the pools are missing.
+/// Adds whatever is missing from the pools.
 pub async fn stock(endpoints: &Endpoints) {
+    stock_units(endpoints).await;
+    endpoints["store"][0].put(&format!("{FLOUR}/adjustments/first"), json!({"add": FLOUR_GRAMS})).await.expect(200);
+}
+
+async fn stock_units(endpoints: &Endpoints) {
     for (participant, pool, size) in POOLS {
         endpoints[participant][0].restock(&format!("/v1/stock/{participant}/{pool}"), size).await;
     }
@@ -40,6 +48,8 @@ pub async fn stock(endpoints: &Endpoints) {
 
 struct Shared {
     endpoints: Endpoints,
+    /// Whether the clients ask only for what release 0.1 has.
+    is_for_release: bool,
     versions: [AtomicU64; KEYS],
     answered: AtomicU64,
     unanswered: AtomicU64,
@@ -55,7 +65,17 @@ pub struct Traffic {
 impl Traffic {
     pub async fn start(endpoints: &Endpoints, seed: u64) -> Self {
         stock(endpoints).await;
+        Self::spawn(endpoints, seed, false)
+    }
+
+    pub async fn start_for_release(endpoints: &Endpoints, seed: u64) -> Self {
+        stock_units(endpoints).await;
+        Self::spawn(endpoints, seed, true)
+    }
+
+    fn spawn(endpoints: &Endpoints, seed: u64, is_for_release: bool) -> Self {
         let shared = Arc::new(Shared {
+            is_for_release,
             endpoints: endpoints.clone(),
             versions: std::array::from_fn(|_| AtomicU64::new(0)),
             answered: AtomicU64::new(0),
@@ -131,6 +151,11 @@ impl Client {
         self.random.u8(0..100) < percent
     }
 
+    /// The same, for what came after release 0.1.
+    fn chance_of_new(&mut self, percent: u8) -> bool {
+        !self.shared.is_for_release && self.chance(percent)
+    }
+
     fn request(&mut self, service: &str, method: Method, path: &str) -> RequestBuilder {
         self.random.choice(&self.shared.endpoints[service]).unwrap().request(method, path).timeout(CLIENT_TIMEOUT)
     }
@@ -197,6 +222,11 @@ impl Client {
             {"participant": "store", "pool": food, "quantity": self.random.u8(1..=2)},
             {"participant": "delivery", "pool": carrier, "quantity": 1},
         ]});
+        if self.chance_of_new(40) {
+            let flour = json!({"participant": "store", "pool": "flour", "amount": self.random.u16(1..500)});
+            // In reserving order, which is all that a recovery knows.
+            request["lines"].as_array_mut().unwrap().insert(1, flour);
+        }
         if self.chance(30) {
             request["confirm"] = json!("manual");
         }
@@ -204,7 +234,8 @@ impl Client {
             request["ttl"] = json!(format!("{}ms", self.random.u16(1..500)));
         }
         let id = format!("c{}-{}", self.number, self.history.orders.len());
-        self.history.orders.insert(id.clone(), OrderHistory { request, ..OrderHistory::default() });
+        let returns_whole = self.chance_of_new(50);
+        self.history.orders.insert(id.clone(), OrderHistory { request, returns_whole, ..OrderHistory::default() });
         self.advance(id).await;
     }
 
@@ -230,6 +261,7 @@ impl Client {
                 self.ask_about(&id, request, &[200]).await;
             }
             // A customer who takes a while, so that hold timers fire.
+            Some(Phase::Held) if self.chance_of_new(15) => self.extend(&id).await,
             Some(Phase::Held) if self.chance(70) => {}
             Some(Phase::Held) => self.decide(&id, Decision::Commit).await,
             Some(Phase::Aborted) if self.chance(10) => return self.decide(&id, Decision::Commit).await,
@@ -238,12 +270,13 @@ impl Client {
                 let order = &self.history.orders[&id];
                 let is_open = |at: &&str| order.returns.get(at).is_none_or(|sent| sent.status.is_none());
                 let Some(participant) = ["store", "delivery"].into_iter().find(is_open) else { return };
-                let is_plain =
-                    order.request["lines"][0]["pool"] == "burger" && order.request["lines"][1]["pool"] == "agents";
+                let is_scarce = |line: &Value| line["pool"] == "special" || line["pool"] == "drones";
+                let is_plain = !order.request["lines"].as_array().unwrap().iter().any(is_scarce);
+                let returns_whole = order.returns_whole;
                 if is_plain && order.returns.is_empty() && self.chance(4) {
                     return; // Some keep their units to the end.
                 }
-                self.give_back(&id, participant).await;
+                if returns_whole { self.return_order(&id).await } else { self.give_back(&id, participant).await }
             }
         }
         self.open.push_back(id);
@@ -278,6 +311,26 @@ impl Client {
         Some(reply.status)
     }
 
+    async fn extend(&mut self, id: &str) {
+        let ttl = json!({"ttl": format!("{}m", self.random.u8(1..20))});
+        let request = self.request("orders", Method::POST, &format!("/v1/orders/{id}/extend")).json(&ttl);
+        if let Some(reply) = self.send(request, &[200, 409]).await.filter(|reply| reply.status == 200) {
+            let told = &mut self.history.orders.get_mut(id).unwrap().extended_to;
+            *told = told.take().max(reply.json["expires_at"].as_str().map(str::to_owned));
+        }
+    }
+
+    async fn return_order(&mut self, id: &str) {
+        let first_sent = Instant::now();
+        let path = format!("/v1/orders/{id}/return?wait={}", u8::from(self.chance(50)));
+        let request = self.request("orders", Method::POST, &path);
+        let status = self.send(request, &[200, 202]).await.map(|reply| reply.status).filter(|status| *status == 200);
+        let returns = &mut self.history.orders.get_mut(id).unwrap().returns;
+        for participant in ["store", "delivery"] {
+            returns.entry(participant).or_insert(Return { first_sent, status }).status = status;
+        }
+    }
+
     async fn give_back(&mut self, id: &str, participant: &'static str) {
         let first_sent = Instant::now();
         let request = self.request(participant, Method::POST, &return_path(participant, id));
@@ -295,7 +348,11 @@ fn return_path(participant: &str, id: &str) -> String {
 pub async fn finish_returns(history: &mut History, endpoints: &Endpoints) {
     for (id, order) in &mut history.orders {
         for (participant, sent) in order.returns.iter_mut().filter(|(_, sent)| sent.status.is_none()) {
-            sent.status = Some(endpoints[participant][0].post(&return_path(participant, id), Value::Null).await.status);
+            let (at, path) = match order.returns_whole {
+                true => ("orders", format!("/v1/orders/{id}/return?wait=60")),
+                false => (*participant, return_path(participant, id)),
+            };
+            sent.status = Some(endpoints[at][0].post(&path, Value::Null).await.status);
         }
     }
 }

@@ -94,7 +94,7 @@ impl Deployment {
         overlay(&mut self.configuration, changes.parse().unwrap());
         let services = self.configuration.get("services").and_then(Value::as_table).cloned().unwrap_or_default();
         for (name, service) in services {
-            if service.get("store").is_none() && service.get("external").is_none() {
+            if ["store", "external", "url"].iter().all(|key| service.get(key).is_none()) {
                 let database = self.new_database();
                 let store = format!("services.{name}.store = '{}'", database.url());
                 overlay(&mut self.configuration, store.parse().unwrap());

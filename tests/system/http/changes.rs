@@ -1,15 +1,20 @@
 //! The change feed.
 
 use async_nats::jetstream;
+use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::{add_units, assert_problem, burger, column};
-use crate::harness::{Deployment, Store, until};
+use crate::harness::{Api, Deployment, Store, until};
 use crate::on_both_stores;
 
 const CZQ: &str = "/v1/records/tickets/CZQ";
 
-on_both_stores!(the_feed_tells_each_change_once, a_page_can_end_among_the_versions_of_one_turn);
+on_both_stores!(
+    the_feed_tells_each_change_once,
+    the_feed_is_filtered_starts_now_and_tells_reasons_and_returns,
+    a_page_can_end_among_the_versions_of_one_turn
+);
 
 async fn the_feed_tells_each_change_once(store: Store) {
     let deployment = Deployment::example(store);
@@ -89,4 +94,100 @@ async fn a_cursor_past_the_end_of_a_restored_database_is_refused() {
     tickets.restart().await;
     let reply = tickets.get(&format!("/v1/changes/tickets?after={}", cursor.as_str().unwrap())).await;
     assert_problem(&reply, 400, "bad-query", "past the last change");
+}
+
+const TWO_COLLECTIONS: &str = "services.orders = { owns = ['notes', 'prices'], coordinates = ['store'] }
+                               services.store.participant = true";
+
+async fn the_feed_is_filtered_starts_now_and_tells_reasons_and_returns(store: Store) {
+    let deployment = Deployment::new(store, TWO_COLLECTIONS);
+    let api = deployment.start_all().await;
+    api.put("/v1/records/prices/before", json!(1)).await.expect(201);
+    api.put("/v1/orders/sold-out?wait=60", burger("auto")).await.expect(200);
+    let now = api.get("/v1/changes/orders?after=now").await.expect(200);
+    assert_eq!(now["items"], json!([]));
+    // More than one read looks at, so the page for `prices` has to read on.
+    let note = async |writer: usize| {
+        for number in 0..21 {
+            api.put(&format!("/v1/records/notes/{writer}"), json!(number)).await;
+        }
+    };
+    futures_util::future::join_all((0..50).map(note)).await;
+    api.put("/v1/records/prices/after", json!(2)).await.expect(201);
+    add_units(&api, "store/burger", &["p1"]).await;
+    api.put("/v1/orders/o1?wait=60", burger("auto")).await.expect(200);
+    api.post("/v1/orders/o1/return?wait=60", Value::Null).await.expect(200);
+
+    let since = format!("/v1/changes/orders?after={}", now["next"].as_str().unwrap());
+    let prices = api.get(&format!("{since}&collection=prices")).await.expect(200);
+    assert_eq!(column(prices["items"].as_array().unwrap(), "key"), json!(["after"]));
+    assert_eq!(
+        column(&api.list("/v1/changes/orders?collection=prices&limit=1").await, "key"),
+        json!(["before", "after"])
+    );
+    assert_eq!(api.list("/v1/changes/orders?kind=record&limit=1000").await.len(), 1052);
+
+    let orders = api.list("/v1/changes/orders?kind=order&limit=3").await;
+    let states = ["reserving", "aborting", "aborted", "reserving", "committing", "committed", "committed", "committed"];
+    assert_eq!(column(&orders, "state"), json!(states));
+    assert_eq!(column(&orders, "return"), json!([null, null, null, null, null, null, "returning", "returned"]));
+    let reason = api.get("/v1/orders/sold-out").await.json["reason"].take();
+    assert_eq!(column(&orders[..4], "reason"), json!([null, reason, reason, null]));
+    assert_problem(&api.get("/v1/changes/orders?kind=order&collection=prices").await, 400, "bad-query", "`collection`");
+    assert_problem(&api.get("/v1/changes/orders?kind=orders").await, 400, "bad-query", "`kind`");
+}
+
+/// A client of server-sent events.
+struct Events(reqwest::Response, String);
+
+impl Events {
+    async fn open(api: &Api, query: &str, last_id: &str) -> Self {
+        let request = api.request(Method::GET, &format!("/v1/changes/orders?{query}"));
+        let response =
+            request.header("accept", "text/event-stream").header("last-event-id", last_id).send().await.unwrap();
+        assert_eq!(response.headers()["content-type"], "text/event-stream");
+        Self(response, String::new())
+    }
+
+    /// The id and the data of the next event, unless the stream has ended.
+    async fn next(&mut self) -> Option<(String, Value)> {
+        while !self.1.contains("\n\n") {
+            self.1 += std::str::from_utf8(&self.0.chunk().await.unwrap()?).unwrap();
+        }
+        let event: String = self.1.drain(..self.1.find("\n\n").unwrap() + 2).collect();
+        let field = |name| event.lines().find_map(|line| line.strip_prefix(name));
+        Some((field("id: ").unwrap().to_owned(), serde_json::from_str(field("data: ").unwrap_or("null")).unwrap()))
+    }
+
+    async fn next_change(&mut self) -> (String, Value) {
+        loop {
+            match self.next().await.expect("the stream goes on") {
+                (_, Value::Null) => {}
+                change => return change,
+            }
+        }
+    }
+}
+
+#[tokio::test]
+async fn the_feed_comes_as_server_sent_events_that_resume_from_their_last_id() {
+    let deployment = Deployment::new(Store::Sqlite, TWO_COLLECTIONS);
+    let mut api = deployment.start_all().await;
+    api.put("/v1/records/prices/before", json!(0)).await.expect(201);
+    let query = "after=now&collection=prices";
+    let mut events = Events::open(&api, query, "").await;
+    let (start, nothing) = events.next().await.unwrap();
+    assert_eq!(nothing, Value::Null);
+    for path in ["prices/a", "notes/n", "prices/b"] {
+        api.put(&format!("/v1/records/{path}"), json!("two\n\ndata: lines")).await.expect(201);
+    }
+    let (after_a, a) = events.next_change().await;
+    assert_eq!([&a["key"], &a["value"], &events.next_change().await.1["key"]], ["a", "two\n\ndata: lines", "b"]);
+
+    assert!(api.stop().await.success());
+    while events.next().await.is_some() {}
+    assert!(!api.log().contains("have not finished"), "an open stream has held up the stop: {}", api.log());
+    api.restart().await;
+    assert_eq!(Events::open(&api, query, &start).await.next_change().await.1["key"], "a");
+    assert_eq!(Events::open(&api, query, &after_a).await.next_change().await.1["key"], "b");
 }

@@ -43,3 +43,8 @@ async fn the_guide_to_an_applications_tables_prints_what_it_shows() {
     shell.export("SERVER", server.url("").trim_end_matches('/'));
     follow_in(shell, "docs/tables.md").await;
 }
+
+#[tokio::test]
+async fn the_checkout_guides_commands_print_what_it_shows() {
+    follow("docs/checkout.md").await;
+}

@@ -1,4 +1,4 @@
-//! A reader's shell. The one liberty that it takes is to replace the manual's two ports with free ones.
+//! A reader's shell. The one liberty that it takes is to replace the manual's ports with free ones.
 
 use std::fs;
 use std::io::Write;
@@ -9,11 +9,11 @@ use inlockstep_sandbox::{Port, Scratch};
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::transcript::{Entry, shows};
-use crate::harness::{binary, eventually};
+use crate::harness::{binary, checkout, eventually};
 
 pub struct Shell {
     bash: Child,
-    ports: [(&'static str, Port); 2],
+    ports: [(&'static str, Port); 3],
     home: Scratch,
     outputs: Scratch,
     typed: usize,
@@ -21,12 +21,13 @@ pub struct Shell {
 
 impl Shell {
     pub fn start() -> Self {
-        let ports = [("7420", Port::claim().unwrap()), ("4222", Port::claim().unwrap())];
+        let ports = ["7420", "4222", "7421"].map(|port| (port, Port::claim().unwrap()));
         let (home, outputs) = (Scratch::new("reader").unwrap(), Scratch::new("output").unwrap());
         let path = format!("{}:{}:/usr/sbin", binary().parent().unwrap().display(), std::env::var("PATH").unwrap());
         let mut bash = Command::new("bash");
         bash.current_dir(home.path()).stdin(Stdio::piped()).env("PATH", path).env("no_proxy", "*");
         bash.env("LOCKSTEP_URL", format!("http://{}", ports[0].1.address()));
+        bash.env("EXAMPLES", checkout("examples"));
         // With no terminal, curl would add its progress meter to the output.
         fs::write(outputs.path().join(".curlrc"), "no-progress-meter").unwrap();
         bash.env("CURL_HOME", outputs.path());
@@ -85,7 +86,7 @@ impl Shell {
     }
 
     fn on_free_ports(&self, text: &str) -> String {
-        // Through a mark, because one free port's digits may contain the other default.
+        // Through a mark, because one free port's digits may contain another default.
         let marked =
             self.ports.iter().fold(text.to_owned(), |text, (port, _)| text.replace(port, &format!("<{port}>")));
         self.ports

@@ -13,7 +13,7 @@ use super::tls::make_certificates;
 use crate::harness::{Api, Deployment, Store, lockstep, run};
 
 /// Serves `api` with the certificate `NAME.pem` in `folder`, until the test ends. Gives its URL.
-async fn proxy(api: &Api, folder: &Path, name: &str) -> String {
+pub async fn proxy(api: &Api, folder: &Path, name: &str) -> String {
     let certificate = CertificateDer::from_pem_file(folder.join(format!("{name}.pem"))).unwrap();
     let key = PrivateKeyDer::from_pem_file(folder.join(format!("{name}.key"))).unwrap();
     #[allow(deprecated, reason = "it picks ring, which the product uses too")]

@@ -1,9 +1,9 @@
 //! Tokens, secrets, TLS and NATS permissions.
 
-mod https;
+pub mod https;
 mod nats;
 mod systemd;
-mod tls;
+pub mod tls;
 mod tokens;
 
 use serde_json::json;

@@ -11,7 +11,7 @@ use super::both_protocols_work;
 use crate::harness::{Deployment, Store};
 
 /// Writes two authorities, `ca` and `stranger`, and from the first `leaf` for 127.0.0.1: each a `.pem` and a `.key`.
-pub(super) fn make_certificates(folder: &Path) {
+pub fn make_certificates(folder: &Path) {
     let leaf = "-CA ca.pem -CAkey ca.key -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE";
     for (name, more) in [("ca", ""), ("stranger", ""), ("leaf", leaf)] {
         let arguments = format!(

@@ -1,0 +1,76 @@
+//! Amounts and returns, across a restore.
+
+use serde_json::{Value, json};
+
+use super::{FLOUR, SEATS, basket, open, shop};
+use crate::harness::{Store, texts};
+use crate::http::assert_problem;
+use crate::on_both_stores;
+
+on_both_stores!(
+    a_recovered_coordinator_finishes_a_return_that_it_has_forgotten,
+    a_recovered_pool_that_comes_out_short_refuses_reserves_until_it_is_adjusted
+);
+
+async fn a_recovered_coordinator_finishes_a_return_that_it_has_forgotten(store: Store) {
+    let (deployment, mut payment) = shop(store).await;
+    let (mut all, backup) = (deployment.start_all().await, deployment.folder().join("backup"));
+    open(&all, &all, 5, 10_000).await;
+    all.put("/v1/orders/1?wait=60", basket("tok_1", json!({}))).await.expect(200);
+    assert_eq!(deployment.back_up(&backup).await.code, Some(0));
+    all.put("/v1/orders/forgotten?wait=60", basket("tok_1", json!({}))).await.expect(200);
+    payment.kill();
+    all.post("/v1/orders/1/return?wait=0", Value::Null).await.expect(202);
+    crate::harness::until("the flour is back", async || all.counts(FLOUR).await == [7500, 0, 2500]).await;
+    all.kill();
+
+    deployment.restore("orders", &backup).await;
+    assert!(deployment.findings().await.iter().any(|found| found.contains("knows of no return")));
+    let report = deployment.recover(&["--restored", "orders"]).await;
+    assert_eq!([&report["changes"]["orders found returned"], &report["changes"]["orders found committed"]], [1, 1]);
+    payment.restart().await;
+    all.restart().await;
+    crate::harness::until("the order is returned", async || all.get("/v1/orders/1").await.json["return"] == "returned")
+        .await;
+    assert_eq!(payment.states()["1"], "refunded");
+    assert_eq!(all.counts(SEATS).await, [4, 0, 1]);
+
+    // Its payment is in no store that recovery can read.
+    assert_eq!(
+        all.put("/v1/orders/forgotten", basket("tok_1", json!({}))).await.expect(200)["lines"][1]["amount"],
+        2500
+    );
+    assert_problem(&all.post("/v1/orders/forgotten/return", Value::Null).await, 409, "not-returnable", "payment");
+    deployment.assert_sound().await;
+}
+
+async fn a_recovered_pool_that_comes_out_short_refuses_reserves_until_it_is_adjusted(store: Store) {
+    let (deployment, _payment) = shop(store).await;
+    let (mut all, backup) = (deployment.start_all().await, deployment.folder().join("backup"));
+    open(&all, &all, 5, 3000).await;
+    all.put("/v1/orders/returned?wait=60", basket("tok_1", json!({}))).await.expect(200);
+    assert_eq!(deployment.back_up(&backup).await.code, Some(0));
+    all.post("/v1/orders/returned/return?wait=60", Value::Null).await.expect(200);
+    let delivery = format!("{FLOUR}/adjustments/delivery");
+    all.put(&delivery, json!({"add": 5000})).await.expect(200);
+    for (id, confirm) in [("kept", "auto"), ("held", "manual")] {
+        all.put(&format!("/v1/orders/{id}?wait=60"), basket("tok_1", json!({"confirm": confirm}))).await.expect(200);
+    }
+    all.kill();
+
+    deployment.restore("deli", &backup).await;
+    let report = deployment.recover(&["--restored", "deli"]).await;
+    assert_eq!(texts(report["left"].as_array().unwrap(), "kind"), ["deficit"]);
+    deployment.assert_sound().await;
+    all.restart().await;
+    let short = json!({"pool": "flour", "free": 0, "held": 2500, "assigned": 2500, "counted": true, "deficit": 2000});
+    assert_eq!(all.get(FLOUR).await.expect(200), short);
+    let refused = all.put("/v1/orders/refused?wait=60", basket("tok_1", json!({}))).await.expect(200);
+    assert_eq!(refused["reason"]["detail"], r#"pool "flour" has a deficit since its recovery"#);
+
+    all.put(&format!("{FLOUR}/adjustments/first"), json!({"add": 3000})).await.expect(200);
+    all.put(&delivery, json!({"add": 5000})).await.expect(200);
+    assert_eq!(all.counts(FLOUR).await, [3000, 2500, 2500]);
+    assert_eq!(all.put("/v1/orders/next?wait=60", basket("tok_1", json!({}))).await.expect(200)["state"], "committed");
+    deployment.assert_sound().await;
+}
