@@ -23,11 +23,11 @@ test: lint ## Run the linters and every test
 	$(CARGO) test --locked --workspace --no-fail-fast
 	npm --prefix $(EXPLORER) --silent test
 
-test-browser: compiler tools ## Test the Explorer in Chromium; PICTURES=folder saves every flaw's diagram
+test-browser: compiler tools ## Test the Explorer and the console in Chromium; PICTURES=folder saves every flaw's diagram
 	$(CARGO) build --locked
 	npm --prefix $(EXPLORER) --silent test
 
-screenshot: compiler tools ## Make docs/explorer.png again
+screenshot: compiler tools ## Make the manual's pictures again
 	$(CARGO) build --locked
 	npm --prefix $(EXPLORER) --silent run screenshot
 

@@ -1,8 +1,8 @@
 //! `lockstep explore`.
 
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::net::SocketAddr;
-use std::path::PathBuf;
+use std::path::{self, PathBuf};
 
 use anyhow::anyhow;
 use inlockstep_explorer::Explorer;
@@ -28,29 +28,62 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
-    let mut scenarios = Vec::from_iter(args.scenario.as_deref().map(Scenario::load).transpose()?);
-    if let Some(config) = &args.config {
-        scenarios.extend(crate::check::from_config(config)?);
-    }
-    let asked = scenarios.len();
-    let others = Scenario::builtins().into_iter().filter(|builtin| Some(builtin.name()) != args.scenario.as_deref());
-    scenarios.extend(others);
-
+    let files = Files { scenario: args.scenario, config: args.config, builtins: Scenario::builtins() };
+    let asked = files.asked()?.len();
+    let files = files.anchored()?;
     // stateright's Explorer would serve a `./ui/` folder in place of its own page.
     let empty = Scratch::new("explore")?;
     std::env::set_current_dir(empty.path())?;
-    tokio::runtime::Runtime::new()?.block_on(serve(args.listen, scenarios, asked))
+    tokio::runtime::Runtime::new()?.block_on(serve(args.listen, files, asked))
+}
+
+/// Where the scenarios come from. They are read again whenever the page asks for them.
+struct Files {
+    scenario: Option<String>,
+    config: Option<PathBuf>,
+    builtins: Vec<Scenario>,
+}
+
+impl Files {
+    fn asked(&self) -> anyhow::Result<Vec<Scenario>> {
+        let mut scenarios = Vec::from_iter(self.scenario.as_deref().map(Scenario::load).transpose()?);
+        if let Some(config) = &self.config {
+            scenarios.extend(crate::check::from_config(config)?);
+        }
+        Ok(scenarios)
+    }
+
+    /// Those that were asked for, and then the other built-in ones.
+    fn all(&self) -> anyhow::Result<Vec<Scenario>> {
+        let others = self.builtins.iter().filter(|builtin| Some(builtin.name()) != self.scenario.as_deref());
+        Ok(self.asked()?.into_iter().chain(others.cloned()).collect())
+    }
+
+    /// The same files, from any working folder.
+    fn anchored(self) -> io::Result<Self> {
+        let scenario = match self.scenario {
+            Some(file) if Scenario::builtin(&file).is_none() => Some(path::absolute(file)?.display().to_string()),
+            builtin => builtin,
+        };
+        Ok(Self { scenario, config: self.config.map(path::absolute).transpose()?, ..self })
+    }
+}
+
+/// The error for an address that a page cannot have.
+pub(crate) fn cannot_listen(address: SocketAddr, error: io::Error) -> anyhow::Error {
+    match error.kind() {
+        ErrorKind::AddrInUse => {
+            anyhow!("{address} is already in use; choose another with --listen (port 0 picks a free one)")
+        }
+        _ => anyhow!("cannot listen on {address}: {error}"),
+    }
 }
 
 /// Serves until Ctrl-C, and prints the result of each of the first `asked` scenarios.
-async fn serve(address: SocketAddr, scenarios: Vec<Scenario>, asked: usize) -> anyhow::Result<Exit> {
-    let explorer =
-        Explorer::bind(address, scenarios, Limits::default()).await.map_err(|error| match error.source.kind() {
-            ErrorKind::AddrInUse => {
-                anyhow!("{address} is already in use; choose another with --listen (port 0 picks a free one)")
-            }
-            _ => error.into(),
-        })?;
+async fn serve(address: SocketAddr, files: Files, asked: usize) -> anyhow::Result<Exit> {
+    let explorer = Explorer::bind(address, files.all()?, Limits::default()).await;
+    let explorer = explorer.map_err(|error| cannot_listen(address, error.source))?;
+    let explorer = explorer.reading(move || files.all().map_err(|error| format!("{error:#}")));
     if !address.ip().is_loopback() {
         tracing::warn!("the Explorer has no login: whoever reaches {address} can read its scenarios and start checks");
     }
@@ -71,7 +104,7 @@ async fn serve(address: SocketAddr, scenarios: Vec<Scenario>, asked: usize) -> a
                 None => outln!("{name} is unfinished: {link}")?,
             }
         }
-        std::future::pending::<std::io::Result<()>>().await
+        std::future::pending::<io::Result<()>>().await
     };
     tokio::select! {
         failed = explorer.serve() => failed?,

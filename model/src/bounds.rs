@@ -3,6 +3,7 @@
 use std::fmt;
 
 use inlockstep_protocol::replication::Gap;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub(crate) const MAX_INSTANCES: u8 = 8;
@@ -20,7 +21,7 @@ pub enum Bounds {
 }
 
 /// The role whose database goes back to an earlier state.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Restored {
@@ -35,7 +36,7 @@ pub enum Restored {
 }
 
 /// The bounds of a replication scenario.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct ReplicationBounds {
     /// How many records.
@@ -103,7 +104,7 @@ impl ReplicationBounds {
 }
 
 /// The bounds of a reservation scenario.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct ReservationBounds {
     /// How many orders, each for `quantity` units from every participant.

@@ -27,6 +27,13 @@ pub struct Lane {
     pub kind: LaneKind,
 }
 
+impl Lane {
+    /// A lane of this name.
+    pub fn new(name: String, kind: LaneKind) -> Self {
+        Self { name, kind }
+    }
+}
+
 /// What a lane stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -83,12 +90,21 @@ pub struct Arrow {
     pub to: usize,
     /// A few words.
     pub label: String,
-    /// The same number at a message's sending, deliveries and loss.
+    /// The same number at a message's sending, deliveries and loss, and at a resend before it has arrived.
     pub message: Option<usize>,
     /// Whether a message that was sent after this one has overtaken it.
     pub late: bool,
     /// Whether this message has been delivered before.
     pub repeated: bool,
+    /// What to say after the label, such as `late` or `both lost`.
+    pub remark: Option<String>,
+}
+
+impl Arrow {
+    /// An arrow from one lane to another, with nothing to remark on.
+    pub fn new(kind: ArrowKind, (from, to): (usize, usize), label: String, message: Option<usize>) -> Self {
+        Self { kind, from, to, label, message, late: false, repeated: false, remark: None }
+    }
 }
 
 /// What an arrow stands for.
@@ -105,6 +121,8 @@ pub enum ArrowKind {
     Read,
     /// An instance commits to its store.
     Write,
+    /// A message is followed no further, because its arrival would change nothing.
+    Prune,
 }
 
 /// Something that happens on one lane.
@@ -117,6 +135,13 @@ pub struct Mark {
     pub lane: usize,
     /// A few words.
     pub label: String,
+}
+
+impl Mark {
+    /// A mark on a lane.
+    pub fn new(kind: MarkKind, lane: usize, label: String) -> Self {
+        Self { kind, lane, label }
+    }
 }
 
 /// What a mark stands for.
@@ -159,6 +184,8 @@ pub struct Flight {
     pub to: usize,
     /// A few words.
     pub label: String,
+    /// How often it was sent before it arrived.
+    pub copies: usize,
     /// Whether it has arrived before, so that what is left is a duplicate.
     pub delivered: bool,
 }
@@ -183,6 +210,12 @@ pub struct Standing {
 pub struct Choice {
     /// What to add to the path to take it.
     pub index: usize,
+    /// The service that acts, or `client`, `broker` or `network`.
+    pub actor: String,
+    /// The index of the first action that differs from it only in the instance, or in how far the turn gets.
+    pub family: usize,
+    /// A few words that tell it from the rest of its family.
+    pub variation: String,
     /// The step as a sentence.
     pub sentence: String,
     /// Whether it is a fault.

@@ -2,11 +2,13 @@
 
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use stateright::{Checker, Model, Property};
 
 use crate::capture::Capture;
 use crate::moves::{self, Move, Replayable};
+use crate::narration::StopFlag;
 use crate::replication::Replication;
 use crate::reservation::Reservation;
 use crate::system::{Setup, System};
@@ -15,7 +17,7 @@ use crate::{Bounds, Scenario, narration};
 
 /// Looks at paths through one scenario. It remembers the steps that it has worked out, so keep it.
 #[derive(Clone)]
-pub struct Viewer(AnySystem);
+pub struct Viewer(AnySystem, StopFlag);
 
 #[derive(Clone)]
 pub(crate) enum AnySystem {
@@ -40,7 +42,7 @@ impl Scenario {
     /// The model, for following paths through it.
     #[doc(hidden)]
     pub fn viewer(&self) -> Viewer {
-        Viewer(AnySystem::new(self.bounds(), self.setup()))
+        Viewer(AnySystem::new(self.bounds(), self.setup()), StopFlag::default())
     }
 }
 
@@ -72,12 +74,22 @@ impl Viewer {
         with_system!(self.0, system => system.choices(path))
     }
 
+    /// For each state on a path, whether the liveness property's goal is proved to be out of reach from there.
+    pub fn doomed(&self, path: &[usize]) -> Result<Vec<bool>, BadPath> {
+        with_system!(self.0, system => system.doomed(path))
+    }
+
     /// Serves stateright's own Explorer until the process ends.
     ///
     /// # Panics
     /// As stateright does, if it cannot listen at `address`.
     pub fn serve_stateright(&self, address: SocketAddr) {
-        with_system!(self.0, system => narration::serve(system.clone(), address));
+        with_system!(self.0, system => narration::serve(system.clone(), self.1.clone(), address));
+    }
+
+    /// Ends the search of that Explorer for good. Its results are then false, so show it to nobody.
+    pub fn stop_stateright(&self) {
+        self.1.store(true, Ordering::Relaxed);
     }
 
     /// A path in the protocol's types, for a real driver to perform.

@@ -121,3 +121,39 @@ async fn a_file_that_cannot_be_written_is_named() {
     assert_eq!(finished.code, Some(2));
     assert!(finished.stderr.contains(file.to_str().unwrap()), "{}", finished.stderr);
 }
+
+#[tokio::test]
+async fn an_export_never_overwrites_a_scenario_or_a_configuration() {
+    let folder = Scratch::new("html").unwrap();
+    let scenario = "protocol = 'reservation'\n";
+    let config = "[nats]\nurl = 'nats://127.0.0.1:1'\n[services.a]\nstore = 'sqlite://a.db'\ncoordinates = ['b']\n\
+                  [services.b]\nstore = 'sqlite://b.db'\nparticipant = true\n";
+    let files = [("mine.toml", scenario), ("broken.TOML", "protocol ="), ("scenario", scenario), ("conf", config)];
+    files.iter().for_each(|(name, text)| fs::write(folder.path().join(name), text).unwrap());
+    for (arguments, why) in [
+        (&["--html", "mine.toml", "timer-releases"][..], "is a scenario or a configuration"),
+        (&["--mermaid", "broken.TOML", "timer-releases"], "is a scenario or a configuration"),
+        (&["--html", "scenario", "timer-releases"], "is a scenario or a configuration"),
+        (&["--config", "conf", "--mermaid", "./conf"], "which this command reads"),
+        (&["timer-releases", "--html", "out", "--mermaid", "./out"], "both name"),
+    ] {
+        let finished = run(lockstep(&["check"]).args(arguments).current_dir(folder.path())).await;
+        assert_eq!((finished.code, finished.stdout.as_str()), (Some(2), ""), "{arguments:?}");
+        assert!(finished.stderr.contains(why), "{}", finished.stderr);
+    }
+    files.iter().for_each(|(name, text)| assert_eq!(fs::read_to_string(folder.path().join(name)).unwrap(), *text));
+}
+
+#[tokio::test]
+async fn markdown_gives_the_bounds_and_claims_nothing_of_a_search_that_was_cut() {
+    let folder = Scratch::new("mermaid").unwrap();
+    let file = folder.path().join("runs.md");
+    let scenarios = ["check", "reservation", "reservation-pools", "max-deliver", "--max-states", "2000", "--mermaid"];
+    run(lockstep(&scenarios).arg(&file)).await;
+    let text = fs::read_to_string(&file).unwrap();
+    let sections: Vec<_> = text.split("### ").skip(1).collect();
+    assert!(sections[0].starts_with("reservation is unfinished") && sections[0].contains("cut short"), "{text}");
+    assert!(sections[1].starts_with("reservation-pools holds\n") && sections[1].contains("2 pools"), "{text}");
+    assert!(sections[2].contains("CZQ v1 (both lost)") && !sections[2].contains("under way"), "{text}");
+    assert!(sections.iter().all(|section| section.contains("- Bounds: ")), "{text}");
+}

@@ -1,10 +1,10 @@
 //! The files that `lockstep check` writes for sharing.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::Context;
 use inlockstep_model::{Report, Scenario};
+
+use crate::export;
 
 #[derive(clap::Args)]
 pub(super) struct Files {
@@ -17,33 +17,25 @@ pub(super) struct Files {
 }
 
 impl Files {
-    /// Fails before the first search if a file cannot be made. One that exists keeps its contents until then.
-    pub(super) fn probe(&self) -> anyhow::Result<()> {
-        for file in self.html.iter().chain(&self.mermaid) {
-            fs::File::options().append(true).create(true).open(file).with_context(|| cannot_write(file))?;
-        }
-        Ok(())
+    pub(super) fn probe<'a>(&self, inputs: impl IntoIterator<Item = &'a Path>) -> anyhow::Result<()> {
+        export::probe(self.html.as_deref(), self.mermaid.as_deref(), inputs)
     }
 
     pub(super) fn write(&self, checked: &[(Scenario, Report)]) -> anyhow::Result<()> {
         if let Some(file) = &self.html {
-            fs::write(file, inlockstep_explorer::html(checked)?).with_context(|| cannot_write(file))?;
+            export::write(file, &inlockstep_explorer::html(checked)?)?;
         }
         if let Some(file) = &self.mermaid {
             // One diagram has room for one run, and an unexpected one matters most.
             let foremost = checked.iter().min_by_key(|(_, report)| (report.counterexample.is_none(), report.ok));
             let text = match foremost {
-                Some((scenario, report)) if file.extension().is_none_or(|extension| extension != "md") => {
+                Some((scenario, report)) if !export::is_markdown(file) => {
                     inlockstep_explorer::mermaid(scenario, report)?
                 }
                 _ => inlockstep_explorer::markdown(checked)?,
             };
-            fs::write(file, text).with_context(|| cannot_write(file))?;
+            export::write(file, &text)?;
         }
         Ok(())
     }
-}
-
-fn cannot_write(file: &Path) -> String {
-    format!("cannot write {}", file.display())
 }

@@ -6,7 +6,7 @@ mod print;
 mod watch;
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use bytesize::ByteSize;
@@ -127,7 +127,8 @@ impl Args {
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
     let (jobs, limits, watch) = (args.jobs()?, args.limits(), Watch::start()?);
-    args.files.probe()?;
+    let scenario_files = args.scenarios.iter().filter(|word| Scenario::builtin(word).is_none()).map(Path::new);
+    args.files.probe(scenario_files.chain(args.config.as_deref()))?;
     let engine = args.engine();
     let mut reports = Vec::new();
     for job in &jobs {

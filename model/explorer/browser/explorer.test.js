@@ -40,17 +40,20 @@ async function stepThrough(page, { property, steps, conclusion, facts, loop_star
   await shown(page, "Violated");
   assert((await page.locator("h1").textContent()).includes(words(facts[0]).slice(1)));
   assert((await page.locator(".verdict").textContent()).includes(words(conclusion)));
-  assert((await page.locator(".step").nth(1).boundingBox()).y < 400, "the run begins on the first screen");
   assert((await page.locator(".ending").textContent()).includes(`${property} is broken`));
   assert.equal(await page.locator(".step.flawed").count(), flawed.length);
   assert.equal(await page.locator(".step .fault").count(), faults.length);
   assert.equal(await page.locator(".looping").count(), steps.length - (loop_start ?? steps.length));
-  assert.equal(await page.getByText("no run reaches the goal").count(), Number(doomed_after !== null));
+  assert.equal(
+    await page.locator(".turning-point", { hasText: "From here on" }).count(),
+    Number(doomed_after !== null),
+  );
   const broken = page.locator(".standings .violated", { hasText: property });
   assert.equal(await broken.count(), 1);
 
   await page.keyboard.press("Home");
   await at(page, "At the start");
+  assert((await page.locator(".step").nth(1).boundingBox()).y < 400, "the run begins on the first screen");
   assert.equal(await page.locator(".standings .violated, td.changed, .event:not(.ahead)").count(), 0);
   let changes = 0;
   for (const [index, sentence] of steps.entries()) {
@@ -88,13 +91,12 @@ for (const [name, kind] of [
       await other.first().click();
       await page.locator("select", { hasText: "Your own run" }).waitFor();
       assert(offered.startsWith(await page.locator("[aria-current=step] p").textContent()));
-      assert.equal(await page.locator(".ending").count(), 0);
       const branch = await page.locator("main").textContent();
       await page.reload();
       await shown(page, "Violated");
       assert.equal(await page.locator("main").textContent(), branch);
       await page.goBack();
-      await page.locator(".ending").waitFor();
+      await page.locator("select", { hasNotText: "Your own run" }).waitFor();
       assert.equal(page.url(), origin);
     });
 

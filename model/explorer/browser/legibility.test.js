@@ -1,4 +1,4 @@
-// Every flaw's diagram at 1280 × 800, in light and dark. PICTURES=folder also saves each one there.
+// Every flaw's diagram at 1280 × 720, in light and dark. PICTURES=folder also saves each one there.
 
 import assert from "node:assert/strict";
 import { join, resolve } from "node:path";
@@ -7,11 +7,14 @@ import { explore, launch, lockstep, root, shown, visit } from "./rig.js";
 
 /** Runs in the page. Lists the lines of text that cover one another or an icon, or are cut off at the side. */
 function illegible() {
-  const panes = ".diagram, .state, .choices ul, .list";
+  const panes = ".diagram, .standings, .flights, .stored, .actions, .list";
+  // The lanes' names stay at the top, over whatever has scrolled beneath them.
+  document.querySelector(".diagram").scrollTop = 0;
   const boxes = [];
   const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
   while (texts.nextNode()) {
     const { data, parentElement } = texts.currentNode;
+    if (!parentElement.checkVisibility()) continue;
     const range = document.createRange();
     range.selectNodeContents(texts.currentNode);
     for (const box of data.trim() ? range.getClientRects() : []) boxes.push({ name: data, box, parentElement });

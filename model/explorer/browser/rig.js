@@ -2,10 +2,12 @@
 
 import assert from "node:assert/strict";
 import { execFile, spawn } from "node:child_process";
+import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { delimiter, join, resolve } from "node:path";
 import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
+import { setTimeout } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { chromium } from "playwright-core";
 
@@ -28,18 +30,27 @@ export function lockstep(...words) {
 }
 
 /** Starts `lockstep explore` on a free port, and waits for the link that it prints. */
-export async function explore(words = [], cwd = root) {
-  const options = { cwd, stdio: ["ignore", "pipe", "pipe"] };
-  const child = spawn(binary, ["explore", "--listen", "127.0.0.1:0", ...words], options);
-  const stop = () => child.kill();
+export const explore = (words = [], cwd = root) => listen(["explore", ...words], { cwd });
+
+/** Starts a command that serves on a free port, and waits for the first link that it prints to `stream`. */
+export async function listen(words, { stream = "stdout", ...options } = {}) {
+  const child = spawn(binary, [...words, "--listen", "127.0.0.1:0"], { stdio: ["ignore", "pipe", "pipe"], ...options });
+  const ended = once(child, "exit");
+  const stop = () => {
+    child.kill("SIGKILL");
+    return ended;
+  };
   process.once("exit", stop);
   child.once("exit", () => process.off("exit", stop));
-  for await (const line of createInterface({ input: child.stdout, signal: AbortSignal.timeout(PATIENCE) })) {
-    const link = /http:\S+$/.exec(line)?.[0];
-    if (link) return { link, home: new URL("/", link).href, stop };
+  for await (const line of createInterface({ input: child[stream], signal: AbortSignal.timeout(PATIENCE) })) {
+    const link = /http:[^\s,]+/.exec(line)?.[0];
+    if (!link) continue;
+    // A server that logs into a full pipe would stall.
+    child.stderr.resume();
+    return { link, home: new URL("/", link).href, stop, pid: child.pid };
   }
   stop();
-  assert.fail(`lockstep explore printed no link: ${await text(child.stderr)}`);
+  assert.fail(`lockstep ${words[0]} printed no link: ${await text(child.stderr)}`);
 }
 
 export function launch() {
@@ -52,7 +63,7 @@ export function launch() {
 
 /** Runs `use` on a new page, and then fails if the console had an error or anything but `home` was asked. */
 export async function visit(browser, home, use, options = {}) {
-  const context = await browser.newContext({ viewport: { width: 1280, height: 800 }, ...options });
+  const context = await browser.newContext({ viewport: { width: 1280, height: 720 }, ...options });
   context.setDefaultTimeout(PATIENCE);
   const trouble = [];
   context.on("console", (message) => message.type() === "error" && trouble.push(message.text()));
@@ -70,8 +81,36 @@ export async function visit(browser, home, use, options = {}) {
   }
 }
 
+/** Waits until `condition` gives something true. */
+export async function until(condition) {
+  const deadline = Date.now() + PATIENCE;
+  while (!(await condition())) {
+    assert(Date.now() < deadline, `never true: ${condition}`);
+    await setTimeout(50);
+  }
+}
+
 /** Waits until the page shows that verdict, with its diagram drawn. */
 export async function shown(page, verdict) {
   await page.locator(".verdict .badge", { hasText: verdict }).waitFor();
   await page.locator(".steps .life").first().waitFor({ state: "attached" });
+}
+
+/** Renders each diagram of a Markdown text with the Mermaid package, and gives the text of each without its spaces. */
+export async function renderMermaid(browser, markdown) {
+  const page = await browser.newPage();
+  try {
+    await page.addScriptTag({ path: join(root, "model/explorer/node_modules/mermaid/dist/mermaid.min.js") });
+    const sources = [...markdown.matchAll(/^```mermaid\n(.*?)^```$/gms)].map(([, source]) => source);
+    return await page.evaluate(async (sources) => {
+      const texts = [];
+      for (const source of sources) {
+        document.body.innerHTML = (await mermaid.render(`diagram${texts.length}`, source)).svg;
+        texts.push([...document.querySelectorAll("text")].map((line) => line.textContent.replace(/\s/g, "")).join(""));
+      }
+      return texts;
+    }, sources);
+  } finally {
+    await page.close();
+  }
 }

@@ -1,20 +1,12 @@
-// The JSON that the page is given. `src/catalogue.rs` and the model's `view` and `report` modules write it.
+// The JSON that the page is given. `src/entry.rs`, `src/what_if.rs` and the model's `view` and `report` modules write it.
+
+type Child = Node | string | false | null | undefined;
+type Attributes = Record<string, string | number | boolean | undefined>;
 
 type Kind = "safety" | "liveness";
 type Claim = { name: string; meaning: string; kind: Kind };
 type Finding = Claim & { result: "holds" | "violated" | "unknown"; path: number[] | null; loop_start: number | null };
 type Witness = { name: string; meaning: string; reached: boolean; path: number[] | null };
-
-type Counterexample = {
-  property: string;
-  loop_start: number | null;
-  doomed_after: number | null;
-  faults: number[];
-  flawed: number[];
-  conclusion: string;
-  facts: string[];
-  path: number[];
-};
 
 type CheckReport = {
   ok: boolean;
@@ -25,14 +17,17 @@ type CheckReport = {
   exhausted: boolean;
   properties: Finding[];
   witnesses: Witness[];
-  counterexample: Counterexample | null;
+  counterexample: { property: string } | null;
 };
 
 type Scenario = {
-  /** Its place in the list. */
+  /** What stateright's Explorer knows it by. */
   number: number;
   /** Its name, made unique. */
   id: string;
+  origin: "yours" | "what-if" | "built-in";
+  /** Changes with every edit that matters. */
+  revision: string;
   about: string;
   protocol: string;
   bounds: string;
@@ -45,41 +40,72 @@ type Scenario = {
   report: CheckReport | null;
 };
 
+/** `problem` says why the reader's own scenarios are missing. */
+type Catalogue = { scenarios: Scenario[]; problem: string | null };
+
+type Setting = boolean | number | string | null | (number | string)[];
+type Settings = { protocol: string; flaw: string | null; bounds: Record<string, Setting> };
+type Field = {
+  key: string;
+  kind: "switch" | "number" | "numbers" | "word";
+  options: string[];
+  optional: boolean;
+  meaning: string | null;
+};
+type Form = { fields: Field[]; flaws: { name: string; rule: string }[]; settings: Settings };
+
 type Arrow = {
   type: "arrow";
-  kind: "send" | "deliver" | "lose" | "read" | "write";
+  kind: "send" | "deliver" | "lose" | "read" | "write" | "prune";
   from: number;
   to: number;
   label: string;
   message: number | null;
   late: boolean;
   repeated: boolean;
+  remark: string | null;
 };
 type Mark = { type: "mark"; kind: "timer" | "crash" | "restart" | "note"; lane: number; label: string };
 type Lane = { name: string; kind: "client" | "instance" | "store" | "broker" };
 type Table = { lane: number; title: string; columns: string[]; rows: string[][] };
-type Flight = { message: number; from: number; to: number; label: string; delivered: boolean };
+type Flight = { message: number; from: number; to: number; label: string; copies: number; delivered: boolean };
 type Standing = { name: string; kind: Kind; holds: boolean; facts: string[] };
 type Step = { sentence: string; fault: boolean; flawed: boolean };
 type Frame = Step & { events: (Arrow | Mark)[]; tables: Table[]; in_flight: Flight[]; properties: Standing[] };
-type Choice = Step & { index: number; changes: boolean; breaks: string[] };
+/** What the diagram needs of a step. */
+type Drawn = Partial<Step> & { sentence: string; events: (Arrow | Mark)[]; when?: string | null };
+type Choice = Step & {
+  index: number;
+  actor: string;
+  family: number;
+  variation: string;
+  changes: boolean;
+  breaks: string[];
+};
 
 /** A path, with a frame and the enabled actions for each state on it. The first is the initial state. */
-type Run = { lanes: Lane[]; frames: Frame[]; choices: Choice[][] };
+type Run = { lanes: Lane[]; frames: Frame[]; choices: Choice[][]; doomed: boolean[] };
 
-/** What a saved file holds in place of a server. `runs` has one map for each scenario, keyed by path. */
-type Saved = { scenarios: Scenario[]; runs: Record<string, Run>[] };
+/** What a saved file holds in place of a server. `runs` is keyed by scenario, and then by path. */
+type Saved = { scenarios: Scenario[]; runs: Record<string, Record<string, Run>> };
 
 /** What a link names. Without a path it is the scenario's first run, and without a step that run's end. */
-type Place = { scenario?: string; path?: number[]; step?: number };
+type Place = {
+  scenario?: string;
+  revision?: string;
+  path?: number[];
+  property?: string;
+  witness?: string;
+  step?: number;
+};
 
-/** A run that the check found. */
+/** A run, as a counterexample to `property`, as a `witness`, or as the reader's own. */
 type Story = {
   title: string;
   path: number[];
+  property?: string;
+  loopStart?: number | null;
+  witness?: string;
   /** For a witness, what it shows to be possible. */
   shows?: string;
-  broken?: Claim;
-  loopStart?: number | null;
-  doomedAfter?: number | null;
 };

@@ -3,61 +3,42 @@
 import { html, prose, svg, tags } from "#dom";
 import { draw, stack } from "#drawing";
 
-/** What a run that the check found comes to. @param {Story} story @param {Frame[]} frames */
-function ending({ broken, loopStart, shows }, frames) {
-  if (shows) return html("p", { class: "ending witness" }, prose(`So this can happen: ${shows}.`));
-  if (!broken) return null;
-  const last = frames.length - 1;
-  const facts = frames[last].properties.find(({ name }) => name === broken.name)?.facts ?? [];
-  let how = "";
-  if (typeof loopStart === "number") how = `The run goes back to step ${loopStart + 1}, and repeats without end. `;
-  else if (broken.kind === "liveness") how = "A dead end: nothing more can happen. ";
-  return html(
-    "p",
-    { class: "ending" },
-    how,
-    html("strong", {}, prose(`\`${broken.name}\` is broken: `)),
-    prose(`${facts.join("; ")}.`),
-  );
-}
-
-/** What begins with the step after `taken` steps. @param {Story} story @param {number} taken */
-function turningPoint({ broken, doomedAfter, loopStart }, taken) {
-  const remarks = [
-    doomedAfter === taken && `From here on, no run reaches the goal of \`${broken?.name}\`.`,
-    loopStart === taken && "The loop starts here.",
-  ].filter(Boolean);
-  return remarks.length > 0 && html("p", { class: "turning-point" }, prose(remarks.join(" ")));
-}
-
 /**
- * @param {Run} run @param {Story} story @param {HTMLElement} corner Stands above the sentences.
- * @param {(step: number) => void} go
+ * @typedef {object} Surroundings
+ * @property {Child} corner Stands above the sentences.
+ * @property {Child[]} [endings] Stand below them.
+ * @property {(text: string) => Child[]} [typeset]
+ * @property {number} [first] The number of the first step.
+ * @property {(step: number) => Child} [after] What stands between a step and the next.
+ * @property {number | null} [loopStart]
+ * @property {(step: number) => void} [go] Is told of a click on a step.
  */
-export function diagramView({ lanes, frames }, story, corner, go) {
+
+/** @param {{ lanes: Lane[], frames: Drawn[] }} run @param {Surroundings} surroundings */
+export function diagramView({ lanes, frames }, { corner, endings, typeset = prose, first = 0, after, loopStart, go }) {
   const { rows, heights } = stack(frames);
   const steps = frames.map((frame, step) => {
     const element = html(
       "div",
       { class: "step", style: `min-height: ${heights[step]}px` },
-      html("span", { class: "number" }, String(step)),
-      html("p", {}, prose(frame.sentence), " ", tags(frame)),
+      html("span", { class: "number" }, String(first + step)),
+      html("p", {}, typeset(frame.sentence), " ", tags(frame), frame.when && html("time", {}, frame.when)),
     );
-    element.classList.toggle("flawed", frame.flawed);
-    element.classList.toggle("looping", step > (story.loopStart ?? Infinity));
-    element.addEventListener("click", () => go(step));
+    element.classList.toggle("flawed", frame.flawed === true);
+    element.classList.toggle("looping", step > (loopStart ?? Infinity));
+    element.addEventListener("click", () => go?.(step));
     return element;
   });
   const canvas = svg("svg", { role: "img", "aria-label": "Sequence diagram of the numbered steps" });
-  const items = steps.map((element, step) => html("li", {}, element, turningPoint(story, step)));
+  const items = steps.map((element, step) => html("li", {}, element, after?.(step)));
   const body = html("div", { class: "steps" }, html("ol", {}, items), canvas);
   const heads = lanes.map(({ name, kind }) => html("div", {}, html("span", { class: `lane ${kind}` }, name)));
   const element = html(
     "section",
     { class: "diagram", style: `--lanes: ${lanes.length}`, "aria-label": "Run" },
-    html("div", { class: "lanes" }, corner, heads),
+    html("div", { class: "lanes" }, html("div", { class: "corner" }, corner), heads),
     body,
-    ending(story, frames),
+    endings,
   );
 
   let current = 0;
@@ -72,7 +53,7 @@ export function diagramView({ lanes, frames }, story, corner, go) {
       for (const { classList } of groups[index] ?? []) {
         classList.toggle("ahead", step > current);
         classList.toggle("on-current", step === current);
-        classList.toggle("on-flawed", frames[step].flawed);
+        classList.toggle("on-flawed", frames[step].flawed === true);
       }
     });
   }
@@ -82,15 +63,20 @@ export function diagramView({ lanes, frames }, story, corner, go) {
     const tops = steps.map((row, step) => row.offsetTop + (row.offsetHeight - heights[step]) / 2);
     groups = draw(canvas, lanes, rows, tops);
     highlight();
+    reveal();
   }).observe(body);
 
-  /** @param {number} step @param {boolean} reveal Whether to scroll to it. */
-  function show(step, reveal) {
+  function reveal() {
+    if (current === steps.length - 1) element.scrollTop = element.scrollHeight;
+    // In a narrow window the whole page scrolls, and the panel that the reader is using must stay in view.
+    else if (element.scrollHeight > element.clientHeight) steps[current]?.scrollIntoView({ block: "nearest" });
+  }
+
+  /** @param {number} step */
+  function show(step) {
     current = step;
     highlight();
-    if (!reveal) return;
-    if (step === steps.length - 1) element.scrollTop = element.scrollHeight;
-    else steps[step].scrollIntoView({ block: "nearest" });
+    reveal();
   }
   return { element, show };
 }

@@ -1,10 +1,10 @@
 // The sequence diagram's SVG. Every label has a row of its own, so no two can overlap.
 //
 // A message crosses to its receiver in the step that sends it, waits beside the receiver's lane, and turns into
-// the lane in each step that delivers it.
+// the lane in each step that delivers it. A copy that is sent meanwhile joins its line.
 
 import { svg } from "#dom";
-import { cross, head, icon, line, ring } from "#glyphs";
+import { bar, cross, head, icon, line, ring } from "#glyphs";
 
 const ROW = 21;
 const UNLABELLED_ROW = 10;
@@ -21,7 +21,10 @@ const NEXT_TRACK = 7;
  * @property {Row} [next]
  */
 
-/** Stacks each step's events. @param {Frame[]} frames */
+/** @param {Row} row */
+const isSend = ({ event }) => event.kind === "send";
+
+/** Stacks each step's events. @param {Drawn[]} frames */
 export function stack(frames) {
   /** @type {Row[]} */
   const rows = [];
@@ -33,17 +36,15 @@ export function stack(frames) {
       /** @type {Row} */
       const row = { event, step, offset: 0, label: event.label };
       if (event.type === "arrow") {
-        row.previous = event.kind === "send" ? undefined : latest.get(event.message);
+        row.previous = latest.get(event.message);
         if (row.previous) row.previous.next = row;
         if (event.message !== null) latest.set(event.message, row);
-        const loss = row.previous?.previous ? "duplicate lost" : "lost";
-        const remark = event.kind === "lose" ? loss : event.repeated ? "again" : event.late && "late";
-        if (remark) row.label += ` (${remark})`;
+        if (event.remark) row.label += ` (${event.remark})`;
         else if (row.previous && row.previous === rows.at(-1)) row.label = "";
       }
       height += row.label ? ROW : UNLABELLED_ROW;
       // An arrow's label stands above its line, and any other beside it.
-      row.offset = event.type === "mark" || (row.previous && row.label) ? height - 8 : height - 1;
+      row.offset = event.type === "mark" || (row.previous && row.label && !isSend(row)) ? height - 8 : height - 1;
       rows.push(row);
     }
     return height + 10;
@@ -53,7 +54,7 @@ export function stack(frames) {
 
 /** @param {Arrow} arrow */
 function look({ kind, late, repeated }) {
-  if (kind === "read" || kind === "write") return kind;
+  if (kind === "read" || kind === "write" || kind === "prune") return kind;
   if (kind === "lose") return "lost";
   return repeated ? "repeated" : late ? "late" : "message";
 }
@@ -108,7 +109,7 @@ export function draw(canvas, lanes, rows, tops) {
     const direction = to < from ? -1 : 1;
     const bend = 5 * direction;
     const tip = [head(to, y, direction), arrow.repeated && head(to - 6 * direction, y, direction)];
-    if (arrow.kind === "send") claimTrack(row, arrow, direction);
+    if (isSend(row) && !row.previous) claimTrack(row, arrow, direction);
     const track = tracks.get(arrow.message);
     if (!track) {
       // A database is at the outer end of its arrows, where a long label is least in the way.
@@ -119,14 +120,15 @@ export function draw(canvas, lanes, rows, tops) {
 
     const { x } = track;
     const outermost = x - direction * (Math.max(...depthsTaken(track.side, y)) - track.depth);
-    if (!row.previous) {
+    const down = row.previous ? `M${x} ${yOf(row.previous) + (isSend(row.previous) ? 5 : -5)}V${y - 5}` : "";
+    if (isSend(row)) {
       const label = text(row.label, outermost, from, y - 6);
-      if (!row.next) return [line(`M${from} ${y}H${x}`), ring(x, y), label];
-      return [line(`M${from} ${y}H${x - bend}q${bend} 0 ${bend} 5`), label];
+      if (!row.next) return [line(`${down && `${down}V${y}`}M${from} ${y}H${x}`), ring(x, y), label];
+      return [line(`${down && `${down}V${y + 5}`}M${from} ${y}H${x - bend}q${bend} 0 ${bend} 5`), label];
     }
-    const down = `M${x} ${yOf(row.previous) + (row.previous.previous ? -5 : 5)}V${y - 5}`;
     const label = text(row.label, outermost - 3 * direction, outermost - bend, y + 4);
     if (arrow.kind === "lose") return [line(down), cross(x, y), label];
+    if (arrow.kind === "prune") return [line(`${down}V${y}`), bar(x, y), label];
     return [line(`${down}q0 5 ${bend} 5H${to - bend}`), ...tip, label];
   }
 
@@ -140,7 +142,10 @@ export function draw(canvas, lanes, rows, tops) {
   const groups = rows.map((row) => {
     const { event } = row;
     const shapes = event.type === "arrow" ? arrowShapes(row, event) : markShapes(row, event);
-    const attributes = { class: `event ${event.type === "arrow" ? look(event) : event.kind}` };
+    const attributes =
+      event.type === "arrow"
+        ? { class: `event ${look(event)}`, "data-kind": event.kind, "data-message": event.message ?? undefined }
+        : { class: `event ${event.kind}` };
     const label = shapes.pop();
     return [svg("g", attributes, shapes), svg("g", attributes, label)];
   });

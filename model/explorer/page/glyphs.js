@@ -14,6 +14,9 @@ export const cross = (x, y) => svg("path", { class: "stroke bold", d: `M${x - 4}
 /** The end of a message that has not arrived. @param {number} x @param {number} y */
 export const ring = (x, y) => svg("circle", { class: "ring", cx: x, cy: y, r: 3 });
 
+/** The end of a message that is followed no further. @param {number} x @param {number} y */
+export const bar = (x, y) => svg("path", { class: "stroke bold", d: `M${x - 4} ${y}h8` });
+
 const ICONS = {
   timer: svg("path", { class: "stroke", d: "M0 -4V0l3 2" }),
   crash: svg("path", { class: "solid", d: "M1.5 -5.5l-5 6.5h3l-1 4.5l5 -6.5h-3z" }),
@@ -27,7 +30,8 @@ export function icon(kind, x, y) {
   return svg("g", { transform: `translate(${x} ${y})` }, face, ICONS[kind].cloneNode());
 }
 
-export function legend() {
+/** @param {string[]} [only] The names to explain, if not all. */
+export function legend(only) {
   /** @type {[string, string, SVGElement[]][]} */
   const entries = [
     ["message", "message", [line("M0 9h20"), head(26, 9, 1)]],
@@ -35,12 +39,14 @@ export function legend() {
     ["late", "late", [line("M0 9h20"), head(26, 9, 1)]],
     ["repeated", "repeated", [line("M0 9h14"), head(26, 9, 1), head(20, 9, 1)]],
     ["lost", "lost", [line("M0 9h16"), cross(21, 9)]],
+    ["prune", "no effect", [line("M17 1v12"), bar(17, 13)]],
     ["write", "database", [line("M0 9h20"), head(26, 9, 1)]],
     ["timer", "timer", [icon("timer", 17, 9)]],
     ["crash", "crash", [icon("crash", 17, 9)]],
     ["restart", "start", [icon("restart", 17, 9)]],
   ];
-  const items = entries.map(([look, name, shapes]) =>
+  const wanted = entries.filter(([, name]) => only?.includes(name) ?? true);
+  const items = wanted.map(([look, name, shapes]) =>
     html("li", {}, svg("svg", { class: look, width: 27, height: 18, "aria-hidden": "true" }, shapes), name),
   );
   return html("ul", { class: "legend", "aria-label": "Legend" }, items);

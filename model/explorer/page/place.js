@@ -1,12 +1,19 @@
 // Links. The whole view is in the fragment, so it survives a reload, and works in a saved file too.
 
 /** @param {Place} place */
-export function link({ scenario, path, step }) {
-  const fields = new URLSearchParams();
-  if (scenario !== undefined) fields.set("scenario", scenario);
-  if (path) fields.set("path", path.join("."));
-  if (step !== undefined) fields.set("step", String(step));
-  return `#${fields}`;
+export function link({ scenario, revision, path, property, witness, step }) {
+  return fragment({ scenario, revision, path: path?.join("."), property, witness, step: step?.toString() });
+}
+
+/** @param {Record<string, string | undefined>} fields */
+export function fragment(fields) {
+  const given = Object.entries(fields).flatMap(([name, value]) => (value === undefined ? [] : [[name, value]]));
+  return `#${new URLSearchParams(given)}`;
+}
+
+/** @param {Scenario} scenario @param {Pick<Story, "path" | "property" | "witness">} story @param {number} [step] */
+export function runLink({ id, origin, revision }, { path, property, witness }, step) {
+  return link({ scenario: id, revision: origin === "built-in" ? undefined : revision, path, property, witness, step });
 }
 
 /** @param {string} text */
@@ -21,6 +28,9 @@ export function here() {
   const step = fields.get("step");
   return {
     scenario: fields.get("scenario") ?? undefined,
+    revision: fields.get("revision") ?? undefined,
+    property: fields.get("property") ?? undefined,
+    witness: fields.get("witness") ?? undefined,
     path: fields.get("path")?.split(".").filter(Boolean).map(number),
     step: step === null ? undefined : number(step),
   };

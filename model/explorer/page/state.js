@@ -1,27 +1,17 @@
-// One state of a run: how the properties stand, what is stored, what is in flight, and what can happen next.
+// One state of a run: how the properties stand, what is in flight, and what is stored.
 
-import { html, prose, tags } from "#dom";
-import { link } from "#place";
-import { live } from "#source";
+import { html, meanings, prose } from "#dom";
+import { broken } from "#story";
 
-/** @param {Frame} frame @param {Claim[]} claims @param {Claim} [doomed] Whose goal is known to be out of reach. */
-function standings({ properties }, claims, doomed) {
-  /** A liveness goal that is only not met yet is no violation. @param {Standing} standing */
-  const isBroken = ({ name, kind, holds }) => !holds && (kind === "safety" || name === doomed?.name);
-  const chips = properties.map((standing) => {
-    const { name, holds } = standing;
-    const look = holds ? "holds" : isBroken(standing) ? "violated" : "pending";
+/** @param {Frame} frame @param {Claim[]} claims @param {Standing[]} violated */
+function standings({ properties }, claims, violated) {
+  const chips = properties.map(({ name, holds }) => {
+    const look = holds ? "holds" : violated.some((other) => other.name === name) ? "violated" : "pending";
     const title = claims.find((claim) => claim.name === name)?.meaning;
     return html("span", { class: `chip ${look}`, title }, name, look === "pending" && ": not yet");
   });
-  const facts = properties.filter(isBroken).flatMap(({ facts }) => facts);
-  return html(
-    "section",
-    { class: "standings" },
-    html("h2", {}, "Properties here"),
-    html("div", { class: "chips" }, chips),
-    facts.map((fact) => html("p", { class: "warning" }, prose(fact))),
-  );
+  const facts = violated.flatMap(({ facts }) => facts).map((fact) => html("p", { class: "warning" }, prose(fact)));
+  return [html("div", { class: "chips" }, chips), ...facts];
 }
 
 /** @param {Table} table @param {Table} before */
@@ -48,59 +38,63 @@ function tableView({ title, columns, rows }, before) {
   );
 }
 
-/** @param {Lane[]} lanes @param {Frame} frame @param {Frame} before */
-function flights(lanes, { in_flight }, before) {
-  const items = in_flight.map(({ message, from, to, label, delivered }) =>
+/** @param {Lane[]} lanes @param {Frame} frame */
+function flights(lanes, { in_flight, events }) {
+  const arrows = events.filter((event) => event.type === "arrow");
+  /** @param {{ message: number | null, from: number, to: number, label: string }} flight @param {string} note @param {string} [look] */
+  const item = ({ message, from, to, label }, note, look) =>
     html(
       "li",
-      { class: before.in_flight.some((old) => old.message === message) ? undefined : "changed" },
+      { class: look, "data-message": message ?? undefined },
       label,
-      html("small", {}, ` ${lanes[from].name} → ${lanes[to].name}${delivered ? ", can arrive again" : ""}`),
-    ),
-  );
-  const heading = html("h2", {}, "In flight ", items.length === 0 && html("small", {}, "nothing"));
-  return html("section", { class: "flights" }, heading, html("ul", {}, items));
-}
-
-/** @param {Scenario} scenario @param {Run} run @param {number} step @param {Story} story */
-export function stateView({ claims }, { lanes, frames }, step, { broken, doomedAfter }) {
-  const [frame, before] = [frames[step], frames[Math.max(step - 1, 0)]];
-  const tables = frame.tables.map((table, index) => tableView(table, before.tables[index]));
-  return [
-    standings(frame, claims, step >= (doomedAfter ?? frames.length - 1) ? broken : undefined),
-    html(
-      "section",
-      {},
-      html("h2", {}, "Stored ", html("small", { class: "changed" }, "changed by this step")),
-      html("div", { class: "tables" }, tables),
-    ),
-    flights(lanes, frame, before),
-  ];
-}
-
-/** @param {Scenario} scenario @param {Run} run @param {number[]} path @param {number} step */
-export function choicesView({ id }, { choices }, path, step) {
-  /** @param {Choice} choice */
-  const rank = ({ index, breaks, changes }) => (index === path[step] ? 0 : breaks.length > 0 ? 1 : changes ? 2 : 3);
-  const items = choices[step]
-    .toSorted((a, b) => rank(a) - rank(b))
-    .map((choice) => {
-      const onPath = choice.index === path[step];
-      const onward = onPath ? path : [...path.slice(0, step), choice.index];
-      const href = live || onPath ? link({ scenario: id, path: onward, step: step + 1 }) : undefined;
-      const entry = html(
-        href ? "a" : "span",
-        { href, class: onPath ? "choice taken" : "choice other" },
-        prose(choice.sentence),
-        " ",
-        tags(choice),
-        choice.breaks.map((name) => html("span", { class: "tag breaks" }, `breaks ${name}`)),
-        !choice.changes && html("span", { class: "tag" }, "changes nothing"),
-        onPath && html("span", { class: "tag next" }, "next in this run"),
-      );
-      return html("li", {}, entry);
+      html("small", {}, ` ${lanes[from].name} → ${lanes[to].name}${note}`),
+    );
+  const underWay = in_flight
+    .filter(({ delivered }) => !delivered)
+    .map((flight) => {
+      const isNew = arrows.some(({ kind, message }) => kind === "send" && message === flight.message);
+      return item(flight, flight.copies > 1 ? `, sent ${flight.copies} times` : "", isNew ? "changed" : undefined);
     });
-  let hint = live ? "pick any to branch off" : "to branch off, use `lockstep explore`";
-  if (items.length === 0) hint = "nothing";
-  return [html("h2", {}, "Can happen next ", html("small", {}, prose(hint))), html("ul", {}, items)];
+  const pruned = arrows
+    .filter(({ kind }) => kind === "prune")
+    .map((arrow) => item(arrow, ", can change nothing, so it is followed no further", "pruned changed"));
+  const repeats = in_flight
+    .filter(({ delivered }) => delivered)
+    .map((flight) => item(flight, ", can arrive again", "again"));
+  const items = [...underWay, ...pruned, ...repeats];
+  return [html("h2", {}, "In flight ", items.length === 0 && html("small", {}, "nothing")), html("ul", {}, items)];
+}
+
+/** Scrolls a pane to what the step has changed in it. @param {HTMLElement} pane */
+function revealChanges(pane) {
+  const changed = [...pane.querySelectorAll("td.changed, li.changed")].map((cell) => cell.closest("table") ?? cell);
+  const view = pane.getBoundingClientRect();
+  if (changed.length === 0) return;
+  const boxes = changed.map((element) => element.getBoundingClientRect());
+  const below = Math.max(...boxes.map(({ bottom }) => bottom)) - view.bottom + 6;
+  const above = Math.min(...boxes.map(({ top }) => top)) - view.top;
+  pane.scrollTop += Math.min(Math.max(below, 0), above);
+}
+
+/** @param {Scenario} scenario @param {Story} story @param {Run} run */
+export function stateView({ claims }, story, run) {
+  const properties = html("div", {});
+  const tables = html("div", { class: "tables" });
+  const network = html("section", { class: "flights" });
+  const stored = html("h2", {}, "Stored ", html("small", { class: "changed" }, "changed by this step"));
+  const state = html("section", { class: "stored" }, stored, tables);
+  const heading = [html("h2", {}, "Properties here"), meanings("what they mean", claims)];
+  const reveal = () => [state, network].forEach(revealChanges);
+  // The panes have no size until they are on the page.
+  new ResizeObserver(reveal).observe(state);
+
+  /** @param {number} step */
+  function show(step) {
+    const [frame, before] = [run.frames[step], run.frames[Math.max(step - 1, 0)]];
+    properties.replaceChildren(...standings(frame, claims, broken(run, story, step)));
+    network.replaceChildren(...flights(run.lanes, frame));
+    tables.replaceChildren(...frame.tables.map((table, index) => tableView(table, before.tables[index])));
+    reveal();
+  }
+  return { elements: [html("section", { class: "standings" }, heading, properties), network, state], show };
 }

@@ -1,8 +1,9 @@
 // What is known of a scenario. Only a finished search may say "holds".
 
-import { button, count, html, prose } from "#dom";
-import { link } from "#place";
+import { button, count, html, prose, sentence } from "#dom";
+import { runLink } from "#place";
 import { live, setChecking } from "#source";
+import { breaches } from "#story";
 
 /** @param {Scenario} scenario */
 export function verdictBadge({ report, searched }) {
@@ -29,39 +30,54 @@ export function surprise({ report }) {
   return `No run reaches ${missed.join(", ")}, so this proves less than it seems to.`;
 }
 
-/** Each property's result over all runs. @param {Scenario} scenario */
-export function findings({ id, claims, report }) {
-  return claims.map(({ name, meaning }) => {
-    const finding = report?.properties.find((property) => property.name === name);
-    const result = finding?.result ?? "unknown";
-    const href = finding?.path ? link({ scenario: id, path: finding.path }) : undefined;
+/**
+ * Each property's result over all runs.
+ * @param {Scenario} scenario @param {Standing[]} seen What the run on the page breaks, which a search may not have found.
+ */
+export function findings(scenario, seen = []) {
+  return scenario.claims.map(({ name, meaning }) => {
+    const finding = scenario.report?.properties.find((property) => property.name === name);
+    const result = seen.some((standing) => standing.name === name) ? "violated" : (finding?.result ?? "unknown");
+    const href = finding?.path ? runLink(scenario, { path: finding.path, property: name }) : undefined;
     const title = `${result === "unknown" ? "Not known, because no search has finished" : result}: ${meaning}`;
-    return html(href ? "a" : "span", { class: `chip ${result}`, href, title }, name);
+    return html(href ? "a" : "span", { class: `chip ${result}`, href, title, "data-focus": `finding ${name}` }, name);
   });
 }
 
-/** @param {Scenario} scenario */
-function headline({ report, searched, deep }) {
+/** What is known of all runs, for when the one on the page breaks nothing. @param {Scenario} scenario */
+function overall({ report, searched, deep }) {
   if (searched !== null) return "The check is unfinished. Nothing is proved until it ends.";
   if (!report) return deep ? "This check takes minutes, so it waits for you to start it." : "No check has run yet.";
-  if (report.counterexample) {
-    const [fact] = report.counterexample.facts;
-    return fact ? `${fact[0].toUpperCase()}${fact.slice(1)}.` : "A run breaks a property.";
+  if (report.counterexample)
+    return `Another run breaks \`${report.counterexample.property}\`. This one breaks nothing.`;
+  if (report.verdict !== "holds") return "The check is unfinished: it found no violation, and that proves nothing.";
+  if (report.properties.every(({ result }) => result === "holds")) {
+    return "Every property holds, in every run within these bounds.";
   }
-  if (report.verdict === "holds") return "Every property holds, in every run within these bounds.";
-  return "The check is unfinished: it found no violation, and that proves nothing.";
+  return "Every safety property holds within these bounds. This engine does not check liveness.";
 }
 
-/** @param {Scenario} scenario */
-function cause({ id, flaw, about, report }) {
-  if (!flaw) return prose(about);
-  const found = report?.counterexample;
-  const steps = (found?.flawed ?? []).flatMap((index, nth) => [
+/** The headline of the run on the page, and the line below it. @param {Scenario} scenario @param {Story} story @param {Standing & { step: number }} [first] */
+function headline(scenario, { path, witness, shows }, first) {
+  const meaning = scenario.claims.find(({ name }) => name === first?.name)?.meaning;
+  const when = first && first.step < path.length ? ` up to step ${first.step}` : "";
+  const breach = first && `breaks \`${first.name}\`${when}, the promise that ${meaning}.`;
+  if (witness && first) return [`Witness \`${witness}\`: ${shows}.`, `This run also ${breach}`];
+  if (first) return [sentence(first.facts[0]), `This ${breach}`];
+  return [overall(scenario), witness ? `This run is the witness \`${witness}\`: ${shows}.` : ""];
+}
+
+/** @param {Scenario} scenario @param {Story} story @param {Run} run */
+function flawedRule(scenario, story, { frames }) {
+  if (!scenario.flaw) return null;
+  const steps = frames.flatMap(({ flawed }, step) => (flawed ? step : []));
+  const links = steps.flatMap((step, nth) => [
     nth ? ", " : " It acts in ",
-    html("a", { href: link({ scenario: id, path: found?.path, step: index + 1 }) }, `step ${index + 1}`),
+    html("a", { href: runLink(scenario, story, step) }, `step ${step}`),
   ]);
-  const rule = prose(`${flaw.rule.replace(/\.$/, "")}.`);
-  return [html("span", { class: "tag flaw" }, "flawed rule"), " ", ...rule, ...steps, steps.length > 0 && "."];
+  const rule = prose(`${scenario.flaw.rule.replace(/\.$/, "")}.`);
+  const where = steps.length > 0 ? [...links, "."] : " It does not act in this run.";
+  return html("p", { class: "cause" }, html("span", { class: "tag flaw" }, "flawed rule"), " ", rule, where);
 }
 
 /** @param {Scenario} scenario */
@@ -70,25 +86,29 @@ function control({ id, report, searched }) {
   return live && (!report || report.verdict === "incomplete") && button("Check", () => setChecking(id, true));
 }
 
-/** The top of a scenario's page. @param {Scenario} scenario */
-export function banner(scenario) {
+/** The top of a scenario's page. @param {Scenario} scenario @param {Story} story @param {Run} run */
+export function banner(scenario, story, run) {
   const warning = surprise(scenario);
+  const seen = breaches(run, story);
+  const [title, conclusion] = headline(scenario, story, seen[0]);
   return html(
     "section",
     { class: "verdict", "aria-label": "Verdict" },
     html(
       "div",
       {},
-      html("h1", {}, verdictBadge(scenario), " ", prose(headline(scenario)), " ", control(scenario)),
-      html("p", {}, prose(scenario.report?.counterexample?.conclusion ?? "")),
-      html("p", {}, cause(scenario)),
+      html("p", { class: "about" }, prose(scenario.about)),
+      html("h1", {}, verdictBadge(scenario), " ", prose(title), " ", control(scenario)),
+      html("p", { class: "conclusion" }, prose(conclusion)),
+      flawedRule(scenario, story, run),
       warning && html("p", { class: "warning" }, prose(warning)),
     ),
     html(
       "div",
-      { class: "findings" },
-      html("h2", {}, "In all runs ", html("small", {}, extent(scenario))),
-      html("div", { class: "chips" }, findings(scenario)),
+      { class: "findings chips" },
+      html("h2", {}, "In all runs"),
+      findings(scenario, seen),
+      html("small", {}, extent(scenario)),
     ),
   );
 }

@@ -1,119 +1,79 @@
-//! The scenarios that a page shows, each with its check, and the JSON that the page reads of them.
+//! The scenarios that a page shows, and their ids.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::thread;
 
-use inlockstep_model::view::{BadPath, Choice, Trace};
-use inlockstep_model::{Limits, Progress, Report, Scenario, Verdict, Viewer};
-use serde::Serialize;
-use serde_json::{Value, json};
-use tokio::sync::watch;
+use inlockstep_model::Scenario;
 
-#[derive(Clone)]
-enum Check {
-    Waiting,
-    Running(Arc<Progress>),
-    Ended(Arc<Report>),
+use crate::entry::{self, Entry, Origin};
+
+/// Each keeps its model in memory, so the oldest make room.
+const MAX_WHAT_IFS: usize = 50;
+
+#[derive(Default)]
+pub(crate) struct Catalogue {
+    pub(crate) entries: Vec<Arc<Entry>>,
+    made: usize,
+    what_ifs: usize,
 }
 
-pub(crate) struct Entry {
-    number: usize,
-    /// The scenario's name, with a suffix if an earlier one has it too.
-    pub(crate) id: String,
-    scenario: Scenario,
-    pub(crate) viewer: Viewer,
-    check: watch::Sender<Check>,
-}
+impl Catalogue {
+    /// The entries are in the order of the scenarios.
+    pub(crate) fn new(scenarios: Vec<Scenario>) -> Self {
+        let mut catalogue = Self::default();
+        catalogue.replace(scenarios);
+        catalogue
+    }
 
-/// A path, with the enabled actions at each state on it, so that stepping needs no request.
-#[derive(Serialize)]
-pub(crate) struct Run {
-    #[serde(flatten)]
-    trace: Trace,
-    choices: Vec<Vec<Choice>>,
-}
-
-pub(crate) fn entries(scenarios: impl IntoIterator<Item = (Scenario, Option<Report>)>) -> Vec<Entry> {
-    let mut taken = BTreeSet::new();
-    let entry = |(number, (scenario, report)): (usize, (Scenario, Option<Report>))| {
-        let mut id = scenario.name().to_owned();
-        let mut copy = 1;
-        while !taken.insert(id.clone()) {
-            copy += 1;
-            id = format!("{} ({copy})", scenario.name());
-        }
-        let check = report.map_or(Check::Waiting, |report| Check::Ended(Arc::new(report)));
-        Entry { number, id, viewer: scenario.viewer(), scenario, check: watch::Sender::new(check) }
-    };
-    scenarios.into_iter().enumerate().map(entry).collect()
-}
-
-/// A path as links spell it.
-pub(crate) fn dotted(path: &[usize]) -> String {
-    path.iter().map(usize::to_string).collect::<Vec<_>>().join(".")
-}
-
-impl Entry {
-    /// Starts the check, unless it is running or has its answer.
-    pub(crate) fn start(&self, limits: &Limits) {
-        self.check.send_if_modified(|check| {
-            match check {
-                Check::Running(_) => return false,
-                Check::Ended(report) if report.verdict != Verdict::Incomplete => return false,
-                Check::Waiting | Check::Ended(_) => {}
+    /// Takes the scenarios as they are now. Only one that is unchanged keeps its check.
+    pub(crate) fn replace(&mut self, scenarios: Vec<Scenario>) {
+        let mut old = std::mem::take(&mut self.entries);
+        let builtins: Vec<_> = scenarios.iter().filter(|it| it.is_builtin()).map(|it| it.name().to_owned()).collect();
+        for scenario in scenarios {
+            let origin = if scenario.is_builtin() { Origin::BuiltIn } else { Origin::Yours };
+            // A link to a built-in scenario means the same to everyone.
+            let is_namesake = origin == Origin::Yours && builtins.iter().any(|name| name == scenario.name());
+            let id = self.unused(format!("{}{}", scenario.name(), if is_namesake { " (yours)" } else { "" }));
+            let revision = (origin == Origin::Yours).then(|| entry::revision(&scenario));
+            let is_unchanged =
+                |entry: &Arc<Entry>| entry.id == id && revision.as_ref().is_none_or(|it| *it == entry.revision);
+            match old.iter().position(is_unchanged) {
+                Some(unchanged) => self.entries.push(old.remove(unchanged)),
+                None => _ = self.add(id, origin, scenario),
             }
-            let progress = Arc::new(Progress::default());
-            *check = Check::Running(Arc::clone(&progress));
-            let (scenario, limits, result) = (self.scenario.clone(), limits.clone(), self.check.clone());
-            thread::spawn(move || result.send_replace(Check::Ended(Arc::new(scenario.check(&limits, &progress)))));
-            true
-        });
-    }
-
-    pub(crate) fn stop(&self) {
-        if let Check::Running(progress) = &*self.check.borrow() {
-            progress.interrupt();
+        }
+        for entry in old {
+            if entry.origin == Origin::WhatIf { self.entries.push(entry) } else { entry.stop() }
         }
     }
 
-    /// Waits for a check that was started.
-    pub(crate) async fn report(&self) -> Arc<Report> {
-        let mut check = self.check.subscribe();
-        loop {
-            if let Check::Ended(report) = &*check.borrow_and_update() {
-                return Arc::clone(report);
-            }
-            check.changed().await.expect("this entry holds the sender");
+    /// Adds a scenario that was made in the page, unless it has been made before.
+    pub(crate) fn what_if(&mut self, scenario: Scenario) -> Arc<Entry> {
+        let revision = entry::revision(&scenario);
+        let earlier: Vec<_> = self.entries.iter().filter(|entry| entry.origin == Origin::WhatIf).cloned().collect();
+        if let Some(same) = earlier.iter().find(|entry| entry.revision == revision) {
+            return Arc::clone(same);
         }
+        if earlier.len() == MAX_WHAT_IFS {
+            earlier[0].stop();
+            self.entries.retain(|entry| entry.number != earlier[0].number);
+        }
+        self.what_ifs += 1;
+        self.add(self.unused(format!("what-if-{}", self.what_ifs)), Origin::WhatIf, scenario)
     }
 
-    pub(crate) fn run(&self, path: &[usize]) -> Result<Run, BadPath> {
-        let trace = self.viewer.trace(path)?;
-        let choices = (0..=path.len()).map(|taken| self.viewer.choices(&path[..taken])).collect::<Result<_, _>>()?;
-        Ok(Run { trace, choices })
+    pub(crate) fn find(&self, is_wanted: impl Fn(&Entry) -> bool) -> Option<Arc<Entry>> {
+        self.entries.iter().find(|entry| is_wanted(entry)).cloned()
     }
 
-    /// The page's type `Scenario`.
-    pub(crate) fn summary(&self) -> Value {
-        let (searched, report) = match self.check.borrow().clone() {
-            Check::Waiting => (None, None),
-            Check::Running(progress) => (Some(progress.states()), None),
-            Check::Ended(report) => (None, Some(report)),
-        };
-        let scenario = &self.scenario;
-        json!({
-            "number": self.number,
-            "id": self.id,
-            "about": scenario.about(),
-            "protocol": scenario.protocol(),
-            "bounds": scenario.bounds().to_string(),
-            "flaw": scenario.variant().map(|flaw| json!({"name": flaw.name(), "rule": flaw.rule()})),
-            "deep": scenario.is_deep(),
-            "claims": scenario.claims(),
-            "witnesses": scenario.witnesses(),
-            "searched": searched,
-            "report": report,
-        })
+    fn add(&mut self, id: String, origin: Origin, scenario: Scenario) -> Arc<Entry> {
+        let entry = Arc::new(Entry::new(self.made, id, origin, scenario));
+        self.made += 1;
+        self.entries.push(Arc::clone(&entry));
+        entry
+    }
+
+    fn unused(&self, name: String) -> String {
+        let mut ids = std::iter::once(name.clone()).chain((2..).map(|copy| format!("{name} ({copy})")));
+        ids.find(|id| self.entries.iter().all(|entry| entry.id != *id)).expect("there is no end to the copies")
     }
 }

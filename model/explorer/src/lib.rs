@@ -4,10 +4,15 @@
 //! The page is plain JavaScript in `page/`, embedded as it stands, so building needs no Node.js.
 
 mod catalogue;
+mod entry;
+mod guard;
+#[doc(hidden)]
+pub mod incident;
 mod mermaid;
 mod page;
 mod server;
 mod stateright;
+mod what_if;
 
 pub use mermaid::{markdown, mermaid};
 pub use page::html;

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use inlockstep_model::view::{Arrow, ArrowKind, BadPath, Event, Frame, LaneKind};
-use inlockstep_model::{Counterexample, Report, Scenario};
+use inlockstep_model::view::{Arrow, ArrowKind, BadPath, Event, Frame, Lane, LaneKind};
+use inlockstep_model::{Counterexample, Cut, Engine, Report, Scenario, Verdict};
 
 /// Mermaid widens a diagram to fit a note's longest line.
 const NOTE_WIDTH: usize = 80;
@@ -14,17 +14,9 @@ const NOTE_WIDTH: usize = 80;
 pub fn mermaid(scenario: &Scenario, report: &Report) -> Result<String, BadPath> {
     let path = report.counterexample.as_ref().map_or(&[][..], |counterexample| &counterexample.path);
     let trace = scenario.viewer().trace(path)?;
-    let mut diagram = Diagram {
-        source: "sequenceDiagram\n".to_owned(),
-        depth: 1,
-        last_lane: trace.lanes.len() - 1,
-        delivered: BTreeSet::new(),
-    };
-    for (index, lane) in trace.lanes.iter().enumerate() {
-        let shape = if lane.kind == LaneKind::Client { "actor" } else { "participant" };
-        diagram.line(&format!("{shape} L{index} as {}", escape(&lane.name)));
-    }
+    let mut diagram = Diagram::new(&trace.lanes, trace.frames.iter().flat_map(|frame| &frame.events));
     diagram.note(&heading(scenario, report));
+    diagram.note(&format!("Bounds: {}", report.bounds));
     if let Some(counterexample) = &report.counterexample {
         diagram.counterexample(counterexample, &trace.frames[1..]);
     }
@@ -34,33 +26,64 @@ pub fn mermaid(scenario: &Scenario, report: &Report) -> Result<String, BadPath> 
 /// A Markdown section for each check, with the [`mermaid`] diagram of each that has a counterexample.
 pub fn markdown(checked: &[(Scenario, Report)]) -> Result<String, BadPath> {
     let section = |(scenario, report): &(Scenario, Report)| {
-        // Markdown reads the same numeric entities, with an ampersand.
-        let heading = format!("### {}\n", escape(&heading(scenario, report)).replace('#', "&#"));
+        let flaw = scenario.variant().map(|flaw| format!("Flawed rule: {}", flaw.rule()));
+        let about = Some(report.about.clone()).filter(|about| !about.is_empty());
+        let facts = about.into_iter().chain([format!("Bounds: {}", report.bounds)]).chain(flaw).chain([extent(report)]);
+        let facts: String = facts.map(|fact| format!("- {}\n", in_markdown(&fact))).collect();
+        let text = format!("### {}\n\n{facts}", in_markdown(&heading(scenario, report)));
         Ok(match report.counterexample {
-            Some(_) => format!("{heading}\n```mermaid\n{}```\n", mermaid(scenario, report)?),
-            None => heading,
+            Some(_) => format!("{text}\n```mermaid\n{}```\n", mermaid(scenario, report)?),
+            None => text,
         })
     };
     Ok(checked.iter().map(section).collect::<Result<Vec<_>, _>>()?.join("\n"))
 }
 
 fn heading(scenario: &Scenario, report: &Report) -> String {
-    match &report.counterexample {
-        Some(counterexample) => format!("{} violates {}", scenario.name(), counterexample.property),
-        None => {
-            format!("{} has no counterexample (verdict {}, {} states)", scenario.name(), report.verdict, report.states)
-        }
+    let verdict = match (&report.counterexample, report.verdict) {
+        (Some(counterexample), _) => &format!("violates {}", counterexample.property),
+        (None, Verdict::Holds) if report.vacuous => "holds, but its flawed rule never acts",
+        (None, Verdict::Holds) if report.engine != Engine::Lockstep => "is safe, and its liveness is unchecked",
+        (None, Verdict::Holds) => "holds",
+        (None, _) => "is unfinished, which proves nothing",
+    };
+    format!("{} {verdict}", scenario.name())
+}
+
+fn extent(report: &Report) -> String {
+    let states = report.states;
+    match report.cut {
+        _ if report.exhausted => format!("The search covered all {states} states"),
+        Some(Cut::Interrupted) => format!("The search was interrupted after {states} states"),
+        Some(_) => format!("The search was cut short by a limit, after {states} states"),
+        None => "The search stopped after the violation".into(),
     }
 }
 
-struct Diagram {
-    source: String,
+pub(crate) struct Diagram {
+    pub(crate) source: String,
     depth: usize,
     last_lane: usize,
-    delivered: BTreeSet<usize>,
+    /// The messages that arrive or end at some step.
+    ended: BTreeSet<usize>,
 }
 
 impl Diagram {
+    /// An empty diagram, for steps with these events.
+    pub(crate) fn new<'a>(lanes: &[Lane], events: impl Iterator<Item = &'a Event>) -> Self {
+        let ended = events.filter_map(|event| match event {
+            Event::Arrow(arrow) if arrow.kind != ArrowKind::Send => arrow.message,
+            Event::Arrow(_) | Event::Mark(_) => None,
+        });
+        let mut diagram =
+            Self { source: "sequenceDiagram\n".into(), depth: 1, last_lane: lanes.len() - 1, ended: ended.collect() };
+        for (index, lane) in lanes.iter().enumerate() {
+            let shape = if lane.kind == LaneKind::Client { "actor" } else { "participant" };
+            diagram.line(&format!("{shape} L{index} as {}", escape(&lane.name)));
+        }
+        diagram
+    }
+
     fn line(&mut self, line: &str) {
         self.source.extend([&"    ".repeat(self.depth), line, "\n"]);
     }
@@ -75,9 +98,9 @@ impl Diagram {
         self.line("end");
     }
 
-    fn note(&mut self, text: &str) {
+    pub(crate) fn note(&mut self, text: &str) {
         let mut lines: Vec<String> = Vec::new();
-        for word in text.replace('`', "").split(' ') {
+        for word in text.split(' ') {
             match lines.last_mut() {
                 Some(line) if line.len() + word.len() < NOTE_WIDTH => line.extend([" ", word]),
                 _ => lines.push(word.to_owned()),
@@ -88,11 +111,6 @@ impl Diagram {
     }
 
     fn counterexample(&mut self, counterexample: &Counterexample, steps: &[Frame]) {
-        let arrows = steps.iter().flat_map(|step| &step.events).filter_map(|event| match event {
-            Event::Arrow(arrow) => Some(arrow),
-            Event::Mark(_) => None,
-        });
-        let ended = arrows.filter(|arrow| arrow.kind != ArrowKind::Send).filter_map(|arrow| arrow.message).collect();
         for (index, step) in steps.iter().enumerate() {
             if counterexample.doomed_after == Some(index) {
                 self.note("From here on, no run reaches the goal");
@@ -100,7 +118,7 @@ impl Diagram {
             if counterexample.loop_start == Some(index) {
                 self.open("loop without end");
             }
-            self.step(index + 1, step, &ended);
+            self.step(index + 1, step);
         }
         if counterexample.loop_start.is_some() {
             self.close();
@@ -108,47 +126,55 @@ impl Diagram {
             self.note("A dead end, where nothing more can happen");
         }
         self.open("rect rgba(220, 50, 50, 0.2)");
-        self.note(&counterexample.conclusion);
-        counterexample.facts.iter().for_each(|fact| self.note(fact));
+        // Mermaid cannot set a name as code.
+        [&counterexample.conclusion]
+            .into_iter()
+            .chain(&counterexample.facts)
+            .for_each(|text| self.note(&text.replace('`', "")));
         self.close();
     }
 
-    fn step(&mut self, number: usize, step: &Frame, ended: &BTreeSet<usize>) {
+    fn step(&mut self, number: usize, step: &Frame) {
         if step.flawed {
             self.open("rect rgba(150, 80, 230, 0.2)");
         }
         let fault = if step.fault { " (fault)" } else { "" };
         let flawed = if step.flawed { " (flawed rule)" } else { "" };
         self.note(&format!("{number}. {}{fault}{flawed}", step.sentence));
-        for event in &step.events {
-            match event {
-                Event::Arrow(arrow) => self.arrow(arrow, ended),
-                Event::Mark(mark) => self.line(&format!("Note over L{}: {}", mark.lane, escape(&mark.label))),
-            }
-        }
+        self.events(&step.events);
         if step.flawed {
             self.close();
         }
     }
 
-    /// Mermaid's arrows take no time, so a message is drawn where it arrives or is lost, if it ever is.
-    fn arrow(&mut self, arrow: &Arrow, ended: &BTreeSet<usize>) {
-        if arrow.kind == ArrowKind::Deliver {
-            self.delivered.extend(arrow.message);
+    pub(crate) fn events(&mut self, events: &[Event]) {
+        for event in events {
+            match event {
+                Event::Arrow(arrow) => self.arrow(arrow),
+                Event::Mark(mark) => self.line(&format!("Note over L{}: {}", mark.lane, escape(&mark.label))),
+            }
         }
-        let has_arrived = arrow.message.is_some_and(|message| self.delivered.contains(&message));
-        let (shaft, remark) = match arrow.kind {
-            ArrowKind::Send if arrow.message.is_some_and(|message| ended.contains(&message)) => return,
-            ArrowKind::Send => ("--)", " (under way)"),
-            ArrowKind::Deliver if arrow.repeated => ("-)", " (again)"),
-            ArrowKind::Deliver if arrow.late => ("-)", " (late)"),
-            ArrowKind::Deliver | ArrowKind::Write => ("->>", ""),
-            ArrowKind::Lose if has_arrived => ("--x", " (duplicate lost)"),
-            ArrowKind::Lose => ("--x", " (lost)"),
-            ArrowKind::Read => ("-->>", ""),
-        };
-        self.line(&format!("L{}{shaft}L{}: {}{remark}", arrow.from, arrow.to, escape(&arrow.label)));
     }
+
+    /// Mermaid's arrows take no time, so a message is drawn where it arrives or ends, if it ever does.
+    fn arrow(&mut self, arrow: &Arrow) {
+        let (shaft, remark) = match (arrow.kind, arrow.remark.as_deref()) {
+            (ArrowKind::Send, _) if arrow.message.is_some_and(|message| self.ended.contains(&message)) => return,
+            (ArrowKind::Send, _) => ("--)", Some("under way")),
+            (ArrowKind::Deliver, remark) if arrow.repeated || arrow.late => ("-)", remark),
+            (ArrowKind::Deliver | ArrowKind::Write, remark) => ("->>", remark),
+            (ArrowKind::Lose, remark) => ("--x", remark),
+            (ArrowKind::Read, remark) => ("-->>", remark),
+            (ArrowKind::Prune, remark) => ("-->", remark),
+        };
+        let remark = remark.map_or(String::new(), |remark| format!(" ({remark})"));
+        self.line(&format!("L{}{shaft}L{}: {}", arrow.from, arrow.to, escape(&format!("{}{remark}", arrow.label))));
+    }
+}
+
+/// Markdown reads the same numeric entities as Mermaid, with an ampersand.
+pub(crate) fn in_markdown(text: &str) -> String {
+    escape(text).replace('#', "&#")
 }
 
 /// Writes whatever Mermaid, Markdown or HTML could read as syntax as one of Mermaid's numeric entities.

@@ -7,18 +7,40 @@ use inlockstep_model::{Report, Scenario};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use crate::catalogue::{self, Entry, Run};
+use crate::catalogue::Catalogue;
+use crate::entry::{Entry, Run};
 
 macro_rules! modules {
     ($($name:literal),*) => { [$((concat!("#", $name), include_str!(concat!("../page/", $name, ".js")))),*] };
 }
 
-const MODULES: &[(&str, &str)] =
-    &modules!["app", "diagram", "dom", "drawing", "glyphs", "list", "place", "scenario", "source", "state", "verdict"];
+const MODULES: &[(&str, &str)] = &modules![
+    "choices",
+    "console",
+    "diagnosis",
+    "diagram",
+    "dom",
+    "drawing",
+    "explorer",
+    "glyphs",
+    "incident",
+    "list",
+    "overview",
+    "place",
+    "scenario",
+    "source",
+    "state",
+    "story",
+    "verdict",
+    "what-if"
+];
 const STYLE: &str = concat!(
     include_str!("../page/base.css"),
+    include_str!("../page/list.css"),
     include_str!("../page/scenario.css"),
-    include_str!("../page/diagram.css")
+    include_str!("../page/what-if.css"),
+    include_str!("../page/diagram.css"),
+    include_str!("../page/console.css")
 );
 const SPECIAL_IN_DATA_URLS: &AsciiSet = &CONTROLS.add(b'%').add(b'#');
 
@@ -26,21 +48,30 @@ const SPECIAL_IN_DATA_URLS: &AsciiSet = &CONTROLS.add(b'%').add(b'#');
 ///
 /// It holds each counterexample and each witness. It fails if a report is not of the scenario beside it.
 pub fn html(checked: &[(Scenario, Report)]) -> Result<String, BadPath> {
-    let entries = catalogue::entries(checked.iter().map(|(scenario, report)| (scenario.clone(), Some(report.clone()))));
-    let runs = entries.iter().zip(checked).map(|(entry, (_, report))| found_runs(entry, report));
-    let runs = runs.collect::<Result<Vec<_>, _>>()?;
-    Ok(document(&json!({"scenarios": entries.iter().map(Entry::summary).collect::<Value>(), "runs": runs})))
+    let Catalogue { entries, .. } = Catalogue::new(checked.iter().map(|(scenario, _)| scenario.clone()).collect());
+    let mut runs = BTreeMap::new();
+    for (entry, (_, report)) in entries.iter().zip(checked) {
+        entry.set_report(report.clone());
+        runs.insert(&entry.id, found_runs(entry, report)?);
+    }
+    let scenarios: Value = entries.iter().map(|entry| entry.summary()).collect();
+    Ok(document("explorer", &json!({"scenarios": scenarios, "runs": runs})))
 }
 
 fn found_runs(entry: &Entry, report: &Report) -> Result<BTreeMap<String, Run>, BadPath> {
     let properties = report.properties.iter().filter_map(|property| property.path.as_deref());
     let witnesses = report.witnesses.iter().filter_map(|witness| witness.path.as_deref());
     let main = report.counterexample.as_ref().map_or(&[][..], |counterexample| &counterexample.path);
-    properties.chain(witnesses).chain([main]).map(|path| Ok((catalogue::dotted(path), entry.run(path)?))).collect()
+    properties.chain(witnesses).chain([main]).map(|path| Ok((dotted(path), entry.run(path)?))).collect()
 }
 
-/// With `null` for `saved`, the page asks the server.
-pub(crate) fn document(saved: &Value) -> String {
+/// A path as links spell it.
+fn dotted(path: &[usize]) -> String {
+    path.iter().map(usize::to_string).collect::<Vec<_>>().join(".")
+}
+
+/// The page that starts with this module. With `null` for `saved`, it asks the server.
+pub(crate) fn document(module: &str, saved: &Value) -> String {
     // A file on disk may import no other file, so each module is a data URL.
     let url =
         |source| format!("data:text/javascript;charset=utf-8,{}", utf8_percent_encode(source, SPECIAL_IN_DATA_URLS));
@@ -48,7 +79,8 @@ pub(crate) fn document(saved: &Value) -> String {
     let contents = format!(
         "<style>\n{STYLE}</style>\n\
          <script type=\"importmap\">{}</script>\n\
-         <script type=\"application/json\" id=\"saved\">{}</script>",
+         <script type=\"application/json\" id=\"saved\">{}</script>\n\
+         <script type=\"module\">import \"#{module}\";</script>",
         in_script(&json!({"imports": imports})),
         in_script(saved),
     );

@@ -2,29 +2,30 @@
 
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use axum::extract::{Query, Request, State};
-use axum::http::uri::Authority;
-use axum::http::{Method, StatusCode, header};
-use axum::middleware;
-use axum::response::Html;
-use axum::routing::{get, put};
+use axum::http::{Method, StatusCode};
+use axum::response::{Html, Response};
+use axum::routing::{get, post, put};
 use axum::{Json, Router};
 use inlockstep_model::{Limits, Report, Scenario};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
-use crate::catalogue::{self, Entry, Run};
+use crate::catalogue::Catalogue;
+use crate::entry::{Entry, Origin, Run};
+use crate::guard::{Refusal, guarded};
+use crate::what_if::{self, Settings};
 use crate::{page, stateright};
 
 /// A run is replayed from its start for each of its states, so its cost grows with the square of its length.
 const MAX_STEPS: usize = 500;
 const SPECIAL_IN_LINKS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 
-pub(crate) type Refusal = (StatusCode, String);
+type Source = Box<dyn Fn() -> Result<Vec<Scenario>, String> + Send + Sync>;
 
 /// A web page for reading counterexamples and trying other steps. It checks a scenario when someone looks at it.
 ///
@@ -33,12 +34,13 @@ pub(crate) type Refusal = (StatusCode, String);
 pub struct Explorer {
     listener: TcpListener,
     address: SocketAddr,
-    site: Arc<Site>,
+    site: Site,
 }
 
 struct Site {
-    entries: Vec<Entry>,
+    catalogue: Mutex<Catalogue>,
     limits: Limits,
+    source: Option<Source>,
 }
 
 /// An address that the Explorer cannot have.
@@ -58,8 +60,16 @@ impl Explorer {
         let failed = |source| ListenError { address, source };
         let listener = TcpListener::bind(address).await.map_err(failed)?;
         let address = listener.local_addr().map_err(failed)?;
-        let entries = catalogue::entries(scenarios.into_iter().map(|scenario| (scenario, None)));
-        Ok(Self { listener, address, site: Arc::new(Site { entries, limits }) })
+        let site = Site { catalogue: Mutex::new(Catalogue::new(scenarios)), limits, source: None };
+        Ok(Self { listener, address, site })
+    }
+
+    /// Takes the scenarios from `source` whenever the page asks for them, so that no verdict outlives an edit of its
+    /// file. While `source` fails, the page shows that error in place of every scenario that is not built in.
+    #[must_use]
+    pub fn reading(mut self, source: impl Fn() -> Result<Vec<Scenario>, String> + Send + Sync + 'static) -> Self {
+        self.site.source = Some(Box::new(source));
+        self
     }
 
     /// The link to the list of scenarios.
@@ -79,49 +89,30 @@ impl Explorer {
     ///
     /// If there is no such scenario.
     pub fn check(&self, index: usize) -> impl Future<Output = (Arc<Report>, String)> + use<> {
-        let site = Arc::clone(&self.site);
-        let link =
-            format!("{}#scenario={}", self.link(), utf8_percent_encode(&site.entries[index].id, SPECIAL_IN_LINKS));
+        let entry = Arc::clone(&self.site.catalogue().entries[index]);
+        let limits = self.site.limits.clone();
+        let link = format!("{}#scenario={}", self.link(), utf8_percent_encode(&entry.id, SPECIAL_IN_LINKS));
         async move {
-            let entry = &site.entries[index];
-            entry.start(&site.limits);
+            entry.start(&limits);
             (entry.report().await, link)
         }
     }
 
     /// Answers requests until the future is dropped.
     pub async fn serve(self) -> io::Result<()> {
-        let viewers = self.site.entries.iter().map(|entry| entry.viewer.clone());
         let routes = Router::new()
-            .route("/", get(Html(page::document(&Value::Null))))
+            .route("/", get(Html(page::document("explorer", &Value::Null))))
+            .route("/favicon.ico", get(StatusCode::NO_CONTENT))
             .route("/api/scenarios", get(scenarios))
             .route("/api/run", get(run))
             .route("/api/check", put(check).delete(check))
-            .with_state(Arc::clone(&self.site))
-            .merge(stateright::routes(viewers))
-            .layer(middleware::map_request_with_state(self.address.ip().is_loopback(), guard));
-        axum::serve(self.listener, routes).await
+            .route("/api/form", get(form))
+            .route("/api/file", post(file))
+            .route("/api/what-if", post(what_if))
+            .fallback(forward)
+            .with_state(Arc::new(self.site));
+        axum::serve(self.listener, guarded(routes, self.address.ip())).await
     }
-}
-
-/// Keeps other sites' pages from using the Explorer through its user's browser.
-async fn guard(State(on_loopback): State<bool>, request: Request) -> Result<Request, Refusal> {
-    let header = |name: &str| request.headers().get(name).and_then(|value| value.to_str().ok());
-    // A name that is not ours can only reach loopback by DNS rebinding.
-    let local = header(header::HOST.as_str()).and_then(|host| host.parse::<Authority>().ok()).is_some_and(|host| {
-        host.host().eq_ignore_ascii_case("localhost") || host.host().trim_matches(['[', ']']).parse::<IpAddr>().is_ok()
-    });
-    if on_loopback && !local {
-        return Err((
-            StatusCode::FORBIDDEN,
-            "On loopback, the Explorer answers only to localhost or an IP address.".into(),
-        ));
-    }
-    let foreign = matches!(header("sec-fetch-site"), Some("cross-site" | "same-site"));
-    if foreign && request.uri().path() != "/" {
-        return Err((StatusCode::FORBIDDEN, "Other sites may only link to the Explorer's own page.".into()));
-    }
-    Ok(request)
 }
 
 #[derive(Deserialize)]
@@ -132,14 +123,27 @@ struct Subject {
 }
 
 impl Site {
-    fn entry(&self, id: &str) -> Result<&Entry, Refusal> {
-        let entry = self.entries.iter().find(|entry| entry.id == id);
+    fn catalogue(&self) -> MutexGuard<'_, Catalogue> {
+        self.catalogue.lock().expect("nothing panics under this lock")
+    }
+
+    fn entry(&self, id: &str) -> Result<Arc<Entry>, Refusal> {
+        let entry = self.catalogue().find(|entry| entry.id == id);
         entry.ok_or_else(|| (StatusCode::NOT_FOUND, format!("There is no scenario named \"{id}\" here.")))
     }
 }
 
-async fn scenarios(State(site): State<Arc<Site>>) -> Json<Value> {
-    Json(site.entries.iter().map(Entry::summary).collect())
+#[derive(Deserialize)]
+struct Only {
+    id: Option<String>,
+}
+
+async fn scenarios(State(site): State<Arc<Site>>, Query(only): Query<Only>) -> Json<Value> {
+    let mut catalogue = site.catalogue();
+    let problem = site.source.as_ref().and_then(|source| source().map(|read| catalogue.replace(read)).err());
+    let current = catalogue.entries.iter().filter(|entry| problem.is_none() || entry.origin != Origin::Yours);
+    let wanted = current.filter(|entry| only.id.as_ref().is_none_or(|id| *id == entry.id));
+    Json(json!({"scenarios": wanted.map(|entry| entry.summary()).collect::<Value>(), "problem": problem}))
 }
 
 async fn run(State(site): State<Arc<Site>>, Query(subject): Query<Subject>) -> Result<Json<Run>, Refusal> {
@@ -149,7 +153,10 @@ async fn run(State(site): State<Arc<Site>>, Query(subject): Query<Subject>) -> R
     if path.len() > MAX_STEPS {
         return Err(refuse(format!("a path has at most {MAX_STEPS} steps")));
     }
-    site.entry(&subject.id)?.run(&path).map(Json).map_err(|error| refuse(error.to_string()))
+    let entry = site.entry(&subject.id)?;
+    let run = tokio::task::spawn_blocking(move || entry.run(&path)).await;
+    let run = run.map_err(|error| (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()))?;
+    run.map(Json).map_err(|error| refuse(error.to_string()))
 }
 
 async fn check(method: Method, State(site): State<Arc<Site>>, Query(subject): Query<Subject>) -> Result<(), Refusal> {
@@ -160,4 +167,29 @@ async fn check(method: Method, State(site): State<Arc<Site>>, Query(subject): Qu
         entry.stop();
     }
     Ok(())
+}
+
+async fn form(State(site): State<Arc<Site>>, Query(subject): Query<Subject>) -> Result<Json<Value>, Refusal> {
+    Ok(Json(what_if::form(&site.entry(&subject.id)?.scenario)))
+}
+
+/// A form that is half filled in is no failed request, so its problem is an ordinary answer.
+async fn file(Json(settings): Json<Settings>) -> Json<Value> {
+    Json(settings.scenario().map_or_else(|problem| json!({"problem": problem}), |(_, file)| json!({"file": file})))
+}
+
+async fn what_if(State(site): State<Arc<Site>>, Json(settings): Json<Settings>) -> Result<Json<String>, Refusal> {
+    let (scenario, _) = settings.scenario().map_err(|problem| (StatusCode::BAD_REQUEST, problem))?;
+    let entry = site.catalogue().what_if(scenario);
+    entry.start(&site.limits);
+    Ok(Json(entry.id.clone()))
+}
+
+async fn forward(State(site): State<Arc<Site>>, request: Request) -> Result<Response, Refusal> {
+    let target = stateright::target(&request)
+        .and_then(|(number, file)| Some((site.catalogue().find(|entry| entry.number == number)?, file)));
+    let (entry, file) = target.ok_or((StatusCode::NOT_FOUND, "The Explorer has no such page.".to_owned()))?;
+    let id = utf8_percent_encode(&entry.id, SPECIAL_IN_LINKS).to_string();
+    let answer = entry.stateright.fetch(&entry.scenario, &id, request.method().clone(), &file).await;
+    answer.map_err(|error| (StatusCode::BAD_GATEWAY, format!("stateright's Explorer did not answer: {error}")))
 }

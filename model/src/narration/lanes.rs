@@ -28,11 +28,24 @@ impl<W: Narration> System<W> {
             Party::Client => "a client".into(),
             Party::Timer => "a timer".into(),
             Party::Broker => "the broker".into(),
-            Party::Instance(service, instance) if self.services[service].instances > 1 => {
-                format!("{} {}", self.services[service].name, char::from(b'A' + instance as u8))
+            Party::Service(service) | Party::Instance(service, _) => {
+                let name = &self.services[service].name;
+                self.letter(party).map_or(name.clone(), |letter| format!("{name} {letter}"))
             }
-            Party::Service(service) | Party::Instance(service, _) => self.services[service].name.clone(),
         }
+    }
+
+    /// What tells an instance from the others of its service, if there are any.
+    pub(super) fn letter(&self, party: Party) -> Option<char> {
+        let Party::Instance(service, instance) = party else { return None };
+        (self.services[service].instances > 1).then(|| char::from(b'A' + instance as u8))
+    }
+
+    /// The name of the service that a lane is part of, or else the lane's own.
+    pub(super) fn owner_of_lane(&self, lane: usize) -> String {
+        let mut services = (0..self.services.len()).map(Party::Service);
+        let owner = services.find(|&service| (self.lane(service)..=self.store_lane(service)).contains(&lane));
+        owner.map_or_else(|| self.lanes().swap_remove(lane).name, |service| self.name(service))
     }
 
     /// A service as a whole has the lane of its first instance.

@@ -1,7 +1,10 @@
 //! Turns a path into a trace: a sentence and a few arrows for each step, and the tables after it.
 
+mod choices;
+mod flights;
 mod lanes;
 mod narrator;
+mod outlook;
 mod stateright_view;
 
 use std::fmt::Display;
@@ -9,13 +12,12 @@ use std::fmt::Display;
 use stateright::Model;
 
 use self::narrator::Narrator;
-pub(crate) use self::stateright_view::serve;
+pub(crate) use self::stateright_view::{StopFlag, serve};
 use crate::Claim;
-use crate::search::Searchable;
 use crate::system::machines::{Breach, Party};
 use crate::system::{Action, Log, MessageId, State, System, TurnPlan, World};
 use crate::variant::Stage;
-use crate::view::{BadPath, Choice, Frame, MarkKind, Standing, Table, Trace};
+use crate::view::{BadPath, Frame, MarkKind, Standing, Table, Trace};
 
 /// How a protocol describes its steps and states. A clause is in the third person, and has no subject: `frees packet p1`.
 pub(crate) trait Narration: World {
@@ -105,26 +107,8 @@ impl<W: Narration> System<W> {
             let step = narrator.take(self.action_at(&narrator.state, step, index)?);
             frames.push(self.frame(&narrator, step));
         }
-        narrator.point_at_recipients(&mut frames);
+        narrator.flights.point_at_recipients(&mut frames);
         Ok(Trace { lanes: self.lanes(), frames })
-    }
-
-    pub fn choices(&self, path: &[usize]) -> Result<Vec<Choice>, BadPath> {
-        let mut narrator = Narrator::new(self, self.initial());
-        for (step, &index) in path.iter().enumerate() {
-            narrator.take(self.action_at(&narrator.state, step, index)?);
-        }
-        let (mut actions, violated) = (Vec::new(), self.violated(&narrator.state));
-        self.actions(&narrator.state, &mut actions);
-        let choice = |(index, action)| {
-            let mut branch = narrator.clone();
-            let narrator::Step { sentence, fault, flawed, .. } = branch.take(action);
-            let news = self.violated(&branch.state) & !violated;
-            let breaks = self.claims.iter().enumerate().filter(|(position, _)| news & (1 << position) != 0);
-            let breaks = breaks.map(|(_, claim)| claim.name).collect();
-            Choice { index, sentence, fault, flawed, changes: branch.state != narrator.state, breaks }
-        };
-        Ok(actions.into_iter().enumerate().map(choice).collect())
     }
 
     fn frame(&self, narrator: &Narrator<W>, step: narrator::Step) -> Frame {
@@ -142,7 +126,7 @@ impl<W: Narration> System<W> {
             flawed: step.flawed,
             events: step.events,
             tables: self.tables(state),
-            in_flight: narrator.in_flight(),
+            in_flight: narrator.flights.list(),
             properties: self.claims.iter().map(standing).collect(),
         }
     }

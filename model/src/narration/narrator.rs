@@ -1,34 +1,20 @@
-//! Follows a path, and remembers what the model's state does not: who sent each message, and whether it has arrived.
+//! Follows a path, and says and draws what each step does.
 
-use rustc_hash::{FxHashMap, FxHashSet};
-
+use super::flights::Flights;
 use super::{Narration, list, possessive};
 use crate::search::Searchable;
 use crate::system::machines::{Breach, Party};
 use crate::system::{Action, End, Log, MessageId, Process, State, System, Transition, TurnPlan};
 use crate::variant::Stage;
-use crate::view::{Arrow, ArrowKind, Event, Flight, Frame, Mark, MarkKind};
+use crate::view::{Arrow, ArrowKind, Event, Mark, MarkKind};
 
 pub(super) struct Narrator<'a, W: Narration> {
     system: &'a System<W>,
     pub state: State<W>,
     /// What steps have broken so far.
     pub breaches: Vec<Breach>,
-    sendings: Vec<Sending>,
-    /// Each message's latest sending.
-    latest: FxHashMap<MessageId, usize>,
-    arrived: FxHashSet<MessageId>,
+    pub flights: Flights,
     step: Step,
-}
-
-#[derive(Clone)]
-struct Sending {
-    from: usize,
-    /// The lane at which it first arrived, or else the one that it is for.
-    to: usize,
-    party: Party,
-    label: String,
-    delivered: bool,
 }
 
 #[derive(Clone, Default)]
@@ -49,9 +35,7 @@ impl<W: Narration> Clone for Narrator<'_, W> {
     fn clone(&self) -> Self {
         Self {
             breaches: self.breaches.clone(),
-            sendings: self.sendings.clone(),
-            latest: self.latest.clone(),
-            arrived: self.arrived.clone(),
+            flights: self.flights.clone(),
             ..Self::new(self.system, self.state.clone())
         }
     }
@@ -59,8 +43,7 @@ impl<W: Narration> Clone for Narrator<'_, W> {
 
 impl<'a, W: Narration> Narrator<'a, W> {
     pub fn new(system: &'a System<W>, state: State<W>) -> Self {
-        let (breaches, sendings, latest, arrived, step) = Default::default();
-        Self { system, state, breaches, sendings, latest, arrived, step }
+        Self { system, state, breaches: Vec::new(), flights: Flights::default(), step: Step::default() }
     }
 
     pub fn take(&mut self, action: Action<W::Event>) -> Step {
@@ -78,8 +61,12 @@ impl<'a, W: Narration> Narrator<'a, W> {
             }
             Action::Event(event) => {
                 let description = W::describe(system, &self.state, event);
-                description.mark.into_iter().for_each(|(party, kind, label)| self.mark(party, kind, label));
+                // A timer or a crash causes the step's messages, and a note says what came of them.
+                let (note, cause): (Vec<_>, _) =
+                    description.mark.into_iter().partition(|mark| mark.1 == MarkKind::Note);
+                cause.into_iter().for_each(|(party, kind, label)| self.mark(party, kind, label));
                 self.send_all(&log, None);
+                note.into_iter().for_each(|(party, kind, label)| self.mark(party, kind, label));
                 description.sentence
             }
             Action::Start(process) => self.start(process.into(), &after),
@@ -89,28 +76,20 @@ impl<'a, W: Narration> Narrator<'a, W> {
             }
             Action::LoseAll | Action::Lose(_) => self.lose(&log.lost),
         };
+        self.end_vanished(&log, &after);
         self.breaches.append(&mut log.breaches);
         self.state = after;
         std::mem::take(&mut self.step)
     }
 
-    pub fn in_flight(&self) -> Vec<Flight> {
-        let flight = |&message: &usize| {
-            let Sending { from, to, label, delivered, .. } = self.sendings[message].clone();
-            Flight { message, from, to, label, delivered }
-        };
-        self.state.network.iter().filter_map(|message| self.latest.get(message)).map(flight).collect()
-    }
-
-    /// Points each message at the instance that took it, which was not known when it was sent.
-    pub fn point_at_recipients(&self, frames: &mut [Frame]) {
-        for frame in frames {
-            frame.in_flight.iter_mut().for_each(|flight| flight.to = self.sendings[flight.message].to);
-            for event in &mut frame.events {
-                if let Event::Arrow(Arrow { kind: ArrowKind::Send, to, message: Some(message), .. }) = event {
-                    *to = self.sendings[*message].to;
-                }
-            }
+    /// Ends the line of each message that has left the network, though the step was not its loss.
+    fn end_vanished(&mut self, log: &Log, after: &State<W>) {
+        for (_, id) in self.flights.open().into_iter().filter(|(_, id)| !after.network.contains(id)) {
+            let arrow = match log.pruned.contains(&id) {
+                true => self.flights.end(id, ArrowKind::Prune, "no effect"),
+                false => self.flights.end(id, ArrowKind::Lose, "dropped"),
+            };
+            self.step.events.extend(arrow.map(Event::Arrow));
         }
     }
 
@@ -119,7 +98,7 @@ impl<'a, W: Narration> Narrator<'a, W> {
         let (world, message, name) = (&system.world, system.message(id), system.name(instance));
         match system.address(id).from {
             Party::Client => {
-                self.arrow(ArrowKind::Deliver, (0, system.lane(instance)), world.label(message), None);
+                self.arrow(ArrowKind::Deliver, (0, system.lane(instance)), world.label(message));
                 world.request(message)
             }
             Party::Timer => {
@@ -127,14 +106,7 @@ impl<'a, W: Narration> Narrator<'a, W> {
                 format!("{} {} fires", possessive(name), world.noun(message))
             }
             _ => {
-                let (late, repeated) = self.deliver(id, system.lane(instance));
-                let how = if repeated {
-                    " again"
-                } else if late {
-                    " late"
-                } else {
-                    ""
-                };
+                let how = self.deliver(id, system.lane(instance)).map_or(String::new(), |word| format!(" {word}"));
                 format!("{name} receives {}{how}", world.noun(message))
             }
         }
@@ -161,7 +133,7 @@ impl<'a, W: Narration> Narrator<'a, W> {
         };
         let is_fresh = !matches!(doing, Process::Stepped(..));
         if is_fresh && (matches!(end, End::Pause(_)) || doing != Process::Idle) {
-            self.arrow(ArrowKind::Read, (lanes.1, lanes.0), "load".into(), None);
+            self.arrow(ArrowKind::Read, (lanes.1, lanes.0), "load".into());
         }
 
         let mut clauses: Vec<String> = Vec::new();
@@ -169,7 +141,7 @@ impl<'a, W: Narration> Narrator<'a, W> {
         for &stage in &log.stages {
             clauses.push(W::clause(system, turn, stage));
             match stage {
-                Stage::Commit => self.arrow(ArrowKind::Write, lanes, W::commit_label(system, turn), None),
+                Stage::Commit => self.arrow(ArrowKind::Write, lanes, W::commit_label(system, turn)),
                 Stage::Send => self.send_all(log, Some((lanes.0, &turn.sends))),
                 Stage::Acknowledge => self.send_all(log, Some((lanes.0, turn.ack.as_slice()))),
             }
@@ -217,19 +189,16 @@ impl<'a, W: Narration> Narrator<'a, W> {
     fn lose(&mut self, lost: &[MessageId]) -> String {
         let (system, mut fresh, mut spare) = (self.system, Vec::new(), Vec::new());
         for &id in lost {
-            let (number, to) = (self.latest.get(&id).copied(), system.address(id).to);
-            let sending = number.map(|number| self.sendings[number].clone());
-            let noun = system.world.noun(system.message(id));
-            if sending.as_ref().is_some_and(|sending| sending.delivered) {
-                spare.push(if to == Party::Broker { noun } else { format!("{noun} to {}", system.name(to)) });
-            } else if to == Party::Broker {
-                fresh.push(noun);
-            } else {
-                fresh.push(format!("{noun} on its way to {}", system.name(to)));
+            let (to, noun) = (system.address(id).to, system.world.noun(system.message(id)));
+            let place =
+                |way: &str| if to == Party::Broker { String::new() } else { format!("{way} to {}", system.name(to)) };
+            match self.flights.copies_under_way(id) {
+                0 => spare.push(format!("{noun}{}", place(""))),
+                1 => fresh.push(format!("{noun}{}", place(" on its way"))),
+                2 => fresh.push(format!("both copies of {noun}{}", place(" on their way"))),
+                copies => fresh.push(format!("all {copies} copies of {noun}{}", place(" on their way"))),
             }
-            if let Some(Sending { from, to, label, .. }) = sending {
-                self.arrow(ArrowKind::Lose, (from, to), label, number);
-            }
+            self.step.events.extend(self.flights.lose(id).map(Event::Arrow));
         }
         let loses = (!fresh.is_empty()).then(|| format!("loses {}", list(fresh)));
         let drops = (!spare.is_empty()).then(|| format!("delivers no more duplicates of {}", list(spare)));
@@ -243,34 +212,30 @@ impl<'a, W: Narration> Narrator<'a, W> {
             let (address, label) = (system.address(id), system.world.label(system.message(id)));
             let (from, to) = (only.map_or(system.lane(address.from), |(lane, _)| lane), system.lane(address.to));
             if log.direct.contains(&id) {
-                self.arrow(ArrowKind::Deliver, (from, to), label, None);
+                self.arrow(ArrowKind::Deliver, (from, to), label);
             } else {
-                self.latest.insert(id, self.sendings.len());
-                self.arrow(ArrowKind::Send, (from, to), label.clone(), Some(self.sendings.len()));
-                self.sendings.push(Sending { from, to, party: address.to, label, delivered: false });
+                self.step.events.push(Event::Arrow(self.flights.send(id, (from, to), address.to, label)));
             }
         }
     }
 
-    /// Draws an arrival, and says whether it is late and whether it is a repeat.
-    fn deliver(&mut self, id: MessageId, to: usize) -> (bool, bool) {
-        let Some(&number) = self.latest.get(&id) else { return (false, false) };
-        let Sending { from, party, label, delivered, .. } = self.sendings[number].clone();
-        let is_ahead = |later: &Sending| later.delivered && (later.from, later.party) == (from, party);
-        let (late, repeated) = (self.sendings[number + 1..].iter().any(is_ahead), !self.arrived.insert(id));
-        if !delivered {
-            self.sendings[number] = Sending { from, to, party, label: label.clone(), delivered: true };
-        }
-        let arrow = Arrow { kind: ArrowKind::Deliver, from, to, label, message: Some(number), late, repeated };
-        self.step.events.push(Event::Arrow(arrow));
-        (late, repeated)
+    /// Draws an arrival, and gives the word for one that is late or a repeat.
+    fn deliver(&mut self, id: MessageId, to: usize) -> Option<String> {
+        let system = self.system;
+        // The environment makes up some messages, such as a wrong answer, and no step has sent those.
+        let arrow = self.flights.deliver(id, to).unwrap_or_else(|| {
+            let from = system.lane(system.address(id).from);
+            Arrow::new(ArrowKind::Deliver, (from, to), system.world.label(system.message(id)), None)
+        });
+        self.step.events.push(Event::Arrow(arrow.clone()));
+        arrow.remark
     }
 
-    fn arrow(&mut self, kind: ArrowKind, (from, to): (usize, usize), label: String, message: Option<usize>) {
-        self.step.events.push(Event::Arrow(Arrow { kind, from, to, label, message, late: false, repeated: false }));
+    fn arrow(&mut self, kind: ArrowKind, lanes: (usize, usize), label: String) {
+        self.step.events.push(Event::Arrow(Arrow::new(kind, lanes, label, None)));
     }
 
     fn mark(&mut self, party: Party, kind: MarkKind, label: &str) {
-        self.step.events.push(Event::Mark(Mark { kind, lane: self.system.lane(party), label: label.into() }));
+        self.step.events.push(Event::Mark(Mark::new(kind, self.system.lane(party), label.into())));
     }
 }

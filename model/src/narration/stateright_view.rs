@@ -5,6 +5,7 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use stateright::{Model, Property};
 
@@ -12,12 +13,15 @@ use super::{Narration, Narrator};
 use crate::search::Searchable;
 use crate::system::{Action, State, System, for_each_claim};
 
+/// Set to end the search.
+pub(crate) type StopFlag = Arc<AtomicBool>;
+
 /// Serves until the process ends.
-pub(crate) fn serve<W: Narration>(system: Arc<System<W>>, address: SocketAddr) {
-    ReadableModel(system).checker().serve(address);
+pub(crate) fn serve<W: Narration>(system: Arc<System<W>>, stop: StopFlag, address: SocketAddr) {
+    ReadableModel(system, stop).checker().serve(address);
 }
 
-struct ReadableModel<W: Narration>(Arc<System<W>>);
+struct ReadableModel<W: Narration>(Arc<System<W>>, StopFlag);
 
 struct ReadableState<W: Narration>(Arc<System<W>>, State<W>);
 
@@ -26,7 +30,8 @@ struct ReadableAction<W: Narration>(ReadableState<W>, Action<W::Event>);
 
 impl<W: Narration> ReadableModel<W> {
     fn holds<const CLAIM: usize>(&self, state: &ReadableState<W>) -> bool {
-        self.0.violated(&state.1) & (1 << CLAIM) == 0
+        // stateright cannot be told to stop, but it does so at once when every property is violated.
+        !self.1.load(Ordering::Relaxed) && self.0.violated(&state.1) & (1 << CLAIM) == 0
     }
 }
 

@@ -89,11 +89,11 @@ impl Broker {
         matches!(self.progress(id, consumer), Some(Progress::Pending(_)))
     }
 
-    /// The first version of a key that some consumer has yet to finish with.
-    pub fn unfinished(&self, key: u8, consumers: u8) -> Option<Version> {
+    /// The first entry of a key that some consumer has yet to finish with.
+    pub fn unfinished(&self, key: u8, consumers: u8) -> Option<EntryId> {
         let is_open = |entry: &&Entry| entry.progress[..consumers.into()].iter().any(|&at| at != Progress::Done);
         let open = self.entries.iter().filter(|entry| entry.id.stamp.key == key).find(is_open);
-        open.map(|entry| Version(entry.id.stamp.version.into()))
+        open.map(|entry| entry.id)
     }
 
     pub fn append(&mut self, stamp: Stamp) {

@@ -212,5 +212,14 @@ pub(super) fn converged(
     }
     let latest = owned.log.last().map(|stamp| Version(stamp.version.into()));
     let pending = state.environment.broker.unfinished(index, world.consumers());
-    properties::converged(key, &world.replica.0, &copy.state.key, latest, pending)
+    let version = pending.map(|entry| Version(entry.stamp.version.into()));
+    properties::converged(key, &world.replica.0, &copy.state.key, latest, version).map_err(|mut violation| {
+        // The rule knows versions alone, and the stream may have several entries of one.
+        if let Some(entry) = pending.filter(|entry| entry.copy > 0 || entry.stamp.writer != Writer::Original)
+            && properties::converged(key, &world.replica.0, &copy.state.key, latest, None).is_ok()
+        {
+            violation.detail = format!("{} stays pending at the broker", world.entry(entry));
+        }
+        violation
+    })
 }

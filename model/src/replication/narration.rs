@@ -40,7 +40,7 @@ impl Replication {
         if count > 1 { format!(" {preposition} {}", self.service_name(service)) } else { String::new() }
     }
 
-    fn entry(&self, entry: EntryId) -> String {
+    pub(super) fn entry(&self, entry: EntryId) -> String {
         let copy = if entry.copy == 0 { String::new() } else { format!(" (copy {})", entry.copy + 1) };
         self.version(entry.stamp) + &copy
     }

@@ -10,7 +10,7 @@ pub(super) struct Builtin {
 impl Builtin {
     pub fn scenario(&self) -> Scenario {
         let scenario = Scenario::parse(self.name, self.toml).expect("the built-in scenarios are valid");
-        Scenario { is_deep: self.name.ends_with("-deep"), ..scenario }
+        Scenario { is_deep: self.name.ends_with("-deep"), is_builtin: true, ..scenario }
     }
 }
 

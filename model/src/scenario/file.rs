@@ -85,6 +85,7 @@ pub(super) fn read(name: &str, toml: &Toml) -> Result<Scenario, Error> {
         variant: None,
         expect: None,
         is_deep: false,
+        is_builtin: false,
         invariants: Vec::new(),
         reductions: Reductions::ALL,
     };

@@ -10,7 +10,7 @@ use inlockstep_input::{Toml, nearest};
 
 use crate::system::{MAX_CLAIMS, Setup};
 use crate::variant::Invariant;
-use crate::{Bounds, Claim, Reductions, Stores, Variant, Witness, capture, replication, reservation};
+use crate::{Bounds, Claim, Reductions, Stores, Variant, Witness, capture, flaws, replication, reservation};
 
 /// A protocol, its bounds, and what is expected of it.
 #[derive(Clone, Debug)]
@@ -21,6 +21,7 @@ pub struct Scenario {
     variant: Option<Variant>,
     expect: Option<&'static str>,
     is_deep: bool,
+    is_builtin: bool,
     invariants: Vec<Invariant>,
     reductions: Reductions,
 }
@@ -79,6 +80,7 @@ impl Scenario {
         let (name, protocol) = (variant.name(), self.protocol());
         assert!(!variant.is_foreign_to(&self.bounds), "`{name}` changes a part that {protocol} does not have");
         self.variant = Some(variant);
+        self.is_builtin = false;
         self.reductions.symmetry = false;
         self
     }
@@ -116,6 +118,7 @@ impl Scenario {
         assert!(claims.iter().all(|claim| claim.name != name), "the scenario has a property `{name}` already");
         assert!(claims.len() < MAX_CLAIMS, "a scenario has up to {MAX_CLAIMS} properties");
         self.invariants.push(Invariant { claim: Claim::safety(name, meaning), check: Arc::new(check) });
+        self.is_builtin = false;
         self.reductions.symmetry = false;
         self
     }
@@ -163,6 +166,18 @@ impl Scenario {
     /// Whether it is one of the slow built-in scenarios.
     pub fn is_deep(&self) -> bool {
         self.is_deep
+    }
+
+    /// Whether it is a built-in scenario, unchanged.
+    #[doc(hidden)]
+    pub fn is_builtin(&self) -> bool {
+        self.is_builtin
+    }
+
+    /// The flaws that a scenario of its protocol can have.
+    #[doc(hidden)]
+    pub fn possible_flaws(&self) -> Vec<Variant> {
+        flaws::of(self.protocol()).iter().map(flaws::Flaw::variant).collect()
     }
 
     /// Its safety properties, and last its liveness property.

@@ -29,7 +29,13 @@ impl<'a, W: World> Transition<'a, W> {
             Action::LoseAll => transition.lose(|message| system.can_lose(state, message)),
             Action::Lose(lost) => transition.lose(|message| message == lost),
         }
+        if let Some(log) = &mut transition.log {
+            log.pruned.extend(&transition.state.network);
+        }
         system.prune(&mut transition.state, subject);
+        if let Some(log) = &mut transition.log {
+            log.pruned.retain(|message| !transition.state.network.contains(message));
+        }
         transition.state
     }
 

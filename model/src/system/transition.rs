@@ -20,6 +20,8 @@ pub(crate) struct Log {
     /// Messages that arrived at once, without going through the network.
     pub direct: Vec<MessageId>,
     pub lost: Vec<MessageId>,
+    /// Messages that were removed because they can no longer change anything.
+    pub pruned: Vec<MessageId>,
     pub breaches: Vec<Breach>,
 }
 

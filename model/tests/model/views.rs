@@ -1,6 +1,6 @@
 //! Any path can be narrated, not only the counterexamples.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use inlockstep_model::view::{ArrowKind, Event};
 use inlockstep_model::{Reductions, Scenario};
@@ -30,21 +30,42 @@ fn every_step_of_a_walk_has_a_sentence_of_its_own_and_a_consistent_drawing() {
         let path = wander(&scenario, seed);
         let trace = scenario.viewer().trace(&path).unwrap();
         assert_eq!(trace.frames.len(), path.len() + 1);
-        let mut sent = BTreeSet::new();
+        // The kind of each message's latest arrow.
+        let mut latest = BTreeMap::new();
         for frame in &trace.frames {
             assert!(!frame.sentence.contains(['{', '_']) && !frame.sentence.contains("Some("), "{}", frame.sentence);
             assert_eq!(frame.tables.len(), trace.frames[0].tables.len());
             for event in &frame.events {
                 let Event::Arrow(arrow) = event else { continue };
                 assert!(arrow.from != arrow.to && arrow.from.max(arrow.to) < trace.lanes.len(), "{arrow:?}");
-                match (arrow.kind, arrow.message) {
-                    (ArrowKind::Send, message) => assert!(sent.insert(message.unwrap())),
-                    (_, message) => assert!(message.is_none_or(|message| sent.contains(&message))),
-                }
+                let Some(message) = arrow.message else { continue };
+                let may_follow = match latest.insert(message, arrow.kind) {
+                    None => arrow.kind == ArrowKind::Send,
+                    Some(ArrowKind::Send) => true,
+                    Some(ArrowKind::Deliver) => matches!(arrow.kind, ArrowKind::Deliver | ArrowKind::Lose),
+                    Some(_) => false,
+                };
+                assert!(may_follow, "{}: {arrow:?}", scenario.name());
             }
-            assert!(frame.in_flight.iter().all(|flight| sent.contains(&flight.message)));
+            let drawn = latest.iter().filter(|(_, kind)| **kind == ArrowKind::Send).map(|(message, _)| *message);
+            let listed = frame.in_flight.iter().filter(|flight| !flight.delivered).map(|flight| flight.message);
+            assert!(drawn.eq(listed), "{}: {frame:#?}", scenario.name());
         }
     }
+}
+
+#[test]
+fn a_run_is_doomed_from_the_step_at_which_the_check_says_so() {
+    let unlive =
+        Scenario::builtins().into_iter().filter(|it| it.expect() == it.claims().last().map(|claim| claim.name));
+    let mut compared = 0;
+    for scenario in unlive {
+        let found = check(&scenario).counterexample.unwrap();
+        let expected: Vec<_> = (0..=found.path.len()).map(|taken| Some(taken) >= found.doomed_after).collect();
+        assert_eq!(scenario.viewer().doomed(&found.path).unwrap(), expected, "{}", scenario.name());
+        compared += 1;
+    }
+    assert!(compared >= 8);
 }
 
 #[test]
