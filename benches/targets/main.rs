@@ -4,6 +4,7 @@ mod bare_consumer;
 mod capture;
 mod catch_up;
 mod checker;
+mod console;
 mod deployment;
 mod events;
 mod lists;
@@ -49,7 +50,7 @@ struct Options {
     /// For the replica and the bare consumer alike
     #[arg(long, default_value_t = 1000, value_parser = value_parser!(u32).range(1..=1_000_000))]
     max_pending: u32,
-    /// How many orders `stored`, `audit` and `recover` fill the stores with, and how many rows of each kind `lists` and `snapshot` do
+    /// How many orders `stored`, `audit`, `recover` and `console` fill the stores with, and how many rows of each kind `lists` and `snapshot` do
     #[arg(long, default_value_t = 1_000_000, value_parser = value_parser!(u32).range(100..))]
     stored: u32,
     /// Leave the baselines out, for quick runs while tuning
@@ -97,6 +98,8 @@ enum Row {
     Recover,
     /// A page of each list, among many rows that are not on it
     Lists,
+    /// `lockstep console`, among many finished orders
+    Console,
     /// `lockstep check` at the deep bounds
     Deep,
     /// `lockstep check` beside SPIN
@@ -137,6 +140,7 @@ async fn main() -> anyhow::Result<ExitCode> {
         waiting::measure(&options).await.context("waiting"),
         stored::measure(&options).await.context("stored orders"),
         lists::measure(&options).await.context("lists"),
+        console::measure(&options).await.context("the console"),
         checker::deep(&options).context("deep checks"),
         checker::race(&options).context("the race with SPIN"),
     ];

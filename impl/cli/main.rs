@@ -10,6 +10,7 @@ mod conform;
 mod demo;
 mod exit;
 mod explore;
+mod export;
 mod init;
 mod logs;
 mod operate;
@@ -56,6 +57,7 @@ enum Command {
     Serve(serve::Args),
     Init(init::Args),
     Status(operate::status::Args),
+    Console(operate::console::Args),
     Records(operate::records::Args),
     Stock(operate::stock::Args),
     Orders(operate::orders::Args),
@@ -83,6 +85,7 @@ impl Command {
             Self::Serve(args) => serve::run(args),
             Self::Init(args) => init::run(args),
             Self::Status(args) => operate::status::run(args),
+            Self::Console(args) => operate::console::run(args),
             Self::Records(args) => operate::records::run(args),
             Self::Stock(args) => operate::stock::run(args),
             Self::Orders(args) => operate::orders::run(args),

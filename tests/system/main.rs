@@ -39,4 +39,5 @@ mod security;
 mod spin;
 mod stored;
 mod tables;
+mod trace;
 mod waiting;

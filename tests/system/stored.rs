@@ -67,6 +67,9 @@ async fn schema_1_opens_whole_and_its_unfinished_work_goes_on(store: Store) {
     for (order, reason) in [("greedy", "sold-out"), ("early", "cancelled")] {
         assert_eq!(all.order_in(order, "aborted").await["reason"]["code"], reason);
     }
+    for (order, outcomes) in [("paid", ["held", "assigned"]), ("waiting", ["held", "released"])] {
+        assert_eq!(texts(&all.list(&format!("/v1/holds/store/{order}/history")).await, "outcome"), outcomes);
+    }
     assert_eq!([all.counts(BURGERS).await, all.counts(AGENTS).await], [[2, 0, 1], [2, 0, 0]]);
 
     assert_eq!(all.set_prices("CZQ", [200]).await, 4);

@@ -16,6 +16,7 @@ use inlockstep_runtime::config::{Config, https_client};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::{Method, StatusCode, Url};
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use tokio_rustls::TlsConnector;
 use tokio_rustls::rustls::{self, CertificateError};
 
@@ -66,6 +67,7 @@ pub(crate) struct Failure {
     exit: Exit,
     /// Whether another process may do better.
     try_next: bool,
+    is_not_found: bool,
     message: String,
 }
 
@@ -80,7 +82,17 @@ impl std::error::Error for Failure {}
 impl Failure {
     /// The deployment did not do what it should have.
     pub(crate) fn violation(message: impl ToString) -> Self {
-        Self { exit: Exit::Violation, try_next: false, message: table::printable(&message.to_string()) }
+        Self {
+            exit: Exit::Violation,
+            try_next: false,
+            is_not_found: false,
+            message: table::printable(&message.to_string()),
+        }
+    }
+
+    /// Whether the service has answered that it has no such thing.
+    pub(super) fn is_not_found(&self) -> bool {
+        self.is_not_found
     }
 
     fn bad_input(message: impl ToString) -> Self {
@@ -156,11 +168,19 @@ pub(super) struct Page {
 pub(crate) struct Client {
     runtime: tokio::runtime::Runtime,
     connections: RefCell<HashMap<Url, KeepAlive>>,
+    pub(super) connector: Connector,
+    pub(super) urls: Vec<Url>,
+    /// The file that `--config` names.
+    pub(super) config: Option<PathBuf>,
+    pub(crate) json: bool,
+}
+
+/// What it takes to connect to any of the processes.
+#[derive(Clone)]
+pub(super) struct Connector {
     bearer: Option<HeaderValue>,
     /// Set if any of the URLs needs it.
     tls: Option<TlsConnector>,
-    pub(super) urls: Vec<Url>,
-    pub(crate) json: bool,
 }
 
 impl Target {
@@ -173,7 +193,7 @@ impl Target {
     }
 
     fn connect(self) -> anyhow::Result<Client> {
-        let config = self.config.map(Config::load).transpose()?;
+        let config = self.config.as_ref().map(Config::load).transpose()?;
         let token = match (self.token.filter(|token| !token.is_empty()), &config) {
             (None, Some(config)) => config.reveal_token()?,
             (token, _) => token.map(|token| token.trim().to_owned()),
@@ -191,9 +211,12 @@ impl Target {
             // A worker runs between requests too, and so sees the server close an idle connection.
             runtime: tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?,
             connections: RefCell::default(),
-            bearer: bearer.context("the token has a control character")?,
-            tls: tls.map(|tls| Arc::new(tls).into()),
+            connector: Connector {
+                bearer: bearer.context("the token has a control character")?,
+                tls: tls.map(|tls| Arc::new(tls).into()),
+            },
             urls,
+            config: self.config,
             json: self.json,
         })
     }
@@ -210,7 +233,7 @@ fn base_url(text: &str) -> anyhow::Result<Url> {
 
 impl Client {
     /// The answer of the first process that runs the service.
-    pub(crate) fn send<T: serde::de::DeserializeOwned>(&self, request: &Request) -> Result<T, Failure> {
+    pub(crate) fn send<T: DeserializeOwned>(&self, request: &Request) -> Result<T, Failure> {
         let mut failure = None;
         for url in &self.urls {
             match self.send_to(url, request) {
@@ -234,34 +257,19 @@ impl Client {
         failure.filter(|_| urls.is_empty()).map_or(Ok(urls), Err)
     }
 
-    pub(super) fn send_to<T: serde::de::DeserializeOwned>(&self, url: &Url, request: &Request) -> Result<T, Failure> {
+    pub(super) fn send_to<T: DeserializeOwned>(&self, url: &Url, request: &Request) -> Result<T, Failure> {
         let mut connections = self.connections.borrow_mut();
         let connection = connections.entry(url.clone()).or_insert_with(|| self.connection(url));
-        let call = request.prepare(connection).map_err(Failure::bad_input)?;
-        self.in_time(connection.open()).map_err(|error| unreachable(url, &error))?;
-        let answer = self.in_time(connection.exchange(call)).map_err(|error| {
-            let cause = error.root_cause();
-            Failure::violation(format_args!("no answer from {url}: {cause}; the request may have been done"))
-        })?;
-        let status = answer.status();
-        let foreign = |_| match answer.headers().get(LOCATION).and_then(|place| place.to_str().ok()) {
-            Some(place) => Failure::violation(format_args!("{url} redirects to {place}; give that address as --url")),
-            None => Failure::violation(format_args!("{url} answered {status}, but not as Lockstep does")),
-        };
-        if status.is_success() {
-            return serde_json::from_slice(answer.body()).map_err(foreign);
-        }
-        Err(serde_json::from_slice::<Problem>(answer.body()).map_err(foreign)?.into_failure(status))
+        self.block_on(exchange(connection, url, request, TIMEOUT))
     }
 
     /// A new connection to one of the processes, which is not open yet.
     pub(crate) fn connection(&self, url: &Url) -> KeepAlive {
-        KeepAlive::new(url, self.bearer.clone(), self.tls.clone().filter(|_| url.scheme() == "https"))
+        self.connector.connection(url)
     }
 
-    fn in_time<T>(&self, work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
-        let limited = self.runtime.block_on(async { tokio::time::timeout(TIMEOUT, work).await });
-        limited.map_err(|_| anyhow!("timed out after {} s", TIMEOUT.as_secs()))?
+    pub(super) fn block_on<T>(&self, work: impl Future<Output = T>) -> T {
+        self.runtime.block_on(work)
     }
 
     /// Prints the answer as a table of one row.
@@ -303,6 +311,49 @@ impl Client {
     }
 }
 
+impl Connector {
+    fn connection(&self, url: &Url) -> KeepAlive {
+        KeepAlive::new(url, self.bearer.clone(), self.tls.clone().filter(|_| url.scheme() == "https"))
+    }
+
+    /// Asks on a connection of its own, so that any number can ask at once.
+    pub(super) async fn fetch<T: DeserializeOwned>(
+        &self,
+        url: &Url,
+        request: &Request,
+        timeout: Duration,
+    ) -> Result<T, Failure> {
+        exchange(&mut self.connection(url), url, request, timeout).await
+    }
+}
+
+async fn exchange<T: DeserializeOwned>(
+    connection: &mut KeepAlive,
+    url: &Url,
+    request: &Request,
+    timeout: Duration,
+) -> Result<T, Failure> {
+    let call = request.prepare(connection).map_err(Failure::bad_input)?;
+    within(timeout, connection.open()).await.map_err(|error| unreachable(url, &error))?;
+    let answer = within(timeout, connection.exchange(call)).await.map_err(|error| {
+        let caution = if request.method == Method::GET { "" } else { "; the request may have been done" };
+        Failure::violation(format_args!("no answer from {url}: {}{caution}", error.root_cause()))
+    })?;
+    let status = answer.status();
+    let foreign = |_| match answer.headers().get(LOCATION).and_then(|place| place.to_str().ok()) {
+        Some(place) => Failure::violation(format_args!("{url} redirects to {place}; give that address as --url")),
+        None => Failure::violation(format_args!("{url} answered {status}, but not as Lockstep does")),
+    };
+    if status.is_success() {
+        return serde_json::from_slice(answer.body()).map_err(foreign);
+    }
+    Err(serde_json::from_slice::<Problem>(answer.body()).map_err(foreign)?.into_failure(status))
+}
+
+async fn within<T>(timeout: Duration, work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
+    tokio::time::timeout(timeout, work).await.map_err(|_| anyhow!("timed out after {} s", timeout.as_secs()))?
+}
+
 #[derive(Deserialize)]
 struct Problem {
     code: String,
@@ -320,6 +371,7 @@ impl Problem {
         Failure {
             exit: if is_bad_input { Exit::BadInput } else { Exit::Violation },
             try_next: code == "not-here",
+            is_not_found: code == "not-found",
             message: table::printable(&format!("{detail} ({code})")),
         }
     }

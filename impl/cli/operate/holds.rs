@@ -31,6 +31,13 @@ enum Action {
     },
     /// Show what a participant knows of an order
     Get(Hold),
+    /// List a participant's turns for an order
+    History {
+        #[command(flatten)]
+        hold: Hold,
+        #[command(flatten)]
+        extent: Extent,
+    },
     /// Release a hold without its coordinator's decision; only for a database that is gone for good
     Free {
         #[command(flatten)]
@@ -57,6 +64,7 @@ impl Hold {
 
 pub(super) const HOLD: &[Column] =
     &[Text("order"), Text("state"), Made("units", units), Text("since"), Text("coordinator")];
+const STEP: &[Column] = &[Text("at"), Text("input"), Text("outcome"), Text("units")];
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
     args.target.run(|client| match args.action {
@@ -64,6 +72,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
             client.list(Request::get(&["holds", participant.as_str()]), &extent, HOLD)
         }
         Action::Get(hold) => client.show(&hold.request(Method::GET, &[]), HOLD),
+        Action::History { hold, extent } => client.list(hold.request(Method::GET, &["history"]), &extent, STEP),
         Action::Free { hold, yes } => free(client, &hold, yes),
     })
 }

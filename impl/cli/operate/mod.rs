@@ -2,7 +2,9 @@
 
 pub(crate) mod changes;
 pub(crate) mod client;
+pub(crate) mod console;
 pub(crate) mod dead_letters;
+mod deployment;
 pub(crate) mod holds;
 mod import;
 pub(crate) mod keep_alive;
@@ -11,3 +13,4 @@ pub(crate) mod records;
 pub(crate) mod status;
 pub(crate) mod stock;
 pub(crate) mod table;
+mod trace;

@@ -9,6 +9,7 @@ use serde_json::json;
 use super::client::{Client, Extent, Request, Target, json_argument};
 use super::table::Column::{self, Made, Text};
 use super::table::{self, Item};
+use super::trace;
 use crate::exit::Exit;
 use crate::output::outln;
 
@@ -39,6 +40,13 @@ enum Action {
         order: Order,
         #[command(flatten)]
         extent: Extent,
+    },
+    /// Tell an order's turns at all of its services, in causal order, as sentences or a diagram
+    Trace {
+        #[command(flatten)]
+        order: Order,
+        #[command(flatten)]
+        files: trace::Files,
     },
     /// Place an order
     Place {
@@ -94,6 +102,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
         Action::List { state, extent } => client.list(Request::get(&["orders"]).with("state", state), &extent, ORDER),
         Action::Get(order) => show(client, &order.request(Method::GET, &[])),
         Action::History { order, extent } => client.list(order.request(Method::GET, &["history"]), &extent, STEP),
+        Action::Trace { order, files } => trace::run(client, &order.id, &files),
         Action::Place { order, body } => show(client, &order.request(Method::PUT, &[]).body(json_argument(&body)?)),
         Action::Confirm(order) => show(client, &order.request(Method::POST, &["confirm"])),
         Action::Cancel(order) => show(client, &order.request(Method::POST, &["cancel"])),

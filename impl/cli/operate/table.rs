@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::{fmt, io};
 
 use comfy_table::{Table, presets};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use crate::output::outln;
 
 /// A piece of an answer. It stays as text, so that numbers keep every digit.
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(transparent)]
 pub(super) struct Item(Box<RawValue>);
 
@@ -31,7 +31,14 @@ impl Item {
         self.get(name).map(|member| member.plain()).unwrap_or_default()
     }
 
-    fn plain(&self) -> String {
+    /// An object, less these members.
+    pub(super) fn without(&self, names: &[&str]) -> Self {
+        let mut members: BTreeMap<&str, &RawValue> = serde_json::from_str(self.0.get()).unwrap_or_default();
+        members.retain(|name, _| !names.contains(name));
+        Self(serde_json::value::to_raw_value(&members).expect("its members are JSON"))
+    }
+
+    pub(super) fn plain(&self) -> String {
         if let Ok(items) = serde_json::from_str::<Vec<Self>>(self.0.get()) {
             return items.iter().map(Self::plain).collect::<Vec<_>>().join(", ");
         }

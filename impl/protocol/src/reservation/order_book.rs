@@ -371,6 +371,14 @@ impl Signal {
         }
     }
 
+    /// The order that it places.
+    pub fn placement(&self) -> Option<&Placement> {
+        match self {
+            Self::Basic(coordinator::Signal::Place(placement)) | Self::PlaceWith(placement, _) => Some(placement),
+            _ => None,
+        }
+    }
+
     /// The participant that it is from or about.
     pub fn participant(&self) -> Option<&Name> {
         use coordinator::Signal::{Inquiry, Reply};

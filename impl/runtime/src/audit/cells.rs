@@ -50,7 +50,11 @@ impl fmt::Display for Shown<'_> {
 }
 
 /// Names each column in which a stored row differs from the one that the protocol makes.
-pub(super) fn differences(columns: &[&str], stored: &[Value<'_>], made: &[Value<'_>]) -> Option<String> {
+pub(super) fn differences<'a, 'v: 'a>(
+    columns: &[&str],
+    stored: &[Value<'_>],
+    made: impl IntoIterator<Item = &'a Value<'v>>,
+) -> Option<String> {
     let differing = columns.iter().zip(stored.iter().zip(made)).filter(|(_, (stored, made))| stored != made);
     let clauses: Vec<_> = differing
         .map(|(column, (stored, made))| format!("{column} is {} instead of {}", Shown(stored), Shown(made)))

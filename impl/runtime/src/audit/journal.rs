@@ -34,7 +34,8 @@ pub(super) trait Journalled: Role {
 /// Compares each entry's results, and then the role's tables, with what the protocol makes of the entries' inputs.
 pub(super) fn check<R: Journalled>(store: &Audited, role: &R, progress: &Progress, found: &mut Findings) -> Result<()> {
     let journal = R::JOURNAL.name;
-    let columns: Vec<_> = R::JOURNAL.columns.iter().map(|column| column.name).collect();
+    let columns: Vec<_> =
+        R::JOURNAL.columns.iter().filter(|column| !column.is_bookkeeping).map(|column| column.name).collect();
     let mut rerun =
         Rerun { store, role, columns: &columns, scratch: Connection::scratch()?, entries: Vec::new(), bytes: 0 };
     store.snapshot(|stored| {
@@ -107,7 +108,8 @@ impl<R: Journalled> Rerun<'_, R> {
         changes.retain(R::JOURNAL, |made| {
             let (entry, outcome) =
                 journalled.next().expect("a role journals each turn that changes something, and no other");
-            if let Some(evidence) = differences(self.columns, &entry.cells, made) {
+            let compared = R::JOURNAL.columns.iter().zip(made).filter(|(column, _)| !column.is_bookkeeping);
+            if let Some(evidence) = differences(self.columns, &entry.cells, compared.map(|(_, cell)| cell)) {
                 report(entry, &evidence);
             }
             R::is_state(outcome)

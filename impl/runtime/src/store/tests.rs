@@ -75,7 +75,10 @@ fn record<'a>(changes: &mut Changes<'a>, key: &'a str, loaded: i64, value: &'a s
 
 fn commit(store: &Store, records: &[(&str, i64, &str)]) -> Result<()> {
     let mut changes = Changes::new(&JOURNAL);
-    changes.insert(&JOURNAL, cells! { at: 0_i64, signal: "signal", outcome: "outcome" });
+    changes.insert(
+        &JOURNAL,
+        cells! { at: 0_i64, signal: "signal", outcome: "outcome", order_id: "order", created_at: 0_i64 },
+    );
     records.iter().for_each(|(key, loaded, value)| record(&mut changes, key, *loaded, value));
     store.commit(&changes)
 }

@@ -12,8 +12,8 @@ use crate::http::body::{self, Content};
 use crate::http::paging::{List, Paging};
 use crate::http::problem::{Code, Problem};
 use crate::http::table::{Call, Nothing, Route, Table};
-use crate::reservation::participant::queries;
 use crate::reservation::participant::tables::StoredHold;
+use crate::reservation::participant::{history, queries};
 use crate::{Error, Node};
 
 pub(super) fn add(table: &mut Table) {
@@ -24,6 +24,9 @@ pub(super) fn add(table: &mut Table) {
     table.add(Route::get("/v1/holds/{participant}", "listHolds", "List the holds that wait for a decision"), list);
     let route = Route::get("/v1/holds/{participant}/{order}", "getHold", "Read what a participant knows of an order");
     table.add(route.refuses(&[NotFound]), get);
+    let path = "/v1/holds/{participant}/{order}/history";
+    let route = Route::get(path, "getHoldHistory", "List a participant's turns for an order");
+    table.add(route.refuses(&[NotFound]), steps);
     let summary = "Release a hold without its coordinator; safe only if that database is gone for good";
     let route = Route::new(Method::POST, "/v1/holds/{participant}/{order}/free", "freeHold", summary);
     table.add(route.refuses(&[NotFound, NotHeld]), free);
@@ -85,6 +88,24 @@ struct HoldLine {
     returned_amount: Option<u64>,
 }
 
+/// A turn that changed a hold.
+#[derive(Serialize, JsonSchema)]
+struct HoldStep {
+    at: Timestamp,
+    #[schemars(extend("enum" = ["reserve", "commit", "abort", "ruling", "return", "free", "recover"]))]
+    input: &'static str,
+    /// The units that a return named, if it named any.
+    units: Vec<UnitId>,
+    /// The participant's outcome, under its name in the specification.
+    outcome: String,
+}
+
+impl From<history::Step> for HoldStep {
+    fn from(history::Step { at, input, units, outcome }: history::Step) -> Self {
+        Self { at: Timestamp(at), input, units, outcome }
+    }
+}
+
 impl From<StoredHold> for Hold {
     fn from(StoredHold { order, hold, remarks, created_at }: StoredHold) -> Self {
         let lines = hold.grants.into_iter().enumerate().map(|(line, Grant { pool, mut units, returned })| {
@@ -113,6 +134,15 @@ async fn read(node: &Node, HoldPath { participant, order }: HoldPath) -> Result<
 
 async fn get(Call { node, path, .. }: Call<HoldPath>) -> Result<Reply<Hold>, Problem> {
     read(&node, path).await
+}
+
+async fn steps(Call { node, path, query, .. }: Call<HoldPath, Paging>) -> Result<Reply<List<HoldStep>>, Problem> {
+    let HoldPath { participant, order } = path;
+    let unknown = Error::NotFound(format!("order {order:?} at {participant}"));
+    let wanted = query.by_number()?;
+    let store = &node.participant(&participant)?.0.store;
+    let page = store.read(move |connection| history::of(connection, &order, wanted)).await?;
+    Ok(Reply::ok(List::of(page.ok_or(unknown)?, HoldStep::from)))
 }
 
 async fn give_back(Call { node, path, body, .. }: Call<HoldPath, Nothing, Return>) -> Result<Reply<Hold>, Problem> {

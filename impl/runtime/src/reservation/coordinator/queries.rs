@@ -18,6 +18,8 @@ pub(crate) struct Step {
     pub(crate) at: Time,
     pub(crate) input: &'static str,
     pub(crate) participant: Option<Name>,
+    /// For a placement, its participants in reserving order.
+    pub(crate) route: Vec<Name>,
     pub(crate) outcome: String,
     pub(crate) phase: Phase,
 }
@@ -212,7 +214,15 @@ pub(crate) fn history(
             _ => "recover",
         };
         let participant = signal.participant().cloned();
-        Ok(Step { at: row.get("at")?, input, participant, outcome: row.get("outcome")?, phase: row.get("phase")? })
+        let route = signal.placement().map(|placement| placement.route.clone()).unwrap_or_default();
+        Ok(Step {
+            at: row.get("at")?,
+            input,
+            participant,
+            route,
+            outcome: row.get("outcome")?,
+            phase: row.get("phase")?,
+        })
     });
     steps.map(Some)
 }

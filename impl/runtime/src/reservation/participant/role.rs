@@ -179,10 +179,15 @@ impl Role for ParticipantRole {
             if let Signal::Adjust(pool, id, amount) = &job.signal {
                 changes.insert(&ADJUSTMENTS, cells! { pool, id, amount: *amount });
             }
-            changes.insert(
-                &JOURNAL,
-                cells! { at: job.now, signal: Stored(&job.signal), outcome: stepped.outcome().name() },
-            );
+            let order_id = job.signal.order();
+            let entry = cells! {
+                at: job.now,
+                signal: Stored(&job.signal),
+                outcome: stepped.outcome().name(),
+                order_id,
+                created_at: order_id.and_then(|order| rows.holds[order].state.created_at.or(now)),
+            };
+            changes.insert(&JOURNAL, entry);
         }
         changes
     }

@@ -49,8 +49,16 @@ pub(crate) static UNITS: Table = Table {
 pub(crate) static ADJUSTMENTS: Table =
     Table { name: "adjustments", columns: &[text("pool").key(), text("id").key(), int("amount")] };
 
-pub(crate) static JOURNAL: Table =
-    Table { name: "stock_journal", columns: &[int("at"), text("signal"), text("outcome")] };
+pub(crate) static JOURNAL: Table = Table {
+    name: "stock_journal",
+    columns: &[
+        int("at"),
+        text("signal"),
+        text("outcome"),
+        text("order_id").bookkeeping(),
+        int("created_at").bookkeeping(),
+    ],
+};
 
 /// A row of `holds`.
 #[derive(Debug, PartialEq)]

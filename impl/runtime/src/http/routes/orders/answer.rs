@@ -96,6 +96,9 @@ pub(super) struct OrderStep {
     input: &'static str,
     /// Whose reply, silence or inquiry it was.
     participant: Option<Name>,
+    /// For `place`, the order's participants in reserving order, and else absent.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    route: Vec<Name>,
     /// The coordinator's outcome, under its name in the specification.
     outcome: String,
     /// The order's state afterwards.
@@ -168,7 +171,7 @@ impl AbortReason {
 }
 
 impl From<Step> for OrderStep {
-    fn from(Step { at, input, participant, outcome, phase }: Step) -> Self {
-        Self { at: Timestamp(at), input, participant, outcome, state: phase }
+    fn from(Step { at, input, participant, route, outcome, phase }: Step) -> Self {
+        Self { at: Timestamp(at), input, participant, route, outcome, state: phase }
     }
 }

@@ -10,6 +10,14 @@ CREATE INDEX orders_committed ON orders (seq) WHERE phase = 'committed';
 CREATE INDEX orders_unfinished ON orders (phase, (seq + 0)) WHERE due IS NOT NULL;
 CREATE INDEX holds_undecided ON holds (order_id) WHERE state = 'held';
 
+-- A participant's history of an order. `created_at` is the hold's, so new entries share the index's last few pages.
+ALTER TABLE stock_journal ADD COLUMN order_id TEXT COLLATE "C", ADD COLUMN created_at BIGINT;
+UPDATE stock_journal SET order_id = holds.order_id, created_at = holds.created_at FROM holds
+    WHERE holds.order_id = coalesce(
+        signal::json #>> '{request,order}', signal::json #>> '{ruling,order}', signal::json #>> '{return,order}',
+        signal::json ->> 'free');
+CREATE INDEX hold_steps ON stock_journal (created_at, order_id);
+
 CREATE TABLE peers (
     role TEXT COLLATE "C" NOT NULL,
     name TEXT COLLATE "C" NOT NULL,

@@ -13,6 +13,15 @@ CREATE INDEX orders_committed ON orders (seq) WHERE phase = 'committed';
 CREATE INDEX orders_unfinished ON orders (phase, (seq + 0)) WHERE due IS NOT NULL;
 CREATE INDEX holds_undecided ON holds (order_id) WHERE state = 'held';
 
+-- A participant's history of an order. `created_at` is the hold's, so new entries share the index's last few pages.
+ALTER TABLE stock_journal ADD COLUMN order_id TEXT;
+ALTER TABLE stock_journal ADD COLUMN created_at BIGINT;
+UPDATE stock_journal SET (order_id, created_at) = (
+    SELECT order_id, created_at FROM holds WHERE holds.order_id = coalesce(
+        signal ->> '$.request.order', signal ->> '$.ruling.order', signal ->> '$.return.order', signal ->> '$.free'))
+    WHERE outcome NOT IN ('added', 'retired', 'retiring') AND json_valid(signal);
+CREATE INDEX hold_steps ON stock_journal (created_at, order_id);
+
 -- The database that this service has dealt with for each peer, and how firmly. `name` is a participant's, or an
 -- owner's collection.
 CREATE TABLE peers (
