@@ -21,7 +21,7 @@ test("Mermaid renders every counterexample, with each of its sentences", async (
   assert.equal(rendered.length, broken.length + 1);
   for (const [index, { scenario, counterexample }] of results.entries()) {
     for (const sentence of [scenario, ...counterexample.steps, ...counterexample.facts]) {
-      assert(rendered[index].includes(sentence.replace(/[\s`]/g, "")), `${scenario} lacks "${sentence}"`);
+      assert(rendered[index].includes(sentence.replace(/\s/g, "")), `${scenario} lacks "${sentence}"`);
     }
   }
   await assert.rejects(renderMermaid(browser, "```mermaid\nsequenceDiagram\nA-B\n```"), /line 2/);

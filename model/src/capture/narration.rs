@@ -93,7 +93,7 @@ impl Narration for Capture {
                 application(format!("the transaction on {} rolls back", key(change.key)), "roll back")
             }
             Event::Bypass(change) => {
-                application(format!("a migration {}, and fires no trigger", deed(change)), "alter")
+                application(format!("a migration {}, and no trigger notices", deed(change)), "alter")
             }
             Event::Notice => Description::new("tickets sees that the table was altered, and starts a snapshot".into())
                 .mark(OWNER, Note, "new snapshot"),

@@ -212,10 +212,13 @@ impl Narration for Reservation {
             To::Coordinator(coordinator::Signal::Reply(from, Answer::Yes { .. }))
                 if message.note.amounts != self.amounts_at(from) =>
             {
-                format!("{} \"yes\" for {subject} with the wrong amounts", possessive(from))
+                let amounts =
+                    message.note.amounts.of(0).map_or("no amount".into(), |it| format!("the wrong amount {it}"));
+                format!("{} \"yes\" for {subject} with {amounts}", possessive(from))
             }
             To::OrderBook(order_book::Signal::Silence(silence)) => {
-                format!("word of {} silence about {subject}", possessive(&silence.participant))
+                let how = silence.failure.as_deref().unwrap_or("it is slow");
+                format!("word of {} silence about {subject} ({how})", possessive(&silence.participant))
             }
             To::Coordinator(coordinator::Signal::Reply(from, _))
             | To::OrderBook(order_book::Signal::Returned(from)) => {

@@ -97,5 +97,6 @@ fn reservation_keeps_its_properties_and_reaches_its_witnesses() {
     expect(&scenario("reservation", contradicted), &["atomic", "decided-once", "refines-tcommit"]);
     let unreturned =
         "stock = [1]; order_returns = true; deadlines = false; hold_timer = false; restore = 'participant'";
-    expect(&scenario("reservation", unreturned), &["atomic", "decided-once", "refines-tcommit"]);
+    // Without its timer, the hold that the backup brings back is never asked about.
+    expect(&scenario("reservation", unreturned), &["atomic", "decided-once", "settles"]);
 }
