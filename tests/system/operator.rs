@@ -196,7 +196,11 @@ async fn json_logs_carry_the_order_or_key() {
 
 #[tokio::test]
 async fn the_manual_and_the_alerts_name_the_metrics_that_exist() {
-    let deployment = Deployment::example(Store::Sqlite);
+    let mut deployment = Deployment::example(Store::Postgres);
+    deployment.configure(
+        "services.tickets.schema = 'lockstep'
+         services.orders.mirrors = [{ collection = 'tickets', table = 'ticket_copies' }]",
+    );
     let api = deployment.start_all().await;
     api.get("/healthz").await.expect(200);
     let exposition = api.get("/metrics").await.text;

@@ -94,5 +94,5 @@ impl HttpClient {
 }
 
 fn root_cause(error: &dyn Error) -> String {
-    error.source().map_or_else(|| error.to_string(), |cause| root_cause(cause))
+    error.source().map_or_else(|| error.to_string(), root_cause)
 }
