@@ -152,7 +152,8 @@ class Handler(BaseHTTPRequestHandler):
         if request["v"] != 1:
             raise ValueError(f"the message has version {request['v']!r}, and this program reads version 1")
         order, lines = request["order"], request.get("lines", [])
-        return {"v": 1, "order": order, **self.server.payments.answer(request["type"], order, request["coordinator"], lines)}
+        answer = self.server.payments.answer(request["type"], order, request["coordinator"], lines)
+        return {"v": 1, "order": order, **answer}
 
     def log_request(self, code: int | str = "-", size: int | str = "-") -> None:
         """Only errors are logged."""
