@@ -89,6 +89,8 @@ pub struct ReplicationBounds {
     pub capture: bool,
     /// Whether a captured row changes once without its trigger.
     pub bypass: bool,
+    /// Whether services prune what they may, at any moment, and a client may erase each record once.
+    pub retention: bool,
 }
 
 impl ReplicationBounds {
@@ -155,6 +157,8 @@ pub struct ReservationBounds {
     pub recover: bool,
     /// Whether the coordinator and the first participant each have an instance on an empty database of its own.
     pub second_database: bool,
+    /// Whether services prune what they may, at any moment.
+    pub retention: bool,
 }
 
 impl Bounds {
@@ -197,6 +201,7 @@ impl fmt::Display for Bounds {
                     (bounds.skip_gaps, "gaps skipped"),
                     (bounds.capture, "capture"),
                     (bounds.bypass, "bypass"),
+                    (bounds.retention, "retention"),
                 ];
                 (words, bounds.instances, switches)
             }
@@ -220,6 +225,7 @@ impl fmt::Display for Bounds {
                     (bounds.restore == Some(Restored::Participant), "participant restored"),
                     (bounds.recover, "recovery"),
                     (bounds.second_database, "second database"),
+                    (bounds.retention, "retention"),
                 ];
                 let mut words = vec![count(bounds.orders, "order", "orders"), format!("stock {:?}", bounds.stock)];
                 words.extend((bounds.quantity > 1).then(|| format!("quantity {}", bounds.quantity)));

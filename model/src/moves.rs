@@ -105,6 +105,8 @@ pub enum Act {
     LeaveBehind(Vec<Event>),
     /// A step of a capture, which replay does not run.
     Capture,
+    /// A service drops old versions, which replay does not run.
+    Prune,
     /// This service's database is backed up.
     BackUp(Name),
     /// A service is stopped, and its database goes back.
@@ -170,6 +172,8 @@ pub struct StreamEntry {
 pub enum Packet {
     /// From a client to the owner.
     Write(owner::Input),
+    /// A client's erasure of a record.
+    Erase(Key),
     /// From the owner to the broker. A turn's send stage only hands it to the relay.
     Publish(Event),
     /// From the broker to the replica.

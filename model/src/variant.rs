@@ -45,6 +45,8 @@ impl Stage {
 pub enum Outcome {
     /// The owner's.
     Owner(owner::Outcome),
+    /// One that erasure adds to the owner's.
+    ChainedOwner(chained::owner::Outcome),
     /// A replica's.
     Replica(replica::Outcome),
     /// One that chains and `skip_gaps` add to a replica's.
@@ -96,6 +98,8 @@ pub(crate) enum Lapse {
     QueueCursor,
     /// A capture's snapshot writes its rows apart from the turns that take the queue.
     DetachedSnapshot,
+    /// A replica's pruning drops a deleted key altogether.
+    ForgetsDeletes,
 }
 
 /// A change to a protocol, for [`Scenario::with_variant`](crate::Scenario::with_variant). It exists in the model

@@ -6,7 +6,7 @@ use std::path::{self, PathBuf};
 
 use serde_json::{Value, json};
 
-use crate::faults::{Endpoints, Traffic, judge};
+use crate::faults::{Endpoints, Mix, Traffic, judge};
 use crate::harness::*;
 
 const SERVICES: [&str; 4] = ["tickets", "orders", "store", "delivery"];
@@ -34,6 +34,7 @@ against_the_release!(
     released_stores_open_whole_and_their_work_goes_on,
     upgrading_from_the_owner_to_the_participants_keeps_a_deployment_working,
     upgrading_from_the_participants_to_the_owner_keeps_a_deployment_working,
+    an_erasure_is_incomplete_until_a_released_replica_is_upgraded,
 );
 
 #[tokio::test]
@@ -195,7 +196,7 @@ async fn upgrade_under_load(store: Store, order: impl Iterator<Item = &'static s
     }
     let endpoints: Endpoints =
         instances.iter().map(|(service, instance)| (*service, vec![instance.api.clone()])).collect();
-    let traffic = Traffic::start_for_release(&endpoints, 1).await;
+    let traffic = Traffic::start_with(&endpoints, 1, Mix::Released).await;
     expect_progress(&endpoints).await;
     for service in order {
         let instance = instances.get_mut(service).unwrap();
@@ -219,4 +220,21 @@ async fn expect_progress(endpoints: &Endpoints) {
         ["committed", "aborted"].iter().all(|state| texts(&all[placed..], "state").contains(state))
     })
     .await;
+}
+
+async fn an_erasure_is_incomplete_until_a_released_replica_is_upgraded(store: Store) {
+    let deployment = Deployment::new(store, REPLICATION);
+    let (tickets, mut orders) = (deployment.start("tickets").await, start_released(&deployment, &["orders"]).await);
+    tickets.set_prices("ada", [1]).await;
+    orders.expect_prices("ada", [1]).await;
+    tickets.post(&format!("{}/erase", ticket("ada")), Value::Null).await.expect(200);
+    assert_eq!(orders.history_of(&replica("ada"), 2).await[1]["deleted"], true);
+    tickets.reported("owns", &[r#""stream_scrubbed":true"#, r#""waits_for":["orders"]"#]).await;
+
+    orders.stop().await;
+    orders.use_binary(&binary());
+    orders.restart().await;
+    assert_eq!(tickets.get(&format!("{}/erasure?wait=60", ticket("ada"))).await.expect(200)["complete"], true);
+    assert_eq!(versions(&orders.history_of(&replica("ada"), 1).await), [2]);
+    expect_a_clean_audit(&deployment).await;
 }

@@ -18,6 +18,7 @@ mod explore;
 mod faults;
 mod followed_formats;
 mod follows;
+mod forgetting;
 mod harness;
 mod http;
 mod instances;

@@ -13,7 +13,7 @@ use super::trace;
 use crate::exit::Exit;
 use crate::output::outln;
 
-/// Show, place, confirm, cancel, extend, return and resolve orders
+/// Show, place, confirm, cancel, extend, return, erase and resolve orders
 #[derive(clap::Args)]
 pub(crate) struct Args {
     #[command(subcommand)]
@@ -69,6 +69,8 @@ enum Action {
     },
     /// Return a committed order at all of its participants
     Return(Order),
+    /// Remove a finished order's metadata, data and quoted values
+    Erase(Order),
     /// End an order that is doubtful or contradicted
     Resolve {
         #[command(flatten)]
@@ -110,6 +112,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
             show(client, &order.request(Method::POST, &["extend"]).body(json!({"ttl": ttl})))
         }
         Action::Return(order) => show(client, &order.request(Method::POST, &["return"])),
+        Action::Erase(order) => show(client, &order.request(Method::POST, &["erase"])),
         Action::Resolve { order, ending } => {
             show(client, &order.request(Method::POST, &["resolve"]).body(json!({"as": ending})))
         }
@@ -135,10 +138,9 @@ fn show(client: &Client, request: &Request) -> anyhow::Result<()> {
 }
 
 pub(super) fn state(order: &Item) -> String {
-    match order.text("return") {
-        none if none.is_empty() => order.text("state"),
-        progress => format!("{}, {progress}", order.text("state")),
-    }
+    let marks = ["erased", "pruned"].into_iter().filter(|mark| order.get(mark).is_some()).map(String::from);
+    let words = [order.text("state"), order.text("return")].into_iter().filter(|word| !word.is_empty());
+    words.chain(marks).collect::<Vec<_>>().join(", ")
 }
 
 fn quantity(line: &Item) -> String {

@@ -53,6 +53,10 @@ enum Action {
     },
     /// Delete a record
     Delete(Change),
+    /// Delete a record, and remove every earlier value of it everywhere
+    Erase(Erasure),
+    /// Show how far a record's erasure has come
+    Erasure(Erasure),
     /// Write the records of a JSON Lines file; running it again adds no versions
     Import(Import),
 }
@@ -91,10 +95,33 @@ impl Change {
     }
 }
 
+#[derive(clap::Args)]
+struct Erasure {
+    /// The collection
+    collection: Name,
+    /// The record's key
+    key: Key,
+    /// Wait up to this long for the erasure to be complete
+    #[arg(long, value_name = "SECONDS")]
+    wait: Option<u32>,
+}
+
+impl Erasure {
+    fn request(&self, method: Method, last: &str) -> Request {
+        Request::new(method, &["records", self.collection.as_str(), self.key.as_str(), last]).with("wait", self.wait)
+    }
+}
+
+pub(super) const ERASURE: &[Column] =
+    &[Text("key"), Text("version"), Text("at"), Text("complete"), Text("stream_scrubbed"), Text("waits_for")];
 const RECORD: &[Column] = &[Text("key"), Text("version"), Made("value", value)];
 
 pub(super) fn value(record: &Item) -> String {
-    let absent = if record.text("deleted") == "true" { "(deleted)" } else { "null" };
+    let absent = match (record.get("erased"), record.text("deleted").as_str()) {
+        (Some(_), _) => "(erased)",
+        (None, "true") => "(deleted)",
+        (None, _) => "null",
+    };
     record.get("value").map_or_else(|| absent.to_owned(), |value| value.to_string())
 }
 
@@ -107,6 +134,8 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
         }
         Action::Put { change, value } => client.show(&change.request(Method::PUT).body(json_argument(&value)?), RECORD),
         Action::Delete(change) => client.show(&change.request(Method::DELETE), &RECORD[..2]),
+        Action::Erase(erasure) => client.show(&erasure.request(Method::POST, "erase"), ERASURE),
+        Action::Erasure(erasure) => client.show(&erasure.request(Method::GET, "erasure"), ERASURE),
         Action::Import(import) => import.run(client),
     })
 }

@@ -5,6 +5,7 @@ use std::io;
 use super::client::{Request, Target};
 use super::holds::HOLD;
 use super::orders::ORDER;
+use super::records::ERASURE;
 use super::table::{self, Column, Item};
 use crate::exit::Exit;
 use crate::output::outln;
@@ -64,6 +65,11 @@ fn print(processes: &[(&str, Item)]) -> io::Result<()> {
     print_health(processes)?;
     mismatches.iter().try_for_each(|mismatch| outln!("\n{mismatch}"))?;
     collections(&services, "owns", "owner", &["collection", "unsent"])?;
+    for owned in services.iter().flat_map(|service| service.items("owns")).filter(|it| !it.items("erasures").is_empty())
+    {
+        outln!("\nIncomplete erasures in {}: {}", owned.text("collection"), owned.text("erasing"))?;
+        table::print(ERASURE, &owned.items("erasures"))?;
+    }
     let capture = ["collection", "table", "backlog", "seconds", "snapshot_running", "dead_letters"];
     collections(&services, "captures", "capture", &capture)?;
     collections(&services, "replicas", "replica", &["collection", "lag", "parked", "dead_letters", "diverged"])?;

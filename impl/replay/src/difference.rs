@@ -139,6 +139,7 @@ fn packet(packet: &Packet) -> String {
     };
     let entry = |entry: &StreamEntry| format!("{}, copy {}", event(&entry.event), entry.copy + 1);
     match packet {
+        Packet::Erase(key) => format!("erase {key}"),
         Packet::Publish(published) => format!("publish {}", event(published)),
         Packet::Delivery(delivered) => format!("deliver {}", entry(delivered)),
         Packet::Ack(acknowledged) => format!("acknowledge {}", entry(acknowledged)),

@@ -186,6 +186,7 @@ impl Player {
                 };
                 Input::Participant(stock_book::Input::new(now, signal), reply)
             }
+            Packet::Erase(_) => unreachable!("a scenario with retention is refused"),
             Packet::FromSecond(_) | Packet::ToSecond(_) => unreachable!("a packet takes one route"),
             Packet::Publish(_) | Packet::Ack(_) | Packet::Ask(_) | Packet::Greeting(_) => {
                 unreachable!("these go to no driver")

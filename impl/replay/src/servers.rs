@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use inlockstep_model::{Bounds, Viewer};
+use inlockstep_model::{Bounds, ReplicationBounds, ReservationBounds, Viewer};
 use inlockstep_protocol::Name;
 use inlockstep_runtime::Config;
 use inlockstep_runtime::harness::Failure;
@@ -54,6 +54,10 @@ impl Servers {
     /// The configuration of the model's services, with a namespace and databases that nothing else uses.
     pub(crate) fn deploy(&self, bounds: &Bounds, viewer: &Viewer) -> Result<Config, Failure> {
         let services = match bounds {
+            Bounds::Replication(ReplicationBounds { retention: true, .. })
+            | Bounds::Reservation(ReservationBounds { retention: true, .. }) => {
+                return Err("replay cannot run a scenario with `retention`".into());
+            }
             Bounds::Replication(bounds) if bounds.replicas > 1 => return Err("replay runs one replica".into()),
             Bounds::Replication(bounds)
                 if bounds.replace || bounds.released || bounds.follows || bounds.skip_gaps || bounds.capture =>

@@ -44,8 +44,10 @@ fn traces(count: usize) -> Options {
 fn the_sound_scenarios_match_in_every_pair_of_state_and_input_and_with_a_death_at_every_stage() {
     let servers = Servers::start(Store::Sqlite).unwrap();
     let sound = Scenario::builtins().into_iter().filter(|scenario| scenario.expect().is_none() && !scenario.is_deep());
-    let sound =
-        sound.filter(|scenario| !matches!(scenario.bounds(), Bounds::Replication(it) if it.capture || it.skip_gaps));
+    let sound = sound.filter(|scenario| match scenario.bounds() {
+        Bounds::Replication(it) => !(it.capture || it.skip_gaps || it.retention),
+        Bounds::Reservation(it) => !it.retention,
+    });
     let reports: Vec<_> = sound.map(|scenario| run_covering(&scenario, &servers, &Options::default())).collect();
 
     assert!(reports.iter().map(|report| report.traces).sum::<usize>() >= 1000);

@@ -52,6 +52,12 @@ pub enum Error {
     /// These participants of the order could not be told of a return.
     #[error("order {0:?} cannot be returned at {names}, so nothing is returned; an external participant needs `returns = true`", names = .1.iter().join(", "))]
     Unreturnable(OrderId, Vec<Name>),
+    /// An erasure came before the order, or its return, had ended.
+    #[error("order {0:?} is not finished, and can be erased once it is")]
+    Unfinished(OrderId),
+    /// The request needs more of the order than its tombstone.
+    #[error("order {0:?} is pruned, and only its state is left")]
+    Pruned(OrderId),
     /// The id belongs to an adjustment of the same pool by another amount.
     #[error("adjustment {0:?} was made with another amount")]
     AdjustmentMismatch(AdjustmentId),

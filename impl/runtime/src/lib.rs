@@ -64,6 +64,7 @@ pub mod recover;
 mod recovery;
 mod replication;
 mod reservation;
+mod retention;
 mod store;
 mod tasks;
 mod transport;

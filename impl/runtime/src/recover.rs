@@ -140,7 +140,8 @@ fn open<'a>(
         report.count("database ids taken back", 1);
         report.database = remembered;
     }
-    Ok(Recovery { config, service, store, report })
+    let last_work = time_in_use(&mut store)?.map(|(_, last)| last);
+    Ok(Recovery { config, service, store, report, last_work })
 }
 
 /// The id that the other services have dealt with for this one.
@@ -165,7 +166,7 @@ fn remembered(config: &Config, service: &Name, is_empty: bool) -> Result<Option<
 
 /// Stock and copies of records mean the same under any id. Orders, holds and versions do not.
 fn has_work_of_its_own(store: &mut Connection) -> Result<bool> {
-    for table in ["orders", "holds", "records"] {
+    for table in ["orders", "order_tombstones", "holds", "hold_tombstones", "records"] {
         if store.one(&format!("SELECT 1 AS found FROM {table} LIMIT 1"), &[], |_| Ok(()))?.is_some() {
             return Ok(true);
         }

@@ -152,4 +152,10 @@ pub(super) const FLAWS: &[Flaw] = &[
         breaks: IN_COMMIT_ORDER.name,
         change: |variant| variant.lapse(Lapse::DetachedSnapshot),
     },
+    Flaw {
+        name: "forget-deletes",
+        rule: "a replica's retention drops a deleted key altogether",
+        breaks: InOrderOnce.name(),
+        change: |variant| variant.lapse(Lapse::ForgetsDeletes),
+    },
 ];

@@ -144,6 +144,21 @@ pub(super) const FLAWS: &[Flaw] = &[
         breaks: TIMELY.name,
         change: |variant| variant.order_book(extend_after_deadline),
     },
+    Flaw {
+        name: "forget-by-timer",
+        rule: "a participant's retention drops a released order altogether",
+        breaks: Settles.name(),
+        change: |variant| {
+            variant.stock_book(|sound, state, input| {
+                let step = sound.step(state, input);
+                if state.basic.hold.take_if(|hold| state.remarks.pruned && hold.state == HoldState::Released).is_some()
+                {
+                    state.remarks.pruned = false;
+                }
+                step
+            })
+        },
+    },
 ];
 
 /// It stops once the pool is too full, which keeps the state space finite.

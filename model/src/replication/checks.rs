@@ -1,11 +1,12 @@
 //! Applies the protocol's properties to the model's states and steps, and lists the witnesses.
 
+use inlockstep_protocol::replication::replica::Letter;
 use inlockstep_protocol::replication::replica::Outcome::{Applied, DeadLetter, Deferred, Duplicate, Parked};
 use inlockstep_protocol::replication::{Gap, Version, chained, owner, properties};
-use inlockstep_protocol::{Property, Violation, identity};
+use inlockstep_protocol::{Key, Property, Violation, identity};
 
-use super::data::{Message, Owned, Replicated, Row, Writer};
-use super::{OWNER, Replication, rounds};
+use super::data::{Message, Owned, Replicated, Row, Stamp, Writer};
+use super::{Event, OWNER, Replication, rounds};
 use crate::bounds::ReplicationBounds;
 use crate::contracts::{FRUGAL, TRUTHFUL, first};
 use crate::system::machines::{Breach, WitnessSpec};
@@ -23,6 +24,8 @@ pub(crate) const ONE_STAYS: Claim = Claim::safety(
 );
 const NEVER_REGRESSES: Claim =
     Claim::safety("never-regresses", "each version applied to a key is higher than the one applied before it");
+const STAYS_ERASED: Claim =
+    Claim::safety("stays-erased", "a store that has reached an erasure keeps no version or dead letter from before it");
 const WHOLE_ROUND: Claim = Claim::safety(
     "whole-round",
     "one undisturbed round of repair brings each version once and reports each fork, in pages that fit",
@@ -38,6 +41,7 @@ pub(crate) fn claims(bounds: &ReplicationBounds) -> Vec<Claim> {
         (bounds.has_forks(), KEEPS_STREAM),
         (bounds.second_database, ONE_STAYS),
         (bounds.pages, WHOLE_ROUND),
+        (bounds.retention, STAYS_ERASED),
         (bounds.strays, Claim::IGNORES_STRAYS),
         (bounds.contracts, TRUTHFUL),
         (bounds.contracts, FRUGAL),
@@ -63,6 +67,10 @@ pub(crate) fn witnesses(bounds: &ReplicationBounds) -> Vec<WitnessSpec<Replicati
                 && outcome == Outcome::Replica(DeadLetter)
         }
     };
+    let is_jump = move |message: &Message, outcome, _: &Row| {
+        matches!(message, Message::Repair(stamp, _) if stamp.erased == 0) && outcome == jumped
+    };
+    let can_forget = bounds.retention && bounds.versions > 1;
     let is_early = bounds.versions > 1 + u8::from(bounds.poison) && !bounds.skip_gaps;
     let is_blocked = bounds.poison && !bounds.repair;
     let deleted = Outcome::Owner(owner::Outcome::Deleted);
@@ -80,6 +88,24 @@ pub(crate) fn witnesses(bounds: &ReplicationBounds) -> Vec<WitnessSpec<Replicati
         (
             bounds.skip_gaps && bounds.versions > 1,
             WitnessSpec::outcome("jumped", "a version is applied past a gap", jumped),
+        ),
+        (
+            can_forget,
+            WitnessSpec::event("pruned", "a store drops an old version", |_, event| {
+                matches!(event, Event::Prune { .. })
+            }),
+        ),
+        (
+            can_forget,
+            WitnessSpec::outcome(
+                "erased",
+                "a record is erased",
+                Outcome::ChainedOwner(chained::owner::Outcome::Erased),
+            ),
+        ),
+        (
+            can_forget && bounds.repair,
+            WitnessSpec::turn("jumped", "repair goes on from the oldest version that is left", is_jump),
         ),
         (bounds.repair, WitnessSpec::turn("repair", "repair brings a version that is then applied", is_repair)),
         (bounds.deletes && bounds.versions > 1, WitnessSpec::outcome("delete", "a record is deleted", deleted)),
@@ -119,11 +145,24 @@ pub(super) fn state(system: &System<Replication>, state: &State<Replication>, br
                 properties::faithful(key, head, wrote.map(|&stamp| world.link(stamp).head.fingerprint)),
             ];
             breaches.extend(results.into_iter().filter_map(Result::err).map(Breach::from));
+            breaches.extend(world.bounds.retention.then(|| unerased(key, log, copy)).flatten());
         }
     }
     if world.bounds.pages || world.bounds.contracts {
         breaches.extend_from_slice(world.rehearsals.get(&state.rows.to_vec(), || rehearse(system, state)));
     }
+}
+
+/// The mark is taken from the owner's log, so a version that has lost it on its way shows too.
+fn unerased(key: &Key, log: &[Stamp], copy: &Replicated) -> Option<Breach> {
+    let latest = copy.state.key.version();
+    let own = log.iter().filter(|stamp| Some(Version(stamp.version.into())) <= latest);
+    let mark = own.filter_map(|stamp| stamp.erased()).max();
+    let letters =
+        copy.state.key.dead.iter().filter_map(|it| if let Letter::Version(it) = it { Some(it) } else { None });
+    let oldest = copy.journal.keys().chain(letters).copied().min();
+    let fact = format!("the replica has passed the erasure of {key}, and keeps version {}", oldest?);
+    (!properties::stays_erased(mark, latest, oldest)).then_some(Breach { property: STAYS_ERASED.name, fact })
 }
 
 fn rehearse(system: &System<Replication>, state: &State<Replication>) -> Vec<Breach> {
@@ -143,7 +182,7 @@ fn plan_fault(world: &Replication, owned: &Owned, row: &Replicated) -> Option<Br
     let is_applied = |version| Some(version) <= row.state.key.version();
     let mut applied = row.journal.iter().filter(|(version, _)| is_applied(**version)).map(|(_, own)| own);
     let has_forked =
-        applied.any(|own| owned.log.iter().any(|it| it.version == own.version && it.content != own.content));
+        applied.any(|own| owned.kept().iter().any(|it| it.version == own.version && it.content != own.content));
     first(
         TRUTHFUL,
         [
@@ -169,14 +208,21 @@ pub(super) fn step(transition: &mut Transition<Replication>, turn: &TurnPlan<Rep
     // A version that is stored counts as applied, whether or not the step announces it.
     let announced = turn.note.applied.last().copied().or(previous.state.key.latest);
     let unannounced = stored.state.key.latest.filter(|&head| Some(head) != announced);
-    let mut before = previous.state.key.version();
+    let mut before = previous.state.key.version().or(previous.forgotten);
+    let owned = system.owned(&transition.state, OWNER, (turn.slot % world.keys.len()) as u8);
     for head in turn.note.applied.iter().copied().chain(unannounced) {
-        transition.check(properties::in_order_once(key, Version::FIRST, before, head.version));
+        let skipped = before.map_or(1, |before| before.0 + 1)..head.version.0;
+        let jumps_what_is_gone = world.bounds.retention
+            && !skipped.is_empty()
+            && owned.kept().iter().all(|stamp| !skipped.contains(&stamp.version.into()));
+        if !jumps_what_is_gone {
+            transition.check(properties::in_order_once(key, Version::FIRST, before, head.version));
+        }
         if let Some(before) = before.filter(|_| !properties::never_regresses(before, head.version)) {
             let fact = format!("the replica applied version {} of {key} after version {before}", head.version);
             transition.check(Err(Breach { property: NEVER_REGRESSES.name, fact }));
         }
-        let below = before.and_then(|before| stored.journal.get(&before));
+        let below = before.and_then(|before| stored.journal.get(&before)).filter(|_| !jumps_what_is_gone);
         if let (Some(below), Some(stamp)) = (below, stored.journal.get(&head.version))
             && stamp.parent != below.writer
         {

@@ -44,6 +44,10 @@ pub(crate) struct Stamp {
     pub parent: Writer,
     /// Zero for none.
     pub chain: [u8; 8],
+    /// The mark of the last erasure, or zero.
+    pub erased: u8,
+    /// Whether repair has said that the version before it is gone.
+    pub is_oldest: bool,
 }
 
 impl Stamp {
@@ -51,9 +55,14 @@ impl Stamp {
         Some(Chain(u64::from_le_bytes(self.chain))).filter(|chain| chain.0 != 0)
     }
 
+    pub fn erased(self) -> Option<Version> {
+        Some(Version(self.erased.into())).filter(|mark| mark.0 != 0)
+    }
+
     pub fn pack(self, with_history: bool, put: &mut impl FnMut(u32)) {
-        let Self { key, version, content, writer, parent, chain } = self;
-        [key, version, content].into_iter().for_each(|byte| put(byte.into()));
+        let Self { key, version, content, writer, parent, chain, erased, is_oldest } = self;
+        put(u32::from(key) | u32::from(is_oldest) << 8 | u32::from(erased) << 9);
+        [version, content].into_iter().for_each(|byte| put(byte.into()));
         if with_history {
             let chain = u64::from_le_bytes(chain);
             [(writer as u32) << 3 | parent as u32, chain as u32, (chain >> 32) as u32].into_iter().for_each(put);
@@ -79,8 +88,25 @@ pub(crate) enum Row {
 pub(crate) struct Owned {
     /// Who writes the next version.
     pub writer: Writer,
-    /// Every version, oldest first.
+    /// Every version, oldest first. The checks see them all, and the rules only those that are [kept](Self::kept).
     pub log: Vec<Stamp>,
+    /// The versions before this one are gone.
+    pub oldest: u8,
+}
+
+impl Owned {
+    pub fn new(writer: Writer, log: Vec<Stamp>) -> Self {
+        Self { writer, log, oldest: 0 }
+    }
+
+    pub fn kept(&self) -> &[Stamp] {
+        &self.log[self.log.partition_point(|stamp| stamp.version < self.oldest)..]
+    }
+
+    pub fn append(&mut self, stamp: Stamp) {
+        self.oldest = self.oldest.max(stamp.erased);
+        self.log.push(stamp);
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -88,8 +114,10 @@ pub(crate) struct Replicated {
     /// What the service knows of its owner. A commit keeps this the same in all of its rows.
     pub owner: Peer,
     pub state: replica::State,
-    /// The versions applied and parked. Only scenarios with more than one history keep them.
+    /// The versions applied and parked. Only scenarios with retention or more than one history keep them.
     pub journal: BTreeMap<Version, Stamp>,
+    /// The last version applied, where a variant has made the replica forget it. No rule sees this.
+    pub forgotten: Option<Version>,
 }
 
 impl Replicated {
@@ -121,6 +149,7 @@ pub(crate) enum Message {
         is_stray: bool,
         owner: u8,
     },
+    Erase(u8),
     /// An operator drops a dead letter.
     Drop {
         key: u8,

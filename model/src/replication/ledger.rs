@@ -20,7 +20,7 @@ pub(super) struct Logs<'a> {
 
 impl<'a> Logs<'a> {
     pub fn of(system: &'a System<Replication>, state: &State<Replication>, owner: u8) -> Self {
-        let logs = (0..).zip(&system.world.keys).map(|(index, key)| (key, &system.owned(state, owner, index).log[..]));
+        let logs = (0..).zip(&system.world.keys).map(|(index, key)| (key, system.owned(state, owner, index).kept()));
         let mut logs: Vec<_> = logs.filter(|(_, log)| !log.is_empty()).collect();
         logs.sort();
         Self { world: &system.world, logs, scans: 0, keys_looked_up: 0, versions_read: 0 }

@@ -32,8 +32,9 @@ impl Replication {
     }
 
     /// The next write. With `strays` each write states a condition that is true, among others that must be refused.
-    pub(super) fn client_writes(&self, owner: u8, key: u8, Owned { writer, log }: &Owned) -> Vec<Message> {
-        if log.len() >= self.bounds.versions.into() {
+    pub(super) fn client_writes(&self, owner: u8, key: u8, Owned { writer, log, .. }: &Owned) -> Vec<Message> {
+        let written = log.last().map_or(0, |stamp| usize::from(stamp.version));
+        if written >= self.bounds.versions.into() {
             return Vec::new();
         }
         let write = |content: &Content, condition, is_stray| Message::Write {
@@ -46,17 +47,19 @@ impl Replication {
         let live = log.last().map(|&stamp| self.record(stamp)).filter(|record| record.content != Content::Deleted);
         let (met, unmet) = match &live {
             _ if !self.bounds.strays => (vec![Condition::Any], vec![]),
-            None => (vec![Condition::Absent], vec![Condition::Present, Condition::At(vec![Version(log.len() as u64)])]),
+            None => (vec![Condition::Absent], vec![Condition::Present, Condition::At(vec![Version(written as u64)])]),
             Some(live) => (
                 vec![Condition::Present, Condition::At(vec![live.version])],
                 vec![Condition::Absent, Condition::At(vec![live.version.next()])],
             ),
         };
-        let next = self.content(log.len(), *writer, log.last().map_or(Writer::Original, |parent| parent.writer));
+        let next = self.content(written, *writer, log.last().map_or(Writer::Original, |parent| parent.writer));
         let mut writes: Vec<_> = met.into_iter().map(|condition| write(&next, condition, false)).collect();
         writes.extend(unmet.into_iter().map(|condition| write(&next, condition, true)));
         let repeat = live.map_or(Content::Deleted, |live| live.content);
         writes.extend(self.bounds.strays.then(|| write(&repeat, Condition::Any, true)));
+        let may_erase = self.bounds.retention && log.iter().all(|stamp| stamp.erased == 0);
+        writes.extend(may_erase.then_some(Message::Erase(key)));
         writes
     }
 
@@ -83,18 +86,24 @@ impl Replication {
     pub(super) fn owner_state(&self, row: &Owned) -> chained::owner::State {
         let latest = row.log.last().copied();
         let key = owner::State { latest: latest.map(|stamp| self.record(stamp)), outbox: Vec::new() };
-        chained::owner::State::new(key, latest.and_then(Stamp::chain))
+        let mut state = chained::owner::State::new(key, latest.and_then(Stamp::chain));
+        state.erased = latest.and_then(Stamp::erased);
+        state
     }
 
     pub(super) fn write(&self, row: &Owned, message: &Message) -> Reaction<Self> {
-        let Message::Write { key, content, condition, .. } = message.clone() else {
-            unreachable!("only a write starts an owner's turn")
-        };
-        let write = owner::Input { key: self.key(key).clone(), content, condition };
+        use chained::owner::Input::{Erase, UnchainedWrite, Write};
+
         let is_unchained =
             matches!(self.variant.lapse, Some(Lapse::NoChain | Lapse::ReleasedRules)) || self.is_released(row.writer);
-        let input =
-            if is_unchained { chained::owner::Input::UnchainedWrite } else { chained::owner::Input::Write }(write);
+        let (key, input) = match message.clone() {
+            Message::Write { key, content, condition, .. } => {
+                let write = owner::Input { key: self.key(key).clone(), content, condition };
+                (key, if is_unchained { UnchainedWrite(write) } else { Write(write) })
+            }
+            Message::Erase(key) => (key, Erase(self.key(key).clone())),
+            _ => unreachable!("only a write or an erasure starts an owner's turn"),
+        };
         let (mut state, mut flawed) = (self.owner_state(row), self.variant.lapse == Some(Lapse::NoChain));
         let step = chained::owner::Owner::step_with(&mut state, &input, |key, write| {
             let run = run(&Owner, self.variant.owner.as_ref(), key, write);
@@ -102,18 +111,24 @@ impl Replication {
             *key = run.state;
             run.step
         });
-        let chained::owner::Outcome::Write(outcome) = step.outcome else { unreachable!("the input is a write") };
-        let stamp = |record: &Record| self.stamp(key, row, record, state.chain);
-        let log =
-            row.log.iter().copied().chain(state.key.latest.as_ref().filter(|_| step.changed).map(stamp)).collect();
+        let marked = |record: &Record, chain, mark: Option<Version>| Stamp {
+            erased: mark.map_or(0, |mark| mark.0 as u8),
+            ..self.stamp(key, row, record, chain)
+        };
+        let stamp = |record: &Record| marked(record, state.chain, state.erased);
+        let mut after = row.clone();
+        state.key.latest.iter().filter(|_| step.changed).for_each(|record| after.append(stamp(record)));
         Reaction {
-            outcome: Outcome::Owner(outcome),
-            row: Row::Owner(Owned { writer: row.writer, log }),
+            outcome: match step.outcome {
+                chained::owner::Outcome::Write(outcome) => Outcome::Owner(outcome),
+                other => Outcome::ChainedOwner(other),
+            },
+            row: Row::Owner(after),
             changed: step.changed,
             sends: step
                 .messages
                 .iter()
-                .map(|event| self.stamp(key, row, &event.record, event.chain))
+                .map(|event| marked(&event.record, event.chain, event.erased))
                 .map(Message::Publish)
                 .collect(),
             ack: None,
@@ -154,9 +169,10 @@ impl Replication {
         let sender = identity::Input::Streamed(stamp.and_then(|stamp| self.whole_event(stamp).database));
         let heard = run(&Identity, self.variant.identity.as_ref(), &row.owner, &sender);
         let arrival = chained::replica::Input::new(input, stamp.and_then(Stamp::chain), heard.step.outcome)
-            .skipping_gaps(self.bounds.skip_gaps);
+            .skipping_gaps(self.bounds.skip_gaps || stamp.is_some_and(|stamp| self.event(stamp).may_jump()))
+            .erasing(stamp.and_then(Stamp::erased));
 
-        let (Loaded { mut state, unloaded, waste }, mut flawed) = (self.load(&row.state, input), heard.flawed);
+        let (Loaded { mut state, unloaded, waste }, mut flawed) = (self.load(&row.state, arrival), heard.flawed);
         let step = self.replica.step_with(&mut state, &arrival, |key, input| {
             let run = run(&self.replica.0, self.variant.replica.as_ref(), key, input);
             flawed |= run.flawed;
@@ -169,16 +185,17 @@ impl Replication {
         let breach = self.contract(waste.or(contracts::commit(step.changed, state != row.state)));
 
         let mut journal = row.journal.clone();
-        if let (true, replica::Input::Event(head), Some(stamp)) = (self.has_forks() && step.changed, input, stamp) {
-            journal.insert(head.version, stamp);
-            journal.retain(|version, _| !discarded.contains(version));
+        let keeps_journal = self.has_forks() || self.bounds.retention;
+        if let (true, replica::Input::Event(head), Some(stamp)) = (keeps_journal && step.changed, input, stamp) {
+            journal.retain(|version, _| !discarded.contains(version) && Some(*version) >= state.erased);
+            journal.insert(head.version, Stamp { is_oldest: false, ..stamp });
         }
         Reaction {
             outcome: match step.outcome {
                 chained::replica::Outcome::Taken(outcome) => Outcome::Replica(outcome),
                 other => Outcome::Chained(other),
             },
-            row: Row::Replica(Replicated { owner: heard.state, state, journal }),
+            row: Row::Replica(Replicated { owner: heard.state, state, journal, forgotten: row.forgotten }),
             changed: step.changed || heard.step.changed,
             sends: Vec::new(),
             ack: match *message {
@@ -211,13 +228,17 @@ impl Replication {
 
     /// Like a real store, this loads only the parked versions that the protocol asks for, and gives the rest apart. The
     /// protocol speaks for the sound rule alone, so a variant gets them all.
-    fn load(&self, stored: &chained::replica::State, input: replica::Input) -> Loaded {
+    fn load(&self, stored: &chained::replica::State, arrival: chained::replica::Input) -> Loaded {
         let parked = stored.key.parked.keys().filter_map(|&version| stored.parked(version));
         let mut state = chained::replica::State::at(stored.latest());
         state.key.dead.clone_from(&stored.key.dead);
-        parked.clone().filter(|_| self.variant.replica.is_some()).for_each(|link| state.park(link));
+        state.erased = stored.erased;
+        parked
+            .clone()
+            .filter(|_| self.variant.replica.is_some() || arrival.skips_gaps)
+            .for_each(|link| state.park(link));
         let mut is_wasteful = false;
-        if let replica::Input::Event(head) = input
+        if let replica::Input::Event(head) = arrival.input
             && chained::replica::Replica::may_be_parked(&state, head.version)
         {
             stored.parked(head.version).into_iter().for_each(|link| state.park(link));

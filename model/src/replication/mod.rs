@@ -11,6 +11,7 @@ mod narration;
 mod relay;
 mod repair;
 mod restore;
+mod retention;
 mod rivals;
 mod rounds;
 mod tables;
@@ -92,6 +93,12 @@ pub(crate) enum Event {
     Meet,
     /// The stream starts with this many versions of each key from a database that is gone.
     LeaveBehind(u8),
+    /// This service drops the versions of a key before this one.
+    Prune {
+        service: u8,
+        key: u8,
+        oldest: u8,
+    },
     BackUp,
     /// The database goes back to its backup, or to nothing. With `recover`, that follows before any service starts.
     Restore {
@@ -175,7 +182,9 @@ impl Replication {
     fn all_contents(&self) -> impl Iterator<Item = Content> {
         let has_others = self.has_forks() || self.bounds.follows;
         let writers = [Writer::Original].into_iter().chain(has_others.then_some(Writer::Stray));
-        writers.flat_map(move |writer| (0..self.bounds.versions).map(move |at| self.content(at.into(), writer, writer)))
+        let written = writers
+            .flat_map(move |writer| (0..self.bounds.versions).map(move |at| self.content(at.into(), writer, writer)));
+        written.chain(self.bounds.retention.then_some(Content::Deleted))
     }
 
     fn content_of(&self, fingerprint: Fingerprint) -> Option<Content> {
@@ -191,6 +200,8 @@ impl Replication {
             writer: row.writer,
             parent: row.log.last().map_or(Writer::Original, |parent| parent.writer),
             chain: chain.unwrap_or_default().0.to_le_bytes(),
+            erased: 0,
+            is_oldest: false,
         }
     }
 
@@ -203,7 +214,9 @@ impl Replication {
     }
 
     fn event(&self, stamp: Stamp) -> chained::Event {
-        chained::Event::new(self.key(stamp.key).clone(), self.record(stamp), stamp.chain())
+        let mut event = chained::Event::new(self.key(stamp.key).clone(), self.record(stamp), stamp.chain());
+        event.oldest = stamp.is_oldest;
+        event.erased(stamp.erased())
     }
 
     /// Whether release 0.1 writes what this writer writes.
@@ -220,7 +233,7 @@ impl Replication {
     /// What recovery makes of a key's rows.
     fn plan(&self, owned: &Owned, rows: &[Replicated]) -> Plan {
         let copy = |row: &Replicated| Copy::new(row.state.key.version(), row.journal.values().map(|&it| self.link(it)));
-        let written: Vec<_> = owned.log.iter().map(|&stamp| self.link(stamp)).collect();
+        let written: Vec<_> = owned.kept().iter().map(|&stamp| self.link(stamp)).collect();
         recovery::plan(&written, &Vec::from_iter(rows.iter().map(copy)))
     }
 }

@@ -21,6 +21,7 @@ impl Replayable for Replication {
             Message::Write { key, content, condition, .. } => {
                 Packet::Write(owner::Input { key: self.key(key).clone(), content, condition })
             }
+            Message::Erase(key) => Packet::Erase(self.key(key).clone()),
             Message::Drop { key, letter, .. } => Packet::Drop(self.key(key).clone(), letter),
             Message::Publish(stamp) => Packet::Publish(self.whole_event(stamp)),
             Message::Delivery(entry, _) => Packet::Delivery(self.whole_entry(entry)),
@@ -62,6 +63,7 @@ impl Replayable for Replication {
             Event::Greet { owner, .. } => Act::Greet(name(owner)),
             Event::TakeOver(owner) => Act::TakeOver(name(owner)),
             Event::Meet => Act::Meet,
+            Event::Prune { .. } => Act::Prune,
             Event::LeaveBehind(versions) => {
                 Act::LeaveBehind(world.leftovers(versions).map(|stamp| world.whole_event(stamp)).collect())
             }

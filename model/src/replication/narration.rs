@@ -51,6 +51,13 @@ impl Replication {
         match turn.outcome {
             Outcome::Identity(identity::Outcome::Replaced) => format!("gives up its copy, and pins {database}"),
             Outcome::Identity(_) => format!("pins {database}"),
+            _ if before.state.erased != after.state.erased => {
+                format!(
+                    "{}, erases all before version {}",
+                    Self::versions_commit(system, turn),
+                    commas(after.state.erased)
+                )
+            }
             _ if before.owner == after.owner => Self::versions_commit(system, turn),
             _ if after.owner.pinned().is_some() => {
                 format!("pins {database}, {}", Self::versions_commit(system, turn))
@@ -82,6 +89,7 @@ impl Narration for Replication {
         match message {
             Message::Write { key, content: Content::Deleted, .. } => format!("delete {}", self.key(*key)),
             Message::Write { key, content, .. } => format!("{}: {}", self.key(*key), value(content)),
+            Message::Erase(key) => format!("erase {}", self.key(*key)),
             Message::Drop { .. } => "drop dead letter".into(),
             Message::Publish(stamp) => format!("publish {}", self.short(*stamp)),
             Message::Delivery(entry, _) => self.short_entry(*entry),
@@ -98,6 +106,7 @@ impl Narration for Replication {
     fn noun(&self, message: &Message) -> String {
         match message {
             Message::Write { key, .. } => format!("the write to {}", self.key(*key)),
+            Message::Erase(key) => format!("the erasure of {}", self.key(*key)),
             Message::Drop { key, .. } => format!("the request to drop a dead letter of {}", self.key(*key)),
             Message::Publish(stamp) => self.version(*stamp),
             Message::Delivery(entry, _) => self.entry(*entry),
@@ -142,17 +151,21 @@ impl Narration for Replication {
             Message::Drop { key, letter: dropped, .. } => {
                 format!("an operator drops the dead letter for {} of {}", letter(dropped), self.key(*key))
             }
+            Message::Erase(key) => format!("a client erases ticket {}", self.key(*key)),
             Message::Misfit(..) => format!("another program publishes {}", self.noun(message)),
             _ => self.noun(message),
         }
     }
 
     fn clause(system: &System<Self>, turn: &TurnPlan<Self>, stage: Stage) -> String {
-        let Outcome::Owner(_) = turn.outcome else {
+        let (Outcome::Owner(_) | Outcome::ChainedOwner(_)) = turn.outcome else {
             return if stage == Stage::Commit { Self::replica_commit(system, turn) } else { "acknowledges".into() };
         };
         let version = versions(system.row(turn.after).owned().log.last().map(|stamp| stamp.version));
         match (stage, turn.note.outbox.is_empty()) {
+            (Stage::Commit, _) if matches!(turn.outcome, Outcome::ChainedOwner(_)) => {
+                format!("stores {version} with its event, drops all before it")
+            }
             (Stage::Commit, false) => format!("stores {version} with its event"),
             (Stage::Commit, true) => format!("stores {version} without its event"),
             (_, false) if turn.commit_at() == Some(0) => "wakes its relay".into(),
@@ -263,6 +276,14 @@ impl Narration for Replication {
                     versions(1..=count)
                 );
                 Description::new(sentence).mark(Party::Broker, MarkKind::Note, "old events")
+            }
+            Event::Prune { service, key, oldest } => {
+                let (name, record) = (system.name(party(service)), world.key(key));
+                let sentence = match super::retention::forgets(system, before, service, key, oldest) {
+                    true => format!("{name} forgets {record}, which is deleted, with all of its versions"),
+                    false => format!("{name} drops the versions of {record} before version {oldest}"),
+                };
+                Description::new(sentence).mark(party(service), MarkKind::Timer, "retention")
             }
             Event::BackUp => {
                 let service = party(world.restored());

@@ -6,7 +6,7 @@ use inlockstep_protocol::replication::chained::Link;
 use inlockstep_protocol::replication::pages::{self, Size};
 use inlockstep_protocol::replication::repair::{self, Ask, Divergence, Survey};
 
-use super::data::{Message, Row};
+use super::data::{Message, Row, Stamp};
 use super::ledger::Logs;
 use super::machines::repinned;
 use super::{Event, Replication, party};
@@ -105,8 +105,8 @@ pub(super) fn answer(transition: &mut Transition<Replication>, question: Message
     let answer = pages::answer(&mut ledger, &survey, &[have.and_then(|link| link.chain)], Size::within(1 << 20));
     let answer = answer.expect("a survey without buckets scans no key");
     for event in &answer.events {
-        let stamp =
-            ledger.log(&event.key).find(|&stamp| world.event(stamp) == *event).expect("the owner has written it");
+        let mut stamps = ledger.log(&event.key).map(|stamp| Stamp { is_oldest: event.oldest, ..stamp });
+        let stamp = stamps.find(|&stamp| world.event(stamp) == *event).expect("the owner has written it");
         transition.send(system.message_id(&Message::Repair(stamp, replica)));
     }
     for (key, divergence) in answer.diverged {

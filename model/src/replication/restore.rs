@@ -51,7 +51,7 @@ impl Replication {
 
     /// What the wiped database had published.
     pub(super) fn leftovers(&self, versions: u8) -> impl Iterator<Item = Stamp> {
-        let history = move |key| self.history(key, Owned { writer: Writer::Wiped, log: Vec::new() });
+        let history = move |key| self.history(key, Owned::new(Writer::Wiped, Vec::new()));
         (0..self.bounds.keys).flat_map(history).filter(move |stamp| stamp.version <= versions)
     }
 }
@@ -101,9 +101,9 @@ pub(super) fn restore(transition: &mut Transition<Replication>, is_empty: bool) 
 
     for (key, slot) in world.slots(service).enumerate() {
         let row = match rows.get(key).map(|&row| system.row(row)) {
-            Some(Row::Owner(owned)) => Row::Owner(Owned { writer: Writer::Restored, log: owned.log.clone() }),
+            Some(Row::Owner(owned)) => Row::Owner(Owned { writer: Writer::Restored, ..owned.clone() }),
             Some(replica) => replica.clone(),
-            None if service == OWNER => Row::Owner(Owned { writer: Writer::Emptied, log: Vec::new() }),
+            None if service == OWNER => Row::Owner(Owned::new(Writer::Emptied, Vec::new())),
             None => Row::Replica(Replicated::default()),
         };
         transition.put_row(slot, &row);
@@ -157,19 +157,21 @@ fn recover_owner(transition: &mut Transition<Replication>, is_empty: bool) {
     let sources: Vec<u8> = sources.map(|(replica, _)| replica).collect();
 
     for key in 0..world.bounds.keys {
-        let mut owned = Owned { writer, log: system.owned(&transition.state, OWNER, key).log.clone() };
+        let mut owned = Owned { writer, ..system.owned(&transition.state, OWNER, key).clone() };
         let mut rows: Vec<_> =
             sources.iter().map(|&replica| system.replicated(&transition.state, replica, key).clone()).collect();
         let plan = world.plan(&owned, &rows);
 
         for (source, version) in plan.take {
             let (stamp, mut state) = (rows[source].journal[&version], world.owner_state(&owned));
-            let input = chained::owner::Input::Recover(world.event(stamp));
+            let input = chained::owner::Input::Recover(world.event(Stamp { is_oldest: true, ..stamp }));
             let step = chained::owner::Owner.step(&mut state, &input);
             transition
                 .report(contracts::repeated_recovery(chained::owner::Owner.step(&mut state.clone(), &input).changed));
             let chain = state.chain.unwrap_or_default().0.to_le_bytes();
-            owned.log.extend(step.changed.then_some(Stamp { chain, ..stamp }));
+            if step.changed {
+                owned.append(Stamp { chain, ..stamp });
+            }
         }
         for (source, version) in plan.drop {
             rows[source].state.unpark(version);

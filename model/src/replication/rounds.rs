@@ -75,10 +75,14 @@ impl Round<'_> {
     fn is_forked(&self, index: u8) -> bool {
         let (world, row) = (&self.system.world, self.system.replicated(self.state, self.replica, index));
         let Some(&own) = row.state.key.version().and_then(|version| row.journal.get(&version)) else { return false };
-        self.ledger().log(world.key(index)).find(|written| written.version == own.version).is_none_or(|written| {
-            let has_chains = own.chain().and(written.chain()).is_some();
-            written.content != own.content || (has_chains && written.writer != own.writer)
-        })
+        let owned = self.system.owned(self.state, self.system.owner_for(self.state, self.replica), index);
+        own.version >= owned.oldest
+            && self.ledger().log(world.key(index)).find(|written| written.version == own.version).is_none_or(
+                |written| {
+                    let has_chains = own.chain().and(written.chain()).is_some();
+                    written.content != own.content || (has_chains && written.writer != own.writer)
+                },
+            )
     }
 
     /// Gives the number of pages. A replica that refuses their `sender` applies nothing, and its round must still end.
@@ -99,8 +103,9 @@ impl Round<'_> {
             let mut outcomes = Vec::new();
             for event in &answer.events {
                 let input = Input::new(replica::Input::Event(event.record.head()), event.chain, sender);
+                let input = input.skipping_gaps(event.may_jump()).erasing(event.erased);
                 let outcome = world.replica.step(copies.entry(event.key.clone()).or_default(), &input).outcome;
-                stopped.extend((!matches!(outcome, Outcome::Taken(_))).then(|| event.key.clone()));
+                stopped.extend((matches!(outcome, Outcome::Foreign | Outcome::Forked)).then(|| event.key.clone()));
                 outcomes.push(outcome);
             }
             reported.extend(answer.diverged.iter().map(|(key, _)| key.clone()));

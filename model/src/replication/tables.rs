@@ -24,14 +24,22 @@ fn records(system: &System<Replication>, state: &State<Replication>, owner: u8) 
     let world = &system.world;
     let rows = (0..).zip(&world.keys).map(|(index, key)| {
         let latest = system.owned(state, owner, index).log.last().map(|&stamp| world.record(stamp));
-        vec![
+        let mut row = vec![
             key.to_string(),
             commas(latest.as_ref().map(|record| record.version)),
             commas(latest.as_ref().map(|record| value(&record.content))),
             commas(state.environment.outbox.of(world, owner, index).map(|stamp| stamp.version)),
-        ]
+        ];
+        row.extend(
+            world
+                .bounds
+                .retention
+                .then(|| commas(system.owned(state, owner, index).kept().iter().map(|it| it.version))),
+        );
+        row
     });
-    PartyTable::new(party(owner), "records", vec!["key", "version", "value", "unsent"], rows.collect())
+    let columns = ["key", "version", "value", "unsent"].into_iter().chain(world.bounds.retention.then_some("kept"));
+    PartyTable::new(party(owner), "records", columns.collect(), rows.collect())
 }
 
 fn replica(system: &System<Replication>, state: &State<Replication>, service: u8) -> PartyTable {
@@ -45,6 +53,7 @@ fn replica(system: &System<Replication>, state: &State<Replication>, service: u8
             commas(copy.latest.map(|head| world.value_of(head.fingerprint))),
             commas(copy.parked.keys()),
         ];
+        row.extend(world.bounds.retention.then(|| commas(replicated.journal.keys())));
         row.extend(world.bounds.poison.then(|| commas(copy.dead.iter().map(letter))));
         row.extend(world.has_forks().then(|| match &replicated.owner {
             Peer::Provisional(database) => format!("{database}, provisionally"),
@@ -53,6 +62,7 @@ fn replica(system: &System<Replication>, state: &State<Replication>, service: u8
         row
     });
     let mut columns = vec!["key", "version", "value", "parked"];
+    columns.extend(world.bounds.retention.then_some("kept"));
     columns.extend(world.bounds.poison.then_some("dead"));
     columns.extend(world.has_forks().then_some("owner"));
     PartyTable::new(party(service), "replica", columns, rows.collect())

@@ -5,7 +5,8 @@ use inlockstep_protocol::identity::Peer;
 
 use super::data::{EntryId, Message, Note, Owned, Replicated, Row, Writer};
 use super::{
-    Environment, Event, FIRST_REPLICA, OWNER, Replication, broker, checks, party, relay, repair, restore, rivals,
+    Environment, Event, FIRST_REPLICA, OWNER, Replication, broker, checks, party, relay, repair, restore, retention,
+    rivals,
 };
 use crate::Stores;
 use crate::system::machines::{Address, Breach, Party, Reaction, Service, WitnessSpec};
@@ -41,9 +42,10 @@ impl Machines for Replication {
         checks::witnesses(&self.bounds)
     }
 
-    /// Nor does pruning know of a write that loses its race, or of a pin that another key's turn has changed.
+    /// Nor does pruning know of a write that loses its race, of a pin that another key's turn has changed, or of retention.
     fn is_too_large_to_prune(&self) -> bool {
         self.bounds.versions > 8
+            || self.bounds.retention
             || self.bounds.owner_instances > 1
             || ((self.has_forks() || self.bounds.released) && self.bounds.keys > 1)
     }
@@ -55,7 +57,7 @@ impl Machines for Replication {
             (false, false) => Peer::Pinned(self.database(Writer::Original).clone()),
         };
         let replicas = self.replicas().map(|_| Row::Replica(Replicated { owner: owner.clone(), ..<_>::default() }));
-        let stray = self.bounds.second_database.then(|| Row::Owner(Owned { writer: Writer::Stray, log: Vec::new() }));
+        let stray = self.bounds.second_database.then(|| Row::Owner(Owned::new(Writer::Stray, Vec::new())));
         let services = [Row::Owner(Owned::default())].into_iter().chain(replicas).chain(stray);
         services.flat_map(|row| std::iter::repeat_n(row, self.keys.len())).collect()
     }
@@ -64,6 +66,7 @@ impl Machines for Replication {
         let sender = |writer| party(self.service_of(writer));
         let (from, to, key, service) = match *message {
             Message::Write { key, owner, .. } => (Party::Client, party(owner), key, Some(owner)),
+            Message::Erase(key) => (Party::Client, party(OWNER), key, Some(OWNER)),
             Message::Drop { key, replica, .. } => (Party::Client, party(replica), key, Some(replica)),
             Message::Publish(stamp) => (sender(stamp.writer), Party::Broker, stamp.key, None),
             Message::Delivery(entry, consumer) => {
@@ -104,7 +107,7 @@ impl Machines for Replication {
         let mut stamps = Vec::new();
         for key in 0..self.bounds.keys {
             let original = self.history(key, Owned::default());
-            let from = |writer, kept| self.history(key, Owned { writer, log: original[..kept].to_vec() });
+            let from = |writer, kept| self.history(key, Owned::new(writer, original[..kept].to_vec()));
             stamps.extend(&original);
             if self.has_forks() {
                 stamps.extend(Writer::DATABASES.into_iter().flat_map(|writer| from(writer, 0)));
@@ -127,7 +130,7 @@ impl Machines for Replication {
 
     fn pack(&self, Environment { outbox, broker, backup }: &Environment, mut put: impl FnMut(u32)) {
         // Where a key has one history, a version's number and content say all.
-        let with_history = self.has_forks() || self.variant.owner.is_some();
+        let with_history = self.has_forks() || self.bounds.retention || self.variant.owner.is_some();
         outbox.pack(with_history, &mut put);
         broker.pack(self.consumers(), with_history, &mut put);
         if self.bounds.restore.is_some() {
@@ -157,7 +160,7 @@ impl World for Replication {
         let (world, mut stores) = (&system.world, Stores::default());
         let records = |stamps: &mut dyn Iterator<Item = _>| stamps.map(|stamp| world.record(stamp)).collect();
         for (index, key) in (0..).zip(&world.keys) {
-            let written = &mut system.owned(state, OWNER, index).log.iter().copied();
+            let written = &mut system.owned(state, OWNER, index).kept().iter().copied();
             stores.records.insert(key.clone(), records(written));
             stores.outbox.insert(key.clone(), records(&mut state.environment.outbox.of(world, OWNER, index)));
             stores.replicas.insert(key.clone(), system.replicated(state, FIRST_REPLICA, index).state.key.clone());
@@ -191,6 +194,7 @@ impl World for Replication {
         repair::events(system, state, &mut offer);
         broker::events(system, state, &mut offer);
         restore::events(system, state, &mut offer);
+        retention::events(system, state, &mut offer);
         rivals::breach(system, state).iter().for_each(|_| offer(Event::Meet));
     }
 
@@ -204,6 +208,9 @@ impl World for Replication {
         match action {
             Action::Event(Event::TakeOver(owner)) => !relay::is_vouched_for(system, before, owner),
             Action::Event(Event::Meet) => true,
+            Action::Event(Event::Prune { service, key, oldest }) => {
+                retention::forgets(system, before, service, key, oldest)
+            }
             Action::Event(Event::Restore { .. }) => {
                 !after.environment.broker.entries.is_empty() && world.spares_stream()
             }
@@ -225,6 +232,7 @@ impl World for Replication {
             Event::TakeOver(owner) => relay::take_over(transition, owner),
             Event::Meet => transition.report(rivals::breach(transition.system, &transition.state)),
             Event::LeaveBehind(versions) => restore::leave_behind(transition, versions),
+            Event::Prune { service, key, oldest } => retention::prune(transition, service, key, oldest),
             Event::BackUp => restore::back_up(transition),
             Event::Restore { is_empty } => restore::restore(transition, is_empty),
         }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use inlockstep_protocol::reservation::properties::Holds;
 use inlockstep_protocol::reservation::{
-    Hold, Order, Phase, coordinator, order_book, participant, properties, stock_book,
+    Hold, Order, Phase, coordinator, order_book, participant, properties, retention, stock_book,
 };
 use inlockstep_protocol::{Name, OrderId, Property, Violation};
 use smallvec::SmallVec;
@@ -80,6 +80,8 @@ pub(crate) fn witnesses(bounds: &ReservationBounds) -> Vec<WitnessSpec<Reservati
     let can_sell_out = usize::from(bounds.orders) > room(bounds);
     let can_restock = bounds.restocks && bounds.stock[0] > 0 && !bounds.counted;
     let stock_book = |name, meaning, outcome| WitnessSpec::outcome(name, meaning, Outcome::StockBook(outcome));
+    let can_end_hold = bounds.retention
+        && (can_sell_out || bounds.deadlines || bounds.manual || bounds.returns || bounds.order_returns);
     let is_saved = |_: &Message, outcome, row: &Row| {
         outcome == Outcome::Coordinator(coordinator::Outcome::Confirmed)
             && row.order().stored.iter().any(|order| order.expires_at > super::LATE)
@@ -127,6 +129,9 @@ pub(crate) fn witnesses(bounds: &ReservationBounds) -> Vec<WitnessSpec<Reservati
             can_commit && bounds.order_returns,
             book("order-return", "an order ends returned", order_book::Outcome::Returned),
         ),
+        (bounds.retention, book("pruned", "an order shrinks to a tombstone", order_book::Outcome::Pruned)),
+        (can_end_hold, stock_book("pruned-hold", "a hold shrinks to a tombstone", stock_book::Outcome::Pruned)),
+        (bounds.retention && bounds.strays, book("erased", "an order is erased", order_book::Outcome::Erased)),
         (bounds.second_database, book("wrong-database", "a second database's answer is refused", WrongDatabase)),
         (
             bounds.restore == Some(Restored::Coordinator) && bounds.recover,
@@ -160,8 +165,15 @@ pub(super) fn state(system: &System<Reservation>, state: &State<Reservation>, br
         let order = row.stored.as_ref();
         // A client can be shown whatever is stored.
         let holds = holds(system, state, index);
-        let atomic = properties::atomic(id, order, &holds).err().map(Breach::from);
-        breaches.extend(atomic.or_else(|| misreported(id, order?, &holds)));
+        let has_pruned = |name: &Name| {
+            world
+                .site_named(name)
+                .is_some_and(|site| Reservation::inventory(system, state, site).holds[index].remarks.pruned)
+        };
+        let is_shrunk = row.remarks.pruned.is_some() || holds.iter().any(|(name, _)| has_pruned(name));
+        let comparable = order.filter(|_| is_shrunk).map(|order| retention::comparable(order, has_pruned));
+        let atomic = properties::atomic(id, comparable.as_ref().or(order), &holds).err().map(Breach::from);
+        breaches.extend(atomic.or_else(|| misreported(id, order.filter(|_| !is_shrunk)?, &holds)));
         for (site, (at, hold)) in holds.iter().enumerate() {
             let kept = &Reservation::inventory(system, state, site).holds[index].remarks;
             let agrees = order.zip(*hold).map_or(Ok(()), |(order, hold)| {
@@ -171,7 +183,15 @@ pub(super) fn state(system: &System<Reservation>, state: &State<Reservation>, br
                 agrees.and(properties::atomic_return(id, at, kept, Some(&row.remarks))).err().map(Breach::from),
             );
         }
-        let kept = row.told.as_ref().map_or(Ok(()), |told| properties::kept_word(id, told, order));
+        let kept = match row.told.as_deref() {
+            None => Ok(()),
+            // Of a pruned order, only the decision is left to compare.
+            Some(told) if is_shrunk || told.parts.is_empty() => {
+                let bare = |order: &Order| retention::Tombstone::order(order.phase);
+                properties::kept_word(id, &bare(told), order.map(bare).as_ref())
+            }
+            Some(told) => properties::kept_word(id, told, order),
+        };
         breaches.extend(kept.err().map(Breach::from));
         // An order that was aborted for a cause of its own was not sold out.
         orders.push(order.filter(|_| row.remarks.cause.is_none()));

@@ -30,7 +30,9 @@ impl Reservation {
         }
 
         let mut strays = Vec::new();
-        if self.bounds.strays && row.stored.as_ref().is_some_and(|order| order.placement.is_some()) {
+        let has_terms = row.stored.as_ref().is_some_and(|order| order.placement.is_some())
+            || row.remarks.pruned.is_some_and(|tombstone| tombstone.terms.is_some());
+        if self.bounds.strays && has_terms {
             let mut other = Placement::clone(&self.placement);
             other.terms.lines[0].pool = id("others");
             strays.extend([Place(Arc::new(other)), Inquiry(first.clone(), id(ANOTHER_DATABASE))]);
@@ -63,6 +65,10 @@ impl Reservation {
         let (bounds, first, mut messages) = (&self.bounds, self.sites[0].name(), Vec::new());
         let basic = |signal| Message::new(Some(order), To::Coordinator(signal));
         let own = |signal| Message::new(Some(order), To::OrderBook(signal));
+        if bounds.retention {
+            messages.push(own(order_book::Signal::Prune));
+            messages.extend(bounds.strays.then(|| own(order_book::Signal::Erase)));
+        }
         if bounds.extends {
             messages.push(own(order_book::Signal::Extend(TTL)));
         }
@@ -161,6 +167,9 @@ impl Reservation {
             let everywhere = |unit: &&UnitId| granted.clone().filter(|grant| grant.units.contains(unit)).count() > 1;
             let ambiguous = site.units.iter().find(everywhere).map(|unit| give_back(Some(vec![unit.clone()])));
             messages.extend(ambiguous.map(|message| Message { is_stray: true, ..message }));
+        }
+        for (position, order) in self.orders.iter().enumerate().filter(|_| self.bounds.retention) {
+            messages.push(Message::new(Some(position), To::StockBook(index, stock_book::Signal::Prune(order.clone()))));
         }
         messages.extend(self.adjustments(index, inventory));
         for (order, hold) in inventory.holds.iter().enumerate().filter(|_| self.bounds.strays) {

@@ -73,9 +73,19 @@ fn answer(
     let (cause, order) = (after.remarks.cause, after.order.as_ref());
     let is_inquiry = |signal: &Signal| matches!(signal, Signal::Basic(Inquiry(..)));
     let faults = match (signal, step.outcome) {
+        (Signal::Erase, order_book::Outcome::Erased) | (Signal::Prune, order_book::Outcome::Pruned) => {
+            let is_unfinished = before.order.as_ref().is_some_and(|it| !it.phase.is_final());
+            vec![(is_unfinished || before.remarks.is_returning(), "an order is forgotten before it is finished")]
+        }
         _ if is_inquiry(signal) || matches!(signal, Signal::Unadmitted(inner) if is_inquiry(inner)) => {
             let is_ruling = |message: &_| matches!(message, order_book::Message::Ruling(..));
             vec![(!step.messages.iter().any(is_ruling), "an inquiry gets no ruling")]
+        }
+        // Recovery has made this tombstone from those of the holds, which say nothing of the terms.
+        (Signal::Basic(Place(_)) | Signal::PlaceWith(..), outcome)
+            if before.remarks.pruned.is_some_and(|tombstone| tombstone.terms.is_none()) =>
+        {
+            vec![(outcome != Basic(Duplicate), "an order whose terms nobody knows is not taken for a repeat")]
         }
         (Signal::Basic(Place(placed)), Basic(outcome @ (Duplicate | Mismatch))) => {
             vec![((placed.terms == *terms) != (outcome == Duplicate), "an order that is placed again is mistaken")]

@@ -136,6 +136,10 @@ enum To {
 }
 
 impl To {
+    fn prunes(&self) -> bool {
+        matches!(self, Self::OrderBook(order_book::Signal::Prune) | Self::StockBook(_, stock_book::Signal::Prune(_)))
+    }
+
     /// The participant that it goes to, unless that is the coordinator.
     fn site(&self) -> Option<usize> {
         match self {
@@ -307,6 +311,7 @@ impl Machines for Reservation {
             _ if message.is_stray => Party::Client,
             _ if message.route == Route::FromSecond => Party::Service(self.sites.len() + 1),
             To::Coordinator(coordinator::Signal::Timer) | To::Site(_, participant::Signal::Timer(_)) => Party::Timer,
+            to if to.prunes() => Party::Timer,
             To::Coordinator(Reply(from, _) | Inquiry(from, _)) => {
                 Party::Service(self.site_named(from).map_or(COORDINATOR, |site| site + 1))
             }

@@ -47,6 +47,7 @@ fn reason(row: &OrderRow) -> Option<String> {
 /// An order's phase, with its return or whether it waits for an operator.
 fn standing(row: &OrderRow) -> Option<String> {
     let aside = row.remarks.return_state().map(|state| state.name()).or(row.remarks.doubtful.then_some("doubtful"));
+    let aside = row.remarks.pruned.map(|_| "pruned").or(aside);
     Some(format!("{}{}", row.stored.as_ref()?.phase, aside.map_or(String::new(), |aside| format!(" ({aside})"))))
 }
 
@@ -70,6 +71,8 @@ fn word(to: &To) -> &'static str {
         To::OrderBook(order_book::Signal::Returned(_)) => "returned",
         To::OrderBook(order_book::Signal::Silence(_)) => "silence",
         To::StockBook(_, stock_book::Signal::Adjust(..)) => "adjust",
+        To::OrderBook(order_book::Signal::Erase) => "erase",
+        to if to.prunes() => "prune",
         To::OrderBook(_) | To::StockBook(..) => "return",
     }
 }
@@ -79,6 +82,8 @@ fn order_change(old: &OrderRow, new: &OrderRow) -> String {
     let why = reason(new).map_or(String::new(), |why| format!(" ({why})"));
     match (&old.stored, after.phase.decision()) {
         (None, _) => format!("stores it as {}", after.phase),
+        (Some(_), _) if old.remarks.pruned != new.remarks.pruned => "shrinks it to a tombstone".into(),
+        (Some(_), _) if old.remarks.erased != new.remarks.erased => "erases its values".into(),
         (Some(before), Some(decision)) if before.phase.decision() != Some(decision) => {
             format!("stores the decision to {decision}{why}")
         }
@@ -135,8 +140,12 @@ impl Site {
         let changes: Vec<_> = changes.chain(counted).collect();
         match order.and_then(|order| after.holds[order].stored.as_ref()) {
             _ if !changes.is_empty() => list(changes),
+            Some(_) if order.is_some_and(|order| after.holds[order].remarks.pruned) => {
+                "shrinks it to a tombstone".into()
+            }
             Some(hold) if hold.refused.is_some() => format!("has no free {}, remembers the refusal", self.noun),
             Some(hold) => format!("remembers the order as {}", hold.state),
+            None if order.is_some_and(|order| before.holds[order].stored.is_some()) => "forgets the order".into(),
             None => "rewrites its row".into(),
         }
     }
@@ -231,6 +240,7 @@ impl Narration for Reservation {
             To::Coordinator(coordinator::Signal::Timer) | To::Site(_, participant::Signal::Timer(_)) => {
                 format!("timer for {subject}")
             }
+            to if to.prunes() => format!("retention timer for {subject}"),
             _ => format!("\"{word}\" for {subject}"),
         }
     }
@@ -282,6 +292,7 @@ impl Narration for Reservation {
     fn commit_label(system: &System<Self>, turn: &TurnPlan<Self>) -> String {
         let message = system.message(turn.message);
         let state = match (system.row(turn.after), message.order) {
+            _ if message.to.prunes() && !turn.flawed => Some("pruned"),
             (Row::Order(order), _) => order
                 .remarks
                 .return_state()
@@ -336,12 +347,19 @@ impl Narration for Reservation {
                 let hold = stored.as_ref()?;
                 let amounts = remarks.shares(Some(hold)).into_iter().map(|share| share.amount.to_string());
                 let has = list(hold.units().map(|(_, unit)| unit.to_string()).chain(amounts));
-                Some(vec![id.to_string(), hold.state.to_string(), has])
+                let pruned = if remarks.pruned { " (pruned)" } else { "" };
+                Some(vec![id.to_string(), format!("{}{pruned}", hold.state), has])
             });
             sheets.push(PartyTable::new(party, "holds", vec!["order", "state", "units"], holds.collect()));
-            for (name, pool) in counted {
-                let counts = vec![pool.free.to_string(), pool.held.to_string(), pool.assigned.to_string()];
-                sheets.push(PartyTable::new(party, name.as_str(), vec!["free", "held", "assigned"], vec![counts]));
+            for name in site.pools.iter().filter(|_| world.bounds.counted) {
+                let counts =
+                    counted.get(name).map(|it| vec![it.free.to_string(), it.held.to_string(), it.assigned.to_string()]);
+                sheets.push(PartyTable::new(
+                    party,
+                    name.as_str(),
+                    vec!["free", "held", "assigned"],
+                    Vec::from_iter(counts),
+                ));
             }
             for pool in site.pools.iter().filter(|_| !world.bounds.counted) {
                 let units = stock.pools.get(pool).into_iter().flat_map(|pool| &pool.units).map(|(id, unit)| {

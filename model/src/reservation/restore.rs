@@ -153,17 +153,22 @@ fn recover_site(
     let (world, site) = (&system.world, &system.world.sites[site]);
     let mut orders: Vec<_> =
         (0..world.orders.len()).filter_map(|index| Some((index, Reservation::order(system, state, index)?))).collect();
+    let remarks = |index: usize| &system.row(state.rows[index]).order().remarks;
     orders.sort_by_key(|(index, order)| {
         let pass = recovery::SEQUENCE.iter().position(|decision| *decision == order.phase.decision());
+        let pass = pass.filter(|_| remarks(*index).pruned.is_none());
         (pass, commits.iter().position(|&committed| usize::from(committed) == *index))
     });
     for (index, order) in orders {
-        let remarks = &system.row(state.rows[index]).order().remarks;
-        let Some((hold, remarks)) = recovery::hold_of(order, remarks, site.name(), &world.book.coordinator.database)
+        let (stored, database) = (row.inventory(), &world.book.coordinator.database);
+        let ending = stored.holds[index]
+            .stored
+            .as_ref()
+            .and_then(|hold| recovery::ending_of(hold, order, remarks(index), database));
+        let Some((hold, remarks)) = ending.or_else(|| recovery::hold_of(order, remarks(index), site.name(), database))
         else {
             continue;
         };
-        let stored = row.inventory();
         let returns = recovery::returns_before(&hold, stored.holds[index].stored.as_ref(), &stored.stock);
         for signal in
             returns.into_iter().chain([stock_book::Signal::Recover(world.orders[index].clone(), hold, remarks)])

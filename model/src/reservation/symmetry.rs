@@ -53,7 +53,9 @@ pub(super) fn message(message: &Message) -> Message {
             | Signal::Return { order, .. }
             | Signal::Free(order),
         )
-        | To::StockBook(_, stock_book::Signal::Recall(order, _)) => *order = PLACEHOLDER.clone(),
+        | To::StockBook(_, stock_book::Signal::Recall(order, _) | stock_book::Signal::Prune(order)) => {
+            *order = PLACEHOLDER.clone()
+        }
         To::Site(_, Signal::Add(..) | Signal::Retire(..))
         | To::Coordinator(_)
         | To::Resolve(_)

@@ -37,6 +37,7 @@ struct File {
     recover: Option<bool>,
     second_database: Option<bool>,
     released: Option<bool>,
+    retention: Option<bool>,
 
     keys: Option<i64>,
     versions: Option<i64>,
@@ -149,10 +150,13 @@ impl File {
         let of_an_owner = first_given!(self; repair pages restore second_database old_stream replace released);
         let (key, cause) = if self.capture == Some(true) {
             let of_a_replica = first_given!(self; gap max_pending broker_loss poison replicas owner_instances follows
-                skip_gaps strays contracts);
+                skip_gaps strays contracts retention);
             (of_an_owner.or(of_a_replica), "cannot be combined with `capture`, which ends at the owner's records")
         } else if self.bypass.is_some() {
             (Some("bypass"), "needs `capture = true`")
+        } else if self.protocol == Protocol::Replication && self.retention == Some(true) {
+            let key = first_given!(self; follows skip_gaps released second_database old_stream);
+            (key, "cannot be combined with `retention`, which is checked with one owner of this release")
         } else {
             let key = of_an_owner.filter(|_| self.skip_gaps == Some(true));
             (key, "cannot be combined with `skip_gaps`, which is for a stream that has no owner to ask")
@@ -212,6 +216,7 @@ impl File {
                 skip_gaps: self.skip_gaps.unwrap_or(false),
                 capture,
                 bypass: self.bypass.unwrap_or(false),
+                retention: self.retention.unwrap_or(false),
             }),
             Protocol::Reservation => Bounds::Reservation(ReservationBounds {
                 orders: count("orders", self.orders, 1, 1..=32)?,
@@ -243,6 +248,7 @@ impl File {
                 restore: self.restore(toml)?,
                 recover: self.recover.unwrap_or(false),
                 second_database: self.second_database.unwrap_or(false),
+                retention: self.retention.unwrap_or(false),
             }),
         })
     }

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use smallvec::SmallVec;
 
-use super::machines::{Address, Breach, Machines, Party, Reaction, Trigger};
+use super::machines::{Address, Breach, Machines, Reaction, Trigger};
 use super::{End, MessageId, Process, RowId, System, TurnId};
 use crate::search::Marks;
 use crate::variant::{Outcome, Stage};
@@ -93,19 +93,15 @@ impl<W: Machines> System<W> {
         })
     }
 
-    /// The turns that clients and timers can start on a row. A client's request that does nothing is left out, unless
-    /// its refusal is a witness, a breach, or the variant's doing.
+    /// The turns that clients and timers can start on a row. One that does nothing is left out, unless its refusal is a
+    /// witness, a breach, or the variant's doing.
     pub(super) fn external_turns(&self, slot: usize, row: RowId) -> &[TurnId] {
         self.external_turns.get(&(slot, row), || {
             let messages =
                 self.world.external_inputs(slot, self.row(row)).into_iter().map(|input| self.message_id(&input));
             let turns = messages.flat_map(|message| self.turns_for(row, message)).copied();
             let is_idle = |turn: &TurnPlan<W>| {
-                turn.effects.is_empty()
-                    && turn.witnesses == 0
-                    && !turn.flawed
-                    && turn.breach.is_none()
-                    && self.address(turn.message).from == Party::Client
+                turn.effects.is_empty() && turn.witnesses == 0 && !turn.flawed && turn.breach.is_none()
             };
             turns.filter(|&turn| !is_idle(self.turn(turn))).collect()
         })

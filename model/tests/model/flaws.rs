@@ -3,7 +3,7 @@ use inlockstep_model::{Report, Scenario};
 use crate::{assert_holds, builtin, check, scenario, violated};
 
 /// Each flaw's scenario, the property that it breaks, and bounds other than its own scenario's that leave room for that.
-const FLAWS: [(&str, &str, &str); 32] = [
+const FLAWS: [(&str, &str, &str); 34] = [
     ("no-version-check", "in-order-once", "versions = 1; gap = 'redeliver'"),
     ("blind-write", "in-order-once", "instances = 3; versions = 1; gap = 'redeliver'"),
     ("publish-before-commit", "never-leads", "keys = 2; versions = 1"),
@@ -21,6 +21,7 @@ const FLAWS: [(&str, &str, &str); 32] = [
     ("recovery-keeps-stream", "never-leads", "restore = 'owner'; recover = true; versions = 1; crashes = 1"),
     ("outbox-cursor", "converges", "capture = true; deletes = true"),
     ("snapshot-overwrites", "in-commit-order", "capture = true; instances = 2; versions = 1; deletes = true"),
+    ("forget-deletes", "in-order-once", "retention = true; gap = 'redeliver'"),
     ("timer-releases", "atomic", "stock = [1]; manual = true; deadlines = false"),
     ("decision-not-stored", "atomic", "instances = 2; hold_timer = false"),
     ("anonymous-holds", "exclusive", "orders = 2; stock = [2, 1]; deadlines = false"),
@@ -40,6 +41,7 @@ const FLAWS: [(&str, &str, &str); 32] = [
     ),
     ("return-not-stored", "atomic", "stock = [1]; order_returns = true; hold_timer = false"),
     ("extend-after-deadline", "timely", "manual = true; extends = true; counted = true; hold_timer = false"),
+    ("forget-by-timer", "settles", "retention = true; manual = true; deadlines = false; hold_timer = false"),
 ];
 
 /// An owner that is restored and not recovered breaks other promises, with or without its chain.

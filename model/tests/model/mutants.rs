@@ -26,6 +26,9 @@ const REPLICATION: &[&str] = &[
     "restore = 'owner'; recover = true",
     "restore = 'owner'; recover = true; released = true",
     "restore = 'owner'; replace = true",
+    "versions = 3; retention = true; pages = true; max_pending = 1",
+    "versions = 3; retention = true; poison = true",
+    "versions = 1; retention = true; restore = 'owner'; recover = true; max_pending = 1",
 ];
 
 const RESERVATION: &[&str] = &[
@@ -51,6 +54,9 @@ const RESERVATION: &[&str] = &[
     "stock = [1]; counted = true; order_returns = true; strays = true; deadlines = false; restore = 'coordinator'; recover = true",
     "stock = [1]; counted = true; order_returns = true; deadlines = false; restore = 'participant'; recover = true",
     "stock = [1]; order_returns = true; deadlines = false; hold_timer = false; restore = 'participant'; recover = true",
+    "stock = [1]; retention = true; counted = true; manual = true; returns = true; order_returns = true; strays = true",
+    "stock = [1]; retention = true; returns = true; strays = true; hold_timer = false; restore = 'coordinator'; recover = true",
+    "stock = [1]; retention = true; order_returns = true; hold_timer = false; restore = 'participant'; recover = true",
 ];
 
 fn scenario(protocol: &str, keys: &str) -> Scenario {

@@ -8,6 +8,10 @@ use serde_json::Value;
 
 #[derive(Default)]
 pub struct History {
+    /// Whether the services prune, and the clients erase.
+    pub forgets: bool,
+    /// Each key with the version of an erasure.
+    pub erasures: Vec<(String, u64)>,
     pub writes: Vec<Write>,
     pub reads: Vec<Read>,
     pub orders: BTreeMap<String, OrderHistory>,
@@ -17,6 +21,7 @@ pub struct History {
 
 impl History {
     pub fn merge(&mut self, other: Self) {
+        self.erasures.extend(other.erasures);
         self.writes.extend(other.writes);
         self.reads.extend(other.reads);
         self.orders.extend(other.orders);
@@ -43,6 +48,12 @@ pub enum Fate {
     Unknown,
 }
 
+impl Fate {
+    pub fn version(self) -> Option<u64> {
+        if let Self::Acknowledged(version) = self { Some(version) } else { None }
+    }
+}
+
 /// A version that the replica showed.
 pub struct Read {
     pub key: String,
@@ -57,14 +68,22 @@ pub struct OrderHistory {
     pub phase: Option<Phase>,
     /// Every decision that an answer stated or implied.
     pub decisions: Vec<Decision>,
-    /// When the client first saw it committed, and with which lines.
+    /// When the client first saw it committed, and with which lines. There are none if it was pruned by then.
     pub committed: Option<(Instant, Value)>,
     /// By participant.
     pub returns: BTreeMap<&'static str, Return>,
     /// Whether its client returns it at the coordinator, and not at each participant.
     pub returns_whole: bool,
+    /// Whether the judge found only its tombstone.
+    pub is_pruned: bool,
     /// The latest deadline that an extension was answered with.
     pub extended_to: Option<String>,
+}
+
+impl OrderHistory {
+    pub fn lines(&self) -> Option<&Value> {
+        self.committed.as_ref().map(|(_, lines)| lines).filter(|lines| lines[0].is_object())
+    }
 }
 
 pub struct Return {

@@ -22,14 +22,19 @@ use std::time::Instant;
 
 use fastrand::Rng;
 use inlockstep_protocol::reservation::Phase;
+use itertools::Itertools;
 
 use self::history::{Fate, History};
 pub use self::judge::judge;
 use self::publisher::Publisher;
 use self::schedule::{SERVICES, schedule};
 use self::system::System;
-pub use self::traffic::{Endpoints, Traffic};
+pub use self::traffic::{Endpoints, Mix, Traffic};
 use crate::harness::{Deployment, Instance, Store, lockstep, run};
+
+/// Shorter than many of the faults, and different for each service.
+const RETENTION: &str =
+    "services = { tickets.retain = '1s', orders.retain = '3s', store.retain = '1s', delivery.retain = '5s' }";
 
 /// For a deployment whose instances each run every service.
 pub fn endpoints(instances: &[Instance]) -> Endpoints {
@@ -54,14 +59,15 @@ impl Drop for Seed {
 }
 
 /// Strikes with at least `faults` faults, while at least `operations` requests get a definite answer.
-async fn survive(store: Store, seed: Seed, faults: usize, operations: u64) {
+async fn survive(store: Store, mix: Mix, seed: Seed, faults: usize, operations: u64) {
     eprintln!("{store:?}: seed {}", seed.0);
     let (mut random, started) = (Rng::with_seed(seed.0), Instant::now());
     let rounds = schedule(store, faults, &mut random);
-    let mut system = System::start(store).await;
+    let forgets = mix == Mix::Forgetting;
+    let mut system = System::start(store, if forgets { RETENTION } else { "" }).await;
     let endpoints = system.endpoints();
     let follower = &endpoints["orders"][0];
-    let traffic = Traffic::start(&endpoints, random.u64(..)).await;
+    let traffic = Traffic::start_with(&endpoints, random.u64(..), mix).await;
     let mut publisher = Publisher::start(system.deployment.nats_client().await, 0, random.fork()).await;
     let (mut followed, mut kinds) = (0, BTreeMap::<String, usize>::new());
 
@@ -72,7 +78,7 @@ async fn survive(store: Store, seed: Seed, faults: usize, operations: u64) {
         eprintln!("{:6.1} s, {:?} operations: {:?}", started.elapsed().as_secs_f64(), traffic.operations(), round.0);
         round.0.iter().for_each(|(fault, _)| *kinds.entry(fault.kind()).or_default() += 1);
         if round.0.iter().any(|(fault, _)| fault.loses_events()) {
-            followed += publisher.finish(follower).await;
+            followed += publisher.finish(follower, forgets).await;
             system.suffer(round).await;
             publisher = Publisher::start(system.deployment.nats_client().await, index + 1, random.fork()).await;
         } else {
@@ -84,7 +90,7 @@ async fn survive(store: Store, seed: Seed, faults: usize, operations: u64) {
 
     let (answered, unanswered) = traffic.operations();
     let mut history = traffic.finish().await;
-    followed += publisher.finish(follower).await;
+    followed += publisher.finish(follower, forgets).await;
     judge(&mut history, &endpoints).await;
     system.expect_no_panic();
     let steps = audit(&system.deployment).await;
@@ -115,7 +121,12 @@ fn witnesses(history: &History) -> String {
             "of whole orders",
         ),
     ];
-    let summary = counts.map(|(count, what)| format!("{count} {what}")).join(", ");
+    let forgotten = [
+        (history.orders.values().filter(|order| order.is_pruned).count(), "pruned orders"),
+        (history.erasures.len(), "erasures"),
+    ];
+    let counts = [&counts[..], if history.forgets { &forgotten } else { &[] }].concat();
+    let summary = counts.iter().map(|(count, what)| format!("{count} {what}")).join(", ");
     assert!(counts.iter().all(|(count, _)| *count > 0), "{summary}");
     summary
 }
@@ -148,12 +159,17 @@ mod short {
 
     #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
     async fn sqlite() {
-        survive(Store::Sqlite, Seed::chosen_or(1), 1, 2000).await;
+        survive(Store::Sqlite, Mix::Plain, Seed::chosen_or(1), 1, 2000).await;
     }
 
     #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
     async fn postgres() {
-        survive(Store::OwnPostgres, Seed::chosen_or(2), 1, 2000).await;
+        survive(Store::OwnPostgres, Mix::Plain, Seed::chosen_or(2), 1, 2000).await;
+    }
+
+    #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+    async fn retention() {
+        survive(Store::Sqlite, Mix::Forgetting, Seed::chosen_or(3), 1, 2000).await;
     }
 
     #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
@@ -169,13 +185,21 @@ mod soak {
     #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
     #[ignore = "takes minutes: make soak"]
     async fn sqlite() {
-        survive(Store::Sqlite, Seed::chosen_or(fastrand::u64(..)), 200, 100_000).await;
+        survive(Store::Sqlite, Mix::Plain, Seed::chosen_or(fastrand::u64(..)), 200, 100_000).await;
     }
 
     #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
     #[ignore = "takes minutes: make soak"]
     async fn postgres() {
-        survive(Store::OwnPostgres, Seed::chosen_or(fastrand::u64(..)), 200, 100_000).await;
+        survive(Store::OwnPostgres, Mix::Plain, Seed::chosen_or(fastrand::u64(..)), 200, 100_000).await;
+    }
+
+    #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+    #[ignore = "takes minutes: make soak"]
+    async fn retention() {
+        for store in [Store::Sqlite, Store::OwnPostgres] {
+            survive(store, Mix::Forgetting, Seed::chosen_or(fastrand::u64(..)), 100, 50_000).await;
+        }
     }
 
     #[tokio::test(flavor = "multi_thread", worker_threads = 2)]

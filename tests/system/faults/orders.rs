@@ -7,7 +7,7 @@ use inlockstep_protocol::reservation::properties::{conserved, decided_once, excl
 use inlockstep_protocol::reservation::stock::{Counts, Status, Unit};
 use inlockstep_protocol::reservation::{Order, Phase};
 use inlockstep_protocol::{OrderId, Property, Time};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::history::{History, OrderHistory};
 use super::judge::Findings;
@@ -50,8 +50,16 @@ pub async fn judge(history: &mut History, endpoints: &Endpoints, findings: &mut 
         .await;
     finish_returns(history, endpoints).await;
 
-    let stored: BTreeMap<String, Value> =
+    let mut stored: BTreeMap<String, Value> =
         coordinator.list("/v1/orders").await.into_iter().map(|order| (parse(&order["id"]), order)).collect();
+    for (id, told) in history.orders.iter_mut().filter(|_| history.forgets) {
+        if !stored.contains_key(id)
+            && let Some(order) = revive(id, told, endpoints).await
+        {
+            told.is_pruned = true;
+            stored.insert(id.clone(), order);
+        }
+    }
     let (mut tenures, end) = (Tenures::new(), Instant::now());
     let mut flour = 0;
     for (id, told) in &history.orders {
@@ -64,6 +72,9 @@ pub async fn judge(history: &mut History, endpoints: &Endpoints, findings: &mut 
         {
             if let Some(amount) = asked["amount"].as_u64() {
                 flour += if told.returns.contains_key("store") { 0 } else { amount };
+                continue;
+            }
+            if told.is_pruned && line.is_null() {
                 continue;
             }
             let (units, quantity): (Vec<String>, u64) = (parse(&line["units"]), parse(&asked["quantity"]));
@@ -96,20 +107,46 @@ pub async fn judge(history: &mut History, endpoints: &Endpoints, findings: &mut 
     }
 }
 
+/// A pruned order, with the lines that its client was told, or else with those of its holds. A line that nobody saw
+/// before it was returned is null.
+async fn revive(id: &str, told: &OrderHistory, endpoints: &Endpoints) -> Option<Value> {
+    let mut order = endpoints["orders"][0].get(&format!("/v1/orders/{id}")).await.json;
+    if order["pruned"] != true {
+        return None;
+    }
+    if let Some(lines) = told.lines() {
+        order["lines"] = lines.clone();
+    } else if order["state"] == "committed" {
+        let mut lines: Vec<Value> = parse(&told.request["lines"]);
+        for line in &mut lines {
+            let participant: String = parse(&line["participant"]);
+            let hold =
+                endpoints[participant.as_str()][0].get(&format!("/v1/holds/{participant}/{id}")).await.expect(200);
+            let held: Vec<Value> = parse(&hold["lines"]);
+            match held.iter().find(|held| held["pool"] == line["pool"]) {
+                _ if told.returns.contains_key(participant.as_str()) => *line = Value::Null,
+                held => line["units"] = held.map_or(json!([]), |held| held["units"].clone()),
+            }
+        }
+        order["lines"] = lines.into();
+    }
+    Some(order)
+}
+
 fn judge_order(id: &OrderId, told: &OrderHistory, stored: Option<&Value>, findings: &mut Findings) {
     let order = stored.map(|order| order_in(parse(&order["state"])));
     for decision in &told.decisions {
         findings.check(decided_once(id, Some(*decision), order.as_ref()));
     }
     let mut broken = |detail: String| findings.add(Property::Atomic, id.as_str(), format!("order {id} {detail}"));
-    match (stored, told.phase, &told.committed) {
+    match (stored, told.phase, told.lines()) {
         (None, Some(phase), _) => broken(format!("was acknowledged as {phase}, and is gone")),
-        (Some(stored), _, Some((_, lines))) if stored["lines"] != *lines => {
+        (Some(stored), _, Some(lines)) if stored["lines"] != *lines => {
             broken(format!("was committed with {lines}, and now has {}", stored["lines"]));
         }
         _ => {}
     }
-    if let Some(stored) = stored {
+    if let Some(stored) = stored.filter(|_| !told.is_pruned) {
         if (told.returns_whole && !told.returns.is_empty()) != (stored["return"] == "returned") {
             broken(format!("has the return {}, which is not what its client asked for", stored["return"]));
         }

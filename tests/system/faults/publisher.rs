@@ -54,7 +54,7 @@ impl Publisher {
     }
 
     /// Stops, and fails unless the replica gets every event that the broker accepted. Returns how many those were.
-    pub async fn finish(self, orders: &Api) -> u64 {
+    pub async fn finish(self, orders: &Api, forgets: bool) -> u64 {
         self.stop.send(()).unwrap();
         let counts = self.task.await.unwrap();
         let keys = || (0..KEYS).filter(|index| counts[*index] > 0).map(|index| (key(self.epoch, index), counts[index]));
@@ -73,7 +73,7 @@ impl Publisher {
             })
             .await;
         for (key, count) in keys() {
-            let applied = Applied::read(orders, &path(&key), &key, 0, &mut findings).await;
+            let applied = Applied::read(orders, &path(&key), &key, (!forgets).then_some(0), &mut findings).await;
             for version in (0..count).take_while(|version| Some(*version) <= applied.latest()) {
                 applied.must_have(version, Some(&event(&key, version)), &mut findings);
             }

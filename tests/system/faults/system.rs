@@ -30,9 +30,10 @@ pub struct System {
 }
 
 impl System {
-    pub async fn start(store: Store) -> Self {
+    pub async fn start(store: Store, settings: &str) -> Self {
         let mut deployment = Deployment::new(store, EXAMPLE);
         deployment.configure(FOLLOWER);
+        deployment.configure(settings);
         deployment.configure("timing = { ack_wait = '1s', hold_timer = '250ms', repair_every = '500ms' }");
         let standby = (store != Store::Sqlite).then(|| Standby::of(&mut deployment, &SERVICES));
         let member = |service| {

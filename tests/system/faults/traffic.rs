@@ -46,10 +46,19 @@ async fn stock_units(endpoints: &Endpoints) {
     }
 }
 
+/// What the clients ask for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mix {
+    /// Only what release 0.1 has.
+    Released,
+    Plain,
+    /// Also erasures, from services that prune.
+    Forgetting,
+}
+
 struct Shared {
     endpoints: Endpoints,
-    /// Whether the clients ask only for what release 0.1 has.
-    is_for_release: bool,
+    mix: Mix,
     versions: [AtomicU64; KEYS],
     answered: AtomicU64,
     unanswered: AtomicU64,
@@ -64,18 +73,17 @@ pub struct Traffic {
 
 impl Traffic {
     pub async fn start(endpoints: &Endpoints, seed: u64) -> Self {
-        stock(endpoints).await;
-        Self::spawn(endpoints, seed, false)
+        Self::start_with(endpoints, seed, Mix::Plain).await
     }
 
-    pub async fn start_for_release(endpoints: &Endpoints, seed: u64) -> Self {
-        stock_units(endpoints).await;
-        Self::spawn(endpoints, seed, true)
-    }
-
-    fn spawn(endpoints: &Endpoints, seed: u64, is_for_release: bool) -> Self {
+    pub async fn start_with(endpoints: &Endpoints, seed: u64, mix: Mix) -> Self {
+        if mix == Mix::Released {
+            stock_units(endpoints).await
+        } else {
+            stock(endpoints).await
+        }
         let shared = Arc::new(Shared {
-            is_for_release,
+            mix,
             endpoints: endpoints.clone(),
             versions: std::array::from_fn(|_| AtomicU64::new(0)),
             answered: AtomicU64::new(0),
@@ -116,7 +124,7 @@ impl Traffic {
 
     pub async fn finish(self) -> History {
         self.shared.stopping.store(true, Relaxed);
-        let mut history = History::default();
+        let mut history = History { forgets: self.shared.mix == Mix::Forgetting, ..History::default() };
         self.clients.join_all().await.into_iter().for_each(|part| history.merge(part));
         history
     }
@@ -135,6 +143,7 @@ impl Client {
     async fn run(mut self) -> History {
         while !self.shared.stopping.load(Relaxed) {
             match self.random.u8(0..100) {
+                0 if self.shared.mix == Mix::Forgetting => self.erase().await,
                 0..30 => self.write().await,
                 30..40 => self.read().await,
                 40..55 if self.open.len() < OPEN_ORDERS_PER_CLIENT => self.place().await,
@@ -153,7 +162,7 @@ impl Client {
 
     /// The same, for what came after release 0.1.
     fn chance_of_new(&mut self, percent: u8) -> bool {
-        !self.shared.is_for_release && self.chance(percent)
+        self.shared.mix != Mix::Released && self.chance(percent)
     }
 
     fn request(&mut self, service: &str, method: Method, path: &str) -> RequestBuilder {
@@ -192,16 +201,31 @@ impl Client {
             request = request.header("if-match", format!("\"{version}\""));
             allowed.push(412);
         }
-        let fate = match self.send(request, &allowed).await {
+        let fate = self.fate_of(index, request, &allowed).await;
+        self.history.writes.push(Write { key, value, condition, known, fate });
+    }
+
+    async fn erase(&mut self) {
+        let index = self.random.usize(0..KEYS);
+        let (key, known) = (key(index), self.shared.versions[index].load(Relaxed));
+        let request = self.request("tickets", Method::POST, &format!("{}/erase", ticket(&key)));
+        let fate = self.fate_of(index, request, &[200, 404]).await;
+        if let Fate::Acknowledged(version) = fate {
+            self.history.erasures.push((key.clone(), version));
+        }
+        self.history.writes.push(Write { key, value: None, condition: None, known, fate });
+    }
+
+    async fn fate_of(&mut self, key: usize, write: RequestBuilder, allowed: &[u16]) -> Fate {
+        match self.send(write, allowed).await {
             None => Fate::Unknown,
             Some(reply) if reply.status >= 400 => Fate::Refused,
             Some(reply) => {
                 let version = reply.json["version"].as_u64().unwrap();
-                self.shared.versions[index].fetch_max(version, Relaxed);
+                self.shared.versions[key].fetch_max(version, Relaxed);
                 Fate::Acknowledged(version)
             }
-        };
-        self.history.writes.push(Write { key, value, condition, known, fate });
+        }
     }
 
     async fn read(&mut self) {
@@ -324,8 +348,12 @@ impl Client {
         let first_sent = Instant::now();
         let path = format!("/v1/orders/{id}/return?wait={}", u8::from(self.chance(50)));
         let request = self.request("orders", Method::POST, &path);
-        let status = self.send(request, &[200, 202]).await.map(|reply| reply.status).filter(|status| *status == 200);
-        let returns = &mut self.history.orders.get_mut(id).unwrap().returns;
+        let allowed: &[u16] = if self.shared.mix == Mix::Forgetting { &[200, 202, 410] } else { &[200, 202] };
+        let status = self.send(request, allowed).await.map(|reply| reply.status);
+        let OrderHistory { returns, returns_whole, .. } = self.history.orders.get_mut(id).unwrap();
+        // A pruned order is returned at each participant.
+        *returns_whole = status != Some(410);
+        let status = status.filter(|status| *status == 200);
         for participant in ["store", "delivery"] {
             returns.entry(participant).or_insert(Return { first_sent, status }).status = status;
         }
@@ -348,11 +376,15 @@ fn return_path(participant: &str, id: &str) -> String {
 pub async fn finish_returns(history: &mut History, endpoints: &Endpoints) {
     for (id, order) in &mut history.orders {
         for (participant, sent) in order.returns.iter_mut().filter(|(_, sent)| sent.status.is_none()) {
-            let (at, path) = match order.returns_whole {
-                true => ("orders", format!("/v1/orders/{id}/return?wait=60")),
-                false => (*participant, return_path(participant, id)),
-            };
-            sent.status = Some(endpoints[at][0].post(&path, Value::Null).await.status);
+            if order.returns_whole {
+                let path = format!("/v1/orders/{id}/return?wait=60");
+                sent.status = Some(endpoints["orders"][0].post(&path, Value::Null).await.status);
+                order.returns_whole = !history.forgets || sent.status != Some(410);
+            }
+            if !order.returns_whole {
+                sent.status =
+                    Some(endpoints[participant][0].post(&return_path(participant, id), Value::Null).await.status);
+            }
         }
     }
 }

@@ -118,7 +118,7 @@ impl<'a> Narrator<'a> {
         let from = self.records.participants.iter().position(|it| it.name == step.text("participant"));
 
         let (opening, input) = match (step.text("input").as_str(), from) {
-            (verb @ ("place" | "confirm" | "cancel" | "extend" | "return"), _) => {
+            (verb @ ("place" | "confirm" | "cancel" | "extend" | "return" | "erase"), _) => {
                 (format!("a client {verb}s {subject}: {coordinator}"), Input::Request(verb.into()))
             }
             ("resolve", _) => {
@@ -178,6 +178,7 @@ impl<'a> Narrator<'a> {
             (.., "contradicted") => "stores the contradiction".into(),
             (.., "extended") if is_last_extension => format!("moves its deadline to {}", order.text("expires_at")),
             (.., "extended") => "moves its deadline".into(),
+            (.., "erased") => "removes its values".into(),
             (.., "unanswered") => "notes why it has no vote".into(),
             (.., "overtaken" | "recovered" | "resolved") => format!("keeps it as {state}"),
             (.., other) => format!("stores the outcome \"{other}\""),

@@ -143,6 +143,10 @@ pub(super) struct WireEvent {
     chain: Option<Chain>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     database: Option<DatabaseId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    erased: Option<Version>,
+    #[serde(default, skip_serializing_if = "core::ops::Not::not")]
+    oldest: bool,
 }
 
 /// `null` is a value, which serde would otherwise read as none.
@@ -151,9 +155,10 @@ fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Json>, D
 }
 
 impl From<chained::Event> for WireEvent {
-    fn from(chained::Event { key, record: Record { version, content }, chain, database }: chained::Event) -> Self {
+    fn from(event: chained::Event) -> Self {
+        let chained::Event { key, record: Record { version, content }, chain, database, erased, oldest } = event;
         let deleted = content == Content::Deleted;
-        Self { v: V1, key, version, deleted, value: content.value().cloned(), chain, database }
+        Self { v: V1, key, version, deleted, value: content.value().cloned(), chain, database, erased, oldest }
     }
 }
 
@@ -161,14 +166,14 @@ impl TryFrom<WireEvent> for chained::Event {
     type Error = &'static str;
 
     fn try_from(
-        WireEvent { key, version, value, deleted, chain, database, .. }: WireEvent,
+        WireEvent { key, version, value, deleted, chain, database, erased, oldest, .. }: WireEvent,
     ) -> Result<Self, Self::Error> {
         let content = match (value, deleted) {
             (_, true) => Content::Deleted,
             (Some(value), false) => Content::Value(value),
             (None, false) => return Err("the event has no `value`, and is no delete"),
         };
-        Ok(Self { key, record: Record { version, content }, chain, database })
+        Ok(Self { key, record: Record { version, content }, chain, database, erased, oldest })
     }
 }
 

@@ -3,7 +3,7 @@
 //! Events travel through a broker, under the settings of a [`Subscription`]. Whatever the broker loses, a replica
 //! gets from the owner by [`repair`], in [`pages`]. The [`relay`] publishes the events, [`chained`] ties each to the
 //! history before it, and [`recovery`] gives a restored owner back what its replicas have. A [`capture`] makes
-//! writes of the changes to an application's table.
+//! writes of the changes to an application's table, and [`retention`] says what a store may forget.
 //!
 //! A price goes 10, 50, 100, and its events reach the replica backwards:
 //!
@@ -39,6 +39,7 @@ pub mod recovery;
 pub mod relay;
 pub mod repair;
 pub mod replica;
+pub mod retention;
 mod subscription;
 
 pub use event::{Content, Event, Fingerprint, Head, Record, Version};

@@ -33,6 +33,11 @@ pub fn never_regresses(before: Option<Version>, applied: Version) -> bool {
     before < Some(applied)
 }
 
+/// A store that has reached an erasure's `mark` keeps no version before it. `oldest` is the oldest that it keeps.
+pub fn stays_erased(mark: Option<Version>, latest: Option<Version>, oldest: Option<Version>) -> bool {
+    latest < mark || oldest.is_none_or(|oldest| Some(oldest) >= mark)
+}
+
 /// A replica at a version holds what the owner `wrote` at it. A version that the owner lacks is for [`never_leads`].
 pub fn faithful(key: &Key, replica: Head, wrote: Option<Fingerprint>) -> Result<(), Violation> {
     if wrote.is_some_and(|wrote| wrote != replica.fingerprint) {

@@ -61,7 +61,7 @@ impl Copy {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Plan {
-    /// The versions that the owner takes back, in order, and from whom.
+    /// The versions that the owner takes back, in order, and from whom. It jumps over those that all have dropped.
     pub take: Vec<(usize, Version)>,
     /// Parked versions that are no part of the owner's history even then. They are lost.
     pub drop: Vec<(usize, Version)>,
@@ -77,13 +77,20 @@ pub fn plan(written: &[Link], copies: &[Copy]) -> Plan {
     let mut written = written.iter().copied();
     loop {
         let tip = history.values().next_back().copied();
-        let Some(link) = written.next().or_else(|| take_next(&mut plan, copies, tip)) else { break };
+        let Some(link) =
+            written.next().or_else(|| take_next(&mut plan, copies, tip)).or_else(|| jump(&mut plan, copies, tip))
+        else {
+            break;
+        };
         history.insert(link.head.version, link);
         plan.diverged.extend((0..copies.len()).filter(|&replica| copies[replica].contradicts(link)));
     }
     for (replica, copy) in copies.iter().enumerate() {
         for (&version, link) in &copy.links {
-            match (history.get(&version).is_some_and(|written| written.matches(*link)), copy.has_applied(version)) {
+            // The owner has dropped what it lacks below its newest version.
+            let is_dropped = || history.range(version..).next().is_some();
+            let is_owners = history.get(&version).map_or_else(is_dropped, |written| written.matches(*link));
+            match (is_owners, copy.has_applied(version)) {
                 (true, _) => {}
                 (false, true) => _ = plan.diverged.insert(replica),
                 (false, false) => plan.drop.push((replica, version)),
@@ -103,4 +110,17 @@ fn take_next(plan: &mut Plan, copies: &[Copy], tip: Option<Link>) -> Option<Link
         .max_by_key(|(replica, link)| (copies[*replica].has_applied(next), link.chain.is_some()))?;
     plan.take.push((replica, next));
     Some(Link::new(link.head, link.chain.or(before.map(|before| before.then(link.head)))))
+}
+
+/// The oldest version past `tip` that a replica has applied, where that replica has dropped the ones in between.
+fn jump(plan: &mut Plan, copies: &[Copy], tip: Option<Link>) -> Option<Link> {
+    let next = tip.map_or(Version::FIRST, |tip| tip.head.version.next());
+    let sound = copies.iter().enumerate().filter(|(replica, _)| !plan.diverged.contains(replica));
+    let offers = sound.filter_map(|(replica, copy)| {
+        let (&version, link) = copy.links.range(next..).next()?;
+        (version > next && copy.has_applied(version)).then_some((*link, replica))
+    });
+    let (link, replica) = offers.min_by_key(|(link, _)| link.head.version)?;
+    plan.take.push((replica, link.head.version));
+    Some(link)
 }

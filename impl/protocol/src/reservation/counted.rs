@@ -45,6 +45,9 @@ pub struct HoldRemarks {
     /// Whether the coordinator has returned the whole order, which a restore may make it forget.
     #[serde(skip_serializing_if = "Not::not")]
     pub recalled: bool,
+    /// Whether the hold has shrunk to a tombstone, which has no grants and never changes.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub pruned: bool,
 }
 
 /// An amount that an order has of a pool.

@@ -69,6 +69,12 @@ impl Extras {
         self.0.iter().map(|extra| extra.amount.unwrap_or(0)).collect()
     }
 
+    /// The same without any `data`.
+    #[must_use]
+    pub fn without_data(&self) -> Self {
+        self.0.iter().map(|extra| Extra::new(extra.amount, None)).collect()
+    }
+
     /// The size of all `data`.
     pub fn data_bytes(&self) -> usize {
         self.0.iter().flat_map(|extra| &extra.data).map(|data| data.as_str().len()).sum()

@@ -4,7 +4,8 @@
 //! decides. It resends until it has its answers, so the messages need nothing more than request and reply.
 //!
 //! A service runs these two within an [`order_book`] and a [`stock_book`], which add [`counted`] pools, more time,
-//! returns, and what an operator and [`recovery`] can do. They also turn away the messages that [`admission`] refuses.
+//! returns, [`retention`], and what an operator and [`recovery`] can do. They also turn away the messages that
+//! [`admission`] refuses.
 //!
 //! An order for one packet, with a queue in place of the network and variables in place of the stores:
 //!
@@ -60,6 +61,7 @@ mod placement;
 pub mod properties;
 pub mod recovery;
 mod remarks;
+pub mod retention;
 mod returns;
 pub mod stock;
 pub mod stock_book;

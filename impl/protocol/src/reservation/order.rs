@@ -88,7 +88,7 @@ pub struct Order {
     pub placement: Option<Arc<Placement>>,
     /// Where it stands.
     pub phase: Phase,
-    /// Invariant: there is one exactly when the decision is abort.
+    /// Invariant: there is one exactly when the decision is abort, unless the order is [pruned](super::retention).
     pub reason: Option<Reason>,
     /// Its participants, in reserving order.
     pub parts: Vec<Part>,

@@ -1,5 +1,5 @@
 //! All that a coordinating service does with an order: the [`Coordinator`]'s two-phase commit, and around it amounts and
-//! data, more time, the return, and the rules for an order that is doubtful or contradicted.
+//! data, more time, the return, its end as a tombstone, and the rules for an order that is doubtful or contradicted.
 
 use alloc::boxed::Box;
 use alloc::collections::{BTreeMap, BTreeSet};
@@ -14,7 +14,7 @@ use super::coordinator::{self, Coordinator, Turn};
 use super::recovery::{self, Evidence};
 use super::{
     Answer, Cause, Decision, Edition, Extras, FullReply, FullRequest, Note, Order, Phase, Placement, Remarks, Ruling,
-    Silence, Terms, Verdict, disputes, returns,
+    Silence, Terms, Verdict, disputes, retention, returns,
 };
 use crate::turn::{self, Machine, Timer};
 use crate::{DatabaseId, Name, OrderId, Time, UnitId};
@@ -79,6 +79,10 @@ pub enum Signal {
     Recover(Evidence),
     /// Recovery has found a hold that the coordinator has returned.
     RecoverReturn,
+    /// The order has been finished for as long as the service retains orders.
+    Prune,
+    /// A client erases the order's values.
+    Erase,
     /// A message was not [admitted](super::admission).
     Unadmitted(Box<Signal>),
     /// A step of two-phase commit.
@@ -124,6 +128,12 @@ pub enum Outcome {
     Resolved,
     /// The order is neither doubtful nor contradicted, so there is nothing to resolve.
     Undisputed,
+    /// The order has shrunk to a tombstone.
+    Pruned,
+    /// The order's metadata, data and quoted values are gone.
+    Erased,
+    /// A return needs the order's participants, and the order is pruned.
+    Gone,
     /// The message is from another database, or for another.
     WrongDatabase,
 }
@@ -172,16 +182,21 @@ impl OrderBook {
         let basic = |order: &mut Option<Order>, signal| {
             lift(coordinate(order, &coordinator::Input { order: input.order.clone(), now: input.now, signal }))
         };
-        let is_recovered = state.remarks.rebuilt || state.remarks.doubtful;
+        let Remarks { rebuilt, doubtful, erased, pruned, .. } = state.remarks;
+        // The coordinator has no whole terms to compare with, or must not act.
+        let is_repeat = rebuilt || doubtful || erased || pruned.is_some();
         let is_returning = state.remarks.is_returning();
         let step = match (&input.signal, &state.order) {
             (Signal::Unadmitted(signal), _) => tell(Outcome::WrongDatabase, signal, Verdict::Unknown),
+            (Signal::Prune, _) => retention::prune_order(state),
+            (Signal::Erase, _) => retention::erase_order(state),
+            (Signal::Return(_) | Signal::RecoverReturn, _) if pruned.is_some() => Step::unchanged(Outcome::Gone),
             (Signal::Recover(evidence), _) => recovery::take_back_order(&turn, state, evidence),
             (Signal::RecoverReturn, _) => returns::recover(&turn, state),
             (Signal::Resolve(decision, votes), _) => disputes::resolve(&turn, state, *decision, votes),
             (Signal::Repeat(terms, extras), _) => repeat(state, terms, extras),
-            (Basic(Place(placement)), _) if is_recovered => repeat(state, &placement.terms, &Extras::default()),
-            (PlaceWith(placement, extras), _) if is_recovered => repeat(state, &placement.terms, extras),
+            (Basic(Place(placement)), _) if is_repeat => repeat(state, &placement.terms, &Extras::default()),
+            (PlaceWith(placement, extras), _) if is_repeat => repeat(state, &placement.terms, extras),
             // Its client may have been told either decision, so not even its deadline ends it.
             (signal, _) if state.remarks.doubtful => {
                 tell(Outcome::Doubtful, signal, Verdict::Undecided).timer(DOUBTFUL_TIMER)
@@ -252,9 +267,12 @@ fn has_extras(State { order, remarks }: &State, terms: &Terms, extras: &Extras) 
 fn repeat(state: &State, terms: &Terms, extras: &Extras) -> Step {
     use coordinator::Outcome::{Duplicate, Mismatch, Unknown};
 
-    let is_same = state.order.as_ref().and_then(|order| match state.remarks.rebuilt {
-        true => Some(recovery::could_be(order, &state.remarks, terms, extras)),
-        false => Some(order.placement.as_ref()?.terms.mean_the_same(terms) && has_extras(state, terms, extras)),
+    let erased = state.remarks.erased.then(|| (Terms { metadata: None, ..terms.clone() }, extras.without_data()));
+    let (terms, extras) = erased.as_ref().map_or((terms, extras), |(terms, extras)| (terms, extras));
+    let is_same = state.order.as_ref().and_then(|order| match state.remarks.pruned {
+        Some(tombstone) => Some(tombstone.is_of(terms, extras)),
+        None if state.remarks.rebuilt => Some(recovery::could_be(order, &state.remarks, terms, extras)),
+        None => Some(order.placement.as_ref()?.terms.mean_the_same(terms) && has_extras(state, terms, extras)),
     });
     Step::unchanged(Outcome::Basic(is_same.map_or(Unknown, |is_same| if is_same { Duplicate } else { Mismatch })))
 }
@@ -379,6 +397,14 @@ impl Signal {
         }
     }
 
+    /// The same, to be changed.
+    pub fn placement_mut(&mut self) -> Option<&mut Arc<Placement>> {
+        match self {
+            Self::Basic(coordinator::Signal::Place(placement)) | Self::PlaceWith(placement, _) => Some(placement),
+            _ => None,
+        }
+    }
+
     /// The participant that it is from or about.
     pub fn participant(&self) -> Option<&Name> {
         use coordinator::Signal::{Inquiry, Reply};
@@ -424,6 +450,7 @@ impl<'de> Deserialize<'de> for Signal {
             Resolve(Decision, Votes),
             Recover(Evidence),
             RecoverReturn,
+            Erase,
         }
         let text = Box::<RawValue>::deserialize(deserializer)?;
         let own = |error| Own::deserialize(&*text).map_err(|_| de::Error::custom(error));
@@ -446,6 +473,9 @@ impl Outcome {
             Self::Recovered,
             Self::Resolved,
             Self::Undisputed,
+            Self::Pruned,
+            Self::Erased,
+            Self::Gone,
             Self::WrongDatabase,
         ];
         coordinator::Outcome::ALL.iter().copied().map(Self::Basic).chain(own)
@@ -466,6 +496,9 @@ impl Outcome {
             Self::Recovered => "recovered",
             Self::Resolved => "resolved",
             Self::Undisputed => "undisputed",
+            Self::Pruned => "pruned",
+            Self::Erased => "erased",
+            Self::Gone => "gone",
             Self::WrongDatabase => "wrong-database",
         }
     }

@@ -150,13 +150,14 @@ impl Terms {
 
     /// Whether both are the same order. The sequence of lines and of named units has no meaning.
     pub fn mean_the_same(&self, other: &Self) -> bool {
-        let sorted = |terms: &Self| {
-            let mut terms = terms.clone();
-            terms.lines.iter_mut().for_each(|line| line.units.sort());
-            terms.lines.sort();
-            terms
-        };
-        sorted(self) == sorted(other)
+        self.sorted() == other.sorted()
+    }
+
+    pub(super) fn sorted(&self) -> Self {
+        let mut terms = self.clone();
+        terms.lines.iter_mut().for_each(|line| line.units.sort());
+        terms.lines.sort();
+        terms
     }
 
     /// The lines at one participant, as it is asked for them.

@@ -70,7 +70,8 @@ pub fn atomic_remarks(
 ) -> Result<(), Violation> {
     let broken = |detail| Property::Atomic.broken(id, format_args!("order {id} {detail}"));
     let Some(part) = order.parts.iter().find(|part| part.participant == *at) else { return Ok(()) };
-    if part.units.is_some() && hold.state != HoldState::Released && kept.amounts != remarks.amounts_at(order, at) {
+    let has_amounts = hold.state != HoldState::Released && !kept.pruned;
+    if part.units.is_some() && has_amounts && kept.amounts != remarks.amounts_at(order, at) {
         return broken(alloc::format!("has other amounts at {at} than it asked for"));
     }
     let has_answered = remarks.unreturned.as_ref().is_some_and(|unreturned| !unreturned.contains(at));

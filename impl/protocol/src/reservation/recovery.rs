@@ -141,7 +141,8 @@ pub(super) fn could_be(order: &Order, remarks: &Remarks, terms: &Terms, extras: 
         remarks.unread.contains(&line.participant)
             || order.parts.iter().any(|part| part.participant == line.participant)
     };
-    order.parts.iter().all(fits)
+    // A hold that was pruned has lost its lines.
+    order.parts.iter().all(|part| part.units.as_ref().is_some_and(Vec::is_empty) || fits(part))
         && (order.phase.decision() != Some(Decision::Commit) || terms.lines.iter().all(is_accounted_for))
 }
 
@@ -178,6 +179,22 @@ pub fn hold_of(
         known.returned = known.shares(Some(&hold)).into_iter().map(|share| share.pool).collect();
     }
     (!hold.grants.is_empty()).then_some((hold, known))
+}
+
+/// How the `stored` hold of a pruned order must end. A tombstone names neither participants nor units, so it can bring
+/// a hold forward and never make one. These go before all of [`SEQUENCE`].
+pub fn ending_of(
+    stored: &Hold,
+    order: &Order,
+    remarks: &Remarks,
+    database: &DatabaseId,
+) -> Option<(Hold, HoldRemarks)> {
+    let state = match order.phase.decision().filter(|_| remarks.pruned.is_some() && stored.coordinator == *database)? {
+        Decision::Commit => HoldState::Assigned,
+        Decision::Abort => HoldState::Released,
+    };
+    let recalled = remarks.unreturned.is_some();
+    Some((Hold { state, ..stored.clone() }, HoldRemarks { recalled, ..HoldRemarks::default() }))
 }
 
 /// The returns to feed a participant before the `known` hold of an order. Unless the hold is `stored` already, an

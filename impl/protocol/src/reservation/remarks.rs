@@ -6,6 +6,7 @@ use core::ops::Not;
 
 use serde::{Deserialize, Serialize};
 
+use super::retention::Tombstone;
 use super::{Amounts, Extras, Order};
 use crate::{Json, Name};
 
@@ -41,6 +42,12 @@ pub struct Remarks {
     /// Once it is to be returned, the participants that have yet to answer that. Invariant: only while it is committed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unreturned: Option<BTreeSet<Name>>,
+    /// Whether its client's and its participants' values are erased.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub erased: bool,
+    /// What is left of its terms, once it is pruned. A store keeps such orders apart, so serde skips this.
+    #[serde(skip)]
+    pub pruned: Option<Tombstone>,
     /// The amounts and data of its lines. A store keeps users' values apart, so serde skips these.
     #[serde(skip)]
     pub extras: Extras,

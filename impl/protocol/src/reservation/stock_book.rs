@@ -1,5 +1,5 @@
 //! All that a participating service does with its stock: the [`Participant`]'s two-phase commit, and around it
-//! [counted](super::counted) pools, returns and recovery.
+//! [counted](super::counted) pools, returns, tombstones and recovery.
 
 use alloc::boxed::Box;
 use alloc::format;
@@ -12,7 +12,7 @@ use super::counted::{self, CountedPools, HoldRemarks, Unfit};
 use super::participant::{self, Participant, take_back};
 use super::{
     Amounts, Answer, Command, Edition, FullReply, FullRequest, Hold, HoldState, Inquiry, Note, Reply, Request, Want,
-    recovery,
+    recovery, retention,
 };
 use crate::turn::{self, Machine};
 use crate::wire::V1;
@@ -78,6 +78,8 @@ pub enum Signal {
     Recover(OrderId, Hold, HoldRemarks),
     /// Recovery has found that a later order got this unit, so this one must have returned it.
     RecoverReturn(OrderId, PoolName, UnitId),
+    /// The order's hold has not changed for as long as the service retains holds.
+    Prune(OrderId),
     /// A message was not [admitted](super::admission).
     Unadmitted(Box<Signal>),
     /// A step of two-phase commit, or a change to the stock.
@@ -115,6 +117,8 @@ pub enum Outcome {
     WrongKind,
     /// Recovery has brought the hold up to date.
     Recovered,
+    /// The hold has shrunk to a tombstone.
+    Pruned,
     /// The message is from another database, or for another.
     WrongDatabase,
 }
@@ -161,6 +165,7 @@ impl StockBook {
             (Signal::Recover(order, hold, remarks), _) => {
                 recovery::take_back_hold(state, order, hold, remarks, input.now + self.participant.hold_timer)
             }
+            (Signal::Prune(_), _) => retention::prune_hold(state),
             (Signal::Adjust(pool, _, add), _) => adjust(state, pool, *add),
             (Signal::Basic(Add(pool, _)), _) if state.counted.contains_key(pool) => Step::unchanged(Outcome::WrongKind),
 
@@ -191,7 +196,7 @@ impl StockBook {
             (Signal::Basic(signal), _) => lift(basic(&mut state.basic, signal.clone())),
         };
         if state.basic.hold.as_ref().is_none_or(|hold| hold.state == HoldState::Released) {
-            state.remarks = HoldRemarks::default();
+            state.remarks = HoldRemarks { pruned: state.remarks.pruned, ..HoldRemarks::default() };
         }
         counted::follow(&mut state.counted, &before, &state.remarks.shares(state.basic.hold.as_ref()));
         step
@@ -224,7 +229,7 @@ fn answer(
     amounts: &Amounts,
     basic: impl FnOnce(&mut participant::State, participant::Signal) -> BasicStep,
 ) -> Step {
-    use participant::Outcome::{Contradicted, Held};
+    use participant::Outcome::{Contradicted, Duplicate, Held};
 
     let ask = |state: &mut State| lift(basic(&mut state.basic, participant::Signal::Request(request.clone())));
     let Request { order, coordinator, command: Command::Reserve { lines }, .. } = request else { return ask(state) };
@@ -232,6 +237,10 @@ fn answer(
         (None, Some(pool)) => {
             let (step, hold) = participant::refuse(coordinator, pool);
             lift(step).send([reply(order, state.basic.hold.insert(hold).vote())])
+        }
+        // The order is decided, so this vote does not count, and its units are no longer known.
+        (Some(hold), _) if hold.coordinator == *coordinator && state.remarks.pruned => {
+            Step::unchanged(Outcome::Basic(Duplicate)).send([reply(order, Answer::No { pool: None })])
         }
         // A coordinator that has forgotten the order has taken its id for another.
         (Some(hold), _)
@@ -289,7 +298,7 @@ fn answer_recall(state: &mut State, order: &OrderId, coordinator: &DatabaseId) -
 pub(super) fn recall(state: &mut State) -> Step {
     use participant::Outcome::{Duplicate, Returned};
 
-    let Some(hold) = state.basic.hold.as_mut().filter(|_| !state.remarks.recalled) else {
+    let Some(hold) = state.basic.hold.as_mut().filter(|_| !state.remarks.recalled && !state.remarks.pruned) else {
         return Step::unchanged(Outcome::Basic(Duplicate));
     };
     let step = lift(take_back(hold, &mut state.basic.stock, None, None, false));
@@ -348,6 +357,7 @@ impl Signal {
             Self::ReserveWith(Request { order, .. }, _)
             | Self::Recall(order, _)
             | Self::ReturnFrom { order, .. }
+            | Self::Prune(order)
             | Self::Recover(order, ..)
             | Self::RecoverReturn(order, ..) => Some(order),
             Self::Adjust(..) => None,
@@ -391,6 +401,7 @@ impl Outcome {
             Self::TooLarge,
             Self::WrongKind,
             Self::Recovered,
+            Self::Pruned,
             Self::WrongDatabase,
         ];
         participant::Outcome::ALL.iter().copied().map(Self::Basic).chain(own)
@@ -407,6 +418,7 @@ impl Outcome {
             Self::TooLarge => "too-large",
             Self::WrongKind => "wrong-kind",
             Self::Recovered => "recovered",
+            Self::Pruned => "pruned",
             Self::WrongDatabase => "wrong-database",
         }
     }

@@ -8,7 +8,10 @@ use inlockstep_protocol::replication::{Gap, Version};
 use inlockstep_protocol::reservation::participant::Signal::{Add, Retire};
 use inlockstep_protocol::reservation::stock_book::Signal;
 
+use super::audited::Audited;
 use super::cells::readable;
+use super::findings::Findings;
+use super::holds;
 use super::journal::Journalled;
 use super::tables::{ALL_ROWS, Compared};
 use crate::replication::digests::DIGESTS;
@@ -18,6 +21,7 @@ use crate::replication::{owner, replica};
 use crate::reservation::coordinator::role::CoordinatorRole;
 use crate::reservation::participant::role::ParticipantRole;
 use crate::reservation::{coordinator, participant};
+use crate::retention::Horizon;
 use crate::store::{Connection, Result, Row, Table};
 
 impl Journalled for OwnerRole {
@@ -83,6 +87,7 @@ impl Journalled for CoordinatorRole {
     const JOURNAL: &'static Table = &coordinator::tables::JOURNAL;
     const TABLES: &'static [Compared] =
         &[Compared { table: &coordinator::tables::ORDERS, rows: ALL_ROWS, subject: "id" }];
+    const TURNS: &'static str = coordinator::forgetting::IS_TURN;
 
     fn job(entry: &Row<'_>) -> Result<Self::Job> {
         coordinator::role::read_journal_entry(entry)
@@ -111,5 +116,13 @@ impl Journalled for ParticipantRole {
             Signal::Basic(Add(pool, _) | Retire(pool, _)) | Signal::Adjust(pool, ..) => pool.to_string(),
             signal => signal.order().map(ToString::to_string).unwrap_or_default(),
         }
+    }
+
+    fn check_if_pruned(&self, store: &Audited, stored: &mut Connection, found: &mut Findings) -> Result<bool> {
+        let is_pruned = Horizon::read_if_stored(stored, Self::JOURNAL)?.until.is_some();
+        if is_pruned {
+            holds::check(&store.name, &self.0, stored, found)?;
+        }
+        Ok(is_pruned)
     }
 }

@@ -14,6 +14,8 @@ pub(super) const MATCHES_JOURNAL: &str = "matches-journal";
 pub(super) const DURABLE: &str = "durable";
 /// A mirror has the current records of its replica, and no others.
 pub(super) const MATCHES_REPLICA: &str = "matches-replica";
+/// A store has no version from before a key's erasure.
+pub(super) const STAYS_ERASED: &str = "stays-erased";
 
 const KEPT_OF_A_KIND: usize = 100;
 
@@ -21,7 +23,7 @@ const KEPT_OF_A_KIND: usize = 100;
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[non_exhaustive]
 pub struct Finding {
-    /// One of the protocols' properties, `matches-journal`, `matches-replica` or `durable`.
+    /// One of the protocols' properties, `matches-journal`, `matches-replica`, `stays-erased` or `durable`.
     pub property: &'static str,
     /// The key, order, pool or unit.
     pub subject: String,

@@ -6,9 +6,10 @@ use super::Progress;
 use super::audited::Audited;
 use super::cells::{self, differences};
 use super::findings::{Findings, MATCHES_JOURNAL};
-use super::tables::{self, Compared};
+use super::tables::{self, ALL_ROWS, Compared};
 use crate::driver::Role;
 use crate::replication::owner::tables::OUTBOX;
+use crate::retention::KEPT;
 use crate::store::{Connection, Result, Row, Table, Value};
 
 const BATCH: usize = 512;
@@ -20,10 +21,18 @@ pub(super) trait Journalled: Role {
     /// The tables that follow from the journal.
     const TABLES: &'static [Compared];
 
+    /// The entries that are turns, as a condition in SQL.
+    const TURNS: &'static str = ALL_ROWS;
+
     /// The input that an entry records.
     fn job(entry: &Row<'_>) -> Result<Self::Job>;
 
     fn subject(job: &Self::Job) -> String;
+
+    /// What checks the store in place of this, if its journal no longer reaches back to where its rows began.
+    fn check_if_pruned(&self, _: &Audited, _: &mut Connection, _: &mut Findings) -> Result<bool> {
+        Ok(false)
+    }
 
     /// Whether a later turn may load an entry with this outcome. Others need no copy in the scratch database.
     fn is_state(_: Self::Outcome) -> bool {
@@ -39,8 +48,11 @@ pub(super) fn check<R: Journalled>(store: &Audited, role: &R, progress: &Progres
     let mut rerun =
         Rerun { store, role, columns: &columns, scratch: Connection::scratch()?, entries: Vec::new(), bytes: 0 };
     store.snapshot(|stored| {
+        if role.check_if_pruned(store, stored, found)? {
+            return Ok(());
+        }
         let list = stored.stored_columns(R::JOURNAL)?.join(", ");
-        stored.each(&format!("SELECT seq, {list} FROM {journal} ORDER BY seq"), &[], |row| {
+        stored.each(&format!("SELECT seq, {list} FROM {journal} WHERE {} ORDER BY seq", R::TURNS), &[], |row| {
             let seq = row.get("seq")?;
             progress.turns.fetch_add(1, Ordering::Relaxed);
             match R::job(row) {
@@ -109,7 +121,11 @@ impl<R: Journalled> Rerun<'_, R> {
             let (entry, outcome) =
                 journalled.next().expect("a role journals each turn that changes something, and no other");
             let compared = R::JOURNAL.columns.iter().zip(made).filter(|(column, _)| !column.is_bookkeeping);
-            if let Some(evidence) = differences(self.columns, &entry.cells, compared.map(|(_, cell)| cell)) {
+            // An entry whose predecessors are gone is taken as given, whatever outcome that has.
+            let made = compared.zip(&entry.cells).map(|((column, made), stored)| {
+                if column.name == "outcome" && *stored == Value::from(KEPT) { stored } else { made }
+            });
+            if let Some(evidence) = differences(self.columns, &entry.cells, made) {
                 report(entry, &evidence);
             }
             R::is_state(outcome)

@@ -7,6 +7,7 @@ mod audited;
 mod cells;
 mod entries;
 mod findings;
+mod holds;
 mod journal;
 mod mirrors;
 mod orders;
@@ -113,6 +114,7 @@ fn plan<'a>(config: &'a Config, stores: &'a [Audited], progress: &'a Progress) -
         checks.push((store, Box::new(move |found| journal::check(store, &owner, progress, found))));
         checks.push((store, Box::new(replica)));
         checks.push((store, Box::new(move |found| pins::check(store, found))));
+        checks.push((store, Box::new(move |found| replicas::check_erasures(store, found))));
     }
     for store in stores {
         let settings = &config.services[&store.name];

@@ -2,13 +2,15 @@
 //!
 //! Each side stores a fact before it tells the other, and never takes one back. So whatever one side has heard must be
 //! in any later reading of the other, and each direction has a pass of its own. An order that an operator has
-//! ended in spite of a contradiction is left out: its holds are known to disagree with it.
+//! ended in spite of a contradiction is left out: its holds are known to disagree with it. Two tombstones are
+//! not compared, so that the audit costs what is retained.
 
 use std::collections::HashMap;
 
 use inlockstep_protocol::reservation::properties::{
     atomic, atomic_remarks, atomic_return, atomic_units, decided_once, exclusive_order, settled,
 };
+use inlockstep_protocol::reservation::retention::comparable;
 use inlockstep_protocol::reservation::{Answer, Decision, Hold, HoldState, Order, Part, Phase};
 use inlockstep_protocol::{Name, OrderId};
 
@@ -16,9 +18,11 @@ use super::audited::Audited;
 use super::cells::{in_batches, readable};
 use super::findings::{DURABLE, Findings};
 use crate::Config;
+use crate::reservation::coordinator::queries;
 use crate::reservation::coordinator::tables::{ORDERS, StoredOrder, read_order};
+use crate::reservation::participant;
 use crate::reservation::participant::tables::{HOLDS, StoredHold, read_hold};
-use crate::store::{Connection, Result, Row, Table, params};
+use crate::store::{Result, Row};
 
 /// Reads each order, and then its holds. An external participant has no store, and is not among `participants`.
 pub(super) fn check_orders(
@@ -40,23 +44,28 @@ pub(super) fn check_orders(
         |row: &Row<'_>| Ok((row.get::<Option<Phase>>("first_decided")?.and_then(Phase::decision), read_order(row)?));
     in_batches(&mut orders, &sql, &[], read, |orders| {
         let holds = connections.iter_mut().map(|connection| {
-            look_up(connection, &HOLDS, orders.iter().map(|(_, (id, _))| id), |row| {
-                read_hold(row).map(|stored| (stored.order.clone(), stored))
-            })
+            let mut holds = HashMap::new();
+            participant::queries::holds(connection, orders.iter().map(|(_, (id, _))| id), |hold| {
+                readable(hold).map(|hold| holds.extend(hold.map(|stored| (stored.order.clone(), stored))))
+            })?;
+            Ok(holds)
         });
         let holds = holds.collect::<Result<Vec<_>>>()?;
         for (journalled, (id, StoredOrder { order, remarks })) in orders {
             if remarks.overruled {
                 continue;
             }
-            if remarks.unread.is_empty() {
-                found.check(&coordinator.name, atomic_units(id, order));
-            }
             found.check(&coordinator.name, decided_once(id, *journalled, Some(order)));
             let stored = participants
                 .iter()
                 .zip(&holds)
                 .map(|(participant, holds)| (config.name_in(Some(order), &participant.name), holds.get(id)));
+            let has_pruned =
+                |at: &Name| stored.clone().any(|(name, it)| name == at && it.is_some_and(|it| it.remarks.pruned));
+            let (whole, order) = (order, &comparable(order, has_pruned));
+            if remarks.unread.is_empty() {
+                found.check(&coordinator.name, atomic_units(id, order));
+            }
             let all = stored.clone().map(|(name, stored)| (name, stored.map(|stored| &stored.hold)));
             let is_ours = |hold: &&Hold| hold.coordinator == coordinator.database;
             let ours: Vec<_> = all.clone().map(|(name, hold)| (name, hold.filter(is_ours))).collect();
@@ -65,7 +74,7 @@ pub(super) fn check_orders(
             }
             for (name, stored) in stored {
                 if let Some(StoredHold { hold, remarks: kept, .. }) = stored.filter(|stored| is_ours(&&stored.hold)) {
-                    found.check(&coordinator.name, atomic_remarks(id, (order, remarks), name, (hold, kept)));
+                    found.check(&coordinator.name, atomic_remarks(id, (whole, remarks), name, (hold, kept)));
                 }
             }
             for (name, hold) in all {
@@ -105,7 +114,9 @@ pub(super) fn check_holds(
     let sql = format!("SELECT {} FROM holds", holds.stored_columns(&HOLDS)?.join(", "));
     let mut connection = coordinator.open()?;
     in_batches(&mut holds, &sql, &[], read_hold, |holds| {
-        let orders = look_up(&mut connection, &ORDERS, holds.iter().map(|stored| &stored.order), read_order)?;
+        let mut orders = HashMap::new();
+        let ids = holds.iter().map(|stored| &stored.order);
+        queries::orders(&mut connection, ids, |order| readable(order).map(|order| orders.extend(order)))?;
         for StoredHold { order: id, hold, remarks, .. } in holds {
             if orders.get(id).is_some_and(|stored| stored.remarks.overruled) {
                 continue;
@@ -113,6 +124,12 @@ pub(super) fn check_holds(
             if hold.coordinator == coordinator.database {
                 let order = orders.get(id).map(|stored| &stored.order);
                 check_hold(&coordinator.name, config.name_in(order, &participant.name), id, hold, order, found);
+                // A whole order is compared with its holds in its own pass.
+                if orders.get(id).is_some_and(|stored| stored.remarks.pruned.is_some())
+                    && hold.state == HoldState::Released
+                {
+                    found.check(&coordinator.name, atomic(id, order, &[(&participant.name, Some(hold))]));
+                }
                 let known = orders.get(id).map(|stored| &stored.remarks);
                 found.check(&coordinator.name, atomic_return(id, &participant.name, remarks, known));
             } else if let Err(mut stuck) = settled(id, None, &[(&participant.name, Some(hold))]) {
@@ -146,16 +163,4 @@ fn check_hold(coordinator: &Name, at: &Name, id: &OrderId, hold: &Hold, order: O
     let Some(placement) = &order.placement else { return };
     let asked = placement.terms.wants(at).into_iter().map(|want| u64::from(want.quantity)).sum();
     found.check(at, exclusive_order(id, at, asked, hold.units().count() as u64));
-}
-
-fn look_up<'a, T>(
-    connection: &mut Connection,
-    table: &'static Table,
-    ids: impl Iterator<Item = &'a OrderId>,
-    read: impl Fn(&Row<'_>) -> Result<(OrderId, T)>,
-) -> Result<HashMap<OrderId, T>> {
-    let mut rows = HashMap::new();
-    connection
-        .select_any_schema(table, ids.map(|id| params![id]), |row| readable(read(row)).map(|row| rows.extend(row)))?;
-    Ok(rows)
 }

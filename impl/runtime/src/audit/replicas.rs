@@ -6,15 +6,17 @@
 use std::collections::HashMap;
 
 use inlockstep_protocol::replication::chained::replica::Outcome;
-use inlockstep_protocol::replication::properties::{faithful, in_order_once, never_leads};
+use inlockstep_protocol::replication::properties::{faithful, in_order_once, never_leads, stays_erased};
 use inlockstep_protocol::replication::{Content, Head, Version};
 use inlockstep_protocol::{Key, Name};
 
 use super::audited::Audited;
 use super::cells::{self, Shown, in_batches, readable};
-use super::findings::{DURABLE, Findings, MATCHES_JOURNAL};
+use super::findings::{DURABLE, Findings, MATCHES_JOURNAL, STAYS_ERASED};
+use crate::replication::erasures::ERASURES;
 use crate::replication::owner::tables::{JOURNAL, RECORDS};
 use crate::replication::records::read_record;
+use crate::retention::KEPT;
 use crate::store::{Connection, Result, Row, params};
 
 /// A version that a replica has stored.
@@ -48,7 +50,7 @@ pub(super) fn check(
                FROM replica_journal AS j WHERE collection = ?1 AND version IS NOT NULL ORDER BY j.key, j.version";
     let read = |row: &Row<'_>| {
         let head = read_record(row)?.head();
-        let is_jump = row.get::<String>("outcome")? == Outcome::Jumped.name();
+        let is_jump = [Outcome::Jumped.name(), KEPT].contains(&row.get::<String>("outcome")?.as_str());
         Ok(Copy { key: row.get("key")?, head, is_applied: Some(head.version) <= row.get("latest")?, is_jump })
     };
     let mut last: Option<(Key, Version)> = None;
@@ -56,7 +58,7 @@ pub(super) fn check(
         for Copy { key, head, is_jump, .. } in copies.iter().filter(|copy| copy.is_applied) {
             let before = last.replace((key.clone(), head.version)).filter(|(last, _)| last == key);
             // A jump that went back would change nothing when the journal is run again, and shows there.
-            if !is_jump || owner.is_some() {
+            if !is_jump {
                 found.check(&replica.name, in_order_once(key, first, before.map(|(_, version)| version), head.version));
             }
         }
@@ -103,11 +105,41 @@ fn check_values(
     for Copy { key, head, is_applied, .. } in copies {
         let wrote = written.get(&(key.clone(), head.version));
         found.check(service, faithful(key, *head, wrote.copied().flatten()));
-        if wrote.is_none() && !is_applied {
+        // Below its newest version, what the owner lacks is pruned or erased.
+        let newer = "SELECT version FROM records WHERE collection = ?1 AND key = ?2 AND version > ?3";
+        if wrote.is_none()
+            && !is_applied
+            && owner.one(newer, &params![collection, key, head.version], |_| Ok(()))?.is_none()
+        {
             let detail =
                 format_args!("the replica has parked version {} of {key}, which the owner does not have", head.version);
             found.add(service, DURABLE, key, detail);
         }
+    }
+    Ok(())
+}
+
+/// No store has a version from before its own mark.
+pub(super) fn check_erasures(store: &Audited, found: &mut Findings) -> Result<()> {
+    let mut stored = store.open()?;
+    if !stored.has_table(&ERASURES)? {
+        return Ok(());
+    }
+    for side in ["owner", "replica"] {
+        let sql = format!(
+            "SELECT key, version, (SELECT min(j.version) FROM {side}_journal AS j
+                 WHERE j.collection = e.collection AND j.key = e.key) AS oldest
+             FROM erasures AS e WHERE side = ?1"
+        );
+        stored.each(&sql, &params![side], |row| {
+            let (key, mark, oldest): (String, Version, Option<Version>) =
+                (row.get("key")?, row.get("version")?, row.get("oldest")?);
+            if let Some(oldest) = oldest.filter(|_| !stays_erased(Some(mark), Some(mark), oldest)) {
+                let detail = format_args!("{key} was erased by version {mark}, and the {side} has version {oldest}");
+                found.add(&store.name, STAYS_ERASED, &key, detail);
+            }
+            Ok(())
+        })?;
     }
     Ok(())
 }

@@ -6,10 +6,11 @@ use inlockstep_protocol::{Name, OrderId, PoolName, UnitId};
 
 use super::audited::Audited;
 use super::cells::readable;
-use super::findings::Findings;
+use super::findings::{Findings, MATCHES_JOURNAL};
 use crate::reservation::participant::tables::{
-    HOLDS, POOLS, StoredHold, UNITS, read_counted, read_counts, read_hold, read_pool, read_unit,
+    HOLDS, JOURNAL, POOLS, StoredHold, UNITS, read_counted, read_counts, read_hold, read_pool, read_unit,
 };
+use crate::retention::Horizon;
 use crate::store::{Connection, Result, params};
 
 /// Holds name their units, and there may be millions. These tables turn that round without keeping it in memory.
@@ -66,8 +67,10 @@ fn check_units(service: &Name, stored: &mut Connection, scratch: &mut Connection
     })
 }
 
-/// The units are counted, and the holds' amounts summed. A pool's own counters are compared with the journal.
+/// The units are counted, and the holds' amounts summed. A pool's own counters are compared with the journal, and
+/// with that count once the journal is pruned.
 fn check_pools(service: &Name, stored: &mut Connection, scratch: &mut Connection, found: &mut Findings) -> Result<()> {
+    let is_pruned = Horizon::read_if_stored(stored, &JOURNAL)?.until.is_some();
     let columns = stored.stored_columns(&POOLS)?;
     let added = match columns.contains(&"counted") {
         true => "SELECT CAST(sum(amount) AS BIGINT) FROM adjustments WHERE pool = name AND amount > 0",
@@ -81,6 +84,9 @@ fn check_pools(service: &Name, stored: &mut Connection, scratch: &mut Connection
         let Some((name, pool, counted, added)) = readable(read())? else { return Ok(()) };
         let sql = "SELECT free, held, assigned FROM counts WHERE pool = ?1";
         let counts = scratch.one(sql, &params![&name], read_counts)?.unwrap_or_default();
+        if is_pruned && counted.is_none() && readable(read_counts(row))? != Some(counts) {
+            found.add(service, MATCHES_JOURNAL, &name, format_args!("row ({name}) of pools does not count its units"));
+        }
         let result = match counted {
             None => conserved(&name, counts, pool.stocked, pool.retired),
             Some(pool) => exclusive_amounts(&name, &pool, counts.held, counts.assigned).and(conserved_amounts(

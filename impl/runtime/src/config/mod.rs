@@ -140,6 +140,12 @@ impl Config {
         Ok(config)
     }
 
+    /// The services that replicate a collection.
+    pub(crate) fn replicas_of(&self, collection: &Name) -> Vec<Name> {
+        let replicating = self.services.iter().filter(|(_, service)| service.replicates.contains(collection));
+        replicating.map(|(name, _)| name.clone()).collect()
+    }
+
     /// The service that owns `collection`.
     pub fn owner_of(&self, collection: &Name) -> Option<&Name> {
         self.services.iter().find(|(_, service)| service.owns.contains(collection)).map(|(name, _)| name)

@@ -90,7 +90,8 @@ impl ServiceRules<'_> {
             ("coordinates", !service.coordinates.is_empty()),
         ];
         let role = roles.into_iter().find_map(|(key, is_set)| is_set.then_some(key));
-        match (service.external, role.or(service.store.as_ref().map(|_| "store")).or(service.postgres_key())) {
+        let of_a_store = service.store.as_ref().map(|_| "store").or(service.retain.map(|_| "retain"));
+        match (service.external, role.or(of_a_store).or(service.postgres_key())) {
             (true, Some(key)) => self.refuse(&[key], "an external service is only a participant, with its own storage"),
             (false, _) if role.is_none() && !service.participant => self
                 .refuse(&[], "it has no role: give it `owns`, `replicates`, `follows`, `coordinates` or `participant`"),

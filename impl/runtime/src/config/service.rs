@@ -51,6 +51,9 @@ pub struct Service {
     pub amounts: bool,
     /// The names that it had before it was renamed, which its database and older orders may still carry.
     pub formerly: Vec<Name>,
+    /// For how long it keeps finished orders, ended holds and replaced versions, if not for ever.
+    #[serde(deserialize_with = "settings::retention")]
+    pub retain: Option<Duration>,
     /// Where its tables and functions are in a PostgreSQL database.
     pub(crate) schema: Option<Identifier>,
     pub(crate) captures: Vec<Capture>,
@@ -77,6 +80,7 @@ impl Default for Service {
             returns: false,
             amounts: false,
             formerly: Vec::new(),
+            retain: None,
             schema: None,
             captures: Vec::new(),
             mirrors: Vec::new(),

@@ -1,6 +1,7 @@
 //! `[timing]`, `[http]`, and the forms that their values take.
 
 use std::net::SocketAddr;
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use serde::Deserialize;
@@ -58,38 +59,48 @@ impl Default for Http {
     }
 }
 
-const LONGEST_DURATION: Duration = Duration::from_secs(366 * 24 * 60 * 60);
+const DAY: u64 = 24 * 60 * 60;
 
-/// Reads a span such as `30s` or `1h 30m`, from a millisecond to a year.
-fn parse_duration(text: &str) -> Result<Duration, String> {
+/// The durations that a key takes, and those limits in words.
+struct Span(RangeInclusive<Duration>, &'static str);
+
+const USUAL: Span = Span(Duration::from_millis(1)..=Duration::from_secs(366 * DAY), "from 1ms to 366d");
+const RETAINED: Span = Span(Duration::from_secs(1)..=Duration::from_secs(36_525 * DAY), "from 1s to 100y");
+
+/// Reads a span such as `30s` or `1h 30m`.
+fn parse_duration(text: &str, Span(range, limits): &Span) -> Result<Duration, String> {
     // humantime panics on some sums near 2^64 seconds, which these bounds keep out of reach.
     if text.len() > 40 || text.split(|c: char| !c.is_ascii_digit() && c != ' ').any(|number| number.trim().len() > 11) {
-        return Err("a duration is from 1ms to 366d, in up to 40 characters".to_owned());
+        return Err(format!("a duration is {limits}, in up to 40 characters"));
     }
     if text.contains('M') {
         return Err("write `m` for minutes, or `months`".to_owned());
     }
     match humantime::parse_duration(text) {
-        Ok(duration) if (Duration::from_millis(1)..=LONGEST_DURATION).contains(&duration) => Ok(duration),
-        Ok(_) => Err("a duration is from 1ms to 366d".to_owned()),
+        Ok(duration) if range.contains(&duration) => Ok(duration),
+        Ok(_) => Err(format!("a duration is {limits}")),
         Err(cause) => Err(format!("expected a duration such as \"30s\" or \"15m\": {cause}")),
     }
 }
 
 pub(crate) fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
-    struct DurationText;
-    impl Visitor<'_> for DurationText {
-        type Value = Duration;
+    deserializer.deserialize_str(USUAL)
+}
 
-        fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-            f.write_str("a duration with its unit, such as \"30s\"")
-        }
+pub(super) fn retention<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duration>, D::Error> {
+    deserializer.deserialize_str(RETAINED).map(Some)
+}
 
-        fn visit_str<E: de::Error>(self, text: &str) -> Result<Duration, E> {
-            parse_duration(text).map_err(E::custom)
-        }
+impl Visitor<'_> for Span {
+    type Value = Duration;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("a duration with its unit, such as \"30s\"")
     }
-    deserializer.deserialize_str(DurationText)
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Duration, E> {
+        parse_duration(text, &self).map_err(E::custom)
+    }
 }
 
 pub(super) fn between<'de, D: Deserializer<'de>, T: TryFrom<u64>, const LEAST: u64, const MOST: u64>(

@@ -35,7 +35,7 @@ impl Harness {
     pub fn recover(&mut self, service: &Name) -> Result<(), Failure> {
         let store = Connection::open(&self.config.store_address(service)?, Access::Write)?;
         let report = Report::new(service.clone(), self.opened[service].database().clone(), false);
-        Ok(crate::recover::take_back(&mut Recovery { config: &self.config, service, store, report })?)
+        Ok(crate::recover::take_back(&mut Recovery { config: &self.config, service, store, report, last_work: None })?)
     }
 
     /// Gives a service's database another id. None of its instances may be running.

@@ -68,6 +68,8 @@ codes! {
     NotEnough = "not-enough", CONFLICT, "The adjustment would take more than is free.";
     WrongKind = "wrong-kind", CONFLICT, "A counted pool takes no units, and a pool of units no adjustments.";
     StillPoison = "still-poison", CONFLICT, "The dead letter still cannot be applied, and is kept.";
+    Unfinished = "unfinished", CONFLICT, "The order, or its return, has not ended yet.";
+    Gone = "gone", GONE, "Retention has removed what the request needs.";
     PreconditionFailed = "precondition-failed", PRECONDITION_FAILED, "The record is not as the request requires.";
     TooLarge = "too-large", PAYLOAD_TOO_LARGE, "The body or its value has too many bytes.";
     UnsupportedEncoding = "unsupported-encoding", UNSUPPORTED_MEDIA_TYPE, "The body is compressed or multipart.";
@@ -123,6 +125,8 @@ impl From<Error> for Problem {
             Error::Unanswered(..) => Code::Unanswered,
             Error::NotCommitted(..) => Code::NotCommitted,
             Error::Unreturnable(..) => Code::NotReturnable,
+            Error::Unfinished(_) => Code::Unfinished,
+            Error::Pruned(_) => Code::Gone,
             Error::AdjustmentMismatch(_) => Code::AdjustmentMismatch,
             Error::PoolShort(..) => Code::NotEnough,
             Error::PoolTooLarge(_) => Code::PoolTooLarge,

@@ -12,6 +12,7 @@ use crate::replication::records::RecordChange;
 use crate::replication::{owner, replica};
 use crate::reservation::coordinator;
 use crate::reservation::coordinator::queries::PhaseChange;
+use crate::retention::Horizon;
 use crate::store::{Connection, PAGE_BYTES, PageRequest, Result, Weigh};
 
 /// How many changes one read looks at for those of one collection.
@@ -57,6 +58,22 @@ impl Position {
         Ok(self.is_within(end))
     }
 
+    /// The position after the last changes that retention has removed.
+    pub(crate) fn oldest(connection: &mut Connection) -> Result<Self> {
+        Ok(Self {
+            owner: Horizon::read(connection, &owner::tables::JOURNAL)?.gone.0,
+            replica: Horizon::read(connection, &replica::tables::JOURNAL)?.gone,
+            order: Horizon::read(connection, &coordinator::tables::JOURNAL)?.gone.0,
+        })
+    }
+
+    /// Whether a reader of these changes has missed some that are gone before `oldest`.
+    pub(crate) fn is_before(self, oldest: Self, filter: &Filter) -> bool {
+        let records = self.owner < oldest.owner || self.replica < oldest.replica;
+        (records && !matches!(filter, Filter::Orders))
+            || (self.order < oldest.order && !matches!(filter, Filter::Records(_)))
+    }
+
     /// The position after every change so far.
     pub(crate) fn end(connection: &mut Connection) -> Result<Self> {
         let last = Self::last_entries(connection)?;
@@ -78,7 +95,7 @@ impl Position {
     fn pass(&mut self, change: &Change) {
         match change {
             Change::Written(written) => self.owner = written.seq,
-            Change::Applied(applied) => self.replica = (applied.seq, applied.record.version.0 as i64),
+            Change::Applied(applied) => self.replica = (applied.seq, applied.version.record.version.0 as i64),
             Change::Order(order) => self.order = order.seq,
         }
     }
@@ -126,6 +143,8 @@ pub(crate) struct Stretch {
     pub(crate) end: Position,
     /// Whether it ends at a limit, and so perhaps before the journals do.
     pub(crate) is_cut: bool,
+    /// Whether retention has removed some of the changes that it should have had.
+    pub(crate) has_gap: bool,
 }
 
 /// Up to `limit` changes past `position`. Times only interleave the journals.
@@ -145,7 +164,9 @@ pub(crate) fn read(connection: &mut Connection, position: Position, limit: usize
         let orders = coordinator::queries::changes(connection, PageRequest { after: position.order, limit })?;
         journals.push(orders.into_iter().map(Change::Order).collect());
     }
-    let mut stretch = Stretch { changes: Vec::new(), end: position, is_cut: false };
+    // Only now, since retention may have run in between.
+    let has_gap = position.is_before(Position::oldest(connection)?, filter);
+    let mut stretch = Stretch { changes: Vec::new(), end: position, is_cut: false, has_gap };
     let (mut scanned, mut bytes) = (0, 0);
     while !stretch.is_cut {
         let earliest = journals.iter_mut().filter(|journal| !journal.is_empty()).min_by_key(|journal| journal[0].at());

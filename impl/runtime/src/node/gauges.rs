@@ -20,6 +20,8 @@ const STALLS: Metric = ("stalls", "Tasks of this instance that cannot go on");
 const WARNINGS: Metric = ("warnings", "Warnings in this instance's status");
 const OUTBOX: Metric = ("outbox_events", "Events that NATS has not acknowledged");
 const OUTBOX_AGE: Metric = ("oldest_outbox_event_seconds", "Age of the oldest event that NATS has not acknowledged");
+const ERASURES: Metric = ("erasures_incomplete", "Erasures whose values a replica or the stream may still have");
+const ERASURE_AGE: Metric = ("oldest_erasure_seconds", "Age of the oldest erasure that is not complete");
 const CAPTURE_BACKLOG: Metric = ("capture_backlog", "Committed changes that are no versions yet");
 const CAPTURE_AGE: Metric = ("oldest_captured_change_seconds", "Age of the oldest change that is no version yet");
 const SNAPSHOT: Metric = ("capture_snapshot_running", "Whether the records may still lack rows of their table");
@@ -75,8 +77,10 @@ impl Gauges {
             self.set(DIVERGED, &labels, stream.diverged.count);
         }
         let Ok(stored) = stored else { return };
-        for (collection, unsent) in &stored.unsent {
-            self.waiting([OUTBOX, OUTBOX_AGE], &with("collection", collection.as_str()), unsent);
+        for ((collection, unsent), (erasures, _)) in stored.unsent.iter().zip(&stored.erasures) {
+            let labels = with("collection", collection.as_str());
+            self.waiting([OUTBOX, OUTBOX_AGE], &labels, unsent);
+            self.waiting([ERASURES, ERASURE_AGE], &labels, erasures);
         }
         for captured in &stored.captures {
             let labels = with("collection", captured.collection.as_str());

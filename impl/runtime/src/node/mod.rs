@@ -1,10 +1,12 @@
 //! The services of one process, and what can be asked of them.
 
+pub(crate) mod erasure;
 pub(crate) mod feed;
 mod gauges;
 mod identity;
 mod orders;
 mod records;
+mod scrubber;
 mod service;
 pub(crate) mod status;
 mod stock;

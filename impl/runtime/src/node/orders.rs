@@ -115,6 +115,14 @@ impl Node {
         }
     }
 
+    /// Removes a finished order's metadata, data and quoted values.
+    pub(crate) async fn erase_order(&self, id: &OrderId) -> Result<StoredOrder, Error> {
+        match self.signal_order(id, Signal::Erase, Instant::now(), |_| true).await? {
+            (Outcome::Basic(TooEarly), _) => Err(Error::Unfinished(id.clone())),
+            (_, stored) => Ok(stored),
+        }
+    }
+
     /// Ends a doubtful or contradicted order, and waits up to `wait` for its participants.
     pub(crate) async fn resolve(&self, id: &OrderId, decision: Decision, wait: Duration) -> Result<StoredOrder, Error> {
         let wanted = id.clone();
@@ -149,6 +157,7 @@ impl Node {
         match outcome {
             Outcome::Basic(Mismatch) => return Err(Error::OrderMismatch(id.clone())),
             Outcome::Basic(TooLate) => return Err(Error::AlreadyDecided(id.clone(), stored.order.phase)),
+            Outcome::Gone => return Err(Error::Pruned(id.clone())),
             Outcome::Doubtful => return Err(Error::Doubtful(id.clone())),
             Outcome::Undisputed => return Err(Error::Undisputed(id.clone(), stored.order.phase)),
             _ if outcome == Outcome::Basic(TooEarly) || stored.remarks.doubtful => return Ok((outcome, stored)),

@@ -8,6 +8,7 @@ use inlockstep_protocol::{Name, identity};
 use tokio::sync::{Notify, mpsc};
 
 use super::identity::Claim;
+use super::scrubber::Scrubber;
 use super::watcher::Watcher;
 use super::wiring::{Wiring, refuse_own_tables};
 use crate::clock::Reading;
@@ -17,13 +18,13 @@ use crate::health::Health;
 use crate::last_answers::LastAnswers;
 use crate::metrics::Metrics;
 use crate::peers::Peers;
-use crate::replication::capture;
 use crate::replication::owner::relay::{self, Unsent};
 use crate::replication::owner::role::OwnerRole;
 use crate::replication::replica::mirror::{self, Mirror};
 use crate::replication::replica::role::ReplicaRole;
 use crate::replication::replica::source::Source;
 use crate::replication::tasks::{KeptCollection, connect_owner};
+use crate::replication::{capture, owner, replica};
 use crate::reservation::coordinator::calls::Calls;
 use crate::reservation::coordinator::role::CoordinatorRole;
 use crate::reservation::coordinator::waiters::Waiters;
@@ -101,6 +102,23 @@ impl Service {
             tasks.spawn(callee.run(context.clone(), queue.clone()));
         }
         service.participant.iter().for_each(|queue| participant::tasks::start_timers(&context, queue));
+        if let Some(retain) = service.settings.retain {
+            for pruner in [
+                owner::forgetting::PRUNER,
+                replica::forgetting::PRUNER,
+                coordinator::forgetting::PRUNER,
+                participant::forgetting::PRUNER,
+            ] {
+                tasks.spawn(pruner.run(context.clone(), retain));
+            }
+        }
+        if !service.settings.replicates.is_empty() {
+            let kept = service.replicas.values().cloned().collect();
+            tasks.spawn(
+                Scrubber { store: service.store.clone(), kept, mirrors: service.mirrors.clone() }
+                    .run(service.health.clone()),
+            );
+        }
         tasks.spawn(service.watcher.clone().run(service.store.clone(), service.committed.clone()));
         tasks.spawn(watch_clock(service.health.clone(), Reading::first()));
         tasks.spawn_fallible(watch_store(context));

@@ -2,22 +2,23 @@
 
 use futures_util::future::join_all;
 use inlockstep_protocol::identity::Peer;
-use inlockstep_protocol::{DatabaseId, Name, OrderId};
+use inlockstep_protocol::{DatabaseId, Name, OrderId, Time};
 
 use super::Node;
+use super::erasure::Progress;
 use super::service::Service;
-use crate::config;
 use crate::health::Stall;
 use crate::peers::{self, Mismatch, PeerId};
 use crate::replication::repair::asking::Diverged;
 use crate::replication::replica::mirror::{self, Mirror};
 use crate::replication::replica::queries::Unapplied;
-use crate::replication::{capture, owner, replica};
+use crate::replication::{capture, erasures, owner, replica};
 use crate::reservation::coordinator::queries::Disputed;
 use crate::reservation::coordinator::tables::StoredOrder;
 use crate::reservation::participant::tables::StoredHold;
 use crate::reservation::{coordinator, participant};
 use crate::store::{Backlog, Connection, PageRequest, Result};
+use crate::{Config, config, retention};
 
 pub(crate) struct Status {
     pub(crate) service: Name,
@@ -34,6 +35,9 @@ pub(crate) struct Status {
 #[derive(Default)]
 pub(crate) struct Stored {
     pub(crate) unsent: Vec<(Name, Backlog)>,
+    /// For each of those collections, its incomplete erasures and the first few of them.
+    pub(crate) erasures: Vec<(Backlog, Vec<Progress>)>,
+    pub(crate) pruned_until: Option<Time>,
     pub(crate) captures: Vec<Captured>,
     pub(crate) mirrors: Vec<Mirrored>,
     pub(crate) replicas: Vec<Unapplied>,
@@ -76,15 +80,15 @@ pub(crate) struct Stream {
 
 /// The status of each of a node's services, with up to `examples` of its oldest orders and holds.
 pub(crate) async fn of(node: &Node, examples: usize) -> Vec<Status> {
-    join_all(node.services().map(|service| of_service(service, examples))).await
+    join_all(node.services().map(|service| of_service(node.config(), service, examples))).await
 }
 
-async fn of_service(service: &Service, examples: usize) -> Status {
-    let settings = service.settings.clone();
+async fn of_service(config: &Config, service: &Service, examples: usize) -> Status {
+    let (config, settings) = (config.clone(), service.settings.clone());
     let kept: Vec<_> = service.replicas.keys().cloned().collect();
     let stored = async {
         service.store.check().await?;
-        service.store.read(move |connection| read(connection, &settings, &kept, examples)).await
+        service.store.read(move |connection| read(connection, &config, &settings, &kept, examples)).await
     };
     let streams = service.replicas.iter().map(async |(collection, replicated)| {
         let lags = join_all(replicated.consumers.iter().map(|consumer| consumer.lag())).await;
@@ -107,10 +111,19 @@ async fn of_service(service: &Service, examples: usize) -> Status {
 }
 
 /// Every query touches only what is waiting, so its cost does not grow with what is done.
-fn read(connection: &mut Connection, settings: &config::Service, kept: &[Name], examples: usize) -> Result<Stored> {
-    let mut stored = Stored::default();
+fn read(
+    connection: &mut Connection,
+    config: &Config,
+    settings: &config::Service,
+    kept: &[Name],
+    examples: usize,
+) -> Result<Stored> {
+    let mut stored = Stored { pruned_until: retention::pruned_until(connection)?, ..Stored::default() };
     for collection in &settings.owns {
         stored.unsent.push((collection.clone(), owner::queries::outbox_backlog(connection, collection)?));
+        let open = erasures::incomplete(connection, owner::tables::SIDE, collection, examples)?;
+        let first = open.into_iter().map(|erasure| Progress::of(config, erasure)).collect();
+        stored.erasures.push((erasures::backlog(connection, owner::tables::SIDE, collection)?, first));
     }
     for collection in settings.owns.iter().filter(|_| settings.has_capture_queue()) {
         let table = settings.capture_of(collection).map(|capture| capture.table.to_string());

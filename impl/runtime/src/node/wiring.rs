@@ -29,18 +29,21 @@ use crate::reservation::coordinator::role::CoordinatorRole;
 use crate::reservation::coordinator::waiters::Waiters;
 use crate::reservation::participant::effects::ParticipantEffects;
 use crate::reservation::participant::role::ParticipantRole;
+use crate::retention::HORIZONS;
 use crate::store::{self, Connection};
 use crate::transport::nats::Bus;
 use crate::{Config, Fatal};
 
 /// Every table of a store, other than the one that identifies it.
 pub(crate) static TABLES: &[&crate::store::Table] = {
-    use crate::replication::{capture, digests, owner, replica};
+    use crate::replication::{capture, digests, erasures, owner, replica};
     use crate::reservation::{coordinator, participant};
     &[
         &peers::PEERS,
         &peers::JOURNAL,
+        &HORIZONS,
         &digests::DIGESTS,
+        &erasures::ERASURES,
         &owner::tables::RECORDS,
         &owner::tables::OUTBOX,
         &owner::tables::JOURNAL,
@@ -52,8 +55,10 @@ pub(crate) static TABLES: &[&crate::store::Table] = {
         &replica::tables::DEAD_LETTERS,
         &replica::tables::JOURNAL,
         &coordinator::tables::ORDERS,
+        &coordinator::tables::TOMBSTONES,
         &coordinator::tables::JOURNAL,
         &participant::tables::HOLDS,
+        &participant::tables::TOMBSTONES,
         &participant::tables::POOLS,
         &participant::tables::UNITS,
         &participant::tables::ADJUSTMENTS,
@@ -88,6 +93,10 @@ pub(crate) fn time_in_use(connection: &mut Connection) -> store::Result<Option<(
         let sql = format!("SELECT at FROM {journal}_journal ORDER BY seq {order} LIMIT 1");
         times.extend(connection.one(&sql, &[], |row| row.get::<Time>("at"))?);
     }
+    connection.each("SELECT since, until FROM horizons", &[], |row| {
+        times.extend([row.get::<Option<Time>>("since")?, row.get("until")?].into_iter().flatten());
+        Ok(())
+    })?;
     Ok(times.into_iter().minmax().into_option())
 }
 

@@ -5,13 +5,14 @@ mod report;
 use std::cell::OnceCell;
 
 use inlockstep_protocol::identity;
-use inlockstep_protocol::{DatabaseId, Name};
+use inlockstep_protocol::{DatabaseId, Name, Time};
 
 pub use self::report::{Left, Report};
 use crate::Config;
 use crate::driver::{Finished, Role};
 use crate::peers::{PeerId, Peers};
-use crate::store::{self, Access, Connection, Result, Store, StoreError};
+use crate::retention::Horizon;
+use crate::store::{self, Access, Connection, Result, Store, StoreError, Table};
 
 /// How many turns share a commit.
 pub(crate) const BATCH: usize = 2000;
@@ -23,6 +24,8 @@ pub(crate) struct Recovery<'a> {
     /// The service's store. In a dry run it is a copy, so only writes to other places need to look at `report.dry_run`.
     pub(crate) store: Connection,
     pub(crate) report: Report,
+    /// When that store did its last work before this recovery.
+    pub(crate) last_work: Option<Time>,
 }
 
 impl Recovery<'_> {
@@ -52,6 +55,20 @@ impl Recovery<'_> {
         for turn in turns {
             let (outcome, changed) = (*turn.stepped.outcome(), turn.stepped.changed());
             finished(&mut self.report, turn.job, changed, Finished { outcome, view: turn.view });
+        }
+        Ok(())
+    }
+
+    /// Tells the operator if a peer has pruned what happened after the backup, and what is lost by that.
+    pub(crate) fn check_horizon(
+        &mut self,
+        peer: &Name,
+        store: &mut Connection,
+        journal: &Table,
+        loss: &str,
+    ) -> Result<()> {
+        if Horizon::read_if_stored(store, journal)?.until > self.last_work {
+            self.report.leave("pruned", peer, format_args!("The backup is older than {peer} remembers. {loss}"));
         }
         Ok(())
     }

@@ -3,6 +3,7 @@
 
 pub(crate) mod capture;
 pub(crate) mod digests;
+pub(crate) mod erasures;
 pub(crate) mod owner;
 pub(crate) mod records;
 pub(crate) mod recover;

@@ -1,5 +1,6 @@
 //! Records as both the owner and a replica read them.
 
+use inlockstep_protocol::replication::chained::replica::Outcome;
 use inlockstep_protocol::replication::chained::{Chain, Event};
 use inlockstep_protocol::replication::{Content, Head, Record, Version};
 use inlockstep_protocol::{Json, Key, Name, Time};
@@ -13,13 +14,21 @@ pub(crate) struct LiveRecord {
     pub(crate) value: Json,
 }
 
+/// A version in a key's history.
+pub(crate) struct HistoricRecord {
+    pub(crate) record: Record,
+    /// Whether it was applied without the version before it.
+    pub(crate) is_jump: bool,
+    pub(crate) is_erasure: bool,
+}
+
 /// A version that was written or applied, with the number of the journal entry that did so.
 pub(crate) struct RecordChange {
     pub(crate) seq: i64,
     pub(crate) at: Time,
     pub(crate) collection: Name,
     pub(crate) key: Key,
-    pub(crate) record: Record,
+    pub(crate) version: HistoricRecord,
 }
 
 /// Reads the columns `version` and `value`.
@@ -27,9 +36,9 @@ pub(crate) fn read_record(row: &Row<'_>) -> Result<Record> {
     Ok(Record { version: row.get("version")?, content: row.get("value")? })
 }
 
-/// Reads the columns `key`, `version`, `value` and `chain` of a journal.
+/// Reads the columns `key`, `version`, `value`, `chain` and `erased` of a journal.
 pub(crate) fn read_event(row: &Row<'_>) -> Result<Event> {
-    Ok(Event::new(row.get("key")?, read_record(row)?, row.added("chain")?))
+    Ok(Event::new(row.get("key")?, read_record(row)?, row.added("chain")?).erased(row.added("erased")?))
 }
 
 /// Reads the `chain` of a key's row, if it is that of the row's `version`. An instance of release 0.1 that is still
@@ -45,6 +54,15 @@ impl LiveRecord {
     }
 }
 
+impl HistoricRecord {
+    /// Reads the columns `version`, `value`, `outcome` and `erased` of a journal.
+    pub(super) fn read(row: &Row<'_>) -> Result<Self> {
+        let record = read_record(row)?;
+        let is_jump = row.get::<String>("outcome")? == Outcome::Jumped.name();
+        Ok(Self { is_jump, is_erasure: row.get::<Option<Version>>("erased")? == Some(record.version), record })
+    }
+}
+
 impl RecordChange {
     pub(super) fn read(row: &Row<'_>) -> Result<Self> {
         Ok(Self {
@@ -52,14 +70,14 @@ impl RecordChange {
             at: row.get("at")?,
             collection: row.get("collection")?,
             key: row.get("key")?,
-            record: read_record(row)?,
+            version: HistoricRecord::read(row)?,
         })
     }
 }
 
-impl Weigh for Record {
+impl Weigh for HistoricRecord {
     fn weight(&self) -> usize {
-        self.content.value().map_or(0, |value| value.as_str().len())
+        self.record.content.value().map_or(0, |value| value.as_str().len())
     }
 }
 
@@ -71,7 +89,7 @@ impl Weigh for LiveRecord {
 
 impl Weigh for RecordChange {
     fn weight(&self) -> usize {
-        self.record.weight()
+        self.version.weight()
     }
 }
 

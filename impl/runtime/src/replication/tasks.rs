@@ -4,14 +4,16 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use inlockstep_protocol::{Name, wire};
-use tokio::sync::mpsc;
+use tokio::sync::{Notify, mpsc};
 use tracing::Instrument;
 
+use super::owner::erasure;
 use super::owner::relay::{Relay, Unsent};
 use super::owner::stream::Stream;
 use super::repair::answering::Answering;
 use super::repair::asker::Asker;
 use super::repair::asking::{Diverged, Repair};
+use super::repair::receipts::Receipts;
 use super::replica::consumer::Consumer;
 use super::replica::role::ReplicaRole;
 use super::replica::source::Source;
@@ -28,6 +30,8 @@ pub(crate) struct KeptCollection {
     pub(crate) source: Source,
     pub(crate) consumers: Vec<Consumer>,
     pub(crate) diverged: Arc<Mutex<Diverged>>,
+    /// Notified when this instance has completed an erasure.
+    pub(crate) erased: Arc<Notify>,
 }
 
 impl KeptCollection {
@@ -40,7 +44,7 @@ impl KeptCollection {
             return Err(Fatal::of(service, conflict));
         }
         let consumers = Consumer::all(bus, config, service, store.database(), &source);
-        Ok(Self { source, consumers, diverged: Arc::default() })
+        Ok(Self { source, consumers, diverged: Arc::default(), erased: Arc::default() })
     }
 
     /// Starts its consumers and its repair.
@@ -68,6 +72,10 @@ impl KeptCollection {
                     diverged: self.diverged.clone(),
                 };
                 tasks.spawn(repair.run(config.timing.repair_every, failures()));
+                let (service, asker, queue) = (context.service.clone(), asker.clone(), queue.clone());
+                tasks.spawn(
+                    Receipts { service, asker, queue, completed: self.erased.clone() }.run(config.timing.repair_every),
+                );
             }
         }
         Ok(())
@@ -90,7 +98,7 @@ async fn release_parked(store: Store, source: Source, queue: Queue<ReplicaRole>,
     }
 }
 
-/// Starts the keeping of each owned collection's stream, the answers to repair, and the relay of `fresh` events.
+/// Starts the keeping of each owned collection's stream, its erasures, the answers to repair, and the relay of `fresh` events.
 pub(crate) async fn connect_owner(context: &Context, fresh: mpsc::Receiver<Unsent>) -> Result<(), Fatal> {
     let Context { config, store, bus, tasks, peers, health, .. } = context;
     let collections = &context.settings().owns;
@@ -102,6 +110,7 @@ pub(crate) async fn connect_owner(context: &Context, fresh: mpsc::Receiver<Unsen
         let stream = Arc::new(tokio::sync::Mutex::new(stream));
         let failures = || FailureLog::new(health, Some(collection));
         tasks.spawn(Stream::keep(stream.clone(), failures()));
+        tasks.spawn(erasure::run(context.clone(), collection.clone(), failures()));
         let (bus, store, peers) = (bus.clone(), store.clone(), peers.clone());
         let answering = Answering { bus, store, peers, collection: collection.clone(), stream };
         tasks.spawn(answering.serve(requests, failures().on_demand(), failures().on_demand()));

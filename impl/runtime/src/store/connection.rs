@@ -111,6 +111,16 @@ impl Connection {
         self.select_stored(table, &columns, keys, visit)
     }
 
+    /// As [`select`](Self::select), in a store that may be too old to have the table.
+    pub(crate) fn select_if_stored<'a, const N: usize>(
+        &mut self,
+        table: &'static Table,
+        keys: impl IntoIterator<Item = [Value<'a>; N]>,
+        visit: impl FnMut(&Row<'_>) -> Result<()>,
+    ) -> Result<()> {
+        if self.has_table(table)? { self.together(|connection| connection.select(table, keys, visit)) } else { Ok(()) }
+    }
+
     /// The columns that a table has in this store, which its service may not have migrated yet.
     pub(crate) fn stored_columns(&mut self, table: &Table) -> Result<Vec<&'static str>> {
         let schema = if self.0.has_table("lockstep")? { self.schema_version()? } else { usize::MAX };

@@ -22,6 +22,7 @@ pub(crate) struct Column {
     pub(super) is_bulky: bool,
     /// The first version of the schema that has it.
     pub(super) since: usize,
+    tombstones: Option<&'static str>,
 }
 
 #[derive(Clone, Copy)]
@@ -50,7 +51,7 @@ pub(crate) const fn revision() -> Column {
 
 impl Column {
     const fn new(name: &'static str, kind: Kind) -> Self {
-        Self { name, kind, is_key: false, is_bookkeeping: false, is_bulky: false, since: 1 }
+        Self { name, kind, is_key: false, is_bookkeeping: false, is_bulky: false, since: 1, tombstones: None }
     }
 
     /// It is a part of the key by which rows are looked up.
@@ -66,6 +67,12 @@ impl Column {
     /// It costs much to write, so an update that does not change it may leave it out. Every other column is written.
     pub(crate) const fn bulky(self) -> Self {
         Self { is_bulky: true, ..self }
+    }
+
+    /// For a revision: rows leave for this table, which has the same key. It is then a conflict to insert such a key, or
+    /// to update a row that has left, since a turn can have loaded before the row was pruned, or even made.
+    pub(crate) const fn outlived_by(self, tombstones: &'static str) -> Self {
+        Self { tombstones: Some(tombstones), ..self }
     }
 
     /// The audit only reads, so it can meet a store that does not have this column yet.
@@ -184,6 +191,27 @@ impl Statement {
     pub(super) fn matching(self, given: fn(usize) -> String) -> String {
         let key = self.parameters().filter(|(_, column)| column.is_key);
         key.map(|(number, column)| format!("{} = {}", column.name, given(number))).join(" AND ")
+    }
+
+    /// The values of an insert.
+    pub(super) fn values(self, given: fn(usize) -> String) -> String {
+        let value = |(number, column): (usize, &Column)| match column.tombstones {
+            // As in an update, a revision of NULL fails the transaction.
+            Some(table) => {
+                format!(
+                    "CASE WHEN NOT EXISTS (SELECT 1 FROM {table} WHERE {}) THEN {} END",
+                    self.matching(given),
+                    given(number)
+                )
+            }
+            None => given(number),
+        };
+        self.parameters().map(value).join(", ")
+    }
+
+    /// Whether it is a conflict if a row is missing.
+    pub(super) fn needs_each_row(self) -> bool {
+        self.verb == Verb::Update && self.columns().any(|column| column.tombstones.is_some())
     }
 
     /// What follows the `SET` of an update.

@@ -56,7 +56,7 @@ impl Link {
     }
 }
 
-/// An [`Event`](super::Event) with two more members: its `chain`, and the `database` that wrote it.
+/// An [`Event`](super::Event) with more members: its `chain`, the `database` that wrote it, and what is gone before it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "WireEvent", into = "WireEvent")]
 #[non_exhaustive]
@@ -69,18 +69,33 @@ pub struct Event {
     pub chain: Option<Chain>,
     /// The owner's database.
     pub database: Option<DatabaseId>,
+    /// The mark of the key's last erasure: the version that it added. No value before that one may be kept.
+    pub erased: Option<Version>,
+    /// Whether the sender no longer has the version before this one.
+    pub oldest: bool,
 }
 
 impl Event {
     /// An event that names no database yet.
     pub fn new(key: Key, record: Record, chain: Option<Chain>) -> Self {
-        Self { key, record, chain, database: None }
+        Self { key, record, chain, database: None, erased: None, oldest: false }
     }
 
     /// The event as `database` sends it.
     #[must_use]
     pub fn sent_by(self, database: &DatabaseId) -> Self {
         Self { database: Some(database.clone()), ..self }
+    }
+
+    /// The event with the mark of an erasure.
+    #[must_use]
+    pub fn erased(self, erased: Option<Version>) -> Self {
+        Self { erased, ..self }
+    }
+
+    /// Whether the versions before it are gone, so that waiting for them would be in vain.
+    pub fn may_jump(&self) -> bool {
+        self.oldest || self.erased == Some(self.record.version)
     }
 
     /// The version without its bytes.
@@ -104,8 +119,10 @@ impl From<Event> for super::Event {
 /// [`repair::judge`], for which the same value at the end of another history differs too.
 pub fn judge(have: Option<Link>, latest: Option<Version>, wrote: Option<Link>) -> Standing {
     let chains = have.and_then(|link| link.chain).zip(wrote.and_then(|link| link.chain));
-    match chains {
-        Some((have, wrote)) if have != wrote => Standing::Diverged(Divergence::Differs),
-        Some(_) | None => repair::judge(have.map(|link| link.head), latest, wrote.map(|link| link.head.fingerprint)),
+    match (chains, have.map(|link| link.head)) {
+        (Some((have, wrote)), _) if have != wrote => Standing::Diverged(Divergence::Differs),
+        // The owner has dropped that version, and cannot compare it.
+        (_, Some(have)) if wrote.is_none() && Some(have.version) < latest => Standing::Behind(have.version.next()),
+        (_, have) => repair::judge(have, latest, wrote.map(|link| link.head.fingerprint)),
     }
 }

@@ -1,7 +1,10 @@
-//! An owner that chains its versions, and can take back those that a restore has lost.
+//! An owner that chains its versions, erases records, and can take back those that a restore has lost.
+
+use core::cmp::Ordering;
 
 use super::{Chain, Event};
-use crate::replication::{self, Version, owner};
+use crate::Key;
+use crate::replication::{self, Content, Record, Version, owner};
 use crate::turn::{Machine, Step};
 
 /// The owner's rules, with the chain.
@@ -16,12 +19,14 @@ pub struct State {
     pub key: owner::State,
     /// The history that ends with the newest version.
     pub chain: Option<Chain>,
+    /// The mark of the last erasure. When a step moves it, the store drops every version before it, sent or not.
+    pub erased: Option<Version>,
 }
 
 impl State {
     /// A key with its chain.
     pub fn new(key: owner::State, chain: Option<Chain>) -> Self {
-        Self { key, chain }
+        Self { key, chain, erased: None }
     }
 }
 
@@ -35,22 +40,26 @@ pub enum Input {
     UnchainedWrite(owner::Input),
     /// A version that [`recovery`](crate::replication::recovery) has found at a replica.
     Recover(Event),
+    /// A client's erasure.
+    Erase(Key),
 }
 
 impl Input {
     /// Which record.
-    pub fn key(&self) -> &crate::Key {
+    pub fn key(&self) -> &Key {
         match self {
             Self::Write(write) | Self::UnchainedWrite(write) => &write.key,
             Self::Recover(event) => &event.key,
+            Self::Erase(key) => key,
         }
     }
 
     /// What the record should hold.
-    pub fn content(&self) -> &replication::Content {
+    pub fn content(&self) -> &Content {
         match self {
             Self::Write(write) | Self::UnchainedWrite(write) => &write.content,
             Self::Recover(event) => &event.record.content,
+            Self::Erase(_) => &Content::Deleted,
         }
     }
 }
@@ -61,6 +70,8 @@ impl Input {
 pub enum Outcome {
     /// How a write ended.
     Write(owner::Outcome),
+    /// The record's new version is its erasure.
+    Erased,
     /// A lost version is back.
     Recovered,
     /// The version is not the next of this history.
@@ -70,13 +81,14 @@ pub enum Outcome {
 impl Outcome {
     /// Every outcome.
     pub fn all() -> impl Iterator<Item = Self> {
-        owner::Outcome::ALL.iter().copied().map(Self::Write).chain([Self::Recovered, Self::Unfitting])
+        owner::Outcome::ALL.iter().copied().map(Self::Write).chain([Self::Erased, Self::Recovered, Self::Unfitting])
     }
 
     /// Its name in logs, metrics and journals.
     pub const fn name(self) -> &'static str {
         match self {
             Self::Write(outcome) => outcome.name(),
+            Self::Erased => "erased",
             Self::Recovered => "recovered",
             Self::Unfitting => "unfitting",
         }
@@ -100,23 +112,40 @@ impl Owner {
             Input::Write(write) => (write, Some(state.chain.unwrap_or_default())),
             Input::UnchainedWrite(write) => (write, None),
             Input::Recover(event) => return recover(state, event),
+            Input::Erase(key) => return erase(state, key),
         };
         let Step { outcome, changed, messages, timer, ack } = decide(&mut state.key, write);
         if let (true, Some(latest)) = (changed, &state.key.latest) {
             state.chain = before.map(|before| before.then(latest.head()));
         }
-        let messages = messages.into_iter().map(|event| Event::new(event.key, event.record, state.chain)).collect();
+        let marked = |event: replication::Event| Event::new(event.key, event.record, state.chain).erased(state.erased);
+        let messages = messages.into_iter().map(marked).collect();
         Step { outcome: Outcome::Write(outcome), changed, messages, timer, ack }
     }
+}
+
+/// Even a deleted record gets a new version, since only a version reaches every replica.
+fn erase(state: &mut State, key: &Key) -> Step<Outcome, Event> {
+    let Some(version) = state.key.version().map(Version::next) else {
+        return Step::unchanged(Outcome::Write(owner::Outcome::Missing));
+    };
+    let record = Record { version, content: Content::Deleted };
+    state.chain = Some(state.chain.unwrap_or_default().then(record.head()));
+    state.erased = Some(version);
+    state.key.latest = Some(record.clone());
+    state.key.outbox.push(record.clone());
+    Step::changed(Outcome::Erased).send([Event::new(key.clone(), record, state.chain).erased(state.erased)])
 }
 
 /// Nothing is published: replicas that lack the version get it by repair.
 fn recover(state: &mut State, event: &Event) -> Step<Outcome, Event> {
     let (link, next) = (event.link(), state.key.version().map_or(Version::FIRST, Version::next));
-    if link.head.version != next || !link.continues(state.chain) {
-        return Step::unchanged(Outcome::Unfitting);
-    }
-    state.chain = link.chain.or(state.chain.map(|before| before.then(link.head)));
+    state.chain = match link.head.version.cmp(&next) {
+        Ordering::Equal if link.continues(state.chain) => link.chain.or(state.chain.map(|it| it.then(link.head))),
+        Ordering::Greater if event.may_jump() => link.chain,
+        _ => return Step::unchanged(Outcome::Unfitting),
+    };
+    state.erased = state.erased.max(event.erased);
     state.key.latest = Some(event.record.clone());
     Step::changed(Outcome::Recovered)
 }

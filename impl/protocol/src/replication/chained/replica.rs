@@ -5,6 +5,7 @@ use alloc::vec::Vec;
 
 use super::{Chain, Link};
 use crate::identity;
+use crate::replication::replica::Letter;
 use crate::replication::{Head, Version, replica};
 use crate::turn::{Machine, Step};
 
@@ -25,6 +26,8 @@ pub struct State {
     /// Parked versions that turned out to be of another history, or were jumped over. A step only adds to it, for the
     /// store to remove them.
     pub discarded: Vec<Version>,
+    /// The mark of the last erasure. When a step moves it, the store drops every version and dead letter before it.
+    pub erased: Option<Version>,
 }
 
 impl State {
@@ -68,20 +71,28 @@ pub struct Input {
     pub chain: Option<Chain>,
     /// What the rule of [`identity`] has made of the sender's database.
     pub sender: identity::Outcome,
-    /// Whether the event has its whole record, so that the versions before it need not be waited for.
+    /// Whether the versions before the event need not be waited for: its stream has holes, or they are gone.
     pub skips_gaps: bool,
+    /// An event's mark of an erasure.
+    pub erased: Option<Version>,
 }
 
 impl Input {
     /// An input, with its chain and the verdict on its sender.
     pub fn new(input: replica::Input, chain: Option<Chain>, sender: identity::Outcome) -> Self {
-        Self { input, chain, sender, skips_gaps: false }
+        Self { input, chain, sender, skips_gaps: false, erased: None }
     }
 
-    /// The same input, from a stream whose versions may have holes and start anywhere.
+    /// The same input, from a stream whose versions may have holes, or of an event that [may jump](super::Event::may_jump).
     #[must_use]
     pub fn skipping_gaps(self, skips_gaps: bool) -> Self {
         Self { skips_gaps, ..self }
+    }
+
+    /// The same input, with its event's mark of an erasure.
+    #[must_use]
+    pub fn erasing(self, erased: Option<Version>) -> Self {
+        Self { erased, ..self }
     }
 }
 
@@ -93,6 +104,8 @@ pub enum Outcome {
     Taken(replica::Outcome),
     /// It is applied without the version before it.
     Jumped,
+    /// It is a repeat, but its mark is new: release 0.1 had applied the erasure as a mere delete.
+    Erased,
     /// It is from another database, and dropped.
     Foreign,
     /// It is the next version of another history, and dropped. Repair reports the key.
@@ -102,7 +115,12 @@ pub enum Outcome {
 impl Outcome {
     /// Every outcome.
     pub fn all() -> impl Iterator<Item = Self> {
-        replica::Outcome::ALL.iter().copied().map(Self::Taken).chain([Self::Jumped, Self::Foreign, Self::Forked])
+        replica::Outcome::ALL.iter().copied().map(Self::Taken).chain([
+            Self::Jumped,
+            Self::Erased,
+            Self::Foreign,
+            Self::Forked,
+        ])
     }
 
     /// Whether the event is now a part of its key's history.
@@ -115,6 +133,7 @@ impl Outcome {
         match self {
             Self::Taken(outcome) => outcome.name(),
             Self::Jumped => "jumped",
+            Self::Erased => "erased",
             Self::Foreign => "foreign",
             Self::Forked => "forked",
         }
@@ -132,12 +151,15 @@ impl Replica {
     pub fn step_with(
         &self,
         state: &mut State,
-        &Input { input, chain, sender, skips_gaps }: &Input,
+        &Input { input, chain, sender, skips_gaps, erased }: &Input,
         decide: impl FnOnce(&mut replica::State, &replica::Input) -> Step<replica::Outcome, Head>,
     ) -> Step<Outcome, Head> {
         let event = match input {
             _ if !sender.admits() => return Step::unchanged(Outcome::Foreign),
             replica::Input::Event(head) => Link::new(head, chain),
+            replica::Input::Poison(letter) if is_erased(letter, state.erased) => {
+                return Step::unchanged(Outcome::Taken(replica::Outcome::Duplicate));
+            }
             replica::Input::Poison(_) | replica::Input::Drop(_) => {
                 return decide(&mut state.key, &input).map(Outcome::Taken);
             }
@@ -158,7 +180,14 @@ impl Replica {
             let parked = state.parked_chains.remove(&applied.version);
             state.chain = if *applied == event.head { chain } else { parked };
         }
-        step.map(|outcome| if jumps { Outcome::Jumped } else { Outcome::Taken(outcome) })
+        let step = step.map(|outcome| if jumps { Outcome::Jumped } else { Outcome::Taken(outcome) });
+        // A mark waits until its version is reached, or the key would be left with a version that has no content.
+        if erased <= state.erased || erased > state.key.version() {
+            return step;
+        }
+        state.erased = erased;
+        state.key.dead.retain(|letter| !is_erased(*letter, erased));
+        if step.changed { step } else { Step::changed(Outcome::Erased) }
     }
 
     /// Takes `event` as if it were its key's first. What is parked up to it is passed over, and a store loads all that
@@ -198,6 +227,10 @@ impl Replica {
         }
         Ok(())
     }
+}
+
+fn is_erased(letter: Letter, mark: Option<Version>) -> bool {
+    matches!(letter, Letter::Version(version) if Some(version) < mark)
 }
 
 /// Of the parked versions that `event` is about to release, the first that was written on another history goes. That

@@ -20,7 +20,7 @@ pub trait Ledger {
     /// The first `limit` keys after this one, in order.
     fn keys(&mut self, after: Option<&Key>, limit: usize) -> Result<Vec<Key>, Self::Error>;
 
-    /// A key's newest version, and what was written at the version `at`.
+    /// A key's newest version, and what was written at the version `at`, unless that is gone.
     fn look_up(&mut self, key: &Key, at: Option<Version>) -> Result<(Option<Version>, Option<Link>), Self::Error>;
 
     /// The first `limit` versions of a key from this one on, in order.
@@ -103,9 +103,12 @@ impl Page {
         while Some(from) <= latest {
             let likely = self.largest.map_or(1, |largest| self.room.left / largest);
             let events = ledger.versions(key, from, likely.clamp(1, MOST_VERSIONS))?;
-            let Some(last) = events.last() else { break };
-            from = last.record.version.next();
-            for event in events {
+            if events.is_empty() {
+                break;
+            }
+            for mut event in events {
+                event.oldest = event.record.version > from;
+                from = event.record.version.next();
                 let bytes = Size::of(key, &event.record.content);
                 if bytes > self.size.bytes {
                     let fits = self.room.fits(Size::of_key(key));

@@ -16,6 +16,7 @@ pub use survey::{Cursor, differing, question};
 use super::Content;
 use super::chained::{Chain, Event};
 use super::repair::{Divergence, Survey};
+use super::retention::Receipt;
 use crate::wire::V1;
 use crate::{DatabaseId, Key};
 
@@ -30,6 +31,9 @@ pub struct Question {
     /// In the order of the survey's `asks`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub chains: Vec<Option<Chain>>,
+    /// In place of a survey, what the replica has erased. The owner answers with what it still [`Owes`](super::retention::Owes).
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub erased: Option<Receipt>,
 }
 
 /// [`Findings`](super::repair::Findings), with their chains and their sender.

@@ -48,7 +48,9 @@ pub fn question(rules: &Replica, buckets: &[Bucket], cursor: &Cursor, keys: Vec<
 impl Cursor {
     /// Where the round goes on, after the `answer` to a `question` whose events had these `outcomes`. None at its end.
     pub fn next(&self, question: &Question, answer: &Answer, outcomes: &[Outcome]) -> Option<Self> {
-        let has_advanced = outcomes.iter().all(|outcome| matches!(outcome, Outcome::Taken(Applied | Duplicate)));
+        let has_advanced = outcomes
+            .iter()
+            .all(|outcome| matches!(outcome, Outcome::Taken(Applied | Duplicate) | Outcome::Jumped | Outcome::Erased));
         let after = match (answer.more, &answer.through, answer.events.first()) {
             (false, ..) => question.survey.as_ref()?.through.as_ref()?,
             (true, Some(key), _) => key,

@@ -34,14 +34,14 @@ const HEARTBEAT: Duration = Duration::from_secs(15);
 
 pub(super) fn add(table: &mut Table) {
     let summary = "List each version that a service wrote or applied, and each order's change of state there";
-    table.add(Route::get("/v1/changes/{service}", "listChanges", summary), list);
+    table.add(Route::get("/v1/changes/{service}", "listChanges", summary).refuses(&[Code::Gone]), list);
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Reading {
-    /// The `next` of the page before, or `now` to pass over all that has happened. Without it, the feed starts at its
-    /// beginning.
+    /// The `next` of the page before, or `now` to pass over all that has happened. Without it, the feed starts at the
+    /// oldest change from which on it is whole.
     after: Option<Cursor>,
     /// Only changes of this kind.
     kind: Option<Kind>,
@@ -96,8 +96,8 @@ impl From<feed::Change> for Change {
     fn from(change: feed::Change) -> Self {
         match change {
             feed::Change::Written(change) | feed::Change::Applied(change) => {
-                let RecordChange { collection, key, record, .. } = change;
-                Self::Record { collection, key, version: record.into() }
+                let RecordChange { collection, key, version, .. } = change;
+                Self::Record { collection, key, version: version.into() }
             }
             feed::Change::Order(PhaseChange { order, phase, why, return_state, at, .. }) => Self::Order {
                 id: order,
@@ -168,6 +168,10 @@ fn bad_query(cause: &str) -> Problem {
     Code::BadQuery.because(format_args!("in the query: {cause}"))
 }
 
+fn gone() -> Problem {
+    Code::Gone.because("changes past `after` are no longer retained; read on from `after=now`, and list the records")
+}
+
 /// One client's place in a service's feed.
 struct Reader {
     node: Node,
@@ -175,6 +179,8 @@ struct Reader {
     /// Which numbering of the changes its cursors are of.
     origin: String,
     position: Position,
+    /// Whether it has named no place and read nothing yet, so that it cannot have missed anything.
+    is_new: bool,
     filter: Filter,
     limit: usize,
 }
@@ -190,7 +196,7 @@ impl Reader {
         let origin = origin(&node, &service).await?;
         let store = &node.service(&service)?.store;
         let position = match after {
-            None => Position::default(),
+            None => store.read(Position::oldest).await?,
             Some("now") => store.read(Position::end).await?,
             Some(cursor) => position(cursor, &origin)?,
         };
@@ -199,7 +205,11 @@ impl Reader {
                 "`after` is past the last change, as after a restore from a backup; read the feed from its beginning",
             ));
         }
-        Ok(Self { node, service, origin, position, filter, limit })
+        let wanted = filter.clone();
+        if after.is_some() && store.read(move |it| Ok(position.is_before(Position::oldest(it)?, &wanted))).await? {
+            return Err(gone());
+        }
+        Ok(Self { node, service, origin, position, is_new: after.is_none(), filter, limit })
     }
 
     fn cursor(&self, position: Position) -> String {
@@ -213,9 +223,17 @@ impl Reader {
             let (from, limit, filter) = (self.position, self.limit, self.filter.clone());
             let read = move |connection: &mut Connection| feed::read(connection, from, limit, &filter);
             let left = wait.saturating_sub(started.elapsed());
-            let Stretch { changes, end, is_cut } =
-                self.node.read_until(service, Topic::AnyChange, left, read, |stretch| stretch.end != from).await?;
-            self.position = end;
+            let has_news = |stretch: &Stretch| stretch.end != from || stretch.has_gap;
+            let Stretch { changes, end, is_cut, has_gap } =
+                self.node.read_until(service, Topic::AnyChange, left, read, has_news).await?;
+            match (has_gap, self.is_new) {
+                (true, false) => return Err(gone()),
+                (true, true) => {
+                    self.position = service.store.read(Position::oldest).await?;
+                    continue;
+                }
+                (false, _) => (self.position, self.is_new) = (end, false),
+            }
             let is_over = (!is_cut && started.elapsed() >= wait) || self.node.draining().is_cancelled();
             if !changes.is_empty() || is_over {
                 return Ok(changes);

@@ -26,7 +26,7 @@ pub(super) fn add(table: &mut Table) {
     table.add(route.refuses(&[NotFound]), get);
     let path = "/v1/holds/{participant}/{order}/history";
     let route = Route::get(path, "getHoldHistory", "List a participant's turns for an order");
-    table.add(route.refuses(&[NotFound]), steps);
+    table.add(route.refuses(&[NotFound, Code::Gone]), steps);
     let summary = "Release a hold without its coordinator; safe only if that database is gone for good";
     let route = Route::new(Method::POST, "/v1/holds/{participant}/{order}/free", "freeHold", summary);
     table.add(route.refuses(&[NotFound, NotHeld]), free);
@@ -69,7 +69,12 @@ pub(super) struct Hold {
     state: HoldState,
     /// The database of the coordinator whose order this is.
     coordinator: DatabaseId,
-    since: Timestamp,
+    /// True once retention has left only its state, and else absent.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pruned: bool,
+    /// Absent once it is pruned.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    since: Option<Timestamp>,
     lines: Vec<HoldLine>,
 }
 
@@ -119,7 +124,8 @@ impl From<StoredHold> for Hold {
             order,
             state: hold.state,
             coordinator: hold.coordinator,
-            since: Timestamp(created_at),
+            pruned: remarks.pruned,
+            since: (!remarks.pruned).then_some(Timestamp(created_at)),
             lines: lines.collect(),
         }
     }
@@ -141,8 +147,14 @@ async fn steps(Call { node, path, query, .. }: Call<HoldPath, Paging>) -> Result
     let unknown = Error::NotFound(format!("order {order:?} at {participant}"));
     let wanted = query.by_number()?;
     let store = &node.participant(&participant)?.0.store;
-    let page = store.read(move |connection| history::of(connection, &order, wanted)).await?;
-    Ok(Reply::ok(List::of(page.ok_or(unknown)?, HoldStep::from)))
+    let read = store.read(move |connection| {
+        Ok(match history::of(connection, &order, wanted)? {
+            Some(page) => Ok(page),
+            None if queries::hold(connection, &order)?.is_some_and(|it| it.remarks.pruned) => Err(Error::Pruned(order)),
+            None => Err(unknown),
+        })
+    });
+    Ok(Reply::ok(List::of(read.await??, HoldStep::from)))
 }
 
 async fn give_back(Call { node, path, body, .. }: Call<HoldPath, Nothing, Return>) -> Result<Reply<Hold>, Problem> {

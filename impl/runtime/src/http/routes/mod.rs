@@ -3,6 +3,7 @@
 mod bulk;
 mod changes;
 mod dead_letters;
+mod erasures;
 mod holds;
 mod orders;
 mod process;
@@ -16,6 +17,7 @@ use super::table::Table;
 pub(super) fn add_all(table: &mut Table) {
     records::add(table);
     bulk::add(table);
+    erasures::add(table);
     dead_letters::add(table);
     changes::add(table);
     stock::add(table);

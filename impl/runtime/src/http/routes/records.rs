@@ -15,7 +15,7 @@ use crate::http::conditions;
 use crate::http::paging::{List, Paging, Seconds};
 use crate::http::problem::{Code, Problem};
 use crate::http::table::{Call, Nothing, Route, Table};
-use crate::replication::records::LiveRecord;
+use crate::replication::records::{HistoricRecord, LiveRecord};
 use crate::replication::{owner, replica};
 
 const DEFAULT_WAIT: Duration = Duration::from_secs(10);
@@ -55,9 +55,9 @@ struct CollectionPath {
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct RecordPath {
-    collection: Name,
-    key: Key,
+pub(super) struct RecordPath {
+    pub(super) collection: Name,
+    pub(super) key: Key,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -104,11 +104,18 @@ pub(super) struct RecordVersion {
     /// Null for a delete.
     value: Option<Json>,
     deleted: bool,
+    /// True for an erasure, and else absent. Whoever keeps copies should remove the key's earlier values too.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    erased: bool,
+    /// True if a replica applied it without the version before it, and else absent.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    jumped: bool,
 }
 
-impl From<replication::Record> for RecordVersion {
-    fn from(replication::Record { version, content }: replication::Record) -> Self {
-        Self { version, value: content.value().cloned(), deleted: content == Content::Deleted }
+impl From<HistoricRecord> for RecordVersion {
+    fn from(HistoricRecord { record, is_jump, is_erasure }: HistoricRecord) -> Self {
+        let value = record.content.value().cloned();
+        Self { version: record.version, deleted: value.is_none(), value, erased: is_erasure, jumped: is_jump }
     }
 }
 

@@ -6,11 +6,12 @@ use inlockstep_protocol::{DatabaseId, Key, Name};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::erasures::Erasure;
 use super::holds::Hold;
 use super::orders::OrderSummary;
 use super::table_status::{CaptureStatus, MirrorStatus};
 use crate::health::Stall;
-use crate::http::answer::Reply;
+use crate::http::answer::{Reply, Timestamp};
 use crate::http::problem::Problem;
 use crate::http::table::{Call, Route, Table};
 use crate::node::status::{self, Stored};
@@ -44,6 +45,8 @@ struct ServiceStatus {
     mismatches: Vec<String>,
     /// Why its store cannot be used. The members after this one are then empty.
     store_error: Option<String>,
+    /// Retention has removed nothing later than this. Null while it has removed nothing.
+    pruned_until: Option<Timestamp>,
     owns: Vec<OwnerStatus>,
     captures: Vec<CaptureStatus>,
     replicas: Vec<ReplicaStatus>,
@@ -76,6 +79,10 @@ struct OwnerStatus {
     collection: Name,
     /// Events that NATS has not acknowledged.
     unsent: u64,
+    /// Erasures that are not complete.
+    erasing: u64,
+    /// The first few of them.
+    erasures: Vec<Erasure>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -134,6 +141,8 @@ impl From<status::Status> for ServiceStatus {
         let store_error = stored.as_ref().err().map(ToString::to_string);
         let Stored {
             unsent,
+            erasures,
+            pruned_until,
             captures,
             replicas,
             owners,
@@ -169,9 +178,16 @@ impl From<status::Status> for ServiceStatus {
             warnings: warnings.into_iter().map(|message| Warning { message }).collect(),
             mismatches: mismatches.iter().map(ToString::to_string).collect(),
             store_error,
+            pruned_until: pruned_until.map(Timestamp),
             owns: unsent
                 .into_iter()
-                .map(|(collection, unsent)| OwnerStatus { collection, unsent: unsent.count })
+                .zip(erasures)
+                .map(|((collection, unsent), (erasing, first))| OwnerStatus {
+                    collection,
+                    unsent: unsent.count,
+                    erasing: erasing.count,
+                    erasures: first.into_iter().map(Erasure::from).collect(),
+                })
                 .collect(),
             captures: captures.into_iter().map(Into::into).collect(),
             replicas: replicas.collect(),

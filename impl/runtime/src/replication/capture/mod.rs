@@ -3,6 +3,7 @@
 
 pub(crate) mod catalog;
 mod change;
+pub(crate) mod erasure;
 pub(crate) mod install;
 mod sql;
 pub(crate) mod tables;

@@ -5,7 +5,7 @@ use inlockstep_protocol::replication::relay::Sweep;
 use inlockstep_protocol::replication::{Record, Version};
 use inlockstep_protocol::{Key, Name};
 
-use crate::replication::records::{LiveRecord, RecordChange, read_event, read_record};
+use crate::replication::records::{HistoricRecord, LiveRecord, RecordChange, read_event, read_record};
 use crate::store::{Backlog, Connection, Page, PageRequest, Result, params};
 
 /// The last version of a key, which may be a delete.
@@ -31,15 +31,16 @@ pub(crate) fn history(
     collection: &Name,
     key: &Key,
     page: PageRequest<i64>,
-) -> Result<Page<i64, Record>> {
-    let sql = "SELECT version, value FROM owner_journal
+) -> Result<Page<i64, HistoricRecord>> {
+    let sql = "SELECT version, value, outcome, erased FROM owner_journal
                WHERE collection = ?3 AND key = ?4 AND version > ?1 ORDER BY version LIMIT ?2";
-    page.read(connection, sql, "version", &params![collection, key], read_record)
+    page.read(connection, sql, "version", &params![collection, key], HistoricRecord::read)
 }
 
 /// The versions of all keys, in the order of their commits.
 pub(crate) fn changes(connection: &mut Connection, page: PageRequest<i64>) -> Result<Vec<RecordChange>> {
-    let sql = "SELECT seq, at, collection, key, version, value FROM owner_journal WHERE seq > ?1 ORDER BY seq LIMIT ?2";
+    let sql = "SELECT seq, at, collection, key, version, value, outcome, erased FROM owner_journal
+               WHERE seq > ?1 ORDER BY seq LIMIT ?2";
     Ok(page.read(connection, sql, "seq", &[], RecordChange::read)?.items)
 }
 
@@ -57,7 +58,7 @@ pub(super) fn unsent(
     sweep: Sweep,
     limit: usize,
 ) -> Result<Vec<Event>> {
-    let sql = "SELECT o.key, o.version, j.value, j.chain
+    let sql = "SELECT o.key, o.version, j.value, j.chain, j.erased
                FROM (SELECT collection, key, version FROM outbox
                      WHERE collection = ?1 AND (key, version) > (?2, ?3) AND (at <= ?4 OR at > ?5)
                      ORDER BY key, version LIMIT ?6) AS o

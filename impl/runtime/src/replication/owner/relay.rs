@@ -15,8 +15,8 @@ use inlockstep_protocol::{Key, Name, wire};
 use tokio::sync::mpsc;
 use tokio::time::{MissedTickBehavior, timeout};
 
-use super::queries;
 use super::tables::OUTBOX;
+use super::{erasure, queries};
 use crate::clock;
 use crate::failure_log::FailureLog;
 use crate::health::Health;
@@ -133,6 +133,7 @@ impl Relay {
             return Ok(());
         }
         let commit = move |store: &Store| {
+            erasure::note_published(store, &acknowledged)?;
             let mut changes = Changes::new(&OUTBOX);
             for (collection, key, version) in &acknowledged {
                 changes.delete(&OUTBOX, cells! { collection, key, version: *version });

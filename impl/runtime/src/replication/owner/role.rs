@@ -5,15 +5,17 @@ use inlockstep_protocol::replication::chained::{Chain, Event};
 use inlockstep_protocol::replication::owner::{self, Condition};
 use inlockstep_protocol::replication::pages::Size;
 use inlockstep_protocol::replication::repair::Bucket;
-use inlockstep_protocol::replication::{Content, Head, Record};
+use inlockstep_protocol::replication::{Content, Head, Record, Version};
 use inlockstep_protocol::turn::Received;
 use inlockstep_protocol::{Key, Name, Time};
 
-use super::tables::{JOURNAL, OUTBOX, RECORDS};
+use super::forgetting;
+use super::tables::{JOURNAL, OUTBOX, RECORDS, SIDE};
 use crate::Error;
 use crate::driver::{Role, Slot, Slots, SteppedTurn, changed_slots, empty_slots, journalled};
 use crate::replication::digests::Deltas;
 use crate::replication::records::{live_cell, read_current_chain, read_event, read_record};
+use crate::retention::KEPT;
 use crate::store::{Changes, Connection, Result, Row, Stored, cells, params};
 
 pub(crate) struct OwnerRole;
@@ -28,12 +30,14 @@ pub(crate) struct Job {
 pub(crate) struct OwnedKey {
     state: State,
     loaded: Option<Head>,
+    loaded_mark: Option<Version>,
 }
 
 /// A key's newest version after a turn.
 pub(crate) struct View {
     pub(crate) latest: Option<Record>,
     chain: Option<Chain>,
+    erased: Option<Version>,
 }
 
 impl Job {
@@ -51,12 +55,18 @@ pub(crate) fn refuse_if_too_large(max_payload: usize, key: &Key, content: &Conte
     }
 }
 
+/// The input that takes a version as given, whether or not the ones before it are known.
+pub(crate) fn recovery_of(mut event: Event) -> Input {
+    event.oldest = true;
+    Input::Recover(event)
+}
+
 /// The input that a journal entry records, under the rules that wrote it.
 pub(crate) fn read_journal_entry(entry: &Row<'_>) -> Result<Job> {
     let write =
         owner::Input { key: entry.get("key")?, content: entry.get("value")?, condition: entry.json("condition")? };
-    let input = if entry.get::<String>("outcome")? == Outcome::Recovered.name() {
-        Input::Recover(read_event(entry)?)
+    let input = if [Outcome::Recovered.name(), KEPT].contains(&entry.get::<String>("outcome")?.as_str()) {
+        recovery_of(read_event(entry)?)
     } else if entry.added::<Chain>("chain")?.is_some() {
         Input::Write(write)
     } else {
@@ -66,7 +76,7 @@ pub(crate) fn read_journal_entry(entry: &Row<'_>) -> Result<Job> {
 }
 
 impl Role for OwnerRole {
-    const NAME: &'static str = "owner";
+    const NAME: &'static str = SIDE;
 
     type Job = Job;
     type Rows = Slots<(Name, Key), OwnedKey>;
@@ -89,8 +99,10 @@ impl Role for OwnerRole {
             let subject = (row.get("collection")?, row.get("key")?);
             let record = read_record(row)?;
             let loaded = Some(record.head());
-            let state = State::new(owner::State { latest: Some(record), outbox: Vec::new() }, read_current_chain(row)?);
-            let owned = OwnedKey { state, loaded };
+            let mut state =
+                State::new(owner::State { latest: Some(record), outbox: Vec::new() }, read_current_chain(row)?);
+            state.erased = row.get("erased")?;
+            let owned = OwnedKey { loaded, loaded_mark: state.erased, state };
             found.push((subject, Slot::loaded(row.get("revision")?, None, owned)));
             Ok(())
         })?;
@@ -102,8 +114,8 @@ impl Role for OwnerRole {
         let slot = &mut slots[&job.subject()];
         let stepped = Received::new(&job.input).load(&mut slot.state.state).step(&Owner);
         slot.note(&stepped);
-        let State { key, chain, .. } = &slot.state.state;
-        SteppedTurn { job, stepped, view: View { latest: key.latest.clone(), chain: *chain } }
+        let State { key, chain, erased, .. } = &slot.state.state;
+        SteppedTurn { job, stepped, view: View { latest: key.latest.clone(), chain: *chain, erased: *erased } }
     }
 
     #[deny(unused_variables, reason = "a field that is not stored must not compile")]
@@ -112,7 +124,7 @@ impl Role for OwnerRole {
         let mut deltas = Deltas::default();
         let now = turns.last().map(|turn| turn.job.at);
         for ((collection, key), slot) in changed_slots(slots) {
-            let OwnedKey { state: State { key: stored, chain, .. }, loaded } = &slot.state;
+            let OwnedKey { state: State { key: stored, chain, erased, .. }, loaded, loaded_mark } = &slot.state;
             let owner::State { latest: Some(latest), outbox } = stored else { continue };
             let Record { version, content } = latest;
             let row = cells! {
@@ -123,12 +135,16 @@ impl Role for OwnerRole {
                 bucket: Bucket::of(key),
                 chain: *chain,
                 chained: chain.map(|_| *version),
+                erased: *erased,
             };
             let head = Some(latest.head());
             changes.save(&RECORDS, slot.revision, row.into_iter().chain(live_cell(slot.revision, *loaded, head)));
             deltas.replace(collection, key, *loaded, head);
             for unsent in outbox {
                 changes.insert(&OUTBOX, cells! { collection, key, version: unsent.version, at: now });
+            }
+            if let Some((mark, at)) = erased.filter(|_| erased != loaded_mark).zip(now) {
+                changes.then(move |connection| forgetting::erase(connection, collection, key, mark, at));
             }
         }
         deltas.write(Self::NAME, &mut changes);
@@ -144,6 +160,7 @@ impl Role for OwnerRole {
                 version: view.latest.as_ref().map(|record| record.version),
                 value: input.content(),
                 chain: view.chain,
+                erased: view.erased,
                 condition: Stored(condition),
                 outcome: stepped.outcome().name(),
                 at: *at,

@@ -3,6 +3,9 @@
 use crate::replication::records::LIVE;
 use crate::store::{Table, int, revision, text};
 
+/// The owner's name in logs and metrics, and its `side` in the tables that it shares with a replica.
+pub(crate) const SIDE: &str = "owner";
+
 pub(crate) static RECORDS: Table = Table {
     name: "records",
     columns: &[
@@ -15,6 +18,7 @@ pub(crate) static RECORDS: Table = Table {
         LIVE,
         int("chain").added_in_schema(2),
         int("chained").added_in_schema(2),
+        int("erased").added_in_schema(2),
     ],
 };
 
@@ -32,5 +36,6 @@ pub(crate) static JOURNAL: Table = Table {
         text("outcome"),
         int("at"),
         int("chain").added_in_schema(2),
+        int("erased").added_in_schema(2),
     ],
 };

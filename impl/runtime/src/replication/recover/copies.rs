@@ -68,7 +68,7 @@ impl Replica {
     pub(super) fn events<'a>(&mut self, wanted: impl Iterator<Item = (&'a Key, Version)>) -> Result<Vec<Event>> {
         let (mut events, collection) = (Vec::new(), &self.collection);
         let keys = wanted.map(|(key, version)| params![collection, key, version]);
-        self.store.select_stored(&replica::tables::JOURNAL, &["value", "chain"], keys, |row| {
+        self.store.select_stored(&replica::tables::JOURNAL, &["value", "chain", "erased"], keys, |row| {
             read_event(row).map(|event| events.push(event))
         })?;
         Ok(events)

@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 
 use inlockstep_protocol::identity::Peer;
 use inlockstep_protocol::replication::Version;
-use inlockstep_protocol::replication::chained::owner::Input;
 use inlockstep_protocol::replication::recovery::{self, Plan};
 use inlockstep_protocol::{DatabaseId, Key, Name};
 
 use super::copies::{Page, Replica, compare};
 use crate::driver::Role;
 use crate::recovery::{BATCH, Recovery, Report, address};
-use crate::replication::owner::role::{Job, OwnerRole};
+use crate::replication::owner::role::{Job, OwnerRole, recovery_of};
 use crate::replication::owner::stream::Stream;
+use crate::replication::replica;
 use crate::store::{Access, Connection, Isolation, Result, StoreError, params};
 use crate::transport::nats::Bus;
 use crate::{Config, clock};
@@ -56,6 +56,10 @@ pub(crate) fn restored(recovery: &mut Recovery<'_>) -> Result<()> {
                 format_args!("its copy of {collection} is of database {other}; --replace makes it start again");
             recovery.report.leave("other-database", service, detail);
         }
+        for Replica { service, store, .. } in &mut replicas {
+            let loss = "Each record's newest version comes back, and its history may have a gap.";
+            recovery.check_horizon(service, store, &replica::tables::JOURNAL, loss)?;
+        }
         let mut after = None;
         while let Some(Page { plans, last }) = compare(&mut recovery.store, collection, &mut replicas, after.as_ref())?
         {
@@ -87,7 +91,7 @@ fn take_back(
         }
         events.sort_by(|a, b| (&a.key, a.record.version).cmp(&(&b.key, b.record.version)));
         for event in events {
-            let job = Job { collection: collection.clone(), at: clock::now(), input: Input::Recover(event) };
+            let job = Job { collection: collection.clone(), at: clock::now(), input: recovery_of(event) };
             bytes += OwnerRole::weight(&job);
             jobs.push(job);
         }

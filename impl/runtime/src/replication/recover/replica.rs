@@ -14,7 +14,7 @@ use crate::store::{Connection, Result, Store};
 
 /// A restored replica gets its versions by repair. Until then it must not take a stray instance for its owner.
 pub(crate) fn restored(recovery: &mut Recovery<'_>) -> Result<()> {
-    let Recovery { config, service, store, report } = recovery;
+    let Recovery { config, service, store, report, .. } = recovery;
     for collection in &config.services[*service].replicates {
         let owner = config.owner_of(collection).filter(|owner| !config.services[*owner].external);
         let Some((_, database)) = owner.map(|owner| open_peer_if_used(config, owner)).transpose()?.flatten() else {
@@ -34,7 +34,7 @@ pub(crate) fn restored(recovery: &mut Recovery<'_>) -> Result<()> {
 
 /// The replicas take the service's database as it is. Those that have anything else start again.
 pub(crate) fn replaced_owner(recovery: &mut Recovery<'_>) -> Result<()> {
-    let Recovery { config, service, store, report } = recovery;
+    let Recovery { config, service, store, report, .. } = recovery;
     for collection in &config.services[*service].owns {
         for mut replica in Replica::all(config, collection)? {
             let is_copy = recovery::is_copy_of(&replica.owner, &report.database);

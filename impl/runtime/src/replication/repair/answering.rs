@@ -16,6 +16,7 @@ use crate::driver::Role;
 use crate::failure_log::FailureLog;
 use crate::peers::Peers;
 use crate::replication::digests;
+use crate::replication::owner::erasure;
 use crate::replication::owner::role::OwnerRole;
 use crate::replication::owner::stream::Stream;
 use crate::store::{Result, Store, StoreError};
@@ -45,6 +46,13 @@ impl Answering {
     /// Each answer names this database, also to a replica that deals with another and is given no versions.
     async fn answer(&self, request: Message, question: Envelope<Question>) -> Result<()> {
         let (bus, collection, database) = (self.bus.clone(), self.collection.clone(), self.store.database().clone());
+        if let Some(receipt) = question.message.erased.clone().filter(|_| !question.is_misdirected(&database)) {
+            let size = page_size(&bus);
+            let owes =
+                self.store.blocking(move |store| erasure::take_receipt(store, &collection, &receipt, size)).await?;
+            bus.reply(&request, &Envelope::new(owes, &database, &Peer::Unmet));
+            return Ok(());
+        }
         let read = self.store.read(move |connection| {
             let Some(survey) = &question.message.survey else {
                 let digests = Digests { v: V1, digests: digests::read(connection, OwnerRole::NAME, &collection)? };

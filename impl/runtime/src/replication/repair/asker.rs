@@ -3,9 +3,11 @@
 use std::time::Duration;
 
 use inlockstep_protocol::identity::{self, Envelope, Peer};
+use inlockstep_protocol::replication::chained::Event;
 use inlockstep_protocol::replication::chained::replica::Replica;
 use inlockstep_protocol::replication::pages::{self, Answer, Cursor, Question};
 use inlockstep_protocol::replication::repair::{Bucket, Digests};
+use inlockstep_protocol::replication::retention::{self, Owes, Receipt};
 use inlockstep_protocol::{DatabaseId, Key, Name, wire};
 use serde::de::DeserializeOwned;
 
@@ -105,6 +107,19 @@ impl Asker {
         self.hear(answer.database.clone()).await?;
         answer.events.iter_mut().for_each(|event| event.database = answer.database.clone());
         Ok(answer)
+    }
+
+    /// Gives the owner a receipt. The answer is the erasures that are still owed, as events that name its database.
+    pub(crate) async fn settle(&self, receipt: Receipt) -> Result<Vec<Event>, Interrupted> {
+        let mut question = Question::default();
+        question.erased = Some(receipt);
+        let Envelope { message: Owes { marks, .. }, database, .. } = self.ask(&question, ANSWER_WAIT).await?;
+        let mut events: Vec<_> = marks.into_iter().map(retention::erasure).collect();
+        if !events.is_empty() {
+            self.hear(database.clone()).await?;
+        }
+        events.iter_mut().for_each(|event| event.database = database.clone());
+        Ok(events)
     }
 
     async fn ask<T: DeserializeOwned>(&self, question: &Question, wait: Duration) -> Result<T, Interrupted> {

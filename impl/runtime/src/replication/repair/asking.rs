@@ -4,10 +4,8 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use inlockstep_protocol::Key;
-use inlockstep_protocol::replication::chained::replica::Outcome;
 use inlockstep_protocol::replication::pages::{Answer, Cursor};
 use inlockstep_protocol::replication::repair::{Bucket, Divergence};
-use inlockstep_protocol::replication::replica::Outcome::Applied;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::asker::{Asker, Interrupted};
@@ -114,7 +112,7 @@ impl Repair {
 
             let jobs: Vec<_> = answer.events.iter().map(|event| self.asker.source.job(event.clone())).collect();
             let outcomes = self.queue.run_all(jobs).await?;
-            fetched += outcomes.iter().filter(|outcome| **outcome == Outcome::Taken(Applied)).count();
+            fetched += outcomes.iter().filter(|outcome| outcome.applies()).count();
             next = cursor.next(&question, &answer, &outcomes);
         }
         if fetched > 0 {

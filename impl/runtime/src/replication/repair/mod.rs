@@ -4,3 +4,4 @@ pub(crate) mod answering;
 pub(crate) mod asker;
 pub(crate) mod asking;
 mod queries;
+pub(crate) mod receipts;

@@ -47,7 +47,7 @@ impl Ledger for Owned<'_> {
     }
 
     fn versions(&mut self, key: &Key, from: Version, limit: usize) -> Result<Vec<Event>> {
-        let sql = "SELECT key, version, value, chain FROM owner_journal
+        let sql = "SELECT key, version, value, chain, erased FROM owner_journal
                    WHERE collection = ?1 AND key = ?2 AND version >= ?3 ORDER BY version LIMIT ?4";
         self.connection.all(sql, &params![self.collection, key, from, limit], read_event)
     }

@@ -1,9 +1,9 @@
 //! A replica's input, with its subject and its bytes.
 
 use bytes::Bytes;
-use inlockstep_protocol::replication::Content;
 use inlockstep_protocol::replication::chained::{Chain, Event};
 use inlockstep_protocol::replication::replica::{Input, Letter};
+use inlockstep_protocol::replication::{Content, Version};
 use inlockstep_protocol::{DatabaseId, Key, Name, Time, identity};
 
 use crate::store::{FromValue, Result, Row, Value, params};
@@ -24,6 +24,7 @@ pub(crate) struct Job {
     pub(crate) followed: Option<Bytes>,
     pub(crate) skips_gaps: bool,
     pub(crate) chain: Option<Chain>,
+    pub(crate) erased: Option<Version>,
     /// What it says of its owner's database. Another program's events have no owner, and the journal's were admitted.
     pub(crate) sender: Option<identity::Input>,
 }
@@ -37,12 +38,19 @@ pub(crate) enum Payload {
 
 impl Job {
     fn new(subject: Subject, input: Input, payload: Payload, at: Time) -> Self {
-        Self { subject, at, input, payload, followed: None, skips_gaps: false, chain: None, sender: None }
+        Self { subject, at, input, payload, followed: None, skips_gaps: false, chain: None, erased: None, sender: None }
     }
 
-    pub(crate) fn event(collection: Name, Event { key, record, chain, .. }: Event, at: Time) -> Self {
+    pub(crate) fn event(collection: Name, event: Event, at: Time) -> Self {
+        let skips_gaps = event.may_jump();
+        let Event { key, record, chain, erased, .. } = event;
         let subject = Subject { collection, key: Some(key) };
-        Self { chain, ..Self::new(subject, Input::Event(record.head()), Payload::Content(record.content), at) }
+        Self {
+            chain,
+            erased,
+            skips_gaps,
+            ..Self::new(subject, Input::Event(record.head()), Payload::Content(record.content), at)
+        }
     }
 
     pub(crate) fn poison(subject: Subject, letter: Letter, reason: String, bytes: Bytes, at: Time) -> Self {

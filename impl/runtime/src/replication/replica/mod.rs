@@ -4,6 +4,7 @@ pub(crate) mod consumer;
 pub(crate) mod effects;
 mod fields;
 mod followed;
+pub(crate) mod forgetting;
 pub(crate) mod job;
 pub(crate) mod mirror;
 pub(crate) mod pin;

@@ -11,6 +11,7 @@ use crate::clock;
 use crate::driver::Role;
 use crate::peers::{PeerId, Peers};
 use crate::replication::digests::{DIGESTS, Deltas};
+use crate::replication::erasures::ERASURES;
 use crate::store::{Changes, Connection, Result, Storage, StoreError, Table, cells, params, text};
 
 /// How many keys one commit removes. A whole copy could take longer than a store lets a commit take.
@@ -43,6 +44,7 @@ pub(crate) fn hear_owner(store: &impl Storage, peers: &Peers, collection: &Name,
             for table in [&REPLICAS, &KEY_JOURNAL, &KEY_LETTERS] {
                 changes.delete(table, cells! { collection, key: subject.key_text() });
             }
+            changes.delete(&ERASURES, cells! { side: ReplicaRole::NAME, collection, key: subject.key_text() });
             subject.key.iter().for_each(|key| deltas.replace(collection, key, *latest, None));
         }
         if is_void && is_last {

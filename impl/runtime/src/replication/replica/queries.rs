@@ -7,7 +7,7 @@ use inlockstep_protocol::{Key, Name, Time};
 
 use super::job::Subject;
 use super::tables::{CAPTURED_LETTER, DEAD_LETTERS, read_link};
-use crate::replication::records::{LiveRecord, RecordChange, read_event, read_record};
+use crate::replication::records::{HistoricRecord, LiveRecord, RecordChange, read_event, read_record};
 use crate::store::{Connection, PAGE_BYTES, Page, PageRequest, Result, Row, Weigh, params};
 
 pub(crate) struct DeadLetter {
@@ -76,7 +76,7 @@ pub(crate) fn history(
     collection: &Name,
     key: &Key,
     page: PageRequest<i64>,
-) -> Result<Page<i64, Record>> {
+) -> Result<Page<i64, HistoricRecord>> {
     let sql = "SELECT version FROM replicas WHERE collection = ?1 AND key = ?2";
     match connection.one(sql, &params![collection, key], |row| row.get("version"))?.flatten() {
         Some(latest) => versions_through(connection, collection, key, latest, page),
@@ -91,10 +91,10 @@ fn versions_through(
     key: &Key,
     through: Version,
     page: PageRequest<i64>,
-) -> Result<Page<i64, Record>> {
-    let sql = "SELECT version, value FROM replica_journal
+) -> Result<Page<i64, HistoricRecord>> {
+    let sql = "SELECT version, value, outcome, erased FROM replica_journal
                WHERE collection = ?3 AND key = ?4 AND version > ?1 AND version <= ?5 ORDER BY version LIMIT ?2";
-    page.read(connection, sql, "version", &params![collection, key, through], read_record)
+    page.read(connection, sql, "version", &params![collection, key, through], HistoricRecord::read)
 }
 
 /// A turn that applied its event, and after it the parked versions `through` this one.
@@ -118,7 +118,7 @@ pub(crate) fn changes(
     limit: usize,
 ) -> Result<Vec<RecordChange>> {
     // The last turn is read again if some of its versions are left.
-    let sql = "SELECT seq, at, collection, key, through, version, value FROM replica_journal
+    let sql = "SELECT seq, at, collection, key, through, version, value, outcome, erased FROM replica_journal
                WHERE seq > ?1 AND through IS NOT NULL AND (seq > ?3 OR through > ?4) ORDER BY seq LIMIT ?2";
     let page = PageRequest { after: last_seq - 1, limit };
     let turns = page.read(connection, sql, "seq", &params![last_seq, last_version], |row| {
@@ -127,18 +127,18 @@ pub(crate) fn changes(
 
     let mut changes = Vec::new();
     let mut bytes = 0;
-    for ApplyingTurn { event: RecordChange { seq, at, collection, key, record }, through } in turns.items {
+    for ApplyingTurn { event: RecordChange { seq, at, collection, key, version }, through } in turns.items {
         let (after, mut records) =
-            if seq == last_seq { (last_version, Vec::new()) } else { (record.version.0 as i64, vec![record]) };
+            if seq == last_seq { (last_version, Vec::new()) } else { (version.record.version.0 as i64, vec![version]) };
         let mut is_cut = false;
         if after < through.0 as i64 {
             let released = versions_through(connection, &collection, &key, through, PageRequest { after, limit })?;
             records.extend(released.items);
             is_cut = released.next.is_some();
         }
-        for record in records {
-            bytes += record.weight();
-            changes.push(RecordChange { seq, at, collection: collection.clone(), key: key.clone(), record });
+        for version in records {
+            bytes += version.weight();
+            changes.push(RecordChange { seq, at, collection: collection.clone(), key: key.clone(), version });
         }
         if is_cut || changes.len() >= limit || bytes >= PAGE_BYTES {
             break;

@@ -13,12 +13,13 @@ use itertools::Itertools;
 
 use super::job::{Job, Payload, Subject};
 use super::mirror::Mirror;
-use super::queries;
-use super::tables::{DEAD_LETTERS, JOURNAL, REPLICAS, letter_id, read_latest, read_link};
+use super::tables::{DEAD_LETTERS, JOURNAL, REPLICAS, SIDE, letter_id, read_latest, read_link};
+use super::{forgetting, queries};
 use crate::driver::{Role, Slot, Slots, SteppedTurn, changed_slots, empty_slots, journalled};
 use crate::peers::{PeerId, PeerRows, Peers};
 use crate::replication::digests::Deltas;
 use crate::replication::records::{live_cell, read_event};
+use crate::retention::KEPT;
 use crate::store::{Changes, Connection, Result, Row, cells, params};
 
 const PARKED_CHUNK: usize = 256;
@@ -43,6 +44,7 @@ pub(crate) struct ReplicatedKey {
     state: State,
     loaded: Option<Head>,
     loaded_dead: BTreeSet<Letter>,
+    loaded_mark: Option<Version>,
     parked_unloaded: i64,
     /// What is stored as each version that a followed event of this batch claims to be.
     stored: BTreeMap<Version, Fingerprint>,
@@ -152,7 +154,7 @@ fn load_letters(connection: &mut Connection, slots: &mut Keys, jobs: &[&Job]) ->
 }
 
 impl Role for ReplicaRole {
-    const NAME: &'static str = "replica";
+    const NAME: &'static str = SIDE;
 
     type Job = Job;
     type Rows = Rows;
@@ -180,8 +182,11 @@ impl Role for ReplicaRole {
         let mut found = Vec::new();
         connection.select(&REPLICAS, slots.keys().map(Subject::as_params), |row| {
             let latest = read_latest(row)?;
+            let mut state = State::at(latest);
+            state.erased = row.get("erased")?;
             let replicated = ReplicatedKey {
-                state: State::at(latest),
+                loaded_mark: state.erased,
+                state,
                 loaded: latest.map(|link| link.head),
                 loaded_dead: BTreeSet::new(),
                 parked_unloaded: row.get("parked")?,
@@ -206,7 +211,7 @@ impl Role for ReplicaRole {
         let slot = &mut rows.keys[&job.subject];
         let contradiction = contradiction(&slot.state, job);
         let input = contradiction.map_or(job.input, Contradiction::poison);
-        let arrival = chained::Input::new(input, job.chain, sender).skipping_gaps(job.skips_gaps);
+        let arrival = chained::Input::new(input, job.chain, sender).skipping_gaps(job.skips_gaps).erasing(job.erased);
         let stepped = Received::new(&arrival).load(&mut slot.state.state).step(&self.rules(collection));
         slot.note(&stepped);
         if let (Input::Event(event), true) = (input, job.followed.is_some() && stepped.changed()) {
@@ -221,8 +226,8 @@ impl Role for ReplicaRole {
         let mut deltas = Deltas::default();
         owners.write(&mut changes);
         for (subject, slot) in changed_slots(slots) {
-            let ReplicatedKey { state, loaded, loaded_dead, parked_unloaded, stored: _ } = &slot.state;
-            let State { key: replica::State { latest, parked, dead }, chain, discarded, .. } = state;
+            let ReplicatedKey { state, loaded, loaded_dead, loaded_mark, parked_unloaded, stored: _ } = &slot.state;
+            let State { key: replica::State { latest, parked, dead }, chain, discarded, erased, .. } = state;
             let (version, fingerprint) = latest.map(|Head { version, fingerprint }| (version, fingerprint)).unzip();
             let row = cells! {
                 collection: &subject.collection,
@@ -233,10 +238,16 @@ impl Role for ReplicaRole {
                 bucket: subject.key.as_ref().map(Bucket::of),
                 chain: *chain,
                 chained: chain.and(version),
+                erased: *erased,
             };
             changes.save(&REPLICAS, slot.revision, row.into_iter().chain(live_cell(slot.revision, *loaded, *latest)));
             if let Some(key) = &subject.key {
                 deltas.replace(&subject.collection, key, *loaded, *latest);
+                if let Some((mark, turn)) = erased.filter(|_| erased != loaded_mark).zip(turns.last()) {
+                    changes.then(move |connection| {
+                        forgetting::erase(connection, &subject.collection, key, mark, turn.job.at)
+                    });
+                }
             }
             for dropped in loaded_dead.difference(dead) {
                 changes.delete(&DEAD_LETTERS, cells! { id: letter_id(subject, *dropped) });
@@ -249,8 +260,9 @@ impl Role for ReplicaRole {
             }
         }
         deltas.write(Self::NAME, &mut changes);
+        // A repeat that only brings a mark has its version's entry already.
         journalled(turns)
-            .filter(|turn| !is_discarded(slots, turn))
+            .filter(|turn| !is_discarded(slots, turn) && *turn.stepped.outcome() != Outcome::Erased)
             .for_each(|turn| write_journal_entry(turn, &mut changes));
         write_new_letters(slots, turns, &mut changes);
         let applied = turns.iter().filter(|turn| turn.stepped.outcome().applies()).count();
@@ -269,7 +281,7 @@ fn is_discarded(slots: &Keys, SteppedTurn { job, stepped, .. }: &SteppedTurn<'_,
 }
 
 fn write_journal_entry<'a>(turn: &'a SteppedTurn<'_, ReplicaRole>, changes: &mut Changes<'a>) {
-    let Job { subject, at, payload, chain, .. } = turn.job;
+    let Job { subject, at, payload, chain, erased, .. } = turn.job;
     let (head, letter) = match turn.view.input(turn.job) {
         Input::Event(head) => (Some(head), None),
         Input::Poison(letter) | Input::Drop(letter) => (None, Some(letter)),
@@ -286,6 +298,7 @@ fn write_journal_entry<'a>(turn: &'a SteppedTurn<'_, ReplicaRole>, changes: &mut
         through: turn.view.latest.filter(|latest| version.is_some_and(|version| version <= *latest)),
         at: *at,
         chain: *chain,
+        erased: *erased,
     };
     changes.insert(&JOURNAL, entry);
 }
@@ -294,7 +307,7 @@ fn write_journal_entry<'a>(turn: &'a SteppedTurn<'_, ReplicaRole>, changes: &mut
 pub(crate) fn read_journal_entry(entry: &Row<'_>) -> Result<Job> {
     let at = entry.get("at")?;
     let Some(letter) = entry.get("letter")? else {
-        let skips_gaps = entry.get::<String>("outcome")? == Outcome::Jumped.name();
+        let skips_gaps = [Outcome::Jumped.name(), KEPT].contains(&entry.get::<String>("outcome")?.as_str());
         return Ok(Job { skips_gaps, ..Job::event(entry.get("collection")?, read_event(entry)?, at) });
     };
     let subject = Subject::read(entry)?;

@@ -9,6 +9,9 @@ use super::job::Subject;
 use crate::replication::records::{LIVE, read_current_chain};
 use crate::store::{FromValue, Result, Row, StoreError, Table, Value, blob, int, revision, text};
 
+/// The replica's name in logs and metrics, and its `side` in the tables that it shares with an owner.
+pub(crate) const SIDE: &str = "replica";
+
 pub(crate) static REPLICAS: Table = Table {
     name: "replicas",
     columns: &[
@@ -22,6 +25,7 @@ pub(crate) static REPLICAS: Table = Table {
         LIVE,
         int("chain").added_in_schema(2),
         int("chained").added_in_schema(2),
+        int("erased").added_in_schema(2),
     ],
 };
 
@@ -54,6 +58,7 @@ pub(crate) static JOURNAL: Table = Table {
         int("through"),
         int("at"),
         int("chain").added_in_schema(2),
+        int("erased").added_in_schema(2),
     ],
 };
 

@@ -2,6 +2,7 @@
 
 pub(crate) mod calls;
 pub(crate) mod effects;
+pub(crate) mod forgetting;
 pub(crate) mod queries;
 pub(crate) mod role;
 pub(crate) mod tables;

@@ -5,7 +5,7 @@ use inlockstep_protocol::reservation::order_book::{Outcome, Signal, Votes};
 use inlockstep_protocol::reservation::{Answer, Phase, ReturnState};
 use inlockstep_protocol::{Name, OrderId, Time};
 
-use super::tables::{ORDERS, StoredOrder, Why, read_order};
+use super::tables::{ORDERS, StoredOrder, TOMBSTONES, Why, read_order, read_tombstone};
 use crate::reservation::pacing::DueTimer;
 use crate::reservation::timers::Place;
 use crate::store::{Backlog, Connection, Page, PageRequest, Result, Row, Weigh, params};
@@ -62,7 +62,22 @@ impl Weigh for (OrderId, StoredOrder) {
 
 pub(crate) fn order(connection: &mut Connection, id: &OrderId) -> Result<Option<StoredOrder>> {
     let sql = format!("SELECT {} FROM orders WHERE id = ?1", ORDERS.column_list());
-    connection.one(&sql, &params![id], |row| Ok(read_order(row)?.1))
+    if let Some(whole) = connection.one(&sql, &params![id], |row| Ok(read_order(row)?.1))? {
+        return Ok(Some(whole));
+    }
+    let sql = format!("SELECT {} FROM order_tombstones WHERE id = ?1", TOMBSTONES.column_list());
+    connection.one(&sql, &params![id], |row| Ok(read_tombstone(row)?.1))
+}
+
+/// Those of these orders that there are, whole or pruned, in a store that may have the first schema.
+pub(crate) fn orders<'a>(
+    connection: &mut Connection,
+    ids: impl Iterator<Item = &'a OrderId> + Clone,
+    mut visit: impl FnMut(Result<(OrderId, StoredOrder)>) -> Result<()>,
+) -> Result<()> {
+    let keys = ids.map(|id| params![id]);
+    connection.select_any_schema(&ORDERS, keys.clone(), |row| visit(read_order(row)))?;
+    connection.select_if_stored(&TOMBSTONES, keys, |row| visit(read_tombstone(row)))
 }
 
 /// Up to `limit` timers past the place `after` that are due by `now`.
@@ -186,7 +201,7 @@ fn select(
     page.read(connection, &sql, "seq", &[], read_order)
 }
 
-/// None if there is no such order.
+/// None if there is no such order, or it is pruned.
 pub(crate) fn history(
     connection: &mut Connection,
     id: &OrderId,
@@ -210,6 +225,7 @@ pub(crate) fn history(
             Signal::Extend(_) => "extend",
             Signal::Return(_) => "return",
             Signal::Resolve(..) => "resolve",
+            Signal::Erase => "erase",
             // No other input changes an order.
             _ => "recover",
         };

@@ -6,7 +6,8 @@ use inlockstep_protocol::reservation::coordinator;
 use inlockstep_protocol::reservation::order_book::{Input, Message, OrderBook, Outcome, Signal, State};
 use inlockstep_protocol::turn::Received;
 
-use super::tables::{JOURNAL, ORDERS, StoredOrder, order_cells, read_order};
+use super::forgetting;
+use super::tables::{JOURNAL, ORDERS, StoredOrder, TOMBSTONES, order_cells, read_order, read_tombstone};
 use crate::driver::{Role, Slot, Slots, SteppedTurn, changed_slots, empty_slots, journalled};
 use crate::store::{Changes, Connection, Result, Row, Stored, cells, params};
 
@@ -70,6 +71,17 @@ impl Role for CoordinatorRole {
             found.push((id, Slot::loaded(row.get("revision")?, row.get("due")?, loaded)));
             Ok(())
         })?;
+        slots.extend(std::mem::take(&mut found));
+        // An order only ever moves from the one table to the other, so they are read in this sequence.
+        let absent = slots.iter().filter(|(_, slot)| slot.revision == 0).map(|(id, _)| params![id]);
+        connection.select(&TOMBSTONES, absent, |row| {
+            let (id, StoredOrder { order, remarks }) = read_tombstone(row)?;
+            found.push((
+                id,
+                Slot::loaded(0, None, LoadedOrder { as_loaded: None, current: State::new(Some(order), remarks) }),
+            ));
+            Ok(())
+        })?;
         slots.extend(found);
         Ok(slots)
     }
@@ -108,6 +120,9 @@ impl Role for CoordinatorRole {
                 created_at,
             };
             changes.insert(&JOURNAL, entry);
+            if let (Outcome::Erased, Some(created_at)) = (stepped.outcome(), created_at) {
+                changes.then(move |connection| forgetting::erase_steps(connection, &job.order, created_at));
+            }
         }
         changes
     }

@@ -1,7 +1,8 @@
-//! The coordinator's tables: orders, and the journal that is also their history.
+//! The coordinator's tables: orders, the journal that is also their history, and the tombstones of pruned ones.
 
 use std::collections::BTreeMap;
 
+use inlockstep_protocol::reservation::retention::Tombstone;
 use inlockstep_protocol::reservation::{Extras, Order, Reason, Remarks};
 use inlockstep_protocol::{Json, Name, OrderId, Time};
 use serde::{Deserialize, Serialize};
@@ -12,7 +13,7 @@ pub(crate) static ORDERS: Table = Table {
     name: "orders",
     columns: &[
         text("id").key(),
-        revision(),
+        revision().outlived_by("order_tombstones"),
         text("phase"),
         int("due"),
         text("reason"),
@@ -23,6 +24,9 @@ pub(crate) static ORDERS: Table = Table {
         text("extras").bulky().added_in_schema(2),
     ],
 };
+
+pub(crate) static TOMBSTONES: Table =
+    Table { name: "order_tombstones", columns: &[text("id").key(), text("phase"), int("terms"), text("remarks")] };
 
 pub(crate) static JOURNAL: Table = Table {
     name: "order_journal",
@@ -81,6 +85,18 @@ pub(crate) fn read_order(row: &Row<'_>) -> Result<(OrderId, StoredOrder)> {
         expires_at: row.get("expires_at")?,
     };
     Ok((row.get("id")?, StoredOrder { order, remarks }))
+}
+
+pub(crate) fn read_tombstone(row: &Row<'_>) -> Result<(OrderId, StoredOrder)> {
+    let mut remarks: Remarks = row.json::<Option<_>>("remarks")?.unwrap_or_default();
+    remarks.pruned = Some(Tombstone::new(row.get("terms")?));
+    Ok((row.get("id")?, StoredOrder { order: Tombstone::order(row.get("phase")?), remarks }))
+}
+
+pub(super) fn tombstone_cells<'a>(id: &'a OrderId, order: &Order, remarks: &Remarks) -> [Cell<'a>; 4] {
+    let mut rest = remarks.clone();
+    let terms = rest.pruned.take().and_then(|tombstone| tombstone.terms);
+    cells! { id, phase: order.phase, terms, remarks: (rest != Remarks::default()).then_some(Stored(rest)) }
 }
 
 /// The row of an order, which replaces the one that was `loaded`.

@@ -22,7 +22,7 @@ impl Weigh for Step {
     }
 }
 
-/// None if there is no such hold.
+/// None if there is no such hold, or it is pruned.
 pub(crate) fn of(
     connection: &mut Connection,
     order: &OrderId,

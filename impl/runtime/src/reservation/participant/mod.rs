@@ -1,6 +1,7 @@
 //! A participant: it holds units for orders, and assigns or releases them as the coordinator decides.
 
 pub(crate) mod effects;
+pub(crate) mod forgetting;
 pub(crate) mod history;
 pub(crate) mod queries;
 pub(crate) mod role;

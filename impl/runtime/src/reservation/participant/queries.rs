@@ -4,7 +4,9 @@ use inlockstep_protocol::reservation::counted::CountedPool;
 use inlockstep_protocol::reservation::stock::{Counts, Unit};
 use inlockstep_protocol::{OrderId, PoolName, Time, UnitId};
 
-use super::tables::{HOLDS, POOLS, StoredHold, UNITS, read_counted, read_counts, read_hold, read_unit};
+use super::tables::{
+    HOLDS, POOLS, StoredHold, TOMBSTONES, UNITS, read_counted, read_counts, read_hold, read_tombstone, read_unit,
+};
 use crate::reservation::pacing::DueTimer;
 use crate::reservation::timers::Place;
 use crate::store::{Backlog, Connection, Page, PageRequest, Result, Row, Weigh, params};
@@ -74,7 +76,22 @@ pub(super) fn free_units(connection: &mut Connection, pool: &PoolName, limit: us
 
 pub(crate) fn hold(connection: &mut Connection, order: &OrderId) -> Result<Option<StoredHold>> {
     let sql = format!("SELECT {} FROM holds WHERE order_id = ?1", HOLDS.column_list());
-    connection.one(&sql, &params![order], read_hold)
+    if let Some(whole) = connection.one(&sql, &params![order], read_hold)? {
+        return Ok(Some(whole));
+    }
+    let sql = format!("SELECT {} FROM hold_tombstones WHERE order_id = ?1", TOMBSTONES.column_list());
+    connection.one(&sql, &params![order], read_tombstone)
+}
+
+/// Those of these orders' holds that there are, whole or pruned, in a store that may have the first schema.
+pub(crate) fn holds<'a>(
+    connection: &mut Connection,
+    orders: impl Iterator<Item = &'a OrderId> + Clone,
+    mut visit: impl FnMut(Result<StoredHold>) -> Result<()>,
+) -> Result<()> {
+    let keys = orders.map(|order| params![order]);
+    connection.select_any_schema(&HOLDS, keys.clone(), |row| visit(read_hold(row)))?;
+    connection.select_if_stored(&TOMBSTONES, keys, |row| visit(read_tombstone(row)))
 }
 
 /// Up to `limit` timers past the place `after` that are due by `now`.

@@ -9,7 +9,7 @@ use inlockstep_protocol::reservation::{Command, Edition, Hold, Request, Want, re
 use inlockstep_protocol::turn::Received;
 use inlockstep_protocol::{AdjustmentId, OrderId, PoolName, Time};
 
-use super::tables::{ADJUSTMENTS, HOLDS, JOURNAL, StoredHold, hold_cells, read_hold};
+use super::tables::{ADJUSTMENTS, HOLDS, JOURNAL, StoredHold, TOMBSTONES, hold_cells, read_hold, read_tombstone};
 use super::window::{Needs, Window};
 use crate::driver::{Role, Slot, Slots, SteppedTurn, changed_slots, empty_slots, journalled};
 use crate::store::{Changes, Connection, Result, Row, Stored, cells, params};
@@ -59,12 +59,18 @@ fn load_holds(
 ) -> Result<Slots<OrderId, LoadedHold>> {
     let mut holds: Slots<_, LoadedHold> = empty_slots(orders);
     let mut found = Vec::new();
+    let slot = |StoredHold { order, hold, remarks, created_at }, revision, due| {
+        (order, Slot::loaded(revision, due, LoadedHold { hold: Some(hold), remarks, created_at: Some(created_at) }))
+    };
     connection.select(&HOLDS, holds.keys().map(|order| params![order]), |row| {
-        let StoredHold { order, hold, remarks, created_at } = read_hold(row)?;
-        let loaded = LoadedHold { hold: Some(hold), remarks, created_at: Some(created_at) };
-        found.push((order, Slot::loaded(row.get("revision")?, row.get("due")?, loaded)));
+        found.push(slot(read_hold(row)?, row.get("revision")?, row.get("due")?));
         Ok(())
     })?;
+    holds.extend(std::mem::take(&mut found));
+    // A hold only ever moves from the one table to the other, so they are read in this sequence.
+    let absent = holds.iter().filter(|(_, slot)| slot.revision == 0).map(|(order, _)| params![order]);
+    connection
+        .select(&TOMBSTONES, absent, |row| read_tombstone(row).map(|stored| found.push(slot(stored, 0, None))))?;
     holds.extend(found);
     Ok(holds)
 }

@@ -1,4 +1,4 @@
-//! A participant's tables: holds, pools, units, adjustments, and the journal.
+//! A participant's tables: holds and their tombstones, pools, units, adjustments, and the journal.
 //!
 //! The functions that make rows take their state apart field by field, so that one that is not stored does not compile.
 #![deny(unused_variables)]
@@ -16,7 +16,7 @@ pub(crate) static HOLDS: Table = Table {
     name: "holds",
     columns: &[
         text("order_id").key(),
-        revision(),
+        revision().outlived_by("hold_tombstones"),
         text("state"),
         int("due"),
         text("grants"),
@@ -25,6 +25,11 @@ pub(crate) static HOLDS: Table = Table {
         int("created_at").bookkeeping(),
         text("remarks").added_in_schema(2),
     ],
+};
+
+pub(crate) static TOMBSTONES: Table = Table {
+    name: "hold_tombstones",
+    columns: &[text("order_id").key(), text("state"), text("coordinator"), int("recalled")],
 };
 
 pub(crate) static POOLS: Table = Table {
@@ -60,7 +65,13 @@ pub(crate) static JOURNAL: Table = Table {
     ],
 };
 
-/// A row of `holds`.
+/// The journal again, with all the entries of a hold under one key.
+pub(crate) static STEPS: Table = Table {
+    name: JOURNAL.name,
+    columns: &[int("created_at").key(), text("order_id").key(), int("seq"), int("at"), text("signal"), text("outcome")],
+};
+
+/// A row of `holds`, or a tombstone, whose time is not known.
 #[derive(Debug, PartialEq)]
 pub(crate) struct StoredHold {
     pub(crate) order: OrderId,
@@ -78,6 +89,13 @@ pub(crate) fn read_hold(row: &Row<'_>) -> Result<StoredHold> {
     };
     let remarks = row.added("remarks")?.map(|Stored(remarks)| remarks).unwrap_or_default();
     Ok(StoredHold { order: row.get("order_id")?, hold, remarks, created_at: row.get("created_at")? })
+}
+
+pub(crate) fn read_tombstone(row: &Row<'_>) -> Result<StoredHold> {
+    let hold = Hold { state: row.get("state")?, ..Hold::released(row.get("coordinator")?, None) };
+    let mut remarks = HoldRemarks::default();
+    (remarks.pruned, remarks.recalled) = (true, row.get("recalled")?);
+    Ok(StoredHold { order: row.get("order_id")?, hold, remarks, created_at: Time::default() })
 }
 
 pub(crate) fn hold_cells<'a>(

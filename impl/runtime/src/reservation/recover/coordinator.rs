@@ -11,9 +11,11 @@ use itertools::Itertools;
 use crate::driver::Finished;
 use crate::peers::{self, PeerId};
 use crate::recovery::{BATCH, Recovery, Report, open_peer};
+use crate::reservation::coordinator::queries;
 use crate::reservation::coordinator::role::CoordinatorRole;
-use crate::reservation::coordinator::tables::{ORDERS, StoredOrder, read_order};
-use crate::reservation::participant::tables::{HOLDS, StoredHold, read_hold};
+use crate::reservation::coordinator::tables::StoredOrder;
+use crate::reservation::participant;
+use crate::reservation::participant::tables::{StoredHold, TOMBSTONES};
 use crate::store::{Connection, Result, params};
 use crate::{Config, clock};
 
@@ -54,6 +56,16 @@ pub(crate) fn restored(recovery: &mut Recovery<'_>, role: &CoordinatorRole) -> R
         ));
     }
 
+    recovery.report.note("No other store knows of the orders that were erased since the backup. Erase those again.");
+    for (name, store) in &mut stores {
+        recovery.check_horizon(
+            name,
+            store,
+            &participant::tables::JOURNAL,
+            "An order that it has pruned comes back without its lines there.",
+        )?;
+    }
+
     let mut sorter = list_orders(recovery, &mut stores)?;
     let mut batch = Vec::with_capacity(BATCH);
     // An order's last hold comes before its decision, and that before the next hold on any of its units. So the journal
@@ -81,7 +93,13 @@ fn list_orders(recovery: &mut Recovery<'_>, stores: &mut [(&Name, Connection)]) 
             })
         };
         mention(&mut recovery.store, "SELECT id AS order_id, created_at FROM orders WHERE due >= 0")?;
-        stores.iter_mut().try_for_each(|(_, store)| mention(store, "SELECT order_id, created_at FROM holds"))
+        stores.iter_mut().try_for_each(|(_, store)| {
+            mention(store, "SELECT order_id, created_at FROM holds")?;
+            // A tombstone has no time, and is no younger than its store's horizon.
+            let pruned = "SELECT order_id, (SELECT until FROM horizons WHERE journal = 'stock_journal') AS created_at
+                          FROM hold_tombstones";
+            if store.has_table(&TOMBSTONES)? { mention(store, pruned) } else { Ok(()) }
+        })
     })?;
     Ok(sorter)
 }
@@ -94,18 +112,16 @@ fn take_back(
     mut orders: Vec<(OrderId, Time)>,
 ) -> Result<()> {
     let mut known = HashMap::<OrderId, Order>::new();
-    recovery.store.together(|store| {
-        store.select(&ORDERS, orders.iter().map(|(id, _)| params![id]), |row| {
-            read_order(row).map(|(id, stored)| known.extend([(id, stored.order)]))
-        })
+    queries::orders(&mut recovery.store, orders.iter().map(|(id, _)| id), |found| {
+        found.map(|(id, stored)| known.extend([(id, stored.order)]))
     })?;
     // A committed order may have been returned since the backup.
     orders.retain(|(id, _)| known.get(id).is_none_or(|order| order.phase != Phase::Aborted));
 
     let mut holds = HashMap::<OrderId, Vec<_>>::new();
     for (name, store) in stores {
-        store.select_any_schema(&HOLDS, orders.iter().map(|(id, _)| params![id]), |row| {
-            let StoredHold { order, hold, remarks, .. } = read_hold(row)?;
+        participant::queries::holds(store, orders.iter().map(|(id, _)| id), |found| {
+            let StoredHold { order, hold, remarks, .. } = found?;
             let name = recovery.config.name_in(known.get(&order), name).clone();
             holds.entry(order).or_default().push((name, hold, remarks));
             Ok(())

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use inlockstep_protocol::reservation::participant::Outcome::{Contradicted, Returned};
-use inlockstep_protocol::reservation::recovery::{SEQUENCE, hold_of};
+use inlockstep_protocol::reservation::recovery::{SEQUENCE, ending_of, hold_of};
 use inlockstep_protocol::reservation::stock_book::{Input, Outcome, Signal};
 use inlockstep_protocol::reservation::{Decision, HoldState};
 use inlockstep_protocol::{DatabaseId, Name, OrderId};
@@ -11,10 +11,12 @@ use inlockstep_protocol::{DatabaseId, Name, OrderId};
 use crate::driver::Finished;
 use crate::peers::{self, PeerId};
 use crate::recovery::{BATCH, Recovery, Report, open_peer};
-use crate::reservation::coordinator::tables::{JOURNAL, ORDERS, StoredOrder, read_order};
+use crate::reservation::coordinator::tables::{JOURNAL, ORDERS, StoredOrder, TOMBSTONES, read_order, read_tombstone};
 use crate::reservation::participant::queries::{self, PoolSummary};
 use crate::reservation::participant::role::{ParticipantRole, Rows};
-use crate::store::{Result, params};
+use crate::reservation::participant::tables::{HOLDS, read_hold};
+use crate::retention::Horizon;
+use crate::store::{Connection, Result, params};
 use crate::{Config, clock};
 
 /// The coordinator, unless it shares the participant's database and so knows no more than it does.
@@ -43,6 +45,9 @@ pub(crate) fn restored(recovery: &mut Recovery<'_>, role: &ParticipantRole) -> R
     );
     let Some(coordinator) = coordinator(config, service) else { return Ok(()) };
     let (mut orders, database) = open_peer(config, coordinator)?;
+    let loss = "The units of a committed order that it has pruned, and that the backup lacks, count as free.";
+    recovery.check_horizon(coordinator, &mut orders, &JOURNAL, loss)?;
+    end_pruned(recovery, role, &mut orders, &database)?;
     for decision in SEQUENCE {
         // A commit's place is that of the journal entry that decided it. The others may come in any sequence.
         let (table, sql) = match decision {
@@ -80,6 +85,34 @@ pub(crate) fn restored(recovery: &mut Recovery<'_>, role: &ParticipantRole) -> R
         recovery.report.leave("deficit", name, detail);
     }
     Ok(())
+}
+
+/// Ends each hold of the backup as its order has ended, where only the order's tombstone is left to say how.
+fn end_pruned(
+    recovery: &mut Recovery<'_>,
+    role: &ParticipantRole,
+    orders: &mut Connection,
+    database: &DatabaseId,
+) -> Result<()> {
+    if Horizon::read_if_stored(orders, &JOURNAL)?.until.is_none() {
+        return Ok(());
+    }
+    let sql = format!("SELECT {} FROM holds WHERE order_id > ?1 ORDER BY order_id LIMIT ?2", HOLDS.column_list());
+    let mut after = String::new();
+    loop {
+        let holds = recovery.store.all(&sql, &params![&after, BATCH], read_hold)?;
+        let Some(last) = holds.last() else { return Ok(()) };
+        after = last.order.to_string();
+        let holds: HashMap<_, _> = holds.into_iter().map(|stored| (stored.order, stored.hold)).collect();
+        let mut jobs = Vec::new();
+        orders.select_if_stored(&TOMBSTONES, holds.keys().map(|id| params![id]), |row| {
+            let (id, StoredOrder { order, remarks }) = read_tombstone(row)?;
+            let ending = ending_of(&holds[&id], &order, &remarks, database);
+            jobs.extend(ending.map(|(hold, remarks)| Input::new(clock::now(), Signal::Recover(id, hold, remarks))));
+            Ok(())
+        })?;
+        recovery.feed(role, &jobs, |_, _| Vec::new(), report)?;
+    }
 }
 
 fn report(report: &mut Report, job: &Input, _: bool, Finished { outcome, view }: Finished<ParticipantRole>) {

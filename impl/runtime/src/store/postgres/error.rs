@@ -32,6 +32,7 @@ pub(super) fn of_migration(error: Error) -> StoreError {
 pub(super) fn of_write(statement: Statement, error: Error) -> StoreError {
     match error.as_db_error().and_then(violation) {
         Some(violation) if statement.is_conflict(&violation) => StoreError::Conflict,
+        None if statement.needs_each_row() && error.code() == Some(&SqlState::DIVISION_BY_ZERO) => StoreError::Conflict,
         Some(_) | None => error.into(),
     }
 }

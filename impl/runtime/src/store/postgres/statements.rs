@@ -9,11 +9,16 @@ pub(super) fn sql(statement: Statement) -> String {
     let columns = statement.column_list();
     let matching = statement.matching(given);
     let batch = batch(statement);
-    let insert = format!("INSERT INTO {table} ({columns}) SELECT * FROM {batch}");
+    let insert = format!("INSERT INTO {table} ({columns}) SELECT {} FROM {batch}", statement.values(given));
+    let update = || format!("UPDATE {table} SET {} FROM {batch} WHERE {matching}", statement.assignments(given));
     match statement.verb {
         Verb::Select => format!("SELECT {columns} FROM {table}, {batch} WHERE {matching}"),
         Verb::Insert => insert,
-        Verb::Update => format!("UPDATE {table} SET {} FROM {batch} WHERE {matching}", statement.assignments(given)),
+        // The COMMIT is on its way already, so only an error of the server's can stop it.
+        Verb::Update if statement.needs_each_row() => {
+            format!("WITH done AS ({} RETURNING 1) SELECT 1 / (count(*) = cardinality($1))::int FROM done", update())
+        }
+        Verb::Update => update(),
         Verb::Delete => format!("DELETE FROM {table} USING {batch} WHERE {matching}"),
         Verb::Xor => format!(
             "{insert} ON CONFLICT ({key}) DO UPDATE SET {column} = {table}.{column} # excluded.{column}",

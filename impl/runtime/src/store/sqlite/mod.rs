@@ -148,8 +148,12 @@ impl Backend for Sqlite {
         for write in writes {
             let sql = self.statements.entry(write.statement).or_insert_with(|| statements::sql(write.statement));
             let mut prepared = self.connection.prepare_cached(sql)?;
+            let needs_each_row = write.statement.needs_each_row();
             for row in write.values.chunks(write.statement.width()) {
-                prepared.execute(params_from_iter(row)).map_err(|error| error_of_write(write.statement, error))?;
+                let rows = prepared.execute(params_from_iter(row)).map_err(|it| error_of_write(write.statement, it))?;
+                if rows == 0 && needs_each_row {
+                    return Err(StoreError::Conflict);
+                }
             }
         }
         Ok(own.map_or(Ok(()), Transaction::commit)?)

@@ -1,14 +1,12 @@
 //! SQLite runs a prepared statement once for each row of a batch.
 
-use itertools::Itertools;
-
 use crate::store::table::{Statement, Verb};
 
 pub(super) fn sql(statement: Statement) -> String {
     let table = statement.table.name;
     let columns = statement.column_list();
     let matching = statement.matching(given);
-    let values = statement.parameters().map(|(number, _)| given(number)).join(", ");
+    let values = statement.values(given);
     let insert = format!("INSERT INTO {table} ({columns}) VALUES ({values})");
     match statement.verb {
         Verb::Select => format!("SELECT {columns} FROM {table} WHERE {matching}"),

@@ -17,9 +17,11 @@ use crate::reservation::coordinator::tables::StoredOrder;
 pub(in crate::http) struct Order {
     #[serde(flatten)]
     summary: OrderSummary,
-    confirm: Confirm,
+    /// Absent once it is pruned.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    confirm: Option<Confirm>,
     metadata: Option<Json>,
-    /// Empty while a cancel has overtaken its order.
+    /// Empty while a cancel has overtaken its order, and once it is pruned.
     lines: Vec<OrderLine>,
     /// The `data` of each participant's yes, if any had some.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
@@ -45,9 +47,18 @@ pub(in crate::http) struct OrderSummary {
     /// recovered or it is resolved.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     contradicted_by: Vec<Name>,
-    created_at: Timestamp,
-    /// From when it is aborted, if still undecided.
-    expires_at: Timestamp,
+    /// True once its metadata, data and quoted values are erased, and else absent.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    erased: bool,
+    /// True once retention has left only its id, its state and its return, and else absent.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pruned: bool,
+    /// Absent once it is pruned.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    created_at: Option<Timestamp>,
+    /// From when it is aborted, if still undecided. Absent once it is pruned.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    expires_at: Option<Timestamp>,
 }
 
 /// Why an order is aborted. `sold-out` names a participant and a pool, and `refused` and `bad-answer` a participant.
@@ -79,7 +90,7 @@ struct OrderLine {
     quote: Option<Stamp>,
 }
 
-/// A quoted record, as it was when the order was placed.
+/// A quoted record, as it was when the order was placed. Its value is null once it or the order is erased.
 #[derive(Serialize, JsonSchema)]
 struct Stamp {
     collection: Name,
@@ -92,7 +103,7 @@ struct Stamp {
 #[derive(Serialize, JsonSchema)]
 pub(super) struct OrderStep {
     at: Timestamp,
-    #[schemars(extend("enum" = ["place", "confirm", "cancel", "extend", "return", "reply", "silence", "inquiry", "timer", "resolve", "recover"]))]
+    #[schemars(extend("enum" = ["place", "confirm", "cancel", "extend", "return", "reply", "silence", "inquiry", "timer", "resolve", "recover", "erase"]))]
     input: &'static str,
     /// Whose reply, silence or inquiry it was.
     participant: Option<Name>,
@@ -128,7 +139,7 @@ impl Order {
         });
         Self {
             summary: OrderSummary::new(id, stored),
-            confirm: placement.map(|placement| placement.terms.confirm).unwrap_or_default(),
+            confirm: remarks.pruned.is_none().then(|| placement.map(|it| it.terms.confirm).unwrap_or_default()),
             metadata: placement.and_then(|placement| placement.terms.metadata.clone()),
             lines: lines.collect(),
             answers: remarks.answers.clone(),
@@ -146,8 +157,10 @@ impl OrderSummary {
             waits_for: remarks.waits_for(order).cloned().collect(),
             doubtful: remarks.doubtful,
             contradicted_by: remarks.contradicted_by.iter().cloned().collect(),
-            created_at: Timestamp(order.created_at),
-            expires_at: Timestamp(order.expires_at),
+            erased: remarks.erased,
+            pruned: remarks.pruned.is_some(),
+            created_at: remarks.pruned.is_none().then_some(Timestamp(order.created_at)),
+            expires_at: remarks.pruned.is_none().then_some(Timestamp(order.expires_at)),
         }
     }
 }

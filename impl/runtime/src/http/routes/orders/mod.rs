@@ -27,7 +27,7 @@ const DEFAULT_WAIT: Duration = Duration::from_secs(10);
 
 pub(super) fn add(table: &mut Table) {
     use Code::{AlreadyDecided, BadOrder, NotFound, NotHeld, OrderMismatch, QuoteMissing, QuoteStale, ReplicaBehind};
-    use Code::{Doubtful, NotCommitted, NotReturnable, Unanswered, Undisputed};
+    use Code::{Doubtful, Gone, NotCommitted, NotReturnable, Unanswered, Undisputed, Unfinished};
     let waiting = |method, path, id, summary| {
         Route::new(method, path, id, summary).or(StatusCode::ACCEPTED, "The wait is over, and the order goes on.")
     };
@@ -42,13 +42,16 @@ pub(super) fn add(table: &mut Table) {
     table.add(route.refuses(&[NotFound, AlreadyDecided, Doubtful]), extend);
     let route =
         waiting(Method::POST, "/v1/orders/{id}/return", "returnOrder", "Return a committed order at all participants");
-    table.add(route.refuses(&[NotFound, AlreadyDecided, NotCommitted, NotReturnable, Doubtful]), give_back);
+    table.add(route.refuses(&[NotFound, AlreadyDecided, NotCommitted, NotReturnable, Doubtful, Gone]), give_back);
+    let summary = "Remove a finished order's metadata, data and quoted values";
+    let route = Route::new(Method::POST, "/v1/orders/{id}/erase", "eraseOrder", summary);
+    table.add(route.refuses(&[NotFound, Unfinished]), erase);
     let route =
         waiting(Method::POST, "/v1/orders/{id}/resolve", "resolveOrder", "End a doubtful or contradicted order");
     table.add(route.refuses(&[NotFound, AlreadyDecided, Undisputed, Unanswered]), resolve);
     table.add(Route::get("/v1/orders/{id}", "getOrder", "Read an order").refuses(&[NotFound]), get);
     table.add(
-        Route::get("/v1/orders/{id}/history", "getOrderHistory", "List an order's steps").refuses(&[NotFound]),
+        Route::get("/v1/orders/{id}/history", "getOrderHistory", "List an order's steps").refuses(&[NotFound, Gone]),
         history,
     );
     table.add(Route::get("/v1/orders", "listOrders", "List orders, oldest first"), list);
@@ -115,6 +118,11 @@ async fn give_back(Call { node, path, query, .. }: Call<OrderPath, Patience>) ->
     Ok(Reply::ok(Order::new(path.id, &order)).with_status(status))
 }
 
+async fn erase(Call { node, path, .. }: Call<OrderPath>) -> Result<Reply<Order>, Problem> {
+    let order = node.erase_order(&path.id).await?;
+    Ok(Reply::ok(Order::new(path.id, &order)))
+}
+
 async fn resolve(
     Call { node, path, query, body, .. }: Call<OrderPath, Patience, Resolution>,
 ) -> Result<Reply<Order>, Problem> {
@@ -131,7 +139,13 @@ async fn history(Call { node, path, query, .. }: Call<OrderPath, Paging>) -> Res
     let id = path.id.clone();
     let wanted = query.by_number()?;
     let page = node.coordinator()?.0.store.read(move |connection| queries::history(connection, &id, wanted)).await?;
-    Ok(Reply::ok(List::of(page.ok_or_else(|| Error::NotFound(format!("order {:?}", path.id)))?, OrderStep::from)))
+    let Some(page) = page else {
+        return match node.stored_order(&path.id).await?.remarks.pruned {
+            Some(_) => Err(Error::Pruned(path.id).into()),
+            None => Err(Error::NotFound(format!("order {:?}", path.id)).into()),
+        };
+    };
+    Ok(Reply::ok(List::of(page, OrderStep::from)))
 }
 
 async fn list(Call { node, query, .. }: Call<Nothing, Filter>) -> Result<Reply<List<Order>>, Problem> {

@@ -10,8 +10,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use inlockstep_protocol::Name;
+use inlockstep_protocol::replication::Version;
 use inlockstep_protocol::replication::capture::Snapshot;
+use inlockstep_protocol::{Key, Name};
 use itertools::Itertools;
 use tokio::sync::Notify;
 
@@ -96,6 +97,21 @@ impl Mirror {
             refused,
             first_refusals: Refusal::after(connection, &self.name, "", examples)?,
         })
+    }
+
+    /// Whether the table and the refusals have nothing of a key from before this version.
+    pub(crate) fn has_passed(&self, connection: &mut Connection, key: &Key, version: Version) -> Result<bool> {
+        if self.identity(connection)?.is_some() {
+            let sql =
+                format!("SELECT key FROM {} WHERE key = ?1 AND version < ?2", connection.dialect().table(&self.table));
+            if connection.one(&sql, &params![key, version], |_| Ok(()))?.is_some() {
+                return Ok(false);
+            }
+        }
+        // A refusal may quote the value, and is written anew when the mirror follows the erasure.
+        let sql = "SELECT key FROM mirror_refusals WHERE name = ?1 AND key = ?2";
+        let is_refused = connection.one(sql, &params![&self.name, key], |_| Ok(()))?.is_some();
+        Ok(!is_refused || self.lag(connection, 0)?.behind == 0)
     }
 
     /// Only entries that applied a version count. The others can be deleted, and SQLite uses a last number again.

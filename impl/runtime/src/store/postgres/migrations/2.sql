@@ -90,3 +90,42 @@ CREATE TABLE adjustments (
     amount BIGINT NOT NULL,
     PRIMARY KEY (pool, id)
 );
+
+CREATE TABLE horizons (
+    journal TEXT COLLATE "C" PRIMARY KEY,
+    scanned BIGINT NOT NULL,
+    gone BIGINT NOT NULL,
+    gone_version BIGINT NOT NULL,
+    since BIGINT NOT NULL,
+    until BIGINT
+);
+CREATE TABLE order_tombstones (
+    id TEXT COLLATE "C" PRIMARY KEY,
+    phase TEXT COLLATE "C" NOT NULL,
+    terms BIGINT,
+    remarks TEXT COLLATE "C"
+);
+CREATE TABLE hold_tombstones (
+    order_id TEXT COLLATE "C" PRIMARY KEY,
+    state TEXT COLLATE "C" NOT NULL,
+    coordinator TEXT COLLATE "C" NOT NULL,
+    recalled BIGINT NOT NULL
+);
+
+ALTER TABLE records ADD COLUMN erased BIGINT;
+ALTER TABLE owner_journal ADD COLUMN erased BIGINT;
+ALTER TABLE replicas ADD COLUMN erased BIGINT;
+ALTER TABLE replica_journal ADD COLUMN erased BIGINT;
+CREATE TABLE erasures (
+    side TEXT COLLATE "C" NOT NULL,
+    collection TEXT COLLATE "C" NOT NULL,
+    key TEXT COLLATE "C" NOT NULL,
+    revision BIGINT NOT NULL,
+    version BIGINT NOT NULL,
+    at BIGINT NOT NULL,
+    scrubbed BIGINT NOT NULL,
+    receipts TEXT COLLATE "C" NOT NULL,
+    complete BIGINT NOT NULL,
+    PRIMARY KEY (side, collection, key)
+);
+CREATE INDEX erasures_incomplete ON erasures (at) WHERE complete = 0;

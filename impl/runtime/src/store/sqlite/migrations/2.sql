@@ -75,3 +75,30 @@ CREATE TABLE adjustments (
     pool TEXT NOT NULL, id TEXT NOT NULL, amount BIGINT NOT NULL,
     PRIMARY KEY (pool, id)
 ) WITHOUT ROWID;
+
+-- Retention has dealt with a journal's entries through `scanned`. The last change that the feed has lost by it was
+-- `gone_version` of the entry `gone`. The journal began at `since`, and has lost nothing later than `until`.
+CREATE TABLE horizons (
+    journal TEXT PRIMARY KEY, scanned BIGINT NOT NULL, gone BIGINT NOT NULL, gone_version BIGINT NOT NULL,
+    since BIGINT NOT NULL, until BIGINT
+) WITHOUT ROWID;
+-- What is left of a pruned order, with a hash of its `terms`, and of a pruned hold. These stay for good.
+CREATE TABLE order_tombstones (id TEXT PRIMARY KEY, phase TEXT NOT NULL, terms BIGINT, remarks TEXT) WITHOUT ROWID;
+CREATE TABLE hold_tombstones (
+    order_id TEXT PRIMARY KEY, state TEXT NOT NULL, coordinator TEXT NOT NULL, recalled BIGINT NOT NULL
+) WITHOUT ROWID;
+
+-- `erased` is the version that a key's last erasure added. No store keeps a version before it.
+ALTER TABLE records ADD COLUMN erased BIGINT;
+ALTER TABLE owner_journal ADD COLUMN erased BIGINT;
+ALTER TABLE replicas ADD COLUMN erased BIGINT;
+ALTER TABLE replica_journal ADD COLUMN erased BIGINT;
+-- An erasure's work outside those tables. An owner scrubs its stream and collects the replicas' `receipts`. A replica
+-- scrubs its quotes and waits for its mirrors.
+CREATE TABLE erasures (
+    side TEXT NOT NULL, collection TEXT NOT NULL, key TEXT NOT NULL, revision BIGINT NOT NULL,
+    version BIGINT NOT NULL, at BIGINT NOT NULL, scrubbed BIGINT NOT NULL, receipts TEXT NOT NULL,
+    complete BIGINT NOT NULL,
+    PRIMARY KEY (side, collection, key)
+) WITHOUT ROWID;
+CREATE INDEX erasures_incomplete ON erasures (at) WHERE complete = 0;

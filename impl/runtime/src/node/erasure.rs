@@ -1,0 +1,98 @@
+//! Erasure of a record, as a client sees it.
+
+use std::time::Duration;
+
+use inlockstep_protocol::replication::Version;
+use inlockstep_protocol::replication::chained::owner::{Input, Outcome};
+use inlockstep_protocol::replication::retention::awaited;
+use inlockstep_protocol::{Key, Name, Time};
+use tokio::time::{Instant, sleep};
+
+use super::Node;
+use super::service::Service;
+use super::waiting::deadline;
+use crate::replication::capture::erasure::{has_row, is_queued};
+use crate::replication::erasures::{self, Erasure};
+use crate::replication::owner::role::Job;
+use crate::replication::owner::tables::SIDE;
+use crate::store::Connection;
+use crate::{Config, Error, clock};
+
+/// How long an erasure waits for the capture to take its key's last changes.
+const QUEUE_WAIT: Duration = Duration::from_secs(5);
+const LOOK_EVERY: Duration = Duration::from_millis(100);
+
+/// How far a key's last erasure has come.
+pub(crate) struct Progress {
+    pub(crate) key: Key,
+    pub(crate) version: Version,
+    pub(crate) at: Time,
+    pub(crate) is_scrubbed: bool,
+    pub(crate) waits_for: Vec<Name>,
+}
+
+impl Progress {
+    pub(super) fn of(config: &Config, erasure: Erasure) -> Self {
+        let Erasure { collection, key, version, at, is_scrubbed, receipts, is_complete, .. } = erasure;
+        // A replica that is added later never gets the earlier values.
+        let replicas = if is_complete { Vec::new() } else { config.replicas_of(&collection) };
+        Self { key, version, at, is_scrubbed, waits_for: awaited(&replicas, &receipts).cloned().collect() }
+    }
+
+    pub(crate) fn is_complete(&self) -> bool {
+        self.is_scrubbed && self.waits_for.is_empty()
+    }
+}
+
+impl Node {
+    /// Deletes a record and every earlier value of it, and waits up to `wait` until that has happened everywhere.
+    pub(crate) async fn erase_record(&self, collection: &Name, key: &Key, wait: Duration) -> Result<Progress, Error> {
+        let (service, queue) = self.owner(collection)?;
+        refuse_if_captured(service, collection, key).await?;
+        let job = Job { collection: collection.clone(), at: clock::now(), input: Input::Erase(key.clone()) };
+        if queue.call(job).await?.outcome != Outcome::Erased {
+            return Err(Error::NotFound(format!("record {key:?} in {collection}")));
+        }
+        self.erasure(collection, key, wait).await
+    }
+
+    /// Waits up to `wait` for a key's last erasure to be complete.
+    pub(crate) async fn erasure(&self, collection: &Name, key: &Key, wait: Duration) -> Result<Progress, Error> {
+        let (store, deadline) = (&self.owner(collection)?.0.store, deadline(wait));
+        loop {
+            let wanted = (collection.clone(), key.clone());
+            let found = store.read(move |connection| erasures::of(connection, SIDE, [(&wanted.0, &wanted.1)])).await?;
+            let unknown = || Error::NotFound(format!("erasure of {key:?} in {collection}"));
+            let progress = Progress::of(self.config(), found.into_iter().next().ok_or_else(unknown)?);
+            if progress.is_complete()
+                || Instant::now() >= deadline
+                || self.within(deadline, sleep(LOOK_EVERY)).await.is_none()
+            {
+                return Ok(progress);
+            }
+        }
+    }
+}
+
+/// The row is looked for first, so the change that deleted it is in the queue or has been taken.
+async fn refuse_if_captured(
+    Service { settings, store, .. }: &Service,
+    collection: &Name,
+    key: &Key,
+) -> Result<(), Error> {
+    if let Some(capture) = settings.capture_of(collection) {
+        let (own, wanted) = (capture.clone(), key.clone());
+        if store.read(move |connection| has_row(connection, &own, &wanted)).await? {
+            return Err(Error::Captured(collection.clone(), capture.table.to_string()));
+        }
+    }
+    let (deadline, wanted) = (deadline(QUEUE_WAIT), (collection.clone(), key.clone()));
+    let read = move |connection: &mut Connection| is_queued(connection, &wanted.0, &wanted.1);
+    while settings.has_capture_queue() && store.read(read.clone()).await? {
+        if Instant::now() >= deadline {
+            return Err(Error::Unavailable(format!("the capture has yet to take a change of {key:?}")));
+        }
+        sleep(LOOK_EVERY).await;
+    }
+    Ok(())
+}

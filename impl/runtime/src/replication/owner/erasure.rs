@@ -1,0 +1,105 @@
+//! Sees an owner's erasures through: out of the stream, and to a receipt from every replica.
+
+use std::time::Duration;
+
+use inlockstep_protocol::replication::Version;
+use inlockstep_protocol::replication::pages::Size;
+use inlockstep_protocol::replication::retention::{Owes, Receipt, awaited};
+use inlockstep_protocol::{Key, Name, wire};
+use itertools::Itertools;
+
+use super::scrubbing::scrub;
+use super::tables::{JOURNAL, OUTBOX, SIDE};
+use crate::clock;
+use crate::context::Context;
+use crate::failure_log::FailureLog;
+use crate::replication::erasures::{self, Erasure};
+use crate::store::{Connection, Result, Storage, Store, params};
+
+const LOOK_EVERY: Duration = Duration::from_millis(500);
+/// How many erasures share one reading of the stream.
+const AT_ONCE: usize = 2000;
+const MOST_OWED: usize = 100;
+/// What the longest key and its version take up in a message.
+const MARK_BYTES: usize = 1024;
+const OVERDUE_AFTER: Duration = Duration::from_secs(60);
+
+pub(crate) async fn run(context: Context, collection: Name, mut failures: FailureLog) {
+    loop {
+        tokio::time::sleep(LOOK_EVERY).await;
+        failures.note("complete an erasure", advance(&context, &collection).await);
+    }
+}
+
+async fn advance(
+    Context { config, store, bus, health, .. }: &Context,
+    collection: &Name,
+) -> Result<(), async_nats::Error> {
+    let own = collection.clone();
+    let (open, unsent) = store.read(move |connection| read_open(connection, &own)).await?;
+    // The relay goes in order, so whatever it had of a key is in the stream once the erasure's own event is.
+    let due: Vec<_> = open.iter().filter(|it| !it.is_scrubbed && !unsent.contains(&it.key)).cloned().collect();
+    if !due.is_empty() {
+        let marks = due.iter().map(|erasure| (erasure.key.clone(), erasure.version)).collect();
+        scrub(bus, &wire::events_stream(&bus.namespace, collection), &marks).await?;
+    }
+    let replicas = config.replicas_of(collection);
+    let has_receipts = |erasure: &Erasure| awaited(&replicas, &erasure.receipts).next().is_none();
+    let overdue = open.iter().filter(|erasure| clock::age(erasure.at) > OVERDUE_AFTER);
+    let silent = overdue.flat_map(|erasure| awaited(&replicas, &erasure.receipts)).unique().join(", ");
+    if !silent.is_empty() {
+        health.warn(format!("an erasure in {collection} waits for {silent}, which may be down or of release 0.1"));
+    }
+    let scrubbed = open.iter().filter(|erasure| erasure.is_scrubbed).chain(&due);
+    let complete: Vec<_> = scrubbed.filter(|erasure| has_receipts(erasure)).cloned().collect();
+    if due.is_empty() && complete.is_empty() {
+        return Ok(());
+    }
+    let write = move |connection: &mut Connection| {
+        due.iter().try_for_each(|erasure| erasure.mark_scrubbed(connection, SIDE))?;
+        complete.iter().try_for_each(|erasure| erasure.mark_complete(connection, SIDE))
+    };
+    Ok(store.blocking(|store| store.between_commits(&JOURNAL, write)).await?)
+}
+
+/// The incomplete erasures, and the keys of those whose own events are still in the outbox.
+fn read_open(connection: &mut Connection, collection: &Name) -> Result<(Vec<Erasure>, Vec<Key>)> {
+    let (open, mut unsent) = (erasures::incomplete(connection, SIDE, collection, AT_ONCE)?, Vec::new());
+    let own_events = open.iter().filter(|it| !it.is_scrubbed).map(|it| params![collection, &it.key, it.version]);
+    connection.select(&OUTBOX, own_events, |row| row.get("key").map(|key| unsent.push(key)))?;
+    Ok((open, unsent))
+}
+
+/// Stores a replica's receipt, and says what it still owes. This blocks.
+pub(crate) fn take_receipt(
+    store: &Store,
+    collection: &Name,
+    Receipt { service, marks, .. }: &Receipt,
+    size: Size,
+) -> Result<Owes> {
+    if !marks.is_empty() {
+        store.between_commits(&JOURNAL, |connection| {
+            let named = erasures::of(connection, SIDE, marks.iter().map(|(key, _)| (collection, key)))?;
+            let mut done = named.into_iter().filter(|it| marks.contains(&(it.key.clone(), it.version)));
+            done.try_for_each(|erasure| erasure.add_receipt(connection, SIDE, service))
+        })?;
+    }
+    let limit = (size.bytes / MARK_BYTES).clamp(1, MOST_OWED);
+    let owed = store.load(|connection| erasures::owed_by(connection, SIDE, collection, service, limit))?;
+    Ok(Owes::new(owed.into_iter().map(|erasure| (erasure.key, erasure.version)).collect()))
+}
+
+/// A relay that was held up may have `published` a version after its erasure was scrubbed. This blocks.
+pub(super) fn note_published(store: &Store, published: &[(Name, Key, Version)]) -> Result<()> {
+    let keys = published.iter().map(|(collection, key, _)| (collection, key)).unique();
+    let mut overtaken = store.load(|connection| erasures::of(connection, SIDE, keys))?;
+    overtaken.retain(|it| {
+        published
+            .iter()
+            .any(|(collection, key, version)| (collection, key) == (&it.collection, &it.key) && *version < it.version)
+    });
+    if overtaken.is_empty() {
+        return Ok(());
+    }
+    store.between_commits(&JOURNAL, |connection| overtaken.iter().try_for_each(|it| it.scrub_again(connection, SIDE)))
+}
