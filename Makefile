@@ -3,6 +3,8 @@
 CARGO ?= cargo
 VENV := .venv
 EXPLORER := model/explorer
+# The fault suite builds this by itself, since no crate of the workspace may have unsafe code.
+PRELOAD := tests/preload/unsynced.rs
 SOURCES = git ls-files --cached --others --exclude-standard
 SHELL_SCRIPTS = $(shell $(SOURCES) | xargs grep -slE '^.!/.*\b(ba)?sh$$')
 # Tests are linted, but only source is type-checked.
@@ -68,6 +70,8 @@ mutants: compiler ## Mutate the protocols' rules, and see that the model's check
 
 lint: compiler tools ## Run the formatters' checks, the linters and the type checkers
 	$(CARGO) fmt --all --check
+	rustfmt --check --edition 2024 $(PRELOAD)
+	clippy-driver --edition 2024 --crate-type cdylib --emit metadata --out-dir target/tmp -D warnings $(PRELOAD)
 	for planted in tests/planted/*/*.patch; do git apply --check $$planted || exit; done
 	shellcheck $(SHELL_SCRIPTS)
 	$(VENV)/bin/ruff format --check

@@ -44,6 +44,12 @@ groups:
         annotations:
           summary: "{{ $labels.service }} has had unsent events of {{ $labels.collection }} for over a minute"
 
+      - alert: LockstepErasureStuck
+        expr: max by (service, collection) (lockstep_oldest_erasure_seconds) > 3600
+        labels: { severity: warning }
+        annotations:
+          summary: "An erasure in {{ $labels.collection }} has been incomplete for over an hour"
+
       - alert: LockstepCaptureBehind
         expr: max by (service, collection) (lockstep_oldest_captured_change_seconds) > 60
         for: 1m

@@ -159,6 +159,8 @@ pub struct ReservationBounds {
     pub second_database: bool,
     /// Whether services prune what they may, at any moment.
     pub retention: bool,
+    /// How many crashes also lose a tail of unsynced commits.
+    pub power_cuts: u8,
 }
 
 impl Bounds {
@@ -230,6 +232,7 @@ impl fmt::Display for Bounds {
                 let mut words = vec![count(bounds.orders, "order", "orders"), format!("stock {:?}", bounds.stock)];
                 words.extend((bounds.quantity > 1).then(|| format!("quantity {}", bounds.quantity)));
                 words.extend((bounds.pools > 1).then(|| format!("{} pools", bounds.pools)));
+                words.extend((bounds.power_cuts > 0).then(|| count(bounds.power_cuts, "power cut", "power cuts")));
                 let participants = bounds.participant_instances;
                 words.extend((participants > 1).then(|| format!("{participants} instances of each participant")));
                 (words, bounds.instances, switches)

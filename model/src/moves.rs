@@ -109,6 +109,8 @@ pub enum Act {
     Prune,
     /// This service's database is backed up.
     BackUp(Name),
+    /// A service loses its last commits.
+    PowerCut(Name),
     /// A service is stopped, and its database goes back.
     Restore {
         /// Which.

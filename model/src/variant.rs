@@ -120,6 +120,7 @@ pub struct Variant {
     pub(crate) subscription: Option<Setting>,
     stages: Option<Stages>,
     is_blind: bool,
+    skips_sync: Option<fn(Outcome) -> bool>,
 }
 
 macro_rules! rule {
@@ -244,6 +245,16 @@ impl Variant {
             Bounds::Replication(_) => self.order_book.is_some() || self.stock_book.is_some(),
             Bounds::Reservation(_) => self.owner.is_some() || self.replica.is_some() || self.subscription.is_some(),
         }
+    }
+
+    /// Also leaves the commits of these outcomes unsynced.
+    #[must_use]
+    pub(crate) fn unsynced(self, is_unsynced: fn(Outcome) -> bool) -> Self {
+        Self { skips_sync: Some(is_unsynced), ..self }
+    }
+
+    pub(crate) fn skips_sync(&self, outcome: Outcome) -> bool {
+        self.skips_sync.is_some_and(|is_unsynced| is_unsynced(outcome))
     }
 
     pub(crate) fn is_blind(&self) -> bool {

@@ -65,6 +65,8 @@ async fn catches_rows_edited_by_hand(store: Store) {
             &["faithful CZQ", "matches-journal CZQ"],
         ),
         ("orders", "DELETE FROM replica_journal WHERE version = 2", &["in-order-once CZQ"]),
+        ("orders", "UPDATE replicas SET entry = entry - 1", &["matches-journal CZQ"]),
+        ("orders", "UPDATE replicas SET recent = NULL", &["matches-journal CZQ"]),
         (
             "orders",
             "UPDATE orders SET phase = 'aborted' WHERE id = 'a'",

@@ -213,3 +213,22 @@ async fn a_setting_that_the_server_cannot_meet_is_refused_by_name() {
         assert!(log.contains(name), "{log}");
     }
 }
+
+#[tokio::test]
+async fn the_usual_max_pending_is_raised_only_while_a_replica_is_far_behind() {
+    let deployment = Deployment::new(Store::Sqlite, &format!("{REPLICATION}\n{NO_REPAIR}"));
+    deployment.start("tickets").await.set_prices("k0", [1]).await;
+    let broker = Broker::of(&deployment).await;
+    let client = deployment.nats_client().await;
+    for version in 1..=12_000 {
+        let event = json!({"v": 1, "key": "long", "version": version, "value": {"price": version}});
+        client.publish("lockstep.events.tickets", event.to_string().into()).await.unwrap();
+    }
+    broker.published(12_000).await;
+    let orders = deployment.start("orders").await;
+    broker.consumer_when("it takes more at once", |info| info.config.max_ack_pending == 32_000).await;
+    broker.consumer_when("it takes the usual again", |info| info.config.max_ack_pending == 1000).await;
+    orders.get(&format!("{}?min_version=12000&wait=60", replica("long"))).await.expect(200);
+    let history = orders.list(&format!("{}/history?limit=1000", replica("long"))).await;
+    assert_eq!(versions(&history), Vec::from_iter(1..=12_000));
+}

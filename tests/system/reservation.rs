@@ -210,3 +210,21 @@ async fn a_hold_that_a_restored_coordinator_forgot_stays_until_the_order_is_canc
         until("the unit is free", async || participants.counts(pool).await == [1, 0, 0]).await;
     }
 }
+
+#[tokio::test]
+async fn until_decided_answers_before_the_participants_have_followed() {
+    let deployment = Deployment::new(Store::Sqlite, RESERVATION);
+    let (orders, store) = (deployment.start("orders").await, deployment.start("store").await);
+    store.stock(BURGERS, 1).await;
+    // `delivery` is down, so no order can finish, and one that gets its burger has no decision.
+    let waiting = orders.put("/v1/orders/first?wait=0&until=decided", meal()).await.expect(202);
+    assert_eq!(waiting["state"], "reserving");
+    until("the burger is held", async || store.counts(BURGERS).await == [0, 1, 0]).await;
+    for _ in 0..2 {
+        let refused = orders.put("/v1/orders/second?wait=60&until=decided", meal()).await.expect(200);
+        assert_eq!((&refused["state"], &refused["reason"]["code"]), (&json!("aborting"), &json!("sold-out")));
+    }
+    orders.put("/v1/orders/second?wait=0", meal()).await.expect(202);
+    assert!(orders.put("/v1/orders/third?until=paid", meal()).await.expect(400).to_string().contains("decided"));
+    orders.post("/v1/orders/first/cancel?until=decided", Value::Null).await.expect(400);
+}

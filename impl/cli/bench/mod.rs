@@ -45,14 +45,7 @@ pub(crate) struct Args {
 #[derive(clap::Subcommand)]
 enum Work {
     /// Place orders that each take one unit from the same pool of every participant, and time them until committed
-    Orders {
-        /// The participants, separated by commas
-        #[arg(long, value_name = "NAMES", value_delimiter = ',', default_value = "store,delivery")]
-        participants: Vec<Name>,
-        /// Take an amount of 1 from counted pools of a billion, in place of units
-        #[arg(long)]
-        counted: bool,
-    },
+    Orders(orders::Kind),
     /// Write records at their owner, and time them until stored
     Writes {
         #[command(flatten)]
@@ -86,9 +79,7 @@ pub(crate) fn run(Args { work, clients, seconds, count, target }: Args) -> anyho
     let plan = |usual: u16| Plan { clients: clients.unwrap_or(usual).into(), until };
     let name = format!("bench-{:012x}", fastrand::u64(..1 << 48));
     target.run(|client| match work {
-        Work::Orders { participants, counted } => {
-            measure(client, "orders", &name, plan(64), Orders::new(client, &name, participants, counted)?)
-        }
+        Work::Orders(kind) => measure(client, "orders", &name, plan(64), Orders::new(client, &name, kind)?),
         Work::Writes { keys, replica } => {
             measure(client, "writes", &name, plan(64), Records::new(client, &name, keys, replica, Timed::Write)?)
         }

@@ -54,9 +54,16 @@ enum Action {
         order: Order,
         /// The order as JSON, @FILE, or - for standard input
         body: String,
+        #[command(flatten)]
+        haste: Haste,
     },
     /// Commit an order that is held
-    Confirm(Order),
+    Confirm {
+        #[command(flatten)]
+        order: Order,
+        #[command(flatten)]
+        haste: Haste,
+    },
     /// Abort an order that is undecided
     Cancel(Order),
     /// Give an undecided order more time
@@ -87,6 +94,13 @@ struct Order {
     id: OrderId,
 }
 
+#[derive(clap::Args)]
+struct Haste {
+    /// Answer as soon as the decision is on disk, without waiting for the participants
+    #[arg(long, value_parser = ["decided"])]
+    until: Option<String>,
+}
+
 impl Order {
     fn request(&self, method: Method, rest: &[&str]) -> Request {
         Request::new(method, &[&["orders", self.id.as_str()], rest].concat())
@@ -105,8 +119,12 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
         Action::Get(order) => show(client, &order.request(Method::GET, &[])),
         Action::History { order, extent } => client.list(order.request(Method::GET, &["history"]), &extent, STEP),
         Action::Trace { order, files } => trace::run(client, &order.id, &files),
-        Action::Place { order, body } => show(client, &order.request(Method::PUT, &[]).body(json_argument(&body)?)),
-        Action::Confirm(order) => show(client, &order.request(Method::POST, &["confirm"])),
+        Action::Place { order, body, haste } => {
+            show(client, &order.request(Method::PUT, &[]).with("until", haste.until).body(json_argument(&body)?))
+        }
+        Action::Confirm { order, haste } => {
+            show(client, &order.request(Method::POST, &["confirm"]).with("until", haste.until))
+        }
         Action::Cancel(order) => show(client, &order.request(Method::POST, &["cancel"])),
         Action::Extend { order, ttl } => {
             show(client, &order.request(Method::POST, &["extend"]).body(json!({"ttl": ttl})))

@@ -58,6 +58,9 @@ impl Servers {
             | Bounds::Reservation(ReservationBounds { retention: true, .. }) => {
                 return Err("replay cannot run a scenario with `retention`".into());
             }
+            Bounds::Reservation(ReservationBounds { power_cuts: 1.., .. }) => {
+                return Err("replay cannot run a scenario with `power_cuts`".into());
+            }
             Bounds::Replication(bounds) if bounds.replicas > 1 => return Err("replay runs one replica".into()),
             Bounds::Replication(bounds)
                 if bounds.replace || bounds.released || bounds.follows || bounds.skip_gaps || bounds.capture =>

@@ -10,7 +10,7 @@ use inlockstep_protocol::Time;
 use crate::clock;
 use crate::context::Context;
 use crate::failure_log::FailureLog;
-use crate::store::{Connection, Result, Table, int, params, text};
+use crate::store::{Connection, Result, Storage, Table, int, params, text};
 
 /// The journal's commits wait for a step.
 const STEP: usize = 1000;

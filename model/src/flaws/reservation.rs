@@ -159,6 +159,22 @@ pub(super) const FLAWS: &[Flaw] = &[
             })
         },
     },
+    Flaw {
+        name: "unsynced-vote",
+        rule: "a participant says yes before its hold is on disk",
+        breaks: Atomic.name(),
+        change: |variant| variant.unsynced(|outcome| outcome == Outcome::Participant(participant::Outcome::Held)),
+    },
+    Flaw {
+        name: "unsynced-decision",
+        rule: "the decision is told before it is on disk",
+        breaks: DecidedOnce.name(),
+        change: |variant| {
+            use coordinator::Outcome::{Cancelled, Confirmed, Expired, SoldOut};
+            variant
+                .unsynced(|outcome| matches!(outcome, Outcome::Coordinator(Confirmed | SoldOut | Expired | Cancelled)))
+        },
+    },
 ];
 
 /// It stops once the pool is too full, which keeps the state space finite.

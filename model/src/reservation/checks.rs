@@ -9,6 +9,7 @@ use inlockstep_protocol::reservation::{
 use inlockstep_protocol::{Name, OrderId, Property, Violation};
 use smallvec::SmallVec;
 
+use super::restore::Event;
 use super::{Inventory, Message, Reservation, Route, Row, Site, TIMELY, To, tcommit};
 use crate::bounds::{ReservationBounds, Restored};
 use crate::contracts::{FRUGAL, TRUTHFUL};
@@ -142,6 +143,12 @@ pub(crate) fn witnesses(bounds: &ReservationBounds) -> Vec<WitnessSpec<Reservati
             WitnessSpec::turn("overrule", "an operator ends a contradicted order", is_overruled),
         ),
         (bounds.instances > 1 || bounds.participant_instances > 1, WitnessSpec::conflict()),
+        (
+            bounds.power_cuts > 0,
+            WitnessSpec::event("power-cut", "a power cut takes a commit", |_, event| {
+                matches!(event, Event::PowerCut { .. })
+            }),
+        ),
         (bounds.crashes > 0, WitnessSpec::crash()),
     ];
     all.into_iter().filter_map(|(has_room, witness)| has_room.then_some(witness)).collect()

@@ -58,6 +58,13 @@ fn remarks(before: &order_book::State, after: &order_book::State) -> Option<Brea
     )
 }
 
+/// No store has them once recovery has had to make an order from a pruned hold, or such an order is pruned itself.
+fn has_lost_terms(order_book::State { order, remarks, .. }: &order_book::State) -> bool {
+    let mut parts = order.iter().flat_map(|order| &order.parts);
+    remarks.pruned.is_some_and(|tombstone| tombstone.terms.is_none())
+        || (remarks.rebuilt && parts.any(|part| part.units.as_ref().is_some_and(Vec::is_empty)))
+}
+
 fn answer(
     (terms, extras): (&Terms, &Extras),
     before: &order_book::State,
@@ -81,11 +88,11 @@ fn answer(
             let is_ruling = |message: &_| matches!(message, order_book::Message::Ruling(..));
             vec![(!step.messages.iter().any(is_ruling), "an inquiry gets no ruling")]
         }
-        // Recovery has made this tombstone from those of the holds, which say nothing of the terms.
-        (Signal::Basic(Place(_)) | Signal::PlaceWith(..), outcome)
-            if before.remarks.pruned.is_some_and(|tombstone| tombstone.terms.is_none()) =>
-        {
-            vec![(outcome != Basic(Duplicate), "an order whose terms nobody knows is not taken for a repeat")]
+        (Signal::Basic(Place(placed)), Basic(outcome)) if has_lost_terms(before) => {
+            vec![(
+                placed.terms == *terms && outcome != Duplicate,
+                "a repeat of an order that has lost its terms is refused",
+            )]
         }
         (Signal::Basic(Place(placed)), Basic(outcome @ (Duplicate | Mismatch))) => {
             vec![((placed.terms == *terms) != (outcome == Duplicate), "an order that is placed again is mistaken")]

@@ -8,6 +8,7 @@ mod deadlines;
 mod machines;
 mod moves;
 mod narration;
+mod power;
 mod restore;
 mod symmetry;
 mod tcommit;
@@ -350,9 +351,9 @@ impl Machines for Reservation {
         restore.pack(put);
     }
 
-    /// A backup tells one order from another.
+    /// A backup tells one order from another, and so do unsynced commits.
     fn symmetric_subjects(&self) -> usize {
-        if self.bounds.restore.is_some() { 0 } else { self.orders.len() }
+        if self.bounds.restore.is_some() || self.bounds.power_cuts > 0 { 0 } else { self.orders.len() }
     }
 
     fn anonymous_row(&self, row: &Row, order: Option<usize>) -> Row {
@@ -368,6 +369,7 @@ impl World for Reservation {
     fn committed(transition: &mut Transition<Self>, turn: &TurnPlan<Self>, previous: RowId) {
         checks::step(transition, turn, previous);
         restore::note_commit(transition, turn);
+        power::note_commit(transition, turn, previous);
     }
 
     fn send(transition: &mut Transition<Self>, message: MessageId) {
@@ -382,11 +384,14 @@ impl World for Reservation {
     fn is_relevant(system: &System<Self>, state: &State<Self>, message: MessageId) -> Option<bool> {
         let bounds = &system.world.bounds;
         let may_go_back = bounds.restore.is_some() && (!bounds.recover || state.environment.is_over);
+        let may_go_back = may_go_back || state.environment.power.may_fail(&system.world);
         (may_go_back || system.message(message).route != Route::Pinned).then_some(true)
     }
 
     fn events(system: &System<Self>, state: &State<Self>, actions: &mut Vec<Action<Event>>) {
         restore::events(system, state, actions);
+        let cuts = state.environment.power.cuts();
+        actions.extend(cuts.map(|(service, commits)| Action::Event(Event::PowerCut { service, commits })));
     }
 
     fn is_fault(event: Event) -> bool {

@@ -305,14 +305,17 @@ impl Narration for Reservation {
     }
 
     fn describe(system: &System<Self>, before: &State<Self>, event: Event) -> Description {
-        let (Event::BackUp(service) | Event::Restore(service) | Event::Wipe(service)) = event;
+        let (Event::BackUp(service) | Event::Restore(service) | Event::Wipe(service) | Event::PowerCut { service, .. }) =
+            event;
         let (party, name) = (Party::Service(service.into()), possessive(&system.services[usize::from(service)].name));
         let what = match event {
             Event::BackUp(_) => {
                 return Description::new(format!("{name} database is backed up")).mark(party, MarkKind::Note, "backup");
             }
-            Event::Restore(_) => "restored from its backup",
-            Event::Wipe(_) => "replaced by an empty one",
+            Event::Restore(_) => "is restored from its backup".into(),
+            Event::Wipe(_) => "is replaced by an empty one".into(),
+            Event::PowerCut { commits: 1, .. } => "loses its last commit in a power cut".into(),
+            Event::PowerCut { commits, .. } => format!("loses its last {commits} commits in a power cut"),
         };
         let after = Transition::apply(system, before, Action::Event(event), None);
         let orders = system.world.orders.iter().enumerate().map(|(index, id)| {
@@ -326,8 +329,9 @@ impl Narration for Reservation {
             format!("order {id} is {}", standing.as_deref().unwrap_or("unknown"))
         });
         let mended = if system.world.bounds.recover { " and recovered" } else { "" };
-        let sentence = format!("{name} database is {what}{mended}, and there {}", list(orders));
-        Description::new(sentence).mark(party, MarkKind::Note, "restore")
+        let sentence = format!("{name} database {what}{mended}, and there {}", list(orders));
+        let label = if matches!(event, Event::PowerCut { .. }) { "power cut" } else { "restore" };
+        Description::new(sentence).mark(party, MarkKind::Note, label)
     }
 
     fn tables(system: &System<Self>, state: &State<Self>) -> Vec<PartyTable> {

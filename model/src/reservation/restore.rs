@@ -7,13 +7,14 @@ use inlockstep_protocol::reservation::recovery::{self, Evidence};
 use inlockstep_protocol::reservation::{Decision, order_book, properties, stock_book};
 use smallvec::SmallVec;
 
+use super::power::{self, Power};
 use super::{COORDINATOR, EARLY, OrderRow, Reservation, Row, Site, Timed};
 use crate::bounds::Restored;
 use crate::contracts;
 use crate::system::machines::Party;
 use crate::system::{Action, Process, RowId, State, System, Transition, TurnPlan};
 
-/// How far a run has come with its one restore.
+/// How far a run has come with its one restore, or with its power cuts.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Restore {
     /// A service, and its rows as they were.
@@ -23,6 +24,7 @@ pub(crate) struct Restore {
     pub is_over: bool,
     /// Whether a participant has lost even its free units.
     pub is_stock_lost: bool,
+    pub power: Power,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,15 +34,21 @@ pub(crate) enum Event {
     Restore(u8),
     /// A participant gets an empty database. The coordinator's is empty in its earliest backup.
     Wipe(u8),
+    /// A service's machine stops, and loses this many of its last commits.
+    PowerCut {
+        service: u8,
+        commits: u8,
+    },
 }
 
 impl Restore {
     pub(super) fn pack(&self, mut put: impl FnMut(u32)) {
-        let Self { backup, commits, is_over, is_stock_lost } = self;
+        let Self { backup, commits, is_over, is_stock_lost, power } = self;
         let service = backup.as_ref().map_or(0, |(service, _)| u32::from(*service) + 1);
         put(u32::from(*is_over) | u32::from(*is_stock_lost) << 1 | service << 2 | (commits.len() as u32) << 8);
         backup.iter().flat_map(|(_, rows)| rows).for_each(|row| put(row.number()));
         commits.iter().for_each(|&order| put(order.into()));
+        power.pack(put);
     }
 }
 
@@ -78,6 +86,11 @@ pub(super) fn apply(transition: &mut Transition<Reservation>, event: Event) -> b
         Event::BackUp(service) => {
             state.environment.backup = Some((service, state.rows[world.slots(service)].into()));
             return false;
+        }
+        Event::PowerCut { service, commits } => {
+            let is_flawed = state.environment.power.loses_what_should_be_synced(service, commits);
+            power::cut(transition, service, commits);
+            return is_flawed;
         }
         Event::Restore(_) => state.environment.backup.take().expect("a restore follows its backup"),
         Event::Wipe(service) => (service, [system.row_id(&Row::Site(world.empty_inventory()))].into_iter().collect()),

@@ -60,6 +60,7 @@ pub(super) const ALL: &[Builtin] = builtins![
     "reservation-counted-recovered",
     "reservation-retention",
     "reservation-retention-recovered",
+    "reservation-power-cuts",
     "replication-deep",
     "replication-recovery-deep",
     "reservation-deep",
@@ -102,4 +103,6 @@ pub(super) const ALL: &[Builtin] = builtins![
     "return-not-stored",
     "extend-after-deadline",
     "forget-by-timer",
+    "unsynced-vote",
+    "unsynced-decision",
 ];

@@ -31,6 +31,7 @@ struct File {
     expect: Option<String>,
     instances: Option<i64>,
     crashes: Option<i64>,
+    power_cuts: Option<i64>,
     strays: Option<bool>,
     contracts: Option<bool>,
     restore: Option<Restored>,
@@ -152,6 +153,8 @@ impl File {
             let of_a_replica = first_given!(self; gap max_pending broker_loss poison replicas owner_instances follows
                 skip_gaps strays contracts retention);
             (of_an_owner.or(of_a_replica), "cannot be combined with `capture`, which ends at the owner's records")
+        } else if self.protocol == Protocol::Reservation && self.power_cuts > Some(0) {
+            (first_given!(self; restore), "cannot be combined with `power_cuts`")
         } else if self.bypass.is_some() {
             (Some("bypass"), "needs `capture = true`")
         } else if self.protocol == Protocol::Replication && self.retention == Some(true) {
@@ -184,6 +187,7 @@ impl File {
         let count = |key, given: Option<i64>, default, range| within(toml, &[key], given.unwrap_or(default), range);
         let instances = count("instances", self.instances, 1, 1..=MAX_INSTANCES.into())?;
         let crashes = count("crashes", self.crashes, 0, 0..=100)?;
+        let power_cuts = count("power_cuts", self.power_cuts, 0, 0..=100)?;
         let strays = self.strays.unwrap_or(false);
         let capture = self.capture.unwrap_or(false);
         // Transactions on one row commit in the order of their ids, so a capture needs two to be of interest.
@@ -193,7 +197,8 @@ impl File {
                 keys: count("keys", self.keys, usual_keys, 1..=most_keys)?,
                 versions: count("versions", self.versions, 2, 1..=100)?,
                 instances,
-                crashes,
+                // Every commit of replication is synced, so a power cut is a crash.
+                crashes: crashes + power_cuts,
                 gap: self.gap.unwrap_or_default(),
                 max_pending: self.max_pending.map(|n| within(toml, &["max_pending"], n, 1..=1_000_000)).transpose()?,
                 repair: self.repair.unwrap_or(self.has_forks(toml)?),
@@ -249,6 +254,7 @@ impl File {
                 recover: self.recover.unwrap_or(false),
                 second_database: self.second_database.unwrap_or(false),
                 retention: self.retention.unwrap_or(false),
+                power_cuts,
             }),
         })
     }

@@ -3,7 +3,7 @@ use inlockstep_model::{Report, Scenario};
 use crate::{assert_holds, builtin, check, scenario, violated};
 
 /// Each flaw's scenario, the property that it breaks, and bounds other than its own scenario's that leave room for that.
-const FLAWS: [(&str, &str, &str); 34] = [
+const FLAWS: [(&str, &str, &str); 36] = [
     ("no-version-check", "in-order-once", "versions = 1; gap = 'redeliver'"),
     ("blind-write", "in-order-once", "instances = 3; versions = 1; gap = 'redeliver'"),
     ("publish-before-commit", "never-leads", "keys = 2; versions = 1"),
@@ -42,6 +42,8 @@ const FLAWS: [(&str, &str, &str); 34] = [
     ("return-not-stored", "atomic", "stock = [1]; order_returns = true; hold_timer = false"),
     ("extend-after-deadline", "timely", "manual = true; extends = true; counted = true; hold_timer = false"),
     ("forget-by-timer", "settles", "retention = true; manual = true; deadlines = false; hold_timer = false"),
+    ("unsynced-vote", "atomic", "power_cuts = 1; deadlines = false; hold_timer = false"),
+    ("unsynced-decision", "decided-once", "power_cuts = 1; manual = true; deadlines = false; hold_timer = false"),
 ];
 
 /// An owner that is restored and not recovered breaks other promises, with or without its chain.

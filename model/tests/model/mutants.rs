@@ -57,6 +57,8 @@ const RESERVATION: &[&str] = &[
     "stock = [1]; retention = true; counted = true; manual = true; returns = true; order_returns = true; strays = true",
     "stock = [1]; retention = true; returns = true; strays = true; hold_timer = false; restore = 'coordinator'; recover = true",
     "stock = [1]; retention = true; order_returns = true; hold_timer = false; restore = 'participant'; recover = true",
+    "power_cuts = 1; retention = true; order_returns = true; hold_timer = false; deadlines = false",
+    "orders = 2; stock = [1]; power_cuts = 1; hold_timer = false; deadlines = false",
 ];
 
 fn scenario(protocol: &str, keys: &str) -> Scenario {

@@ -8,6 +8,7 @@ mod disk;
 mod history;
 mod judge;
 mod orders;
+mod power;
 mod publisher;
 mod records;
 mod restores;
@@ -96,10 +97,11 @@ async fn survive(store: Store, mix: Mix, seed: Seed, faults: usize, operations: 
     let steps = audit(&system.deployment).await;
     eprintln!(
         "{store:?}: no violation in {:.0} s\n  {} faults: {kinds:?}\n  {answered} operations answered, {unanswered} not\n  \
-         {}\n  {followed} followed events, {steps} audited turns",
+         {}\n  {followed} followed events, {steps} audited turns, {} cuts that took commits",
         started.elapsed().as_secs_f64(),
         kinds.values().sum::<usize>(),
         witnesses(&history),
+        system.lossy_cuts,
     );
     assert!(followed > 0 && unanswered > 0, "the faults were felt by nobody");
 }

@@ -42,10 +42,13 @@ pub enum Fault {
     Service(&'static str, &'static [usize], Harm),
     /// Both instances of a service are frozen, and a third starts on an empty database and takes work.
     Stray(&'static str),
+    /// Both instances of a service die, and its SQLite store loses what they have not synced.
+    PowerCut(&'static str),
     KillNats,
     PauseNats,
     WipeNats,
     NatsDiskFull,
+    /// It loses the commits that are not synced, and still in its memory.
     KillPostgres,
     PostgresDiskFull,
     /// The primary dies, and its synchronous standby takes over.
@@ -55,7 +58,7 @@ pub enum Fault {
 impl Fault {
     pub fn victim(self) -> &'static str {
         match self {
-            Self::Service(service, ..) | Self::Stray(service) => service,
+            Self::Service(service, ..) | Self::Stray(service) | Self::PowerCut(service) => service,
             Self::KillNats | Self::PauseNats | Self::WipeNats | Self::NatsDiskFull => "nats",
             Self::KillPostgres | Self::PostgresDiskFull | Self::Failover => "postgres",
         }
@@ -71,6 +74,7 @@ impl Fault {
         match self {
             Self::Service(_, _, harm) => format!("{harm:?}"),
             Self::Stray(_) => "Stray".to_owned(),
+            Self::PowerCut(_) => "PowerCut".to_owned(),
             server => format!("{server:?}"),
         }
     }
@@ -89,6 +93,7 @@ fn deck(store: Store, random: &mut Rng) -> Vec<Fault> {
     harms.extend([Harm::ClockJump(HOUR), Harm::ClockJump(-HOUR)]);
     if store == Store::Sqlite {
         harms.push(Harm::DiskFull);
+        faults.extend(["orders", "orders", random.choice(SERVICES).unwrap()].map(Fault::PowerCut));
     } else {
         harms.extend(troubles.map(Harm::StoreLink));
         harms.push(Harm::CutBeforeCommit);

@@ -6,10 +6,10 @@ use std::time::Duration;
 use tokio::time::sleep;
 
 use super::clock::Clock;
-use super::disk;
 use super::schedule::{Fault, Harm, Round, SERVICES, Trouble};
 use super::stray::Stray;
 use super::traffic::Endpoints;
+use super::{disk, power};
 use crate::harness::{Deployment, EXAMPLE, FOLLOWER, Instance, Link, Reply, Standby, Store, until};
 
 const SLOW_LINK: Duration = Duration::from_millis(40);
@@ -27,6 +27,7 @@ pub struct System {
     standby: Option<Standby>,
     stray: Option<Stray>,
     pub deployment: Deployment,
+    pub lossy_cuts: usize,
 }
 
 impl System {
@@ -42,11 +43,12 @@ impl System {
                 standby.as_ref().map(|standby| standby.links(&deployment, service)).unwrap_or_default();
             let mut instance = deployment.instance(&[service], &(to_nats + &to_store));
             let clock = Clock::of(&mut instance);
+            power::watch(&mut instance);
             instance.launch();
             Member { instance, nats, store, clock }
         };
         let members = SERVICES.map(|service| (service, vec![member(service), member(service)])).into();
-        let mut system = Self { members, standby, stray: None, deployment };
+        let mut system = Self { members, standby, stray: None, deployment, lossy_cuts: 0 };
         system.expect_all_running().await;
         system
     }
@@ -105,6 +107,10 @@ impl System {
                 self.members.get_mut(service).unwrap().iter_mut().for_each(|member| member.inject(Harm::Pause));
                 self.stray = Some(Stray::start(&self.deployment, service).await);
             }
+            Fault::PowerCut(service) => {
+                self.members.get_mut(service).unwrap().iter_mut().for_each(|member| member.inject(Harm::Kill));
+                self.lossy_cuts += usize::from(power::cut_sqlite(self.deployment.database(service)));
+            }
             Fault::KillNats => self.deployment.nats().kill(),
             Fault::PauseNats => self.deployment.nats().process().unwrap().pause().unwrap(),
             Fault::WipeNats => self.deployment.nats().wipe().unwrap(),
@@ -131,6 +137,9 @@ impl System {
                     member.heal(Harm::Pause).await;
                 }
                 self.stray.take().unwrap().gives_way().await;
+            }
+            Fault::PowerCut(service) => {
+                self.members.get_mut(service).unwrap().iter_mut().for_each(|it| it.instance.launch())
             }
             Fault::KillNats | Fault::WipeNats | Fault::NatsDiskFull => self.deployment.nats().restart().unwrap(),
             Fault::PauseNats => self.deployment.nats().process().unwrap().resume().unwrap(),

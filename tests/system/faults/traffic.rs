@@ -276,7 +276,8 @@ impl Client {
             // Also of orders that nobody has heard of yet, and of those that are decided.
             _ if self.chance(3) => self.decide(&id, Decision::Abort).await,
             None => {
-                let path = format!("/v1/orders/{id}?wait={}", u8::from(self.chance(20)));
+                let until = if self.chance_of_new(50) { "&until=decided" } else { "" };
+                let path = format!("/v1/orders/{id}?wait={}{until}", u8::from(self.chance(20)));
                 let request = self.request("orders", Method::PUT, &path).json(&self.history.orders[&id].request);
                 self.ask_about(&id, request, &[200, 202]).await;
             }
@@ -348,7 +349,8 @@ impl Client {
         let first_sent = Instant::now();
         let path = format!("/v1/orders/{id}/return?wait={}", u8::from(self.chance(50)));
         let request = self.request("orders", Method::POST, &path);
-        let allowed: &[u16] = if self.shared.mix == Mix::Forgetting { &[200, 202, 410] } else { &[200, 202] };
+        // After a power cut, the order may be committing again for a moment.
+        let allowed: &[u16] = if self.shared.mix == Mix::Forgetting { &[200, 202, 409, 410] } else { &[200, 202, 409] };
         let status = self.send(request, allowed).await.map(|reply| reply.status);
         let OrderHistory { returns, returns_whole, .. } = self.history.orders.get_mut(id).unwrap();
         // A pruned order is returned at each participant.

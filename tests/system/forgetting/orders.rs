@@ -133,7 +133,7 @@ async fn the_audit_of_a_pruned_store_still_finds_what_is_wrong() {
         ("orders", "UPDATE order_tombstones SET phase = 'aborted' WHERE id = 'kept'", "decided-once"),
         ("store", "DELETE FROM stock_journal", "matches-journal"),
         ("store", "UPDATE units SET order_id = 'returned' WHERE order_id = 'kept'", "exclusive"),
-        ("store", "UPDATE pools SET free = free + 1", "conserved"),
+        ("store", "UPDATE pools SET stocked = stocked + 1", "conserved"),
     ] {
         let database = deployment.database(service);
         database.back_up().await;

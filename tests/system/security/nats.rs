@@ -50,6 +50,9 @@ async fn every_role_works_under_the_permissions_of_the_manual() {
             == json!([0, 0])
     })
     .await;
+    tickets.put("/v1/records/tickets/ada", json!(1)).await.expect(201);
+    let erasure = tickets.post("/v1/records/tickets/ada/erase?wait=60", Value::Null).await.expect(200);
+    assert_eq!(erasure["complete"], true);
     add_units(&store, "store/burger", &["p1"]).await;
     add_units(&delivery, "delivery/agents", &["a1"]).await;
     let lines =

@@ -49,6 +49,7 @@ pub mod admission;
 pub mod coordinator;
 pub mod counted;
 mod disputes;
+pub mod durability;
 mod edition;
 mod extras;
 mod full_messages;

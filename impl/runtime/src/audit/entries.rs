@@ -1,8 +1,6 @@
 //! For each role, its journal and the tables that follow from it.
 
 use inlockstep_protocol::Name;
-use inlockstep_protocol::replication::chained::replica::Outcome;
-use inlockstep_protocol::replication::replica::Outcome::Parked;
 use inlockstep_protocol::replication::replica::Replica;
 use inlockstep_protocol::replication::{Gap, Version};
 use inlockstep_protocol::reservation::participant::Signal::{Add, Retire};
@@ -47,6 +45,7 @@ impl Journalled for ReplicaRole {
         Compared { table: &DIGESTS, rows: "side = 'replica'", subject: "collection" },
         Compared { table: &replica::tables::DEAD_LETTERS, rows: "letter <> 'change'", subject: "id" },
     ];
+    const LOADS_ENTRIES: bool = true;
 
     fn job(entry: &Row<'_>) -> Result<Self::Job> {
         replica::role::read_journal_entry(entry)
@@ -54,10 +53,6 @@ impl Journalled for ReplicaRole {
 
     fn subject(job: &Self::Job) -> String {
         job.subject.key_text().to_owned()
-    }
-
-    fn is_state(outcome: Outcome) -> bool {
-        outcome == Outcome::Taken(Parked)
     }
 }
 

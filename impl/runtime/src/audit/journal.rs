@@ -23,6 +23,8 @@ pub(super) trait Journalled: Role {
 
     /// The entries that are turns, as a condition in SQL.
     const TURNS: &'static str = ALL_ROWS;
+    /// Whether turns load entries. If not, the scratch database needs no copy of them.
+    const LOADS_ENTRIES: bool = false;
 
     /// The input that an entry records.
     fn job(entry: &Row<'_>) -> Result<Self::Job>;
@@ -32,11 +34,6 @@ pub(super) trait Journalled: Role {
     /// What checks the store in place of this, if its journal no longer reaches back to where its rows began.
     fn check_if_pruned(&self, _: &Audited, _: &mut Connection, _: &mut Findings) -> Result<bool> {
         Ok(false)
-    }
-
-    /// Whether a later turn may load an entry with this outcome. Others need no copy in the scratch database.
-    fn is_state(_: Self::Outcome) -> bool {
-        false
     }
 }
 
@@ -110,7 +107,7 @@ impl<R: Journalled> Rerun<'_, R> {
         let mut journalled = Vec::with_capacity(entries.len());
         for (entry, turn) in entries.iter().zip(&turns) {
             if turn.stepped.changed() {
-                journalled.push((entry, *turn.stepped.outcome()));
+                journalled.push(entry);
             } else {
                 let outcome: &str = (*turn.stepped.outcome()).into();
                 report(entry, &format!("the input changes nothing: its outcome is {outcome}"));
@@ -118,8 +115,7 @@ impl<R: Journalled> Rerun<'_, R> {
         }
         let mut journalled = journalled.into_iter();
         changes.retain(R::JOURNAL, |made| {
-            let (entry, outcome) =
-                journalled.next().expect("a role journals each turn that changes something, and no other");
+            let entry = journalled.next().expect("a role journals each turn that changes something, and no other");
             let compared = R::JOURNAL.columns.iter().zip(made).filter(|(column, _)| !column.is_bookkeeping);
             // An entry whose predecessors are gone is taken as given, whatever outcome that has.
             let made = compared.zip(&entry.cells).map(|((column, made), stored)| {
@@ -128,7 +124,7 @@ impl<R: Journalled> Rerun<'_, R> {
             if let Some(evidence) = differences(self.columns, &entry.cells, made) {
                 report(entry, &evidence);
             }
-            R::is_state(outcome)
+            R::LOADS_ENTRIES
         });
         // The relay removes these rows and journals nothing, so they do not follow from the journal.
         changes.retain(&OUTBOX, |_| false);

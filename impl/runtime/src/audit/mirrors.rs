@@ -47,7 +47,7 @@ pub(super) fn check(store: &Audited, mirror: &Mirror, found: &mut Findings) -> R
                  WHEN m.version IS DISTINCT FROM r.version THEN 'has another version than the replica'
                  WHEN EXISTS (SELECT 1 FROM mirror_refusals WHERE name = ?2 AND key = r.key) THEN NULL
                  WHEN m.value IS DISTINCT FROM CAST((
-                     SELECT value FROM replica_journal WHERE collection = ?1 AND key = r.key AND version = r.version
+                     SELECT value FROM replica_journal WHERE seq = r.entry
                  ) AS {json}) THEN 'has another value than the replica' END AS fault
              FROM {table} AS m LEFT JOIN replicas AS r ON r.collection = ?1 AND r.key = m.key AND r.live + 0 = 1"
         );

@@ -3,7 +3,7 @@
 //! The replica is read first. The owner only ever gains versions, so a write in between makes the replica look behind,
 //! which is no violation.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use inlockstep_protocol::replication::chained::replica::Outcome;
 use inlockstep_protocol::replication::properties::{faithful, in_order_once, never_leads, stays_erased};
@@ -13,11 +13,16 @@ use inlockstep_protocol::{Key, Name};
 use super::audited::Audited;
 use super::cells::{self, Shown, in_batches, readable};
 use super::findings::{DURABLE, Findings, MATCHES_JOURNAL, STAYS_ERASED};
-use crate::replication::erasures::ERASURES;
+use crate::replication::erasures::{self, ERASURES};
 use crate::replication::owner::tables::{JOURNAL, RECORDS};
 use crate::replication::records::read_record;
+use crate::replication::replica::tables::REPLICAS;
+use crate::replication::replica::versions::{Places, each_stored_of_keys};
+use crate::replication::{owner, replica};
 use crate::retention::KEPT;
-use crate::store::{Connection, Result, Row, params};
+use crate::store::{Connection, Isolation, Result, Row, params};
+
+const PAGE: usize = 500;
 
 /// A version that a replica has stored.
 struct Copy {
@@ -45,25 +50,72 @@ pub(super) fn check(
         })?;
     }
 
-    let sql = "SELECT key, version, value, outcome,
-                   (SELECT r.version FROM replicas AS r WHERE r.collection = j.collection AND r.key = j.key) AS latest
-               FROM replica_journal AS j WHERE collection = ?1 AND version IS NOT NULL ORDER BY j.key, j.version";
-    let read = |row: &Row<'_>| {
-        let head = read_record(row)?.head();
-        let is_jump = [Outcome::Jumped.name(), KEPT].contains(&row.get::<String>("outcome")?.as_str());
-        Ok(Copy { key: row.get("key")?, head, is_applied: Some(head.version) <= row.get("latest")?, is_jump })
-    };
-    let mut last: Option<(Key, Version)> = None;
-    in_batches(&mut stored, sql, &params![collection], read, |copies| {
+    let mut after = None::<String>;
+    loop {
+        let (mut copies, mut last) = (Vec::new(), None);
+        stored.transaction(Isolation::Snapshot, |stored| {
+            read_page(stored, &replica.name, collection, &mut after, found).map(|page| copies = page)
+        })?;
         for Copy { key, head, is_jump, .. } in copies.iter().filter(|copy| copy.is_applied) {
-            let before = last.replace((key.clone(), head.version)).filter(|(last, _)| last == key);
+            let before = last.replace((key, head.version)).filter(|(last, _)| *last == key);
             // A jump that went back would change nothing when the journal is run again, and shows there.
             if !is_jump {
                 found.check(&replica.name, in_order_once(key, first, before.map(|(_, version)| version), head.version));
             }
         }
-        owner.as_mut().map_or(Ok(()), |owner| check_values(&replica.name, collection, copies, owner, found))
-    })
+        if let Some(owner) = &mut owner {
+            copies.chunks(PAGE).try_for_each(|copies| check_values(&replica.name, collection, copies, owner, found))?;
+        }
+        if after.is_none() {
+            return Ok(());
+        }
+    }
+}
+
+/// All versions of the keys that follow `after`, in order. That moves on to the last of them, or to none at the end.
+fn read_page(
+    stored: &mut Connection,
+    service: &Name,
+    collection: &Name,
+    after: &mut Option<String>,
+    found: &mut Findings,
+) -> Result<Vec<Copy>> {
+    let columns = stored.stored_columns(&REPLICAS)?.join(", ");
+    let sql = format!("SELECT {columns} FROM replicas WHERE collection = ?1 AND key > ?2 ORDER BY key LIMIT ?3");
+    let mut heads = BTreeMap::<Key, (Option<Version>, Option<i64>)>::new();
+    stored.each(&sql, &params![collection, after.take().unwrap_or_default(), PAGE], |row| {
+        *after = readable(row.get("key"))?;
+        let head =
+            || row.added::<Places>("recent").and(Ok((row.get("key")?, (row.get("version")?, row.added("entry")?))));
+        match head() {
+            Ok(head) => heads.extend([head]),
+            Err(cause) => {
+                let key = after.as_deref().unwrap_or_default();
+                found.add(service, MATCHES_JOURNAL, key, format_args!("the row of {key:?} in replicas: {cause}"));
+            }
+        }
+        Ok(())
+    })?;
+    let (mut copies, mut unseen) = (Vec::new(), heads.clone());
+    each_stored_of_keys(stored, collection, heads.keys(), &["value", "outcome"], |row| {
+        let Some((key, head)) = readable(row.get::<Key>("key"))?.zip(readable(read_record(row))?.map(|it| it.head()))
+        else {
+            return Ok(());
+        };
+        let (latest, entry) = heads.get(&key).copied().unwrap_or_default();
+        if latest == Some(head.version) && entry == row.added("seq")? {
+            unseen.remove(&key);
+        }
+        let is_jump = [Outcome::Jumped.name(), KEPT].contains(&row.get::<String>("outcome")?.as_str());
+        copies.push(Copy { key, head, is_applied: Some(head.version) <= latest, is_jump });
+        Ok(())
+    })?;
+    for (key, latest) in unseen.iter().filter_map(|(key, (latest, _))| Some((key, (*latest)?))) {
+        let detail = format_args!("the row of {key} does not lead to the entry of its version {latest}");
+        found.add(service, MATCHES_JOURNAL, key, detail);
+    }
+    copies.sort_by(|a, b| (&a.key, a.head.version).cmp(&(&b.key, b.head.version)));
+    Ok(copies)
 }
 
 fn check_latest(
@@ -125,17 +177,21 @@ pub(super) fn check_erasures(store: &Audited, found: &mut Findings) -> Result<()
     if !stored.has_table(&ERASURES)? {
         return Ok(());
     }
-    for side in ["owner", "replica"] {
+    for side in [owner::tables::SIDE, replica::tables::SIDE] {
+        if !erasures::exist(&mut stored, side)? {
+            continue;
+        }
+        // Every entry comes back, since a query that is silent for long is given up.
         let sql = format!(
-            "SELECT key, version, (SELECT min(j.version) FROM {side}_journal AS j
-                 WHERE j.collection = e.collection AND j.key = e.key) AS oldest
-             FROM erasures AS e WHERE side = ?1"
+            "SELECT key, version, (SELECT e.version FROM erasures AS e
+                 WHERE e.side = ?1 AND e.collection = j.collection AND e.key = j.key) AS mark
+             FROM {side}_journal AS j WHERE version + 0 IS NOT NULL"
         );
         stored.each(&sql, &params![side], |row| {
-            let (key, mark, oldest): (String, Version, Option<Version>) =
-                (row.get("key")?, row.get("version")?, row.get("oldest")?);
-            if let Some(oldest) = oldest.filter(|_| !stays_erased(Some(mark), Some(mark), oldest)) {
-                let detail = format_args!("{key} was erased by version {mark}, and the {side} has version {oldest}");
+            let (key, version, mark): (String, Version, Option<Version>) =
+                (row.get("key")?, row.get("version")?, row.get("mark")?);
+            if let Some(mark) = mark.filter(|_| !stays_erased(mark, mark, Some(version))) {
+                let detail = format_args!("{key} was erased by version {mark}, and the {side} has version {version}");
                 found.add(&store.name, STAYS_ERASED, &key, detail);
             }
             Ok(())

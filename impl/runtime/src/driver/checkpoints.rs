@@ -20,6 +20,9 @@ pub enum Stage {
 /// Whoever decides how far a batch gets. Replay pauses and stops a driver through this. A service runs its
 /// driver [`Unchecked`], and has no setting that changes that.
 pub(crate) trait Checkpoints {
+    /// Whether a batch may wait at a checkpoint, where it must hold no lock.
+    const PAUSES: bool = true;
+
     /// A break drops the batch there, as the death of the process would.
     fn reach(&mut self, _: Stage) -> ControlFlow<()> {
         ControlFlow::Continue(())
@@ -31,4 +34,6 @@ pub(crate) trait Checkpoints {
 
 pub(super) struct Unchecked;
 
-impl Checkpoints for Unchecked {}
+impl Checkpoints for Unchecked {
+    const PAUSES: bool = false;
+}

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::io;
 use std::sync::{Arc, mpsc as sync_mpsc};
 use std::thread::JoinHandle;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
 use futures_util::future::{join_all, try_join_all};
@@ -21,6 +21,10 @@ use crate::transport::Transport;
 /// The limits are in bytes, since an input may have a hundred or a million.
 const QUEUE_BYTES: usize = 16 << 20;
 const BATCH_BYTES: usize = 4 << 20;
+/// A driver that is behind takes more, since a page that many turns change is written once.
+const LARGEST_BATCH_BYTES: usize = 10 << 20;
+/// After a batch that takes this long it goes back to the usual size, which keeps far from the store's time limit.
+const SLOW_BATCH: Duration = Duration::from_millis(600);
 /// What an input costs beyond its payload.
 const INPUT_BYTES: usize = 512;
 /// How long a client waits for its turn. A batch or two ahead of it may each be waiting on a store that hangs.
@@ -146,7 +150,7 @@ fn drive<R: Role>(
     groups: &sync_mpsc::Receiver<Vec<Delivery<R>>>,
     room: &Semaphore,
 ) {
-    let mut waiting = VecDeque::new();
+    let (mut waiting, mut limit) = (VecDeque::new(), BATCH_BYTES);
     loop {
         if waiting.is_empty() {
             let Ok(group) = groups.recv() else { return };
@@ -155,7 +159,7 @@ fn drive<R: Role>(
         waiting.extend(groups.try_iter().flatten());
         let mut batch = Vec::with_capacity(waiting.len());
         let mut taken = 0;
-        while taken < BATCH_BYTES
+        while taken < limit
             && let Some(delivery) = waiting.pop_front()
         {
             taken += bytes::<R>(&delivery.job);
@@ -166,7 +170,10 @@ fn drive<R: Role>(
         }
         room.add_permits(taken);
         if !batch.is_empty() {
+            let started = Instant::now();
             let _ = driver.run(batch, &mut Unchecked);
+            let may_grow = taken >= BATCH_BYTES && started.elapsed() < SLOW_BATCH;
+            limit = if may_grow { LARGEST_BATCH_BYTES.min(2 * taken) } else { BATCH_BYTES };
         }
     }
 }

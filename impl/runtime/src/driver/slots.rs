@@ -25,6 +25,10 @@ impl<S> Slot<S> {
         Self { revision, due, state, is_changed: false }
     }
 
+    pub(crate) fn is_changed(&self) -> bool {
+        self.is_changed
+    }
+
     /// Takes the timer of a step that has run on this slot's state, and notes whether the row must be written.
     pub(crate) fn note<O, M>(&mut self, stepped: &Stepped<O, M>) {
         let due = match stepped.timer() {

@@ -12,11 +12,15 @@ use super::delivery::{Delivery, Origin};
 use super::role::{Effects, Finished, Removal, Role, SteppedTurn};
 use crate::failure_log::FailureLog;
 use crate::metrics::RoleMeter;
-use crate::store::{Storage, StoreError};
+use crate::store::{Storage, StoreError, Table};
 use crate::transport::Transport;
 
 /// How long a batch keeps loading again while other instances win its rows.
 const CONTENTION_LIMIT: Duration = Duration::from_secs(3);
+
+/// For this long after a conflict, batches take the journal's lock before they load. Instances that work on the same rows
+/// then queue, and do not spoil each other's batches. It costs PostgreSQL two more round trips, so it does not last.
+const QUEUE_FOR: Duration = Duration::from_secs(1);
 
 /// Turns, with the proof that they are committed.
 type Batch<'j, R> = (Vec<SteppedTurn<'j, R>>, Durable);
@@ -30,17 +34,23 @@ pub(crate) struct Driver<R: Role, S, T> {
     /// Wakes the service's waiting readers after each batch.
     pub(crate) committed: Arc<Notify>,
     pub(crate) failures: FailureLog,
+    /// The journal of the last commit that another instance has spoilt, and when that was.
+    pub(crate) last_conflict: Option<(&'static Table, Instant)>,
 }
 
 impl<R: Role, S: Storage, T: Transport> Driver<R, S, T> {
     /// Takes one batch through every stage. This blocks.
-    pub(crate) fn run(&mut self, batch: Vec<Delivery<R>>, checkpoints: &mut impl Checkpoints) -> ControlFlow<()> {
+    pub(crate) fn run<C: Checkpoints>(&mut self, batch: Vec<Delivery<R>>, checkpoints: &mut C) -> ControlFlow<()> {
         checkpoints.reach(Stage::Received)?;
         let (jobs, origins): (Vec<_>, Vec<_>) =
             batch.into_iter().map(|each| (each.job, (each.origin, each.arrived))).unzip();
         let started = Instant::now();
         let error = loop {
-            match self.commit(&jobs, None, checkpoints)? {
+            let committed = match self.last_conflict.filter(|(_, at)| !C::PAUSES && at.elapsed() < QUEUE_FOR) {
+                Some((journal, _)) => self.commit_under_lock(journal, &jobs),
+                None => self.commit(&jobs, None, checkpoints)?,
+            };
+            match committed {
                 Ok(committed) => return self.finish(committed, origins, checkpoints),
                 // Another instance has changed a row that this commit writes.
                 Err(StoreError::Conflict) if started.elapsed() < CONTENTION_LIMIT => {}
@@ -96,7 +106,7 @@ impl<R: Role, S: Storage, T: Transport> Driver<R, S, T> {
 
     /// Loads, steps and commits.
     fn commit<'j>(
-        &self,
+        &mut self,
         jobs: &'j [R::Job],
         removal: Option<&dyn Removal>,
         checkpoints: &mut impl Checkpoints,
@@ -113,8 +123,22 @@ impl<R: Role, S: Storage, T: Transport> Driver<R, S, T> {
         let mut changes = self.role.changes(&rows, &turns);
         removal.inspect(|removal| removal.write(&mut changes));
         let result = self.store.commit(&changes);
+        if result == Err(StoreError::Conflict) {
+            self.last_conflict = Some((changes.serial, Instant::now()));
+        }
         drop(changes);
         ControlFlow::Continue(Durable::confirm(result).map(|durable| (turns, durable)))
+    }
+
+    /// The same, while no other instance commits.
+    fn commit_under_lock<'j>(&self, journal: &'static Table, jobs: &'j [R::Job]) -> Result<Batch<'j, R>, StoreError> {
+        let mut turns = Vec::new();
+        let result = self.store.between_commits(journal, |connection| {
+            let mut rows = self.role.load(connection, &Vec::from_iter(jobs))?;
+            turns.extend(jobs.iter().map(|job| self.role.step(&mut rows, job)));
+            connection.write(&self.role.changes(&rows, &turns))
+        });
+        Durable::confirm(result).map(|durable| (turns, durable))
     }
 
     /// Nothing is sent or acknowledged, so every input comes again or its client hears of the error.

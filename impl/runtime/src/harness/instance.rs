@@ -195,6 +195,14 @@ impl Storage for DoubtfulStore {
         }
         Ok(())
     }
+
+    fn between_commits<T>(
+        &self,
+        journal: &'static store::Table,
+        work: impl FnOnce(&mut Connection) -> store::Result<T>,
+    ) -> store::Result<T> {
+        self.store.between_commits(journal, work)
+    }
 }
 
 /// Stops a driver where replay's commands say, and reports how far it has come.

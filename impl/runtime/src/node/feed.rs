@@ -74,10 +74,10 @@ impl Position {
             || (self.order < oldest.order && !matches!(filter, Filter::Records(_)))
     }
 
-    /// The position after every change so far.
-    pub(crate) fn end(connection: &mut Connection) -> Result<Self> {
+    /// The position after every change so far, where the orders' journal is `synced` through this entry.
+    pub(crate) fn end(connection: &mut Connection, synced: i64) -> Result<Self> {
         let last = Self::last_entries(connection)?;
-        Ok(Self { replica: (last.replica.0, i64::MAX), ..last })
+        Ok(Self { replica: (last.replica.0, i64::MAX), order: last.order.min(synced), ..last })
     }
 
     fn is_within(self, end: Self) -> bool {
@@ -145,15 +145,24 @@ pub(crate) struct Stretch {
     pub(crate) is_cut: bool,
     /// Whether retention has removed some of the changes that it should have had.
     pub(crate) has_gap: bool,
+    /// The last change of an order that it has left out, because that may not be on disk yet.
+    pub(crate) unsynced: Option<i64>,
 }
 
-/// Up to `limit` changes past `position`. Times only interleave the journals.
-pub(crate) fn read(connection: &mut Connection, position: Position, limit: usize, filter: &Filter) -> Result<Stretch> {
+/// Up to `limit` changes past `position`, where the orders' journal is `synced` through this entry. Times only interleave
+/// the journals.
+pub(crate) fn read(
+    connection: &mut Connection,
+    position: Position,
+    synced: i64,
+    limit: usize,
+    filter: &Filter,
+) -> Result<Stretch> {
     let (collection, scan) = match filter {
         Filter::Records(Some(collection)) => (Some(collection), limit.max(FILTERED_SCAN)),
         Filter::Records(None) | Filter::Orders | Filter::All => (None, limit),
     };
-    let mut journals: Vec<VecDeque<_>> = Vec::new();
+    let (mut journals, mut unsynced) = (Vec::<VecDeque<_>>::new(), None);
     if !matches!(filter, Filter::Orders) {
         let written = owner::queries::changes(connection, PageRequest { after: position.owner, limit: scan })?;
         let applied = replica::queries::changes(connection, position.replica.0, position.replica.1, scan)?;
@@ -162,11 +171,12 @@ pub(crate) fn read(connection: &mut Connection, position: Position, limit: usize
     }
     if !matches!(filter, Filter::Records(_)) {
         let orders = coordinator::queries::changes(connection, PageRequest { after: position.order, limit })?;
-        journals.push(orders.into_iter().map(Change::Order).collect());
+        unsynced = orders.last().map(|last| last.seq).filter(|last| *last > synced);
+        journals.push(orders.into_iter().filter(|change| change.seq <= synced).map(Change::Order).collect());
     }
     // Only now, since retention may have run in between.
     let has_gap = position.is_before(Position::oldest(connection)?, filter);
-    let mut stretch = Stretch { changes: Vec::new(), end: position, is_cut: false, has_gap };
+    let mut stretch = Stretch { changes: Vec::new(), end: position, is_cut: false, has_gap, unsynced };
     let (mut scanned, mut bytes) = (0, 0);
     while !stretch.is_cut {
         let earliest = journals.iter_mut().filter(|journal| !journal.is_empty()).min_by_key(|journal| journal[0].at());

@@ -4,7 +4,7 @@ pub(crate) mod erasure;
 pub(crate) mod feed;
 mod gauges;
 mod identity;
-mod orders;
+pub(crate) mod orders;
 mod records;
 mod scrubber;
 mod service;

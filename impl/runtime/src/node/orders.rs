@@ -30,17 +30,37 @@ use crate::{Error, clock};
 /// for what another instance does.
 const LOCAL_FOR: Duration = Duration::from_millis(150);
 
+/// What a client waits for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Until {
+    /// The order waits for no participant.
+    Rest,
+    /// The same, or its decision is on disk.
+    Decided,
+    Returned,
+}
+
+impl Until {
+    pub(crate) fn is_met_by(self, StoredOrder { order, remarks }: &StoredOrder) -> bool {
+        match self {
+            Self::Rest => is_at_rest(order.phase),
+            Self::Decided => is_at_rest(order.phase) || order.phase.decision().is_some(),
+            Self::Returned => !remarks.is_returning(),
+        }
+    }
+}
+
 impl Node {
     /// Places an order, and waits up to `wait` for it to be committed, aborted or held. It goes on after that.
     ///
     /// The same id with the same terms again is the same order, so this is safe to repeat.
     pub async fn place(&self, id: &OrderId, terms: Terms, wait: Duration) -> Result<Order, Error> {
-        Ok(self.place_order(id, terms, Extras::default(), wait).await?.order)
+        Ok(self.place_order(id, terms, Extras::default(), wait, Until::Rest).await?.order)
     }
 
     /// Commits a held order, and waits up to `wait` for its participants.
     pub async fn confirm(&self, id: &OrderId, wait: Duration) -> Result<Order, Error> {
-        Ok(self.confirm_order(id, wait).await?.order)
+        Ok(self.confirm_order(id, wait, Until::Rest).await?.order)
     }
 
     /// Aborts an undecided order, and waits up to `wait` for its participants. An unknown id is stored as aborted.
@@ -59,6 +79,7 @@ impl Node {
         terms: Terms,
         extras: Extras,
         wait: Duration,
+        until: Until,
     ) -> Result<StoredOrder, Error> {
         let service = self.coordinator()?.0;
         let deadline = deadline(wait);
@@ -68,7 +89,7 @@ impl Node {
         if let Err(unknown) =
             terms.check_participants(participants).and(extras.check_participants(&terms, takes_amounts))
         {
-            return match self.signal_order(id, Signal::Repeat(Arc::new(terms), extras), deadline, rests).await {
+            return match self.signal_order(id, Signal::Repeat(Arc::new(terms), extras), deadline, until).await {
                 Ok((Outcome::Basic(Duplicate), stored)) => Ok(stored),
                 Ok(_) | Err(Error::NotFound(_)) => Err(unknown.into()),
                 Err(error) => Err(error),
@@ -79,11 +100,11 @@ impl Node {
         if !quotes.is_empty() {
             placement.stamps = self.stamp(service, id, quotes, wait).await?;
         }
-        Ok(self.signal_order(id, Signal::place(Arc::new(placement), extras), deadline, rests).await?.1)
+        Ok(self.signal_order(id, Signal::place(Arc::new(placement), extras), deadline, until).await?.1)
     }
 
-    pub(crate) async fn confirm_order(&self, id: &OrderId, wait: Duration) -> Result<StoredOrder, Error> {
-        match self.signal_order(id, Confirm.into(), deadline(wait), is_final).await? {
+    pub(crate) async fn confirm_order(&self, id: &OrderId, wait: Duration, until: Until) -> Result<StoredOrder, Error> {
+        match self.signal_order(id, Confirm.into(), deadline(wait), until).await? {
             (Outcome::Basic(Expired), stored) => Err(Error::AlreadyDecided(id.clone(), stored.order.phase)),
             (Outcome::Basic(TooEarly), _) => Err(Error::NotHeld(id.clone())),
             (_, stored) => Ok(stored),
@@ -91,12 +112,12 @@ impl Node {
     }
 
     pub(crate) async fn cancel_order(&self, id: &OrderId, wait: Duration) -> Result<StoredOrder, Error> {
-        Ok(self.signal_order(id, Cancel.into(), deadline(wait), is_final).await?.1)
+        Ok(self.signal_order(id, Cancel.into(), deadline(wait), Until::Rest).await?.1)
     }
 
     /// Makes an undecided order's deadline at least `ttl` from now.
     pub(crate) async fn extend_order(&self, id: &OrderId, ttl: Duration) -> Result<StoredOrder, Error> {
-        match self.signal_order(id, Signal::Extend(ttl), Instant::now(), |_| true).await? {
+        match self.signal_order(id, Signal::Extend(ttl), Instant::now(), Until::Rest).await? {
             (Outcome::Basic(Expired), stored) => Err(Error::AlreadyDecided(id.clone(), stored.order.phase)),
             (_, stored) => Ok(stored),
         }
@@ -105,8 +126,7 @@ impl Node {
     /// Returns a committed order at all of its participants, and waits up to `wait` for them.
     pub(crate) async fn return_order(&self, id: &OrderId, wait: Duration) -> Result<StoredOrder, Error> {
         let able = self.config().returnable();
-        let is_over = |stored: &StoredOrder| !stored.remarks.is_returning();
-        match self.signal_order(id, Signal::Return(able.clone()), deadline(wait), is_over).await? {
+        match self.signal_order(id, Signal::Return(able.clone()), deadline(wait), Until::Returned).await? {
             (Outcome::Basic(TooEarly), stored) => Err(Error::NotCommitted(id.clone(), stored.order.phase)),
             (Outcome::Unreturnable, StoredOrder { order, remarks }) => {
                 Err(Error::Unreturnable(id.clone(), remarks.cannot_return(&order, &able).unique().cloned().collect()))
@@ -117,7 +137,7 @@ impl Node {
 
     /// Removes a finished order's metadata, data and quoted values.
     pub(crate) async fn erase_order(&self, id: &OrderId) -> Result<StoredOrder, Error> {
-        match self.signal_order(id, Signal::Erase, Instant::now(), |_| true).await? {
+        match self.signal_order(id, Signal::Erase, Instant::now(), Until::Rest).await? {
             (Outcome::Basic(TooEarly), _) => Err(Error::Unfinished(id.clone())),
             (_, stored) => Ok(stored),
         }
@@ -127,7 +147,7 @@ impl Node {
     pub(crate) async fn resolve(&self, id: &OrderId, decision: Decision, wait: Duration) -> Result<StoredOrder, Error> {
         let wanted = id.clone();
         let votes = self.coordinator()?.0.store.read(move |connection| queries::votes(connection, &wanted)).await?;
-        match self.signal_order(id, Signal::Resolve(decision, votes), deadline(wait), is_final).await? {
+        match self.signal_order(id, Signal::Resolve(decision, votes), deadline(wait), Until::Rest).await? {
             (Outcome::Basic(TooEarly), StoredOrder { order, remarks }) => {
                 let silent = remarks.waits_for(&order).filter(|name| !remarks.contradicted_by.contains(*name));
                 Err(Error::Unanswered(id.clone(), silent.cloned().collect()))
@@ -142,16 +162,16 @@ impl Node {
         store.read(move |connection| queries::order(connection, &wanted)).await?.ok_or_else(|| unknown(id))
     }
 
-    /// Runs one turn, and follows the order until `is_awaited` accepts it, or the deadline has come.
+    /// Runs one turn, and follows the order until it has come far enough, or the deadline has come.
     async fn signal_order(
         &self,
         id: &OrderId,
         signal: Signal,
         deadline: Instant,
-        is_awaited: impl Fn(&StoredOrder) -> bool,
+        until: Until,
     ) -> Result<(Outcome, StoredOrder), Error> {
         let (service, queue) = self.coordinator()?;
-        let mut waiter = service.waiters.watch(id);
+        let mut waiter = service.waiters.watch(id, until == Until::Decided);
         let Finished { outcome, view } = queue.call(Input::new(id.clone(), clock::now(), signal)).await?;
         let mut stored = view.order.ok_or_else(|| unknown(id))?;
         match outcome {
@@ -163,6 +183,9 @@ impl Node {
             _ if outcome == Outcome::Basic(TooEarly) || stored.remarks.doubtful => return Ok((outcome, stored)),
             _ => {}
         }
+        // The news that an order is held can be older than the turn that has just decided it.
+        let is_decided = stored.order.phase.decision().is_some();
+        let is_awaited = |it: &StoredOrder| until.is_met_by(it) && (!is_decided || it.order.phase.decision().is_some());
         let mut stored_news = None;
         while !is_awaited(&stored) && Instant::now() < deadline && !self.draining().is_cancelled() {
             let local_news = match &mut stored_news {
@@ -228,14 +251,6 @@ impl Node {
     pub(crate) fn coordinator(&self) -> Result<(&Service, &Queue<CoordinatorRole>), Error> {
         self.find(|service| service.coordinator.as_ref(), format_args!("coordinator"))
     }
-}
-
-fn rests(stored: &StoredOrder) -> bool {
-    is_at_rest(stored.order.phase)
-}
-
-fn is_final(stored: &StoredOrder) -> bool {
-    stored.order.phase.is_final()
 }
 
 fn unknown(id: &OrderId) -> Error {

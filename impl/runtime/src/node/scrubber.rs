@@ -12,7 +12,7 @@ use crate::replication::replica::tables::{JOURNAL, SIDE};
 use crate::replication::tasks::KeptCollection;
 use crate::reservation::coordinator::forgetting::{self, Marks};
 use crate::reservation::coordinator::tables as coordinator;
-use crate::store::{Connection, Result, Store, StoreError};
+use crate::store::{Connection, Result, Storage, Store, StoreError};
 
 const LOOK_EVERY: Duration = Duration::from_millis(500);
 /// How many erasures of a collection share one reading of the orders.

@@ -27,6 +27,7 @@ use crate::replication::tasks::{KeptCollection, connect_owner};
 use crate::replication::{capture, owner, replica};
 use crate::reservation::coordinator::calls::Calls;
 use crate::reservation::coordinator::role::CoordinatorRole;
+use crate::reservation::coordinator::synced::Synced;
 use crate::reservation::coordinator::waiters::Waiters;
 use crate::reservation::participant::role::ParticipantRole;
 use crate::reservation::{coordinator, participant};
@@ -50,6 +51,7 @@ pub(crate) struct Service {
     pub(super) replicas: BTreeMap<Name, KeptCollection>,
     pub(super) mirrors: Vec<Mirror>,
     pub(super) waiters: Waiters,
+    pub(crate) synced: Synced,
     pub(super) owner: Option<Queue<OwnerRole>>,
     pub(super) replica: Option<Queue<ReplicaRole>>,
     pub(super) coordinator: Option<Queue<CoordinatorRole>>,
@@ -168,6 +170,7 @@ impl Service {
             replicas,
             mirrors,
             waiters,
+            synced: Synced::default(),
             owner: start_driver(context, drivers.owner)?,
             replica: start_driver(context, drivers.replica)?,
             coordinator: start_driver(context, drivers.coordinator)?,

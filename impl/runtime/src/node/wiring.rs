@@ -54,6 +54,7 @@ pub(crate) static TABLES: &[&crate::store::Table] = {
         &replica::tables::REPLICAS,
         &replica::tables::DEAD_LETTERS,
         &replica::tables::JOURNAL,
+        &replica::versions::INDEX,
         &coordinator::tables::ORDERS,
         &coordinator::tables::TOMBSTONES,
         &coordinator::tables::JOURNAL,
@@ -195,6 +196,7 @@ impl<S: Clone> Wiring<'_, S> {
             meter: self.metrics.role(self.service, R::NAME, R::outcomes()),
             committed: self.committed.clone(),
             failures: FailureLog::new(self.health, None).on_demand(),
+            last_conflict: None,
         }
     }
 }

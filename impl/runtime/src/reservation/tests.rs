@@ -15,6 +15,7 @@ use inlockstep_protocol::turn::Machine;
 use inlockstep_protocol::wire::V1;
 use inlockstep_protocol::{Name, OrderId, PoolName, Time};
 
+use super::coordinator::forgetting::PRUNER;
 use super::coordinator::queries::order as stored_order;
 use super::coordinator::role::CoordinatorRole;
 use super::coordinator::tables::{ORDERS, StoredOrder, order_cells};
@@ -24,13 +25,15 @@ use super::participant::tables::{
     HOLDS, POOLS, StoredHold, UNITS, hold_cells, read_counted, read_counts, read_pool, read_unit,
 };
 use crate::driver::tests::{compare, count, id, run};
+use crate::retention::Stretch;
 use crate::store::tests::{Database, on_both_stores};
-use crate::store::{Changes, Storage, StoreError};
+use crate::store::{Changes, Connection, Storage, StoreError};
 
 on_both_stores!(
     the_coordinator_steps_as_its_machine,
     the_participant_steps_as_its_machine,
     a_refusal_conflicts_with_the_creation_of_its_pool,
+    a_turn_conflicts_with_the_pruning_of_its_order,
     every_field_of_an_order_survives_its_insert_and_its_update,
     every_field_of_a_hold_survives_its_insert_and_its_update,
 );
@@ -167,6 +170,28 @@ fn a_refusal_conflicts_with_the_creation_of_its_pool(database: &Database) {
     let raced = run(&role, &a, &reserve, || drop(run(&role, &b, &add, || ()).unwrap()));
     assert_eq!(raced.err(), Some(StoreError::Conflict));
     assert_eq!(run(&role, &a, &reserve, || ()).unwrap()[0].0.name(), "held");
+}
+
+/// The turn has loaded either no order or a whole one, and must not store it beside its tombstone.
+fn a_turn_conflicts_with_the_pruning_of_its_order(database: &Database) {
+    let (a, b, role) = (database.open(), database.open(), CoordinatorRole(order_book::OrderBook::new(id("db"))));
+    let terms = Terms { lines: vec![Line::new(id("a"), id("pool"), 1)], ..Terms::default() };
+    let placement = Arc::new(Placement::new(terms, &[id("a")], Duration::from_secs(1)).unwrap());
+    for (order, is_stored) in [("absent", false), ("whole", true)] {
+        let input = |signal: coordinator::Signal| [order_book::Input::new(id(order), Time(1), signal)];
+        let cancel = || drop(run(&role, &b, &input(coordinator::Signal::Cancel), || ()).unwrap());
+        is_stored.then(cancel);
+        let place = input(coordinator::Signal::Place(placement.clone()));
+        let raced = run(&role, &a, &place, || {
+            cancel();
+            let all =
+                |it: &mut Connection| Ok(Stretch { after: 0, through: it.last_seq(PRUNER.journal)?, until: Time(1) });
+            b.between_commits(PRUNER.journal, |it| all(it).and_then(|all| (PRUNER.prune)(it, all))).unwrap();
+        });
+        assert_eq!(raced.err(), Some(StoreError::Conflict), "{order}");
+        assert_eq!(run(&role, &a, &place, || ()).unwrap()[0].0.name(), "duplicate");
+    }
+    assert_eq!([count(&a, "orders"), count(&a, "order_tombstones")], [0, 2]);
 }
 
 /// The two orders differ in every field, also in those that no rule changes today.

@@ -38,6 +38,13 @@ pub(crate) enum Isolation {
     Serial(&'static Table),
 }
 
+/// Whether a commit is on disk when it returns. A synced commit takes all earlier ones with it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Durability {
+    Synced,
+    Unsynced,
+}
+
 /// One statement on any number of rows, whose values lie end to end, each row's in the order of the table's columns.
 pub(super) struct Write<'a> {
     pub(super) statement: Statement,
@@ -89,8 +96,9 @@ pub(super) trait Backend: Send {
     /// Looks up a batch of keys, whose values lie end to end.
     fn select(&mut self, statement: Statement, keys: &[Value<'_>], visit: Visitor<'_>) -> Result<()>;
 
-    /// Writes within the open transaction, or else in one of its own that is [`Serial`](Isolation::Serial).
-    fn write(&mut self, serial: &Table, writes: &[Write<'_>]) -> Result<()>;
+    /// Writes within the open transaction, or else in one of its own that is [`Serial`](Isolation::Serial) and has
+    /// this `durability`.
+    fn write(&mut self, serial: &Table, durability: Durability, writes: &[Write<'_>]) -> Result<()>;
 
     /// Writes one state of the whole store to the empty file at `path`, without holding up other connections.
     fn back_up(&mut self, path: &Path) -> Result<()>;

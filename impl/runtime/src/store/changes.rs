@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::backend::{Isolation, Write};
+use super::backend::{Durability, Isolation, Write};
 use super::connection::Connection;
 use super::error::Result;
 use super::table::{ColumnSet, REVISION, Statement, Table, Verb};
@@ -24,7 +24,8 @@ pub(crate) use cells;
 /// Everything that one commit writes. A row appears in it at most once.
 pub(crate) struct Changes<'a> {
     /// Commits that name the same table here take turns, so its `seq` rises in the order in which they become visible.
-    serial: &'static Table,
+    pub(crate) serial: &'static Table,
+    durability: Durability,
     /// Those of guarded tables come first, so that a lost race fails there and not at some other constraint.
     writes: Vec<Write<'a>>,
     sequels: Vec<Sequel<'a>>,
@@ -35,11 +36,16 @@ type Sequel<'a> = Box<dyn Fn(&mut Connection) -> Result<()> + 'a>;
 
 impl<'a> Changes<'a> {
     pub(crate) fn new(serial: &'static Table) -> Self {
-        Self { serial, writes: Vec::new(), sequels: Vec::new() }
+        Self { serial, durability: Durability::Synced, writes: Vec::new(), sequels: Vec::new() }
     }
 
     pub(crate) fn is_empty(&self) -> bool {
-        self.writes.is_empty()
+        self.writes.is_empty() && self.sequels.is_empty()
+    }
+
+    /// Lets the commit return before it is on disk, so that a power cut may take it.
+    pub(crate) fn skip_sync(&mut self) {
+        self.durability = Durability::Unsynced;
     }
 
     pub(crate) fn insert(&mut self, table: &'static Table, row: impl IntoIterator<Item = Cell<'a>>) {
@@ -96,15 +102,18 @@ impl<'a> Changes<'a> {
 }
 
 impl Connection {
-    /// Makes all of the changes durable, or none.
-    pub(crate) fn commit(&mut self, Changes { serial, writes, sequels }: &Changes<'_>) -> Result<()> {
-        if sequels.is_empty() {
-            return self.0.write(serial, writes);
+    /// Stores all of the changes, or none.
+    pub(crate) fn commit(&mut self, changes: &Changes<'_>) -> Result<()> {
+        if changes.sequels.is_empty() {
+            return self.write(changes);
         }
-        self.transaction(Isolation::Serial(serial), |connection| {
-            connection.0.write(serial, writes)?;
-            sequels.iter().try_for_each(|sequel| sequel(connection))
-        })
+        self.transaction(Isolation::Serial(changes.serial), |connection| connection.write(changes))
+    }
+
+    /// The same, as a part of the transaction that is open.
+    pub(crate) fn write(&mut self, Changes { serial, durability, writes, sequels }: &Changes<'_>) -> Result<()> {
+        self.0.write(serial, *durability, writes)?;
+        sequels.iter().try_for_each(|sequel| sequel(self))
     }
 }
 

@@ -30,7 +30,7 @@ pub(crate) use changes::{Cell, Changes, cells};
 pub(crate) use connection::Connection;
 pub(crate) use dialect::Dialect;
 pub(crate) use error::{Result, StoreError};
-pub(crate) use page::{PAGE_BYTES, Page, PageRequest, Weigh};
+pub(crate) use page::{CHUNK_ROWS, PAGE_BYTES, Page, PageRequest, Weigh};
 pub(crate) use postgres::quote as quote_postgres;
 pub(crate) use schema::{assume_identity, identify, new_database_id, rename};
 pub(crate) use table::{Column, Table, blob, int, revision, text};
@@ -40,13 +40,17 @@ use crate::config::StoreAddress;
 
 const READERS: usize = 4;
 
-/// What a driver needs of its store. Both calls block.
+/// What a driver needs of its store. Every call blocks.
 pub(crate) trait Storage: Send + 'static {
     /// Reads rows for turns, on the connection that will commit them.
     fn load<T>(&self, load: impl FnOnce(&mut Connection) -> Result<T>) -> Result<T>;
 
-    /// Makes all of the changes durable, or none.
+    /// Stores all of the changes, or none.
     fn commit(&self, changes: &Changes<'_>) -> Result<()>;
+
+    /// Runs statements in one transaction, which takes turns with the commits that add to `journal`.
+    fn between_commits<T>(&self, journal: &'static Table, work: impl FnOnce(&mut Connection) -> Result<T>)
+    -> Result<T>;
 }
 
 /// The connections of one process to one service's database.
@@ -75,6 +79,14 @@ impl Storage for Store {
             return Ok(());
         }
         self.write(|connection| connection.commit(changes))
+    }
+
+    fn between_commits<T>(
+        &self,
+        journal: &'static Table,
+        work: impl FnOnce(&mut Connection) -> Result<T>,
+    ) -> Result<T> {
+        self.using(&mut lock(&self.0.writer), Access::Write, |it| it.transaction(Isolation::Serial(journal), work))
     }
 }
 
@@ -106,13 +118,11 @@ impl Store {
         &self.0.database
     }
 
-    /// Runs statements in one transaction, which takes turns with the commits that add to `journal`. This blocks.
-    pub(crate) fn between_commits<T>(
-        &self,
-        journal: &'static Table,
-        work: impl FnOnce(&mut Connection) -> Result<T>,
-    ) -> Result<T> {
-        self.using(&mut lock(&self.0.writer), Access::Write, |it| it.transaction(Isolation::Serial(journal), work))
+    /// Puts every commit so far on disk, and gives the number of the last entry that `journal` has there. This blocks.
+    pub(crate) fn sync(&self, journal: &'static Table) -> Result<i64> {
+        self.between_commits(journal, |connection| {
+            schema::touch(connection).and_then(|()| connection.last_seq(journal))
+        })
     }
 
     /// One more connection, for work that may wait and must not hold up commits. This blocks.

@@ -7,7 +7,7 @@ use super::value::{FromValue, Row, Value};
 /// A page ends with the item that takes it past this size.
 pub(crate) const PAGE_BYTES: usize = 2 << 20;
 /// Rows are fetched this many at a time, so that a page of large ones loads few that it has no room for.
-const CHUNK_ROWS: usize = 64;
+pub(crate) const CHUNK_ROWS: usize = 64;
 
 /// Up to `limit` items whose place in their list is past `after`.
 #[derive(Clone)]

@@ -194,10 +194,13 @@ impl Reader {
         limit: usize,
     ) -> Result<Self, Problem> {
         let origin = origin(&node, &service).await?;
-        let store = &node.service(&service)?.store;
+        let (store, synced) = node.service(&service).map(|service| (&service.store, &service.synced))?;
         let position = match after {
             None => store.read(Position::oldest).await?,
-            Some("now") => store.read(Position::end).await?,
+            Some("now") => {
+                let synced = synced.reach(store, i64::MAX).await?;
+                store.read(move |connection| Position::end(connection, synced)).await?
+            }
             Some(cursor) => position(cursor, &origin)?,
         };
         if !store.read(move |connection| position.is_reached(connection)).await? {
@@ -219,13 +222,21 @@ impl Reader {
     /// The next changes, each with the position after it. There are none only if none have come within `wait`.
     async fn next(&mut self, wait: Duration) -> Result<Vec<(feed::Change, Position)>, Problem> {
         let (service, started) = (self.node.service(&self.service)?, Instant::now());
+        let mut has_synced = false;
         loop {
-            let (from, limit, filter) = (self.position, self.limit, self.filter.clone());
-            let read = move |connection: &mut Connection| feed::read(connection, from, limit, &filter);
+            let (from, limit, filter, synced) =
+                (self.position, self.limit, self.filter.clone(), service.synced.through());
+            let read = move |connection: &mut Connection| feed::read(connection, from, synced, limit, &filter);
             let left = wait.saturating_sub(started.elapsed());
-            let has_news = |stretch: &Stretch| stretch.end != from || stretch.has_gap;
-            let Stretch { changes, end, is_cut, has_gap } =
+            let has_news = |stretch: &Stretch| stretch.end != from || stretch.has_gap || stretch.unsynced.is_some();
+            let Stretch { changes, end, is_cut, has_gap, unsynced } =
                 self.node.read_until(service, Topic::AnyChange, left, read, has_news).await?;
+            // One sync is enough for a page, however fast new changes come.
+            if let Some(seq) = unsynced.filter(|_| !has_synced || end == from) {
+                service.synced.reach(&service.store, seq).await?;
+                has_synced = true;
+                continue;
+            }
             match (has_gap, self.is_new) {
                 (true, false) => return Err(gone()),
                 (true, true) => {

@@ -11,14 +11,15 @@ use inlockstep_protocol::{Key, Name};
 use crate::Config;
 use crate::peers::{self, PeerId};
 use crate::recovery::open_peer_if_used;
+use crate::replication::owner;
 use crate::replication::records::{read_current_chain, read_event, read_record};
 use crate::replication::replica::tables::{REPLICAS, read_latest, read_link};
-use crate::replication::{owner, replica};
+use crate::replication::replica::versions;
 use crate::store::{Connection, Result, Table, int, params, text};
 
 const PAGE_KEYS: usize = 1000;
 
-/// The journals again, with all the versions of a key under one key.
+/// The owner's journal again, with all the versions of a key under one key.
 static WRITTEN: Table = Table {
     name: owner::tables::JOURNAL.name,
     columns: &[
@@ -26,16 +27,6 @@ static WRITTEN: Table = Table {
         text("key").key(),
         int("version"),
         text("value"),
-        int("chain").added_in_schema(2),
-    ],
-};
-static STORED: Table = Table {
-    name: replica::tables::JOURNAL.name,
-    columns: &[
-        text("collection").key(),
-        text("key").key(),
-        int("version"),
-        int("fingerprint"),
         int("chain").added_in_schema(2),
     ],
 };
@@ -67,8 +58,8 @@ impl Replica {
     /// These versions, in any order.
     pub(super) fn events<'a>(&mut self, wanted: impl Iterator<Item = (&'a Key, Version)>) -> Result<Vec<Event>> {
         let (mut events, collection) = (Vec::new(), &self.collection);
-        let keys = wanted.map(|(key, version)| params![collection, key, version]);
-        self.store.select_stored(&replica::tables::JOURNAL, &["value", "chain", "erased"], keys, |row| {
+        let wanted: Vec<_> = wanted.collect();
+        versions::each_stored_version(&mut self.store, collection, &wanted, &["value", "chain", "erased"], |row| {
             read_event(row).map(|event| events.push(event))
         })?;
         Ok(events)
@@ -85,14 +76,10 @@ impl Replica {
         Ok(keys.into_iter().collect())
     }
 
-    fn links<'a>(&mut self, keys: impl Iterator<Item = &'a Key>) -> Result<BTreeMap<Key, Vec<Link>>> {
+    fn links<'a>(&mut self, keys: impl Iterator<Item = &'a Key> + Clone) -> Result<BTreeMap<Key, Vec<Link>>> {
         let (mut links, collection) = (BTreeMap::<Key, Vec<Link>>::new(), &self.collection);
-        let keys = keys.map(|key| params![collection, key]);
-        self.store.select_stored(&STORED, &["version", "fingerprint", "chain"], keys, |row| {
-            // A dead letter's entry has no version.
-            if row.get::<Option<Version>>("version")?.is_some() {
-                links.entry(row.get("key")?).or_default().push(read_link(row)?);
-            }
+        versions::each_stored_of_keys(&mut self.store, collection, keys, &["fingerprint", "chain"], |row| {
+            links.entry(row.get("key")?).or_default().push(read_link(row)?);
             Ok(())
         })?;
         Ok(links)

@@ -13,6 +13,7 @@ use crate::recovery::{BATCH, Recovery, Report, address};
 use crate::replication::owner::role::{Job, OwnerRole, recovery_of};
 use crate::replication::owner::stream::Stream;
 use crate::replication::replica;
+use crate::replication::replica::versions::{self, INDEX};
 use crate::store::{Access, Connection, Isolation, Result, StoreError, params};
 use crate::transport::nats::Bus;
 use crate::{Config, clock};
@@ -148,11 +149,16 @@ fn settle_the_rest(recovery: &mut Recovery<'_>, replicas: &[Replica], plans: &[(
 
 /// Afterwards the store reads as if the version had never come.
 fn drop_parked(store: &mut Connection, collection: &Name, key: &Key, version: Version) -> Result<()> {
-    let sql = "DELETE FROM replica_journal WHERE collection = ?1 AND key = ?2 AND version = ?3";
-    store.execute(sql, &params![collection, key, version])?;
+    if store.has_table(&INDEX)? {
+        let place = versions::places(store, collection, key, version, 1)?;
+        versions::remove(store, collection, &[(key.clone(), place)].into())?;
+    } else {
+        let sql = "DELETE FROM replica_journal WHERE collection = ?1 AND key = ?2 AND version = ?3";
+        store.execute(sql, &params![collection, key, version])?;
+    }
     let sql = "UPDATE replicas SET parked = parked - 1, revision = revision + 1 WHERE collection = ?1 AND key = ?2";
     store.execute(sql, &params![collection, key])?;
-    let sql = "DELETE FROM replicas WHERE collection = ?1 AND key = ?2
-               AND NOT EXISTS (SELECT 1 FROM replica_journal WHERE collection = ?1 AND key = ?2)";
+    let sql = "DELETE FROM replicas WHERE collection = ?1 AND key = ?2 AND version IS NULL AND parked = 0
+               AND NOT EXISTS (SELECT 1 FROM replica_journal WHERE letter IS NOT NULL AND collection = ?1 AND key = ?2)";
     store.execute(sql, &params![collection, key])
 }

@@ -1,5 +1,6 @@
 //! A replica's subscription on the real broker: a pull consumer, made from the protocol's [`Subscription`].
 
+use std::convert::Infallible;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -15,18 +16,24 @@ use super::followed::FollowedStream;
 use super::role::ReplicaRole;
 use super::source::Source;
 use crate::Config;
+use crate::config::Service;
 use crate::driver::{Origin, Queue};
 use crate::failure_log::FailureLog;
 use crate::transport::nats::{Bus, DESCRIPTION, RawInfo, SetupError, overlay};
 
 /// Fetched events use up their acknowledgement wait while they queue, so no more are fetched than a batch takes.
-const FETCH_EVENTS: usize = 1024;
+const FETCH_EVENTS: usize = 4096;
 /// A server cuts off a client that has 64 MB unread.
 const FETCH_BYTES: usize = 4 << 20;
 const FETCH_EXPIRES: Duration = Duration::from_secs(5);
 /// This many heartbeats are asked for within the time of one fetch.
 const HEARTBEATS: u32 = 5;
 const RETRY_AFTER: Duration = Duration::from_millis(250);
+/// A commit has at most `max_pending` events. While a consumer is far behind, the usual value gives way to one that lets
+/// the largest batch be fetched while another is committed.
+const FAR_BEHIND: u64 = 10_000;
+const CATCHING_UP_MAX_PENDING: i64 = 32_000;
+const BACKLOG_EVERY: Duration = Duration::from_secs(1);
 /// An update leaves all other settings as an operator has made them.
 const OUR_SETTINGS: &[&str] = &[
     "ack_wait",
@@ -48,6 +55,7 @@ pub(crate) struct Consumer {
     names: [String; 2],
     /// Whether another database has a followed stream's consumer of the usual name.
     is_displaced: Arc<AtomicBool>,
+    is_catching_up: Arc<AtomicBool>,
     wanted: pull::Config,
 }
 
@@ -81,7 +89,8 @@ impl Consumer {
                 ..pull::Config::default()
             };
             let names = [name.clone(), format!("{name}~{database}")];
-            Self { bus: bus.clone(), source: source.clone(), stream, names, is_displaced: Arc::default(), wanted }
+            let (is_displaced, is_catching_up) = Default::default();
+            Self { bus: bus.clone(), source: source.clone(), stream, names, is_displaced, is_catching_up, wanted }
         };
         match &source.follows {
             None => vec![consumer(wire::events_stream(namespace, collection), service.to_string(), String::new())],
@@ -104,7 +113,10 @@ impl Consumer {
 
     fn config(&self) -> pull::Config {
         let name = Some(self.name().to_owned());
-        pull::Config { durable_name: self.wanted.durable_name.as_ref().and(name.clone()), name, ..self.wanted.clone() }
+        let durable_name = self.wanted.durable_name.as_ref().and(name.clone());
+        let is_catching_up = self.is_catching_up.load(Ordering::Relaxed);
+        let max_ack_pending = if is_catching_up { CATCHING_UP_MAX_PENDING } else { self.wanted.max_ack_pending };
+        pull::Config { durable_name, name, max_ack_pending, ..self.wanted.clone() }
     }
 
     pub(super) async fn info(&self) -> Result<Option<Info>, SetupError> {
@@ -181,7 +193,7 @@ impl Consumer {
     }
 
     fn differences(&self, actual: &consumer::Config) -> String {
-        let wanted = &self.wanted;
+        let wanted = self.config();
         let settings = [
             ("timing.ack_wait", actual.ack_wait == wanted.ack_wait),
             ("max_pending", actual.max_ack_pending == wanted.max_ack_pending),
@@ -199,11 +211,33 @@ impl Consumer {
     pub(crate) async fn run(self, queue: Queue<ReplicaRole>, mut failures: FailureLog) {
         loop {
             if let Some(info) = failures.note("subscribe", self.ensure().await) {
-                let ended = self.pull(info, &queue).await;
+                let ended = tokio::select! {
+                    ended = self.pull(info.clone(), &queue) => ended,
+                    never = self.follow_backlog(info) => match never {},
+                };
+                self.is_catching_up.store(false, Ordering::Relaxed);
                 tracing::debug!(cause = ended.err().map(|error| error.to_string()), "subscribing again");
             }
             tokio::time::sleep(RETRY_AFTER).await;
         }
+    }
+
+    async fn follow_backlog(&self, mut info: Info) -> Infallible {
+        while self.wanted.max_ack_pending == i64::from(Service::default().max_pending) {
+            let was_behind = info.config.max_ack_pending == CATCHING_UP_MAX_PENDING;
+            let is_behind = info.num_pending > if was_behind { 0 } else { FAR_BEHIND };
+            self.is_catching_up.store(is_behind, Ordering::Relaxed);
+            if is_behind != was_behind
+                && let Err(SetupError::Refused(cause)) = self.ensure().await
+            {
+                tracing::info!(cause, "catching up goes on with the usual `max_pending`");
+                self.is_catching_up.store(false, Ordering::Relaxed);
+                break;
+            }
+            tokio::time::sleep(BACKLOG_EVERY).await;
+            info = self.info().await.ok().flatten().unwrap_or(info);
+        }
+        std::future::pending().await
     }
 
     async fn pull(&self, info: Info, queue: &Queue<ReplicaRole>) -> Result<(), async_nats::Error> {

@@ -9,7 +9,7 @@ use inlockstep_protocol::{DatabaseId, Key, Name, Time, identity};
 use crate::store::{FromValue, Result, Row, Value, params};
 
 /// A key of a collection. Events in which no key can be read share the subject that has none.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Subject {
     pub(crate) collection: Name,
     pub(crate) key: Option<Key>,

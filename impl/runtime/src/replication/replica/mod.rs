@@ -13,3 +13,4 @@ pub(crate) mod queries;
 pub(crate) mod role;
 pub(crate) mod source;
 pub(crate) mod tables;
+pub(crate) mod versions;

@@ -7,6 +7,7 @@ use inlockstep_protocol::replication::Head;
 use super::job::Subject;
 use super::role::ReplicaRole;
 use super::tables::{DEAD_LETTERS, JOURNAL, REPLICAS, read_head};
+use super::versions;
 use crate::clock;
 use crate::driver::Role;
 use crate::peers::{PeerId, Peers};
@@ -18,8 +19,7 @@ use crate::store::{Changes, Connection, Result, Storage, StoreError, Table, cell
 const KEYS_AT_ONCE: usize = 500;
 
 /// These tables again, with all the rows of a key or a collection as one.
-static KEY_JOURNAL: Table = Table { name: JOURNAL.name, columns: &[text("collection").key(), text("key").key()] };
-static KEY_LETTERS: Table = Table { name: DEAD_LETTERS.name, columns: KEY_JOURNAL.columns };
+static KEY_LETTERS: Table = Table { name: DEAD_LETTERS.name, columns: &[text("collection").key(), text("key").key()] };
 static ALL_DIGESTS: Table = Table { name: DIGESTS.name, columns: &[text("side").key(), text("collection").key()] };
 
 /// Runs the rule of identity for a collection's owner, in commits of its own. This blocks.
@@ -39,11 +39,12 @@ pub(crate) fn hear_owner(store: &impl Storage, peers: &Peers, collection: &Name,
 
         let mut changes = Changes::new(&JOURNAL);
         pins.write(&mut changes);
+        if !keys.is_empty() {
+            changes.then(|connection| remove_keys(connection, collection, &keys));
+        }
         let mut deltas = Deltas::default();
         for (subject, latest) in &keys {
-            for table in [&REPLICAS, &KEY_JOURNAL, &KEY_LETTERS] {
-                changes.delete(table, cells! { collection, key: subject.key_text() });
-            }
+            changes.delete(&KEY_LETTERS, cells! { collection, key: subject.key_text() });
             changes.delete(&ERASURES, cells! { side: ReplicaRole::NAME, collection, key: subject.key_text() });
             subject.key.iter().for_each(|key| deltas.replace(collection, key, *latest, None));
         }
@@ -64,6 +65,18 @@ pub(crate) fn hear_owner(store: &impl Storage, peers: &Peers, collection: &Name,
             Err(error) => return Err(error),
         }
     }
+}
+
+/// Removes the rows and the entries of a collection's first keys.
+fn remove_keys(connection: &mut Connection, collection: &Name, keys: &[(Subject, Option<Head>)]) -> Result<()> {
+    let places =
+        versions::all_places(connection, collection, keys.iter().filter_map(|(subject, _)| subject.key.as_ref()))?;
+    let mut changes = Changes::new(&JOURNAL);
+    places.iter().for_each(|(key, places)| versions::delete(collection, key.as_str(), places, &mut changes));
+    keys.iter().for_each(|(subject, _)| changes.delete(&REPLICAS, cells! { collection, key: subject.key_text() }));
+    connection.write(&changes)?;
+    let sql = "DELETE FROM replica_journal WHERE letter IS NOT NULL AND collection = ?1 AND key <= ?2";
+    connection.execute(sql, &params![collection, keys.last().map(|(subject, _)| subject.key_text())])
 }
 
 fn first_keys(connection: &mut Connection, collection: &Name) -> Result<Vec<(Subject, Option<Head>)>> {

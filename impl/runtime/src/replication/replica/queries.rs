@@ -1,14 +1,20 @@
 //! What is read from a replica's tables, other than by key in a turn.
 
+use std::collections::BTreeMap;
+
 use inlockstep_protocol::replication::chained::{Event, Link};
-use inlockstep_protocol::replication::replica::Letter;
+use inlockstep_protocol::replication::replica::{Letter, Outcome};
 use inlockstep_protocol::replication::{Record, Version};
 use inlockstep_protocol::{Key, Name, Time};
+use itertools::Itertools;
 
 use super::job::Subject;
 use super::tables::{CAPTURED_LETTER, DEAD_LETTERS, read_link};
+use super::versions::{self, Places};
 use crate::replication::records::{HistoricRecord, LiveRecord, RecordChange, read_event, read_record};
-use crate::store::{Connection, PAGE_BYTES, Page, PageRequest, Result, Row, Weigh, params};
+use crate::store::{CHUNK_ROWS, Connection, PAGE_BYTES, Page, PageRequest, Result, Row, Weigh, params};
+
+const FEW: usize = 128;
 
 pub(crate) struct DeadLetter {
     pub(crate) id: String,
@@ -49,7 +55,7 @@ pub(crate) struct Unapplied {
 /// The last version applied to a key, which may be a delete.
 pub(crate) fn latest(connection: &mut Connection, collection: &Name, key: &Key) -> Result<Option<Record>> {
     let sql = "SELECT r.version, j.value FROM replicas AS r
-               JOIN replica_journal AS j ON j.collection = r.collection AND j.key = r.key AND j.version = r.version
+               JOIN replica_journal AS j ON j.seq = r.entry
                WHERE r.collection = ?1 AND r.key = ?2";
     connection.one(sql, &params![collection, key], read_record)
 }
@@ -65,7 +71,7 @@ pub(crate) fn live(
     let sql =
         "SELECT l.key, r.version, j.value FROM replicas AS l CROSS JOIN replicas AS r CROSS JOIN replica_journal AS j
                WHERE l.collection = ?3 AND l.live = 1 AND l.key > ?1 AND r.collection = l.collection AND r.key = l.key
-                 AND j.collection = r.collection AND j.key = r.key AND j.version = r.version AND j.value IS NOT NULL
+                 AND j.seq = r.entry AND j.value IS NOT NULL
                ORDER BY l.key LIMIT ?2";
     page.read(connection, sql, "key", &params![collection], LiveRecord::read)
 }
@@ -92,9 +98,29 @@ fn versions_through(
     through: Version,
     page: PageRequest<i64>,
 ) -> Result<Page<i64, HistoricRecord>> {
-    let sql = "SELECT version, value, outcome, erased FROM replica_journal
-               WHERE collection = ?3 AND key = ?4 AND version > ?1 AND version <= ?5 ORDER BY version LIMIT ?2";
-    page.read(connection, sql, "version", &params![collection, key, through], HistoricRecord::read)
+    let from = Version(page.after.saturating_add(1).max(0).cast_unsigned());
+    let Places(mut places) = versions::places(connection, collection, key, from, page.limit + 1)?;
+    places.retain(|version, _| *version <= through);
+    let (mut items, mut bytes) = (Vec::<HistoricRecord>::new(), 0);
+    let is_cut = places.len() > page.limit;
+    let places: Vec<_> = places.into_iter().take(page.limit).collect();
+    for chunk in places.chunks(CHUNK_ROWS) {
+        let mut records = Vec::new();
+        versions::each_entry(
+            connection,
+            chunk.iter().map(|(_, entry)| *entry),
+            &["value", "outcome", "erased"],
+            |row| HistoricRecord::read(row).map(|record| records.push(record)),
+        )?;
+        for record in records.into_iter().sorted_by_key(|it| it.record.version) {
+            if let Some(last) = items.last().filter(|_| bytes >= PAGE_BYTES) {
+                return Ok(Page { next: Some(last.record.version.0.cast_signed()), items });
+            }
+            bytes += record.weight();
+            items.push(record);
+        }
+    }
+    Ok(Page { items, next: places.last().filter(|_| is_cut).map(|(version, _)| version.0.cast_signed()) })
 }
 
 /// A turn that applied its event, and after it the parked versions `through` this one.
@@ -158,40 +184,71 @@ pub(crate) fn keys_applied_after(connection: &mut Connection, seq: i64, limit: u
 pub(super) fn links_from(
     connection: &mut Connection,
     subject: &Subject,
+    recent: &Places,
     from: Version,
     limit: usize,
 ) -> Result<Vec<Link>> {
-    let sql = "SELECT version, fingerprint, chain FROM replica_journal
-               WHERE collection = ?1 AND key = ?2 AND version >= ?3 ORDER BY version LIMIT ?4";
-    connection.all(sql, &params![&subject.collection, subject.key_text(), from, limit], read_link)
+    let places = versions::places_beside(connection, &subject.collection, subject.key_text(), recent, from, limit)?;
+    let mut links = Vec::new();
+    versions::each_entry(connection, places.0.into_values(), &["fingerprint", "chain"], |row| {
+        read_link(row).map(|link| links.push(link))
+    })?;
+    links.sort_by_key(|link| link.head.version);
+    Ok(links)
 }
 
 /// The first few parked versions of a collection, each key's in order.
 pub(crate) fn parked(connection: &mut Connection, collection: &Name) -> Result<Vec<Event>> {
-    let sql = "SELECT j.key, j.version, j.value, j.chain
-               FROM (SELECT key, version FROM replicas WHERE collection || '' = ?1 AND parked > 0 LIMIT 128) AS r
-               CROSS JOIN replica_journal AS j
-               WHERE j.collection = ?1 AND j.key = r.key AND j.version > coalesce(r.version, -1) LIMIT 128";
-    let mut events = connection.all(sql, &params![collection], read_event)?;
+    let sql = "SELECT key, version FROM replicas WHERE collection || '' = ?1 AND parked > 0 LIMIT ?2";
+    let read = |row: &Row<'_>| Ok((row.get::<Key>("key")?, row.get::<Option<Version>>("version")?));
+    let (mut entries, mut events) = (Vec::new(), Vec::new());
+    for (key, latest) in connection.all(sql, &params![collection, FEW], read)? {
+        let (from, limit) = (latest.map_or(Version(0), Version::next), FEW - entries.len());
+        entries.extend(versions::places(connection, collection, &key, from, limit)?.0.into_values());
+    }
+    versions::each_entry(connection, entries, &["value", "chain"], |row| read_event(row).map(|it| events.push(it)))?;
     events.sort_by_key(|event| event.record.version);
     Ok(events)
 }
 
+/// The next keys of a collection that have any row.
+pub(crate) fn keys_after(connection: &mut Connection, collection: &Name, after: Option<&Key>) -> Result<Vec<Key>> {
+    let sql = "SELECT key FROM replicas WHERE collection = ?1 AND key > ?2 ORDER BY key LIMIT ?3";
+    connection.all(sql, &params![collection, after.map_or("", Key::as_str), FEW], |row| row.get("key"))
+}
+
 /// The version at which a collection's histories start, if any has started other than by a jump.
 pub(crate) fn first_applied(connection: &mut Connection, collection: &Name) -> Result<Option<Version>> {
-    let sql = "SELECT version FROM replica_journal AS j WHERE collection = ?1 AND outcome = 'applied' AND NOT EXISTS (
-                   SELECT 1 FROM replica_journal WHERE collection = ?1 AND key = j.key AND version < j.version)
-               ORDER BY key, version LIMIT 1";
-    connection.one(sql, &params![collection], |row| row.get("version"))
+    let mut keys = keys_after(connection, collection, None)?;
+    while !keys.is_empty() {
+        let mut oldest = BTreeMap::<Key, (Version, bool)>::new();
+        versions::each_stored_of_keys(connection, collection, keys.iter(), &["outcome"], |row| {
+            let entry = (row.get("version")?, row.get::<String>("outcome")? == Outcome::Applied.name());
+            oldest.entry(row.get("key")?).and_modify(|oldest| *oldest = entry.min(*oldest)).or_insert(entry);
+            Ok(())
+        })?;
+        if let Some((version, _)) = oldest.into_values().find(|(_, is_applied)| *is_applied) {
+            return Ok(Some(version));
+        }
+        keys = keys_after(connection, collection, keys.last())?;
+    }
+    Ok(None)
 }
 
 /// A key that has applied nothing, and has parked a version no later than `version`.
 pub(super) fn parked_up_to(connection: &mut Connection, collection: &Name, version: Version) -> Result<Option<Key>> {
-    let sql = "SELECT key FROM replicas AS r WHERE collection = ?1 AND parked > 0 AND version IS NULL AND EXISTS
-                   (SELECT 1 FROM replica_journal AS j
-                    WHERE j.collection = r.collection AND j.key = r.key AND j.version <= ?2)
-               LIMIT 1";
-    connection.one(sql, &params![collection, version], |row| row.get("key"))
+    let sql = "SELECT key, recent,
+                   (SELECT min(version) FROM replica_index AS i WHERE i.collection = r.collection AND i.key = r.key) AS older
+               FROM replicas AS r WHERE collection || '' = ?1 AND parked > 0 AND version IS NULL";
+    let mut found = None;
+    connection.each(sql, &params![collection], |row| {
+        let mut stored = row.get::<Places>("recent")?.0.into_keys().chain(row.get::<Option<Version>>("older")?);
+        if found.is_none() && stored.any(|parked| parked <= version) {
+            found = Some(row.get("key")?);
+        }
+        Ok(())
+    })?;
+    Ok(found)
 }
 
 /// The name of the next collection that has rows, whether or not it is still in the configuration.

@@ -14,6 +14,7 @@ use itertools::Itertools;
 use super::job::{Job, Payload, Subject};
 use super::mirror::Mirror;
 use super::tables::{DEAD_LETTERS, JOURNAL, REPLICAS, SIDE, letter_id, read_latest, read_link};
+use super::versions::{self, Places};
 use super::{forgetting, queries};
 use crate::driver::{Role, Slot, Slots, SteppedTurn, changed_slots, empty_slots, journalled};
 use crate::peers::{PeerId, PeerRows, Peers};
@@ -46,6 +47,9 @@ pub(crate) struct ReplicatedKey {
     loaded_dead: BTreeSet<Letter>,
     loaded_mark: Option<Version>,
     parked_unloaded: i64,
+    /// The entry of the version that was `loaded`.
+    entry: Option<i64>,
+    recent: Places,
     /// What is stored as each version that a followed event of this batch claims to be.
     stored: BTreeMap<Version, Fingerprint>,
 }
@@ -90,27 +94,31 @@ impl ReplicaRole {
                 arrivals.entry(&job.subject).or_default().insert(head.version);
             }
         }
-        let keys = arrivals.iter().flat_map(|(subject, versions)| {
-            versions.iter().map(|version| params![&subject.collection, subject.key_text(), *version])
-        });
-        connection.select_columns(&JOURNAL, &["fingerprint", "chain"], keys, |row| {
+        let wanted =
+            arrivals.iter().flat_map(|(subject, versions)| versions.iter().map(|it| place(slots, subject, *it)));
+        versions::each_version(connection, Vec::from_iter(wanted), &["fingerprint", "chain"], |row| {
             slots[&Subject::read(row)?].state.state.park(read_link(row)?);
             Ok(())
         })?;
         let jumping: HashSet<_> = jobs.iter().filter(|job| job.skips_gaps).map(|job| &job.subject).collect();
         for (subject, arriving) in arrivals {
-            let ReplicatedKey { state, parked_unloaded, .. } = &mut slots[subject].state;
+            let ReplicatedKey { state, parked_unloaded, recent, .. } = &mut slots[subject].state;
             if jumping.contains(subject) {
                 let from = state.key.version().map_or(Version(0), Version::next);
-                let all = queries::links_from(connection, subject, from, *parked_unloaded as usize)?;
+                let all = queries::links_from(connection, subject, recent, from, *parked_unloaded as usize)?;
                 all.into_iter().for_each(|link| state.park(link));
             }
-            let read = |from| queries::links_from(connection, subject, from, PARKED_CHUNK);
+            let read = |from| queries::links_from(connection, subject, recent, from, PARKED_CHUNK);
             self.rules(&subject.collection).load_parked(state, &arriving, PARKED_CHUNK, read)?;
             *parked_unloaded -= state.key.parked.len() as i64;
         }
         Ok(())
     }
+}
+
+/// A version, with its entry if that is a recent one.
+fn place<'a>(slots: &Keys, subject: &'a Subject, version: Version) -> (&'a Name, &'a str, Version, Option<i64>) {
+    (&subject.collection, subject.key_text(), version, slots[subject].state.recent.0.get(&version).copied())
 }
 
 /// Loads what is stored as the versions that followed events may repeat.
@@ -121,10 +129,10 @@ fn load_repeated(connection: &mut Connection, slots: &mut Keys, jobs: &[&Job]) -
         if let Input::Event(Head { version, .. }) = *input
             && (Some(version) <= state.key.version() || state.key.parked.contains_key(&version))
         {
-            keys.push(params![&subject.collection, subject.key_text(), version]);
+            keys.push(place(slots, subject, version));
         }
     }
-    connection.select_columns(&JOURNAL, &["fingerprint"], keys, |row| {
+    versions::each_version(connection, keys, &["fingerprint"], |row| {
         slots[&Subject::read(row)?].state.stored.insert(row.get("version")?, row.get("fingerprint")?);
         Ok(())
     })
@@ -178,9 +186,10 @@ impl Role for ReplicaRole {
         // The pins are read first, so the keys cannot be older than they are.
         let senders = jobs.iter().filter(|job| job.sender.is_some()).map(|job| &job.subject.collection);
         let owners = self.peers.load(connection, senders.dedup().cloned().map(PeerId::Owner))?;
-        let mut slots: Keys = empty_slots(jobs.iter().map(|job| job.subject.clone()));
-        let mut found = Vec::new();
-        connection.select(&REPLICAS, slots.keys().map(Subject::as_params), |row| {
+        // In this order, a large batch finds each page of the table once.
+        let subjects: Vec<_> = jobs.iter().map(|job| &job.subject).sorted_unstable().dedup().collect();
+        let mut slots: Keys = empty_slots(subjects.iter().copied().cloned());
+        connection.select(&REPLICAS, subjects.into_iter().map(Subject::as_params), |row| {
             let latest = read_latest(row)?;
             let mut state = State::at(latest);
             state.erased = row.get("erased")?;
@@ -190,12 +199,13 @@ impl Role for ReplicaRole {
                 loaded: latest.map(|link| link.head),
                 loaded_dead: BTreeSet::new(),
                 parked_unloaded: row.get("parked")?,
+                entry: row.get("entry")?,
+                recent: row.get("recent")?,
                 stored: BTreeMap::new(),
             };
-            found.push((Subject::read(row)?, Slot::loaded(row.get("revision")?, None, replicated)));
+            slots[&Subject::read(row)?] = Slot::loaded(row.get("revision")?, None, replicated);
             Ok(())
         })?;
-        slots.extend(found);
         self.load_parked(connection, &mut slots, jobs)?;
         load_repeated(connection, &mut slots, jobs)?;
         load_letters(connection, &mut slots, jobs)?;
@@ -220,51 +230,26 @@ impl Role for ReplicaRole {
         SteppedTurn { job, stepped, view: View { latest: slot.state.state.key.version(), contradiction } }
     }
 
-    #[deny(unused_variables, reason = "a field that is not stored must not compile")]
     fn changes<'a>(&self, Rows { keys: slots, owners }: &'a Rows, turns: &'a [SteppedTurn<'_, Self>]) -> Changes<'a> {
         let mut changes = Changes::new(&JOURNAL);
         let mut deltas = Deltas::default();
         owners.write(&mut changes);
-        for (subject, slot) in changed_slots(slots) {
-            let ReplicatedKey { state, loaded, loaded_dead, loaded_mark, parked_unloaded, stored: _ } = &slot.state;
-            let State { key: replica::State { latest, parked, dead }, chain, discarded, erased, .. } = state;
-            let (version, fingerprint) = latest.map(|Head { version, fingerprint }| (version, fingerprint)).unzip();
-            let row = cells! {
-                collection: &subject.collection,
-                key: subject.key_text(),
-                version,
-                fingerprint,
-                parked: parked_unloaded + parked.len() as i64,
-                bucket: subject.key.as_ref().map(Bucket::of),
-                chain: *chain,
-                chained: chain.and(version),
-                erased: *erased,
-            };
-            changes.save(&REPLICAS, slot.revision, row.into_iter().chain(live_cell(slot.revision, *loaded, *latest)));
-            if let Some(key) = &subject.key {
-                deltas.replace(&subject.collection, key, *loaded, *latest);
-                if let Some((mark, turn)) = erased.filter(|_| erased != loaded_mark).zip(turns.last()) {
-                    changes.then(move |connection| {
-                        forgetting::erase(connection, &subject.collection, key, mark, turn.job.at)
-                    });
-                }
-            }
-            for dropped in loaded_dead.difference(dead) {
-                changes.delete(&DEAD_LETTERS, cells! { id: letter_id(subject, *dropped) });
-            }
-            for version in discarded {
-                changes.delete(
-                    &JOURNAL,
-                    cells! { collection: &subject.collection, key: subject.key_text(), version: *version },
-                );
+        // A repeat that only brings a mark has its version's entry already.
+        let entries: Vec<_> = journalled(turns)
+            .filter(|turn| !is_discarded(slots, turn) && *turn.stepped.outcome() != Outcome::Erased)
+            .collect();
+        entries.iter().for_each(|turn| write_journal_entry(turn, &mut changes));
+        if changed_slots(slots).next().is_some() {
+            changes.then(move |connection| write_keys(connection, slots, &entries, turns));
+        }
+        for (Subject { collection, key }, slot) in changed_slots(slots) {
+            let (ReplicatedKey { state, loaded, loaded_mark, .. }, Some(key)) = (&slot.state, key) else { continue };
+            deltas.replace(collection, key, *loaded, state.key.latest);
+            if let Some((mark, turn)) = state.erased.filter(|_| state.erased != *loaded_mark).zip(turns.last()) {
+                changes.then(move |connection| forgetting::erase(connection, collection, key, mark, turn.job.at));
             }
         }
         deltas.write(Self::NAME, &mut changes);
-        // A repeat that only brings a mark has its version's entry already.
-        journalled(turns)
-            .filter(|turn| !is_discarded(slots, turn) && *turn.stepped.outcome() != Outcome::Erased)
-            .for_each(|turn| write_journal_entry(turn, &mut changes));
-        write_new_letters(slots, turns, &mut changes);
         let applied = turns.iter().filter(|turn| turn.stepped.outcome().applies()).count();
         for mirror in self.mirrors.iter().filter(|_| applied > 0) {
             let mirror = mirror.clone();
@@ -272,6 +257,65 @@ impl Role for ReplicaRole {
         }
         changes
     }
+}
+
+/// Writes the keys' rows, now that the journal has numbered these `entries`. They are its last, as the commit has its lock.
+#[deny(unused_variables, reason = "a field that is not stored must not compile")]
+fn write_keys(
+    connection: &mut Connection,
+    slots: &Keys,
+    entries: &[&SteppedTurn<'_, ReplicaRole>],
+    turns: &[SteppedTurn<'_, ReplicaRole>],
+) -> Result<()> {
+    let mut added = vec![Vec::new(); slots.len()];
+    for (entry, turn) in (connection.last_seq(&JOURNAL)? + 1 - entries.len() as i64..).zip(entries) {
+        if let (Input::Event(head), Some(slot)) = (turn.view.input(turn.job), slots.get_index_of(&turn.job.subject)) {
+            added[slot].push((head.version, entry));
+        }
+    }
+    let mut changes = Changes::new(&JOURNAL);
+    for ((subject, slot), added) in slots.iter().zip(added).filter(|((_, slot), _)| slot.is_changed()) {
+        let ReplicatedKey { state, loaded, loaded_dead, loaded_mark: _, parked_unloaded, entry, recent, stored: _ } =
+            &slot.state;
+        let State { key: replica::State { latest, parked, dead }, chain, discarded, erased, .. } = state;
+        let (collection, key, mut recent) = (&subject.collection, subject.key_text(), recent.clone());
+        for version in discarded {
+            let mut place = versions::places_beside(connection, collection, key, &recent, *version, 1)?;
+            place.0.retain(|stored, _| stored == version);
+            let mut deletion = Changes::new(&JOURNAL);
+            versions::delete(collection, key, &place, &mut deletion);
+            connection.write(&deletion)?;
+            recent.0.remove(version);
+        }
+        recent.0.extend(added);
+        let (version, fingerprint) = latest.map(|Head { version, fingerprint }| (version, fingerprint)).unzip();
+        let entry = match version.filter(|_| latest != loaded).map(|version| (version, recent.0.get(&version))) {
+            None => *entry,
+            Some((_, Some(entry))) => Some(*entry),
+            Some((parked, None)) => {
+                versions::places_beside(connection, collection, key, &recent, parked, 1)?.0.remove(&parked)
+            }
+        };
+        let row = cells! {
+            collection,
+            key,
+            version,
+            fingerprint,
+            parked: parked_unloaded + parked.len() as i64,
+            bucket: subject.key.as_ref().map(Bucket::of),
+            chain: *chain,
+            chained: chain.and(version),
+            erased: *erased,
+            entry,
+            recent: recent.store(collection, key, &mut changes),
+        };
+        changes.save(&REPLICAS, slot.revision, row.into_iter().chain(live_cell(slot.revision, *loaded, *latest)));
+        for dropped in loaded_dead.difference(dead) {
+            changes.delete(&DEAD_LETTERS, cells! { id: letter_id(subject, *dropped) });
+        }
+    }
+    write_new_letters(slots, turns, &mut changes);
+    connection.write(&changes)
 }
 
 /// A parked version that is discarded leaves the journal, which then reads as if it had never come.

@@ -26,6 +26,8 @@ pub(crate) static REPLICAS: Table = Table {
         int("chain").added_in_schema(2),
         int("chained").added_in_schema(2),
         int("erased").added_in_schema(2),
+        int("entry").bookkeeping().added_in_schema(2),
+        blob("recent").bookkeeping().added_in_schema(2),
     ],
 };
 
@@ -48,9 +50,9 @@ pub(crate) const CAPTURED_LETTER: &str = "change";
 pub(crate) static JOURNAL: Table = Table {
     name: "replica_journal",
     columns: &[
-        text("collection").key(),
-        text("key").key(),
-        int("version").key(),
+        text("collection"),
+        text("key"),
+        int("version"),
         int("fingerprint"),
         text("value"),
         text("letter"),

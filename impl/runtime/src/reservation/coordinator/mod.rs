@@ -5,6 +5,7 @@ pub(crate) mod effects;
 pub(crate) mod forgetting;
 pub(crate) mod queries;
 pub(crate) mod role;
+pub(crate) mod synced;
 pub(crate) mod tables;
 pub(crate) mod tasks;
 pub(crate) mod waiters;

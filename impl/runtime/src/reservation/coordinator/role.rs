@@ -3,6 +3,7 @@
 use inlockstep_protocol::OrderId;
 use inlockstep_protocol::reservation::Edition;
 use inlockstep_protocol::reservation::coordinator;
+use inlockstep_protocol::reservation::durability::must_sync;
 use inlockstep_protocol::reservation::order_book::{Input, Message, OrderBook, Outcome, Signal, State};
 use inlockstep_protocol::turn::Received;
 
@@ -99,6 +100,9 @@ impl Role for CoordinatorRole {
 
     fn changes<'a>(&self, slots: &'a Self::Rows, turns: &'a [SteppedTurn<'_, Self>]) -> Changes<'a> {
         let mut changes = Changes::new(&JOURNAL);
+        if !journalled(turns).any(|turn| must_sync(*turn.stepped.outcome())) {
+            changes.skip_sync();
+        }
         for (id, slot) in changed_slots(slots) {
             let State { order: Some(order), remarks, .. } = &slot.state.current else { continue };
             changes.save(

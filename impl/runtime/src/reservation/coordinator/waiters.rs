@@ -7,14 +7,21 @@ use tokio::sync::watch;
 
 use super::tables::StoredOrder;
 
-type Channels = HashMap<OrderId, watch::Sender<Option<StoredOrder>>>;
+type Channels = HashMap<OrderId, Channel>;
+
+#[derive(Default)]
+struct Channel {
+    news: watch::Sender<Option<StoredOrder>>,
+    /// Whether any client wants to hear of the decision. The others are not woken for it.
+    wants_decision: bool,
+}
 
 /// Whether an order in this phase waits for no participant, so that its client has an answer.
 pub(crate) fn is_at_rest(phase: Phase) -> bool {
     phase.is_final() || phase == Phase::Held
 }
 
-/// The clients of this process that wait for an order to come to rest.
+/// The clients of this process that wait for an order to come to rest, or to be decided.
 #[derive(Clone, Default)]
 pub(crate) struct Waiters(Arc<Mutex<Channels>>);
 
@@ -25,16 +32,19 @@ pub(crate) struct Waiter {
 }
 
 impl Waiters {
-    pub(crate) fn watch(&self, id: &OrderId) -> Waiter {
-        let news = self.channels().entry(id.clone()).or_default().subscribe();
-        Waiter { waiters: self.clone(), id: id.clone(), news: Some(news) }
+    pub(crate) fn watch(&self, id: &OrderId, wants_decision: bool) -> Waiter {
+        let mut channels = self.channels();
+        let channel = channels.entry(id.clone()).or_default();
+        channel.wants_decision |= wants_decision;
+        Waiter { waiters: self.clone(), id: id.clone(), news: Some(channel.news.subscribe()) }
     }
 
     pub(crate) fn tell(&self, id: &OrderId, stored: &StoredOrder) {
-        if is_at_rest(stored.order.phase)
+        if stored.order.phase != Phase::Reserving
             && let Some(channel) = self.channels().get(id)
+            && (channel.wants_decision || is_at_rest(stored.order.phase))
         {
-            channel.send_replace(Some(stored.clone()));
+            channel.news.send_replace(Some(stored.clone()));
         }
     }
 
@@ -44,7 +54,7 @@ impl Waiters {
 }
 
 impl Waiter {
-    /// The order, the next time that it comes to rest in this process.
+    /// The order, the next time that there is news of it in this process.
     pub(crate) async fn next(&mut self) -> Option<StoredOrder> {
         let news = self.news.as_mut()?;
         news.changed().await.ok()?;
@@ -56,7 +66,7 @@ impl Drop for Waiter {
     fn drop(&mut self) {
         self.news = None;
         let mut channels = self.waiters.channels();
-        if channels.get(&self.id).is_some_and(|channel| channel.receiver_count() == 0) {
+        if channels.get(&self.id).is_some_and(|channel| channel.news.receiver_count() == 0) {
             channels.remove(&self.id);
         }
     }

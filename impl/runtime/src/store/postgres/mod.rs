@@ -23,7 +23,7 @@ use rustc_hash::FxHashMap;
 use tokio_postgres::types::{BorrowToSql, Type};
 use tokio_postgres::{Client, Error, RowStream};
 
-use super::backend::{Access, Backend, Isolation, Visitor, Write};
+use super::backend::{Access, Backend, Durability, Isolation, Visitor, Write};
 use super::dialect::Dialect;
 use super::error::{Result, StoreError};
 use super::table::{Statement, Table};
@@ -128,7 +128,7 @@ impl Postgres {
         match effect {
             _ if self.in_transaction => None,
             Effect::Reads => self.is_pooled.then(|| self.settings.begin()),
-            Effect::MayWrite => Some(self.settings.begin_write()),
+            Effect::MayWrite => Some(self.settings.begin_write(Durability::Synced)),
         }
     }
 
@@ -240,7 +240,7 @@ impl Backend for Postgres {
             Isolation::None => return Ok(false),
             Isolation::Snapshot => self.settings.begin_snapshot(),
             Isolation::Exclusive => self.settings.begin_exclusive(),
-            Isolation::Serial(journal) => self.settings.begin_serial(journal.name),
+            Isolation::Serial(journal) => self.settings.begin_serial(journal.name, Durability::Synced),
         };
         self.socket.wait(self.client.batch_execute(&begin))?;
         self.in_transaction = true;
@@ -271,10 +271,10 @@ impl Backend for Postgres {
         self.fetch(Effect::Reads, &prepared, values::arrays(statement, keys), visit)
     }
 
-    fn write(&mut self, serial: &Table, writes: &[Write<'_>]) -> Result<()> {
+    fn write(&mut self, serial: &Table, durability: Durability, writes: &[Write<'_>]) -> Result<()> {
         let prepared = writes.iter().map(|write| self.prepare_statement(write.statement));
         let prepared = prepared.collect::<Result<Vec<_>>>()?;
-        let own = (!self.in_transaction).then(|| self.settings.begin_serial(serial.name));
+        let own = (!self.in_transaction).then(|| self.settings.begin_serial(serial.name, durability));
         let begin = OptionFuture::from(own.as_ref().map(|begin| self.client.batch_execute(begin)));
         let commit = OptionFuture::from(own.as_ref().map(|_| self.client.batch_execute("COMMIT")));
         let sent = prepared.iter().zip(writes).map(async |(prepared, write)| {

@@ -8,7 +8,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::quote;
 use crate::config::Identifier;
-use crate::store::backend::{Access, TIMEOUT};
+use crate::store::backend::{Access, Durability, TIMEOUT};
 
 /// Every statement looks rows up by an index. Statistics would say otherwise of a table that is still small, and
 /// that plan would stay with the prepared statement as the table grows.
@@ -34,6 +34,7 @@ const NOTICE_A_LOST_READER: &str = "SELECT set_config('client_connection_check_i
 /// `remote_apply` is stronger than `on`.
 const DURABLE: &str = "set_config('synchronous_commit',
     CASE current_setting('synchronous_commit') WHEN 'remote_apply' THEN 'remote_apply' ELSE 'on' END, true)";
+const UNSYNCED: &str = "set_config('synchronous_commit', 'off', true)";
 
 pub(super) struct Settings {
     /// What to run once, on a connection that is not pooled.
@@ -76,13 +77,14 @@ impl Settings {
 
     /// Begins a transaction whose statements travel together with its `COMMIT`. The client must not cancel those, so
     /// the server gives up on a slow one by itself. That limit does not apply to the `COMMIT`.
-    pub(super) fn begin_write(&self) -> String {
-        format!("{} SELECT {DURABLE}, set_config('statement_timeout', '{}', true)", self.begin(), TIMEOUT.as_millis())
+    pub(super) fn begin_write(&self, durability: Durability) -> String {
+        let commit = if durability == Durability::Synced { DURABLE } else { UNSYNCED };
+        format!("{} SELECT {commit}, set_config('statement_timeout', '{}', true)", self.begin(), TIMEOUT.as_millis())
     }
 
     /// As [`begin_write`](Self::begin_write), and takes turns with the other transactions of this name.
-    pub(super) fn begin_serial(&self, name: &str) -> String {
-        format!("{}, {}", self.begin_write(), self.lock(name))
+    pub(super) fn begin_serial(&self, name: &str, durability: Durability) -> String {
+        format!("{}, {}", self.begin_write(durability), self.lock(name))
     }
 
     /// Begins a transaction whose statements are sent one by one, and takes turns with all others of its kind.

@@ -52,7 +52,7 @@ impl<'a> FromSql<'a> for Value<'a> {
     fn from_sql(ty: &Type, raw: &'a [u8]) -> Result<Self, BoxError> {
         match *ty {
             Type::INT8 => i64::from_sql(ty, raw).map(Self::Int),
-            Type::BYTEA => Ok(Self::Blob(raw)),
+            Type::BYTEA => Ok(raw.into()),
             _ => <&str>::from_sql(ty, raw).map(Self::from),
         }
     }

@@ -1,4 +1,4 @@
-//! SQLite, in WAL mode with every commit synced.
+//! SQLite, in WAL mode. A commit is synced unless it says otherwise.
 
 mod statements;
 
@@ -11,7 +11,7 @@ use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{ErrorCode, OpenFlags, ToSql, Transaction, TransactionBehavior, ffi, params_from_iter};
 use rustc_hash::FxHashMap;
 
-use super::backend::{Access, Backend, Isolation, TIMEOUT, Visitor, Write};
+use super::backend::{Access, Backend, Durability, Isolation, TIMEOUT, Visitor, Write};
 use super::dialect::Dialect;
 use super::error::{Result, StoreError};
 use super::table::{Statement, Table, Violation};
@@ -60,7 +60,7 @@ impl Sqlite {
             std::thread::sleep(BUSY_PAUSE);
             BUSY_PAUSE * tries.unsigned_abs() < TIMEOUT
         }))?;
-        connection.set_prepared_statement_cache_capacity(64);
+        connection.set_prepared_statement_cache_capacity(128);
         // Without this, binding a LIMIT or a column of a partial index prepares the statement again.
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         let file = if access == Access::Read {
@@ -72,6 +72,10 @@ impl Sqlite {
             )?;
             None
         };
+        if access == Access::Create {
+            // A process that was killed before its sync has left a commit that can be read. This syncs the log first.
+            connection.query_row("PRAGMA wal_checkpoint(PASSIVE)", [], |_| Ok(()))?;
+        }
         Ok(Self { connection, statements: FxHashMap::default(), file })
     }
 
@@ -81,6 +85,28 @@ impl Sqlite {
         scratch.script("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -24000")?;
         MIGRATIONS.iter().try_for_each(|migration| scratch.script(migration))?;
         Ok(scratch)
+    }
+
+    /// Runs a statement of every batch without parsing it again.
+    fn run(&self, sql: &str) -> Result<()> {
+        Ok(self.connection.prepare_cached(sql)?.execute([]).map(drop)?)
+    }
+
+    fn write_rows(&mut self, writes: &[Write<'_>]) -> Result<()> {
+        let begin = || Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate);
+        let own = self.connection.is_autocommit().then(begin).transpose()?;
+        for write in writes {
+            let sql = self.statements.entry(write.statement).or_insert_with(|| statements::sql(write.statement));
+            let mut prepared = self.connection.prepare_cached(sql)?;
+            let needs_each_row = write.statement.needs_each_row();
+            for row in write.values.chunks(write.statement.width()) {
+                let rows = prepared.execute(params_from_iter(row)).map_err(|it| error_of_write(write.statement, it))?;
+                if rows == 0 && needs_each_row {
+                    return Err(StoreError::Conflict);
+                }
+            }
+        }
+        Ok(own.map_or(Ok(()), Transaction::commit)?)
     }
 
     /// The switch does not use the busy handler, and instances that start together all try it.
@@ -121,12 +147,17 @@ impl Backend for Sqlite {
 
     fn begin(&mut self, isolation: Isolation) -> Result<bool> {
         match isolation {
+            Isolation::None if !self.connection.is_autocommit() => return Ok(false),
             // Outside a transaction, each statement takes and drops the read lock by itself.
-            Isolation::None | Isolation::Snapshot => self.script("BEGIN")?,
+            Isolation::None | Isolation::Snapshot => self.run("BEGIN")?,
             Isolation::Exclusive => self.use_wal().and_then(|()| self.script("BEGIN IMMEDIATE"))?,
-            Isolation::Serial(_) => self.script("BEGIN IMMEDIATE")?,
+            Isolation::Serial(_) => self.run("BEGIN IMMEDIATE")?,
         }
         Ok(true)
+    }
+
+    fn end(&mut self, sql: &str) -> Result<()> {
+        self.run(sql)
     }
 
     fn script(&mut self, sql: &str) -> Result<()> {
@@ -142,21 +173,14 @@ impl Backend for Sqlite {
         query_each(&self.connection, sql, keys.chunks(statement.width()), visit)
     }
 
-    fn write(&mut self, _: &Table, writes: &[Write<'_>]) -> Result<()> {
-        let begin = || Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate);
-        let own = self.connection.is_autocommit().then(begin).transpose()?;
-        for write in writes {
-            let sql = self.statements.entry(write.statement).or_insert_with(|| statements::sql(write.statement));
-            let mut prepared = self.connection.prepare_cached(sql)?;
-            let needs_each_row = write.statement.needs_each_row();
-            for row in write.values.chunks(write.statement.width()) {
-                let rows = prepared.execute(params_from_iter(row)).map_err(|it| error_of_write(write.statement, it))?;
-                if rows == 0 && needs_each_row {
-                    return Err(StoreError::Conflict);
-                }
-            }
+    fn write(&mut self, _: &Table, durability: Durability, writes: &[Write<'_>]) -> Result<()> {
+        if durability == Durability::Synced || !self.connection.is_autocommit() {
+            return self.write_rows(writes);
         }
-        Ok(own.map_or(Ok(()), Transaction::commit)?)
+        // The log is still synced before each checkpoint, so a power cut takes whole commits, and only the last.
+        self.script("PRAGMA synchronous = NORMAL")?;
+        let written = self.write_rows(writes);
+        self.script("PRAGMA synchronous = FULL").and(written)
     }
 
     /// SQLite's backup interface starts again at every write by another connection, and may never finish.
@@ -193,7 +217,7 @@ fn cell(value: ValueRef<'_>) -> Result<Value<'_>> {
         ValueRef::Null => Ok(Value::Null),
         ValueRef::Integer(n) => Ok(Value::Int(n)),
         ValueRef::Text(text) => str::from_utf8(text).map(Value::from).map_err(|e| StoreError::Corrupt(e.to_string())),
-        ValueRef::Blob(bytes) => Ok(Value::Blob(bytes)),
+        ValueRef::Blob(bytes) => Ok(bytes.into()),
         ValueRef::Real(n) => Err(StoreError::Corrupt(format!("{n} is no integer"))),
     }
 }

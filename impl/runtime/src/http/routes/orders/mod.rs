@@ -19,9 +19,9 @@ use crate::http::answer::Reply;
 use crate::http::paging::{Cursor, Limit, List, Paging, Seconds};
 use crate::http::problem::{Code, Problem};
 use crate::http::table::{Call, Nothing, Route, Table};
+use crate::node::orders::Until;
 use crate::reservation::coordinator::queries;
 use crate::reservation::coordinator::tables::StoredOrder;
-use crate::reservation::coordinator::waiters::is_at_rest;
 
 const DEFAULT_WAIT: Duration = Duration::from_secs(10);
 
@@ -71,6 +71,28 @@ struct Patience {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+struct Haste {
+    /// How many seconds to wait for the order to come to rest; 10 by default.
+    wait: Option<Seconds>,
+    /// With `decided`, the answer comes as soon as the decision is on disk, and before the participants have followed it.
+    until: Option<Milestone>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[schemars(inline)]
+enum Milestone {
+    Decided,
+}
+
+impl Haste {
+    fn until(&self) -> Until {
+        self.until.as_ref().map_or(Until::Rest, |Milestone::Decided| Until::Decided)
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 struct Filter {
     /// Only orders in this state.
     state: Option<Phase>,
@@ -81,8 +103,8 @@ struct Filter {
     limit: Limit,
 }
 
-fn so_far(id: OrderId, stored: &StoredOrder) -> Reply<Order> {
-    Reply::ok(Order::new(id, stored)).with_status(if is_at_rest(stored.order.phase) && !stored.remarks.doubtful {
+fn so_far(id: OrderId, stored: &StoredOrder, until: Until) -> Reply<Order> {
+    Reply::ok(Order::new(id, stored)).with_status(if until.is_met_by(stored) && !stored.remarks.doubtful {
         StatusCode::OK
     } else {
         StatusCode::ACCEPTED
@@ -90,21 +112,21 @@ fn so_far(id: OrderId, stored: &StoredOrder) -> Reply<Order> {
 }
 
 async fn place(
-    Call { node, path, query, body, .. }: Call<OrderPath, Patience, NewOrder>,
+    Call { node, path, query, body, .. }: Call<OrderPath, Haste, NewOrder>,
 ) -> Result<Reply<Order>, Problem> {
     let (terms, extras) = body.terms()?;
-    let order = node.place_order(&path.id, terms, extras, Seconds::or(query.wait, DEFAULT_WAIT)).await?;
-    Ok(so_far(path.id, &order))
+    let order = node.place_order(&path.id, terms, extras, Seconds::or(query.wait, DEFAULT_WAIT), query.until()).await?;
+    Ok(so_far(path.id, &order, query.until()))
 }
 
-async fn confirm(Call { node, path, query, .. }: Call<OrderPath, Patience>) -> Result<Reply<Order>, Problem> {
-    let order = node.confirm_order(&path.id, Seconds::or(query.wait, DEFAULT_WAIT)).await?;
-    Ok(so_far(path.id, &order))
+async fn confirm(Call { node, path, query, .. }: Call<OrderPath, Haste>) -> Result<Reply<Order>, Problem> {
+    let order = node.confirm_order(&path.id, Seconds::or(query.wait, DEFAULT_WAIT), query.until()).await?;
+    Ok(so_far(path.id, &order, query.until()))
 }
 
 async fn cancel(Call { node, path, query, .. }: Call<OrderPath, Patience>) -> Result<Reply<Order>, Problem> {
     let order = node.cancel_order(&path.id, Seconds::or(query.wait, DEFAULT_WAIT)).await?;
-    Ok(so_far(path.id, &order))
+    Ok(so_far(path.id, &order, Until::Rest))
 }
 
 async fn extend(Call { node, path, body, .. }: Call<OrderPath, Nothing, Extension>) -> Result<Reply<Order>, Problem> {
@@ -127,7 +149,7 @@ async fn resolve(
     Call { node, path, query, body, .. }: Call<OrderPath, Patience, Resolution>,
 ) -> Result<Reply<Order>, Problem> {
     let order = node.resolve(&path.id, body.decision(), Seconds::or(query.wait, DEFAULT_WAIT)).await?;
-    Ok(so_far(path.id, &order))
+    Ok(so_far(path.id, &order, Until::Rest))
 }
 
 async fn get(Call { node, path, .. }: Call<OrderPath>) -> Result<Reply<Order>, Problem> {

@@ -129,9 +129,9 @@ impl Mirror {
     fn write(&self, connection: &mut Connection, keys: &[String]) -> Result<()> {
         let mut live = BTreeMap::<String, i64>::new();
         let subjects = keys.iter().map(|key| params![&self.collection, key]);
-        connection.select_columns(&REPLICAS, &["version", "live"], subjects, |row| {
+        connection.select_columns(&REPLICAS, &["entry", "live"], subjects, |row| {
             if row.get("live")? {
-                live.insert(row.get("key")?, row.get("version")?);
+                live.insert(row.get("key")?, row.get("entry")?);
             }
             Ok(())
         })?;
@@ -146,14 +146,12 @@ impl Mirror {
         }
         let upsert = format!(
             "INSERT INTO {table} AS m (key, version, value)
-             SELECT k.key, CAST(k.value AS BIGINT), CAST((
-                 SELECT j.value FROM replica_journal AS j
-                 WHERE j.collection = ?2 AND j.key = k.key AND j.version = CAST(k.value AS BIGINT)) AS {json})
-             FROM {members} AS k WHERE true
+             SELECT k.key, j.version, CAST(j.value AS {json})
+             FROM {members} AS k CROSS JOIN replica_journal AS j WHERE j.seq = CAST(k.value AS BIGINT)
              ON CONFLICT (key) DO UPDATE SET version = excluded.version, value = excluded.value
              WHERE m.version IS DISTINCT FROM excluded.version OR m.value IS DISTINCT FROM excluded.value"
         );
-        connection.execute(&upsert, &params![Stored(&live), &self.collection])?;
+        connection.execute(&upsert, &params![Stored(&live)])?;
         let sql = format!("DELETE FROM mirror_refusals WHERE name = ?2 AND {is_member}");
         connection.execute(&sql, &params![Stored(as_members(&|_| true)), &self.name])
     }

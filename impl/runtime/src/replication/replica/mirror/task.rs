@@ -14,7 +14,7 @@ use crate::Fatal;
 use crate::context::Context;
 use crate::failure_log::FailureLog;
 use crate::replication::replica::tables::JOURNAL;
-use crate::store::{Connection, Result, StoreError, params};
+use crate::store::{Connection, Result, Storage, StoreError, params};
 
 const LOOK_EVERY: Duration = Duration::from_secs(1);
 /// The replica's commits wait for a page.

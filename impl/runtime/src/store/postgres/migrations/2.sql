@@ -129,3 +129,20 @@ CREATE TABLE erasures (
     PRIMARY KEY (side, collection, key)
 );
 CREATE INDEX erasures_incomplete ON erasures (at) WHERE complete = 0;
+
+ALTER TABLE replicas ADD COLUMN entry BIGINT;
+ALTER TABLE replicas ADD COLUMN recent BYTEA;
+CREATE TABLE replica_index (
+    collection TEXT COLLATE "C" NOT NULL,
+    key TEXT COLLATE "C" NOT NULL,
+    version BIGINT NOT NULL,
+    entry BIGINT NOT NULL,
+    PRIMARY KEY (collection, key, version)
+);
+INSERT INTO replica_index SELECT collection, key, version, seq FROM replica_journal WHERE version IS NOT NULL
+    ORDER BY collection, key, version;
+UPDATE replicas SET entry = (
+    SELECT entry FROM replica_index AS i
+    WHERE i.collection = replicas.collection AND i.key = replicas.key AND i.version = replicas.version);
+DROP INDEX replica_versions;
+CREATE INDEX replica_letters ON replica_journal (collection, key) WHERE letter IS NOT NULL;

@@ -102,3 +102,19 @@ CREATE TABLE erasures (
     PRIMARY KEY (side, collection, key)
 ) WITHOUT ROWID;
 CREATE INDEX erasures_incomplete ON erasures (at) WHERE complete = 0;
+
+-- A key's `entry` in the journal is that of its `version`. Each stored version's entry is in the key's `recent`, a list
+-- of (version, entry) in the postcard format, or else in `replica_index`.
+ALTER TABLE replicas ADD COLUMN entry BIGINT;
+ALTER TABLE replicas ADD COLUMN recent BLOB;
+CREATE TABLE replica_index (
+    collection TEXT NOT NULL, key TEXT NOT NULL, version BIGINT NOT NULL, entry BIGINT NOT NULL,
+    PRIMARY KEY (collection, key, version)
+) WITHOUT ROWID;
+INSERT INTO replica_index SELECT collection, key, version, seq FROM replica_journal WHERE version IS NOT NULL
+    ORDER BY collection, key, version;
+UPDATE replicas SET entry = (
+    SELECT entry FROM replica_index AS i
+    WHERE i.collection = replicas.collection AND i.key = replicas.key AND i.version = replicas.version);
+DROP INDEX replica_versions;
+CREATE INDEX replica_letters ON replica_journal (collection, key) WHERE letter IS NOT NULL;
