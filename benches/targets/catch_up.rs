@@ -1,4 +1,4 @@
-//! A new replica that catches up on a full stream, beside a consumer that only acknowledges.
+//! A new replica that catches up on a full stream, beside logical replication and a consumer that only acknowledges.
 //!
 //! The owner makes the stream and is then stopped, so that repair has no one to ask, and every event comes through NATS.
 
@@ -13,33 +13,46 @@ use serde_json::value::RawValue;
 
 use crate::deployment::{Deployment, REPLICATION, Stores};
 use crate::events::{History, Shape};
+use crate::logical::Backlog;
 use crate::table::{Figure, Line, Target, Unit, count, number};
 use crate::{Options, Row, bare_consumer, machine};
 
 /// The replicating service, and so the name of its consumer.
 const REPLICA: &str = "orders";
+const LOGICAL: &str = "logical replication";
 const PUBLISHES_IN_FLIGHT: usize = 1000;
 const LOOK_EVERY: Duration = Duration::from_millis(20);
 const STALL_LIMIT: Duration = Duration::from_secs(60);
 
 pub(crate) async fn measure(options: &Options) -> anyhow::Result<Vec<Line>> {
-    let [wants_ordinary, wants_hot, wants_shuffled] =
-        [Row::CatchUp, Row::HotKey, Row::Shuffled].map(|row| options.wants(row));
+    let [wants_sqlite, wants_postgres, wants_hot, wants_shuffled] =
+        [Row::CatchUp, Row::CatchUpPostgres, Row::HotKey, Row::Shuffled].map(|row| options.wants(row));
     let with_baselines = !options.no_baselines;
     let mut cases = Vec::new();
-    for (wanted, shape, label) in [
-        (wants_ordinary || (with_baselines && (wants_hot || wants_shuffled)), Shape::Ordinary, "catch-up"),
-        (wants_hot, Shape::HotKey, "hot-key"),
-        (wants_shuffled, Shape::Shuffled, "shuffled"),
+    for (wanted, shape, stores, label) in [
+        (
+            wants_sqlite || (with_baselines && (wants_hot || wants_shuffled)),
+            Shape::Ordinary,
+            Stores::Sqlite,
+            "catch-up",
+        ),
+        (wants_postgres, Shape::Ordinary, Stores::Postgres, "catch-up-postgres"),
+        (wants_hot, Shape::HotKey, Stores::Sqlite, "hot-key"),
+        (wants_shuffled, Shape::Shuffled, Stores::Sqlite, "shuffled"),
     ] {
         if wanted {
-            cases.push(Case::publish(options, shape, label).await?);
+            cases.push(Case::publish(options, shape, stores, label).await?);
         }
     }
-    let mut bare = Vec::new();
+    let wants_logical = with_baselines && (wants_sqlite || wants_postgres);
+    let backlog = if wants_logical { Some(Backlog::write(&cases[0].history).await?) } else { None };
+    let (mut bare, mut logical) = (Vec::new(), Vec::new());
     for _ in 0..options.runs {
-        if with_baselines && wants_ordinary {
+        if with_baselines && wants_sqlite {
             bare.push(cases[0].consume_barely(options.max_pending).await?);
+        }
+        if let Some(backlog) = &backlog {
+            logical.push(backlog.apply().await?);
         }
         for case in &mut cases {
             case.replicate().await?;
@@ -47,34 +60,46 @@ pub(crate) async fn measure(options: &Options) -> anyhow::Result<Vec<Line>> {
     }
 
     let rate = |rates: &[f64]| Figure::new(Unit::PerSecond, rates.iter().copied());
-    let ordinary = cases.iter().find(|case| case.shape == Shape::Ordinary).map_or(&[][..], |case| &case.rates);
-    let lines = cases.iter().filter(|case| wants_ordinary || case.shape != Shape::Ordinary).map(|case| {
-        let keys = count(case.history.key_count() as u64);
-        let (kind, name, baseline) = match case.shape {
-            Shape::Ordinary => (format!("{keys} keys"), "bare consumer", &bare[..]),
-            Shape::HotKey => ("one key".to_owned(), "many keys", ordinary),
-            Shape::Shuffled => (format!("{keys} keys, shuffled"), "in order", ordinary),
-        };
-        let work = format!("catching up on {} events, {kind}", count(options.events.into()));
-        Line::new(work, rate(&case.rates), Target::AtLeast(0.5, name, rate(baseline)))
-    });
-    Ok(lines.collect())
+    let ordinary = cases.iter().find(|case| case.label == "catch-up").map_or(&[][..], |case| &case.rates);
+    let mut lines = Vec::new();
+    for Case { shape, stores, history, rates, peaks, .. } in &cases {
+        let work = |kind: &str| format!("catching up on {} events, {kind}", count(options.events.into()));
+        let keys = format!("{} keys", count(history.key_count() as u64));
+        let line = |kind: &str, target| Line::new(work(kind), rate(rates), target);
+        match (shape, stores) {
+            (Shape::Ordinary, Stores::Sqlite) => lines.extend([
+                line(&keys, Target::AtLeast(1.5, LOGICAL, rate(&logical))),
+                Line::new(
+                    "the same: memory",
+                    Figure::new(Unit::Mebibytes, peaks.iter().copied()),
+                    Target::Under(200.0),
+                ),
+                Line::new("the same", rate(rates), Target::Beside("bare consumer", rate(&bare))),
+            ]),
+            (Shape::Ordinary, _) => lines.push(line("PostgreSQL store", Target::AtLeast(1.0, LOGICAL, rate(&logical)))),
+            (Shape::HotKey, _) => lines.push(line("one key", Target::AtLeast(0.5, "many keys", rate(ordinary)))),
+            (Shape::Shuffled, _) => lines.push(line("shuffled", Target::AtLeast(0.5, "in order", rate(ordinary)))),
+        }
+    }
+    Ok(lines)
 }
 
 /// A history in the stream of a deployment, and the rates of the replicas that have caught up on it.
 struct Case<'a> {
     shape: Shape,
+    stores: Stores,
     label: &'static str,
     history: History,
     events: u32,
     stream: Stream,
     deployment: Deployment<'a>,
     rates: Vec<f64>,
+    peaks: Vec<f64>,
 }
 
 impl<'a> Case<'a> {
-    async fn publish(options: &'a Options, shape: Shape, label: &'static str) -> anyhow::Result<Self> {
-        let mut deployment = Deployment::new(options, REPLICATION, Stores::Sqlite)?;
+    async fn publish(options: &'a Options, shape: Shape, stores: Stores, label: &'static str) -> anyhow::Result<Self> {
+        let mut deployment = Deployment::new(options, REPLICATION, stores)?;
         let jetstream = jetstream::new(async_nats::connect(deployment.nats.url()).await?);
         let (namespace, collection) = ("lockstep".parse()?, "tickets".parse()?);
         deployment.start("tickets").await?;
@@ -104,7 +129,17 @@ impl<'a> Case<'a> {
         }
         let kept = stream.get_info().await?.state.messages;
         ensure!(kept == u64::from(options.events), "the stream kept only {kept} events");
-        Ok(Self { shape, label, history, events: options.events, stream, deployment, rates: Vec::new() })
+        Ok(Self {
+            shape,
+            stores,
+            label,
+            history,
+            events: options.events,
+            stream,
+            deployment,
+            rates: Vec::new(),
+            peaks: Vec::new(),
+        })
     }
 
     async fn consume_barely(&self, max_pending: u32) -> anyhow::Result<f64> {
@@ -125,13 +160,14 @@ impl<'a> Case<'a> {
         let rate = self.rate_once_acknowledged(REPLICA, started).await?;
         eprintln!("{}: {}/s; {}", self.label, number(rate), self.deployment.costs());
         self.rates.push(rate);
+        self.peaks.push(self.deployment.peak_mebibytes()?);
 
         // After a kill, the replica can show only what it had committed when the clock stopped.
         self.deployment.kill_all();
         self.deployment.start(REPLICA).await?;
         self.verify().await?;
         self.deployment.kill_all();
-        self.deployment.wipe(REPLICA)?;
+        self.deployment.wipe(REPLICA).await?;
         self.stream.delete_consumer(REPLICA).await?;
         Ok(())
     }

@@ -1,8 +1,7 @@
 //! A deployment under measurement: its own nats-server, and one `lockstep serve` process for each service.
 //!
-//! Every setting has its default, so the journal is on and each commit is synced.
+//! Every setting has its default, so the journal is on and commits are synced as the protocol says.
 
-use std::collections::BTreeMap;
 use std::fs;
 use std::path::PathBuf;
 use std::process::Stdio;
@@ -34,9 +33,21 @@ pub(crate) enum Stores {
     Postgres,
 }
 
+struct Instance {
+    service: &'static str,
+    process: Process,
+    port: Port,
+}
+
+impl Instance {
+    fn url(&self) -> String {
+        format!("http://{}", self.port.address())
+    }
+}
+
 pub(crate) struct Deployment<'a> {
     // First, so that the processes end before their servers.
-    running: BTreeMap<&'static str, (Process, Port)>,
+    running: Vec<Instance>,
     options: &'a Options,
     services: Services,
     pub(crate) http: reqwest::Client,
@@ -48,6 +59,7 @@ pub(crate) struct Deployment<'a> {
 /// What `lockstep bench --json` prints.
 #[derive(Deserialize)]
 pub(crate) struct Load {
+    pub(crate) count: u64,
     pub(crate) per_second: f64,
     pub(crate) latency_ms: Latency,
 }
@@ -63,6 +75,16 @@ pub(crate) struct Latency {
 impl<'a> Deployment<'a> {
     /// Starts the servers, and none of the services.
     pub(crate) fn new(options: &'a Options, services: Services, stores: Stores) -> anyhow::Result<Self> {
+        Self::with(options, services, stores, "")
+    }
+
+    /// The same, with more `settings` for each service.
+    pub(crate) fn with(
+        options: &'a Options,
+        services: Services,
+        stores: Stores,
+        settings: &str,
+    ) -> anyhow::Result<Self> {
         let (nats, folder) = (NatsServer::start()?, Scratch::new("bench")?);
         let postgres = (stores == Stores::Postgres).then(two_phase::start_server).transpose()?;
         let mut configuration = format!("nats.url = '{}'\n", nats.url());
@@ -71,13 +93,13 @@ impl<'a> Deployment<'a> {
                 Some(server) => two_phase::create_database(server, name)?,
                 None => format!("sqlite://{name}/store.db"),
             };
-            configuration += &format!("[services.{name}]\nstore = '{store}'\n{role}\n");
+            configuration += &format!("[services.{name}]\nstore = '{store}'\n{role}\n{settings}\n");
             if role.starts_with("replicates") {
                 configuration += &format!("max_pending = {}\n", options.max_pending);
             }
         }
         let http = reqwest::Client::builder().no_proxy().timeout(START_LIMIT).build()?;
-        let deployment = Self { running: BTreeMap::new(), options, services, http, nats, postgres, folder };
+        let deployment = Self { running: Vec::new(), options, services, http, nats, postgres, folder };
         fs::write(deployment.configuration(), configuration)?;
         Ok(deployment)
     }
@@ -95,7 +117,27 @@ impl<'a> Deployment<'a> {
     }
 
     pub(crate) fn url(&self, service: &str) -> String {
-        format!("http://{}", self.running[service].1.address())
+        self.instance(service).url()
+    }
+
+    fn instance(&self, service: &str) -> &Instance {
+        self.running.iter().find(|instance| instance.service == service).expect("the service was started")
+    }
+
+    /// The size of a service's tables and indexes, with their free space and without the log.
+    pub(crate) async fn store_bytes(&self, service: &str) -> anyhow::Result<i64> {
+        if self.postgres.is_some() {
+            return Ok(self
+                .database(service)
+                .await?
+                .query_one("SELECT pg_database_size(current_database())", &[])
+                .await?
+                .get(0));
+        }
+        let store = rusqlite::Connection::open(self.folder.path().join(service).join("store.db"))?;
+        Ok(store.query_row("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size", [], |row| {
+            row.get(0)
+        })?)
     }
 
     /// Gives the seconds from the launch until the service's store and NATS are both usable.
@@ -117,7 +159,7 @@ impl<'a> Deployment<'a> {
             ensure!(started.elapsed() < START_LIMIT, "{service} was not ready after {START_LIMIT:?}");
             tokio::time::sleep(Duration::from_millis(2)).await;
         }
-        self.running.insert(service, (process, port));
+        self.running.push(Instance { service, process, port });
         Ok(started.elapsed().as_secs_f64())
     }
 
@@ -135,25 +177,29 @@ impl<'a> Deployment<'a> {
         self.running.clear();
     }
 
-    /// Deletes the SQLite store of a service that is not running.
-    pub(crate) fn wipe(&self, service: &str) -> anyhow::Result<()> {
+    /// Empties the store of a service that is not running.
+    pub(crate) async fn wipe(&self, service: &str) -> anyhow::Result<()> {
+        if self.postgres.is_some() {
+            let empty = "DROP SCHEMA public CASCADE; CREATE SCHEMA public; CHECKPOINT";
+            return Ok(self.database(service).await?.batch_execute(empty).await?);
+        }
         Ok(fs::remove_dir_all(self.folder.path().join(service))?)
     }
 
     pub(crate) fn cpu_seconds(&self, service: &str) -> anyhow::Result<f64> {
-        usage::cpu_seconds(&self.running[service].0).with_context(|| format!("{service} has ended"))
+        usage::cpu_seconds(&self.instance(service).process).with_context(|| format!("{service} has ended"))
     }
 
     /// The highest peak of any running service.
     pub(crate) fn peak_mebibytes(&self) -> anyhow::Result<f64> {
-        self.running.iter().try_fold(0.0, |highest, (service, (process, _))| {
+        self.running.iter().try_fold(0.0, |highest, Instance { service, process, .. }| {
             Ok(usage::peak_mebibytes(process).with_context(|| format!("{service} has ended"))?.max(highest))
         })
     }
 
     /// Each process's CPU time and peak memory since it started, which show where to point a profiler.
     pub(crate) fn costs(&mut self) -> String {
-        let services = self.running.iter().map(|(service, (process, _))| (*service, process));
+        let services = self.running.iter().map(|instance| (instance.service, &instance.process));
         let processes = services.chain(self.nats.process().map(|process| ("nats", &*process)));
         let costs = processes.filter_map(|(name, process)| {
             Some(format!("{name} {:.1} s {:.0} MiB", usage::cpu_seconds(process)?, usage::peak_mebibytes(process)?))
@@ -163,7 +209,7 @@ impl<'a> Deployment<'a> {
 
     /// Runs `lockstep bench` with these arguments, which fails unless the counts add up.
     pub(crate) fn load(&mut self, label: &str, arguments: &str) -> anyhow::Result<Load> {
-        let urls: Vec<String> = self.running.keys().map(|service| self.url(service)).collect();
+        let urls: Vec<String> = self.running.iter().map(Instance::url).collect();
         let mut bench = self.options.lockstep("bench");
         bench.args(arguments.split(' ')).args(["--json", "--url", &urls.join(",")]);
         machine::settle();

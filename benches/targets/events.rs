@@ -47,11 +47,16 @@ impl History {
         self.keys.len()
     }
 
+    /// Each event's key, version and value, in the stream's order.
+    pub(crate) fn changes(&self) -> impl Iterator<Item = (&str, u64, String)> {
+        self.order.iter().map(|&(key, version)| (self.keys[key].as_str(), version, value(key, version)))
+    }
+
     /// The messages, as an owner's relay encodes them.
     pub(crate) fn payloads(&self) -> impl Iterator<Item = anyhow::Result<Vec<u8>>> {
-        self.order.iter().map(|&(key, version)| {
-            let record = Record { version: Version(version), content: Content::Value(value(key, version).parse()?) };
-            Ok(serde_json::to_vec(&Event { key: self.keys[key].parse()?, record })?)
+        self.changes().map(|(key, version, value)| {
+            let record = Record { version: Version(version), content: Content::Value(value.parse()?) };
+            Ok(serde_json::to_vec(&Event { key: key.parse()?, record })?)
         })
     }
 

@@ -7,9 +7,12 @@ mod checker;
 mod console;
 mod deployment;
 mod events;
+mod history;
 mod lists;
+mod logical;
 mod machine;
 mod orders;
+mod retention;
 mod stored;
 mod table;
 mod two_phase;
@@ -35,10 +38,10 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 struct Options {
     /// The rows to measure [default: all]
     rows: Vec<Row>,
-    /// Runs of each measurement; `snapshot`, `idle`, `absent`, `audit`, `recover` and `deep` run once
+    /// Runs of each measurement; `retention`, `snapshot`, `idle`, `absent`, `audit`, `recover` and `deep` run once
     #[arg(long, default_value_t = 3, value_parser = value_parser!(u32).range(1..))]
     runs: u32,
-    /// The length of a run of `orders`, `postgres`, `counted`, `latency` and `visibility`
+    /// The length of a run of `orders`, `postgres`, `instances`, `counted`, `latency` and `visibility`
     #[arg(long, default_value_t = 8, value_parser = value_parser!(u32).range(1..))]
     seconds: u32,
     /// For every row of orders but `latency`
@@ -68,18 +71,26 @@ struct Options {
 enum Row {
     /// Orders on SQLite stores, beside PostgreSQL's two-phase commit
     Orders,
-    /// The same with one client
+    /// The same with one client, until committed and until decided
     Latency,
     /// The same on PostgreSQL stores
     Postgres,
+    /// The same with two instances of each service, beside one
+    Instances,
     /// Orders from counted pools of a billion, beside orders for units
     Counted,
-    /// A replica that catches up, beside a consumer that only acknowledges
+    /// A replica that catches up, beside PostgreSQL's logical replication and a consumer that only acknowledges
     CatchUp,
+    /// The same on a PostgreSQL store
+    CatchUpPostgres,
     /// The same with one key, beside `catch-up`
     HotKey,
     /// The same with shuffled events, beside `catch-up`
     Shuffled,
+    /// A page of a long history
+    History,
+    /// The growth of stores and the rate with a short `retain`, beside none
+    Retention,
     /// From a write's answer until a replica shows it
     Visibility,
     /// From an application's table to a mirror: the delay, a steady load, and the trigger's cost
@@ -135,6 +146,8 @@ async fn main() -> anyhow::Result<ExitCode> {
         orders::measure(&options).await.context("orders"),
         orders::counted(&options).await.context("counted pools"),
         catch_up::measure(&options).await.context("catching up"),
+        history::measure(&options).await.context("a long history"),
+        retention::measure(&options).await.context("retention"),
         visibility::measure(&options).await.context("visibility"),
         capture::measure(&options).await.context("capture"),
         waiting::measure(&options).await.context("waiting"),

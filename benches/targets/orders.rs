@@ -7,10 +7,11 @@ use crate::{Options, Row, two_phase};
 const BASELINE: &str = "two-phase commit";
 
 pub(crate) async fn measure(options: &Options) -> anyhow::Result<Vec<Line>> {
-    let [wants_sqlite, wants_postgres, wants_latency] =
-        [Row::Orders, Row::Postgres, Row::Latency].map(|row| options.wants(row));
+    let [wants_sqlite, wants_postgres, wants_latency, wants_instances] =
+        [Row::Orders, Row::Postgres, Row::Latency, Row::Instances].map(|row| options.wants(row));
     let (clients, with_baseline) = (options.clients, !options.no_baselines);
-    let [mut sqlite, mut postgres, mut baseline, mut alone, mut baseline_alone] = [const { Vec::new() }; 5];
+    let [mut sqlite, mut postgres, mut baseline, mut doubled] = [const { Vec::new() }; 4];
+    let [mut committed, mut decided, mut baseline_alone] = [const { Vec::new() }; 3];
     // The sides take turns, so that a slow minute falls on all of them.
     for _ in 0..options.runs {
         if with_baseline && (wants_sqlite || wants_postgres) {
@@ -19,14 +20,19 @@ pub(crate) async fn measure(options: &Options) -> anyhow::Result<Vec<Line>> {
         if wants_sqlite {
             sqlite.push(run(options, "orders", Stores::Sqlite, clients).await?.per_second);
         }
-        if wants_postgres {
+        if wants_postgres || (with_baseline && wants_instances) {
             postgres.push(run(options, "postgres", Stores::Postgres, clients).await?.per_second);
+        }
+        if wants_instances {
+            doubled.push(run_doubled(options).await?.per_second);
         }
         if with_baseline && wants_latency {
             baseline_alone.push(two_phase::run(1, options.seconds).await?.mean_ms);
         }
         if wants_latency {
-            alone.push(run(options, "latency", Stores::Sqlite, 1).await?.latency_ms.mean);
+            committed.push(run(options, "latency", Stores::Sqlite, 1).await?.latency_ms.mean);
+            decided
+                .push(run_with(options, "until decided", Stores::Sqlite, 1, " --until decided").await?.latency_ms.mean);
         }
     }
 
@@ -34,15 +40,25 @@ pub(crate) async fn measure(options: &Options) -> anyhow::Result<Vec<Line>> {
         let target = Target::AtLeast(least, BASELINE, Figure::new(Unit::PerSecond, baseline.clone()));
         Line::new(format!("orders, {clients} clients, {stores} stores"), Figure::new(Unit::PerSecond, rates), target)
     };
-    let latency = Line::new(
-        "mean latency of an order, 1 client, SQLite stores",
-        Figure::new(Unit::Milliseconds, alone),
-        Target::AtMost(1.0, BASELINE, Figure::new(Unit::Milliseconds, baseline_alone)),
+    let latency = |until: &str, times: Vec<f64>, most: f64| {
+        let target = Target::AtMost(most, BASELINE, Figure::new(Unit::Milliseconds, baseline_alone.clone()));
+        Line::new(
+            format!("mean latency until {until}, 1 client, SQLite stores"),
+            Figure::new(Unit::Milliseconds, times),
+            target,
+        )
+    };
+    let instances = Line::new(
+        "the same with two instances of each service",
+        Figure::new(Unit::PerSecond, doubled),
+        Target::AtLeast(0.85, "one instance", Figure::new(Unit::PerSecond, postgres.clone())),
     );
     let lines = [
-        wants_sqlite.then(|| rate("SQLite", sqlite, 2.0)),
-        wants_latency.then_some(latency),
-        wants_postgres.then(|| rate("PostgreSQL", postgres, 1.0)),
+        wants_sqlite.then(|| rate("SQLite", sqlite, 2.5)),
+        wants_postgres.then(|| rate("PostgreSQL", postgres, 1.5)),
+        wants_instances.then_some(instances),
+        wants_latency.then(|| latency("committed", committed, 1.5)),
+        wants_latency.then(|| latency("decided", decided, 1.0)),
     ];
     Ok(lines.into_iter().flatten().collect())
 }
@@ -59,6 +75,13 @@ pub(crate) async fn counted(options: &Options) -> anyhow::Result<Vec<Line>> {
     let name = format!("orders from counted pools of a billion, {} clients, SQLite stores", options.clients);
     let target = Target::AtLeast(1.0, "orders for units", Figure::new(Unit::PerSecond, units));
     Ok(vec![Line::new(name, Figure::new(Unit::PerSecond, counted), target)])
+}
+
+async fn run_doubled(options: &Options) -> anyhow::Result<Load> {
+    let mut deployment = Deployment::new(options, RESERVATION, Stores::Postgres)?;
+    deployment.start_all().await?;
+    deployment.start_all().await?;
+    deployment.load("two instances", &format!("orders --clients {} --seconds {}", options.clients, options.seconds))
 }
 
 async fn run(options: &Options, label: &str, stores: Stores, clients: u32) -> anyhow::Result<Load> {

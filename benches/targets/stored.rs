@@ -19,8 +19,8 @@ pub(crate) async fn measure(options: &Options) -> anyhow::Result<Vec<Line>> {
             lines.extend(audit(options, &large)?);
         }
         if options.wants(Row::Recover) {
-            lines.extend(recover(options, &large, "store", "participant", "holds found assigned")?);
-            lines.extend(recover(options, &large, "orders", "coordinator", "orders found committed")?);
+            lines.extend(recover(options, &large, "store", "participant", "holds found assigned").await?);
+            lines.extend(recover(options, &large, "orders", "coordinator", "orders found committed").await?);
         }
     }
     Ok(lines)
@@ -84,9 +84,9 @@ fn audit(options: &Options, deployment: &Deployment) -> anyhow::Result<[Line; 2]
 }
 
 /// Deletes a service's store, and has it rebuilt. `change` is what the report must count once for each order.
-fn recover(
+async fn recover(
     options: &Options,
-    deployment: &Deployment,
+    deployment: &Deployment<'_>,
     service: &str,
     role: &str,
     change: &str,
@@ -96,7 +96,7 @@ fn recover(
         changes: BTreeMap<String, u32>,
     }
     eprintln!("recovering {service}");
-    deployment.wipe(service)?;
+    deployment.wipe(service).await?;
     let mut command = options.lockstep("recover");
     command.args(["--restored", service, "--json", "--config"]).arg(deployment.configuration());
     let recovery = usage::succeed(&mut command)?;

@@ -8,6 +8,7 @@ pub(crate) enum Unit {
     Microseconds,
     Milliseconds,
     Seconds,
+    Bytes,
     Mebibytes,
     PercentOfCore,
 }
@@ -19,6 +20,7 @@ impl Unit {
             Self::Microseconds => " µs",
             Self::Milliseconds => " ms",
             Self::Seconds => " s",
+            Self::Bytes => " bytes",
             Self::Mebibytes => " MiB",
             Self::PercentOfCore => "% of a core",
         }

@@ -1,0 +1,68 @@
+//! How stores grow under a steady load with a short `retain`, and what that costs.
+//!
+//! A first run brings the stores to their working size. The growth and the rate are those of a second.
+
+use crate::deployment::{Deployment, REPLICATION, RESERVATION, Services, Stores};
+use crate::table::{Figure, Line, Target, Unit};
+use crate::{Options, Row};
+
+const RETAIN: &str = "retain = '2s'";
+/// PostgreSQL uses a dead row's space again only after a vacuum, which by default comes once a minute.
+const PROMPT_VACUUM: [&str; 2] = ["ALTER SYSTEM SET autovacuum_naptime = '1s'", "SELECT pg_reload_conf()"];
+const BASELINE: &str = "without `retain`";
+
+struct Outcome {
+    per_second: f64,
+    /// Of the store that grows most, for each operation.
+    bytes: f64,
+}
+
+pub(crate) async fn measure(options: &Options) -> anyhow::Result<Vec<Line>> {
+    let mut lines = Vec::new();
+    if !options.wants(Row::Retention) {
+        return Ok(lines);
+    }
+    let figure = |unit, value| Figure::new(unit, [value]);
+    for (stores, name, most_bytes) in [(Stores::Sqlite, "SQLite", 120.0), (Stores::Postgres, "PostgreSQL", 250.0)] {
+        for (services, load, each) in [
+            (RESERVATION, "orders --returned", "a returned order"),
+            (REPLICATION, "writes --collection tickets --replica orders --keys 100", "a write"),
+        ] {
+            let (with, without) =
+                (run(options, services, stores, RETAIN, load).await?, run(options, services, stores, "", load).await?);
+            let growth = match services == RESERVATION {
+                true => Target::Under(most_bytes),
+                false => Target::AtMost(0.05, BASELINE, figure(Unit::Bytes, without.bytes)),
+            };
+            let rate = Target::AtLeast(0.85, BASELINE, figure(Unit::PerSecond, without.per_second));
+            lines.push(Line::new(format!("{name}: growth for {each}"), figure(Unit::Bytes, with.bytes), growth));
+            lines.push(Line::new("the same: rate", figure(Unit::PerSecond, with.per_second), rate));
+        }
+    }
+    Ok(lines)
+}
+
+async fn run(
+    options: &Options,
+    services: Services,
+    stores: Stores,
+    settings: &str,
+    load: &str,
+) -> anyhow::Result<Outcome> {
+    let mut deployment = Deployment::with(options, services, stores, settings)?;
+    for step in PROMPT_VACUUM.into_iter().filter(|_| stores == Stores::Postgres) {
+        deployment.database("orders").await?.batch_execute(step).await?;
+    }
+    deployment.start_all().await?;
+    let arguments = format!("{load} --clients {} --seconds {}", options.clients, options.seconds);
+    deployment.load(&format!("warming up {settings}"), &arguments)?;
+    let mut sizes = Vec::new();
+    for (service, _) in services {
+        sizes.push(deployment.store_bytes(service).await?);
+    }
+    let (load, mut grown) = (deployment.load(&format!("retention {settings}"), &arguments)?, 0);
+    for ((service, _), before) in services.iter().zip(sizes) {
+        grown = grown.max(deployment.store_bytes(service).await? - before);
+    }
+    Ok(Outcome { per_second: load.per_second, bytes: grown as f64 / load.count as f64 })
+}
