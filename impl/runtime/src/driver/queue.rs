@@ -25,6 +25,9 @@ const BATCH_BYTES: usize = 4 << 20;
 const LARGEST_BATCH_BYTES: usize = 10 << 20;
 /// After a batch that takes this long it goes back to the usual size, which keeps far from the store's time limit.
 const SLOW_BATCH: Duration = Duration::from_millis(600);
+/// How long a batch fills while instances queue for one lock. Each gets only a share of the inputs, so the lock's time
+/// would otherwise go to the fixed cost of many small batches.
+const FILL_FOR: Duration = Duration::from_millis(4);
 /// What an input costs beyond its payload.
 const INPUT_BYTES: usize = 512;
 /// How long a client waits for its turn. A batch or two ahead of it may each be waiting on a store that hangs.
@@ -48,7 +51,7 @@ fn bytes<R: Role>(job: &R::Job) -> usize {
 }
 
 impl<R: Role> Queue<R> {
-    /// Gives a driver a thread. A batch is whatever has arrived: the driver never waits to fill one.
+    /// Gives a driver a thread. A batch is whatever has arrived: a driver that has its rows to itself never waits.
     pub(crate) fn start(driver: Driver<R, impl Storage, impl Transport>) -> io::Result<(Self, JoinHandle<()>)> {
         let (inputs, arrivals) = mpsc::unbounded_channel();
         let (groups, grouped) = sync_mpsc::channel();
@@ -155,6 +158,9 @@ fn drive<R: Role>(
         if waiting.is_empty() {
             let Ok(group) = groups.recv() else { return };
             waiting.extend(group);
+        }
+        if driver.contended_journal().is_some() {
+            std::thread::sleep(FILL_FOR);
         }
         waiting.extend(groups.try_iter().flatten());
         let mut batch = Vec::with_capacity(waiting.len());

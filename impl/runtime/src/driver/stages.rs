@@ -46,8 +46,8 @@ impl<R: Role, S: Storage, T: Transport> Driver<R, S, T> {
             batch.into_iter().map(|each| (each.job, (each.origin, each.arrived))).unzip();
         let started = Instant::now();
         let error = loop {
-            let committed = match self.last_conflict.filter(|(_, at)| !C::PAUSES && at.elapsed() < QUEUE_FOR) {
-                Some((journal, _)) => self.commit_under_lock(journal, &jobs),
+            let committed = match self.contended_journal().filter(|_| !C::PAUSES) {
+                Some(journal) => self.commit_under_lock(journal, &jobs),
                 None => self.commit(&jobs, None, checkpoints)?,
             };
             match committed {
@@ -59,6 +59,11 @@ impl<R: Role, S: Storage, T: Transport> Driver<R, S, T> {
         };
         let batch = jobs.into_iter().zip(origins).map(|(job, (origin, arrived))| Delivery { job, origin, arrived });
         self.fail(batch.collect(), error, checkpoints)
+    }
+
+    /// The journal for whose lock this instance queues with others, if it does.
+    pub(super) fn contended_journal(&self) -> Option<&'static Table> {
+        self.last_conflict.filter(|(_, at)| at.elapsed() < QUEUE_FOR).map(|(journal, _)| journal)
     }
 
     /// Runs inputs that were read from the store itself. After a conflict they must be read again. This blocks.
