@@ -1,6 +1,7 @@
 //! How stores grow under a steady load with a short `retain`, and what that costs.
 //!
-//! A first run brings the stores to their working size. The growth and the rate are those of a second.
+//! A first run brings the stores to their working size. The growth and the rate are those of a second, which is
+//! long enough that changes in the working size count for little.
 
 use crate::deployment::{Deployment, REPLICATION, RESERVATION, Services, Stores};
 use crate::table::{Figure, Line, Target, Unit};
@@ -54,13 +55,13 @@ async fn run(
         deployment.database("orders").await?.batch_execute(step).await?;
     }
     deployment.start_all().await?;
-    let arguments = format!("{load} --clients {} --seconds {}", options.clients, options.seconds);
-    deployment.load(&format!("warming up {settings}"), &arguments)?;
+    let arguments = |runs: u32| format!("{load} --clients {} --seconds {}", options.clients, runs * options.seconds);
+    deployment.load(&format!("warming up {settings}"), &arguments(2))?;
     let mut sizes = Vec::new();
     for (service, _) in services {
         sizes.push(deployment.store_bytes(service).await?);
     }
-    let (load, mut grown) = (deployment.load(&format!("retention {settings}"), &arguments)?, 0);
+    let (load, mut grown) = (deployment.load(&format!("retention {settings}"), &arguments(3))?, 0);
     for ((service, _), before) in services.iter().zip(sizes) {
         grown = grown.max(deployment.store_bytes(service).await? - before);
     }

@@ -79,7 +79,10 @@ pub(crate) fn run(Args { work, clients, seconds, count, target }: Args) -> anyho
     let plan = |usual: u16| Plan { clients: clients.unwrap_or(usual).into(), until };
     let name = format!("bench-{:012x}", fastrand::u64(..1 << 48));
     target.run(|client| match work {
-        Work::Orders(kind) => measure(client, "orders", &name, plan(64), Orders::new(client, &name, kind)?),
+        Work::Orders(kind) => {
+            let plan = plan(64);
+            measure(client, "orders", &name, plan, Orders::new(client, &name, kind, plan.clients)?)
+        }
         Work::Writes { keys, replica } => {
             measure(client, "writes", &name, plan(64), Records::new(client, &name, keys, replica, Timed::Write)?)
         }

@@ -40,6 +40,7 @@ pub(super) struct Kind {
 pub(super) struct Orders {
     coordinators: Vec<Url>,
     kind: Kind,
+    clients: u64,
     pool: String,
     order: Bytes,
     stocked: u64,
@@ -62,7 +63,7 @@ struct Counts {
 }
 
 impl Orders {
-    pub(super) fn new(client: &Client, pool: &str, mut kind: Kind) -> Result<Self, Failure> {
+    pub(super) fn new(client: &Client, pool: &str, mut kind: Kind, clients: usize) -> Result<Self, Failure> {
         let Kind { participants, counted, .. } = &mut kind;
         participants.sort();
         participants.dedup();
@@ -78,6 +79,7 @@ impl Orders {
         Ok(Self {
             coordinators: client.serving(&Request::get(&["orders"]).with("limit", Some(1)))?,
             kind,
+            clients: clients as u64,
             pool: pool.to_owned(),
             order: json!({"lines": lines}).to_string().into(),
             stocked: 0,
@@ -94,8 +96,7 @@ impl Workload for Orders {
     }
 
     fn prepare(&mut self, client: &Client, wanted: u64) -> Result<u64, Failure> {
-        // There are no more clients than that.
-        let enough = if self.kind.returned { UNITS_AT_ONCE } else { self.placed.get() + wanted };
+        let enough = if self.kind.returned { self.clients } else { self.placed.get() + wanted };
         while self.kind.counted && self.stocked < enough {
             self.stocked += COUNTED_AT_ONCE;
             for participant in &self.kind.participants {
