@@ -194,6 +194,32 @@ fn a_turn_conflicts_with_the_pruning_of_its_order(database: &Database) {
     assert_eq!([count(&a, "orders"), count(&a, "order_tombstones")], [0, 2]);
 }
 
+#[test]
+fn a_turn_that_loaded_a_lost_commit_overwrites_no_decision_on_postgres() {
+    let database = Database::postgres();
+    let (store, order_id): (_, OrderId) = (database.open(), id("o"));
+    let save = |connection: &mut Connection, loaded, phase| {
+        let (created_at, expires_at) = (Time(1), Time(2));
+        let order = Order { placement: None, phase, reason: None, parts: Vec::new(), created_at, expires_at };
+        let mut changes = Changes::new(&ORDERS);
+        changes.save(&ORDERS, loaded, order_cells(&order_id, &order, &Remarks::default(), None, None));
+        connection.write(&changes)?;
+        Ok(connection.one("SELECT revision FROM orders", &[], |row| row.get::<i64>("revision"))?.unwrap())
+    };
+    let placed = store.load(|connection| save(connection, 0, Phase::Reserving)).unwrap();
+
+    // A rollback leaves what a crash leaves of a vote that was not synced.
+    let mut voted = 0;
+    let lost = store.between_commits(&ORDERS, |connection| {
+        voted = save(connection, placed, Phase::Reserving)?;
+        Err::<(), _>(StoreError::Conflict)
+    });
+    assert!(lost.is_err() && voted > placed);
+
+    store.load(|connection| save(connection, placed, Phase::Aborting)).unwrap();
+    assert_eq!(store.load(|connection| save(connection, voted, Phase::Committing)), Err(StoreError::Conflict));
+}
+
 /// The two orders differ in every field, also in those that no rule changes today.
 fn every_field_of_an_order_survives_its_insert_and_its_update(database: &Database) {
     let (store, order_id): (_, OrderId) = (database.open(), id("o"));

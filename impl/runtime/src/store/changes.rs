@@ -43,7 +43,8 @@ impl<'a> Changes<'a> {
         self.writes.is_empty() && self.sequels.is_empty()
     }
 
-    /// Lets the commit return before it is on disk, so that a power cut may take it.
+    /// Lets the commit return before it is on disk, so that a power cut may take it. The revisions that it updates must
+    /// be [losable](super::Column::losable).
     pub(crate) fn skip_sync(&mut self) {
         self.durability = Durability::Unsynced;
     }

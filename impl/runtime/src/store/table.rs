@@ -4,7 +4,7 @@ use std::hash::{Hash, Hasher};
 
 use itertools::Itertools;
 
-/// The column that makes a table's rows guarded. It counts a row's commits.
+/// The column that makes a table's rows guarded. It rises with each of a row's commits.
 pub(super) const REVISION: &str = "revision";
 
 pub(crate) struct Table {
@@ -23,6 +23,7 @@ pub(crate) struct Column {
     /// The first version of the schema that has it.
     pub(super) since: usize,
     tombstones: Option<&'static str>,
+    is_losable: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -51,7 +52,16 @@ pub(crate) const fn revision() -> Column {
 
 impl Column {
     const fn new(name: &'static str, kind: Kind) -> Self {
-        Self { name, kind, is_key: false, is_bookkeeping: false, is_bulky: false, since: 1, tombstones: None }
+        Self {
+            name,
+            kind,
+            is_key: false,
+            is_bookkeeping: false,
+            is_bulky: false,
+            since: 1,
+            tombstones: None,
+            is_losable: false,
+        }
     }
 
     /// It is a part of the key by which rows are looked up.
@@ -73,6 +83,12 @@ impl Column {
     /// to update a row that has left, since a turn can have loaded before the row was pruned, or even made.
     pub(crate) const fn outlived_by(self, tombstones: &'static str) -> Self {
         Self { tombstones: Some(tombstones), ..self }
+    }
+
+    /// For a revision: a commit may skip its sync, so the database can lose a revision that an instance has loaded. The
+    /// next commit must not get the same one, or that instance would overwrite it.
+    pub(crate) const fn losable(self) -> Self {
+        Self { is_losable: true, ..self }
     }
 
     /// The audit only reads, so it can meet a store that does not have this column yet.
@@ -129,7 +145,7 @@ pub(super) enum Verb {
     Select,
     /// In a guarded table, it is a conflict if the key exists.
     Insert,
-    /// In a guarded table, it is a conflict if the new revision is not the stored one's successor.
+    /// In a guarded table, it is a conflict if the given revision is not the stored one's successor.
     Update,
     Delete,
     /// Takes a key and an integer, which is XORed into the row's one other column.
@@ -214,12 +230,13 @@ impl Statement {
         self.verb == Verb::Update && self.columns().any(|column| column.tombstones.is_some())
     }
 
-    /// What follows the `SET` of an update.
-    pub(super) fn assignments(self, given: fn(usize) -> String) -> String {
+    /// What follows the `SET` of an update. A [losable](Column::losable) revision rises by `leap` more.
+    pub(super) fn assignments(self, given: fn(usize) -> String, leap: &str) -> String {
+        let leap = if self.columns().any(|column| column.is_losable) { leap } else { "0" };
         let assign = |(number, column): (usize, &Column)| match column.name {
             // At any other revision this is NULL, which the column refuses. The database itself thus fails the
             // transaction, and its statements and the commit can travel together.
-            REVISION => format!("revision = CASE WHEN revision + 1 = {0} THEN {0} END", given(number)),
+            REVISION => format!("revision = CASE WHEN revision + 1 = {0} THEN {0} + {leap} END", given(number)),
             name => format!("{name} = {}", given(number)),
         };
         self.parameters().filter(|(_, column)| !column.is_key).map(assign).join(", ")

@@ -4,13 +4,16 @@ use itertools::Itertools;
 
 use crate::store::table::{Kind, Statement, Verb};
 
+/// Instances outlive the server's crash. Sequences and transaction ids go back with it, and a clock may, so this is random.
+const LEAP: &str = "(random() * 4e9)::bigint";
+
 pub(super) fn sql(statement: Statement) -> String {
     let table = statement.table.name;
     let columns = statement.column_list();
     let matching = statement.matching(given);
     let batch = batch(statement);
     let insert = format!("INSERT INTO {table} ({columns}) SELECT {} FROM {batch}", statement.values(given));
-    let update = || format!("UPDATE {table} SET {} FROM {batch} WHERE {matching}", statement.assignments(given));
+    let update = || format!("UPDATE {table} SET {} FROM {batch} WHERE {matching}", statement.assignments(given, LEAP));
     match statement.verb {
         Verb::Select => format!("SELECT {columns} FROM {table}, {batch} WHERE {matching}"),
         Verb::Insert => insert,

@@ -2,6 +2,9 @@
 
 use crate::store::table::{Statement, Verb};
 
+/// No process outlives the power cut that takes a commit.
+const LEAP: &str = "0";
+
 pub(super) fn sql(statement: Statement) -> String {
     let table = statement.table.name;
     let columns = statement.column_list();
@@ -11,7 +14,7 @@ pub(super) fn sql(statement: Statement) -> String {
     match statement.verb {
         Verb::Select => format!("SELECT {columns} FROM {table} WHERE {matching}"),
         Verb::Insert => insert,
-        Verb::Update => format!("UPDATE {table} SET {} WHERE {matching}", statement.assignments(given)),
+        Verb::Update => format!("UPDATE {table} SET {} WHERE {matching}", statement.assignments(given, LEAP)),
         Verb::Delete => format!("DELETE FROM {table} WHERE {matching}"),
         // SQLite has no XOR operator.
         Verb::Xor => format!(
