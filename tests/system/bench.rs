@@ -46,6 +46,17 @@ async fn orders_over_separate_processes_are_reported_as_stored() {
 }
 
 #[tokio::test]
+async fn orders_can_be_returned_counted_or_timed_until_decided() {
+    let deployment = Deployment::example(Store::Sqlite);
+    let all = deployment.start_all().await;
+    for (option, free, assigned) in [("--returned", 4, 0), ("--until decided", 0, 20), ("--counted", 999_999_980, 20)] {
+        let report = report(&bench(&all.url, &format!("orders --count 20 --clients 4 --json {option}")).await, 0);
+        let pool = format!("/v1/stock/store/{}", report["name"].as_str().unwrap());
+        assert_eq!(all.counts(&pool).await, [free, 0, assigned], "{option}");
+    }
+}
+
+#[tokio::test]
 async fn writes_go_round_their_keys_and_reach_the_replica() {
     let deployment = Deployment::example(Store::Sqlite);
     let all = deployment.start_all().await;
