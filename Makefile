@@ -5,6 +5,8 @@ VENV := .venv
 EXPLORER := model/explorer
 # The fault suite builds this by itself, since no crate of the workspace may have unsafe code.
 PRELOAD := tests/preload/unsynced.rs
+# Black-box tests often wait for a server, so one more runs than there are cores.
+TEST_THREADS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
 SOURCES = git ls-files --cached --others --exclude-standard
 SHELL_SCRIPTS = $(shell $(SOURCES) | xargs grep -slE '^.!/.*\b(ba)?sh$$')
 # Tests are linted, but only source is type-checked.
@@ -22,7 +24,7 @@ demo: compiler ## Build Lockstep, and watch both protocols run
 	$(CARGO) run --locked -- demo
 
 test: lint ## Run the linters and every test
-	$(CARGO) test --locked --workspace --no-fail-fast
+	$(CARGO) test --locked --workspace --no-fail-fast -- --test-threads=$(TEST_THREADS)
 	npm --prefix $(EXPLORER) --silent test
 
 test-browser: compiler tools ## Test the Explorer and the console in Chromium; PICTURES=folder saves every flaw's diagram
