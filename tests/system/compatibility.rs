@@ -57,11 +57,6 @@ async fn start_released(deployment: &Deployment, services: &[&str]) -> Instance 
     instance
 }
 
-async fn expect_a_clean_audit(deployment: &Deployment) {
-    let audit = run(lockstep(&["audit", "--config"]).arg(deployment.file(""))).await;
-    assert_eq!(audit.code, Some(0), "{audit:?}");
-}
-
 async fn released_stores_open_whole_and_their_work_goes_on(store: Store) {
     let mut deployment = Deployment::example(store);
     deployment.configure(FOLLOWER);
@@ -73,7 +68,7 @@ async fn released_stores_open_whole_and_their_work_goes_on(store: Store) {
     leave_work_unfinished(&all, &mut deployment, &broker).await;
     let before = read_everything(&all).await;
     all.kill();
-    expect_a_clean_audit(&deployment).await;
+    deployment.assert_sound().await;
 
     all.use_binary(&binary());
     all.restart().await;
@@ -82,7 +77,7 @@ async fn released_stores_open_whole_and_their_work_goes_on(store: Store) {
         let now = after.get(path).unwrap_or(&Value::Null);
         assert!(includes(now, released), "{path} has changed.\nreleased: {released}\nnow: {now}");
     }
-    expect_a_clean_audit(&deployment).await;
+    deployment.assert_sound().await;
 
     deployment.nats().restart().unwrap();
     all.expect_prices("CZQ", [10, 50, 100]).await;
@@ -98,7 +93,7 @@ async fn released_stores_open_whole_and_their_work_goes_on(store: Store) {
     assert_eq!(all.counts(AGENTS).await, [4, 0, 6]);
     assert_eq!(all.set_prices("CZQ", [200]).await, 4);
     all.stop().await;
-    expect_a_clean_audit(&deployment).await;
+    deployment.assert_sound().await;
 }
 
 async fn do_finished_work(all: &Api) {
@@ -206,7 +201,7 @@ async fn upgrade_under_load(store: Store, order: impl Iterator<Item = &'static s
         expect_progress(&endpoints).await;
     }
     judge(&mut traffic.finish().await, &endpoints).await;
-    expect_a_clean_audit(&deployment).await;
+    deployment.assert_sound().await;
 }
 
 /// Waits until a version that is written from now on has reached the replica, and new orders have ended both ways.
@@ -236,5 +231,5 @@ async fn an_erasure_is_incomplete_until_a_released_replica_is_upgraded(store: St
     orders.restart().await;
     assert_eq!(tickets.get(&format!("{}/erasure?wait=60", ticket("ada"))).await.expect(200)["complete"], true);
     assert_eq!(versions(&orders.history_of(&replica("ada"), 1).await), [2]);
-    expect_a_clean_audit(&deployment).await;
+    deployment.assert_sound().await;
 }

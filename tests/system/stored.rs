@@ -8,7 +8,10 @@ use serde_json::json;
 use crate::harness::*;
 use crate::on_both_stores;
 
-on_both_stores!(schema_1_opens_whole_and_its_unfinished_work_goes_on);
+on_both_stores!(
+    schema_1_opens_whole_and_its_unfinished_work_goes_on,
+    stores_that_are_still_in_schema_1_can_be_audited_and_recovered_from,
+);
 
 const SCHEMA_1: &str = include_str!("../../impl/runtime/src/store/sqlite/migrations/1.sql");
 const POSTGRES_SCHEMA_1: &str = include_str!("../../impl/runtime/src/store/postgres/migrations/1.sql");
@@ -44,12 +47,17 @@ async fn load_schema_1(database: &Database, service: &str) {
     database.execute(&script).await;
 }
 
-async fn schema_1_opens_whole_and_its_unfinished_work_goes_on(store: Store) {
+async fn in_schema_1(store: Store) -> Deployment {
     let mut deployment = Deployment::example(store);
     deployment.configure(FOLLOWER);
     for service in ["tickets", "orders", "store", "delivery"] {
         load_schema_1(deployment.database(service), service).await;
     }
+    deployment
+}
+
+async fn schema_1_opens_whole_and_its_unfinished_work_goes_on(store: Store) {
+    let deployment = in_schema_1(store).await;
     let broker = Broker::ticketing(deployment.nats_client().await).await;
     let mut all = deployment.start_all().await;
 
@@ -76,6 +84,19 @@ async fn schema_1_opens_whole_and_its_unfinished_work_goes_on(store: Store) {
     all.place("new", meal()).await;
     all.order_in("new", "committed").await;
     all.stop().await;
-    let audit = run(lockstep(&["audit", "--config"]).arg(deployment.file(""))).await;
-    assert_eq!(audit.code, Some(0), "{audit:?}");
+    deployment.assert_sound().await;
+}
+
+/// These commands only read the other stores, so they cannot migrate them.
+async fn stores_that_are_still_in_schema_1_can_be_audited_and_recovered_from(store: Store) {
+    in_schema_1(store).await.assert_sound().await;
+    for service in ["tickets", "orders", "store"] {
+        let deployment = in_schema_1(store).await;
+        deployment.database(service).erase().await;
+        deployment.recover(&["--restored", service]).await;
+        let all = deployment.start_all().await;
+        assert_eq!(all.order_in("paid", "committed").await["lines"][0]["units"], json!(["p2"]), "{service}");
+        assert_eq!(all.counts(BURGERS).await[2], 1, "{service}");
+        assert_eq!(all.history_of(&ticket("CZQ"), 2).await[1]["value"], json!({"price": 50}), "{service}");
+    }
 }

@@ -60,8 +60,8 @@ pub(crate) static JOURNAL: Table = Table {
         int("at"),
         text("signal"),
         text("outcome"),
-        text("order_id").bookkeeping(),
-        int("created_at").bookkeeping(),
+        text("order_id").bookkeeping().added_in_schema(2),
+        int("created_at").bookkeeping().added_in_schema(2),
     ],
 };
 
