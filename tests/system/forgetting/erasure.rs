@@ -157,6 +157,26 @@ async fn a_late_event_does_not_bring_an_erased_value_back(store: Store) {
     deployment.assert_sound().await;
 }
 
+#[tokio::test]
+async fn an_erasure_whose_reading_of_the_stream_is_cut_off_says_so_and_tries_again() {
+    let deployment = Deployment::new(Store::Sqlite, REPLICATION);
+    let (link, through_link) = deployment.nats_link();
+    let tickets = deployment.start_with(&["tickets"], &through_link).await;
+    let (orders, broker) = (deployment.start("orders").await, Broker::of(&deployment).await);
+    tickets.put(&ticket("ada"), json!({"mail": MARKER})).await;
+    expect_history(&orders, &replica("ada"), "1").await;
+
+    link.cut_at("CONSUMER.MSG.NEXT");
+    erase(&tickets, 0).await;
+    tickets.stall("complete an erasure", "NATS does not answer a fetch").await;
+    assert_eq!(marked_events(&broker).await.len(), 1);
+
+    link.heal();
+    complete(&tickets).await;
+    assert_eq!(marked_events(&broker).await.len(), 0);
+    tickets.no_stalls().await;
+}
+
 async fn a_replica_that_jumps_over_an_erasure_still_erases(store: Store) {
     let mut deployment = Deployment::new(store, &format!("{REPLICATION}\n{}", retain(&["tickets"])));
     let (tickets, mut orders) = (deployment.start("tickets").await, deployment.start("orders").await);

@@ -4,17 +4,19 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use async_nats::jetstream::consumer::{self, AckPolicy, IntoConsumerConfig, pull};
-use async_nats::jetstream::{ErrorCode, stream};
+use async_nats::jetstream::{ErrorCode, Message, stream};
 use futures_util::TryStreamExt;
 use inlockstep_protocol::Key;
 use inlockstep_protocol::replication::Version;
 use serde::Deserialize;
 use serde_json::{Value, json};
+use tokio::time::timeout;
 
 use crate::transport::nats::Bus;
 
 /// Events of the largest size make this 16 MiB.
 const FETCH: usize = 64;
+const ENTRY_WAIT: Duration = Duration::from_secs(5);
 /// The server removes the consumer of an instance that has died after this time.
 const ABANDONED_AFTER: Duration = Duration::from_secs(30);
 
@@ -53,7 +55,7 @@ async fn read_and_delete(
     let fetch = if config.max_batch > 0 { FETCH.min(config.max_batch as usize) } else { FETCH };
     let (mut delivered, mut reached) = (0, 0);
     while reached < end {
-        let entries: Vec<_> = consumer.fetch().max_messages(fetch).messages().await?.try_collect().await?;
+        let entries = next_entries(&consumer, fetch).await?;
         for entry in &entries {
             let place = entry.info()?;
             (delivered, reached) = (delivered + 1, place.stream_sequence);
@@ -73,6 +75,15 @@ async fn read_and_delete(
         }
     }
     Ok(())
+}
+
+/// The client sets no time limit on a fetch, so it would wait for ever for one that was lost with a connection.
+async fn next_entries(consumer: &consumer::PullConsumer, most: usize) -> Result<Vec<Message>, async_nats::Error> {
+    let (mut fetched, mut entries) = (consumer.fetch().max_messages(most).messages().await?, Vec::new());
+    while let Some(entry) = timeout(ENTRY_WAIT, fetched.try_next()).await.or(Err("NATS does not answer a fetch"))?? {
+        entries.push(entry);
+    }
+    Ok(entries)
 }
 
 /// The server also overwrites the event's bytes in its file.
