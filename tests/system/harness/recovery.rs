@@ -44,7 +44,9 @@ impl Deployment {
         let finished = run(lockstep(&["audit", "--json", "--config"]).arg(self.file(""))).await;
         let report: Value = serde_json::from_str(&finished.stdout).unwrap_or_else(|_| panic!("{finished:?}"));
         let finding = |it: &Value| format!("{}: {}", it["property"].as_str().unwrap(), it["detail"].as_str().unwrap());
-        report["violations"].as_array().unwrap().iter().map(finding).collect()
+        let violations = report["violations"].as_array().unwrap();
+        assert_eq!(finished.code, Some(i32::from(!violations.is_empty())), "{finished:?}");
+        violations.iter().map(finding).collect()
     }
 
     pub async fn assert_sound(&self) {
