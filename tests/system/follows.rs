@@ -6,7 +6,7 @@ use async_nats::jetstream::{self, stream};
 use futures_util::TryStreamExt;
 use serde_json::{Value, json};
 
-use crate::harness::{Broker, Deployment, FOLLOWER, Store, lockstep, run, until, versions};
+use crate::harness::{Broker, Deployment, FOLLOWER, Store, until, versions};
 use crate::on_both_stores;
 
 const CZQ: &str = "/v1/replicas/orders/legacy/CZQ";
@@ -76,8 +76,7 @@ async fn a_version_that_comes_again_with_other_content_is_a_dead_letter(store: S
     let refusal = orders.post(&retry, Value::Null).await.expect(409);
     assert!(refusal["detail"].as_str().unwrap().contains("with other content"), "{refusal}");
     assert_eq!(letters().await, kept);
-    let audit = run(lockstep(&["audit", "--config"]).arg(deployment.file(""))).await;
-    assert_eq!(audit.code, Some(0), "{}", audit.stdout);
+    deployment.assert_sound().await;
 }
 
 #[tokio::test]

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{admin, reload_with, with_own_server};
 use crate::faults::{Traffic, endpoints, judge};
-use crate::harness::{Deployment, Standby, Store, lockstep, run, ticket, until, versions};
+use crate::harness::{Deployment, Standby, Store, ticket, until, versions};
 
 #[tokio::test]
 async fn writes_survive_a_crash_after_a_reload_has_turned_synchronous_commit_off() {
@@ -55,8 +55,7 @@ async fn a_failover_to_a_synchronous_standby_under_load_loses_nothing() {
 
     assert!(traffic.operations().1 > 0, "no client felt the failover");
     judge(&mut traffic.finish().await, &endpoints(&instances)).await;
-    let audit = run(lockstep(&["audit", "--config"]).arg(deployment.file(""))).await;
-    assert_eq!(audit.code, Some(0), "{audit:?}");
+    deployment.assert_sound().await;
 }
 
 /// To cancel that commit would show its rows, and the client's second try would be told that they are safe.

@@ -16,8 +16,7 @@ async fn two_instances_and_the_audit_work_through_a_small_pool() {
     let traffic = Traffic::start(&endpoints(&instances), 1).await;
     traffic.reach(1000).await;
     judge(&mut traffic.finish().await, &endpoints(&instances)).await;
-    let audit = run(lockstep(&["audit", "--config"]).arg(deployment.file(""))).await;
-    assert_eq!(audit.code, Some(0), "{audit:?}");
+    deployment.assert_sound().await;
     for log in instances.map(|instance| instance.log()) {
         assert!(!log.contains("PostgreSQL:"), "{log}");
     }
@@ -39,8 +38,7 @@ async fn nothing_is_left_on_the_connection_that_other_programs_get() {
     let mut tickets = deployment.start_all().await;
     assert_eq!(tickets.set_prices("CZQ", [10, 50]).await, 2);
     assert_eq!(tickets.list("/v1/records/tickets").await.len(), 1);
-    let audit = run(lockstep(&["audit", "--config"]).arg(deployment.file(""))).await;
-    assert_eq!(audit.code, Some(0), "{audit:?}");
+    deployment.assert_sound().await;
     let mut backup = lockstep(&["backup", "--to", "backup", "--config"]);
     let backup = run(backup.arg(deployment.file("")).current_dir(deployment.folder())).await;
     assert_eq!(backup.code, Some(0), "{backup:?}");
