@@ -35,7 +35,15 @@ pub(crate) use dialect::quote;
 use settings::Settings;
 use socket::{Canceller, Socket};
 
-const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql"), include_str!("migrations/2.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("migrations/1.sql"),
+    include_str!("migrations/2.sql"),
+    concat!(
+        include_str!("migrations/3/replication.sql"),
+        include_str!("migrations/3/captures.sql"),
+        include_str!("migrations/3/reservation.sql"),
+    ),
+];
 
 /// The first to have `plan_cache_mode`.
 const OLDEST_VERSION: u32 = 12;

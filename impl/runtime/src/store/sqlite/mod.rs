@@ -17,7 +17,15 @@ use super::error::{Result, StoreError};
 use super::table::{Statement, Table, Violation};
 use super::value::{Row, Value, params};
 
-const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql"), include_str!("migrations/2.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("migrations/1.sql"),
+    include_str!("migrations/2.sql"),
+    concat!(
+        include_str!("migrations/3/replication.sql"),
+        include_str!("migrations/3/captures.sql"),
+        include_str!("migrations/3/reservation.sql"),
+    ),
+];
 
 static DIALECT: Dialect = Dialect {
     quote: |name| format!("\"{}\"", name.replace('"', "\"\"")),
