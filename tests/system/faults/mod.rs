@@ -25,6 +25,7 @@ use fastrand::Rng;
 use inlockstep_protocol::reservation::Phase;
 use itertools::Itertools;
 
+pub use self::clock::Clock;
 use self::history::{Fate, History};
 pub use self::judge::judge;
 use self::publisher::Publisher;

@@ -132,10 +132,10 @@ impl Database {
     pub async fn erase(&self) {
         match self {
             Self::Sqlite(path) => {
-                fs::remove_file(path).unwrap();
-                for extension in ["db-wal", "db-shm"] {
+                for extension in ["db", "db-wal", "db-shm"] {
                     let _ = fs::remove_file(path.with_extension(extension));
                 }
+                assert!(!path.exists());
             }
             Self::Postgres(_) => self.recreate("template0").await,
         }

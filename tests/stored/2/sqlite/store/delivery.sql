@@ -1,0 +1,230 @@
+BEGIN TRANSACTION;
+CREATE TABLE adjustments (
+    pool TEXT NOT NULL, id TEXT NOT NULL, amount BIGINT NOT NULL,
+    PRIMARY KEY (pool, id)
+) WITHOUT ROWID;
+CREATE TABLE capture_queue (
+    seq INTEGER PRIMARY KEY, collection TEXT NOT NULL, source TEXT NOT NULL, key TEXT, value TEXT, at BIGINT NOT NULL
+);
+CREATE TABLE captures (
+    collection TEXT PRIMARY KEY, revision BIGINT NOT NULL, shape TEXT NOT NULL, snapshot TEXT NOT NULL
+) WITHOUT ROWID;
+CREATE TABLE dead_letters (
+    id TEXT PRIMARY KEY, collection TEXT NOT NULL, key TEXT NOT NULL, letter TEXT NOT NULL,
+    at BIGINT NOT NULL, reason TEXT NOT NULL, payload BLOB NOT NULL
+);
+CREATE TABLE digests (
+    side TEXT NOT NULL, collection TEXT NOT NULL, bucket BIGINT NOT NULL, digest BIGINT NOT NULL,
+    PRIMARY KEY (side, collection, bucket)
+) WITHOUT ROWID;
+CREATE TABLE erasures (
+    side TEXT NOT NULL, collection TEXT NOT NULL, key TEXT NOT NULL, revision BIGINT NOT NULL,
+    version BIGINT NOT NULL, at BIGINT NOT NULL, scrubbed BIGINT NOT NULL, receipts TEXT NOT NULL,
+    complete BIGINT NOT NULL,
+    PRIMARY KEY (side, collection, key)
+) WITHOUT ROWID;
+CREATE TABLE hold_tombstones (
+    order_id TEXT PRIMARY KEY, state TEXT NOT NULL, coordinator TEXT NOT NULL, recalled BIGINT NOT NULL
+) WITHOUT ROWID;
+CREATE TABLE holds (
+    order_id TEXT PRIMARY KEY, revision BIGINT NOT NULL, state TEXT NOT NULL, due BIGINT, grants TEXT NOT NULL,
+    refused TEXT, coordinator TEXT NOT NULL, created_at BIGINT NOT NULL
+, remarks TEXT);
+INSERT INTO "holds" VALUES('old-plain',2,'assigned',NULL,'[{"pool":"agents","units":["a00"]}]',NULL,'26ee88c881bf4d8f8000341f72502c5a',1798805819207,NULL);
+INSERT INTO "holds" VALUES('old-quoted',2,'assigned',NULL,'[{"pool":"agents","units":["a01","a02"]}]',NULL,'26ee88c881bf4d8f8000341f72502c5a',1798805819365,NULL);
+INSERT INTO "holds" VALUES('old-greedy',1,'released',NULL,'[]','agents','26ee88c881bf4d8f8000341f72502c5a',1798805819512,NULL);
+INSERT INTO "holds" VALUES('old-expired',3,'released',NULL,'[]',NULL,'26ee88c881bf4d8f8000341f72502c5a',1798805819734,NULL);
+INSERT INTO "holds" VALUES('old-returned',3,'returned',NULL,'[{"pool":"agents","units":["a03"],"returned":["a03"]}]',NULL,'26ee88c881bf4d8f8000341f72502c5a',1798805825697,'{"recalled":true}');
+INSERT INTO "holds" VALUES('confirmed-since',3,'assigned',NULL,'[{"pool":"agents","units":["a03"]}]',NULL,'26ee88c881bf4d8f8000341f72502c5a',1798805827023,NULL);
+INSERT INTO "holds" VALUES('doubtful',12,'held',1798805839513,'[{"pool":"agents","units":["a04"]}]',NULL,'26ee88c881bf4d8f8000341f72502c5a',1798805827081,NULL);
+INSERT INTO "holds" VALUES('rebuilt',2,'assigned',NULL,'[{"pool":"agents","units":["a05"]}]',NULL,'26ee88c881bf4d8f8000341f72502c5a',1798805828673,NULL);
+INSERT INTO "holds" VALUES('rebuilt-aborted',2,'released',NULL,'[]',NULL,'26ee88c881bf4d8f8000341f72502c5a',1798805828733,NULL);
+INSERT INTO "holds" VALUES('rebuilt-returned',3,'returned',NULL,'[{"pool":"agents","units":["a06"],"returned":["a06"]}]',NULL,'26ee88c881bf4d8f8000341f72502c5a',1798805828852,'{"recalled":true}');
+INSERT INTO "holds" VALUES('rebuilt-doubtful',10,'held',1798805839205,'[{"pool":"agents","units":["a06"]}]',NULL,'26ee88c881bf4d8f8000341f72502c5a',1798805828974,NULL);
+INSERT INTO "holds" VALUES('resolved-committed',2,'assigned',NULL,'[{"pool":"agents","units":["a07"]}]',NULL,'26ee88c881bf4d8f8000341f72502c5a',1798805829033,NULL);
+INSERT INTO "holds" VALUES('resolved-aborted',2,'released',NULL,'[]',NULL,'26ee88c881bf4d8f8000341f72502c5a',1798805829094,NULL);
+INSERT INTO "holds" VALUES('hold-recovered',2,'assigned',NULL,'[{"pool":"agents","units":["a08"]}]',NULL,'26ee88c881bf4d8f8000341f72502c5a',1798805829461,NULL);
+INSERT INTO "holds" VALUES('plain',2,'assigned',NULL,'[{"pool":"agents","units":["a09"]}]',NULL,'26ee88c881bf4d8f8000341f72502c5a',1798805829867,NULL);
+INSERT INTO "holds" VALUES('quoted',2,'assigned',NULL,'[{"pool":"agents","units":["a10","a11"]}]',NULL,'26ee88c881bf4d8f8000341f72502c5a',1798805829936,NULL);
+INSERT INTO "holds" VALUES('greedy',1,'released',NULL,'[]','agents','26ee88c881bf4d8f8000341f72502c5a',1798805829996,NULL);
+INSERT INTO "holds" VALUES('expired',3,'released',NULL,'[]',NULL,'26ee88c881bf4d8f8000341f72502c5a',1798805830113,NULL);
+INSERT INTO "holds" VALUES('returned',3,'returned',NULL,'[{"pool":"agents","units":["a12"],"returned":["a12"]}]',NULL,'26ee88c881bf4d8f8000341f72502c5a',1798805835690,'{"recalled":true}');
+INSERT INTO "holds" VALUES('partly-returned',2,'assigned',NULL,'[{"pool":"agents","units":["a12"]}]',NULL,'26ee88c881bf4d8f8000341f72502c5a',1798805835884,NULL);
+INSERT INTO "holds" VALUES('contradicted',2,'released',NULL,'[]',NULL,'26ee88c881bf4d8f8000341f72502c5a',1798805836197,NULL);
+INSERT INTO "holds" VALUES('resolved-contradiction',2,'released',NULL,'[]',NULL,'26ee88c881bf4d8f8000341f72502c5a',1798805836325,NULL);
+INSERT INTO "holds" VALUES('held',2,'held',1798805839617,'[{"pool":"agents","units":["a13"]}]',NULL,'26ee88c881bf4d8f8000341f72502c5a',1798805837609,NULL);
+INSERT INTO "holds" VALUES('committing',2,'held',1798805839721,'[{"pool":"agents","units":["a14"]}]',NULL,'26ee88c881bf4d8f8000341f72502c5a',1798805837700,NULL);
+INSERT INTO "holds" VALUES('aborting',2,'held',1798805839826,'[{"pool":"agents","units":["a15"]}]',NULL,'26ee88c881bf4d8f8000341f72502c5a',1798805837759,NULL);
+INSERT INTO "holds" VALUES('expiring',2,'held',1798805839932,'[{"pool":"agents","units":["a16"]}]',NULL,'26ee88c881bf4d8f8000341f72502c5a',1798805837835,NULL);
+INSERT INTO "holds" VALUES('returning',2,'assigned',NULL,'[{"pool":"agents","units":["a17"]}]',NULL,'26ee88c881bf4d8f8000341f72502c5a',1798805837986,NULL);
+CREATE TABLE horizons (
+    journal TEXT PRIMARY KEY, scanned BIGINT NOT NULL, gone BIGINT NOT NULL, gone_version BIGINT NOT NULL,
+    since BIGINT NOT NULL, until BIGINT
+) WITHOUT ROWID;
+CREATE TABLE lockstep (
+    schema_version BIGINT NOT NULL, database_id TEXT NOT NULL, service TEXT NOT NULL, probes BIGINT NOT NULL DEFAULT 0
+);
+INSERT INTO "lockstep" VALUES(3,'3d59c999804b4875a431a40a15583110','delivery',0);
+CREATE TABLE mirror_refusals (
+    name TEXT NOT NULL, key TEXT NOT NULL, reason TEXT NOT NULL, PRIMARY KEY (name, key)
+) WITHOUT ROWID;
+CREATE TABLE mirrors (
+    name TEXT PRIMARY KEY, source TEXT NOT NULL, identity TEXT NOT NULL, snapshot TEXT NOT NULL, through BIGINT NOT NULL
+) WITHOUT ROWID;
+CREATE TABLE order_journal (
+    seq INTEGER PRIMARY KEY, at BIGINT NOT NULL, order_id TEXT NOT NULL, created_at BIGINT NOT NULL,
+    signal TEXT NOT NULL, outcome TEXT NOT NULL, phase TEXT NOT NULL, entered BIGINT NOT NULL
+);
+CREATE TABLE order_tombstones (id TEXT PRIMARY KEY, phase TEXT NOT NULL, terms BIGINT, remarks TEXT) WITHOUT ROWID;
+CREATE TABLE orders (
+    seq INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, revision BIGINT NOT NULL,
+    phase TEXT NOT NULL, due BIGINT, reason TEXT, parts TEXT NOT NULL,
+    created_at BIGINT NOT NULL, expires_at BIGINT NOT NULL, placement TEXT
+, extras TEXT);
+CREATE TABLE outbox (
+    collection TEXT NOT NULL, key TEXT NOT NULL, version BIGINT NOT NULL, at BIGINT NOT NULL,
+    PRIMARY KEY (collection, key, version)
+) WITHOUT ROWID;
+CREATE TABLE owner_journal (
+    seq INTEGER PRIMARY KEY, at BIGINT NOT NULL, collection TEXT NOT NULL, key TEXT NOT NULL,
+    condition TEXT NOT NULL, value TEXT, outcome TEXT NOT NULL, version BIGINT NOT NULL
+, chain BIGINT, erased BIGINT);
+CREATE TABLE peer_journal (
+    seq INTEGER PRIMARY KEY, at BIGINT NOT NULL, role TEXT NOT NULL, name TEXT NOT NULL,
+    input TEXT NOT NULL, outcome TEXT NOT NULL
+);
+INSERT INTO "peer_journal" VALUES(1,1798805819211,'coordinator','','{"direct":"26ee88c881bf4d8f8000341f72502c5a"}','pinned');
+CREATE TABLE peers (
+    role TEXT NOT NULL, name TEXT NOT NULL, revision BIGINT NOT NULL, state TEXT NOT NULL, database_id TEXT,
+    PRIMARY KEY (role, name)
+) WITHOUT ROWID;
+INSERT INTO "peers" VALUES('coordinator','',1,'pinned','26ee88c881bf4d8f8000341f72502c5a');
+CREATE TABLE pools (
+    name TEXT PRIMARY KEY, revision BIGINT NOT NULL, stocked BIGINT NOT NULL, retired BIGINT NOT NULL,
+    free BIGINT NOT NULL, held BIGINT NOT NULL, assigned BIGINT NOT NULL
+, counted BIGINT NOT NULL DEFAULT 0) WITHOUT ROWID;
+INSERT INTO "pools" VALUES('',1,0,0,0,0,0,0);
+INSERT INTO "pools" VALUES('agents',51,30,1,11,6,12,0);
+CREATE TABLE records (
+    collection TEXT NOT NULL, key TEXT NOT NULL, revision BIGINT NOT NULL,
+    version BIGINT NOT NULL, value TEXT, bucket BIGINT NOT NULL, live BIGINT NOT NULL DEFAULT 1, chain BIGINT, chained BIGINT, erased BIGINT,
+    PRIMARY KEY (collection, key)
+);
+CREATE TABLE replica_index (
+    collection TEXT NOT NULL, key TEXT NOT NULL, version BIGINT NOT NULL, entry BIGINT NOT NULL,
+    PRIMARY KEY (collection, key, version)
+) WITHOUT ROWID;
+CREATE TABLE replica_journal (
+    seq INTEGER PRIMARY KEY, at BIGINT NOT NULL, collection TEXT NOT NULL, key TEXT NOT NULL,
+    version BIGINT, fingerprint BIGINT, value TEXT, letter TEXT, outcome TEXT NOT NULL, through BIGINT
+, chain BIGINT, erased BIGINT);
+CREATE TABLE replicas (
+    collection TEXT NOT NULL, key TEXT NOT NULL, revision BIGINT NOT NULL,
+    version BIGINT, fingerprint BIGINT, parked BIGINT NOT NULL, bucket BIGINT, live BIGINT NOT NULL DEFAULT 1, chain BIGINT, chained BIGINT, erased BIGINT, entry BIGINT, recent BLOB,
+    PRIMARY KEY (collection, key)
+) WITHOUT ROWID;
+CREATE TABLE stock_journal (
+    seq INTEGER PRIMARY KEY, at BIGINT NOT NULL, signal TEXT NOT NULL, outcome TEXT NOT NULL
+, order_id TEXT, created_at BIGINT);
+INSERT INTO "stock_journal" VALUES(1,1798805819118,'{"add":["agents",["a00","a01","a02","a03","a04","a05","a06","a07","a08","a09","a10","a11","a12","a13","a14","a15","a16","a17","a18","a19","a20","a21","a22","a23","a24","a25","a26","a27","a28","a29"]]}','added',NULL,NULL);
+INSERT INTO "stock_journal" VALUES(2,1798805819207,'{"request":{"v":1,"order":"old-plain","coordinator":"26ee88c881bf4d8f8000341f72502c5a","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}','held','old-plain',1798805819207);
+INSERT INTO "stock_journal" VALUES(3,1798805819231,'{"request":{"v":1,"order":"old-plain","coordinator":"26ee88c881bf4d8f8000341f72502c5a","type":"commit"}}','assigned','old-plain',1798805819207);
+INSERT INTO "stock_journal" VALUES(4,1798805819365,'{"request":{"v":1,"order":"old-quoted","coordinator":"26ee88c881bf4d8f8000341f72502c5a","type":"reserve","lines":[{"pool":"agents","quantity":2}]}}','held','old-quoted',1798805819365);
+INSERT INTO "stock_journal" VALUES(5,1798805819391,'{"request":{"v":1,"order":"old-quoted","coordinator":"26ee88c881bf4d8f8000341f72502c5a","type":"commit"}}','assigned','old-quoted',1798805819365);
+INSERT INTO "stock_journal" VALUES(6,1798805819512,'{"request":{"v":1,"order":"old-greedy","coordinator":"26ee88c881bf4d8f8000341f72502c5a","type":"reserve","lines":[{"pool":"agents","quantity":99}]}}','refused','old-greedy',1798805819512);
+INSERT INTO "stock_journal" VALUES(7,1798805819734,'{"request":{"v":1,"order":"old-expired","coordinator":"26ee88c881bf4d8f8000341f72502c5a","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}','held','old-expired',1798805819734);
+INSERT INTO "stock_journal" VALUES(8,1798805821747,'{"request":{"v":1,"order":"old-expired","coordinator":"26ee88c881bf4d8f8000341f72502c5a","type":"abort"}}','released','old-expired',1798805819734);
+INSERT INTO "stock_journal" VALUES(9,1798805825697,'{"request":{"v":1,"order":"old-returned","coordinator":"26ee88c881bf4d8f8000341f72502c5a","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}','held','old-returned',1798805825697);
+INSERT INTO "stock_journal" VALUES(10,1798805825712,'{"request":{"v":1,"order":"old-returned","coordinator":"26ee88c881bf4d8f8000341f72502c5a","type":"commit"}}','assigned','old-returned',1798805825697);
+INSERT INTO "stock_journal" VALUES(11,1798805825764,'{"recall":["old-returned","26ee88c881bf4d8f8000341f72502c5a"]}','returned','old-returned',1798805825697);
+INSERT INTO "stock_journal" VALUES(12,1798805827023,'{"request":{"v":1,"order":"confirmed-since","coordinator":"26ee88c881bf4d8f8000341f72502c5a","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}','held','confirmed-since',1798805827023);
+INSERT INTO "stock_journal" VALUES(13,1798805827081,'{"request":{"v":1,"order":"doubtful","coordinator":"26ee88c881bf4d8f8000341f72502c5a","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}','held','doubtful',1798805827081);
+INSERT INTO "stock_journal" VALUES(14,1798805828607,'{"request":{"v":1,"order":"confirmed-since","coordinator":"26ee88c881bf4d8f8000341f72502c5a","type":"commit"}}','assigned','confirmed-since',1798805827023);
+INSERT INTO "stock_journal" VALUES(15,1798805828673,'{"request":{"v":1,"order":"rebuilt","coordinator":"26ee88c881bf4d8f8000341f72502c5a","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}','held','rebuilt',1798805828673);
+INSERT INTO "stock_journal" VALUES(16,1798805828676,'{"request":{"v":1,"order":"rebuilt","coordinator":"26ee88c881bf4d8f8000341f72502c5a","type":"commit"}}','assigned','rebuilt',1798805828673);
+INSERT INTO "stock_journal" VALUES(17,1798805828733,'{"request":{"v":1,"order":"rebuilt-aborted","coordinator":"26ee88c881bf4d8f8000341f72502c5a","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}','held','rebuilt-aborted',1798805828733);
+INSERT INTO "stock_journal" VALUES(18,1798805828788,'{"request":{"v":1,"order":"rebuilt-aborted","coordinator":"26ee88c881bf4d8f8000341f72502c5a","type":"abort"}}','released','rebuilt-aborted',1798805828733);
+INSERT INTO "stock_journal" VALUES(19,1798805828852,'{"request":{"v":1,"order":"rebuilt-returned","coordinator":"26ee88c881bf4d8f8000341f72502c5a","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}','held','rebuilt-returned',1798805828852);
+INSERT INTO "stock_journal" VALUES(20,1798805828855,'{"request":{"v":1,"order":"rebuilt-returned","coordinator":"26ee88c881bf4d8f8000341f72502c5a","type":"commit"}}','assigned','rebuilt-returned',1798805828852);
+INSERT INTO "stock_journal" VALUES(21,1798805828908,'{"recall":["rebuilt-returned","26ee88c881bf4d8f8000341f72502c5a"]}','returned','rebuilt-returned',1798805828852);
+INSERT INTO "stock_journal" VALUES(22,1798805828974,'{"request":{"v":1,"order":"rebuilt-doubtful","coordinator":"26ee88c881bf4d8f8000341f72502c5a","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}','held','rebuilt-doubtful',1798805828974);
+INSERT INTO "stock_journal" VALUES(23,1798805829033,'{"request":{"v":1,"order":"resolved-committed","coordinator":"26ee88c881bf4d8f8000341f72502c5a","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}','held','resolved-committed',1798805829033);
+INSERT INTO "stock_journal" VALUES(24,1798805829094,'{"request":{"v":1,"order":"resolved-aborted","coordinator":"26ee88c881bf4d8f8000341f72502c5a","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}','held','resolved-aborted',1798805829094);
+INSERT INTO "stock_journal" VALUES(25,1798805829301,'{"request":{"v":1,"order":"resolved-committed","coordinator":"26ee88c881bf4d8f8000341f72502c5a","type":"commit"}}','assigned','resolved-committed',1798805829033);
+INSERT INTO "stock_journal" VALUES(26,1798805829363,'{"request":{"v":1,"order":"resolved-aborted","coordinator":"26ee88c881bf4d8f8000341f72502c5a","type":"abort"}}','released','resolved-aborted',1798805829094);
+INSERT INTO "stock_journal" VALUES(27,1798805829461,'{"request":{"v":1,"order":"hold-recovered","coordinator":"26ee88c881bf4d8f8000341f72502c5a","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}','held','hold-recovered',1798805829461);
+INSERT INTO "stock_journal" VALUES(28,1798805829463,'{"request":{"v":1,"order":"hold-recovered","coordinator":"26ee88c881bf4d8f8000341f72502c5a","type":"commit"}}','assigned','hold-recovered',1798805829461);
+INSERT INTO "stock_journal" VALUES(29,1798805829867,'{"request":{"v":1,"order":"plain","coordinator":"26ee88c881bf4d8f8000341f72502c5a","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}','held','plain',1798805829867);
+INSERT INTO "stock_journal" VALUES(30,1798805829871,'{"request":{"v":1,"order":"plain","coordinator":"26ee88c881bf4d8f8000341f72502c5a","type":"commit"}}','assigned','plain',1798805829867);
+INSERT INTO "stock_journal" VALUES(31,1798805829936,'{"request":{"v":1,"order":"quoted","coordinator":"26ee88c881bf4d8f8000341f72502c5a","type":"reserve","lines":[{"pool":"agents","quantity":2}]}}','held','quoted',1798805829936);
+INSERT INTO "stock_journal" VALUES(32,1798805829940,'{"request":{"v":1,"order":"quoted","coordinator":"26ee88c881bf4d8f8000341f72502c5a","type":"commit"}}','assigned','quoted',1798805829936);
+INSERT INTO "stock_journal" VALUES(33,1798805829996,'{"request":{"v":1,"order":"greedy","coordinator":"26ee88c881bf4d8f8000341f72502c5a","type":"reserve","lines":[{"pool":"agents","quantity":99}]}}','refused','greedy',1798805829996);
+INSERT INTO "stock_journal" VALUES(34,1798805830113,'{"request":{"v":1,"order":"expired","coordinator":"26ee88c881bf4d8f8000341f72502c5a","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}','held','expired',1798805830113);
+INSERT INTO "stock_journal" VALUES(35,1798805832165,'{"request":{"v":1,"order":"expired","coordinator":"26ee88c881bf4d8f8000341f72502c5a","type":"abort"}}','released','expired',1798805830113);
+INSERT INTO "stock_journal" VALUES(36,1798805835690,'{"request":{"v":1,"order":"returned","coordinator":"26ee88c881bf4d8f8000341f72502c5a","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}','held','returned',1798805835690);
+INSERT INTO "stock_journal" VALUES(37,1798805835698,'{"request":{"v":1,"order":"returned","coordinator":"26ee88c881bf4d8f8000341f72502c5a","type":"commit"}}','assigned','returned',1798805835690);
+INSERT INTO "stock_journal" VALUES(38,1798805835749,'{"recall":["returned","26ee88c881bf4d8f8000341f72502c5a"]}','returned','returned',1798805835690);
+INSERT INTO "stock_journal" VALUES(39,1798805835884,'{"request":{"v":1,"order":"partly-returned","coordinator":"26ee88c881bf4d8f8000341f72502c5a","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}','held','partly-returned',1798805835884);
+INSERT INTO "stock_journal" VALUES(40,1798805835887,'{"request":{"v":1,"order":"partly-returned","coordinator":"26ee88c881bf4d8f8000341f72502c5a","type":"commit"}}','assigned','partly-returned',1798805835884);
+INSERT INTO "stock_journal" VALUES(41,1798805835945,'{"retire":["agents","a29"]}','retired',NULL,NULL);
+INSERT INTO "stock_journal" VALUES(42,1798805836197,'{"request":{"v":1,"order":"contradicted","coordinator":"26ee88c881bf4d8f8000341f72502c5a","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}','held','contradicted',1798805836197);
+INSERT INTO "stock_journal" VALUES(43,1798805836249,'{"free":"contradicted"}','freed','contradicted',1798805836197);
+INSERT INTO "stock_journal" VALUES(44,1798805836325,'{"request":{"v":1,"order":"resolved-contradiction","coordinator":"26ee88c881bf4d8f8000341f72502c5a","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}','held','resolved-contradiction',1798805836325);
+INSERT INTO "stock_journal" VALUES(45,1798805836378,'{"free":"resolved-contradiction"}','freed','resolved-contradiction',1798805836325);
+INSERT INTO "stock_journal" VALUES(46,1798805837609,'{"request":{"v":1,"order":"held","coordinator":"26ee88c881bf4d8f8000341f72502c5a","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}','held','held',1798805837609);
+INSERT INTO "stock_journal" VALUES(47,1798805837700,'{"request":{"v":1,"order":"committing","coordinator":"26ee88c881bf4d8f8000341f72502c5a","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}','held','committing',1798805837700);
+INSERT INTO "stock_journal" VALUES(48,1798805837759,'{"request":{"v":1,"order":"aborting","coordinator":"26ee88c881bf4d8f8000341f72502c5a","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}','held','aborting',1798805837759);
+INSERT INTO "stock_journal" VALUES(49,1798805837835,'{"request":{"v":1,"order":"expiring","coordinator":"26ee88c881bf4d8f8000341f72502c5a","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}','held','expiring',1798805837835);
+INSERT INTO "stock_journal" VALUES(50,1798805837986,'{"request":{"v":1,"order":"returning","coordinator":"26ee88c881bf4d8f8000341f72502c5a","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}','held','returning',1798805837986);
+INSERT INTO "stock_journal" VALUES(51,1798805837990,'{"request":{"v":1,"order":"returning","coordinator":"26ee88c881bf4d8f8000341f72502c5a","type":"commit"}}','assigned','returning',1798805837986);
+CREATE TABLE units (
+    pool TEXT NOT NULL, id TEXT NOT NULL, state TEXT NOT NULL, order_id TEXT, retiring BIGINT NOT NULL,
+    PRIMARY KEY (pool, id)
+) WITHOUT ROWID;
+INSERT INTO "units" VALUES('agents','a00','assigned','old-plain',0);
+INSERT INTO "units" VALUES('agents','a01','assigned','old-quoted',0);
+INSERT INTO "units" VALUES('agents','a02','assigned','old-quoted',0);
+INSERT INTO "units" VALUES('agents','a03','assigned','confirmed-since',0);
+INSERT INTO "units" VALUES('agents','a04','held','doubtful',0);
+INSERT INTO "units" VALUES('agents','a05','assigned','rebuilt',0);
+INSERT INTO "units" VALUES('agents','a06','held','rebuilt-doubtful',0);
+INSERT INTO "units" VALUES('agents','a07','assigned','resolved-committed',0);
+INSERT INTO "units" VALUES('agents','a08','assigned','hold-recovered',0);
+INSERT INTO "units" VALUES('agents','a09','assigned','plain',0);
+INSERT INTO "units" VALUES('agents','a10','assigned','quoted',0);
+INSERT INTO "units" VALUES('agents','a11','assigned','quoted',0);
+INSERT INTO "units" VALUES('agents','a12','assigned','partly-returned',0);
+INSERT INTO "units" VALUES('agents','a13','held','held',0);
+INSERT INTO "units" VALUES('agents','a14','held','committing',0);
+INSERT INTO "units" VALUES('agents','a15','held','aborting',0);
+INSERT INTO "units" VALUES('agents','a16','held','expiring',0);
+INSERT INTO "units" VALUES('agents','a17','assigned','returning',0);
+INSERT INTO "units" VALUES('agents','a18','free',NULL,0);
+INSERT INTO "units" VALUES('agents','a19','free',NULL,0);
+INSERT INTO "units" VALUES('agents','a20','free',NULL,0);
+INSERT INTO "units" VALUES('agents','a21','free',NULL,0);
+INSERT INTO "units" VALUES('agents','a22','free',NULL,0);
+INSERT INTO "units" VALUES('agents','a23','free',NULL,0);
+INSERT INTO "units" VALUES('agents','a24','free',NULL,0);
+INSERT INTO "units" VALUES('agents','a25','free',NULL,0);
+INSERT INTO "units" VALUES('agents','a26','free',NULL,0);
+INSERT INTO "units" VALUES('agents','a27','free',NULL,0);
+INSERT INTO "units" VALUES('agents','a28','free',NULL,0);
+CREATE UNIQUE INDEX owner_versions ON owner_journal (collection, key, version);
+CREATE INDEX replica_gaps ON replicas (collection, key) WHERE parked > 0;
+CREATE INDEX dead_letter_keys ON dead_letters (collection, key);
+CREATE INDEX orders_due ON orders (due) WHERE due IS NOT NULL;
+CREATE INDEX orders_aborted ON orders (seq) WHERE phase = 'aborted';
+CREATE INDEX order_steps ON order_journal (created_at, order_id);
+CREATE INDEX units_free ON units (pool, id) WHERE state = 'free';
+CREATE INDEX holds_due ON holds (due) WHERE due IS NOT NULL;
+CREATE INDEX records_live ON records (collection, live, key) WHERE live = 1;
+CREATE INDEX replicas_live ON replicas (collection, live, key) WHERE live = 1;
+CREATE INDEX replica_changes ON replica_journal (seq) WHERE through IS NOT NULL;
+CREATE INDEX orders_committed ON orders (seq) WHERE phase = 'committed';
+CREATE INDEX orders_unfinished ON orders (phase, (seq + 0)) WHERE due IS NOT NULL;
+CREATE INDEX holds_undecided ON holds (order_id) WHERE state = 'held';
+CREATE INDEX hold_steps ON stock_journal (created_at, order_id);
+CREATE INDEX erasures_incomplete ON erasures (at) WHERE complete = 0;
+CREATE INDEX replica_letters ON replica_journal (collection, key) WHERE letter IS NOT NULL;
+COMMIT;
