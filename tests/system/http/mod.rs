@@ -1,5 +1,6 @@
 //! The HTTP interface, route by route.
 
+mod bodies;
 mod changes;
 mod connections;
 pub mod description;

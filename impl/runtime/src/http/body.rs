@@ -1,6 +1,7 @@
 //! Request bodies: within a limit on their size, their time, and the memory that all of them take.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -12,7 +13,7 @@ use axum::http::{HeaderMap, Method, header};
 use http_body_util::BodyExt;
 use inlockstep_protocol::{BadJson, Json};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
-use serde::de::{self, DeserializeOwned};
+use serde::de::{self, DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
@@ -30,7 +31,7 @@ pub(super) trait Content: Sized + Send + 'static {
     fn parse(bytes: &[u8]) -> Result<Self, Problem>;
 }
 
-/// No body. One that is sent anyway is ignored.
+/// No members. One that is sent anyway is refused, since its client expects it to narrow what the request does.
 impl Content for () {
     const REQUIRED: bool = false;
 
@@ -38,8 +39,13 @@ impl Content for () {
         None
     }
 
-    fn parse(_: &[u8]) -> Result<Self, Problem> {
-        Ok(())
+    fn parse(bytes: &[u8]) -> Result<Self, Problem> {
+        if bytes.trim_ascii().is_empty() {
+            return Ok(());
+        }
+        let members: BTreeMap<String, IgnoredAny> = object(bytes)?;
+        let Some(name) = members.keys().next() else { return Ok(()) };
+        Err(Code::BadBody.because(format_args!("unknown key `{name:.64}`; this route takes an empty body or `{{}}`")))
     }
 }
 

@@ -52,7 +52,7 @@ impl Description {
             responses["304"] = json!({"description": "The record is at a version that `If-None-Match` names."});
         }
         let document = self.answers.subschema_for::<problem::Document<'_>>();
-        for codes in problems(route, body.is_some()).chunk_by(|one, other| one.status() == other.status()) {
+        for codes in problems(route).chunk_by(|one, other| one.status() == other.status()) {
             let lines: Vec<String> =
                 codes.iter().map(|code| format!("- `{}`: {}", code.name(), code.meaning())).collect();
             let names: Vec<&str> = codes.iter().map(|code| code.name()).collect();
@@ -119,18 +119,17 @@ impl Description {
 }
 
 /// Every problem that a route can have, in the order of their statuses.
-fn problems(route: &Route, has_body: bool) -> Vec<Code> {
+fn problems(route: &Route) -> Vec<Code> {
     use Code::*;
     let is_probe = PROBES.contains(&route.path);
-    let groups: [(bool, &[Code]); 8] = [
-        (true, &[BadQuery]),
+    let groups: [(bool, &[Code]); 7] = [
+        (true, &[BadQuery, BadBody, SlowClient, TooLarge, UnsupportedEncoding]),
         (true, route.problems),
         (!is_probe, &[Unauthorized, CrossOrigin, UnknownHost, Overloaded]),
         (route.method == Method::PUT, &[BadHeader]),
         (route.method != Method::GET, &[ReadOnly]),
         (route.path.contains('{'), &[BadPath, NoRoute]),
         (route.path.starts_with("/v1/"), &[NotHere, StoreUnavailable, Stopping]),
-        (has_body, &[BadBody, SlowClient, TooLarge, UnsupportedEncoding]),
     ];
     let possible = |code: &Code| groups.iter().any(|(applies, codes)| *applies && codes.contains(code));
     Code::ALL.iter().copied().filter(possible).collect()
