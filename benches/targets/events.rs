@@ -56,7 +56,7 @@ impl History {
     pub(crate) fn payloads(&self) -> impl Iterator<Item = anyhow::Result<Vec<u8>>> {
         self.changes().map(|(key, version, value)| {
             let record = Record { version: Version(version), content: Content::Value(value.parse()?) };
-            Ok(serde_json::to_vec(&Event { key: key.parse()?, record })?)
+            Ok(serde_json::to_vec(&Event::of(key.parse()?, record))?)
         })
     }
 

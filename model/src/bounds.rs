@@ -79,8 +79,6 @@ pub struct ReplicationBounds {
     pub old_stream: bool,
     /// Whether `lockstep recover --replace` runs after the owner's restore.
     pub replace: bool,
-    /// Whether the owner runs release 0.1 until its restore, so its versions have no chain and name no database.
-    pub released: bool,
     /// Whether the stream is another program's, which may contradict a version or send one before the first.
     pub follows: bool,
     /// Whether the replica applies a higher version at once.
@@ -198,7 +196,6 @@ impl fmt::Display for Bounds {
                     (bounds.second_database, "second database"),
                     (bounds.old_stream, "old stream"),
                     (bounds.replace, "replacement"),
-                    (bounds.released, "release 0.1"),
                     (bounds.follows, "followed"),
                     (bounds.skip_gaps, "gaps skipped"),
                     (bounds.capture, "capture"),

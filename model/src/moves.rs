@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use std::hash::Hash;
 use std::mem::discriminant;
 
-use inlockstep_protocol::replication::chained::Event;
+use inlockstep_protocol::replication::Event;
 use inlockstep_protocol::replication::replica::Letter;
 use inlockstep_protocol::replication::{owner, repair};
 use inlockstep_protocol::reservation::{order_book, stock_book};
@@ -173,7 +173,7 @@ pub struct StreamEntry {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Packet {
     /// From a client to the owner.
-    Write(owner::Input),
+    Write(owner::Write),
     /// A client's erasure of a record.
     Erase(Key),
     /// From the owner to the broker. A turn's send stage only hands it to the relay.

@@ -4,9 +4,9 @@ use std::fmt;
 use std::sync::Arc;
 
 use inlockstep_protocol::identity::{self, Identity};
+use inlockstep_protocol::replication::Subscription;
 use inlockstep_protocol::replication::owner::{self, Owner};
 use inlockstep_protocol::replication::replica::{self, Replica};
-use inlockstep_protocol::replication::{Subscription, chained};
 use inlockstep_protocol::reservation::coordinator::{self, Coordinator};
 use inlockstep_protocol::reservation::order_book::{self, OrderBook};
 use inlockstep_protocol::reservation::participant::{self, Participant};
@@ -45,12 +45,8 @@ impl Stage {
 pub enum Outcome {
     /// The owner's.
     Owner(owner::Outcome),
-    /// One that erasure adds to the owner's.
-    ChainedOwner(chained::owner::Outcome),
     /// A replica's.
     Replica(replica::Outcome),
-    /// One that chains and `skip_gaps` add to a replica's.
-    Chained(chained::replica::Outcome),
     /// What a service makes of a peer's database.
     Identity(identity::Outcome),
     /// The coordinator's.
@@ -86,11 +82,9 @@ impl From<stock_book::Outcome> for Outcome {
 /// A part of replication that a flaw leaves out, and that is no step of a machine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Lapse {
-    /// Events carry no chain.
-    NoChain,
-    /// As in release 0.1: no chain either, and an owner purges another database's stream by itself.
-    ReleasedRules,
-    /// Of two instances on different databases, the later one stops, as in release 0.1.
+    /// An owner purges another database's stream by itself.
+    PurgesUnasked,
+    /// Of two instances on different databases, the later one stops.
     LaterStartYields,
     /// An owner's recovery leaves the stream as it is.
     RecoversWithoutPurge,
@@ -98,8 +92,6 @@ pub(crate) enum Lapse {
     QueueCursor,
     /// A capture's snapshot writes its rows apart from the turns that take the queue.
     DetachedSnapshot,
-    /// A replica's pruning drops a deleted key altogether.
-    ForgetsDeletes,
 }
 
 /// A change to a protocol, for [`Scenario::with_variant`](crate::Scenario::with_variant). It exists in the model

@@ -29,6 +29,16 @@ fn the_modules_of_the_model_form_no_circle() {
 }
 
 #[test]
+fn the_rules_of_replication_form_no_circle() {
+    let mut imports = imports::between_siblings(&Crate::read(Path::new("impl/protocol/src")));
+    imports.retain(|(from, _), _| from.starts_with("replication::"));
+    assert!(!imports.is_empty(), "no import was found in replication");
+    assert_eq!(imports::circular(&imports), [""; 0]);
+    let roles = ["replication::owner", "replication::replica"];
+    assert!(!imports.keys().any(|(from, to)| roles.contains(&from.as_str()) && roles.contains(&to.as_str())));
+}
+
+#[test]
 fn the_driver_does_not_name_nats() {
     let users = Crate::read(Path::new("impl/runtime/src")).modules_naming("driver", "async_nats");
     assert!(users.is_empty(), "the driver knows its transport only as a trait, but {users:?} name async_nats");

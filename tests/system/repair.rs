@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use futures_util::future::join_all;
 use futures_util::{FutureExt, StreamExt};
-use inlockstep_protocol::replication::repair::Request;
+use inlockstep_protocol::replication::repair::Question;
 use inlockstep_sandbox::NatsServer;
 use serde_json::json;
 
@@ -206,8 +206,8 @@ async fn writes_during_repair_raise_no_alarm() {
         join_all((0..4).map(async |key| tickets.set_prices(&format!("k{key}"), prices.clone()).await)).await;
         last = *prices.end();
         while let Some(Some(request)) = requests.next().now_or_never() {
-            let Request { survey, .. } = serde_json::from_slice(&request.payload).unwrap();
-            surveys += usize::from(survey.is_some_and(|survey| !survey.asks.is_empty()));
+            let question = serde_json::from_slice(&request.payload).unwrap();
+            surveys += usize::from(matches!(question, Question::Survey(survey) if !survey.asks.is_empty()));
         }
     }
     orders.expect_tickets(4, last).await;

@@ -20,11 +20,10 @@ use crate::turn::{Machine, Step};
 use crate::wire::V1;
 use crate::{DatabaseId, Time};
 
-/// A message, with the members that say between which databases it travels. Release 0.1 sends neither, and ignores both.
+/// A message, with the members that say between which databases it travels. An external peer may leave out both.
 ///
 /// The message is flattened, so one that holds a [`Json`](crate::Json) can be written this way but not read.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
-#[non_exhaustive]
 pub struct Envelope<M> {
     /// The message itself.
     #[serde(flatten)]
@@ -43,7 +42,7 @@ impl<M> Envelope<M> {
         Self { message, database: Some(database.clone()), expects: to.pinned().cloned() }
     }
 
-    /// A message as release 0.1 sends it.
+    /// A message that names no database.
     pub fn unnamed(message: M) -> Self {
         Self { message, database: None, expects: None }
     }
@@ -65,12 +64,11 @@ pub struct Identity;
 
 /// What a service stores about one peer.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
 pub enum Peer {
     /// Nothing.
     #[default]
     Unmet,
-    /// It has dealt with the peer under release 0.1, which names no database.
+    /// It has dealt with the peer, which has never named its database.
     Unnamed,
     /// It has read this database's events in a stream, which can outlive a database.
     Provisional(DatabaseId),
@@ -99,7 +97,6 @@ impl Peer {
 /// Word of a peer's database.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
 pub enum Input {
     /// A request or a reply, which a running instance has just sent.
     Direct(Option<DatabaseId>),
@@ -112,7 +109,6 @@ pub enum Input {
 
 named! {
     /// What a service makes of a peer's database.
-    #[non_exhaustive]
     pub enum Outcome {
         /// It is the one remembered, or the message names none.
         Accepted = "accepted",
@@ -167,7 +163,6 @@ impl Machine for Identity {
 ///
 /// This spares clients an instance whose work no peer will take. Safety rests on the peers' pins, and not on it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Claim {
     /// The message version.
     pub v: V1,
@@ -184,11 +179,6 @@ pub struct Claim {
 }
 
 impl Claim {
-    /// The claim of an instance.
-    pub fn new(database: DatabaseId, since: Time, appointed: Option<Time>) -> Self {
-        Self { v: V1, database, since, appointed, accepted: None }
-    }
-
     /// Whether an instance that is starting gives up, on finding the `other` running.
     pub fn is_preceded_by(&self, other: &Self) -> bool {
         self.database != other.database && other.accepted != Some(false)

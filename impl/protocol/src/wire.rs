@@ -58,7 +58,7 @@ pub fn events_subject(namespace: &Name, collection: &Name) -> String {
     format!("{namespace}.events.{collection}")
 }
 
-/// Where an owner answers each repair [`Request`](crate::replication::repair::Request).
+/// Where an owner answers each repair [`Question`](crate::replication::repair::Question).
 pub fn repair_subject(namespace: &Name, collection: &Name) -> String {
     format!("{namespace}.repair.{collection}")
 }

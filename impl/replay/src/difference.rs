@@ -4,8 +4,8 @@ use std::fmt;
 
 use inlockstep_model::Stores;
 use inlockstep_model::moves::{Packet, StreamEntry};
+use inlockstep_protocol::replication::Event;
 use inlockstep_protocol::replication::Record;
-use inlockstep_protocol::replication::chained::Event;
 use serde::Serialize;
 
 /// What the model or the runtime has after a step.
@@ -62,7 +62,7 @@ impl Side<'_> {
         }
         for (key, state) in &stores.replicas {
             let applied = state.latest.map(|head| ("applied", head.version, head.fingerprint));
-            let parked = state.parked.iter().map(|(version, fingerprint)| ("parked", *version, *fingerprint));
+            let parked = state.parked.values().map(|head| ("parked", head.version, head.fingerprint));
             let heads = applied.into_iter().chain(parked);
             facts.extend(
                 heads.map(|(how, version, hash)| {

@@ -105,7 +105,7 @@ impl Instances {
             End::Pause => Until::Stage(Stage::Stepped),
             End::Crash(_) if turn.effects.contains(&Effect::Send) => Until::Stage(Stage::Sent),
             // A replica sends nothing that others can see.
-            End::Crash(_) if matches!(turn.outcome, Outcome::Replica(_) | Outcome::Chained(_)) => {
+            End::Crash(_) if matches!(turn.outcome, Outcome::Replica(_)) => {
                 Until::Stage(self.one_of(&[Stage::Committed, Stage::Sent]))
             }
             End::Crash(_) => Until::Stage(Stage::Committed),
@@ -176,7 +176,6 @@ fn names(outcome: Outcome) -> (&'static str, &'static str) {
     match outcome {
         Outcome::Owner(outcome) => ("owner", outcome.name()),
         Outcome::Replica(outcome) => ("replica", outcome.name()),
-        Outcome::Chained(outcome) => ("replica", outcome.name()),
         Outcome::Coordinator(outcome) => ("coordinator", outcome.name()),
         Outcome::Participant(outcome) => ("participant", outcome.name()),
         Outcome::OrderBook(outcome) => ("coordinator", outcome.name()),

@@ -7,7 +7,7 @@ use fastrand::Rng;
 use inlockstep_model::moves::{self, Act, End, Move, Packet, Restart, Resume};
 use inlockstep_model::{Outcome, Stage, Stores};
 use inlockstep_protocol::identity::{Envelope, Peer};
-use inlockstep_protocol::replication::chained::Event;
+use inlockstep_protocol::replication::Event;
 use inlockstep_protocol::reservation::counted::HoldRemarks;
 use inlockstep_protocol::reservation::{Remarks, order_book, participant, stock_book};
 use inlockstep_protocol::{Name, Time};

@@ -6,9 +6,8 @@
 use std::collections::BTreeMap;
 
 use inlockstep_model::moves::{Packet, StreamEntry};
-use inlockstep_protocol::replication::chained::Event;
-use inlockstep_protocol::replication::pages::Question;
-use inlockstep_protocol::replication::repair::Ask;
+use inlockstep_protocol::replication::Event;
+use inlockstep_protocol::replication::repair::{Ask, Survey};
 use inlockstep_protocol::{DatabaseId, Key};
 use inlockstep_runtime::harness::{Broker, Failure, Fetched, Harness, Input};
 
@@ -21,7 +20,7 @@ pub(crate) struct Stream {
     entries: BTreeMap<u64, Entry>,
     /// The latest delivery of each entry. Its position here is its tag.
     deliveries: Vec<(StreamEntry, Fetched)>,
-    questions: BTreeMap<Key, Question>,
+    questions: BTreeMap<Key, Survey>,
     is_subscribed: bool,
     /// Whether a trace has had the stream lose an entry, after which the server's counts are not to be trusted.
     has_lost: bool,
@@ -160,12 +159,11 @@ impl Stream {
 
     /// What the replica asks about a key, if anything.
     pub(crate) fn ask(&mut self, harness: &Harness, key: &Key) -> Result<Option<Packet>, Failure> {
-        let Some(question) = self.broker.question(harness, key)? else { return Ok(None) };
-        let survey = question.survey.as_ref().ok_or("the question is about no keys")?;
+        let Some(survey) = self.broker.question(harness, key)? else { return Ok(None) };
         let ask =
             Ask { key: key.clone(), have: survey.asks.iter().find(|ask| ask.key == *key).and_then(|ask| ask.have) };
         let packet = (!survey.blocked.contains(key)).then_some(Packet::Ask(ask));
-        self.questions.insert(key.clone(), question);
+        self.questions.insert(key.clone(), survey);
         Ok(packet)
     }
 

@@ -72,6 +72,9 @@ mod transport;
 pub use config::{Config, ConfigError};
 pub use error::{Error, Fatal};
 pub use http::Server;
-pub use node::{Node, Written};
+pub use node::{Disposal, ErasureProgress, Node, Written};
+pub use replication::records::{HistoricRecord, LiveRecord};
+pub use replication::replica::queries::DeadLetter;
+pub use store::Page;
 #[doc(hidden)]
 pub use transport::http::{CallFailure, HttpClient};

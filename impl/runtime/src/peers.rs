@@ -269,9 +269,9 @@ fn read(connection: &mut Connection, id: &PeerId) -> Result<(i64, Peer)> {
         .unwrap_or_default())
 }
 
-/// What another service's store, which may still have the first schema, remembers of a peer.
+/// What a service's store remembers of a peer.
 pub(crate) fn remembered(connection: &mut Connection, id: &PeerId) -> Result<Peer> {
-    if connection.has_table(&PEERS)? { Ok(read(connection, id)?.1) } else { Ok(Peer::Unmet) }
+    Ok(read(connection, id)?.1)
 }
 
 /// When an operator last appointed this database.
@@ -293,7 +293,7 @@ fn state_name(peer: &Peer) -> &'static str {
         Peer::Pinned(_) => "pinned",
         Peer::Provisional(_) => "provisional",
         Peer::Unnamed => "unnamed",
-        _ => "unmet",
+        Peer::Unmet => "unmet",
     }
 }
 

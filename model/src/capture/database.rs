@@ -89,9 +89,9 @@ pub(super) fn write(transition: &mut Transition<Capture>, change: Change) {
         let has_cursor = world.variant.lapse == Some(Lapse::QueueCursor);
         database.queue[..place].iter_mut().for_each(|earlier| earlier.is_passed |= has_cursor);
     }
-    let mut state = owner::State { latest: database.history(change.key).last(), outbox: Vec::new() };
-    let write = owner::Input { key: key(change.key), content: change.row.content(), condition: Condition::Any };
-    if Owner.step(&mut state, &write).changed {
+    let mut state = owner::State { latest: database.history(change.key).last(), ..owner::State::default() };
+    let write = owner::Write { key: key(change.key), content: change.row.content(), condition: Condition::Any };
+    if Owner.step(&mut state, &owner::Input::Write(write)).changed {
         database.records[usize::from(change.key)].push(change.row);
     }
     database.taken[usize::from(change.key)] = change.row.position;

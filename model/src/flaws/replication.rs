@@ -2,8 +2,8 @@
 
 use inlockstep_protocol::Property::{Converges, InOrderOnce, NeverLeads, OnlyMissed};
 use inlockstep_protocol::identity;
-use inlockstep_protocol::replication::Start;
 use inlockstep_protocol::replication::replica::{self, Input};
+use inlockstep_protocol::replication::{Content, Head, Start};
 use inlockstep_protocol::turn::{Machine, Step};
 
 use super::Flaw;
@@ -11,7 +11,16 @@ use crate::Stage::{Acknowledge, Commit, Send};
 use crate::capture::IN_COMMIT_ORDER;
 use crate::replication::{ONE_HISTORY, ONE_STAYS};
 use crate::variant::Lapse;
-use crate::{Outcome, Stage};
+use crate::{Outcome, Stage, Variant};
+
+fn without_chains(variant: Variant) -> Variant {
+    variant.owner(|sound, state, input| {
+        let mut step = sound.step(state, input);
+        state.chain = None;
+        step.messages.iter_mut().for_each(|event| event.chain = None);
+        step
+    })
+}
 
 pub(super) const FLAWS: &[Flaw] = &[
     Flaw {
@@ -19,12 +28,12 @@ pub(super) const FLAWS: &[Flaw] = &[
         rule: "the replica applies whatever arrives",
         breaks: InOrderOnce.name(),
         change: |variant| {
-            variant.replica(|sound, state, input| match *input {
-                Input::Event(event) => {
+            variant.replica(|sound, state, input| match input.head() {
+                Some(event) => {
                     state.latest = Some(event);
                     Step::changed(replica::Outcome::Applied).send([event])
                 }
-                Input::Poison(_) | Input::Drop(_) => sound.step(state, input),
+                None => sound.step(state, input),
             })
         },
     },
@@ -108,7 +117,7 @@ pub(super) const FLAWS: &[Flaw] = &[
         breaks: ONE_HISTORY.name,
         change: |variant| {
             let variant = variant.identity(|_, _, _| Step::unchanged(identity::Outcome::Accepted));
-            variant.lapse(Lapse::ReleasedRules)
+            without_chains(variant).lapse(Lapse::PurgesUnasked)
         },
     },
     Flaw {
@@ -132,7 +141,7 @@ pub(super) const FLAWS: &[Flaw] = &[
         name: "no-chain",
         rule: "an event does not say on which history it was written",
         breaks: ONE_HISTORY.name,
-        change: |variant| variant.lapse(Lapse::NoChain),
+        change: without_chains,
     },
     Flaw {
         name: "recovery-keeps-stream",
@@ -156,6 +165,13 @@ pub(super) const FLAWS: &[Flaw] = &[
         name: "forget-deletes",
         rule: "a replica's retention drops a deleted key altogether",
         breaks: InOrderOnce.name(),
-        change: |variant| variant.lapse(Lapse::ForgetsDeletes),
+        change: |variant| {
+            variant.replica(|sound, state, input| {
+                let is_delete = |latest: &Head| latest.fingerprint == Content::Deleted.fingerprint();
+                let forgets =
+                    state.latest.filter(is_delete).is_some_and(|latest| *input == Input::Prune(latest.version));
+                sound.step(state, if forgets { &Input::Reset } else { input })
+            })
+        },
     },
 ];

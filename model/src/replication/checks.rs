@@ -1,12 +1,14 @@
 //! Applies the protocol's properties to the model's states and steps, and lists the witnesses.
 
 use inlockstep_protocol::replication::replica::Letter;
-use inlockstep_protocol::replication::replica::Outcome::{Applied, DeadLetter, Deferred, Duplicate, Parked};
-use inlockstep_protocol::replication::{Gap, Version, chained, owner, properties};
+use inlockstep_protocol::replication::replica::Outcome::{
+    Applied, DeadLetter, Deferred, Duplicate, Foreign, Jumped, Parked,
+};
+use inlockstep_protocol::replication::{Gap, Head, Version, owner, properties};
 use inlockstep_protocol::{Key, Property, Violation, identity};
 
 use super::data::{Message, Owned, Replicated, Row, Stamp, Writer};
-use super::{Event, OWNER, Replication, rounds};
+use super::{Event, FIRST_REPLICA, OWNER, Replication, rounds};
 use crate::bounds::ReplicationBounds;
 use crate::contracts::{FRUGAL, TRUTHFUL, first};
 use crate::system::machines::{Breach, WitnessSpec};
@@ -54,9 +56,9 @@ pub(crate) fn claims(bounds: &ReplicationBounds) -> Vec<Claim> {
 pub(crate) fn witnesses(bounds: &ReplicationBounds) -> Vec<WitnessSpec<Replication>> {
     let replica = |name, meaning, outcome| WitnessSpec::outcome(name, meaning, Outcome::Replica(outcome));
     let last = Some(Version(bounds.versions.into()));
-    let jumped = Outcome::Chained(chained::replica::Outcome::Jumped);
+    let jumped = Outcome::Replica(Jumped);
     let is_last = move |_: &Message, outcome, row: &Row| {
-        outcome == Outcome::Replica(Applied) && row.replicated().state.key.version() == last
+        outcome == Outcome::Replica(Applied) && row.replicated().state.version() == last
     };
     let is_repair = |message: &Message, outcome, _: &Row| {
         matches!(message, Message::Repair(..)) && outcome == Outcome::Replica(Applied)
@@ -75,7 +77,7 @@ pub(crate) fn witnesses(bounds: &ReplicationBounds) -> Vec<WitnessSpec<Replicati
     let is_blocked = bounds.poison && !bounds.repair;
     let deleted = Outcome::Owner(owner::Outcome::Deleted);
     let has_two_databases = bounds.second_database || bounds.old_stream;
-    let foreign = Outcome::Chained(chained::replica::Outcome::Foreign);
+    let foreign = Outcome::Replica(Foreign);
     let replaced = Outcome::Identity(identity::Outcome::Replaced);
     let all = [
         (!is_blocked, WitnessSpec::turn("applied", "the replica applies the last version", is_last)),
@@ -96,13 +98,18 @@ pub(crate) fn witnesses(bounds: &ReplicationBounds) -> Vec<WitnessSpec<Replicati
             }),
         ),
         (
-            can_forget,
-            WitnessSpec::outcome(
-                "erased",
-                "a record is erased",
-                Outcome::ChainedOwner(chained::owner::Outcome::Erased),
-            ),
+            can_forget && bounds.contracts,
+            WitnessSpec::event("owner-pruned", "the owner drops an old version", |_, event| {
+                matches!(event, Event::Prune { service: OWNER, .. })
+            }),
         ),
+        (
+            can_forget && bounds.contracts && !bounds.poison,
+            WitnessSpec::event("replica-pruned", "a replica drops an old version", |_, event| {
+                matches!(event, Event::Prune { service: FIRST_REPLICA, .. })
+            }),
+        ),
+        (can_forget, WitnessSpec::outcome("erased", "a record is erased", Outcome::Owner(owner::Outcome::Erased))),
         (
             can_forget && bounds.repair,
             WitnessSpec::turn("jumped", "repair goes on from the oldest version that is left", is_jump),
@@ -136,13 +143,13 @@ pub(super) fn state(system: &System<Replication>, state: &State<Replication>, br
             let copy = system.replicated(state, replica, index);
             // A provisional copy of a database that is gone has no owner to be compared with.
             let writer = copy.writer().unwrap_or_default();
-            let (Some(head), true) = (copy.state.key.latest, writer != Writer::Wiped) else { continue };
+            let (Some(head), true) = (copy.state.latest, writer != Writer::Wiped) else { continue };
             let log = &system.owned(state, world.service_of(writer), index).log;
             let latest = log.last().map(|stamp| Version(stamp.version.into()));
             let wrote = log.iter().find(|stamp| u64::from(stamp.version) == head.version.0);
             let results = [
                 properties::never_leads(key, Some(head.version), latest),
-                properties::faithful(key, head, wrote.map(|&stamp| world.link(stamp).head.fingerprint)),
+                properties::faithful(key, head, wrote.map(|&stamp| world.head(stamp).fingerprint)),
             ];
             breaches.extend(results.into_iter().filter_map(Result::err).map(Breach::from));
             breaches.extend(world.bounds.retention.then(|| unerased(key, log, copy)).flatten());
@@ -155,11 +162,10 @@ pub(super) fn state(system: &System<Replication>, state: &State<Replication>, br
 
 /// The mark is taken from the owner's log, so a version that has lost it on its way shows too.
 fn unerased(key: &Key, log: &[Stamp], copy: &Replicated) -> Option<Breach> {
-    let latest = copy.state.key.version();
+    let latest = copy.state.version();
     let own = log.iter().filter(|stamp| Some(Version(stamp.version.into())) <= latest);
     let mark = own.filter_map(|stamp| stamp.erased()).max();
-    let letters =
-        copy.state.key.dead.iter().filter_map(|it| if let Letter::Version(it) = it { Some(it) } else { None });
+    let letters = copy.state.dead.iter().filter_map(|it| if let Letter::Version(it) = it { Some(it) } else { None });
     let oldest = copy.journal.keys().chain(letters).copied().min();
     let fact = format!("the replica has passed the erasure of {key}, and keeps version {}", oldest?);
     (!properties::stays_erased(mark, latest, oldest)).then_some(Breach { property: STAYS_ERASED.name, fact })
@@ -179,7 +185,7 @@ fn rehearse(system: &System<Replication>, state: &State<Replication>) -> Vec<Bre
 /// An operator may run recovery late, when the owner has written another history. It must then say so, and mend nothing.
 fn plan_fault(world: &Replication, owned: &Owned, row: &Replicated) -> Option<Breach> {
     let plan = world.plan(owned, std::slice::from_ref(row));
-    let is_applied = |version| Some(version) <= row.state.key.version();
+    let is_applied = |version| Some(version) <= row.state.version();
     let mut applied = row.journal.iter().filter(|(version, _)| is_applied(**version)).map(|(_, own)| own);
     let has_forked =
         applied.any(|own| owned.kept().iter().any(|it| it.version == own.version && it.content != own.content));
@@ -206,9 +212,10 @@ pub(super) fn step(transition: &mut Transition<Replication>, turn: &TurnPlan<Rep
         transition.check(Err(Breach { property: ONE_HISTORY.name, fact }));
     }
     // A version that is stored counts as applied, whether or not the step announces it.
-    let announced = turn.note.applied.last().copied().or(previous.state.key.latest);
-    let unannounced = stored.state.key.latest.filter(|&head| Some(head) != announced);
-    let mut before = previous.state.key.version().or(previous.forgotten);
+    let announced = turn.note.applied.last().copied().or(previous.state.latest);
+    let is_announced = |head: &Head| announced.is_some_and(|announced| announced.matches(*head));
+    let unannounced = stored.state.latest.filter(|head| !is_announced(head));
+    let mut before = previous.state.version().or(previous.forgotten);
     let owned = system.owned(&transition.state, OWNER, (turn.slot % world.keys.len()) as u8);
     for head in turn.note.applied.iter().copied().chain(unannounced) {
         let skipped = before.map_or(1, |before| before.0 + 1)..head.version.0;
@@ -259,10 +266,10 @@ pub(super) fn converged(
     let latest = owned.log.last().map(|stamp| Version(stamp.version.into()));
     let pending = state.environment.broker.unfinished(index, world.consumers());
     let version = pending.map(|entry| Version(entry.stamp.version.into()));
-    properties::converged(key, &world.replica.0, &copy.state.key, latest, version).map_err(|mut violation| {
+    properties::converged(key, &world.replica, &copy.state, latest, version).map_err(|mut violation| {
         // The rule knows versions alone, and the stream may have several entries of one.
         if let Some(entry) = pending.filter(|entry| entry.copy > 0 || entry.stamp.writer != Writer::Original)
-            && properties::converged(key, &world.replica.0, &copy.state.key, latest, None).is_ok()
+            && properties::converged(key, &world.replica, &copy.state, latest, None).is_ok()
         {
             violation.detail = format!("{} stays pending at the broker", world.entry(entry));
         }

@@ -3,10 +3,9 @@
 use std::collections::BTreeMap;
 
 use inlockstep_protocol::identity::Peer;
-use inlockstep_protocol::replication::chained::{Chain, Link, replica};
 use inlockstep_protocol::replication::owner::Condition;
-use inlockstep_protocol::replication::replica::Letter;
-use inlockstep_protocol::replication::{Content, Head, Version};
+use inlockstep_protocol::replication::replica::{self, Letter};
+use inlockstep_protocol::replication::{Chain, Content, Head, Version};
 
 /// Who wrote a version. The rules never see this: it is how the checks tell one history from another.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -103,9 +102,9 @@ impl Owned {
         &self.log[self.log.partition_point(|stamp| stamp.version < self.oldest)..]
     }
 
-    pub fn append(&mut self, stamp: Stamp) {
-        self.oldest = self.oldest.max(stamp.erased);
-        self.log.push(stamp);
+    /// The row, once it has dropped the versions before the `oldest` that a step has left.
+    pub fn keeping(self, oldest: Option<Version>) -> Self {
+        Self { oldest: oldest.map_or(0, |oldest| oldest.0 as u8), ..self }
     }
 }
 
@@ -114,7 +113,7 @@ pub(crate) struct Replicated {
     /// What the service knows of its owner. A commit keeps this the same in all of its rows.
     pub owner: Peer,
     pub state: replica::State,
-    /// The versions applied and parked. Only scenarios with retention or more than one history keep them.
+    /// The versions applied and parked. Only scenarios with retention, a followed stream or more than one history keep them.
     pub journal: BTreeMap<Version, Stamp>,
     /// The last version applied, where a variant has made the replica forget it. No rule sees this.
     pub forgotten: Option<Version>,
@@ -123,7 +122,16 @@ pub(crate) struct Replicated {
 impl Replicated {
     /// Who wrote the last version applied.
     pub fn writer(&self) -> Option<Writer> {
-        self.journal.get(&self.state.key.version()?).map(|stamp| stamp.writer)
+        self.journal.get(&self.state.version()?).map(|stamp| stamp.writer)
+    }
+
+    /// The row, once the store has carried out a step that left this state.
+    pub fn storing(&self, mut state: replica::State) -> Self {
+        let (oldest, discarded) = (state.oldest.take(), std::mem::take(&mut state.discarded));
+        let mut journal = self.journal.clone();
+        let is_stored = |version| Some(version) <= state.version() || state.parked.contains_key(&version);
+        journal.retain(|&version, _| is_stored(version) && Some(version) >= oldest && !discarded.contains(&version));
+        Self { owner: self.owner.clone(), state, journal, forgotten: self.forgotten }
     }
 }
 
@@ -163,7 +171,7 @@ pub(crate) enum Message {
     /// Repair's question, and one event of the answer to this replica.
     Ask {
         key: u8,
-        have: Option<Link>,
+        have: Option<Head>,
         replica: u8,
         owner: u8,
     },

@@ -1,9 +1,8 @@
 //! An owner's rows as repair reads them, with a count of how much it has read.
 
 use inlockstep_protocol::Key;
-use inlockstep_protocol::replication::chained::{Event, Link};
-use inlockstep_protocol::replication::pages::Ledger;
-use inlockstep_protocol::replication::{Head, Version};
+use inlockstep_protocol::replication::repair::Ledger;
+use inlockstep_protocol::replication::{Event, Head, Version};
 
 use super::Replication;
 use super::data::Stamp;
@@ -31,7 +30,7 @@ impl<'a> Logs<'a> {
     }
 
     pub fn latest(&self, key: &Key) -> Option<Head> {
-        self.log(key).next_back().map(|stamp| self.world.link(stamp).head)
+        self.log(key).next_back().map(|stamp| self.world.head(stamp))
     }
 }
 
@@ -46,9 +45,9 @@ impl Ledger for Logs<'_> {
         Ok(self.logs.iter().map(|(key, _)| *key).filter(|key| Some(*key) > after).take(limit).cloned().collect())
     }
 
-    fn look_up(&mut self, key: &Key, at: Option<Version>) -> Result<(Option<Version>, Option<Link>), String> {
+    fn look_up(&mut self, key: &Key, at: Option<Version>) -> Result<(Option<Version>, Option<Head>), String> {
         self.keys_looked_up += 1;
-        let wrote = self.log(key).map(|stamp| self.world.link(stamp)).find(|link| Some(link.head.version) == at);
+        let wrote = self.log(key).map(|stamp| self.world.head(stamp)).find(|head| Some(head.version) == at);
         Ok((self.latest(key).map(|head| head.version), wrote))
     }
 

@@ -3,17 +3,16 @@
 use std::collections::BTreeSet;
 
 use inlockstep_protocol::identity::{self, Identity, Peer};
-use inlockstep_protocol::replication::chained::{self, Link};
-use inlockstep_protocol::replication::owner::{self, Condition, Owner};
-use inlockstep_protocol::replication::replica::{self, Contradiction, Letter};
-use inlockstep_protocol::replication::{Content, Record, Version};
+use inlockstep_protocol::replication::owner::{self, Condition, Owner, Write};
+use inlockstep_protocol::replication::replica::{self, Letter, Replica};
+use inlockstep_protocol::replication::{Content, Head, Record, Version};
 
 use super::Replication;
 use super::data::{EntryId, Message, Note, Owned, Replicated, Row, Stamp, Writer};
 use crate::Restored;
-use crate::contracts::{self, FRUGAL, first};
+use crate::contracts::{self, FRUGAL, TRUTHFUL, first};
 use crate::system::machines::{Breach, Reaction};
-use crate::variant::{Lapse, Outcome, Run, run};
+use crate::variant::{Outcome, Run, run};
 
 impl Replication {
     /// With `poison`, the broker's copy of the first key's second version cannot be read.
@@ -65,7 +64,7 @@ impl Replication {
 
     /// What another program may publish beside a key's history: version 0, and other content for a stored version.
     pub(super) fn misfits(&self, key: u8, row: &Replicated) -> impl Iterator<Item = Stamp> {
-        let stored = row.state.key.version().into_iter().chain(row.state.key.parked.keys().copied());
+        let stored = row.journal.keys().copied();
         let too_low = (!self.bounds.skip_gaps).then_some(Version(0));
         too_low.into_iter().chain(stored).filter(|_| self.bounds.follows).map(move |version| {
             let record = Record { version, content: self.content(0, Writer::Stray, Writer::Stray) };
@@ -83,58 +82,53 @@ impl Replication {
         row.log
     }
 
-    pub(super) fn owner_state(&self, row: &Owned) -> chained::owner::State {
+    pub(super) fn owner_state(&self, row: &Owned) -> owner::State {
         let latest = row.log.last().copied();
-        let key = owner::State { latest: latest.map(|stamp| self.record(stamp)), outbox: Vec::new() };
-        let mut state = chained::owner::State::new(key, latest.and_then(Stamp::chain));
-        state.erased = latest.and_then(Stamp::erased);
-        state
+        owner::State {
+            latest: latest.map(|stamp| self.record(stamp)),
+            chain: latest.and_then(Stamp::chain),
+            erased: latest.and_then(Stamp::erased),
+            oldest: Some(Version(row.oldest.into())).filter(|oldest| oldest.0 != 0),
+            outbox: BTreeSet::new(),
+        }
+    }
+
+    pub(super) fn run_owner(&self, state: &owner::State, input: &owner::Input) -> Run<Owner> {
+        run(&Owner, self.variant.owner.as_ref(), state, input)
+    }
+
+    pub(super) fn run_replica(&self, state: &replica::State, input: replica::Input) -> Run<Replica> {
+        run(&self.replica, self.variant.replica.as_ref(), state, &input)
     }
 
     pub(super) fn write(&self, row: &Owned, message: &Message) -> Reaction<Self> {
-        use chained::owner::Input::{Erase, UnchainedWrite, Write};
-
-        let is_unchained =
-            matches!(self.variant.lapse, Some(Lapse::NoChain | Lapse::ReleasedRules)) || self.is_released(row.writer);
         let (key, input) = match message.clone() {
             Message::Write { key, content, condition, .. } => {
-                let write = owner::Input { key: self.key(key).clone(), content, condition };
-                (key, if is_unchained { UnchainedWrite(write) } else { Write(write) })
+                (key, owner::Input::Write(Write { key: self.key(key).clone(), content, condition }))
             }
-            Message::Erase(key) => (key, Erase(self.key(key).clone())),
+            Message::Erase(key) => (key, owner::Input::Erase(self.key(key).clone())),
             _ => unreachable!("only a write or an erasure starts an owner's turn"),
         };
-        let (mut state, mut flawed) = (self.owner_state(row), self.variant.lapse == Some(Lapse::NoChain));
-        let step = chained::owner::Owner::step_with(&mut state, &input, |key, write| {
-            let run = run(&Owner, self.variant.owner.as_ref(), key, write);
-            flawed |= run.flawed;
-            *key = run.state;
-            run.step
-        });
+        let before = self.owner_state(row);
+        let Run { state, step, flawed } = self.run_owner(&before, &input);
         let marked = |record: &Record, chain, mark: Option<Version>| Stamp {
             erased: mark.map_or(0, |mark| mark.0 as u8),
             ..self.stamp(key, row, record, chain)
         };
-        let stamp = |record: &Record| marked(record, state.chain, state.erased);
-        let mut after = row.clone();
-        state.key.latest.iter().filter(|_| step.changed).for_each(|record| after.append(stamp(record)));
+        let written = state.latest.as_ref().filter(|_| step.changed).map(|it| marked(it, state.chain, state.erased));
+        let mut after = row.clone().keeping(state.oldest);
+        after.log.extend(written);
+        let published = step.messages.iter().map(|event| marked(&event.record, event.chain, event.erased));
+        let unsent = written.filter(|stamp| state.outbox.contains(&Version(stamp.version.into())));
         Reaction {
-            outcome: match step.outcome {
-                chained::owner::Outcome::Write(outcome) => Outcome::Owner(outcome),
-                other => Outcome::ChainedOwner(other),
-            },
+            outcome: Outcome::Owner(step.outcome),
             row: Row::Owner(after),
             changed: step.changed,
-            sends: step
-                .messages
-                .iter()
-                .map(|event| marked(&event.record, event.chain, event.erased))
-                .map(Message::Publish)
-                .collect(),
+            sends: published.map(Message::Publish).collect(),
             ack: None,
             flawed,
-            breach: self.contract(contracts::commit(step.changed, state != self.owner_state(row))),
-            note: Note { outbox: state.key.outbox.iter().map(stamp).collect(), ..Note::default() },
+            breach: self.contract(contracts::commit(step.changed, state != before)),
+            note: Note { outbox: Vec::from_iter(unsent), ..Note::default() },
         }
     }
 
@@ -154,7 +148,7 @@ impl Replication {
             heard.step.outcome == identity::Outcome::Replaced && row.owner.database() == heard.state.database();
         Reaction {
             outcome: Outcome::Identity(heard.step.outcome),
-            row: Row::Replica(repinned(row, heard.state, heard.step.outcome)),
+            row: Row::Replica(self.repinned(row, heard.state, heard.step.outcome)),
             changed: heard.step.changed,
             sends: Vec::new(),
             ack: None,
@@ -164,95 +158,87 @@ impl Replication {
         }
     }
 
-    pub(super) fn receive(&self, row: &Replicated, message: &Message) -> Reaction<Self> {
-        let (input, stamp) = self.replica_input(&row.state, message);
-        let sender = identity::Input::Streamed(stamp.and_then(|stamp| self.whole_event(stamp).database));
-        let heard = run(&Identity, self.variant.identity.as_ref(), &row.owner, &sender);
-        let arrival = chained::replica::Input::new(input, stamp.and_then(Stamp::chain), heard.step.outcome)
-            .skipping_gaps(self.bounds.skip_gaps || stamp.is_some_and(|stamp| self.event(stamp).may_jump()))
-            .erasing(stamp.and_then(Stamp::erased));
-
-        let (Loaded { mut state, unloaded, waste }, mut flawed) = (self.load(&row.state, arrival), heard.flawed);
-        let step = self.replica.step_with(&mut state, &arrival, |key, input| {
-            let run = run(&self.replica.0, self.variant.replica.as_ref(), key, input);
-            flawed |= run.flawed;
-            *key = run.state;
-            run.step
-        });
-        unloaded.into_iter().for_each(|link| state.park(link));
-        let discarded = std::mem::take(&mut state.discarded);
-
-        let breach = self.contract(waste.or(contracts::commit(step.changed, state != row.state)));
-
-        let mut journal = row.journal.clone();
-        let keeps_journal = self.has_forks() || self.bounds.retention;
-        if let (true, replica::Input::Event(head), Some(stamp)) = (keeps_journal && step.changed, input, stamp) {
-            journal.retain(|version, _| !discarded.contains(version) && Some(*version) >= state.erased);
-            journal.insert(head.version, Stamp { is_oldest: false, ..stamp });
+    /// A replica's row, once its service knows the owner as `owner`.
+    pub(super) fn repinned(&self, row: &Replicated, owner: Peer, outcome: identity::Outcome) -> Replicated {
+        if outcome != identity::Outcome::Replaced {
+            return Replicated { owner, ..row.clone() };
         }
+        Replicated { owner, forgotten: None, ..row.storing(self.run_replica(&row.state, replica::Input::Reset).state) }
+    }
+
+    pub(super) fn receive(&self, row: &Replicated, message: &Message) -> Reaction<Self> {
+        let (input, stamp) = self.replica_input(message);
+        let sender = identity::Input::Streamed(stamp.map(|stamp| self.database(stamp.writer).clone()));
+        let heard = run(&Identity, self.variant.identity.as_ref(), &row.owner, &sender);
+        let input = if heard.step.outcome.admits() { input } else { replica::Input::Foreign };
+
+        let Loaded { state, unloaded, waste } = self.load(&row.state, input);
+        let Run { mut state, step, flawed } = self.run_replica(&state, input);
+        state.parked.extend(unloaded.into_iter().map(|head| (head.version, head)));
+        let mut after = Replicated { owner: heard.state, ..row.storing(state) };
+        let is_stored = step.outcome.applies() || step.outcome == replica::Outcome::Parked;
+        if let Some(stamp) = stamp.filter(|_| is_stored && self.keeps_journal()) {
+            after.journal.insert(Version(stamp.version.into()), Stamp { is_oldest: false, ..stamp });
+        }
+
+        let vanishes = input.head().is_some_and(|head| {
+            let stored = row.journal.get(&head.version).map(|&stamp| self.head(stamp).fingerprint);
+            let contradicts = self.bounds.follows && stored.is_some_and(|stored| stored != head.fingerprint);
+            contradicts && !after.state.dead.contains(&Letter::Payload(head.fingerprint))
+        });
+        let lie = first(TRUTHFUL, [(vanishes, "an event that contradicts a stored version leaves no dead letter")]);
         Reaction {
-            outcome: match step.outcome {
-                chained::replica::Outcome::Taken(outcome) => Outcome::Replica(outcome),
-                other => Outcome::Chained(other),
-            },
-            row: Row::Replica(Replicated { owner: heard.state, state, journal, forgotten: row.forgotten }),
+            outcome: Outcome::Replica(step.outcome),
             changed: step.changed || heard.step.changed,
             sends: Vec::new(),
             ack: match *message {
                 Message::Delivery(entry, consumer) if step.ack => Some(Message::Ack(entry, consumer)),
                 _ => None,
             },
-            flawed,
-            breach,
+            flawed: flawed || heard.flawed,
+            breach: self.contract(waste.or(lie).or(contracts::commit(step.changed, after.state != row.state))),
+            row: Row::Replica(after),
             note: Note { applied: step.messages, ..Note::default() },
         }
     }
 
-    fn replica_input(&self, state: &chained::replica::State, message: &Message) -> (replica::Input, Option<Stamp>) {
-        let (stamp, is_poison) = match *message {
-            Message::Delivery(EntryId { stamp, .. }, _) => (stamp, self.is_poison(stamp)),
-            Message::Repair(stamp, _) | Message::Misfit(stamp, _) => (stamp, false),
-            Message::Drop { letter, .. } => return (replica::Input::Drop(letter), None),
+    fn keeps_journal(&self) -> bool {
+        self.has_forks() || self.bounds.retention || self.bounds.follows
+    }
+
+    fn replica_input(&self, message: &Message) -> (replica::Input, Option<Stamp>) {
+        match *message {
+            Message::Delivery(EntryId { stamp, .. }, _) if self.is_poison(stamp) => {
+                (replica::Input::Poison(Letter::Version(Version(stamp.version.into()))), Some(stamp))
+            }
+            Message::Delivery(EntryId { stamp, .. }, _) | Message::Repair(stamp, _) | Message::Misfit(stamp, _) => {
+                (replica::Input::of(&self.event(stamp)), Some(stamp))
+            }
+            Message::Drop { letter, .. } => (replica::Input::Drop(letter), None),
             _ => unreachable!("the message is no input of a replica"),
-        };
-        let head = self.record(stamp).head();
-        if is_poison || self.replica.0.admit(head.version).is_err() {
-            return (replica::Input::Poison(Letter::Version(head.version)), Some(stamp));
         }
-        let stored = state.latest().filter(|latest| latest.head.version == head.version).or(state.parked(head.version));
-        let repeat = stored.filter(|_| self.bounds.follows);
-        let contradiction =
-            repeat.and_then(|stored| replica::Replica::admit_repeat(head, stored.head.fingerprint).err());
-        (contradiction.map_or(replica::Input::Event(head), Contradiction::poison), Some(stamp))
     }
 
     /// Like a real store, this loads only the parked versions that the protocol asks for, and gives the rest apart. The
     /// protocol speaks for the sound rule alone, so a variant gets them all.
-    fn load(&self, stored: &chained::replica::State, arrival: chained::replica::Input) -> Loaded {
-        let parked = stored.key.parked.keys().filter_map(|&version| stored.parked(version));
-        let mut state = chained::replica::State::at(stored.latest());
-        state.key.dead.clone_from(&stored.key.dead);
-        state.erased = stored.erased;
-        parked
-            .clone()
-            .filter(|_| self.variant.replica.is_some() || arrival.skips_gaps)
-            .for_each(|link| state.park(link));
+    fn load(&self, stored: &replica::State, input: replica::Input) -> Loaded {
+        let mut state = stored.clone();
+        state.parked.retain(|_, _| self.variant.replica.is_some() || self.replica.may_jump(input));
         let mut is_wasteful = false;
-        if let replica::Input::Event(head) = arrival.input
-            && chained::replica::Replica::may_be_parked(&state, head.version)
-        {
-            stored.parked(head.version).into_iter().for_each(|link| state.park(link));
-            let next = stored.key.version().map_or(Version::FIRST, Version::next);
+        if let Some(Head { version, .. }) = input.head().filter(|head| Replica::may_be_parked(&state, head.version)) {
+            state.parked.extend(stored.parked.get_key_value(&version));
+            let next = stored.version().map_or(Version::FIRST, Version::next);
             // Each read gives one version, and only the next event can release any.
-            let mut allowed = 0..if head.version == next { stored.key.parked.len() + 1 } else { 0 };
-            let read = |from| {
+            let mut allowed = 0..if version == next { stored.parked.len() + 1 } else { 0 };
+            let read = |from: Version| {
                 allowed.next().ok_or(())?;
-                Ok::<_, ()>(parked.clone().filter(|link| link.head.version >= from).take(1).collect())
+                Ok::<_, ()>(stored.parked.range(from..).map(|(_, head)| *head).take(1).collect())
             };
-            let loaded = self.replica.load_parked(&mut state, &BTreeSet::from([head.version]), 1, read);
-            is_wasteful = loaded.is_err() || head.version < next;
+            let loaded = self.replica.load_parked(&mut state, &BTreeSet::from([version]), 1, read);
+            is_wasteful = loaded.is_err() || Some(version) <= stored.version();
         }
-        let unloaded = parked.filter(|link| state.parked(link.head.version).is_none()).collect();
+        let unloaded =
+            stored.parked.values().filter(|head| !state.parked.contains_key(&head.version)).copied().collect();
         Loaded { state, unloaded, waste: first(FRUGAL, [(is_wasteful, "parked versions are read to no purpose")]) }
     }
 
@@ -263,13 +249,7 @@ impl Replication {
 
 /// What a store has loaded of a key, and the parked versions that it has not.
 struct Loaded {
-    state: chained::replica::State,
-    unloaded: Vec<Link>,
+    state: replica::State,
+    unloaded: Vec<Head>,
     waste: Option<Breach>,
-}
-
-/// A replica's row, once its service knows the owner as `owner`.
-pub(super) fn repinned(row: &Replicated, owner: Peer, outcome: identity::Outcome) -> Replicated {
-    let kept = if outcome == identity::Outcome::Replaced { Replicated::default() } else { row.clone() };
-    Replicated { owner, ..kept }
 }

@@ -19,9 +19,9 @@ mod world;
 
 use std::ops::Range;
 
-use inlockstep_protocol::replication::chained::{self, Chain, Link};
 use inlockstep_protocol::replication::recovery::{self, Copy, Plan};
-use inlockstep_protocol::replication::{Content, Fingerprint, Record, Subscription, Version, replica};
+use inlockstep_protocol::replication::replica::Replica;
+use inlockstep_protocol::replication::{self, Chain, Content, Fingerprint, Head, Record, Subscription, Version};
 use inlockstep_protocol::{DatabaseId, Key};
 
 use self::broker::{Broker, Loss};
@@ -45,7 +45,7 @@ fn party(service: u8) -> Party {
 pub(crate) struct Replication {
     bounds: ReplicationBounds,
     variant: Variant,
-    replica: chained::replica::Replica,
+    replica: Replica,
     subscription: Subscription,
     keys: Vec<Key>,
     /// The ids of [`Writer::DATABASES`].
@@ -116,7 +116,12 @@ impl Replication {
             _ => format!("T{}", index + 1).parse(),
         };
         let world = Self {
-            replica: chained::replica::Replica(replica::Replica { gap: bounds.gap, ..replica::Replica::default() }),
+            replica: Replica {
+                gap: bounds.gap,
+                first: Version::FIRST,
+                skips_gaps: bounds.skip_gaps,
+                is_followed: bounds.follows,
+            },
             subscription,
             keys: (0..bounds.keys).map(|index| key(index).expect("this is a key")).collect(),
             databases: ["tickets-db", "empty-db", "stray-db", "wiped-db"].map(|id| id.parse().expect("this is an id")),
@@ -209,31 +214,24 @@ impl Replication {
         Record { version: Version(stamp.version.into()), content: self.contents.get(stamp.content.into()).0.clone() }
     }
 
-    fn link(&self, stamp: Stamp) -> Link {
-        Link::new(self.record(stamp).head(), stamp.chain())
+    fn head(&self, stamp: Stamp) -> Head {
+        Head { chain: stamp.chain(), erased: stamp.erased(), ..self.record(stamp).head() }
     }
 
-    fn event(&self, stamp: Stamp) -> chained::Event {
-        let mut event = chained::Event::new(self.key(stamp.key).clone(), self.record(stamp), stamp.chain());
-        event.oldest = stamp.is_oldest;
-        event.erased(stamp.erased())
-    }
-
-    /// Whether release 0.1 writes what this writer writes.
-    fn is_released(&self, writer: Writer) -> bool {
-        self.bounds.released && writer == Writer::Original
+    fn event(&self, stamp: Stamp) -> replication::Event {
+        let bare = replication::Event::of(self.key(stamp.key).clone(), self.record(stamp));
+        replication::Event { chain: stamp.chain(), erased: stamp.erased(), oldest: stamp.is_oldest, ..bare }
     }
 
     /// An event as it travels.
-    fn whole_event(&self, stamp: Stamp) -> chained::Event {
-        let event = self.event(stamp);
-        if self.is_released(stamp.writer) { event } else { event.sent_by(self.database(stamp.writer)) }
+    fn whole_event(&self, stamp: Stamp) -> replication::Event {
+        self.event(stamp).sent_by(self.database(stamp.writer))
     }
 
     /// What recovery makes of a key's rows.
     fn plan(&self, owned: &Owned, rows: &[Replicated]) -> Plan {
-        let copy = |row: &Replicated| Copy::new(row.state.key.version(), row.journal.values().map(|&it| self.link(it)));
-        let written: Vec<_> = owned.kept().iter().map(|&stamp| self.link(stamp)).collect();
+        let copy = |row: &Replicated| Copy::new(row.state.version(), row.journal.values().map(|&it| self.head(it)));
+        let written: Vec<_> = owned.kept().iter().map(|&stamp| self.head(stamp)).collect();
         recovery::plan(&written, &Vec::from_iter(rows.iter().map(copy)))
     }
 }

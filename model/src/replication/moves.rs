@@ -19,16 +19,14 @@ impl Replayable for Replication {
     fn packet(&self, message: &Message) -> Packet {
         match message.clone() {
             Message::Write { key, content, condition, .. } => {
-                Packet::Write(owner::Input { key: self.key(key).clone(), content, condition })
+                Packet::Write(owner::Write { key: self.key(key).clone(), content, condition })
             }
             Message::Erase(key) => Packet::Erase(self.key(key).clone()),
             Message::Drop { key, letter, .. } => Packet::Drop(self.key(key).clone(), letter),
             Message::Publish(stamp) => Packet::Publish(self.whole_event(stamp)),
             Message::Delivery(entry, _) => Packet::Delivery(self.whole_entry(entry)),
             Message::Ack(entry, _) => Packet::Ack(self.whole_entry(entry)),
-            Message::Ask { key, have, .. } => {
-                Packet::Ask(repair::Ask { key: self.key(key).clone(), have: have.map(|link| link.head) })
-            }
+            Message::Ask { key, have, .. } => Packet::Ask(repair::Ask { key: self.key(key).clone(), have }),
             Message::Repair(stamp, _) | Message::Misfit(stamp, _) => Packet::Repair(self.whole_event(stamp)),
             Message::Greeting(writer, _) => Packet::Greeting(self.database(writer).clone()),
         }

@@ -1,12 +1,12 @@
 //! Replication's steps and states in words.
 
 use inlockstep_protocol::identity;
-use inlockstep_protocol::replication::owner::Condition;
+use inlockstep_protocol::replication::owner::{self, Condition};
 use inlockstep_protocol::replication::replica;
-use inlockstep_protocol::replication::{Content, Start, chained};
+use inlockstep_protocol::replication::{Content, Start};
 
 use super::broker::Loss;
-use super::data::{EntryId, Message, Stamp, Writer};
+use super::data::{EntryId, Message, Row, Stamp, Writer};
 use super::labels::{commas, letter, value, versions};
 use super::{Event, OWNER, Replication, party};
 use crate::narration::{Description, Narration, PartyTable, list, possessive};
@@ -51,11 +51,11 @@ impl Replication {
         match turn.outcome {
             Outcome::Identity(identity::Outcome::Replaced) => format!("gives up its copy, and pins {database}"),
             Outcome::Identity(_) => format!("pins {database}"),
-            _ if before.state.erased != after.state.erased => {
+            _ if before.state.erased() != after.state.erased() => {
                 format!(
                     "{}, erases all before version {}",
                     Self::versions_commit(system, turn),
-                    commas(after.state.erased)
+                    commas(after.state.erased())
                 )
             }
             _ if before.owner == after.owner => Self::versions_commit(system, turn),
@@ -67,7 +67,7 @@ impl Replication {
     }
 
     fn versions_commit(system: &System<Self>, turn: &TurnPlan<Self>) -> String {
-        let [before, after] = [turn.before, turn.after].map(|row| &system.row(row).replicated().state.key);
+        let [before, after] = [turn.before, turn.after].map(|row| &system.row(row).replicated().state);
         let parked: Vec<_> = after.parked.keys().filter(|version| !before.parked.contains_key(version)).collect();
         match turn.note.applied.as_slice() {
             [head] => format!("applies version {} ({})", head.version, system.world.value_of(head.fingerprint)),
@@ -95,7 +95,7 @@ impl Narration for Replication {
             Message::Delivery(entry, _) => self.short_entry(*entry),
             Message::Ack(entry, _) => format!("ack {}", self.short_entry(*entry)),
             Message::Ask { key, have, .. } => {
-                format!("{} after v{}?", self.key(*key), have.map_or(0, |link| link.head.version.0))
+                format!("{} after v{}?", self.key(*key), have.map_or(0, |head| head.version.0))
             }
             Message::Repair(stamp, _) => format!("repair {}", self.short(*stamp)),
             Message::Misfit(stamp, _) => format!("other {}", self.short(*stamp)),
@@ -158,12 +158,12 @@ impl Narration for Replication {
     }
 
     fn clause(system: &System<Self>, turn: &TurnPlan<Self>, stage: Stage) -> String {
-        let (Outcome::Owner(_) | Outcome::ChainedOwner(_)) = turn.outcome else {
+        let Outcome::Owner(outcome) = turn.outcome else {
             return if stage == Stage::Commit { Self::replica_commit(system, turn) } else { "acknowledges".into() };
         };
         let version = versions(system.row(turn.after).owned().log.last().map(|stamp| stamp.version));
         match (stage, turn.note.outbox.is_empty()) {
-            (Stage::Commit, _) if matches!(turn.outcome, Outcome::ChainedOwner(_)) => {
+            (Stage::Commit, _) if outcome == owner::Outcome::Erased => {
                 format!("stores {version} with its event, drops all before it")
             }
             (Stage::Commit, false) => format!("stores {version} with its event"),
@@ -177,21 +177,25 @@ impl Narration for Replication {
         match (turn.outcome, turn.ack) {
             (Outcome::Replica(replica::Outcome::Deferred), None) => Some("finds it early and leaves it unacknowledged"),
             (Outcome::Replica(replica::Outcome::Deferred), Some(_)) => Some("finds it early"),
+            (Outcome::Replica(replica::Outcome::Forked), _) => Some("finds it written on another history"),
+            (Outcome::Replica(replica::Outcome::Foreign) | Outcome::Identity(identity::Outcome::Refused), _) => {
+                Some("refuses that database")
+            }
             (Outcome::Replica(_), None) if turn.flawed => Some("finds it a duplicate and leaves it unacknowledged"),
             (Outcome::Replica(_), _) => Some("finds it a duplicate"),
-            (Outcome::Chained(chained::replica::Outcome::Forked), _) => Some("finds it written on another history"),
-            (Outcome::Chained(_) | Outcome::Identity(identity::Outcome::Refused), _) => Some("refuses that database"),
             (_, _) => None,
         }
     }
 
     fn commit_label(system: &System<Self>, turn: &TurnPlan<Self>) -> String {
         match turn.outcome {
+            Outcome::Replica(replica::Outcome::Jumped) => {
+                format!("jump to v{}", commas(turn.note.applied.iter().map(|head| head.version)))
+            }
             Outcome::Replica(outcome) => match turn.note.applied.as_slice() {
                 [] => outcome.name().into(),
                 heads => format!("apply {}", commas(heads.iter().map(|head| format!("v{}", head.version)))),
             },
-            Outcome::Chained(_) => format!("jump to v{}", commas(turn.note.applied.iter().map(|head| head.version))),
             Outcome::Identity(outcome) => outcome.name().into(),
             _ => format!("store v{}", commas(system.row(turn.after).owned().log.last().map(|stamp| stamp.version))),
         }
@@ -279,7 +283,8 @@ impl Narration for Replication {
             }
             Event::Prune { service, key, oldest } => {
                 let (name, record) = (system.name(party(service)), world.key(key));
-                let sentence = match super::retention::forgets(system, before, service, key, oldest) {
+                let left = super::retention::turn(system, before, service, key, oldest).map(|pruned| pruned.row);
+                let sentence = match matches!(left, Some(Row::Replica(row)) if row.state.latest.is_none()) {
                     true => format!("{name} forgets {record}, which is deleted, with all of its versions"),
                     false => format!("{name} drops the versions of {record} before version {oldest}"),
                 };

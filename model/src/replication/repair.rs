@@ -2,13 +2,11 @@
 
 use inlockstep_protocol::Property;
 use inlockstep_protocol::identity::{self, Peer};
-use inlockstep_protocol::replication::chained::Link;
-use inlockstep_protocol::replication::pages::{self, Size};
-use inlockstep_protocol::replication::repair::{self, Ask, Divergence, Survey};
+use inlockstep_protocol::replication::Head;
+use inlockstep_protocol::replication::repair::{self, Ask, Divergence, Size, Survey};
 
 use super::data::{Message, Row, Stamp};
 use super::ledger::Logs;
-use super::machines::repinned;
 use super::{Event, Replication, party};
 use crate::system::machines::Breach;
 use crate::system::{MessageId, RowId, State, System, Transition, TurnPlan};
@@ -65,7 +63,7 @@ pub(super) fn repin(
 ) {
     for slot in slots {
         let row = transition.system.row(transition.state.rows[slot]).replicated();
-        transition.put_row(slot, &Row::Replica(repinned(row, owner.clone(), outcome)));
+        transition.put_row(slot, &Row::Replica(transition.system.world.repinned(row, owner.clone(), outcome)));
     }
 }
 
@@ -79,10 +77,9 @@ fn question(
 ) -> Option<Message> {
     let (world, copy) = (&system.world, &system.replicated(state, replica, index).state);
     let (key, latest) = (world.key(index), system.owned(state, owner, index).log.last());
-    let owners = repair::digest_term(key, latest.map(|&stamp| world.link(stamp).head));
-    let ask = repair::ask(&world.replica.0, key, &copy.key)
-        .filter(|_| repair::digest_term(key, copy.key.latest) != owners)?;
-    Some(Message::Ask { key: index, have: ask.have.map(|head| Link::new(head, copy.chain)), replica, owner })
+    let owners = repair::digest_term(key, latest.map(|&stamp| world.head(stamp)));
+    let ask = repair::ask(&world.replica, key, copy).filter(|_| repair::digest_term(key, copy.latest) != owners)?;
+    Some(Message::Ask { key: index, have: ask.have.map(|head| Head { erased: None, ..head }), replica, owner })
 }
 
 pub(super) fn ask(transition: &mut Transition<Replication>, key: u8, replica: u8, owner: u8) {
@@ -100,9 +97,9 @@ pub(super) fn answer(transition: &mut Transition<Replication>, question: Message
     transition.state.network.retain(|message| *message != question);
 
     let mut ledger = Logs::of(system, &transition.state, owner);
-    let ask = Ask { key: world.key(key).clone(), have: have.map(|link| link.head) };
+    let ask = Ask { key: world.key(key).clone(), have };
     let survey = Survey { asks: vec![ask], ..Survey::default() };
-    let answer = pages::answer(&mut ledger, &survey, &[have.and_then(|link| link.chain)], Size::within(1 << 20));
+    let answer = repair::answer(&mut ledger, &survey, Size::within(1 << 20));
     let answer = answer.expect("a survey without buckets scans no key");
     for event in &answer.events {
         let mut stamps = ledger.log(&event.key).map(|stamp| Stamp { is_oldest: event.oldest, ..stamp });

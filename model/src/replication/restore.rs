@@ -1,14 +1,14 @@
 //! Databases that go back or go away: a backup, its restore and the recovery after it, and a wiped database's stream.
 
 use inlockstep_protocol::identity::{Identity, Peer};
-use inlockstep_protocol::replication::chained;
 use inlockstep_protocol::replication::recovery::{self, Plan};
+use inlockstep_protocol::replication::{owner, replica};
 use inlockstep_protocol::turn::Machine;
 
 use super::data::{Owned, Replicated, Row, Stamp, Writer};
 use super::{Event, FIRST_REPLICA, OWNER, Replication, party, repair};
 use crate::system::{RowId, State, System, Transition};
-use crate::variant::Lapse;
+use crate::variant::{Lapse, Run};
 use crate::{Restored, contracts};
 
 /// The run's one backup.
@@ -162,20 +162,18 @@ fn recover_owner(transition: &mut Transition<Replication>, is_empty: bool) {
             sources.iter().map(|&replica| system.replicated(&transition.state, replica, key).clone()).collect();
         let plan = world.plan(&owned, &rows);
 
-        for (source, version) in plan.take {
-            let (stamp, mut state) = (rows[source].journal[&version], world.owner_state(&owned));
-            let input = chained::owner::Input::Recover(world.event(Stamp { is_oldest: true, ..stamp }));
-            let step = chained::owner::Owner.step(&mut state, &input);
-            transition
-                .report(contracts::repeated_recovery(chained::owner::Owner.step(&mut state.clone(), &input).changed));
-            let chain = state.chain.unwrap_or_default().0.to_le_bytes();
-            if step.changed {
-                owned.append(Stamp { chain, ..stamp });
-            }
+        for (source, head) in plan.take {
+            let chain = head.chain.unwrap_or_default().0.to_le_bytes();
+            let stamp = Stamp { chain, ..rows[source].journal[&head.version] };
+            let input = owner::Input::Recover(world.event(stamp));
+            let Run { state, step, .. } = world.run_owner(&world.owner_state(&owned), &input);
+            transition.report(contracts::repeated_recovery(world.run_owner(&state, &input).step.changed));
+            owned = owned.keeping(state.oldest);
+            owned.log.extend(step.changed.then_some(stamp));
         }
         for (source, version) in plan.drop {
-            rows[source].state.unpark(version);
-            rows[source].journal.remove(&version);
+            let unparked = world.run_replica(&rows[source].state, replica::Input::Unpark(version));
+            rows[source] = rows[source].storing(unparked.state);
         }
         transition.put_row(world.slot(OWNER, key), &Row::Owner(owned));
         for (&replica, row) in sources.iter().zip(rows) {

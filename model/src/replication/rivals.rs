@@ -2,6 +2,7 @@
 
 use inlockstep_protocol::Time;
 use inlockstep_protocol::identity::Claim;
+use inlockstep_protocol::wire::V1;
 
 use super::Replication;
 use super::checks::ONE_STAYS;
@@ -32,11 +33,8 @@ impl Replication {
         let claims = |writer, is_own_pinned| {
             let heard = [None, is_pinned.contains(&true).then_some(is_own_pinned)];
             PASTS.into_iter().flat_map(move |(since, appointed)| {
-                heard.map(|accepted| {
-                    let mut claim = Claim::new(self.database(writer).clone(), since, appointed);
-                    claim.accepted = accepted;
-                    claim
-                })
+                let database = self.database(writer);
+                heard.map(|accepted| Claim { v: V1, database: database.clone(), since, appointed, accepted })
             })
         };
         let all: Vec<_> = claims(Writer::Original, is_pinned[0]).chain(claims(Writer::Stray, is_pinned[1])).collect();

@@ -2,11 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use inlockstep_protocol::replication::chained::Event;
-use inlockstep_protocol::replication::chained::replica::{Input, Outcome, State as Copy};
-use inlockstep_protocol::replication::pages::{self, Answer, Cursor, Question, Size};
-use inlockstep_protocol::replication::repair::{self, Bucket};
-use inlockstep_protocol::replication::{Content, replica};
+use inlockstep_protocol::replication::repair::{self, Answer, Bucket, Cursor, Size, Survey};
+use inlockstep_protocol::replication::replica::{Input, Outcome, State as Copy};
+use inlockstep_protocol::replication::{Content, Event};
 use inlockstep_protocol::turn::Machine;
 use inlockstep_protocol::{Key, identity};
 
@@ -22,11 +20,7 @@ pub(super) fn fault(system: &System<Replication>, state: &State<Replication>, re
     let world = &system.world;
     let largest =
         world.all_contents().flat_map(|content| world.keys.iter().map(move |key| Size::of(key, &content))).max()?;
-    let size = |(keys, scanned, events)| {
-        let mut size = Size::within(0);
-        (size.keys, size.scanned, size.bytes) = (keys, scanned, events * largest);
-        size
-    };
+    let size = |(keys, scanned, events): (_, _, usize)| Size { keys, scanned, bytes: events * largest };
     let everything = world.keys.len() * usize::from(world.bounds.versions);
     let round = Round { system, state, replica, most_pages: 2 * (everything + world.keys.len()) };
     let all: Vec<_> = world.keys.iter().map(Bucket::of).collect();
@@ -65,16 +59,16 @@ impl Round<'_> {
     fn differing(&self) -> Vec<Bucket> {
         let (mut own, mut owners) = ([0; Bucket::COUNT as usize], [0; Bucket::COUNT as usize]);
         for (key, copy) in &self.copies() {
-            own[usize::from(Bucket::of(key).0)] ^= repair::digest_term(key, copy.key.latest);
+            own[usize::from(Bucket::of(key).0)] ^= repair::digest_term(key, copy.latest);
             owners[usize::from(Bucket::of(key).0)] ^= repair::digest_term(key, self.ledger().latest(key));
         }
-        pages::differing((0..Bucket::COUNT).map(Bucket).collect(), &own, &owners)
+        repair::differing((0..Bucket::COUNT).map(Bucket).collect(), &own, &owners)
     }
 
     /// Whether the replica's last version of a key is not the owner's of that number, as far as any message can show.
     fn is_forked(&self, index: u8) -> bool {
         let (world, row) = (&self.system.world, self.system.replicated(self.state, self.replica, index));
-        let Some(&own) = row.state.key.version().and_then(|version| row.journal.get(&version)) else { return false };
+        let Some(&own) = row.state.version().and_then(|version| row.journal.get(&version)) else { return false };
         let owned = self.system.owned(self.state, self.system.owner_for(self.state, self.replica), index);
         own.version >= owned.oldest
             && self.ledger().log(world.key(index)).find(|written| written.version == own.version).is_none_or(
@@ -98,23 +92,22 @@ impl Round<'_> {
             let stored = copies.iter().filter(|(_, copy)| **copy != Copy::default());
             let page = stored.filter(|(key, _)| Some(*key) > at.after.as_ref() && buckets.contains(&Bucket::of(key)));
             let page = page.take(size.keys).map(|(key, copy)| (key.clone(), copy.clone())).collect();
-            let question = pages::question(&world.replica, buckets, &at, page, size);
-            let answer = self.answer(&question, &copies, size)?;
+            let survey = repair::survey(&world.replica, buckets, &at, page, size);
+            let answer = self.answer(&survey, &copies, size)?;
             let mut outcomes = Vec::new();
             for event in &answer.events {
-                let input = Input::new(replica::Input::Event(event.record.head()), event.chain, sender);
-                let input = input.skipping_gaps(event.may_jump()).erasing(event.erased);
+                let input = if sender.admits() { Input::of(event) } else { Input::Foreign };
                 let outcome = world.replica.step(copies.entry(event.key.clone()).or_default(), &input).outcome;
                 stopped.extend((matches!(outcome, Outcome::Foreign | Outcome::Forked)).then(|| event.key.clone()));
                 outcomes.push(outcome);
             }
             reported.extend(answer.diverged.iter().map(|(key, _)| key.clone()));
-            cursor = at.next(&question, &answer, &outcomes);
+            cursor = at.next(&survey, &answer, &outcomes);
         }
 
         for (index, key) in (0..).zip(&world.keys).filter(|(_, key)| !stopped.contains(*key)) {
-            let (copy, latest) = (&copies[key].key, self.ledger().latest(key).map(|head| head.version));
-            let is_asked_for = !world.replica.0.is_blocked(copy);
+            let (copy, latest) = (&copies[key], self.ledger().latest(key).map(|head| head.version));
+            let is_asked_for = !world.replica.is_blocked(copy);
             if self.is_forked(index) {
                 if is_asked_for && buckets.contains(&Bucket::of(key)) && !reported.contains(key) {
                     return Err(format!("a round of repair does not report that {key} has another history"));
@@ -129,15 +122,15 @@ impl Round<'_> {
     }
 
     /// The owner's answer, unless it or the question is larger or costs more than a page may.
-    fn answer(&self, question: &Question, copies: &BTreeMap<Key, Copy>, size: Size) -> Result<Answer, String> {
-        let (mut ledger, survey) = (self.ledger(), question.survey.as_ref().ok_or("a page has no survey")?);
-        let answer = pages::answer(&mut ledger, survey, &question.chains, size)?;
+    fn answer(&self, survey: &Survey, copies: &BTreeMap<Key, Copy>, size: Size) -> Result<Answer, String> {
+        let mut ledger = self.ledger();
+        let answer = repair::answer(&mut ledger, survey, size)?;
         let named = survey.asks.iter().map(|ask| &ask.key).chain(&survey.blocked);
         let asked: usize = named.map(|key| Size::of(key, &Content::Deleted)).sum();
         let sent: usize = answer.events.iter().map(|event| Size::of(&event.key, &event.record.content)).sum();
         let is_needless = |event: &&Event| {
-            let copy = &copies[&event.key].key;
-            Some(event.record.version) <= copy.version() || self.system.world.replica.0.is_blocked(copy)
+            let copy = &copies[&event.key];
+            Some(event.record.version) <= copy.version() || self.system.world.replica.is_blocked(copy)
         };
         if asked.max(sent) > size.bytes {
             Err("a page of repair is larger than the broker carries".into())

@@ -46,7 +46,7 @@ fn replica(system: &System<Replication>, state: &State<Replication>, service: u8
     let world = &system.world;
     let rows = (0..).zip(&world.keys).map(|(index, key)| {
         let replicated = system.replicated(state, service, index);
-        let copy = &replicated.state.key;
+        let copy = &replicated.state;
         let mut row = vec![
             key.to_string(),
             commas(copy.version()),

@@ -47,15 +47,11 @@ impl Machines for Replication {
         self.bounds.versions > 8
             || self.bounds.retention
             || self.bounds.owner_instances > 1
-            || ((self.has_forks() || self.bounds.released) && self.bounds.keys > 1)
+            || (self.has_forks() && self.bounds.keys > 1)
     }
 
     fn initial_rows(&self) -> Vec<Row> {
-        let owner = match (self.bounds.released, self.has_forks()) {
-            (true, _) => Peer::Unnamed,
-            (false, true) => Peer::Unmet,
-            (false, false) => Peer::Pinned(self.database(Writer::Original).clone()),
-        };
+        let owner = if self.has_forks() { Peer::Unmet } else { Peer::Pinned(self.database(Writer::Original).clone()) };
         let replicas = self.replicas().map(|_| Row::Replica(Replicated { owner: owner.clone(), ..<_>::default() }));
         let stray = self.bounds.second_database.then(|| Row::Owner(Owned::new(Writer::Stray, Vec::new())));
         let services = [Row::Owner(Owned::default())].into_iter().chain(replicas).chain(stray);
@@ -87,7 +83,7 @@ impl Machines for Replication {
             Row::Owner(owned) => self.client_writes(service, key, owned),
             // Without repair, nothing would bring the version that a dropped letter stood for.
             Row::Replica(replicated) => {
-                let letters = replicated.state.key.dead.iter().filter(|_| self.bounds.repair);
+                let letters = replicated.state.dead.iter().filter(|_| self.bounds.repair);
                 let misfits = self.misfits(key, replicated).map(|stamp| Message::Misfit(stamp, service));
                 letters.map(|&letter| Message::Drop { key, letter, replica: service }).chain(misfits).collect()
             }
@@ -120,8 +116,7 @@ impl Machines for Replication {
             let both =
                 |&stamp| [Message::Repair(stamp, replica), Message::Delivery(EntryId { stamp, copy: 0 }, consumer)];
             messages.extend(stamps.iter().filter(|stamp| self.may_write(stamp.writer)).flat_map(both));
-            let may_greet = self.has_forks() || self.bounds.released;
-            let greeters = Writer::DATABASES.into_iter().filter(|&writer| may_greet && self.may_write(writer));
+            let greeters = Writer::DATABASES.into_iter().filter(|&writer| self.has_forks() && self.may_write(writer));
             messages
                 .extend(greeters.filter(|&writer| writer != Writer::Wiped).map(|by| Message::Greeting(by, replica)));
         }
@@ -163,7 +158,7 @@ impl World for Replication {
             let written = &mut system.owned(state, OWNER, index).kept().iter().copied();
             stores.records.insert(key.clone(), records(written));
             stores.outbox.insert(key.clone(), records(&mut state.environment.outbox.of(world, OWNER, index)));
-            stores.replicas.insert(key.clone(), system.replicated(state, FIRST_REPLICA, index).state.key.clone());
+            stores.replicas.insert(key.clone(), system.replicated(state, FIRST_REPLICA, index).state.clone());
         }
         stores.owner = system.replicated(state, FIRST_REPLICA, 0).owner.clone();
         stores
@@ -209,7 +204,7 @@ impl World for Replication {
             Action::Event(Event::TakeOver(owner)) => !relay::is_vouched_for(system, before, owner),
             Action::Event(Event::Meet) => true,
             Action::Event(Event::Prune { service, key, oldest }) => {
-                retention::forgets(system, before, service, key, oldest)
+                retention::is_flawed(system, before, service, key, oldest)
             }
             Action::Event(Event::Restore { .. }) => {
                 !after.environment.broker.entries.is_empty() && world.spares_stream()

@@ -132,7 +132,7 @@ impl File {
         let (key, other) = match self.protocol {
             Protocol::Replication => (
                 first_given!(self; orders stock deadlines hold_timer manual returns named restocks quantity pools
-                    participant_instances bad_answers refusals counted extends order_returns),
+                    participant_instances bad_answers refusals counted extends order_returns released),
                 "reservation",
             ),
             Protocol::Reservation => (
@@ -148,7 +148,7 @@ impl File {
     }
 
     fn refuse_odd_pairs(&self, toml: &Toml) -> Result<(), Error> {
-        let of_an_owner = first_given!(self; repair pages restore second_database old_stream replace released);
+        let of_an_owner = first_given!(self; repair pages restore second_database old_stream replace);
         let (key, cause) = if self.capture == Some(true) {
             let of_a_replica = first_given!(self; gap max_pending broker_loss poison replicas owner_instances follows
                 skip_gaps strays contracts retention);
@@ -158,8 +158,8 @@ impl File {
         } else if self.bypass.is_some() {
             (Some("bypass"), "needs `capture = true`")
         } else if self.protocol == Protocol::Replication && self.retention == Some(true) {
-            let key = first_given!(self; follows skip_gaps released second_database old_stream);
-            (key, "cannot be combined with `retention`, which is checked with one owner of this release")
+            let key = first_given!(self; follows skip_gaps second_database old_stream);
+            (key, "cannot be combined with `retention`, which is checked with one owner")
         } else {
             let key = of_an_owner.filter(|_| self.skip_gaps == Some(true));
             (key, "cannot be combined with `skip_gaps`, which is for a stream that has no owner to ask")
@@ -216,7 +216,6 @@ impl File {
                 second_database: self.second_database.unwrap_or(false),
                 old_stream: self.old_stream.unwrap_or(false),
                 replace: self.replace(toml)?,
-                released: self.released.unwrap_or(false),
                 follows: self.follows.unwrap_or(false),
                 skip_gaps: self.skip_gaps.unwrap_or(false),
                 capture,

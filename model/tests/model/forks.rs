@@ -27,8 +27,8 @@ fn an_owner_is_recovered_from_whichever_replica_has_most() {
 }
 
 #[test]
-fn replacement_release_0_1_and_a_followed_stream_hold_beside_each_other_key() {
-    for cause in ["restore = 'owner'; replace = true", "released = true", "follows = true"] {
+fn replacement_and_a_followed_stream_hold_beside_each_other_key() {
+    for cause in ["restore = 'owner'; replace = true", "follows = true"] {
         for other in ["instances = 2", "crashes = 1", "gap = 'redeliver'", "keys = 2", "deletes = true"] {
             assert_holds(&check(&scenario("replication", &format!("versions = 1; {cause}; {other}"))));
         }
@@ -36,7 +36,7 @@ fn replacement_release_0_1_and_a_followed_stream_hold_beside_each_other_key() {
 }
 
 #[test]
-fn under_the_rules_of_the_first_release_a_stray_purges_and_a_wiped_database_is_served_for_good() {
+fn without_identity_a_stray_purges_and_a_wiped_database_is_served_for_good() {
     let broken =
         |keys| violated(&check(&scenario("replication", &format!("versions = 1; flaw = 'any-database'; {keys}"))));
     assert!(broken("second_database = true").contains(&"keeps-stream"));

@@ -92,8 +92,12 @@ fn a_pool_that_miscounts_is_not_conserved() {
 
 #[test]
 fn an_owner_that_ignores_conditions_does_not_ignore_strays() {
-    let careless = Variant::new("careless", "")
-        .owner(|sound, state, write| sound.step(state, &owner::Input { condition: Condition::Any, ..write.clone() }));
+    let careless = Variant::new("careless", "").owner(|sound, state, input| match input.clone() {
+        owner::Input::Write(write) => {
+            sound.step(state, &owner::Input::Write(owner::Write { condition: Condition::Any, ..write }))
+        }
+        other => sound.step(state, &other),
+    });
     assert_eq!(violated(&check(&scenario("replication", "strays = true").with_variant(careless))), ["ignores-strays"]);
 }
 

@@ -24,7 +24,6 @@ const REPLICATION: &[&str] = &[
     "versions = 4; pages = true; max_pending = 1",
     "keys = 2; versions = 1; poison = true; pages = true; max_pending = 1",
     "restore = 'owner'; recover = true",
-    "restore = 'owner'; recover = true; released = true",
     "restore = 'owner'; replace = true",
     "versions = 3; retention = true; pages = true; max_pending = 1",
     "versions = 3; retention = true; poison = true",
@@ -93,7 +92,6 @@ fn replication_keeps_its_properties_and_reaches_its_witnesses() {
     let (forked, broken) =
         ("restore = 'owner'; pages = true; max_pending = 1", ["never-leads", "faithful", "converges"]);
     expect(&scenario("replication", forked), &broken);
-    expect(&scenario("replication", &format!("{forked}; released = true")), &[&broken[..], &["one-history"]].concat());
 }
 
 #[test]

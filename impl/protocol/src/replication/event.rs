@@ -4,9 +4,8 @@ use core::fmt;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de};
-use xxhash_rust::xxh3::xxh3_64;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use super::chained::{self, Chain};
 use crate::wire::V1;
 use crate::{DatabaseId, Json, Key};
 
@@ -102,6 +101,23 @@ impl Record {
     }
 }
 
+/// A hash of a key's versions up to and including one. It is stored and sent, so its function is part of both formats.
+///
+/// An owner that was restored from a backup uses version numbers again. Without the chain, its version 3 would be
+/// applied on top of a version 2 that it never wrote. The previous fingerprint would not do, since values recur.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Chain(pub u64);
+
+impl Chain {
+    /// The chain of this history and one more version.
+    #[must_use]
+    pub fn then(self, head: Head) -> Self {
+        let version = u128::from(head.version.0) << 64 | u128::from(head.fingerprint.0);
+        Self(xxh3_64_with_seed(&version.to_le_bytes(), self.0))
+    }
+}
+
 /// A version with a fingerprint in place of its content. A replica's rules never look into a value, so they work on
 /// heads, and its store keeps the bytes once however long they stay parked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -110,17 +126,39 @@ pub struct Head {
     pub version: Version,
     /// The hash of what it holds.
     pub fingerprint: Fingerprint,
+    /// The history that ends with it. A version without one, such as another program's, fits any history.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub chain: Option<Chain>,
+    /// The mark of the key's last erasure. Repair does not compare it, so a question leaves it out.
+    #[serde(skip)]
+    pub erased: Option<Version>,
 }
 
 impl Head {
-    /// The head of a version with this content.
+    /// The head of a version with this content, and with no chain.
     pub fn of(version: Version, content: &Content) -> Self {
-        Self { version, fingerprint: content.fingerprint() }
+        Self { version, fingerprint: content.fingerprint(), chain: None, erased: None }
+    }
+
+    /// Whether an erasure added this version.
+    pub fn is_erasure(self) -> bool {
+        self.erased == Some(self.version)
+    }
+
+    /// Whether this version was written on top of the history `before`.
+    pub fn continues(self, before: Option<Chain>) -> bool {
+        before.zip(self.chain).is_none_or(|(before, chain)| before.then(self) == chain)
+    }
+
+    /// Whether two stores mean the same version of the same history.
+    pub fn matches(self, other: Self) -> bool {
+        (self.version, self.fingerprint) == (other.version, other.fingerprint)
+            && self.chain.zip(other.chain).is_none_or(|(own, other)| own == other)
     }
 }
 
 /// The message that carries a version to replicas: `{"v": 1, "key": "CZQ", "version": 2, "value": {"price": 50}}`, or
-/// with `"deleted": true` in place of the value.
+/// with `"deleted": true` in place of the value. Its other members are optional.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "WireEvent", into = "WireEvent")]
 pub struct Event {
@@ -128,10 +166,36 @@ pub struct Event {
     pub key: Key,
     /// The version, and what it holds.
     pub record: Record,
+    /// The history that ends with this version.
+    pub chain: Option<Chain>,
+    /// The mark of the key's last erasure: the version that it added. No value before that one may be kept.
+    pub erased: Option<Version>,
+    /// Whether the sender no longer has the version before this one.
+    pub oldest: bool,
+    /// The owner's database.
+    pub database: Option<DatabaseId>,
+}
+
+impl Event {
+    /// An event with none of the optional members.
+    pub fn of(key: Key, record: Record) -> Self {
+        Self { key, record, chain: None, erased: None, oldest: false, database: None }
+    }
+
+    /// The event as `database` sends it.
+    #[must_use]
+    pub fn sent_by(self, database: &DatabaseId) -> Self {
+        Self { database: Some(database.clone()), ..self }
+    }
+
+    /// The version without its bytes.
+    pub fn head(&self) -> Head {
+        Head { chain: self.chain, erased: self.erased, ..self.record.head() }
+    }
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct WireEvent {
+struct WireEvent {
     v: V1,
     key: Key,
     version: Version,
@@ -154,39 +218,28 @@ fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Json>, D
     Json::deserialize(deserializer).map(Some)
 }
 
-impl From<chained::Event> for WireEvent {
-    fn from(event: chained::Event) -> Self {
-        let chained::Event { key, record: Record { version, content }, chain, database, erased, oldest } = event;
-        let deleted = content == Content::Deleted;
-        Self { v: V1, key, version, deleted, value: content.value().cloned(), chain, database, erased, oldest }
-    }
-}
-
-impl TryFrom<WireEvent> for chained::Event {
-    type Error = &'static str;
-
-    fn try_from(
-        WireEvent { key, version, value, deleted, chain, database, erased, oldest, .. }: WireEvent,
-    ) -> Result<Self, Self::Error> {
-        let content = match (value, deleted) {
-            (_, true) => Content::Deleted,
-            (Some(value), false) => Content::Value(value),
-            (None, false) => return Err("the event has no `value`, and is no delete"),
-        };
-        Ok(Self { key, record: Record { version, content }, chain, database, erased, oldest })
-    }
-}
-
 impl From<Event> for WireEvent {
     fn from(event: Event) -> Self {
-        chained::Event::from(event).into()
+        let Event { key, record: Record { version, content }, chain, database, erased, oldest } = event;
+        let deleted = content == Content::Deleted;
+        Self { v: V1, key, version, deleted, value: content.value().cloned(), chain, database, erased, oldest }
     }
 }
 
 impl TryFrom<WireEvent> for Event {
     type Error = &'static str;
 
-    fn try_from(wire: WireEvent) -> Result<Self, Self::Error> {
-        chained::Event::try_from(wire).map(Self::from)
+    fn try_from(
+        WireEvent { key, version, value, deleted, chain, database, erased, oldest, .. }: WireEvent,
+    ) -> Result<Self, Self::Error> {
+        if erased > Some(version) {
+            return Err("the event is `erased` by a later version than its own");
+        }
+        let content = match (value, deleted) {
+            (_, true) => Content::Deleted,
+            (Some(value), false) => Content::Value(value),
+            (None, false) => return Err("the event has no `value`, and is no delete"),
+        };
+        Ok(Self { key, record: Record { version, content }, chain, database, erased, oldest })
     }
 }

@@ -1,14 +1,14 @@
 //! Replication: an [`owner`] versions its records, and each [`replica`] applies every version once, in order.
 //!
 //! Events travel through a broker, under the settings of a [`Subscription`]. Whatever the broker loses, a replica
-//! gets from the owner by [`repair`], in [`pages`]. The [`relay`] publishes the events, [`chained`] ties each to the
-//! history before it, and [`recovery`] gives a restored owner back what its replicas have. A [`capture`] makes
-//! writes of the changes to an application's table, and [`retention`] says what a store may forget.
+//! gets from the owner by [`repair`]. The [`relay`] publishes the events, and [`recovery`] gives a restored owner back
+//! what its replicas have. A [`capture`] makes writes of the changes to an application's table, and an [`erasure`] is
+//! complete once every replica has given a receipt.
 //!
 //! A price goes 10, 50, 100, and its events reach the replica backwards:
 //!
 //! ```
-//! use inlockstep_protocol::replication::owner::{self, Condition, Owner};
+//! use inlockstep_protocol::replication::owner::{self, Condition, Owner, Write};
 //! use inlockstep_protocol::replication::replica::{self, Replica};
 //! use inlockstep_protocol::replication::{Content, Version};
 //! use inlockstep_protocol::turn::Machine;
@@ -16,13 +16,13 @@
 //! let (mut owned, mut events) = (owner::State::default(), Vec::new());
 //! for price in ["10", "50", "100"] {
 //!     let content = Content::Value(price.parse()?);
-//!     let write = owner::Input { key: "CZQ".parse()?, content, condition: Condition::Any };
-//!     events.extend(Owner.step(&mut owned, &write).messages);
+//!     let write = Write { key: "CZQ".parse()?, content, condition: Condition::Any };
+//!     events.extend(Owner.step(&mut owned, &owner::Input::Write(write)).messages);
 //! }
 //!
 //! let (mut copy, mut applied) = (replica::State::default(), Vec::new());
 //! for event in events.iter().rev() {
-//!     let step = Replica::default().step(&mut copy, &replica::Input::Event(event.record.head()));
+//!     let step = Replica::default().step(&mut copy, &replica::Input::Event(event.head()));
 //!     applied.extend(step.messages.iter().map(|head| head.version));
 //! }
 //! assert_eq!(applied, [Version(1), Version(2), Version(3)]);
@@ -30,18 +30,17 @@
 //! ```
 
 pub mod capture;
-pub mod chained;
+pub mod erasure;
 mod event;
 pub mod owner;
-pub mod pages;
+mod parked;
 pub mod properties;
 pub mod recovery;
 pub mod relay;
 pub mod repair;
 pub mod replica;
-pub mod retention;
 mod subscription;
 
-pub use event::{Content, Event, Fingerprint, Head, Record, Version};
+pub use event::{Chain, Content, Event, Fingerprint, Head, Record, Version};
 pub use replica::Gap;
 pub use subscription::{Start, Subscription};

@@ -1,10 +1,11 @@
 //! The owner of a collection, which alone assigns versions.
 
+use alloc::collections::BTreeSet;
 use alloc::vec::Vec;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Content, Event, Record, Version};
+use super::{Chain, Content, Event, Record, Version};
 use crate::Key;
 use crate::turn::{Machine, Step};
 
@@ -17,8 +18,14 @@ pub struct Owner;
 pub struct State {
     /// The newest version. A deleted record stays, so that a key created again goes on counting.
     pub latest: Option<Record>,
-    /// Versions that the broker has not acknowledged. A step only adds to it, so a store need not load it.
-    pub outbox: Vec<Record>,
+    /// The history that ends with the newest version.
+    pub chain: Option<Chain>,
+    /// The mark of the last erasure.
+    pub erased: Option<Version>,
+    /// The oldest version to keep. When a step moves it, the store drops every version before it.
+    pub oldest: Option<Version>,
+    /// Versions that the broker has not acknowledged. Only a prune reads it, so a store need not load it otherwise.
+    pub outbox: BTreeSet<Version>,
 }
 
 impl State {
@@ -31,11 +38,46 @@ impl State {
     pub fn live(&self) -> Option<&Record> {
         self.latest.as_ref().filter(|record| record.content != Content::Deleted)
     }
+
+    fn next(&self) -> Version {
+        self.version().map_or(Version::FIRST, Version::next)
+    }
+
+    fn drop_before(&mut self, oldest: Option<Version>) {
+        self.oldest = self.oldest.max(oldest);
+        self.outbox.retain(|unsent| Some(*unsent) >= oldest);
+    }
+}
+
+/// What reaches an owner.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::EnumDiscriminants)]
+#[strum_discriminants(name(InputKind), doc = "An [`Input`] without its data.")]
+pub enum Input {
+    /// A client's write or delete.
+    Write(Write),
+    /// A client's erasure.
+    Erase(Key),
+    /// A version that [`recovery`](super::recovery) has found at a replica.
+    Recover(Event),
+    /// This version is old enough to stand for all before it.
+    Prune(Key, Version),
+}
+
+impl Input {
+    /// Which record.
+    pub fn key(&self) -> &Key {
+        match self {
+            Self::Write(Write { key, .. })
+            | Self::Erase(key)
+            | Self::Recover(Event { key, .. })
+            | Self::Prune(key, _) => key,
+        }
+    }
 }
 
 /// A client's write or delete.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Input {
+pub struct Write {
     /// Which record.
     pub key: Key,
     /// What it should hold.
@@ -71,7 +113,7 @@ impl Condition {
 }
 
 named! {
-    /// How a write ended.
+    /// What an owner did with an input.
     pub enum Outcome {
         /// The record did not exist, and has a new version.
         Created = "created",
@@ -79,12 +121,22 @@ named! {
         Updated = "updated",
         /// The record's new version is its deletion.
         Deleted = "deleted",
-        /// The record held this value already.
+        /// The record held this value already, or there is nothing to prune.
         Unchanged = "unchanged",
-        /// There is no record to delete.
+        /// There is no record to delete or erase.
         Missing = "missing",
         /// The condition does not hold.
         PreconditionFailed = "precondition-failed",
+        /// The record's new version is its erasure, and all before it are gone.
+        Erased = "erased",
+        /// A lost version is back.
+        Recovered = "recovered",
+        /// The version does not continue this history.
+        Unfitting = "unfitting",
+        /// The earlier versions are gone.
+        Pruned = "pruned",
+        /// An earlier version is still in the outbox, so all of them stay.
+        Unsent = "unsent",
     }
 }
 
@@ -95,19 +147,61 @@ impl Machine for Owner {
     /// The new event, for the relay to publish at once. If this copy is lost, the relay finds it in the outbox.
     type Message = Event;
 
-    fn step(&self, state: &mut State, write: &Input) -> Step<Outcome, Event> {
-        let outcome = match (state.live(), &write.content) {
-            (live, _) if !write.condition.allows(live) => return Step::unchanged(Outcome::PreconditionFailed),
-            (None, Content::Deleted) => return Step::unchanged(Outcome::Missing),
-            (Some(live), content) if live.content == *content => return Step::unchanged(Outcome::Unchanged),
-            (None, Content::Value(_)) => Outcome::Created,
-            (Some(_), Content::Value(_)) => Outcome::Updated,
-            (Some(_), Content::Deleted) => Outcome::Deleted,
-        };
-        let version = state.version().map_or(Version::FIRST, Version::next);
-        let record = Record { version, content: write.content.clone() };
-        state.latest = Some(record.clone());
-        state.outbox.push(record.clone());
-        Step::changed(outcome).send([Event { key: write.key.clone(), record }])
+    fn step(&self, state: &mut State, input: &Input) -> Step<Outcome, Event> {
+        use Input::{Erase, Prune, Recover};
+        let next = state.next();
+        match (input, state.live()) {
+            (Input::Write(write), live) if !write.condition.allows(live) => {
+                Step::unchanged(Outcome::PreconditionFailed)
+            }
+            (Input::Write(Write { content: Content::Deleted, .. }), None) => Step::unchanged(Outcome::Missing),
+            (Input::Write(write), Some(live)) if write.content == live.content => Step::unchanged(Outcome::Unchanged),
+            (Input::Write(Write { key, content, .. }), None) => append(state, key, content.clone(), Outcome::Created),
+            (Input::Write(Write { key, content: Content::Deleted, .. }), Some(_)) => {
+                append(state, key, Content::Deleted, Outcome::Deleted)
+            }
+            (Input::Write(Write { key, content, .. }), Some(_)) => {
+                append(state, key, content.clone(), Outcome::Updated)
+            }
+
+            (Erase(_), _) if state.latest.is_none() => Step::unchanged(Outcome::Missing),
+            // Even a deleted record gets a new version, since only a version reaches every replica.
+            (Erase(key), _) => {
+                state.erased = Some(next);
+                state.drop_before(state.erased);
+                append(state, key, Content::Deleted, Outcome::Erased)
+            }
+
+            (Recover(event), _) if event.record.version < next => Step::unchanged(Outcome::Unfitting),
+            (Recover(event), _) if event.record.version == next && !event.head().continues(state.chain) => {
+                Step::unchanged(Outcome::Unfitting)
+            }
+            // Nothing is published: replicas that lack the version get it by repair.
+            (Recover(event), _) => {
+                (state.latest, state.chain) = (Some(event.record.clone()), event.chain);
+                state.erased = state.erased.max(event.erased);
+                state.drop_before(state.erased);
+                Step::changed(Outcome::Recovered)
+            }
+
+            // The newest version stays for good, also if it is a delete, so that its key goes on counting.
+            (&Prune(_, oldest), _) if oldest >= next || Some(oldest) <= state.oldest => {
+                Step::unchanged(Outcome::Unchanged)
+            }
+            (&Prune(_, oldest), _) if state.outbox.range(..oldest).next().is_some() => Step::unchanged(Outcome::Unsent),
+            (&Prune(_, oldest), _) => {
+                state.drop_before(Some(oldest));
+                Step::changed(Outcome::Pruned)
+            }
+        }
     }
+}
+
+/// Adds the next version, and puts its event in the outbox.
+fn append(state: &mut State, key: &Key, content: Content, outcome: Outcome) -> Step<Outcome, Event> {
+    let record = Record { version: state.next(), content };
+    state.chain = Some(state.chain.unwrap_or_default().then(record.head()));
+    state.outbox.insert(record.version);
+    state.latest = Some(record.clone());
+    Step::changed(outcome).send([Event { chain: state.chain, erased: state.erased, ..Event::of(key.clone(), record) }])
 }

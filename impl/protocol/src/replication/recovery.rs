@@ -6,8 +6,7 @@
 use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::vec::Vec;
 
-use super::Version;
-use super::chained::Link;
+use super::{Head, Version};
 use crate::DatabaseId;
 use crate::identity::{self, Peer};
 
@@ -33,36 +32,34 @@ pub fn replacement(peer: &Peer, database: &DatabaseId, contradicts: bool) -> ide
 
 /// What one replica has of a key.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Copy {
     /// The last version applied. Later ones are parked.
     pub applied: Option<Version>,
     /// Every version that it has stored.
-    pub links: BTreeMap<Version, Link>,
+    pub heads: BTreeMap<Version, Head>,
 }
 
 impl Copy {
     /// A copy of these versions.
-    pub fn new(applied: Option<Version>, links: impl IntoIterator<Item = Link>) -> Self {
-        Self { applied, links: links.into_iter().map(|link| (link.head.version, link)).collect() }
+    pub fn new(applied: Option<Version>, heads: impl IntoIterator<Item = Head>) -> Self {
+        Self { applied, heads: heads.into_iter().map(|head| (head.version, head)).collect() }
     }
 
     fn has_applied(&self, version: Version) -> bool {
         Some(version) <= self.applied
     }
 
-    fn contradicts(&self, written: Link) -> bool {
-        let version = written.head.version;
-        self.has_applied(version) && self.links.get(&version).is_some_and(|own| !own.matches(written))
+    fn contradicts(&self, written: Head) -> bool {
+        let version = written.version;
+        self.has_applied(version) && self.heads.get(&version).is_some_and(|own| !own.matches(written))
     }
 }
 
 /// What recovery does for one key. Replicas go by their position among the copies.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Plan {
     /// The versions that the owner takes back, in order, and from whom. It jumps over those that all have dropped.
-    pub take: Vec<(usize, Version)>,
+    pub take: Vec<(usize, Head)>,
     /// Parked versions that are no part of the owner's history even then. They are lost.
     pub drop: Vec<(usize, Version)>,
     /// Replicas that have applied another history, as when the owner was written to before its recovery. Nothing is
@@ -71,25 +68,25 @@ pub struct Plan {
 }
 
 /// Plans the recovery of a key of which the owner has `written` these versions, in order.
-pub fn plan(written: &[Link], copies: &[Copy]) -> Plan {
+pub fn plan(written: &[Head], copies: &[Copy]) -> Plan {
     let mut plan = Plan::default();
     let mut history = BTreeMap::new();
     let mut written = written.iter().copied();
     loop {
         let tip = history.values().next_back().copied();
-        let Some(link) =
+        let Some(head) =
             written.next().or_else(|| take_next(&mut plan, copies, tip)).or_else(|| jump(&mut plan, copies, tip))
         else {
             break;
         };
-        history.insert(link.head.version, link);
-        plan.diverged.extend((0..copies.len()).filter(|&replica| copies[replica].contradicts(link)));
+        history.insert(head.version, head);
+        plan.diverged.extend((0..copies.len()).filter(|&replica| copies[replica].contradicts(head)));
     }
     for (replica, copy) in copies.iter().enumerate() {
-        for (&version, link) in &copy.links {
+        for (&version, head) in &copy.heads {
             // The owner has dropped what it lacks below its newest version.
             let is_dropped = || history.range(version..).next().is_some();
-            let is_owners = history.get(&version).map_or_else(is_dropped, |written| written.matches(*link));
+            let is_owners = history.get(&version).map_or_else(is_dropped, |written| written.matches(*head));
             match (is_owners, copy.has_applied(version)) {
                 (true, _) => {}
                 (false, true) => _ = plan.diverged.insert(replica),
@@ -101,26 +98,28 @@ pub fn plan(written: &[Link], copies: &[Copy]) -> Plan {
 }
 
 /// A version that was applied goes before one that is only parked, and one with its chain before one without.
-fn take_next(plan: &mut Plan, copies: &[Copy], tip: Option<Link>) -> Option<Link> {
-    let (next, before) = tip.map_or((Version::FIRST, None), |tip| (tip.head.version.next(), tip.chain));
+fn take_next(plan: &mut Plan, copies: &[Copy], tip: Option<Head>) -> Option<Head> {
+    let (next, before) = tip.map_or((Version::FIRST, None), |tip| (tip.version.next(), tip.chain));
     let sound = copies.iter().enumerate().filter(|(replica, _)| !plan.diverged.contains(replica));
-    let offers = sound.filter_map(|(replica, copy)| Some((replica, *copy.links.get(&next)?)));
-    let (replica, link) = offers
-        .filter(|(_, link)| link.continues(before))
-        .max_by_key(|(replica, link)| (copies[*replica].has_applied(next), link.chain.is_some()))?;
-    plan.take.push((replica, next));
-    Some(Link::new(link.head, link.chain.or(before.map(|before| before.then(link.head)))))
+    let offers = sound.filter_map(|(replica, copy)| Some((replica, *copy.heads.get(&next)?)));
+    let (replica, head) = offers
+        .filter(|(_, head)| head.continues(before))
+        .max_by_key(|(replica, head)| (copies[*replica].has_applied(next), head.chain.is_some()))?;
+    // The owner's next versions must continue the chain that another replica may have for this one.
+    let head = Head { chain: head.chain.or(before.map(|before| before.then(head))), ..head };
+    plan.take.push((replica, head));
+    Some(head)
 }
 
 /// The oldest version past `tip` that a replica has applied, where that replica has dropped the ones in between.
-fn jump(plan: &mut Plan, copies: &[Copy], tip: Option<Link>) -> Option<Link> {
-    let next = tip.map_or(Version::FIRST, |tip| tip.head.version.next());
+fn jump(plan: &mut Plan, copies: &[Copy], tip: Option<Head>) -> Option<Head> {
+    let next = tip.map_or(Version::FIRST, |tip| tip.version.next());
     let sound = copies.iter().enumerate().filter(|(replica, _)| !plan.diverged.contains(replica));
     let offers = sound.filter_map(|(replica, copy)| {
-        let (&version, link) = copy.links.range(next..).next()?;
-        (version > next && copy.has_applied(version)).then_some((*link, replica))
+        let (&version, head) = copy.heads.range(next..).next()?;
+        (version > next && copy.has_applied(version)).then_some((*head, replica))
     });
-    let (link, replica) = offers.min_by_key(|(link, _)| link.head.version)?;
-    plan.take.push((replica, link.head.version));
-    Some(link)
+    let (head, replica) = offers.min_by_key(|(head, _)| head.version)?;
+    plan.take.push((replica, head));
+    Some(head)
 }

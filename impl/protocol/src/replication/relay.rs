@@ -6,7 +6,6 @@ use crate::{DatabaseId, Time};
 
 /// What the relay hears of one publish.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Heard {
     /// The broker has stored the event.
     Stored,
@@ -21,7 +20,6 @@ pub fn marks(heard: Heard) -> bool {
 
 /// One pass over the outbox, from its start. No cursor outlives it, so a row that commits late cannot be passed over.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Sweep {
     /// It leaves out the events that were written after this time,
     pub fresh_after: Time,

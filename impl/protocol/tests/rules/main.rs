@@ -8,6 +8,7 @@ mod pages;
 mod participant;
 mod properties;
 mod replication;
+mod replication_tables;
 mod text;
 
 fn id<T: std::str::FromStr<Err: std::fmt::Debug>>(text: impl ToString) -> T {

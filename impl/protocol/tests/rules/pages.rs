@@ -3,12 +3,10 @@
 use std::collections::BTreeMap;
 use std::convert::Infallible;
 
-use inlockstep_protocol::identity::{self, Envelope, Peer};
-use inlockstep_protocol::replication::chained::replica::{Input, Replica, State};
-use inlockstep_protocol::replication::chained::{Chain, Event, Link};
-use inlockstep_protocol::replication::pages::{self, Cursor, Ledger, Size};
-use inlockstep_protocol::replication::repair::{Bucket, Findings, Request};
-use inlockstep_protocol::replication::{Content, Record, Version, replica};
+use inlockstep_protocol::identity::{Envelope, Peer};
+use inlockstep_protocol::replication::repair::{self, Answer, Bucket, Cursor, Ledger, Question, Size};
+use inlockstep_protocol::replication::replica::{Input, Replica, State};
+use inlockstep_protocol::replication::{Chain, Content, Event, Head, Record, Version};
 use inlockstep_protocol::turn::Machine;
 use inlockstep_protocol::{DatabaseId, Key};
 use proptest::prelude::*;
@@ -37,7 +35,7 @@ impl Owner {
                     content: Content::Value(id(format!("{:?}", "x".repeat(size)))),
                 };
                 chain = chain.then(record.head());
-                Event::new(key.clone(), record, Some(chain))
+                Event { chain: Some(chain), ..Event::of(key.clone(), record) }
             });
             (key.clone(), events.collect())
         };
@@ -52,23 +50,22 @@ impl Owner {
         let mut cursor = Some(Cursor::default());
         while let Some(at) = cursor {
             let keys = copies.clone().into_iter().filter(|(key, _)| Some(key) > at.after.as_ref()).collect();
-            let question = pages::question(&Replica::default(), &buckets, &at, keys, size);
-            let Ok(mut answer) = pages::answer(self, question.survey.as_ref().unwrap(), &question.chains, size);
+            let survey = repair::survey(&Replica::default(), &buckets, &at, keys, size);
+            let Ok(mut answer) = repair::answer(self, &survey, size);
+            let question = Question::Survey(survey.clone());
             answer.database = Some(database.clone());
 
             let asked =
                 serde_json::to_vec(&Envelope::new(&question, &database, &Peer::Pinned(database.clone()))).unwrap();
             let answered = serde_json::to_vec(&answer).unwrap();
             assert!(asked.len().max(answered.len()) <= max_payload, "{} and {} bytes", asked.len(), answered.len());
-            assert_eq!(serde_json::from_slice::<Request>(&asked).unwrap().survey, question.survey);
-            assert_eq!(serde_json::from_slice::<Findings>(&answered).unwrap().events.len(), answer.events.len());
+            assert_eq!(serde_json::from_slice::<Question>(&asked).unwrap(), question);
+            assert_eq!(serde_json::from_slice::<Answer>(&answered).unwrap(), answer);
 
             let apply = |event: &Event| {
-                let input =
-                    Input::new(replica::Input::Event(event.record.head()), event.chain, identity::Outcome::Accepted);
-                Replica::default().step(copies.entry(event.key.clone()).or_default(), &input).outcome
+                Replica::default().step(copies.entry(event.key.clone()).or_default(), &Input::of(event)).outcome
             };
-            cursor = at.next(&question, &answer, &Vec::from_iter(answer.events.iter().map(apply)));
+            cursor = at.next(&survey, &answer, &Vec::from_iter(answer.events.iter().map(apply)));
             oversized.extend(answer.oversized);
         }
         (copies, oversized)
@@ -82,10 +79,10 @@ impl Ledger for Owner {
         Ok(self.keys.keys().filter(|key| Some(*key) > after).take(limit).cloned().collect())
     }
 
-    fn look_up(&mut self, key: &Key, at: Option<Version>) -> Result<(Option<Version>, Option<Link>), Infallible> {
+    fn look_up(&mut self, key: &Key, at: Option<Version>) -> Result<(Option<Version>, Option<Head>), Infallible> {
         let wrote = self.keys[key].iter().find(|event| Some(event.record.version) == at);
         self.read += wrote.map_or(0, bytes);
-        Ok((self.keys[key].last().map(|event| event.record.version), wrote.map(Event::link)))
+        Ok((self.keys[key].last().map(|event| event.record.version), wrote.map(Event::head)))
     }
 
     fn versions(&mut self, key: &Key, from: Version, limit: usize) -> Result<Vec<Event>, Infallible> {
@@ -109,8 +106,23 @@ fn large_values_are_read_little_more_than_once() {
 fn a_version_that_no_page_can_carry_is_named_and_holds_up_no_other_key() {
     let mut owner = Owner::with(&[vec![10, 9000, 10], vec![10]]);
     let (copies, oversized) = owner.repair(8192);
-    assert_eq!(Vec::from_iter(copies.values().map(|copy| copy.key.version())), [Some(Version(1)); 2]);
+    assert_eq!(Vec::from_iter(copies.values().map(|copy| copy.version())), [Some(Version(1)); 2]);
     assert_eq!(oversized.first(), owner.keys.keys().next());
+}
+
+#[test]
+fn questions_and_answers_keep_their_formats() {
+    let question = |text: &str| serde_json::from_str::<Question>(text).unwrap();
+    assert_eq!(question(r#"{"v":1,"survey":null}"#), Question::Digests);
+    assert!(matches!(question(r#"{"v":1,"erased":{"service":"a","marks":[["k",2]]}}"#), Question::Receipt(_)));
+    let survey = r#"{"v":1,"survey":{"asks":[{"key":"k","have":{"version":1,"fingerprint":2}}],"blocked":[],"buckets":[3],"after":null,"through":null}}"#;
+    assert_eq!(serde_json::to_string(&question(survey)).unwrap(), survey);
+
+    let answer = |text: &str| serde_json::from_str::<Answer>(text).unwrap();
+    assert_eq!(answer(r#"{"v":1,"digests":[7],"database":"a"}"#).digests, [7]);
+    assert_eq!(answer(r#"{"v":1,"marks":[["k",2]]}"#).marks, [(id("k"), Version(2))]);
+    let empty = r#"{"v":1,"events":[],"diverged":[],"more":false,"through":null}"#;
+    assert_eq!(serde_json::to_string(&Answer::default()).unwrap(), empty);
 }
 
 proptest! {
@@ -123,7 +135,7 @@ proptest! {
     ) {
         let mut owner = Owner::with(&histories);
         let (copies, oversized) = owner.repair(max_payload);
-        let latest = owner.keys.values().map(|events| events.last().map(Event::link));
-        prop_assert!(copies.values().map(State::latest).eq(latest) && oversized.is_empty());
+        let latest = owner.keys.values().map(|events| events.last().map(Event::head));
+        prop_assert!(copies.values().map(|copy| copy.latest).eq(latest) && oversized.is_empty());
     }
 }

@@ -29,7 +29,10 @@ fn only_a_change_is_a_version_and_a_key_created_again_goes_on_counting() {
         (Some("50"), at(3), PreconditionFailed, Some(3)),
         (Some("50"), Condition::Absent, Created, Some(4)),
     ] {
-        let step = Owner.step(&mut state, &owner::Input { key: id("k"), content: value.map(id).into(), condition });
+        let step = Owner.step(
+            &mut state,
+            &owner::Input::Write(owner::Write { key: id("k"), content: value.map(id).into(), condition }),
+        );
         assert_eq!((step.outcome, state.version()), (outcome, version.map(Version)));
     }
     assert_eq!(state.outbox.len(), 4);
@@ -54,12 +57,12 @@ fn a_dead_letter_is_stored_once_and_stops_repair_until_it_is_dropped() {
 fn versions_may_start_from_zero_and_earlier_ones_are_poison() {
     let from_zero = Replica { first: Version(0), ..Replica::default() };
     assert_eq!(from_zero.step(&mut State::default(), &Input::Event(head(0))).outcome, Outcome::Applied);
-    assert!(from_zero.admit(Version(0)).is_ok() && Replica::default().admit(Version(0)).is_err());
+    assert_eq!(Replica::default().step(&mut State::default(), &Input::Event(head(0))).outcome, Outcome::DeadLetter);
 }
 
 #[test]
 fn the_owner_tells_a_replica_that_is_behind_from_one_that_contradicts_it() {
-    let (two, same, other) = (Some(head(2)), Some(head(2).fingerprint), Some(head(9).fingerprint));
+    let (two, same, other) = (Some(head(2)), Some(head(2)), Some(Head { version: Version(2), ..head(9) }));
     assert_eq!(judge(None, None, None), Standing::Level);
     assert_eq!(judge(two, Some(Version(2)), same), Standing::Level);
     assert_eq!(judge(None, Some(Version(3)), None), Standing::Behind(Version(1)));

@@ -44,7 +44,7 @@ fn values_past_a_limit_are_refused() {
 
 #[test]
 fn null_is_a_value_and_no_delete() {
-    let event = |content| Event { key: id("k"), record: Record { version: Version(2), content } };
+    let event = |content| Event::of(id("k"), Record { version: Version(2), content });
     for (content, wire) in [
         (Content::Value(id("null")), r#"{"v":1,"key":"k","version":2,"value":null}"#),
         (Content::Deleted, r#"{"v":1,"key":"k","version":2,"deleted":true}"#),

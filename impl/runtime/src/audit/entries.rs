@@ -1,8 +1,8 @@
 //! For each role, its journal and the tables that follow from it.
 
 use inlockstep_protocol::Name;
+use inlockstep_protocol::replication::Version;
 use inlockstep_protocol::replication::replica::Replica;
-use inlockstep_protocol::replication::{Gap, Version};
 use inlockstep_protocol::reservation::participant::Signal::{Add, Retire};
 use inlockstep_protocol::reservation::stock_book::Signal;
 
@@ -30,7 +30,7 @@ impl Journalled for OwnerRole {
     ];
 
     fn job(entry: &Row<'_>) -> Result<Self::Job> {
-        owner::role::read_journal_entry(entry)
+        owner::journal::read_entry(entry)
     }
 
     fn subject(job: &Self::Job) -> String {
@@ -48,7 +48,7 @@ impl Journalled for ReplicaRole {
     const LOADS_ENTRIES: bool = true;
 
     fn job(entry: &Row<'_>) -> Result<Self::Job> {
-        replica::role::read_journal_entry(entry)
+        replica::journal::read_entry(entry)
     }
 
     fn subject(job: &Self::Job) -> String {
@@ -64,14 +64,14 @@ pub(super) fn as_journalled(
     skipping: &[Name],
     connection: &mut Connection,
 ) -> Result<ReplicaRole> {
-    rules.values_mut().for_each(|rules| rules.gap = Gap::Park);
+    rules.values_mut().for_each(|rules| *rules = Replica { first: rules.first, ..Replica::default() });
     let mut after = String::new();
     while let Some(text) = readable(replica::queries::collection_after(connection, &after))?.flatten() {
         let is_open = |collection: &Name| !rules.contains_key(collection) || skipping.contains(collection);
         if let Some(collection) = text.parse::<Name>().ok().filter(is_open) {
             let first = readable(replica::queries::first_applied(connection, &collection))?.flatten();
             // Without one, every history is parked or starts with a jump.
-            rules.insert(collection, Replica { gap: Gap::Park, first: first.unwrap_or(Version(0)) });
+            rules.insert(collection, Replica { first: first.unwrap_or(Version(0)), ..Replica::default() });
         }
         after = text;
     }

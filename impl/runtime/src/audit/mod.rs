@@ -104,7 +104,7 @@ fn plan<'a>(config: &'a Config, stores: &'a [Audited], progress: &'a Progress) -
     let mut checks: Vec<(_, Check)> = Vec::new();
     for store in stores {
         let Roles { owner, replica, coordinator, participant } = Roles::new(config, &store.name, &store.database);
-        let skipping = Source::all(&config.services[&store.name]).filter(Source::skips_gaps);
+        let skipping = Source::all(&config.services[&store.name]).filter(|source| source.rules.skips_gaps);
         let skipping: Vec<_> = skipping.map(|source| source.collection).collect();
         let replica = move |found: &mut Findings| {
             journal::check(store, &entries::as_journalled(replica, &skipping, &mut store.open()?)?, progress, found)

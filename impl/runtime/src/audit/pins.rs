@@ -8,7 +8,7 @@ use inlockstep_protocol::turn::Machine;
 use super::audited::Audited;
 use super::cells::readable;
 use super::findings::{Findings, MATCHES_JOURNAL};
-use crate::peers::{PEERS, read_peer};
+use crate::peers::read_peer;
 use crate::store::{Result, Row};
 
 pub(super) fn check(store: &Audited, found: &mut Findings) -> Result<()> {
@@ -16,9 +16,6 @@ pub(super) fn check(store: &Audited, found: &mut Findings) -> Result<()> {
         Ok(format!("{} {}", row.get::<String>("role")?, row.get::<String>("name")?))
     };
     store.snapshot(|stored| {
-        if !stored.has_table(&PEERS)? {
-            return Ok(());
-        }
         let mut pins = BTreeMap::<String, Peer>::new();
         stored.each("SELECT seq, role, name, input, outcome FROM peer_journal ORDER BY seq", &[], |row| {
             let (seq, peer): (i64, String) = (row.get("seq")?, name(row)?);

@@ -5,18 +5,17 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use inlockstep_protocol::replication::chained::replica::Outcome;
 use inlockstep_protocol::replication::properties::{faithful, in_order_once, never_leads, stays_erased};
+use inlockstep_protocol::replication::replica::Outcome;
 use inlockstep_protocol::replication::{Content, Head, Version};
 use inlockstep_protocol::{Key, Name};
 
 use super::audited::Audited;
 use super::cells::{self, Shown, in_batches, readable};
 use super::findings::{DURABLE, Findings, MATCHES_JOURNAL, STAYS_ERASED};
-use crate::replication::erasures::{self, ERASURES};
+use crate::replication::erasures;
 use crate::replication::owner::tables::{JOURNAL, RECORDS};
 use crate::replication::records::read_record;
-use crate::replication::replica::tables::REPLICAS;
 use crate::replication::replica::versions::{Places, each_stored_of_keys};
 use crate::replication::{owner, replica};
 use crate::retention::KEPT;
@@ -80,13 +79,12 @@ fn read_page(
     after: &mut Option<String>,
     found: &mut Findings,
 ) -> Result<Vec<Copy>> {
-    let columns = stored.stored_columns(&REPLICAS)?.join(", ");
-    let sql = format!("SELECT {columns} FROM replicas WHERE collection = ?1 AND key > ?2 ORDER BY key LIMIT ?3");
+    let sql =
+        "SELECT key, version, entry, recent FROM replicas WHERE collection = ?1 AND key > ?2 ORDER BY key LIMIT ?3";
     let mut heads = BTreeMap::<Key, (Option<Version>, Option<i64>)>::new();
-    stored.each(&sql, &params![collection, after.take().unwrap_or_default(), PAGE], |row| {
+    stored.each(sql, &params![collection, after.take().unwrap_or_default(), PAGE], |row| {
         *after = readable(row.get("key"))?;
-        let head =
-            || row.added::<Places>("recent").and(Ok((row.get("key")?, (row.get("version")?, row.added("entry")?))));
+        let head = || row.get::<Places>("recent").and(Ok((row.get("key")?, (row.get("version")?, row.get("entry")?))));
         match head() {
             Ok(head) => heads.extend([head]),
             Err(cause) => {
@@ -103,7 +101,7 @@ fn read_page(
             return Ok(());
         };
         let (latest, entry) = heads.get(&key).copied().unwrap_or_default();
-        if latest == Some(head.version) && entry == row.added("seq")? {
+        if latest == Some(head.version) && entry == row.get("seq")? {
             unseen.remove(&key);
         }
         let is_jump = [Outcome::Jumped.name(), KEPT].contains(&row.get::<String>("outcome")?.as_str());
@@ -174,9 +172,6 @@ fn check_values(
 /// No store has a version from before its own mark.
 pub(super) fn check_erasures(store: &Audited, found: &mut Findings) -> Result<()> {
     let mut stored = store.open()?;
-    if !stored.has_table(&ERASURES)? {
-        return Ok(());
-    }
     for side in [owner::tables::SIDE, replica::tables::SIDE] {
         if !erasures::exist(&mut stored, side)? {
             continue;

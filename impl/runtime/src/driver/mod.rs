@@ -22,6 +22,6 @@ pub(crate) use delivery::Origin;
 pub(crate) use queue::Queue;
 pub(crate) use role::{Effects, Finished, Removal, Role, SteppedTurn, journalled};
 pub(crate) use slots::{Slot, Slots, changed_slots, empty_slots};
-pub(crate) use stages::Driver;
+pub(crate) use stages::{Driver, run_under_lock};
 #[cfg(feature = "harness")]
 pub(crate) use {checkpoints::Checkpoints, delivery::Delivery};

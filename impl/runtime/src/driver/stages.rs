@@ -12,7 +12,7 @@ use super::delivery::{Delivery, Origin};
 use super::role::{Effects, Finished, Removal, Role, SteppedTurn};
 use crate::failure_log::FailureLog;
 use crate::metrics::RoleMeter;
-use crate::store::{Storage, StoreError, Table};
+use crate::store::{Connection, Storage, StoreError, Table};
 use crate::transport::Transport;
 
 /// How long a batch keeps loading again while other instances win its rows.
@@ -139,9 +139,8 @@ impl<R: Role, S: Storage, T: Transport> Driver<R, S, T> {
     fn commit_under_lock<'j>(&self, journal: &'static Table, jobs: &'j [R::Job]) -> Result<Batch<'j, R>, StoreError> {
         let mut turns = Vec::new();
         let result = self.store.between_commits(journal, |connection| {
-            let mut rows = self.role.load(connection, &Vec::from_iter(jobs))?;
-            turns.extend(jobs.iter().map(|job| self.role.step(&mut rows, job)));
-            connection.write(&self.role.changes(&rows, &turns))
+            turns = run_under_lock(&self.role, connection, jobs)?.1;
+            Ok(())
         });
         Durable::confirm(result).map(|durable| (turns, durable))
     }
@@ -165,4 +164,16 @@ impl<R: Role, S: Storage, T: Transport> Driver<R, S, T> {
         self.transport.acknowledge(refusals.collect());
         ControlFlow::Continue(())
     }
+}
+
+/// Loads, steps and writes, within a transaction that holds the journal's lock. Nothing may be sent before that ends.
+pub(crate) fn run_under_lock<'j, R: Role>(
+    role: &R,
+    connection: &mut Connection,
+    jobs: &'j [R::Job],
+) -> Result<(R::Rows, Vec<SteppedTurn<'j, R>>), StoreError> {
+    let mut rows = role.load(connection, &Vec::from_iter(jobs))?;
+    let turns: Vec<_> = jobs.iter().map(|job| role.step(&mut rows, job)).collect();
+    connection.write(&role.changes(&rows, &turns))?;
+    Ok((rows, turns))
 }

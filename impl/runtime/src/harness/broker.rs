@@ -8,11 +8,10 @@ use async_nats::{Subject, Subscriber};
 use bytes::Bytes;
 use futures_util::StreamExt;
 use inlockstep_protocol::identity::{Input, Outcome};
+use inlockstep_protocol::replication::Event;
 use inlockstep_protocol::replication::Version;
-use inlockstep_protocol::replication::chained::Event;
-use inlockstep_protocol::replication::pages::{Answer, Cursor, Question};
 use inlockstep_protocol::replication::relay::Sweep;
-use inlockstep_protocol::replication::repair::Bucket;
+use inlockstep_protocol::replication::repair::{Answer, Bucket, Cursor, Survey};
 use inlockstep_protocol::{DatabaseId, Key, Name, wire};
 use tokio::sync::Mutex;
 use tokio::task::JoinHandle;
@@ -200,17 +199,17 @@ impl Broker {
     }
 
     /// The replica's question about the bucket of this key, unless the two digests of that bucket are the same.
-    pub fn question(&self, harness: &Harness, key: &Key) -> Result<Option<Question>, Failure> {
+    pub fn question(&self, harness: &Harness, key: &Key) -> Result<Option<Survey>, Failure> {
         let asker = self.asker(harness);
         harness.wait(async {
             let buckets = asker.differing(vec![Bucket::of(key)]).await?;
-            Ok(if buckets.is_empty() { None } else { Some(asker.question(&buckets, &Cursor::default()).await?) })
+            Ok(if buckets.is_empty() { None } else { Some(asker.survey(&buckets, &Cursor::default()).await?) })
         })
     }
 
     /// The question arrives, and this is the owner's answer.
-    pub fn answer(&self, harness: &Harness, question: &Question) -> Result<Answer, Failure> {
-        harness.wait(async { Ok(self.asker(harness).answer(question).await?) })
+    pub fn answer(&self, harness: &Harness, survey: &Survey) -> Result<Answer, Failure> {
+        harness.wait(async { Ok(self.asker(harness).answer(survey).await?) })
     }
 
     fn asker(&self, harness: &Harness) -> Asker {

@@ -8,7 +8,7 @@ use std::thread::JoinHandle;
 
 use async_nats::Subject;
 use bytes::Bytes;
-use inlockstep_protocol::replication::chained::{self, Event};
+use inlockstep_protocol::replication::Event;
 use inlockstep_protocol::replication::owner;
 use inlockstep_protocol::replication::replica::Letter;
 use inlockstep_protocol::reservation::{order_book, stock_book};
@@ -30,7 +30,7 @@ use crate::transport::nats::Bus;
 #[derive(Clone, Debug)]
 pub enum Input {
     /// A client's write.
-    Write(owner::Input),
+    Write(owner::Write),
     /// A stream entry's bytes, and a tag by which its acknowledgement is heard.
     Entry(Bytes, usize),
     /// An event from the owner's answer to repair.
@@ -111,7 +111,7 @@ impl Harness {
                 let collection = self.config.services[name].owns[0].clone();
                 spawn(driver, move |input| {
                     let Input::Write(write) = input else { return None };
-                    let input = chained::owner::Input::Write(write);
+                    let input = owner::Input::Write(write);
                     Some((owner_role::Job { collection: collection.clone(), at: clock::now(), input }, None))
                 })
             }

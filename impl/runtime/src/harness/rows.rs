@@ -13,7 +13,7 @@ use super::{Failure, Harness};
 use crate::node::wiring::TABLES;
 use crate::peers::read_peer;
 use crate::replication::records::read_record;
-use crate::replication::replica::tables::read_head;
+use crate::replication::replica::tables::{read_head, read_letter};
 use crate::reservation::coordinator::queries as coordinator_queries;
 use crate::reservation::coordinator::tables::{ORDERS, read_order};
 use crate::reservation::participant::queries as participant_queries;
@@ -102,23 +102,24 @@ fn replica(store: &mut Connection) -> Result<Rows> {
         Ok(())
     })?;
     let mut keys = BTreeMap::<Key, replica::State>::new();
-    store.each("SELECT key, version, fingerprint, parked FROM replicas", &[], |row| {
+    store.each("SELECT key, version, fingerprint, chain, erased, parked FROM replicas", &[], |row| {
         let key: Key = row.get("key")?;
         let latest = read_head(row)?;
         let count: usize = row.get("parked")?;
         let mut state = replica::State { latest, ..<_>::default() };
         let heads = stored.remove(&key).unwrap_or_default();
         let early = heads.iter().filter(|head| Some(head.version) > latest.map(|latest| latest.version));
-        state.parked.extend(early.map(|head| (head.version, head.fingerprint)));
-        agree(count == state.parked.len() && latest.is_none_or(|latest| heads.contains(&latest)), || {
-            format!("{key} is at {latest:?} with {count} parked, and the journal has {heads:?}")
-        })?;
+        state.parked.extend(early.map(|head| (head.version, *head)));
+        agree(
+            count == state.parked.len() && latest.is_none_or(|latest| heads.iter().any(|head| head.matches(latest))),
+            || format!("{key} is at {latest:?} with {count} parked, and the journal has {heads:?}"),
+        )?;
         keys.insert(key, state);
         Ok(())
     })?;
     agree(stored.is_empty(), || format!("the journal has {stored:?}, and those keys have no rows"))?;
-    store.each("SELECT key, letter FROM dead_letters", &[], |row| {
-        keys.entry(row.get("key")?).or_default().dead.insert(row.get("letter")?);
+    store.each("SELECT key, letter, number FROM dead_letters", &[], |row| {
+        keys.entry(row.get("key")?).or_default().dead.insert(read_letter(row)?);
         Ok(())
     })?;
     let owner = store.one("SELECT state, database_id FROM peers WHERE role = 'owner'", &[], read_peer)?;

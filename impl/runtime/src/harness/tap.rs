@@ -5,7 +5,7 @@ use bytes::Bytes;
 use futures_util::StreamExt;
 use inlockstep_protocol::Name;
 use inlockstep_protocol::identity::Envelope;
-use inlockstep_protocol::replication::chained::Event;
+use inlockstep_protocol::replication::Event;
 use inlockstep_protocol::reservation::{order_book, stock_book};
 use inlockstep_protocol::wire;
 use tokio::sync::mpsc;

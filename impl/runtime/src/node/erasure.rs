@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use inlockstep_protocol::replication::Version;
-use inlockstep_protocol::replication::chained::owner::{Input, Outcome};
-use inlockstep_protocol::replication::retention::awaited;
+use inlockstep_protocol::replication::erasure::awaited;
+use inlockstep_protocol::replication::owner::{Input, Outcome};
 use inlockstep_protocol::{Key, Name, Time};
 use tokio::time::{Instant, sleep};
 
@@ -12,7 +12,7 @@ use super::Node;
 use super::service::Service;
 use super::waiting::deadline;
 use crate::replication::capture::erasure::{has_row, is_queued};
-use crate::replication::erasures::{self, Erasure};
+use crate::replication::erasures;
 use crate::replication::owner::role::Job;
 use crate::replication::owner::tables::SIDE;
 use crate::store::Connection;
@@ -23,30 +23,37 @@ const QUEUE_WAIT: Duration = Duration::from_secs(5);
 const LOOK_EVERY: Duration = Duration::from_millis(100);
 
 /// How far a key's last erasure has come.
-pub(crate) struct Progress {
-    pub(crate) key: Key,
-    pub(crate) version: Version,
-    pub(crate) at: Time,
-    pub(crate) is_scrubbed: bool,
-    pub(crate) waits_for: Vec<Name>,
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Progress {
+    /// Which record.
+    pub key: Key,
+    /// The version that it added.
+    pub version: Version,
+    /// When it began.
+    pub at: Time,
+    /// Whether the earlier values are gone from the stream.
+    pub is_scrubbed: bool,
+    /// The replicas that have yet to say that they are done.
+    pub waits_for: Vec<Name>,
 }
 
 impl Progress {
-    pub(super) fn of(config: &Config, erasure: Erasure) -> Self {
-        let Erasure { collection, key, version, at, is_scrubbed, receipts, is_complete, .. } = erasure;
+    pub(super) fn of(config: &Config, erasure: erasures::Erasure) -> Self {
+        let erasures::Erasure { collection, key, version, at, is_scrubbed, receipts, is_complete, .. } = erasure;
         // A replica that is added later never gets the earlier values.
         let replicas = if is_complete { Vec::new() } else { config.replicas_of(&collection) };
         Self { key, version, at, is_scrubbed, waits_for: awaited(&replicas, &receipts).cloned().collect() }
     }
 
-    pub(crate) fn is_complete(&self) -> bool {
+    /// Whether every earlier value is gone, from the stream and from every replica.
+    pub fn is_complete(&self) -> bool {
         self.is_scrubbed && self.waits_for.is_empty()
     }
 }
 
 impl Node {
     /// Deletes a record and every earlier value of it, and waits up to `wait` until that has happened everywhere.
-    pub(crate) async fn erase_record(&self, collection: &Name, key: &Key, wait: Duration) -> Result<Progress, Error> {
+    pub async fn erase_record(&self, collection: &Name, key: &Key, wait: Duration) -> Result<Progress, Error> {
         let (service, queue) = self.owner(collection)?;
         refuse_if_captured(service, collection, key).await?;
         let job = Job { collection: collection.clone(), at: clock::now(), input: Input::Erase(key.clone()) };
@@ -57,7 +64,7 @@ impl Node {
     }
 
     /// Waits up to `wait` for a key's last erasure to be complete.
-    pub(crate) async fn erasure(&self, collection: &Name, key: &Key, wait: Duration) -> Result<Progress, Error> {
+    pub async fn erasure(&self, collection: &Name, key: &Key, wait: Duration) -> Result<Progress, Error> {
         let (store, deadline) = (&self.owner(collection)?.0.store, deadline(wait));
         loop {
             let wanted = (collection.clone(), key.clone());

@@ -28,11 +28,8 @@ impl Claim {
     pub(crate) async fn read(Context { service, store, .. }: &Context) -> Result<identity::Claim, Fatal> {
         let read = store.read(|connection| Ok((time_in_use(connection)?, peers::appointed(connection)?)));
         let (in_use, appointed) = read.await.map_err(|error| Fatal::of(service, error))?;
-        Ok(identity::Claim::new(
-            store.database().clone(),
-            in_use.map_or_else(clock::now, |(first, _)| first),
-            appointed,
-        ))
+        let since = in_use.map_or_else(clock::now, |(first, _)| first);
+        Ok(identity::Claim { v: wire::V1, database: store.database().clone(), since, appointed, accepted: None })
     }
 
     /// Asks the running instances. Where there are none, NATS says so at once. `gives_way` is the rule for an instance

@@ -1,10 +1,12 @@
 //! The services of one process, and what can be asked of them.
 
+mod dead_letters;
 pub(crate) mod erasure;
 pub(crate) mod feed;
 mod gauges;
 mod identity;
 pub(crate) mod orders;
+mod record_lists;
 mod records;
 mod scrubber;
 mod service;
@@ -21,6 +23,8 @@ use inlockstep_protocol::Name;
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
+pub use dead_letters::Disposal;
+pub use erasure::Progress as ErasureProgress;
 pub use records::Written;
 pub(crate) use service::Service;
 

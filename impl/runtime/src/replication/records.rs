@@ -1,25 +1,31 @@
 //! Records as both the owner and a replica read them.
 
-use inlockstep_protocol::replication::chained::replica::Outcome;
-use inlockstep_protocol::replication::chained::{Chain, Event};
-use inlockstep_protocol::replication::{Content, Head, Record, Version};
+use inlockstep_protocol::replication::replica::Outcome;
+use inlockstep_protocol::replication::{Content, Event, Head, Record, Version};
 use inlockstep_protocol::{Json, Key, Name, Time};
 
 use crate::store::{Cell, Column, Result, Row, Weigh, int};
 
 /// A record that is not deleted.
-pub(crate) struct LiveRecord {
-    pub(crate) key: Key,
-    pub(crate) version: Version,
-    pub(crate) value: Json,
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LiveRecord {
+    /// Which record.
+    pub key: Key,
+    /// Its last version.
+    pub version: Version,
+    /// What that holds.
+    pub value: Json,
 }
 
 /// A version in a key's history.
-pub(crate) struct HistoricRecord {
-    pub(crate) record: Record,
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct HistoricRecord {
+    /// The version, and what it holds.
+    pub record: Record,
     /// Whether it was applied without the version before it.
-    pub(crate) is_jump: bool,
-    pub(crate) is_erasure: bool,
+    pub is_jump: bool,
+    /// Whether an erasure added it.
+    pub is_erasure: bool,
 }
 
 /// A version that was written or applied, with the number of the journal entry that did so.
@@ -36,16 +42,9 @@ pub(crate) fn read_record(row: &Row<'_>) -> Result<Record> {
     Ok(Record { version: row.get("version")?, content: row.get("value")? })
 }
 
-/// Reads the columns `key`, `version`, `value`, `chain` and `erased` of a journal.
+/// Reads the columns `key`, `version`, `value`, `chain` and `erased`.
 pub(crate) fn read_event(row: &Row<'_>) -> Result<Event> {
-    Ok(Event::new(row.get("key")?, read_record(row)?, row.added("chain")?).erased(row.added("erased")?))
-}
-
-/// Reads the `chain` of a key's row, if it is that of the row's `version`. An instance of release 0.1 that is still
-/// running when its database is migrated may write one more version, and leaves `chain` and `chained` as they were.
-pub(crate) fn read_current_chain(row: &Row<'_>) -> Result<Option<Chain>> {
-    let is_current = row.added::<Version>("chained")? == row.get("version")?;
-    Ok(row.added("chain")?.filter(|_| is_current))
+    Ok(Event { chain: row.get("chain")?, erased: row.get("erased")?, ..Event::of(row.get("key")?, read_record(row)?) })
 }
 
 impl LiveRecord {
@@ -94,7 +93,7 @@ impl Weigh for RecordChange {
 }
 
 /// 1 while a key has a value. Lists use an index of those keys, which SQLite rewrites whenever the column is written.
-pub(crate) const LIVE: Column = int("live").bulky().added_in_schema(2);
+pub(crate) const LIVE: Column = int("live").bulky();
 
 /// The [`LIVE`] cell of a row that was loaded at `revision`, unless the stored one is still right.
 pub(crate) fn live_cell(revision: i64, loaded: Option<Head>, latest: Option<Head>) -> Option<Cell<'static>> {

@@ -56,7 +56,7 @@ impl KeptCollection {
         if self.source.follows.is_none() && asker.is_unsettled().await.unwrap_or(true) {
             asker.greet().instrument(collection_span(&self.source.collection)).await.ok();
         }
-        if self.source.skips_gaps() {
+        if self.source.rules.skips_gaps {
             tasks.spawn(release_parked(store.clone(), self.source.clone(), queue.clone(), failures()));
         }
         for consumer in &self.consumers {

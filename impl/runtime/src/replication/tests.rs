@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use fastrand::Rng;
 use inlockstep_protocol::replication::repair::{Bucket, digest_term};
-use inlockstep_protocol::replication::{Content, Event, Head, Record, Version, chained, owner, replica};
+use inlockstep_protocol::replication::{Chain, Content, Event, Head, Record, Version, owner, replica};
 use inlockstep_protocol::turn::{Machine, Step};
 use inlockstep_protocol::{Key, Time, identity};
 
@@ -38,51 +38,45 @@ fn assert_digests<R: Role>(store: &Store, heads: impl Iterator<Item = (Key, Opti
 }
 
 fn the_owner_steps_as_its_machine(database: &Database) {
-    let (store, mut rng, mut states) =
-        (database.open(), Rng::with_seed(1), BTreeMap::<Key, chained::owner::State>::new());
+    let (store, mut rng, mut states) = (database.open(), Rng::with_seed(1), BTreeMap::<Key, owner::State>::new());
     let write = |_| {
         let condition = if rng.u8(..4) == 0 { owner::Condition::Absent } else { owner::Condition::Any };
-        let input = owner::Input { key: id(rng.u8(..20)), content: value(rng.u64(..4)), condition };
-        super::owner::role::Job { collection: id("c"), at: Time(0), input: chained::owner::Input::Write(input) }
+        let input = owner::Write { key: id(rng.u8(..20)), content: value(rng.u64(..4)), condition };
+        super::owner::role::Job { collection: id("c"), at: Time(0), input: owner::Input::Write(input) }
     };
     let jobs: Vec<_> = (0..500).map(write).collect();
     compare(&OwnerRole, &store, &jobs, |job| {
-        chained::owner::Owner.step(states.entry(job.input.key().clone()).or_default(), &job.input)
+        owner::Owner.step(states.entry(job.input.key().clone()).or_default(), &job.input)
     });
 
-    assert_eq!(count(&store, "outbox"), states.values().map(|state| state.key.outbox.len()).sum::<usize>());
+    assert_eq!(count(&store, "outbox"), states.values().map(|state| state.outbox.len()).sum::<usize>());
     assert_digests::<OwnerRole>(
         &store,
-        states.into_iter().map(|(key, state)| (key, state.key.latest.as_ref().map(Record::head))),
+        states.into_iter().map(|(key, state)| (key, state.latest.as_ref().map(Record::head))),
     );
 }
 
 fn event(key: impl ToString, version: u64) -> Job {
-    Job::event(
-        id("c"),
-        Event { key: id(key), record: Record { version: Version(version), content: value(version) } }.into(),
-        Time(0),
-    )
+    Job::event(id("c"), Event::of(id(key), Record { version: Version(version), content: value(version) }), Time(0))
 }
 
 fn role() -> ReplicaRole {
-    ReplicaRole { rules: BTreeMap::new(), peers: <_>::default(), mirrors: Vec::new() }
+    ReplicaRole::default()
 }
 
-fn step(states: &mut BTreeMap<Key, chained::replica::State>, job: &Job) -> Step<chained::replica::Outcome, Head> {
-    let input = chained::replica::Input::new(job.input, job.chain, identity::Outcome::Accepted);
-    chained::replica::Replica::default().step(states.entry(job.subject.key.clone().unwrap()).or_default(), &input)
+fn step(states: &mut BTreeMap<Key, replica::State>, job: &Job) -> Step<replica::Outcome, Head> {
+    replica::Replica::default().step(states.entry(job.subject.key.clone().unwrap()).or_default(), &job.input)
 }
 
 fn a_replica_that_gets_two_histories_stores_one(database: &Database) {
     let (store, mut rng, mut states) = (database.open(), Rng::with_seed(3), BTreeMap::new());
     let mut jobs = Vec::new();
     for (key, history) in (0..60).flat_map(|key| [(key, 1), (key, 2), (key, 1), (key, 2)]) {
-        let mut chain = chained::Chain(history);
+        let mut chain = Chain(history);
         for mut job in (1..=5).map(|version| event(key, version)) {
             let replica::Input::Event(head) = job.input else { unreachable!() };
             chain = chain.then(head);
-            job.chain = Some(chain);
+            job.input = replica::Input::Event(Head { chain: Some(chain), ..head });
             jobs.push(job);
         }
     }
@@ -90,7 +84,7 @@ fn a_replica_that_gets_two_histories_stores_one(database: &Database) {
     compare(&role(), &store, &jobs, |job| step(&mut states, job));
 
     assert!(states.values().any(|state| !state.discarded.is_empty()));
-    let stored = |state: &chained::replica::State| state.key.version().unwrap().0 as usize + state.key.parked.len();
+    let stored = |state: &replica::State| state.version().unwrap().0 as usize + state.parked.len();
     assert_eq!(count(&store, "replica_journal"), states.values().map(stored).sum::<usize>());
 }
 
@@ -111,8 +105,7 @@ fn a_turn_on_a_provisional_copy_conflicts_with_giving_that_copy_up(database: &Da
 }
 
 fn the_replica_steps_as_its_machine(database: &Database) {
-    let (store, mut rng, mut states) =
-        (database.open(), Rng::with_seed(2), BTreeMap::<Key, chained::replica::State>::new());
+    let (store, mut rng, mut states) = (database.open(), Rng::with_seed(2), BTreeMap::<Key, replica::State>::new());
     let mut jobs: Vec<_> = (0..1500).map(|_| event(rng.u8(..12), rng.u64(1..50))).collect();
     // Runs of parked versions that are longer than one read, and end just before, at and after its end.
     let long_runs = [256, 257, 258, 700];
@@ -133,11 +126,11 @@ fn the_replica_steps_as_its_machine(database: &Database) {
 
     compare(&role(), &store, &jobs, |job| step(&mut states, job));
 
-    let total = |size: fn(&replica::State) -> usize| states.values().map(|state| size(&state.key)).sum::<usize>();
+    let total = |size: fn(&replica::State) -> usize| states.values().map(|state| size(state)).sum::<usize>();
     let parked = store.load(|connection| unapplied(connection, &id("c"))).unwrap().parked;
     assert_eq!(parked as usize, total(|state| state.parked.len()));
     assert_eq!(count(&store, "dead_letters"), total(|state| state.dead.len()));
-    assert_digests::<ReplicaRole>(&store, states.into_iter().map(|(key, state)| (key, state.key.latest)));
+    assert_digests::<ReplicaRole>(&store, states.into_iter().map(|(key, state)| (key, state.latest)));
 }
 
 fn parking_conflicts_with_applying_the_version_before(database: &Database) {

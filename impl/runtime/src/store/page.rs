@@ -16,10 +16,13 @@ pub(crate) struct PageRequest<P> {
     pub(crate) limit: usize,
 }
 
-pub(crate) struct Page<P, T> {
-    pub(crate) items: Vec<T>,
+/// A part of a list.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Page<P, T> {
+    /// The items, in the list's order.
+    pub items: Vec<T>,
     /// The place of the last item, if more follow.
-    pub(crate) next: Option<P>,
+    pub next: Option<P>,
 }
 
 /// Roughly how many bytes an item takes in an answer. A page of items that are always small needs no limit but `limit`.

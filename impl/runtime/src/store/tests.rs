@@ -68,8 +68,8 @@ on_both_stores!(
 );
 
 fn record<'a>(changes: &mut Changes<'a>, key: &'a str, loaded: i64, value: &'a str) {
-    let (chain, chained) = (None::<i64>, None::<i64>);
-    let row = cells! { collection: "c", key, version: 1_i64, value, bucket: 0_i64, live: 1_i64, chain, chained, erased: chain };
+    let chain = None::<i64>;
+    let row = cells! { collection: "c", key, version: 1_i64, value, bucket: 0_i64, live: 1_i64, chain, erased: chain };
     changes.save(&RECORDS, loaded, row);
 }
 

@@ -2,9 +2,8 @@
 
 use std::borrow::Cow;
 
-use inlockstep_protocol::replication::chained::Chain;
 use inlockstep_protocol::replication::repair::Bucket;
-use inlockstep_protocol::replication::{Content, Fingerprint, Version};
+use inlockstep_protocol::replication::{Chain, Content, Fingerprint, Version};
 use inlockstep_protocol::reservation::{HoldState, Phase};
 use inlockstep_protocol::{AdjustmentId, DatabaseId, Json, Key, Name, OrderId, PoolName, Time, UnitId};
 use serde::Serialize;

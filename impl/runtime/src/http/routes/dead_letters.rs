@@ -2,7 +2,7 @@
 
 use axum::http::Method;
 use inlockstep_protocol::replication::Version;
-use inlockstep_protocol::replication::replica::{Letter, Outcome};
+use inlockstep_protocol::replication::replica::Letter;
 use inlockstep_protocol::{Key, Name};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -11,7 +11,6 @@ use crate::http::answer::{Reply, Timestamp};
 use crate::http::paging::{List, Paging};
 use crate::http::problem::{Code, Problem};
 use crate::http::table::{Call, Route, Table};
-use crate::replication::replica::queries;
 
 pub(super) fn add(table: &mut Table) {
     table.add(Route::get("/v1/dead-letters/{service}", "listDeadLetters", "List a service's dead letters"), list);
@@ -51,16 +50,16 @@ struct DeadLetter {
 #[derive(Serialize, JsonSchema)]
 struct Disposal {
     id: Key,
-    outcome: Outcome,
+    outcome: crate::Disposal,
 }
 
 async fn list(Call { node, path, query, .. }: Call<ServicePath, Paging>) -> Result<Reply<List<DeadLetter>>, Problem> {
     let wanted = query.by_text()?;
-    let page = node.service(&path.service)?.store.read(|connection| queries::dead_letters(connection, wanted)).await?;
-    Ok(Reply::ok(List::of(page, |queries::DeadLetter { id, subject, letter, at, reason, payload }| DeadLetter {
+    let page = node.dead_letters(&path.service, Some(&wanted.after), wanted.limit).await?;
+    Ok(Reply::ok(List::of(page, |crate::DeadLetter { id, collection, key, letter, at, reason, payload }| DeadLetter {
         id,
-        collection: subject.collection,
-        key: subject.key,
+        collection,
+        key,
         version: match letter {
             Some(Letter::Version(version)) => Some(version),
             Some(Letter::Payload(_)) | None => None,
@@ -77,6 +76,6 @@ async fn retry(Call { node, path, .. }: Call<LetterPath>) -> Result<Reply<Dispos
 }
 
 async fn discard(Call { node, path, .. }: Call<LetterPath>) -> Result<Reply<Disposal>, Problem> {
-    node.drop_dead_letter(&path.service, path.id.as_str()).await?;
-    Ok(Reply::ok(Disposal { id: path.id, outcome: Outcome::Dropped }))
+    let outcome = node.drop_dead_letter(&path.service, path.id.as_str()).await?;
+    Ok(Reply::ok(Disposal { id: path.id, outcome }))
 }

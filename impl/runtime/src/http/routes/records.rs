@@ -12,11 +12,10 @@ use serde::{Deserialize, Serialize};
 use crate::Error;
 use crate::http::answer::Reply;
 use crate::http::conditions;
-use crate::http::paging::{List, Paging, Seconds};
+use crate::http::paging::{Cursor, List, Paging, Seconds};
 use crate::http::problem::{Code, Problem};
 use crate::http::table::{Call, Nothing, Route, Table};
 use crate::replication::records::{HistoricRecord, LiveRecord};
-use crate::replication::{owner, replica};
 
 const DEFAULT_WAIT: Duration = Duration::from_secs(10);
 
@@ -175,36 +174,31 @@ async fn get_replica(
     }
 }
 
-async fn list(Call { node, path, query, .. }: Call<CollectionPath, Paging>) -> Result<Reply<List<Record>>, Problem> {
-    let store = &node.owner(&path.collection)?.0.store;
-    let wanted = query.by_text()?;
-    let page = store.read(move |connection| owner::queries::live(connection, &path.collection, wanted)).await?;
-    Ok(Reply::ok(List::of(page, Record::from)))
-}
-
-async fn list_replicas(
-    Call { node, path, query, .. }: Call<ReplicasPath, Paging>,
-) -> Result<Reply<List<Record>>, Problem> {
-    let store = &node.service_with_replica(&path.service, &path.collection)?.store;
-    let wanted = query.by_text()?;
-    let page = store.read(move |connection| replica::queries::live(connection, &path.collection, wanted)).await?;
-    Ok(Reply::ok(List::of(page, Record::from)))
-}
-
+type Records = Result<Reply<List<Record>>, Problem>;
 type History = Result<Reply<List<RecordVersion>>, Problem>;
 
+async fn list(Call { node, path, query, .. }: Call<CollectionPath, Paging>) -> Records {
+    let page = node.records(&path.collection, Cursor::place(query.after)?.as_ref(), query.limit.0).await?;
+    Ok(Reply::ok(List::of(page, Record::from)))
+}
+
+async fn list_replicas(Call { node, path, query, .. }: Call<ReplicasPath, Paging>) -> Records {
+    let after = Cursor::place(query.after)?;
+    let page = node.replicas(&path.service, &path.collection, after.as_ref(), query.limit.0).await?;
+    Ok(Reply::ok(List::of(page, Record::from)))
+}
+
 async fn history(Call { node, path, query, .. }: Call<RecordPath, Paging>) -> History {
-    let RecordPath { collection, key } = path;
-    let store = &node.owner(&collection)?.0.store;
-    let wanted = query.by_number()?;
-    let page = store.read(move |connection| owner::queries::history(connection, &collection, &key, wanted)).await?;
-    Ok(Reply::ok(List::of(page, RecordVersion::from)))
+    let (after, limit) = by_version(query)?;
+    Ok(Reply::ok(List::of(node.record_history(&path.collection, &path.key, after, limit).await?, RecordVersion::from)))
 }
 
 async fn replica_history(Call { node, path, query, .. }: Call<ReplicaPath, Paging>) -> History {
-    let ReplicaPath { service, collection, key } = path;
-    let store = &node.service_with_replica(&service, &collection)?.store;
-    let wanted = query.by_number()?;
-    let page = store.read(move |connection| replica::queries::history(connection, &collection, &key, wanted)).await?;
+    let (after, limit) = by_version(query)?;
+    let page = node.replica_history(&path.service, &path.collection, &path.key, after, limit).await?;
     Ok(Reply::ok(List::of(page, RecordVersion::from)))
+}
+
+fn by_version(paging: Paging) -> Result<(Option<Version>, usize), Problem> {
+    paging.by_number().map(|page| (page.after.try_into().ok().map(Version), page.limit))
 }

@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, HashSet};
 
 use inlockstep_protocol::replication::capture::{self, Database, Page, Snapshot};
-use inlockstep_protocol::replication::chained::owner::Input;
 use inlockstep_protocol::replication::owner::{self, Condition};
 use inlockstep_protocol::{Key, Name};
 
@@ -91,7 +90,7 @@ impl Turn {
             match write {
                 Ok(write) => {
                     jobs.extend(write.map(|(key, content)| {
-                        let input = Input::Write(owner::Input { key, content, condition: Condition::Any });
+                        let input = owner::Input::Write(owner::Write { key, content, condition: Condition::Any });
                         Job { collection: collection.clone(), at, input }
                     }));
                     if has_letters || !letters.is_empty() {
@@ -118,7 +117,10 @@ impl Removal for Taken {
         letters.keys().for_each(|id| changes.delete(&DEAD_LETTERS, cells! { id }));
         for (id, Letter { key, reason, payload }) in self.new_letters() {
             let (key, letter, at) = (key.as_ref().map_or("", Key::as_str), CAPTURED_LETTER, clock::now());
-            changes.insert(&DEAD_LETTERS, cells! { id, collection, key, letter, at, reason, payload: &payload[..] });
+            changes.insert(
+                &DEAD_LETTERS,
+                cells! { id, collection, key, letter, number: None::<u64>, at, reason, payload: &payload[..] },
+            );
         }
     }
 }

@@ -1,6 +1,6 @@
 //! What the owner's committed turns do: each event goes to the relay, and a line to the log.
 
-use inlockstep_protocol::replication::chained::Event;
+use inlockstep_protocol::replication::Event;
 use tokio::sync::mpsc;
 
 use super::relay::Unsent;

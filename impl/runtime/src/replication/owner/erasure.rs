@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use inlockstep_protocol::replication::Version;
-use inlockstep_protocol::replication::pages::Size;
-use inlockstep_protocol::replication::retention::{Owes, Receipt, awaited};
+use inlockstep_protocol::replication::erasure::{Mark, Receipt, awaited};
+use inlockstep_protocol::replication::repair::Size;
 use inlockstep_protocol::{Key, Name, wire};
 use itertools::Itertools;
 
@@ -48,7 +48,7 @@ async fn advance(
     let overdue = open.iter().filter(|erasure| clock::age(erasure.at) > OVERDUE_AFTER);
     let silent = overdue.flat_map(|erasure| awaited(&replicas, &erasure.receipts)).unique().join(", ");
     if !silent.is_empty() {
-        health.warn(format!("an erasure in {collection} waits for {silent}, which may be down or of release 0.1"));
+        health.warn(format!("an erasure in {collection} waits for {silent}, which may be down"));
     }
     let scrubbed = open.iter().filter(|erasure| erasure.is_scrubbed).chain(&due);
     let complete: Vec<_> = scrubbed.filter(|erasure| has_receipts(erasure)).cloned().collect();
@@ -74,9 +74,9 @@ fn read_open(connection: &mut Connection, collection: &Name) -> Result<(Vec<Eras
 pub(crate) fn take_receipt(
     store: &Store,
     collection: &Name,
-    Receipt { service, marks, .. }: &Receipt,
+    Receipt { service, marks }: &Receipt,
     size: Size,
-) -> Result<Owes> {
+) -> Result<Vec<Mark>> {
     if !marks.is_empty() {
         store.between_commits(&JOURNAL, |connection| {
             let named = erasures::of(connection, SIDE, marks.iter().map(|(key, _)| (collection, key)))?;
@@ -86,7 +86,7 @@ pub(crate) fn take_receipt(
     }
     let limit = (size.bytes / MARK_BYTES).clamp(1, MOST_OWED);
     let owed = store.load(|connection| erasures::owed_by(connection, SIDE, collection, service, limit))?;
-    Ok(Owes::new(owed.into_iter().map(|erasure| (erasure.key, erasure.version)).collect()))
+    Ok(owed.into_iter().map(|erasure| (erasure.key, erasure.version)).collect())
 }
 
 /// A relay that was held up may have `published` a version after its erasure was scrubbed. This blocks.

@@ -3,9 +3,11 @@
 pub(crate) mod effects;
 pub(crate) mod erasure;
 pub(crate) mod forgetting;
+pub(crate) mod journal;
 pub(crate) mod queries;
 pub(crate) mod relay;
 pub(crate) mod role;
 mod scrubbing;
 pub(crate) mod stream;
 pub(crate) mod tables;
+mod versions;

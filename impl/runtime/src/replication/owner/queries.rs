@@ -1,6 +1,6 @@
 //! What is read from the owner's tables outside its turns.
 
-use inlockstep_protocol::replication::chained::Event;
+use inlockstep_protocol::replication::Event;
 use inlockstep_protocol::replication::relay::Sweep;
 use inlockstep_protocol::replication::{Record, Version};
 use inlockstep_protocol::{Key, Name};

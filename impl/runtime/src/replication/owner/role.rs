@@ -1,43 +1,34 @@
 //! How the owner's turns load and write their rows.
 
-use inlockstep_protocol::replication::chained::owner::{Input, Outcome, Owner, State};
-use inlockstep_protocol::replication::chained::{Chain, Event};
-use inlockstep_protocol::replication::owner::{self, Condition};
-use inlockstep_protocol::replication::pages::Size;
-use inlockstep_protocol::replication::repair::Bucket;
-use inlockstep_protocol::replication::{Content, Head, Record, Version};
-use inlockstep_protocol::turn::Received;
-use inlockstep_protocol::{Key, Name, Time};
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::forgetting;
+use inlockstep_protocol::replication::owner::{Input, Outcome, Owner, State, Write};
+use inlockstep_protocol::replication::repair::{Bucket, Size};
+use inlockstep_protocol::replication::{Content, Event, Head, Record, Version};
+use inlockstep_protocol::turn::Received;
+use inlockstep_protocol::{Key, Name};
+
+pub(crate) use super::journal::Job;
+use super::journal::{self, View};
 use super::tables::{JOURNAL, OUTBOX, RECORDS, SIDE};
+use super::versions;
 use crate::Error;
 use crate::driver::{Role, Slot, Slots, SteppedTurn, changed_slots, empty_slots, journalled};
 use crate::replication::digests::Deltas;
-use crate::replication::records::{live_cell, read_current_chain, read_event, read_record};
-use crate::retention::KEPT;
-use crate::store::{Changes, Connection, Result, Row, Stored, cells, params};
+use crate::replication::records::{live_cell, read_event};
+use crate::store::{Changes, Connection, Result, Table, cells, int, params, text};
+
+/// The outbox again, with all the versions of a key under one key.
+static KEY_OUTBOX: Table =
+    Table { name: OUTBOX.name, columns: &[text("collection").key(), text("key").key(), int("version")] };
 
 pub(crate) struct OwnerRole;
-
-pub(crate) struct Job {
-    pub(crate) collection: Name,
-    pub(crate) at: Time,
-    pub(crate) input: Input,
-}
 
 #[derive(Default)]
 pub(crate) struct OwnedKey {
     state: State,
     loaded: Option<Head>,
-    loaded_mark: Option<Version>,
-}
-
-/// A key's newest version after a turn.
-pub(crate) struct View {
-    pub(crate) latest: Option<Record>,
-    chain: Option<Chain>,
-    erased: Option<Version>,
+    loaded_outbox: BTreeSet<Version>,
 }
 
 impl Job {
@@ -55,26 +46,6 @@ pub(crate) fn refuse_if_too_large(max_payload: usize, key: &Key, content: &Conte
     }
 }
 
-/// The input that takes a version as given, whether or not the ones before it are known.
-pub(crate) fn recovery_of(mut event: Event) -> Input {
-    event.oldest = true;
-    Input::Recover(event)
-}
-
-/// The input that a journal entry records, under the rules that wrote it.
-pub(crate) fn read_journal_entry(entry: &Row<'_>) -> Result<Job> {
-    let write =
-        owner::Input { key: entry.get("key")?, content: entry.get("value")?, condition: entry.json("condition")? };
-    let input = if [Outcome::Recovered.name(), KEPT].contains(&entry.get::<String>("outcome")?.as_str()) {
-        recovery_of(read_event(entry)?)
-    } else if entry.added::<Chain>("chain")?.is_some() {
-        Input::Write(write)
-    } else {
-        Input::UnchainedWrite(write)
-    };
-    Ok(Job { collection: entry.get("collection")?, at: entry.get("at")?, input })
-}
-
 impl Role for OwnerRole {
     const NAME: &'static str = SIDE;
 
@@ -85,28 +56,37 @@ impl Role for OwnerRole {
     type View = View;
 
     fn outcomes() -> impl Iterator<Item = &'static str> {
-        Outcome::all().map(Outcome::name)
+        Outcome::ALL.iter().map(|outcome| outcome.name())
     }
 
     fn weight(job: &Job) -> usize {
-        job.input.content().value().map_or(0, |value| value.as_str().len())
+        match &job.input {
+            Input::Write(Write { content, .. }) | Input::Recover(Event { record: Record { content, .. }, .. }) => {
+                content.value().map_or(0, |value| value.as_str().len())
+            }
+            Input::Erase(_) | Input::Prune(..) => 0,
+        }
     }
 
     fn load(&self, connection: &mut Connection, jobs: &[&Job]) -> Result<Self::Rows> {
         let mut slots: Self::Rows = empty_slots(jobs.iter().map(|job| job.subject()));
         let mut found = Vec::new();
         connection.select(&RECORDS, slots.keys().map(|(collection, key)| params![collection, key]), |row| {
-            let subject = (row.get("collection")?, row.get("key")?);
-            let record = read_record(row)?;
-            let loaded = Some(record.head());
-            let mut state =
-                State::new(owner::State { latest: Some(record), outbox: Vec::new() }, read_current_chain(row)?);
-            state.erased = row.get("erased")?;
-            let owned = OwnedKey { loaded, loaded_mark: state.erased, state };
-            found.push((subject, Slot::loaded(row.get("revision")?, None, owned)));
+            let event = read_event(row)?;
+            let (loaded, Event { key, record, chain, erased, .. }) = (Some(event.head()), event);
+            let state = State { latest: Some(record), chain, erased, oldest: erased, outbox: BTreeSet::new() };
+            let owned = OwnedKey { state, loaded, loaded_outbox: BTreeSet::new() };
+            found.push(((row.get("collection")?, key), Slot::loaded(row.get("revision")?, None, owned)));
             Ok(())
         })?;
         slots.extend(found);
+        let pruned = jobs.iter().filter(|job| matches!(job.input, Input::Prune(..)));
+        connection.select(&KEY_OUTBOX, pruned.map(|job| params![&job.collection, job.input.key()]), |row| {
+            let OwnedKey { state, loaded_outbox, .. } = &mut slots[&(row.get("collection")?, row.get("key")?)].state;
+            state.outbox.insert(row.get("version")?);
+            loaded_outbox.insert(row.get("version")?);
+            Ok(())
+        })?;
         Ok(slots)
     }
 
@@ -114,58 +94,43 @@ impl Role for OwnerRole {
         let slot = &mut slots[&job.subject()];
         let stepped = Received::new(&job.input).load(&mut slot.state.state).step(&Owner);
         slot.note(&stepped);
-        let State { key, chain, erased, .. } = &slot.state.state;
-        SteppedTurn { job, stepped, view: View { latest: key.latest.clone(), chain: *chain, erased: *erased } }
+        let State { latest, chain, erased, .. } = &slot.state.state;
+        SteppedTurn { job, stepped, view: View { latest: latest.clone(), chain: *chain, erased: *erased } }
     }
 
     #[deny(unused_variables, reason = "a field that is not stored must not compile")]
     fn changes<'a>(&self, slots: &'a Self::Rows, turns: &'a [SteppedTurn<'_, Self>]) -> Changes<'a> {
         let mut changes = Changes::new(&JOURNAL);
         let mut deltas = Deltas::default();
+        let mut shortened = BTreeMap::<&Name, BTreeMap<&Key, Version>>::new();
         let now = turns.last().map(|turn| turn.job.at);
         for ((collection, key), slot) in changed_slots(slots) {
-            let OwnedKey { state: State { key: stored, chain, erased, .. }, loaded, loaded_mark } = &slot.state;
-            let owner::State { latest: Some(latest), outbox } = stored else { continue };
-            let Record { version, content } = latest;
-            let row = cells! {
-                collection,
-                key,
-                version: *version,
-                value: content,
-                bucket: Bucket::of(key),
-                chain: *chain,
-                chained: chain.map(|_| *version),
-                erased: *erased,
-            };
-            let head = Some(latest.head());
-            changes.save(&RECORDS, slot.revision, row.into_iter().chain(live_cell(slot.revision, *loaded, head)));
-            deltas.replace(collection, key, *loaded, head);
-            for unsent in outbox {
-                changes.insert(&OUTBOX, cells! { collection, key, version: unsent.version, at: now });
+            let OwnedKey { state: State { latest, chain, erased, oldest, outbox }, loaded, loaded_outbox } =
+                &slot.state;
+            let Some(latest @ Record { version, content }) = latest else { continue };
+            let loaded_mark = loaded.and_then(|head| head.erased);
+            if Some(*version) != loaded.map(|head| head.version) {
+                let (head, bucket) = (Some(latest.head()), Bucket::of(key));
+                let row = cells! { collection, key, version: *version, value: content, bucket, chain: *chain, erased: *erased };
+                changes.save(&RECORDS, slot.revision, row.into_iter().chain(live_cell(slot.revision, *loaded, head)));
+                deltas.replace(collection, key, *loaded, head);
             }
-            if let Some((mark, at)) = erased.filter(|_| erased != loaded_mark).zip(now) {
-                changes.then(move |connection| forgetting::erase(connection, collection, key, mark, at));
+            for unsent in outbox.difference(loaded_outbox) {
+                changes.insert(&OUTBOX, cells! { collection, key, version: *unsent, at: now });
+            }
+            if let Some(oldest) = oldest.filter(|_| *oldest != loaded_mark) {
+                shortened.entry(collection).or_default().insert(key, oldest);
+            }
+            if let Some((mark, at)) = erased.filter(|_| *erased != loaded_mark).zip(now) {
+                changes.then(move |connection| versions::erase(connection, collection, key, mark, at));
             }
         }
+        for (collection, oldest) in shortened {
+            changes.then(move |connection| versions::drop_before(connection, collection, &oldest));
+        }
         deltas.write(Self::NAME, &mut changes);
-        for SteppedTurn { job: Job { collection, at, input }, stepped, view } in journalled(turns) {
-            let condition = if let Input::Write(write) | Input::UnchainedWrite(write) = input {
-                &write.condition
-            } else {
-                &Condition::Any
-            };
-            let entry = cells! {
-                collection,
-                key: input.key(),
-                version: view.latest.as_ref().map(|record| record.version),
-                value: input.content(),
-                chain: view.chain,
-                erased: view.erased,
-                condition: Stored(condition),
-                outcome: stepped.outcome().name(),
-                at: *at,
-            };
-            changes.insert(&JOURNAL, entry);
+        for SteppedTurn { job, stepped, view } in journalled(turns) {
+            journal::write_entry(job, *stepped.outcome(), view, &mut changes);
         }
         changes
     }

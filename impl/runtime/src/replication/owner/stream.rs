@@ -69,7 +69,7 @@ impl Stream {
         let named = info.as_ref().ok().and_then(|info| info.config.description.as_ref()?.strip_prefix(DESCRIPTION));
         self.keeper = named.and_then(|id| id.parse().ok()).filter(|keeper| *keeper != self.database);
         match &self.keeper {
-            // Events that release 0.1 published name no database, so a new replica would take them for this one's.
+            // A new replica would read those events first, and begin with a copy of that database.
             Some(keeper) if takes_over => {
                 tracing::warn!(stream = name, "the stream has the events of database {keeper}, and is purged");
                 self.purge().await?;

@@ -16,9 +16,8 @@ pub(crate) static RECORDS: Table = Table {
         text("value"),
         int("bucket"),
         LIVE,
-        int("chain").added_in_schema(2),
-        int("chained").added_in_schema(2),
-        int("erased").added_in_schema(2),
+        int("chain"),
+        int("erased"),
     ],
 };
 
@@ -35,7 +34,7 @@ pub(crate) static JOURNAL: Table = Table {
         text("condition"),
         text("outcome"),
         int("at"),
-        int("chain").added_in_schema(2),
-        int("erased").added_in_schema(2),
+        int("chain"),
+        int("erased"),
     ],
 };

@@ -3,17 +3,16 @@
 use std::collections::BTreeMap;
 
 use inlockstep_protocol::identity::Peer;
-use inlockstep_protocol::replication::Version;
-use inlockstep_protocol::replication::chained::{Event, Link};
 use inlockstep_protocol::replication::recovery::{self, Copy, Plan};
+use inlockstep_protocol::replication::{Event, Head, Version};
 use inlockstep_protocol::{Key, Name};
 
 use crate::Config;
 use crate::peers::{self, PeerId};
 use crate::recovery::open_peer_if_used;
 use crate::replication::owner;
-use crate::replication::records::{read_current_chain, read_event, read_record};
-use crate::replication::replica::tables::{REPLICAS, read_latest, read_link};
+use crate::replication::records::read_event;
+use crate::replication::replica::tables::read_head;
 use crate::replication::replica::versions;
 use crate::store::{Connection, Result, Table, int, params, text};
 
@@ -22,17 +21,11 @@ const PAGE_KEYS: usize = 1000;
 /// The owner's journal again, with all the versions of a key under one key.
 static WRITTEN: Table = Table {
     name: owner::tables::JOURNAL.name,
-    columns: &[
-        text("collection").key(),
-        text("key").key(),
-        int("version"),
-        text("value"),
-        int("chain").added_in_schema(2),
-    ],
+    columns: &[text("collection").key(), text("key").key(), int("version"), text("value"), int("chain"), int("erased")],
 };
 
 /// Keys of a replica, each with its last version applied and whether it has parked any.
-type Heads = BTreeMap<Key, (Option<Link>, bool)>;
+type Heads = BTreeMap<Key, (Option<Head>, bool)>;
 
 /// The store of a service that replicates a collection.
 pub(super) struct Replica {
@@ -67,22 +60,22 @@ impl Replica {
 
     /// Its next page of keys.
     fn keys(&mut self, after: Option<&Key>) -> Result<Heads> {
-        let columns = self.store.stored_columns(&REPLICAS)?.join(", ");
-        let sql = format!("SELECT {columns} FROM replicas WHERE collection = ?1 AND key > ?2 ORDER BY key LIMIT ?3");
+        let sql = "SELECT key, version, fingerprint, chain, erased, parked FROM replicas
+                   WHERE collection = ?1 AND key > ?2 ORDER BY key LIMIT ?3";
         let keys =
-            self.store.all(&sql, &params![&self.collection, after.map_or("", Key::as_str), PAGE_KEYS], |row| {
-                Ok((row.get("key")?, (read_latest(row)?, row.get::<u64>("parked")? > 0)))
+            self.store.all(sql, &params![&self.collection, after.map_or("", Key::as_str), PAGE_KEYS], |row| {
+                Ok((row.get("key")?, (read_head(row)?, row.get::<u64>("parked")? > 0)))
             })?;
         Ok(keys.into_iter().collect())
     }
 
-    fn links<'a>(&mut self, keys: impl Iterator<Item = &'a Key> + Clone) -> Result<BTreeMap<Key, Vec<Link>>> {
-        let (mut links, collection) = (BTreeMap::<Key, Vec<Link>>::new(), &self.collection);
-        versions::each_stored_of_keys(&mut self.store, collection, keys, &["fingerprint", "chain"], |row| {
-            links.entry(row.get("key")?).or_default().push(read_link(row)?);
+    fn heads<'a>(&mut self, keys: impl Iterator<Item = &'a Key> + Clone) -> Result<BTreeMap<Key, Vec<Head>>> {
+        let (mut heads, collection) = (BTreeMap::<Key, Vec<Head>>::new(), &self.collection);
+        versions::each_stored_of_keys(&mut self.store, collection, keys, &["fingerprint", "chain", "erased"], |row| {
+            heads.entry(row.get("key")?).or_default().extend(read_head(row)?);
             Ok(())
         })?;
-        Ok(links)
+        Ok(heads)
     }
 }
 
@@ -100,34 +93,34 @@ pub(super) fn compare(
     after: Option<&Key>,
 ) -> Result<Option<Page>> {
     let heads = replicas.iter_mut().map(|replica| replica.keys(after)).collect::<Result<Vec<_>>>()?;
-    let mut keys: BTreeMap<&Key, Option<Link>> = heads.iter().flat_map(BTreeMap::keys).map(|key| (key, None)).collect();
+    let mut keys: BTreeMap<&Key, Option<Head>> = heads.iter().flat_map(BTreeMap::keys).map(|key| (key, None)).collect();
     let Some(&last) = keys.keys().take(PAGE_KEYS).next_back() else { return Ok(None) };
     keys.retain(|key, _| *key <= last);
 
     let wanted: Vec<_> = keys.keys().map(|&key| params![collection, key]).collect();
     owner.together(|owner| {
         owner.select(&owner::tables::RECORDS, wanted, |row| {
-            let latest = Link::new(read_record(row)?.head(), read_current_chain(row)?);
+            let latest = read_event(row)?.head();
             keys.get_mut(&row.get::<Key>("key")?).into_iter().for_each(|owned| *owned = Some(latest));
             Ok(())
         })
     })?;
     keys.retain(|key, owned| {
-        let is_level = |latest: Option<Link>| latest.is_none_or(|latest| owned.is_some_and(|own| own.matches(latest)));
+        let is_level = |latest: Option<Head>| latest.is_none_or(|latest| owned.is_some_and(|own| own.matches(latest)));
         heads.iter().filter_map(|heads| heads.get(*key)).any(|&(latest, has_parked)| has_parked || !is_level(latest))
     });
 
-    let mut written = BTreeMap::<Key, Vec<Link>>::new();
+    let mut written = BTreeMap::<Key, Vec<Head>>::new();
     owner.together(|owner| {
         owner.select(&WRITTEN, keys.keys().map(|&key| params![collection, key]), |row| {
-            read_event(row).map(|event| written.entry(event.key.clone()).or_default().push(event.link()))
+            read_event(row).map(|event| written.entry(event.key.clone()).or_default().push(event.head()))
         })
     })?;
     let mut stored =
-        replicas.iter_mut().map(|replica| replica.links(keys.keys().copied())).collect::<Result<Vec<_>>>()?;
+        replicas.iter_mut().map(|replica| replica.heads(keys.keys().copied())).collect::<Result<Vec<_>>>()?;
     let plans = keys.into_keys().map(|key| {
-        let copy = |(heads, stored): (&Heads, &mut BTreeMap<Key, Vec<Link>>)| {
-            let applied = heads.get(key).and_then(|(latest, _)| *latest).map(|link| link.head.version);
+        let copy = |(heads, stored): (&Heads, &mut BTreeMap<Key, Vec<Head>>)| {
+            let applied = heads.get(key).and_then(|(latest, _)| *latest).map(|head| head.version);
             Copy::new(applied, stored.remove(key).unwrap_or_default())
         };
         let mut written = written.remove(key).unwrap_or_default();

@@ -3,18 +3,20 @@
 use std::collections::BTreeMap;
 
 use inlockstep_protocol::identity::Peer;
-use inlockstep_protocol::replication::Version;
+use inlockstep_protocol::replication::owner::Input;
 use inlockstep_protocol::replication::recovery::{self, Plan};
+use inlockstep_protocol::replication::replica::Input::Unpark;
 use inlockstep_protocol::{DatabaseId, Key, Name};
 
 use super::copies::{Page, Replica, compare};
-use crate::driver::Role;
+use crate::driver::{Role, run_under_lock};
 use crate::recovery::{BATCH, Recovery, Report, address};
-use crate::replication::owner::role::{Job, OwnerRole, recovery_of};
+use crate::replication::owner::role::{Job, OwnerRole};
 use crate::replication::owner::stream::Stream;
 use crate::replication::replica;
-use crate::replication::replica::versions::{self, INDEX};
-use crate::store::{Access, Connection, Isolation, Result, StoreError, params};
+use crate::replication::replica::job::{self, Subject};
+use crate::replication::replica::role::ReplicaRole;
+use crate::store::{Result, Storage, Store, StoreError};
 use crate::transport::nats::Bus;
 use crate::{Config, clock};
 
@@ -79,8 +81,7 @@ fn take_back(
     replicas: &mut [Replica],
     plans: &[(Key, Plan)],
 ) -> Result<()> {
-    let wanted =
-        plans.iter().flat_map(|(key, plan)| plan.take.iter().map(move |&(from, version)| (from, key, version)));
+    let wanted = plans.iter().flat_map(|(key, plan)| plan.take.iter().map(move |&(from, head)| (from, key, head)));
     let wanted: Vec<_> = wanted.collect();
     let (mut jobs, mut bytes) = (Vec::new(), 0);
     let mut chunks = wanted.chunks(VERSIONS_PER_READ).peekable();
@@ -88,11 +89,14 @@ fn take_back(
         let mut events = Vec::new();
         for (position, replica) in replicas.iter_mut().enumerate() {
             let its = chunk.iter().filter(|(from, ..)| *from == position);
-            events.extend(replica.events(its.map(|&(_, key, version)| (key, version)))?);
+            events.extend(replica.events(its.map(|&(_, key, head)| (key, head.version)))?);
         }
         events.sort_by(|a, b| (&a.key, a.record.version).cmp(&(&b.key, b.record.version)));
-        for event in events {
-            let job = Job { collection: collection.clone(), at: clock::now(), input: recovery_of(event) };
+        for mut event in events {
+            let planned =
+                chunk.iter().find(|(_, key, head)| (*key, head.version) == (&event.key, event.record.version));
+            event.chain = planned.and_then(|(.., head)| head.chain);
+            let job = Job { collection: collection.clone(), at: clock::now(), input: Input::Recover(event) };
             bytes += OwnerRole::weight(&job);
             jobs.push(job);
         }
@@ -118,7 +122,7 @@ fn take_back(
 
 /// Lists what cannot be taken back, and drops what is parked of it.
 fn settle_the_rest(recovery: &mut Recovery<'_>, replicas: &[Replica], plans: &[(Key, Plan)]) -> Result<()> {
-    let mut dropped = BTreeMap::<usize, Vec<(&Key, Version)>>::new();
+    let mut dropped = BTreeMap::<usize, Vec<job::Job>>::new();
     for (key, plan) in plans {
         for Replica { service, collection, .. } in plan.diverged.iter().map(|&position| &replicas[position]) {
             let detail = format_args!(
@@ -134,31 +138,16 @@ fn settle_the_rest(recovery: &mut Recovery<'_>, replicas: &[Replica], plans: &[(
             );
             recovery.report.leave("lost", key, detail);
             recovery.report.count("parked versions dropped", 1);
-            dropped.entry(position).or_default().push((key, version));
+            let subject = Subject { collection: collection.clone(), key: Some(key.clone()) };
+            dropped.entry(position).or_default().push(job::Job::bare(subject, Unpark(version), clock::now()));
         }
     }
-    for (position, versions) in dropped.into_iter().filter(|_| !recovery.report.dry_run) {
-        let Replica { service, collection, .. } = &replicas[position];
-        let mut store = Connection::open(&address(recovery.config, service)?, Access::Write)?;
-        store.transaction(Isolation::Exclusive, |store| {
-            versions.iter().try_for_each(|&(key, version)| drop_parked(store, collection, key, version))
-        })?;
+    for (position, jobs) in dropped.into_iter().filter(|_| !recovery.report.dry_run) {
+        let service = &replicas[position].service;
+        Store::open(address(recovery.config, service)?, service)?
+            .between_commits(&replica::tables::JOURNAL, |store| {
+                run_under_lock(&ReplicaRole::default(), store, &jobs).map(drop)
+            })?;
     }
     Ok(())
-}
-
-/// Afterwards the store reads as if the version had never come.
-fn drop_parked(store: &mut Connection, collection: &Name, key: &Key, version: Version) -> Result<()> {
-    if store.has_table(&INDEX)? {
-        let place = versions::places(store, collection, key, version, 1)?;
-        versions::remove(store, collection, &[(key.clone(), place)].into())?;
-    } else {
-        let sql = "DELETE FROM replica_journal WHERE collection = ?1 AND key = ?2 AND version = ?3";
-        store.execute(sql, &params![collection, key, version])?;
-    }
-    let sql = "UPDATE replicas SET parked = parked - 1, revision = revision + 1 WHERE collection = ?1 AND key = ?2";
-    store.execute(sql, &params![collection, key])?;
-    let sql = "DELETE FROM replicas WHERE collection = ?1 AND key = ?2 AND version IS NULL AND parked = 0
-               AND NOT EXISTS (SELECT 1 FROM replica_journal WHERE letter IS NOT NULL AND collection = ?1 AND key = ?2)";
-    store.execute(sql, &params![collection, key])
 }

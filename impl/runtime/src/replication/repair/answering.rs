@@ -5,10 +5,8 @@ use std::sync::Arc;
 use async_nats::{Message, Subscriber};
 use futures_util::StreamExt;
 use inlockstep_protocol::Name;
-use inlockstep_protocol::identity::{Envelope, Peer};
-use inlockstep_protocol::replication::pages::{self, Answer, Question};
-use inlockstep_protocol::replication::repair::Digests;
-use inlockstep_protocol::wire::V1;
+use inlockstep_protocol::identity::Envelope;
+use inlockstep_protocol::replication::repair::{self, Answer, Question};
 use tokio::sync::Mutex;
 
 use super::queries::{Owned, page_size};
@@ -45,32 +43,30 @@ impl Answering {
 
     /// Each answer names this database, also to a replica that deals with another and is given no versions.
     async fn answer(&self, request: Message, question: Envelope<Question>) -> Result<()> {
-        let (bus, collection, database) = (self.bus.clone(), self.collection.clone(), self.store.database().clone());
-        if let Some(receipt) = question.message.erased.clone().filter(|_| !question.is_misdirected(&database)) {
-            let size = page_size(&bus);
-            let owes =
-                self.store.blocking(move |store| erasure::take_receipt(store, &collection, &receipt, size)).await?;
-            bus.reply(&request, &Envelope::new(owes, &database, &Peer::Unmet));
-            return Ok(());
-        }
-        let read = self.store.read(move |connection| {
-            let Some(survey) = &question.message.survey else {
-                let digests = Digests { v: V1, digests: digests::read(connection, OwnerRole::NAME, &collection)? };
-                bus.reply(&request, &Envelope::new(digests, &database, &Peer::Unmet));
-                return Ok(());
-            };
-            let mut answer = Answer::default();
-            if !question.is_misdirected(&database) {
-                answer = connection.together(|connection| {
-                    let mut ledger = Owned { connection, collection: &collection };
-                    pages::answer(&mut ledger, survey, &question.message.chains, page_size(&bus))
-                })?;
+        let (collection, database, size) = (self.collection.clone(), self.store.database(), page_size(&self.bus));
+        let is_misdirected = question.is_misdirected(database);
+        let answer = match question.message {
+            Question::Digests => {
+                let read = self.store.read(move |connection| digests::read(connection, OwnerRole::NAME, &collection));
+                Answer { digests: read.await?, ..Answer::default() }
             }
-            answer.database = Some(database);
-            bus.reply(&request, &answer);
-            let too_large = |key| format!("a version of {key:?} is too large for the server's max_payload");
-            answer.oversized.first().map_or(Ok(()), |key| Err(StoreError::Refused(too_large(key))))
-        });
-        read.await
+            Question::Survey(_) | Question::Receipt(_) if is_misdirected => Answer::default(),
+            Question::Survey(survey) => {
+                let read = self.store.read(move |connection| {
+                    connection.together(|connection| {
+                        repair::answer(&mut Owned { connection, collection: &collection }, &survey, size)
+                    })
+                });
+                read.await?
+            }
+            Question::Receipt(receipt) => {
+                let owed = self.store.blocking(move |store| erasure::take_receipt(store, &collection, &receipt, size));
+                Answer { marks: owed.await?, ..Answer::default() }
+            }
+        };
+        let answer = Answer { database: Some(database.clone()), ..answer };
+        self.bus.reply(&request, &answer);
+        let too_large = |key| format!("a version of {key:?} is too large for the server's max_payload");
+        answer.oversized.first().map_or(Ok(()), |key| Err(StoreError::Refused(too_large(key))))
     }
 }

@@ -3,13 +3,10 @@
 use std::time::Duration;
 
 use inlockstep_protocol::identity::{self, Envelope, Peer};
-use inlockstep_protocol::replication::chained::Event;
-use inlockstep_protocol::replication::chained::replica::Replica;
-use inlockstep_protocol::replication::pages::{self, Answer, Cursor, Question};
-use inlockstep_protocol::replication::repair::{Bucket, Digests};
-use inlockstep_protocol::replication::retention::{self, Owes, Receipt};
+use inlockstep_protocol::replication::Event;
+use inlockstep_protocol::replication::erasure::{self, Receipt};
+use inlockstep_protocol::replication::repair::{self, Answer, Bucket, Cursor, Question, Survey};
 use inlockstep_protocol::{DatabaseId, Key, Name, wire};
-use serde::de::DeserializeOwned;
 
 use super::queries::{self, page_size};
 use crate::driver::Role;
@@ -60,7 +57,7 @@ impl Asker {
     }
 
     pub(crate) async fn owners_database(&self) -> Result<Option<DatabaseId>, Interrupted> {
-        Ok(self.ask::<Envelope<Digests>>(&Question::default(), GREETING_WAIT).await?.database)
+        Ok(self.ask(Question::Digests, GREETING_WAIT).await?.database)
     }
 
     /// Whether it has yet to hear from a running owner.
@@ -83,27 +80,26 @@ impl Asker {
     pub(crate) async fn differing(&self, buckets: Vec<Bucket>) -> Result<Vec<Bucket>, Interrupted> {
         let collection = self.collection().clone();
         let own = self.store.read(move |connection| digests::read(connection, ReplicaRole::NAME, &collection)).await?;
-        let Envelope { message: Digests { digests, .. }, database, .. } =
-            self.ask(&Question::default(), ANSWER_WAIT).await?;
+        let Answer { digests, database, .. } = self.ask(Question::Digests, ANSWER_WAIT).await?;
         self.hear(database).await?;
-        Ok(pages::differing(buckets, &own, &digests))
+        Ok(repair::differing(buckets, &own, &digests))
     }
 
-    /// The question about the next keys in these buckets.
-    pub(crate) async fn question(&self, buckets: &[Bucket], cursor: &Cursor) -> Result<Question, StoreError> {
+    /// The survey of the next keys in these buckets.
+    pub(crate) async fn survey(&self, buckets: &[Bucket], cursor: &Cursor) -> Result<Survey, StoreError> {
         let (source, size) = (self.source.clone(), page_size(&self.bus));
         let (buckets, cursor) = (buckets.to_vec(), cursor.clone());
         let read = self.store.read(move |connection| {
             let keys =
                 queries::replica_keys(connection, &source.collection, &buckets, cursor.after.as_ref(), size.keys)?;
-            Ok(pages::question(&Replica(source.rules), &buckets, &cursor, keys, size))
+            Ok(repair::survey(&source.rules, &buckets, &cursor, keys, size))
         });
         read.await
     }
 
     /// The owner's answer, whose events each name its database.
-    pub(crate) async fn answer(&self, question: &Question) -> Result<Answer, Interrupted> {
-        let mut answer: Answer = self.ask(question, ANSWER_WAIT).await?;
+    pub(crate) async fn answer(&self, survey: &Survey) -> Result<Answer, Interrupted> {
+        let mut answer = self.ask(Question::Survey(survey.clone()), ANSWER_WAIT).await?;
         self.hear(answer.database.clone()).await?;
         answer.events.iter_mut().for_each(|event| event.database = answer.database.clone());
         Ok(answer)
@@ -111,10 +107,8 @@ impl Asker {
 
     /// Gives the owner a receipt. The answer is the erasures that are still owed, as events that name its database.
     pub(crate) async fn settle(&self, receipt: Receipt) -> Result<Vec<Event>, Interrupted> {
-        let mut question = Question::default();
-        question.erased = Some(receipt);
-        let Envelope { message: Owes { marks, .. }, database, .. } = self.ask(&question, ANSWER_WAIT).await?;
-        let mut events: Vec<_> = marks.into_iter().map(retention::erasure).collect();
+        let Answer { marks, database, .. } = self.ask(Question::Receipt(receipt), ANSWER_WAIT).await?;
+        let mut events: Vec<_> = marks.into_iter().map(erasure::event).collect();
         if !events.is_empty() {
             self.hear(database.clone()).await?;
         }
@@ -122,7 +116,7 @@ impl Asker {
         Ok(events)
     }
 
-    async fn ask<T: DeserializeOwned>(&self, question: &Question, wait: Duration) -> Result<T, Interrupted> {
+    async fn ask(&self, question: Question, wait: Duration) -> Result<Answer, Interrupted> {
         let subject = wire::repair_subject(&self.bus.namespace, self.collection());
         let owner = self.peers.known(&PeerId::Owner(self.collection().clone()));
         let question = Envelope::new(question, self.store.database(), &owner);

@@ -4,8 +4,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use inlockstep_protocol::Key;
-use inlockstep_protocol::replication::pages::{Answer, Cursor};
-use inlockstep_protocol::replication::repair::{Bucket, Divergence};
+use inlockstep_protocol::replication::repair::{Answer, Bucket, Cursor, Divergence};
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::asker::{Asker, Interrupted};
@@ -103,9 +102,9 @@ impl Repair {
         let mut next = Some(Cursor::default());
         let mut fetched = 0;
         while let Some(cursor) = next {
-            let question = self.asker.question(buckets, &cursor).await?;
-            let is_idle = buckets.is_empty() && question.chains.is_empty();
-            let answer = if is_idle { Answer::default() } else { self.asker.answer(&question).await? };
+            let survey = self.asker.survey(buckets, &cursor).await?;
+            let is_idle = buckets.is_empty() && survey.asks.is_empty();
+            let answer = if is_idle { Answer::default() } else { self.asker.answer(&survey).await? };
             diverged.count += answer.diverged.len() as u64;
             diverged.keys.extend(answer.diverged.iter().take(DIVERGED_SHOWN - diverged.keys.len()).cloned());
             oversized = oversized.or(answer.oversized.first().cloned());
@@ -113,7 +112,7 @@ impl Repair {
             let jobs: Vec<_> = answer.events.iter().map(|event| self.asker.source.job(event.clone())).collect();
             let outcomes = self.queue.run_all(jobs).await?;
             fetched += outcomes.iter().filter(|outcome| outcome.applies()).count();
-            next = cursor.next(&question, &answer, &outcomes);
+            next = cursor.next(&survey, &answer, &outcomes);
         }
         if fetched > 0 {
             tracing::info!(versions = fetched, "repair applied versions from the owner");

@@ -2,15 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use inlockstep_protocol::replication::Version;
-use inlockstep_protocol::replication::chained::replica::State;
-use inlockstep_protocol::replication::chained::{Event, Link};
-use inlockstep_protocol::replication::pages::{Ledger, Size};
-use inlockstep_protocol::replication::repair::Bucket;
+use inlockstep_protocol::replication::repair::{Bucket, Ledger, Size};
+use inlockstep_protocol::replication::replica::State;
+use inlockstep_protocol::replication::{Event, Head, Version};
 use inlockstep_protocol::{Key, Name};
 
 use crate::replication::records::{read_event, read_record};
-use crate::replication::replica::tables::read_latest;
+use crate::replication::replica::tables::{read_head, read_letter};
 use crate::store::{Connection, Result, StoreError, params};
 use crate::transport::nats::Bus;
 
@@ -34,13 +32,14 @@ impl Ledger for Owned<'_> {
         self.connection.all(sql, &params![self.collection, after.map_or("", Key::as_str), limit], |row| row.get("key"))
     }
 
-    fn look_up(&mut self, key: &Key, at: Option<Version>) -> Result<(Option<Version>, Option<Link>)> {
+    fn look_up(&mut self, key: &Key, at: Option<Version>) -> Result<(Option<Version>, Option<Head>)> {
         let sql = "SELECT r.version AS latest, j.version, j.value, j.chain FROM records AS r
                    LEFT JOIN owner_journal AS j ON j.collection = r.collection AND j.key = r.key AND j.version = ?3
                    WHERE r.collection = ?1 AND r.key = ?2";
         let found = self.connection.one(sql, &params![self.collection, key, at], |row| {
             let is_written = row.get::<Option<Version>>("version")?.is_some();
-            let wrote = if is_written { Some(Link::new(read_record(row)?.head(), row.get("chain")?)) } else { None };
+            let wrote =
+                if is_written { Some(Head { chain: row.get("chain")?, ..read_record(row)?.head() }) } else { None };
             Ok((row.get("latest")?, wrote))
         })?;
         Ok(found.unwrap_or_default())
@@ -75,19 +74,19 @@ pub(super) fn replica_keys(
         (0..Bucket::COUNT).map(|bucket| if buckets.contains(&Bucket(bucket)) { '1' } else { '0' }).collect();
     let filter = if buckets.is_empty() { HAS_GAP } else { IN_BUCKETS };
     let sql = format!(
-        "SELECT key, version, fingerprint, chain, chained FROM replicas
+        "SELECT key, version, fingerprint, chain, erased FROM replicas
          WHERE collection = ?1 AND key > ?2 AND {filter} ORDER BY key LIMIT ?4"
     );
     let mut states = BTreeMap::<Key, State>::new();
     connection.each(&sql, &params![collection, after, mask, limit], |row| {
-        states.insert(row.get("key")?, State::at(read_latest(row)?));
+        states.insert(row.get("key")?, State { latest: read_head(row)?, ..State::default() });
         Ok(())
     })?;
     let last = states.keys().next_back().cloned();
-    let sql = "SELECT key, letter FROM dead_letters WHERE collection = ?1 AND key > ?2 AND key <= ?3";
+    let sql = "SELECT key, letter, number FROM dead_letters WHERE collection = ?1 AND key > ?2 AND key <= ?3";
     connection.each(sql, &params![collection, after, last.as_ref()], |row| {
         if let Some(state) = states.get_mut(&row.get::<Key>("key")?) {
-            state.key.dead.insert(row.get("letter")?);
+            state.dead.insert(read_letter(row)?);
         }
         Ok(())
     })?;

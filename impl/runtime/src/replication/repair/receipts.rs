@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use inlockstep_protocol::Name;
-use inlockstep_protocol::replication::retention::Receipt;
+use inlockstep_protocol::replication::erasure::Receipt;
 use tokio::sync::Notify;
 use tokio::time::timeout;
 
@@ -39,7 +39,7 @@ impl Receipts {
     async fn settle(&self) -> Result<(), Interrupted> {
         let mut marks = Vec::new();
         loop {
-            let owed = self.asker.settle(Receipt::new(self.service.clone(), marks)).await?;
+            let owed = self.asker.settle(Receipt { service: self.service.clone(), marks }).await?;
             let jobs: Vec<_> = owed.iter().map(|event| self.asker.source.job(event.clone())).collect();
             if jobs.is_empty() {
                 return Ok(());

@@ -1,8 +1,7 @@
 //! What a replica's committed turns do: a line goes to the log.
 
 use inlockstep_protocol::replication::Head;
-use inlockstep_protocol::replication::chained::replica::Outcome;
-use inlockstep_protocol::replication::replica::{self, Input};
+use inlockstep_protocol::replication::replica::Outcome;
 use tracing::{debug, error};
 
 use super::job::Job;
@@ -21,21 +20,21 @@ impl Effects<ReplicaRole> for ReplicaEffects {
     fn finished(&self, job: &Job, finished: &Finished<ReplicaRole>) {
         let collection = job.subject.collection.as_str();
         let key = job.subject.key_text();
-        match (finished.outcome, job.input) {
-            (Outcome::Taken(replica::Outcome::DeadLetter), _) => {
-                let reason = finished.view.poison(job).map(|(reason, _)| reason);
+        match (finished.outcome, job.input.head()) {
+            (Outcome::DeadLetter, _) => {
+                let reason = finished.view.letter(job).map(|(_, reason)| reason);
                 error!(collection, key, reason, "an event can never be applied, and is kept as a dead letter");
             }
-            (Outcome::Forked, Input::Event(head)) => error!(
+            (Outcome::Forked, Some(head)) => error!(
                 collection,
                 key,
                 version = head.version.0,
                 "an event was written on another history, and is refused; was the owner restored from a backup?"
             ),
-            (outcome, Input::Event(head)) => {
+            (outcome, Some(head)) => {
                 debug!(collection, key, version = head.version.0, outcome = outcome.name(), "turn");
             }
-            (outcome, ..) => debug!(collection, key, outcome = outcome.name(), "turn"),
+            (outcome, None) => debug!(collection, key, outcome = outcome.name(), "turn"),
         }
     }
 }

@@ -1,9 +1,8 @@
 //! A replica's input, with its subject and its bytes.
 
 use bytes::Bytes;
-use inlockstep_protocol::replication::chained::{Chain, Event};
-use inlockstep_protocol::replication::replica::{Input, Letter};
-use inlockstep_protocol::replication::{Content, Version};
+use inlockstep_protocol::replication::replica::{Input, Letter, Objection};
+use inlockstep_protocol::replication::{Content, Event, Version};
 use inlockstep_protocol::{DatabaseId, Key, Name, Time, identity};
 
 use crate::store::{FromValue, Result, Row, Value, params};
@@ -20,45 +19,55 @@ pub(crate) struct Job {
     pub(crate) at: Time,
     pub(crate) input: Input,
     pub(crate) payload: Payload,
-    /// The bytes of another program's event, of which no owner vouches that each version has one content.
-    pub(crate) followed: Option<Bytes>,
-    pub(crate) skips_gaps: bool,
-    pub(crate) chain: Option<Chain>,
-    pub(crate) erased: Option<Version>,
+    /// The event as it came, which a dead letter keeps.
+    pub(crate) bytes: Bytes,
     /// What it says of its owner's database. Another program's events have no owner, and the journal's were admitted.
     pub(crate) sender: Option<identity::Input>,
 }
 
-/// The bytes that the machine's input stands for. The machine itself sees only their fingerprint.
+/// What the machine's input stands for. The machine itself sees only a fingerprint.
 pub(crate) enum Payload {
     Content(Content),
-    Poison { reason: String, bytes: Bytes },
+    /// Why the event cannot be read.
+    Poison(String),
     None,
 }
 
+/// What a turn has found.
+pub(crate) struct View {
+    /// The last version applied.
+    pub(crate) latest: Option<Version>,
+    /// Why the job's event can never be applied.
+    pub(crate) objection: Option<Objection>,
+}
+
+impl View {
+    /// The dead letter that a job's event becomes, with the reason.
+    pub(super) fn letter(&self, job: &Job) -> Option<(Letter, String)> {
+        match (job.input, &job.payload) {
+            (Input::Poison(letter), Payload::Poison(reason)) => Some((letter, reason.clone())),
+            _ => self.objection.map(|objection| (objection.letter(), objection.to_string())),
+        }
+    }
+}
+
 impl Job {
-    fn new(subject: Subject, input: Input, payload: Payload, at: Time) -> Self {
-        Self { subject, at, input, payload, followed: None, skips_gaps: false, chain: None, erased: None, sender: None }
+    /// An input that brings no bytes.
+    pub(crate) fn bare(subject: Subject, input: Input, at: Time) -> Self {
+        Self { subject, at, input, payload: Payload::None, bytes: Bytes::new(), sender: None }
     }
 
     pub(crate) fn event(collection: Name, event: Event, at: Time) -> Self {
-        let skips_gaps = event.may_jump();
-        let Event { key, record, chain, erased, .. } = event;
-        let subject = Subject { collection, key: Some(key) };
-        Self {
-            chain,
-            erased,
-            skips_gaps,
-            ..Self::new(subject, Input::Event(record.head()), Payload::Content(record.content), at)
-        }
+        let (input, subject) = (Input::of(&event), Subject { collection, key: Some(event.key) });
+        Self { payload: Payload::Content(event.record.content), ..Self::bare(subject, input, at) }
     }
 
     pub(crate) fn poison(subject: Subject, letter: Letter, reason: String, bytes: Bytes, at: Time) -> Self {
-        Self::new(subject, Input::Poison(letter), Payload::Poison { reason, bytes }, at)
+        Self { payload: Payload::Poison(reason), bytes, ..Self::bare(subject, Input::Poison(letter), at) }
     }
 
     pub(crate) fn drop_letter(subject: Subject, letter: Letter, at: Time) -> Self {
-        Self::new(subject, Input::Drop(letter), Payload::None, at).sent_by(None)
+        Self::bare(subject, Input::Drop(letter), at).sent_by(None)
     }
 
     /// The job goes through the rule of identity, and is committed only while its service's pin stays as it is.

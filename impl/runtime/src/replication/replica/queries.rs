@@ -2,36 +2,46 @@
 
 use std::collections::BTreeMap;
 
-use inlockstep_protocol::replication::chained::{Event, Link};
 use inlockstep_protocol::replication::replica::{Letter, Outcome};
-use inlockstep_protocol::replication::{Record, Version};
+use inlockstep_protocol::replication::{Event, Head, Record, Version};
 use inlockstep_protocol::{Key, Name, Time};
 use itertools::Itertools;
 
 use super::job::Subject;
-use super::tables::{CAPTURED_LETTER, DEAD_LETTERS, read_link};
+use super::tables::{CAPTURED_LETTER, DEAD_LETTERS, read_head, read_letter};
 use super::versions::{self, Places};
 use crate::replication::records::{HistoricRecord, LiveRecord, RecordChange, read_event, read_record};
 use crate::store::{CHUNK_ROWS, Connection, PAGE_BYTES, Page, PageRequest, Result, Row, Weigh, params};
 
 const FEW: usize = 128;
 
-pub(crate) struct DeadLetter {
-    pub(crate) id: String,
-    pub(crate) subject: Subject,
-    /// None for a captured change.
-    pub(crate) letter: Option<Letter>,
-    pub(crate) at: Time,
-    pub(crate) reason: String,
-    pub(crate) payload: Vec<u8>,
+/// An event that a replica can never apply, or a captured change that can be no version.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct DeadLetter {
+    /// What names it in a retry or a drop.
+    pub id: String,
+    /// The collection that it was meant for.
+    pub collection: Name,
+    /// Its key, if one can be read.
+    pub key: Option<Key>,
+    /// What it is to the replica. None for a captured change.
+    pub letter: Option<Letter>,
+    /// When it was stored.
+    pub at: Time,
+    /// Why it cannot be applied.
+    pub reason: String,
+    /// The event as it came.
+    pub payload: Vec<u8>,
 }
 
 impl DeadLetter {
     fn read(row: &Row<'_>) -> Result<Self> {
+        let Subject { collection, key } = Subject::read(row)?;
         Ok(Self {
             id: row.get("id")?,
-            subject: Subject::read(row)?,
-            letter: (row.get::<String>("letter")? != CAPTURED_LETTER).then(|| row.get("letter")).transpose()?,
+            collection,
+            key,
+            letter: (row.get::<String>("letter")? != CAPTURED_LETTER).then(|| read_letter(row)).transpose()?,
             at: row.get("at")?,
             reason: row.get("reason")?,
             payload: row.get("payload")?,
@@ -181,20 +191,20 @@ pub(crate) fn keys_applied_after(connection: &mut Connection, seq: i64, limit: u
 }
 
 /// Up to `limit` stored versions of a key, starting at `from`.
-pub(super) fn links_from(
+pub(super) fn heads_from(
     connection: &mut Connection,
     subject: &Subject,
     recent: &Places,
     from: Version,
     limit: usize,
-) -> Result<Vec<Link>> {
+) -> Result<Vec<Head>> {
     let places = versions::places_beside(connection, &subject.collection, subject.key_text(), recent, from, limit)?;
-    let mut links = Vec::new();
-    versions::each_entry(connection, places.0.into_values(), &["fingerprint", "chain"], |row| {
-        read_link(row).map(|link| links.push(link))
+    let mut heads = Vec::new();
+    versions::each_entry(connection, places.0.into_values(), &["fingerprint", "chain", "erased"], |row| {
+        read_head(row).map(|head| heads.extend(head))
     })?;
-    links.sort_by_key(|link| link.head.version);
-    Ok(links)
+    heads.sort_by_key(|head| head.version);
+    Ok(heads)
 }
 
 /// The first few parked versions of a collection, each key's in order.
@@ -206,7 +216,9 @@ pub(crate) fn parked(connection: &mut Connection, collection: &Name) -> Result<V
         let (from, limit) = (latest.map_or(Version(0), Version::next), FEW - entries.len());
         entries.extend(versions::places(connection, collection, &key, from, limit)?.0.into_values());
     }
-    versions::each_entry(connection, entries, &["value", "chain"], |row| read_event(row).map(|it| events.push(it)))?;
+    versions::each_entry(connection, entries, &["value", "chain", "erased"], |row| {
+        read_event(row).map(|it| events.push(it))
+    })?;
     events.sort_by_key(|event| event.record.version);
     Ok(events)
 }

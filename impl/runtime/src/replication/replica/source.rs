@@ -4,9 +4,8 @@ use bytes::Bytes;
 use inlockstep_input::{decode, json};
 use inlockstep_protocol::Name;
 use inlockstep_protocol::identity::Envelope;
-use inlockstep_protocol::replication::chained::Event;
 use inlockstep_protocol::replication::replica::{Letter, Replica};
-use inlockstep_protocol::replication::{Fingerprint, Record, Version};
+use inlockstep_protocol::replication::{Event, Fingerprint, Record, Version};
 
 use super::fields::Fields;
 use super::job::{Job, Subject};
@@ -30,14 +29,16 @@ impl Source {
         settings.replicas().map(|collection| {
             let follows = settings.follows.iter().find(|follow| follow.collection == *collection).cloned();
             let first = follows.as_ref().map_or(Version::FIRST, |follow| Version(follow.first_version));
-            Self { collection: collection.clone(), rules: Replica { gap: settings.gap, first }, follows }
+            let skips_gaps = follows.as_ref().is_some_and(|follow| follow.skip_gaps);
+            let rules = Replica { gap: settings.gap, first, skips_gaps, is_followed: follows.is_some() };
+            Self { collection: collection.clone(), rules, follows }
         })
     }
 
     /// Why the store does not fit `first_version`, where that has been changed since events were stored.
     pub(crate) fn first_version_conflict(&self, connection: &mut Connection) -> Result<Option<String>, StoreError> {
         let (collection, first) = (&self.collection, self.rules.first);
-        if self.follows.is_none() || self.skips_gaps() {
+        if self.follows.is_none() || self.rules.skips_gaps {
             return Ok(None);
         }
         if let Some(applied) = queries::first_applied(connection, collection)?.filter(|applied| *applied != first) {
@@ -53,10 +54,6 @@ impl Source {
                  wait for an earlier version. Publish that version, or follow the stream under a new collection name"
             )
         }))
-    }
-
-    pub(crate) fn skips_gaps(&self) -> bool {
-        self.follows.as_ref().is_some_and(|follow| follow.skip_gaps)
     }
 
     /// Whether this is the empty message that some programs send after a delete, and which says nothing more.
@@ -87,18 +84,15 @@ impl Source {
                 let text = decode(payload).map_err(|error| error.to_string())?;
                 let fields = Fields::parse(&text)?;
                 let (key, version) = fields.identify(Some(follow))?;
-                Event::new(key, Record { version, content: fields.content(follow)? }, None)
+                Event::of(key, Record { version, content: fields.content(follow)? })
             }
         };
-        if !self.skips_gaps() {
-            self.rules.admit(event.record.version).map_err(|error| error.to_string())?;
-        }
-        Ok(Job { followed: self.follows.is_some().then(|| payload.clone()), ..self.job(event) })
+        Ok(Job { bytes: payload.clone(), ..self.job(event) })
     }
 
     pub(crate) fn job(&self, mut event: Event) -> Job {
         let database = event.database.take();
         let job = Job::event(self.collection.clone(), event, clock::now());
-        if self.follows.is_some() { Job { skips_gaps: self.skips_gaps(), ..job } } else { job.sent_by(database) }
+        if self.follows.is_some() { job } else { job.sent_by(database) }
     }
 }

@@ -1,13 +1,12 @@
 //! A replica's tables: the head of each key, its dead letters, and the journal that holds every value, applied or parked.
 
-use inlockstep_protocol::replication::chained::Link;
+use inlockstep_protocol::replication::Head;
 use inlockstep_protocol::replication::replica::Letter;
-use inlockstep_protocol::replication::{Fingerprint, Head, Version};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::job::Subject;
-use crate::replication::records::{LIVE, read_current_chain};
-use crate::store::{FromValue, Result, Row, StoreError, Table, Value, blob, int, revision, text};
+use crate::replication::records::LIVE;
+use crate::store::{Result, Row, StoreError, Table, blob, int, revision, text};
 
 /// The replica's name in logs and metrics, and its `side` in the tables that it shares with an owner.
 pub(crate) const SIDE: &str = "replica";
@@ -23,11 +22,10 @@ pub(crate) static REPLICAS: Table = Table {
         int("parked"),
         int("bucket"),
         LIVE,
-        int("chain").added_in_schema(2),
-        int("chained").added_in_schema(2),
-        int("erased").added_in_schema(2),
-        int("entry").bookkeeping().added_in_schema(2),
-        blob("recent").bookkeeping().added_in_schema(2),
+        int("chain"),
+        int("erased"),
+        int("entry").bookkeeping(),
+        blob("recent").bookkeeping(),
     ],
 };
 
@@ -38,6 +36,7 @@ pub(crate) static DEAD_LETTERS: Table = Table {
         text("collection"),
         text("key"),
         text("letter"),
+        int("number"),
         int("at").bookkeeping(),
         text("reason").bookkeeping(),
         blob("payload").bookkeeping(),
@@ -56,57 +55,43 @@ pub(crate) static JOURNAL: Table = Table {
         int("fingerprint"),
         text("value"),
         text("letter"),
+        int("number"),
         text("outcome"),
         int("through"),
         int("at"),
-        int("chain").added_in_schema(2),
-        int("erased").added_in_schema(2),
+        int("chain"),
+        int("erased"),
     ],
 };
 
-/// Reads the columns `version` and `fingerprint` of `replicas`, which are NULL until a version is applied.
+/// Reads the columns `version`, `fingerprint`, `chain` and `erased`. A key's are NULL until a version is applied.
 pub(crate) fn read_head(row: &Row<'_>) -> Result<Option<Head>> {
-    let version: Option<Version> = row.get("version")?;
-    Ok(version.zip(row.get("fingerprint")?).map(|(version, fingerprint)| Head { version, fingerprint }))
-}
-
-/// The same with its chain.
-pub(crate) fn read_latest(row: &Row<'_>) -> Result<Option<Link>> {
-    let chain = read_current_chain(row)?;
-    Ok(read_head(row)?.map(|head| Link::new(head, chain)))
-}
-
-/// Reads the columns `version`, `fingerprint` and `chain` of the journal.
-pub(crate) fn read_link(row: &Row<'_>) -> Result<Link> {
-    Ok(Link::new(Head { version: row.get("version")?, fingerprint: row.get("fingerprint")? }, row.added("chain")?))
+    let Some((version, fingerprint)) = row.get::<Option<_>>("version")?.zip(row.get("fingerprint")?) else {
+        return Ok(None);
+    };
+    Ok(Some(Head { version, fingerprint, chain: row.get("chain")?, erased: row.get("erased")? }))
 }
 
 /// The same letter gets the same id, on any instance.
 pub(super) fn letter_id(subject: &Subject, letter: Letter) -> String {
-    let identity = format!("{}\n{}\n{}", subject.collection, subject.key_text(), letter_text(letter));
+    let (kind, number) = letter_cells(letter);
+    let identity = format!("{}\n{}\n{kind} {number}", subject.collection, subject.key_text());
     format!("{:032x}", xxh3_128(identity.as_bytes()))
 }
 
-fn letter_text(letter: Letter) -> String {
+/// The columns `letter` and `number`.
+pub(super) fn letter_cells(letter: Letter) -> (&'static str, u64) {
     match letter {
-        Letter::Version(version) => format!("version {version}"),
-        Letter::Payload(hash) => format!("payload {}", hash.0),
+        Letter::Version(version) => ("version", version.0),
+        Letter::Payload(hash) => ("payload", hash.0),
     }
 }
 
-impl From<Letter> for Value<'_> {
-    fn from(letter: Letter) -> Self {
-        letter_text(letter).into()
-    }
-}
-
-impl FromValue for Letter {
-    fn from_value(value: Value<'_>) -> Result<Self> {
-        let text = String::from_value(value)?;
-        match text.split_once(' ').map(|(kind, number)| (kind, number.parse())) {
-            Some(("version", Ok(version))) => Ok(Self::Version(Version(version))),
-            Some(("payload", Ok(hash))) => Ok(Self::Payload(Fingerprint(hash))),
-            _ => Err(StoreError::Corrupt(format!("{text:?} names no dead letter"))),
-        }
+/// Reads those columns of a replica's letter.
+pub(crate) fn read_letter(row: &Row<'_>) -> Result<Letter> {
+    match row.get::<String>("letter")?.as_str() {
+        "version" => row.get("number").map(Letter::Version),
+        "payload" => row.get("number").map(Letter::Payload),
+        other => Err(StoreError::Corrupt(format!("{other:?} names no dead letter"))),
     }
 }

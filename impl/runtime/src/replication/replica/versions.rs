@@ -12,8 +12,7 @@ use itertools::Itertools;
 
 use super::tables::{JOURNAL, REPLICAS};
 use crate::store::{
-    Changes, Column, Connection, FromValue, Result, Row, StoreError, Table, Value, blob, cells, int, params, revision,
-    text,
+    Changes, Connection, FromValue, Result, Row, StoreError, Table, Value, blob, cells, int, params, revision, text,
 };
 
 const MOST_RECENT: usize = 16;
@@ -32,22 +31,19 @@ static RECENT: Table =
     Table { name: REPLICAS.name, columns: &[text("collection").key(), text("key").key(), revision(), blob("recent")] };
 static ENTRIES: Table = Table {
     name: JOURNAL.name,
-    columns: &entry_columns(int("seq").key(), text("collection"), text("key"), int("version")),
+    columns: &[
+        int("seq").key(),
+        text("collection"),
+        text("key"),
+        int("version"),
+        int("fingerprint"),
+        text("value"),
+        text("outcome"),
+        int("through"),
+        int("chain"),
+        int("erased"),
+    ],
 };
-/// The first schema has an index of the journal itself.
-static FIRST_BY_VERSION: Table = Table {
-    name: JOURNAL.name,
-    columns: &entry_columns(int("seq"), text("collection").key(), text("key").key(), int("version").key()),
-};
-static FIRST_BY_KEY: Table = Table {
-    name: JOURNAL.name,
-    columns: &entry_columns(int("seq"), text("collection").key(), text("key").key(), int("version")),
-};
-
-const fn entry_columns(seq: Column, collection: Column, key: Column, version: Column) -> [Column; 10] {
-    let (chain, erased) = (int("chain").added_in_schema(2), int("erased").added_in_schema(2));
-    [seq, collection, key, version, int("fingerprint"), text("value"), text("outcome"), int("through"), chain, erased]
-}
 
 /// The number of each version's entry.
 #[derive(Clone, Default)]
@@ -170,7 +166,7 @@ pub(super) fn each_version<'a>(
     each_entry(connection, entries, columns, visit)
 }
 
-/// The same for some versions of a collection, in a store that may have the first schema.
+/// The same for some versions of a collection.
 pub(crate) fn each_stored_version(
     connection: &mut Connection,
     collection: &Name,
@@ -178,10 +174,6 @@ pub(crate) fn each_stored_version(
     columns: &[&str],
     visit: impl FnMut(&Row<'_>) -> Result<()>,
 ) -> Result<()> {
-    if !connection.has_table(&INDEX)? {
-        let keys = wanted.iter().map(|&(key, version)| params![collection, key, version]);
-        return connection.select_stored(&FIRST_BY_VERSION, columns, keys, visit);
-    }
     connection.together(|connection| {
         let recent = recent(connection, collection, wanted.iter().map(|(key, _)| *key).unique())?;
         let entry = |key, version| recent.get(key)?.0.get(&version).copied();
@@ -196,14 +188,8 @@ pub(crate) fn each_stored_of_keys<'a>(
     collection: &Name,
     keys: impl Iterator<Item = &'a Key> + Clone,
     columns: &[&str],
-    mut visit: impl FnMut(&Row<'_>) -> Result<()>,
+    visit: impl FnMut(&Row<'_>) -> Result<()>,
 ) -> Result<()> {
-    if !connection.has_table(&INDEX)? {
-        // A dead letter's entry has no version.
-        let visit = |row: &Row<'_>| if row.get::<Option<i64>>("version")?.is_some() { visit(row) } else { Ok(()) };
-        let keys = keys.map(|key| params![collection, key]);
-        return connection.select_stored(&FIRST_BY_KEY, &[columns, &["version"]].concat(), keys, visit);
-    }
     connection.together(|connection| {
         let places = all_places(connection, collection, keys)?;
         each_entry(connection, places.into_values().flat_map(|places| places.0.into_values()).sorted(), columns, visit)

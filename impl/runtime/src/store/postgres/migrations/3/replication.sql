@@ -1,1 +1,21 @@
 -- Schema 3: replication.
+
+-- A key's `chain` is that of its `version`, or NULL.
+UPDATE records SET chain = NULL WHERE chained <> version;
+UPDATE replicas SET chain = NULL WHERE chained <> version;
+ALTER TABLE records DROP COLUMN chained;
+ALTER TABLE replicas DROP COLUMN chained;
+-- A write always makes a chain, so the audit takes the versions that have none as given.
+UPDATE owner_journal SET outcome = 'kept', condition = '"any"' WHERE chain IS NULL;
+
+-- A `letter` is 'version', 'payload' or a capture's 'change'. Its `number` is that version, or the payload's hash.
+ALTER TABLE dead_letters ADD COLUMN number BIGINT;
+UPDATE dead_letters SET letter = substr(letter, 1, 7),
+    number = (substr(letter, 9)::numeric + 9223372036854775808) % 18446744073709551616 - 9223372036854775808
+    WHERE letter IS NOT NULL AND letter <> 'change';
+ALTER TABLE replica_journal ADD COLUMN number BIGINT;
+UPDATE replica_journal SET letter = substr(letter, 1, 7),
+    number = (substr(letter, 9)::numeric + 9223372036854775808) % 18446744073709551616 - 9223372036854775808
+    WHERE letter IS NOT NULL AND letter <> 'change';
+-- The entry of a letter has nothing of its event.
+UPDATE replica_journal SET chain = NULL, erased = NULL WHERE letter IS NOT NULL;

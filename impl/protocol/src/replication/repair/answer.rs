@@ -2,12 +2,13 @@
 
 use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::vec::Vec;
+use core::cmp::Ordering;
 
-use super::{Answer, Room, Size};
+use super::digest::Bucket;
+use super::message::{Answer, Divergence, Survey};
+use super::size::{Room, Size};
 use crate::Key;
-use crate::replication::Version;
-use crate::replication::chained::{self, Chain, Event, Link};
-use crate::replication::repair::{Bucket, Standing, Survey};
+use crate::replication::{Event, Head, Version};
 
 /// The most versions of one read. Fewer are asked for where they look too large to fit.
 const MOST_VERSIONS: usize = 64;
@@ -21,24 +22,39 @@ pub trait Ledger {
     fn keys(&mut self, after: Option<&Key>, limit: usize) -> Result<Vec<Key>, Self::Error>;
 
     /// A key's newest version, and what was written at the version `at`, unless that is gone.
-    fn look_up(&mut self, key: &Key, at: Option<Version>) -> Result<(Option<Version>, Option<Link>), Self::Error>;
+    fn look_up(&mut self, key: &Key, at: Option<Version>) -> Result<(Option<Version>, Option<Head>), Self::Error>;
 
     /// The first `limit` versions of a key from this one on, in order.
     fn versions(&mut self, key: &Key, from: Version, limit: usize) -> Result<Vec<Event>, Self::Error>;
 }
 
-/// Answers a survey, whose asks have these `chains`.
-pub fn answer<L: Ledger>(
-    ledger: &mut L,
-    survey: &Survey,
-    chains: &[Option<Chain>],
-    size: Size,
-) -> Result<Answer, L::Error> {
-    let (own, cut_after) = scan(ledger, survey, size)?;
-    let mut keys: BTreeMap<&Key, Option<Link>> = own.iter().map(|key| (key, None)).collect();
-    for (position, ask) in survey.asks.iter().enumerate() {
-        keys.insert(&ask.key, ask.have.map(|head| Link::new(head, chains.get(position).copied().flatten())));
+/// How a replica's key stands to the owner's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Standing {
+    /// It has the owner's version.
+    Level,
+    /// It lacks the versions from this one on.
+    Behind(Version),
+    /// One of the two was restored from a backup. The replica is reported, and left untouched.
+    Diverged(Divergence),
+}
+
+/// Compares what a replica has with the owner's `latest` version, and with what it `wrote` at the replica's. Once it
+/// has pruned that one, there is nothing to contradict.
+pub fn judge(have: Option<Head>, latest: Option<Version>, wrote: Option<Head>) -> Standing {
+    match (have.map(|head| head.version).cmp(&latest), have.zip(wrote)) {
+        (Ordering::Greater, _) => Standing::Diverged(Divergence::Ahead),
+        (_, Some((have, wrote))) if !have.matches(wrote) => Standing::Diverged(Divergence::Differs),
+        (Ordering::Equal, _) => Standing::Level,
+        (Ordering::Less, _) => Standing::Behind(have.map_or(Version::FIRST, |head| head.version.next())),
     }
+}
+
+/// Answers a survey.
+pub fn answer<L: Ledger>(ledger: &mut L, survey: &Survey, size: Size) -> Result<Answer, L::Error> {
+    let (own, cut_after) = scan(ledger, survey, size)?;
+    let mut keys: BTreeMap<&Key, Option<Head>> = own.iter().map(|key| (key, None)).collect();
+    keys.extend(survey.asks.iter().map(|ask| (&ask.key, ask.have)));
     survey.blocked.iter().for_each(|key| _ = keys.remove(key));
     keys.retain(|key, _| cut_after.as_ref().is_none_or(|last| *key <= last));
 
@@ -89,9 +105,9 @@ struct Page {
 
 impl Page {
     /// Adds what the replica should hear of one key, and says whether all of it fitted.
-    fn add<L: Ledger>(&mut self, ledger: &mut L, key: &Key, have: Option<Link>) -> Result<bool, L::Error> {
-        let (latest, wrote) = ledger.look_up(key, have.map(|link| link.head.version))?;
-        let mut from = match chained::judge(have, latest, wrote) {
+    fn add<L: Ledger>(&mut self, ledger: &mut L, key: &Key, have: Option<Head>) -> Result<bool, L::Error> {
+        let (latest, wrote) = ledger.look_up(key, have.map(|head| head.version))?;
+        let mut from = match judge(have, latest, wrote) {
             Standing::Level => return Ok(true),
             Standing::Diverged(how) => {
                 let fits = self.room.fits(Size::of_key(key));

@@ -1,0 +1,31 @@
+//! How an owner learns that an erasure is complete: each replica gives a receipt for it.
+
+use alloc::collections::BTreeSet;
+use alloc::vec::Vec;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Content, Event, Record, Version};
+use crate::{Key, Name};
+
+/// A key, and the version that its erasure added.
+pub type Mark = (Key, Version);
+
+/// The erasure's own version, which needs no store to be told. It has no chain, and so fits any history.
+pub fn event((key, version): Mark) -> Event {
+    Event { erased: Some(version), ..Event::of(key, Record { version, content: Content::Deleted }) }
+}
+
+/// A replica's word that nothing of its service has a value from before these marks.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Receipt {
+    /// Which service.
+    pub service: Name,
+    /// Which erasures.
+    pub marks: Vec<Mark>,
+}
+
+/// The `replicas` that an erasure waits for. It is complete when there are none, and its stream is scrubbed.
+pub fn awaited<'a>(replicas: &'a [Name], receipts: &'a BTreeSet<Name>) -> impl Iterator<Item = &'a Name> {
+    replicas.iter().filter(|replica| !receipts.contains(*replica))
+}
