@@ -144,7 +144,7 @@ impl Player {
         sent.retain(|packet| !matches!(packet, Packet::ToSecond(_)));
         if let (Packet::Write(write), true) = (input, stages.contains(&Stage::Send)) {
             let latest = stores.records[&write.key].last().cloned();
-            let handed = latest.map(|record| Event::new(write.key.clone(), record, None));
+            let handed = latest.map(|record| Event::of(write.key.clone(), record));
             sent.extend(handed.map(Packet::Publish));
         }
         let mut result = self.instances.take(&self.harness, &turn);
@@ -261,7 +261,7 @@ impl Player {
         for heard in self.harness.heard()? {
             let (packet, reply) = match heard {
                 // Its chain is compared once it is published.
-                Heard::Handed(event) => (Packet::Publish(Event::new(event.key, event.record, None)), None),
+                Heard::Handed(event) => (Packet::Publish(Event::of(event.key, event.record)), None),
                 Heard::Published(event) => (Packet::Publish(event), None),
                 Heard::Ack(tag) => (Packet::Ack(self.stream.as_ref().ok_or("there is no stream")?.tagged(tag)), None),
                 Heard::Coordinator(envelope, reply) => {

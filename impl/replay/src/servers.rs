@@ -62,13 +62,8 @@ impl Servers {
                 return Err("replay cannot run a scenario with `power_cuts`".into());
             }
             Bounds::Replication(bounds) if bounds.replicas > 1 => return Err("replay runs one replica".into()),
-            Bounds::Replication(bounds)
-                if bounds.replace || bounds.released || bounds.follows || bounds.skip_gaps || bounds.capture =>
-            {
-                return Err(
-                    "replay cannot run a scenario with `replace`, `released`, `follows`, `skip_gaps` or `capture`"
-                        .into(),
-                );
+            Bounds::Replication(bounds) if bounds.replace || bounds.follows || bounds.skip_gaps || bounds.capture => {
+                return Err("replay cannot run a scenario with `replace`, `follows`, `skip_gaps` or `capture`".into());
             }
             Bounds::Replication(bounds) => {
                 // No model has more events than a configuration's highest limit.

@@ -63,6 +63,7 @@ on_both_stores!(
     a_database_of_a_newer_release_or_another_service_is_refused_untouched,
     text_stays_text_and_sorts_by_its_bytes,
     digests_keep_all_64_bits,
+    migrated_dead_letters_keep_all_64_bits,
     commits_are_synced,
     the_migrations_make_exactly_the_tables_that_are_described,
 );
@@ -154,6 +155,27 @@ fn text_stays_text_and_sorts_by_its_bytes(database: &Database) {
     commit(&store, &keys.map(|key| (key, 0, key))).unwrap();
     keys.sort_unstable();
     assert_eq!(column::<String>(&store, "SELECT value FROM records ORDER BY key"), keys);
+}
+
+fn migrated_dead_letters_keep_all_64_bits(database: &Database) {
+    let numbers = [0, 7, 10_u64.pow(18), (1 << 63) - 1, 1 << 63, 10_u64.pow(19) - 1, 10_u64.pow(19), u64::MAX];
+    let mut old = Connection::open(&database.address, Access::Create).unwrap();
+    let fill = |old: &mut Connection| {
+        old.0.prepare_for_tables()?;
+        old.script(backend::IDENTITY)?;
+        old.script("INSERT INTO lockstep (schema_version, database_id, service) VALUES (2, 'a', 'test')")?;
+        old.0.migrations()[..2].iter().try_for_each(|migration| old.0.migrate(migration))?;
+        let sql = "INSERT INTO dead_letters VALUES (?1, 'c', '', ?1, 0, '', ?2)";
+        let letters = numbers.iter().map(|number| format!("payload {number}")).chain(["change".to_owned()]);
+        letters.into_iter().try_for_each(|letter| old.execute(sql, &params![letter, &b"x"[..]]))
+    };
+    old.transaction(Isolation::Exclusive, fill).unwrap();
+
+    let read = |row: &Row<'_>| Ok((row.get::<Option<u64>>("number")?, row.get::<String>("letter")?));
+    let mut found = database.open().load(|it| it.all("SELECT letter, number FROM dead_letters", &[], read)).unwrap();
+    found.sort();
+    let payloads = numbers.map(|number| (Some(number), "payload".to_owned()));
+    assert_eq!(found, [&[(None, "change".to_owned())], &payloads[..]].concat());
 }
 
 fn digests_keep_all_64_bits(database: &Database) {
