@@ -126,7 +126,7 @@ fn the_replica_steps_as_its_machine(database: &Database) {
 
     compare(&role(), &store, &jobs, |job| step(&mut states, job));
 
-    let total = |size: fn(&replica::State) -> usize| states.values().map(|state| size(state)).sum::<usize>();
+    let total = |size: fn(&replica::State) -> usize| states.values().map(&size).sum::<usize>();
     let parked = store.load(|connection| unapplied(connection, &id("c"))).unwrap().parked;
     assert_eq!(parked as usize, total(|state| state.parked.len()));
     assert_eq!(count(&store, "dead_letters"), total(|state| state.dead.len()));
