@@ -335,7 +335,7 @@ committing	3	held	1798805867499	[{"pool":"agents","units":["a14"]}]	\N	e67c9038b
 COPY public.horizons (journal, scanned, gone, gone_version, since, until) FROM stdin;
 \.
 COPY public.lockstep (schema_version, database_id, service, probes) FROM stdin;
-3	fd15db80521b41db8293971953361dde	delivery	0
+2	fd15db80521b41db8293971953361dde	delivery	0
 \.
 COPY public.mirror_refusals (name, key, reason) FROM stdin;
 \.

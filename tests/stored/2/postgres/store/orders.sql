@@ -330,7 +330,7 @@ replica_journal	4	3	1	1798805841428	1798805841628
 order_journal	76	74	0	1798805841724	1798805847847
 \.
 COPY public.lockstep (schema_version, database_id, service, probes) FROM stdin;
-3	e67c9038b9b94a22b4ef79ac05f14ab3	orders	0
+2	e67c9038b9b94a22b4ef79ac05f14ab3	orders	0
 \.
 COPY public.mirror_refusals (name, key, reason) FROM stdin;
 ticket_copies	nul	PostgreSQL: unsupported Unicode escape sequence

@@ -361,7 +361,7 @@ COPY public.horizons (journal, scanned, gone, gone_version, since, until) FROM s
 stock_journal	33	0	0	1798805841685	1798805849465
 \.
 COPY public.lockstep (schema_version, database_id, service, probes) FROM stdin;
-3	d6525c01e53d41beaf18bd682a5c3230	store	0
+2	d6525c01e53d41beaf18bd682a5c3230	store	0
 \.
 COPY public.mirror_refusals (name, key, reason) FROM stdin;
 \.

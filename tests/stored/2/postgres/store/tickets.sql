@@ -391,7 +391,7 @@ COPY lockstep.horizons (journal, scanned, gone, gone_version, since, until) FROM
 owner_journal	4	3	0	1798805841298	1798805841624
 \.
 COPY lockstep.lockstep (schema_version, database_id, service, probes) FROM stdin;
-3	9f314a166c434d7db785220e1aa21596	tickets	0
+2	9f314a166c434d7db785220e1aa21596	tickets	0
 \.
 COPY lockstep.mirror_refusals (name, key, reason) FROM stdin;
 \.

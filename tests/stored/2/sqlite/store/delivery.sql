@@ -64,7 +64,7 @@ CREATE TABLE horizons (
 CREATE TABLE lockstep (
     schema_version BIGINT NOT NULL, database_id TEXT NOT NULL, service TEXT NOT NULL, probes BIGINT NOT NULL DEFAULT 0
 );
-INSERT INTO "lockstep" VALUES(3,'3d59c999804b4875a431a40a15583110','delivery',0);
+INSERT INTO "lockstep" VALUES(2,'3d59c999804b4875a431a40a15583110','delivery',0);
 CREATE TABLE mirror_refusals (
     name TEXT NOT NULL, key TEXT NOT NULL, reason TEXT NOT NULL, PRIMARY KEY (name, key)
 ) WITHOUT ROWID;

@@ -51,7 +51,7 @@ INSERT INTO "horizons" VALUES('replica_journal',2,1,1,1798805818956,179880581903
 CREATE TABLE lockstep (
     schema_version BIGINT NOT NULL, database_id TEXT NOT NULL, service TEXT NOT NULL, probes BIGINT NOT NULL DEFAULT 0
 );
-INSERT INTO "lockstep" VALUES(3,'26ee88c881bf4d8f8000341f72502c5a','orders',0);
+INSERT INTO "lockstep" VALUES(2,'26ee88c881bf4d8f8000341f72502c5a','orders',0);
 CREATE TABLE mirror_refusals (
     name TEXT NOT NULL, key TEXT NOT NULL, reason TEXT NOT NULL, PRIMARY KEY (name, key)
 ) WITHOUT ROWID;

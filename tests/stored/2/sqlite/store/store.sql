@@ -90,7 +90,7 @@ INSERT INTO "horizons" VALUES('stock_journal',33,0,0,1798805819099,1798805827354
 CREATE TABLE lockstep (
     schema_version BIGINT NOT NULL, database_id TEXT NOT NULL, service TEXT NOT NULL, probes BIGINT NOT NULL DEFAULT 0
 );
-INSERT INTO "lockstep" VALUES(3,'1b2d53cebc2a4f78b1a9568bab482a6c','store',0);
+INSERT INTO "lockstep" VALUES(2,'1b2d53cebc2a4f78b1a9568bab482a6c','store',0);
 CREATE TABLE mirror_refusals (
     name TEXT NOT NULL, key TEXT NOT NULL, reason TEXT NOT NULL, PRIMARY KEY (name, key)
 ) WITHOUT ROWID;

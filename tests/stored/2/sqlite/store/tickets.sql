@@ -47,7 +47,7 @@ INSERT INTO "horizons" VALUES('owner_journal',2,1,0,1798805818948,1798805819031)
 CREATE TABLE lockstep (
     schema_version BIGINT NOT NULL, database_id TEXT NOT NULL, service TEXT NOT NULL, probes BIGINT NOT NULL DEFAULT 0
 );
-INSERT INTO "lockstep" VALUES(3,'84bc26af700849558ae27c86ccb78e5b','tickets',0);
+INSERT INTO "lockstep" VALUES(2,'84bc26af700849558ae27c86ccb78e5b','tickets',0);
 CREATE TABLE mirror_refusals (
     name TEXT NOT NULL, key TEXT NOT NULL, reason TEXT NOT NULL, PRIMARY KEY (name, key)
 ) WITHOUT ROWID;
