@@ -23,7 +23,6 @@ pub enum Bounds {
 /// The role whose database goes back to an earlier state.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
 pub enum Restored {
     /// The owner of the records.
     Owner,
@@ -135,8 +134,6 @@ pub struct ReservationBounds {
     pub quantity: u8,
     /// How many pools each participant has. They have the same unit ids, and an order has a line for each.
     pub pools: u8,
-    /// Whether the participants run release 0.1, which names no database.
-    pub released: bool,
     /// How many instances of each participant.
     pub participant_instances: u8,
     /// Whether the first participant may say yes with the wrong units.
@@ -159,6 +156,13 @@ pub struct ReservationBounds {
     pub retention: bool,
     /// How many crashes also lose a tail of unsynced commits.
     pub power_cuts: u8,
+}
+
+impl ReservationBounds {
+    /// Whether orders have values, and clients erase them.
+    pub(crate) fn erases(&self) -> bool {
+        self.retention && self.strays
+    }
 }
 
 impl Bounds {
@@ -219,7 +223,6 @@ impl fmt::Display for Bounds {
                     (bounds.counted, "counted"),
                     (bounds.extends, "extends"),
                     (bounds.order_returns, "order returns"),
-                    (bounds.released, "release 0.1"),
                     (bounds.restore == Some(Restored::Coordinator), "coordinator restored"),
                     (bounds.restore == Some(Restored::Participant), "participant restored"),
                     (bounds.recover, "recovery"),

@@ -10,7 +10,7 @@ use std::mem::discriminant;
 use inlockstep_protocol::replication::Event;
 use inlockstep_protocol::replication::replica::Letter;
 use inlockstep_protocol::replication::{owner, repair};
-use inlockstep_protocol::reservation::{order_book, stock_book};
+use inlockstep_protocol::reservation::{coordinator, participant};
 use inlockstep_protocol::{DatabaseId, Key, Name, OrderId, Time};
 use rustc_hash::FxHashMap;
 use stateright::Model;
@@ -191,9 +191,9 @@ pub enum Packet {
     /// From an operator to the replica.
     Drop(Key, Letter),
     /// To the coordinator.
-    Coordinator(OrderId, order_book::Signal),
+    Coordinator(OrderId, coordinator::Signal),
     /// To this participant.
-    Participant(Name, stock_book::Signal),
+    Participant(Name, participant::Signal),
     /// A participant's or a coordinator's message, from an instance on a second database.
     FromSecond(Box<Packet>),
     /// A participant's request, which its instance on a second database gets.

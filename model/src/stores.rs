@@ -4,15 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use inlockstep_protocol::identity::Peer;
 use inlockstep_protocol::replication::{Record, replica};
-use inlockstep_protocol::reservation::counted::{CountedPool, HoldRemarks};
 use inlockstep_protocol::reservation::stock::Stock;
-use inlockstep_protocol::reservation::{Hold, Order, Remarks};
+use inlockstep_protocol::reservation::{Hold, Stored};
 use inlockstep_protocol::{AdjustmentId, Key, Name, OrderId, PoolName};
 
 /// Every service's stored state, for [`Scenario::with_property`](crate::Scenario::with_property). The fields of the
 /// other protocol are empty.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Stores {
     /// Every version that the owner has stored of each key, oldest first.
     pub records: BTreeMap<Key, Vec<Record>>,
@@ -23,18 +21,12 @@ pub struct Stores {
     /// The database that this replica deals with.
     pub owner: Peer,
     /// The coordinator's orders.
-    pub orders: BTreeMap<OrderId, Order>,
-    /// What else the coordinator has stored of the few orders that have any remarks.
-    pub remarks: BTreeMap<OrderId, Remarks>,
+    pub orders: BTreeMap<OrderId, Stored>,
     /// Each participant's holds.
     pub holds: BTreeMap<Name, BTreeMap<OrderId, Hold>>,
-    /// Each participant's units.
+    /// Each participant's pools.
     pub stock: BTreeMap<Name, Stock>,
-    /// What else each participant has stored of the holds that have any remarks.
-    pub hold_remarks: BTreeMap<(Name, OrderId), HoldRemarks>,
-    /// Each participant's counted pools.
-    pub counted: BTreeMap<(Name, PoolName), CountedPool>,
-    /// What each adjustment of those pools has added.
+    /// What each adjustment of a counted pool has added.
     pub adjustments: BTreeMap<(Name, PoolName, AdjustmentId), i64>,
     /// The orders whose timers are armed, at the coordinator and at each participant.
     pub timers: BTreeSet<(Name, OrderId)>,

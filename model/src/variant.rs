@@ -8,9 +8,7 @@ use inlockstep_protocol::replication::Subscription;
 use inlockstep_protocol::replication::owner::{self, Owner};
 use inlockstep_protocol::replication::replica::{self, Replica};
 use inlockstep_protocol::reservation::coordinator::{self, Coordinator};
-use inlockstep_protocol::reservation::order_book::{self, OrderBook};
 use inlockstep_protocol::reservation::participant::{self, Participant};
-use inlockstep_protocol::reservation::stock_book::{self, StockBook};
 use inlockstep_protocol::turn::{Durable, Machine, Received, Step};
 
 use crate::{Bounds, Claim, Stores};
@@ -41,7 +39,6 @@ impl Stage {
 
 /// The outcome of any machine's step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub enum Outcome {
     /// The owner's.
     Owner(owner::Outcome),
@@ -53,30 +50,6 @@ pub enum Outcome {
     Coordinator(coordinator::Outcome),
     /// A participant's.
     Participant(participant::Outcome),
-    /// One that the order book adds to the coordinator's.
-    OrderBook(order_book::Outcome),
-    /// One that the stock book adds to a participant's.
-    StockBook(stock_book::Outcome),
-}
-
-impl From<order_book::Outcome> for Outcome {
-    fn from(outcome: order_book::Outcome) -> Self {
-        if let order_book::Outcome::Basic(basic) = outcome {
-            Self::Coordinator(basic)
-        } else {
-            Self::OrderBook(outcome)
-        }
-    }
-}
-
-impl From<stock_book::Outcome> for Outcome {
-    fn from(outcome: stock_book::Outcome) -> Self {
-        if let stock_book::Outcome::Basic(basic) = outcome {
-            Self::Participant(basic)
-        } else {
-            Self::StockBook(outcome)
-        }
-    }
 }
 
 /// A part of replication that a flaw leaves out, and that is no step of a machine.
@@ -107,8 +80,8 @@ pub struct Variant {
     pub(crate) lapse: Option<Lapse>,
     pub(crate) owner: Option<Rule<Owner>>,
     pub(crate) replica: Option<Rule<Replica>>,
-    pub(crate) order_book: Option<Rule<OrderBook>>,
-    pub(crate) stock_book: Option<Rule<StockBook>>,
+    pub(crate) coordinator: Option<Rule<Coordinator>>,
+    pub(crate) participant: Option<Rule<Participant>>,
     pub(crate) subscription: Option<Setting>,
     stages: Option<Stages>,
     is_blind: bool,
@@ -152,52 +125,14 @@ impl Variant {
         /// Replaces a replica's step.
         replica: Replica
     );
-
-    /// Replaces the coordinator's step.
-    #[must_use]
-    pub fn coordinator(
-        self,
-        step: impl Fn(&Coordinator, &mut coordinator::State, &coordinator::Input) -> StepOf<Coordinator>
-        + Send
-        + Sync
-        + 'static,
-    ) -> Self {
-        self.order_book(move |book, state, input| {
-            book.step_around(state, input, |order, input| step(&book.coordinator, order, input))
-        })
-    }
-
-    /// Replaces every participant's step.
-    #[must_use]
-    pub fn participant(
-        self,
-        step: impl Fn(&Participant, &mut participant::State, &participant::Input) -> StepOf<Participant>
-        + Send
-        + Sync
-        + 'static,
-    ) -> Self {
-        self.stock_book(move |book, state, input| {
-            book.step_around(state, input, |state, input| step(&book.participant, state, input))
-        })
-    }
-
-    /// Replaces the whole step of the order book, of which the coordinator's is a part.
-    #[must_use]
-    pub(crate) fn order_book(
-        self,
-        step: impl Fn(&OrderBook, &mut order_book::State, &order_book::Input) -> StepOf<OrderBook> + Send + Sync + 'static,
-    ) -> Self {
-        Self { order_book: Some(Arc::new(step)), ..self }
-    }
-
-    /// Replaces the whole step of every stock book, of which the participant's is a part.
-    #[must_use]
-    pub(crate) fn stock_book(
-        self,
-        step: impl Fn(&StockBook, &mut stock_book::State, &stock_book::Input) -> StepOf<StockBook> + Send + Sync + 'static,
-    ) -> Self {
-        Self { stock_book: Some(Arc::new(step)), ..self }
-    }
+    rule!(
+        /// Replaces the coordinator's step.
+        coordinator: Coordinator
+    );
+    rule!(
+        /// Replaces every participant's step.
+        participant: Participant
+    );
 
     /// Replaces the rule by which a replica tells its owner's database from others.
     #[must_use]
@@ -234,7 +169,7 @@ impl Variant {
     /// Whether it changes a part that only the other protocol has.
     pub(crate) fn is_foreign_to(&self, bounds: &Bounds) -> bool {
         match bounds {
-            Bounds::Replication(_) => self.order_book.is_some() || self.stock_book.is_some(),
+            Bounds::Replication(_) => self.coordinator.is_some() || self.participant.is_some(),
             Bounds::Reservation(_) => self.owner.is_some() || self.replica.is_some() || self.subscription.is_some(),
         }
     }

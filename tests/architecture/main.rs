@@ -29,12 +29,15 @@ fn the_modules_of_the_model_form_no_circle() {
 }
 
 #[test]
-fn the_rules_of_replication_form_no_circle() {
-    let mut imports = imports::between_siblings(&Crate::read(Path::new("impl/protocol/src")));
-    imports.retain(|(from, _), _| from.starts_with("replication::"));
-    assert!(!imports.is_empty(), "no import was found in replication");
-    assert_eq!(imports::circular(&imports), [""; 0]);
-    let roles = ["replication::owner", "replication::replica"];
+fn the_modules_of_the_protocol_form_no_circle() {
+    expect_no_circle("impl/protocol/src");
+}
+
+#[test]
+fn no_role_names_another() {
+    let imports = imports::between_siblings(&Crate::read(Path::new("impl/protocol/src")));
+    let roles = ["replication::owner", "replication::replica", "reservation::coordinator", "reservation::participant"];
+    assert!(roles.iter().all(|role| imports.keys().any(|(from, _)| from == role)), "a role was not found");
     assert!(!imports.keys().any(|(from, to)| roles.contains(&from.as_str()) && roles.contains(&to.as_str())));
 }
 

@@ -69,7 +69,7 @@ async fn catches_rows_edited_by_hand(store: Store) {
         ("orders", "UPDATE replicas SET recent = NULL", &["matches-journal CZQ"]),
         (
             "orders",
-            "UPDATE orders SET phase = 'aborted' WHERE id = 'a'",
+            r#"UPDATE orders SET phase = 'aborted', stage = '{"aborted":{"code":"expired"}}' WHERE id = 'a'"#,
             &["atomic a", "decided-once a", "matches-journal a"],
         ),
         (

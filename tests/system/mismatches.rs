@@ -52,17 +52,30 @@ async fn a_yes_that_does_not_match_its_reserve_aborts_the_order() {
 }
 
 #[tokio::test]
-async fn the_audit_reports_a_bad_yes_that_an_earlier_release_counted() {
+async fn the_audit_judges_by_todays_rules_every_yes_since_the_migration() {
     let deployment = Deployment::new(Store::Sqlite, WITH_EXTERNAL_DELIVERY);
     spelling_participant(&deployment).await;
     let api = deployment.start_all().await;
     api.stock(BURGERS, 1).await;
     api.put("/v1/orders/a,b,c?wait=60", three_agents()).await.expect(200);
-    let as_released = r#"UPDATE orders SET parts = replace(parts, '"a","b","c"', '"a"');
-                         UPDATE order_journal SET signal = replace(signal, '"a","b","c"', '"a"')"#;
-    deployment.database("orders").execute(as_released).await;
+    let any_yes = r#"UPDATE orders SET parts = replace(parts, '"a","b","c"', '"a"');
+                     UPDATE order_journal SET signal = replace(signal, '"a","b","c"', '"a"')"#;
+    deployment.database("orders").execute(any_yes).await;
     let finding = "atomic: order a,b,c is decided as commit with other units than it asked of delivery";
+    let findings = deployment.findings().await;
+    assert!(findings.iter().any(|it| it.contains("outcome is confirmed instead of bad-answer")), "{findings:?}");
+
+    // What it has led to is still a fault.
+    deployment.database("orders").execute(&as_migrated("order_journal")).await;
     assert_eq!(deployment.findings().await, [finding]);
+}
+
+/// Makes all that a journal has so far the work of an earlier release.
+fn as_migrated(journal: &str) -> String {
+    format!(
+        "INSERT INTO horizons (journal, scanned, gone, gone_version, since, migrated)
+         SELECT '{journal}', 0, 0, 0, min(at), max(seq) FROM {journal}"
+    )
 }
 
 #[tokio::test]
@@ -85,12 +98,15 @@ async fn a_return_of_an_id_that_two_pools_have_needs_its_pool() {
     assert_eq!([api.counts(row_a).await, api.counts(row_b).await], [[0, 0, 1], [1, 0, 0]]);
     api.post("/v1/stock/store/orders/1/return", json!({"pool": "row-a"})).await.expect(200);
 
-    // An earlier release took such a return, and freed both units. Its journal must still pass.
+    // An entry of such a return that has freed both units passes only if an earlier release wrote it.
     api.put("/v1/orders/2?wait=60", seats).await.expect(200);
     api.post("/v1/stock/store/orders/2/return", Value::Null).await.expect(200);
-    let as_released = r#"UPDATE stock_journal SET signal = '{"return":{"order":"2","units":["u0"],"retire":false}}'
-                         WHERE seq = (SELECT max(seq) FROM stock_journal)"#;
-    deployment.database("store").execute(as_released).await;
+    let ambiguous = r#"UPDATE stock_journal SET signal = '{"return":{"order":"2","units":["u0"],"retire":false}}'
+                       WHERE seq = (SELECT max(seq) FROM stock_journal)"#;
+    deployment.database("store").execute(ambiguous).await;
+    let findings = deployment.findings().await;
+    assert!(findings.iter().any(|it| it.ends_with("changes nothing: its outcome is ambiguous")), "{findings:?}");
+    deployment.database("store").execute(&as_migrated("stock_journal")).await;
     deployment.assert_sound().await;
 }
 

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::process::Command;
 
 use futures_util::StreamExt;
-use inlockstep_protocol::reservation::{FullReply, FullRequest, Inquiry, Ruling};
+use inlockstep_protocol::reservation::{Inquiry, Reply, Request, Ruling};
 use inlockstep_sandbox::Process;
 use schemars::schema_for;
 use serde_json::{Value, json};
@@ -56,8 +56,8 @@ async fn rule_broken_by(right: &str, wrong: &str, options: &[&str]) -> Value {
 #[test]
 fn the_published_schemas_are_those_of_the_types() {
     let schemas = [
-        ("request", schema_for!(FullRequest)),
-        ("reply", schema_for!(FullReply)),
+        ("request", schema_for!(Request)),
+        ("reply", schema_for!(Reply)),
         ("inquiry", schema_for!(Inquiry)),
         ("ruling", schema_for!(Ruling)),
     ];

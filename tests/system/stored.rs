@@ -197,7 +197,15 @@ impl Exchange {
 
 /// The first place where `now` does not say what `released` said. An object may have gained members.
 fn difference(now: &Value, released: &Value) -> Option<String> {
+    let as_set = |names: &Value| names.as_array().into_iter().flatten().map(Value::to_string).sorted().collect_vec();
     match (now, released) {
+        // The participants that a return waits for are in no promised sequence.
+        (now, released) if released["return"] == "returning" && now["waits_for"] != released["waits_for"] => {
+            let mut reordered = released.clone();
+            reordered["waits_for"] = now["waits_for"].clone();
+            let is_same = as_set(&now["waits_for"]) == as_set(&released["waits_for"]);
+            if is_same { difference(now, &reordered) } else { Some(".waits_for".to_owned()) }
+        }
         (Value::Object(now), Value::Object(released)) => released.iter().find_map(|(name, released)| {
             let inner = now.get(name).map_or(Some(": it is missing".to_owned()), |now| difference(now, released))?;
             Some(format!(".{name}{inner}"))

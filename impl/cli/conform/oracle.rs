@@ -3,12 +3,10 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use inlockstep_protocol::reservation::counted::HoldRemarks;
-use inlockstep_protocol::reservation::participant::{self, Participant};
-use inlockstep_protocol::reservation::stock::Status;
-use inlockstep_protocol::reservation::stock_book::{Input, Message, Outcome, Signal, State, StockBook};
+use inlockstep_protocol::reservation::participant::{Input, Message, Outcome, Participant, Signal, State};
+use inlockstep_protocol::reservation::stock::{Pool, Status};
 use inlockstep_protocol::reservation::{
-    Answer, Command, FullReply, FullRequest, Hold, HoldState, Inquiry, Note, Reply, Request, Want,
+    Answer, Command, Hold, HoldState, Inquiry, Refusal, Reply, Request, Vote, Want,
 };
 use inlockstep_protocol::turn::{Machine, Step};
 use inlockstep_protocol::{DatabaseId, Name, OrderId, PoolName, Time, UnitId};
@@ -16,22 +14,20 @@ use inlockstep_protocol::{DatabaseId, Name, OrderId, PoolName, Time, UnitId};
 use super::rule::Rule;
 
 pub(super) struct Oracle {
-    machine: StockBook,
+    machine: Participant,
     state: State,
-    holds: BTreeMap<OrderId, (Option<Hold>, HoldRemarks)>,
+    holds: BTreeMap<OrderId, Hold>,
 }
 
 impl Oracle {
     pub fn new(name: Name) -> Self {
-        let machine = StockBook::new(Participant { name, hold_timer: Duration::ZERO });
+        let machine = Participant { name, hold_timer: Duration::ZERO };
         Self { machine, state: State::default(), holds: BTreeMap::new() }
     }
 
-    pub fn step(&mut self, signal: impl Into<Signal>) -> Step<Outcome, Message> {
-        let signal = signal.into();
+    pub fn step(&mut self, signal: Signal) -> Step<Outcome, Message> {
         let (state, step) = self.trial(signal.clone());
-        self.holds
-            .extend(signal.order().map(|order| (order.clone(), (state.basic.hold.clone(), state.remarks.clone()))));
+        self.holds.extend(signal.order().cloned().zip(state.hold.clone()));
         self.state = state;
         step
     }
@@ -39,9 +35,8 @@ impl Oracle {
     /// What a step would do.
     fn trial(&self, signal: Signal) -> (State, Step<Outcome, Message>) {
         let mut state = self.state.clone();
-        (state.basic.hold, state.remarks) =
-            signal.order().and_then(|order| self.holds.get(order).cloned()).unwrap_or_default();
-        let step = self.machine.step(&mut state, &Input::new(Time(0), signal));
+        state.hold = signal.order().and_then(|order| self.holds.get(order).cloned());
+        let step = self.machine.step(&mut state, &Input { now: Time(0), signal });
         (state, step)
     }
 
@@ -49,48 +44,48 @@ impl Oracle {
     ///
     /// Which free units to hold is the participant's choice. So where it has `chosen` some for a new hold, the machine
     /// is asked for those by name, and says no if they were not free.
-    pub fn reply(&mut self, request: &FullRequest, chosen: &FullReply) -> (FullReply, Rule) {
-        let (_, free_choice) = self.trial(request.clone().into());
+    pub fn reply(&mut self, request: &Request, chosen: &Reply) -> (Reply, Rule) {
+        let (_, free_choice) = self.trial(Signal::Request(request.clone()));
         let reply = reply_in(&free_choice);
         let rule = Rule::behind(request, free_choice.outcome, &reply);
 
         let mut request = request.clone();
-        if free_choice.outcome == Outcome::Basic(participant::Outcome::Held)
-            && let FullRequest::Basic(Request { command: Command::Reserve { lines }, .. }, _) = &mut request
-            && let FullReply::Basic(Reply { answer: Answer::Yes { units }, .. }, _) = chosen
-            && Want::are_met(lines, units)
+        if free_choice.outcome == Outcome::Held
+            && let (Command::Reserve { lines }, Answer::Yes(vote)) = (&mut request.command, &chosen.answer)
+            && vote.matches(lines)
         {
-            lines.iter_mut().zip(units).for_each(|(line, units)| line.units.clone_from(units));
+            let of_units = lines.iter_mut().zip(&vote.units).filter(|(_, units)| !units.is_empty());
+            of_units.for_each(|(line, units)| line.want = Want::Named(units.clone()));
         }
-        let step = self.step(request);
+        let step = self.step(Signal::Request(request));
         (if step.outcome == free_choice.outcome { reply_in(&step) } else { reply }, rule)
     }
 
     /// What the participant should ask about `order` now, if anything.
     pub fn inquiry(&mut self, order: &OrderId) -> Option<Inquiry> {
-        self.step(participant::Signal::Timer(order.clone())).messages.into_iter().find_map(|message| match message {
+        self.step(Signal::Timer(order.clone())).messages.into_iter().find_map(|message| match message {
             Message::Inquiry(inquiry) => Some(inquiry),
-            _ => None,
+            Message::Reply(_) => None,
         })
     }
 
     pub fn free(&self, pool: &PoolName) -> Vec<UnitId> {
-        let units = self.state.basic.stock.pools.get(pool).into_iter().flat_map(|pool| &pool.units);
+        let units = self.state.stock.pools.get(pool).and_then(Pool::units).into_iter().flatten();
         units.filter(|(_, unit)| unit.status == Status::Free).map(|(id, _)| id.clone()).collect()
     }
 
     pub fn stocked(&self, pool: &PoolName) -> u64 {
-        self.state.basic.stock.pools.get(pool).map_or(0, |pool| pool.stocked)
+        self.state.stock.pools.get(pool).map_or(0, |pool| pool.stocked)
     }
 
     /// The database that `order` is held for, if it is held.
     pub fn holder(&self, order: &OrderId) -> Option<DatabaseId> {
-        let hold = self.holds.get(order)?.0.as_ref();
-        hold.filter(|hold| hold.state == HoldState::Held).map(|hold| hold.coordinator.clone())
+        let hold = self.holds.get(order);
+        hold.filter(|hold| hold.state() == HoldState::Held).map(|hold| hold.coordinator.clone())
     }
 }
 
-fn reply_in(step: &Step<Outcome, Message>) -> FullReply {
+fn reply_in(step: &Step<Outcome, Message>) -> Reply {
     match step.messages.as_slice() {
         [Message::Reply(reply)] => essence(reply),
         _ => unreachable!("a request gets one reply"),
@@ -98,19 +93,21 @@ fn reply_in(step: &Step<Outcome, Message>) -> FullReply {
 }
 
 /// A reply without the words and the data that are the participant's own.
-fn essence(reply: &FullReply) -> FullReply {
-    match reply {
-        FullReply::Basic(reply, note) => FullReply::Basic(reply.clone(), Note::holding(note.amounts.clone())),
-        other => other.clone(),
-    }
+fn essence(reply: &Reply) -> Reply {
+    let answer = match reply.answer.clone() {
+        Answer::Yes(vote) => Answer::Yes(Vote { data: None, ..vote }),
+        Answer::No(refusal) => Answer::No(Refusal { pool: refusal.pool, ..Refusal::default() }),
+        other => other,
+    };
+    Reply { answer, ..reply.clone() }
 }
 
 /// Whether two replies say the same. The units of one line have no order.
-pub(super) fn agree(left: &FullReply, right: &FullReply) -> bool {
-    let sorted = |reply: &FullReply| {
+pub(super) fn agree(left: &Reply, right: &Reply) -> bool {
+    let sorted = |reply: &Reply| {
         let mut reply = essence(reply);
-        if let FullReply::Basic(Reply { answer: Answer::Yes { units }, .. }, _) = &mut reply {
-            units.iter_mut().for_each(|line| line.sort());
+        if let Answer::Yes(vote) = &mut reply.answer {
+            vote.units.iter_mut().for_each(|line| line.sort());
         }
         reply
     };

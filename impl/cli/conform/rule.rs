@@ -2,7 +2,7 @@
 
 use inlockstep_protocol::Property;
 use inlockstep_protocol::reservation::participant::Outcome;
-use inlockstep_protocol::reservation::{FullReply, FullRequest, stock_book};
+use inlockstep_protocol::reservation::{Command, Reply, Request};
 use serde::Serialize;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -57,11 +57,10 @@ rules! {
 
 impl Rule {
     /// The rule behind what the built-in participant did with a request.
-    pub fn behind(request: &FullRequest, outcome: stock_book::Outcome, reply: &FullReply) -> Self {
-        let stock_book::Outcome::Basic(outcome) = outcome else { unreachable!("no request is {outcome:?}") };
-        match (outcome, reply.name()) {
+    pub fn behind(request: &Request, outcome: Outcome, reply: &Reply) -> Self {
+        match (outcome, reply.answer.name()) {
             (Outcome::Foreign, _) => DATABASE,
-            _ if matches!(request, FullRequest::Return(..)) => RETURN,
+            _ if request.command == Command::Return => RETURN,
             (Outcome::Held, _) => HOLD,
             (Outcome::Refused, _) => ALL_OR_NONE,
             (Outcome::Assigned, _) => ASSIGN,

@@ -8,9 +8,7 @@ use std::collections::BTreeSet;
 use anyhow::anyhow;
 use futures_util::future::join_all;
 use inlockstep_protocol::reservation::participant::Signal;
-use inlockstep_protocol::reservation::{
-    Amounts, Answer, Command, Extra, Extras, FullReply, FullRequest, Reply, Request, Want, stock_book,
-};
+use inlockstep_protocol::reservation::{Answer, Command, Item, MAX_AMOUNT, Reply, Request, Want};
 use inlockstep_protocol::wire::V1;
 use inlockstep_protocol::{DatabaseId, Json, OrderId, PoolName, UnitId};
 use serde_json::json;
@@ -61,7 +59,7 @@ impl Session {
         let run = format!("{:06x}", fastrand::u32(..1 << 24));
         let mut oracle = Oracle::new(args.name());
         if args.amount.is_some() {
-            oracle.step(stock_book::Signal::Adjust(args.pool.clone(), id("all"), Amounts::MAX.cast_signed()));
+            oracle.step(Signal::Adjust(args.pool.clone(), id("all"), MAX_AMOUNT.cast_signed()));
         }
         Ok(Self {
             link,
@@ -104,9 +102,9 @@ impl Session {
             };
             let request = match ask {
                 Ask::Reserve(lines) => self.reserve(order, database, lines, &free),
-                Ask::Commit => request(order, database, Command::Commit, Extras::default()),
+                Ask::Commit => request(order, database, Command::Commit),
                 Ask::Abort => abort(order, database),
-                Ask::Return => FullRequest::Return(order, database),
+                Ask::Return => request(order, database, Command::Return),
             };
             let reply = self.send(&request, family.awkward).await?;
             last = self.judge(&request, &reply, blame)?;
@@ -119,7 +117,7 @@ impl Session {
     pub async fn race(&mut self, times: usize) -> Result<(), Stop> {
         for _ in 0..times {
             self.leave_free(1).await?;
-            let requests: Vec<FullRequest> = (0..RACERS).map(|_| self.new_reserve(1)).collect();
+            let requests: Vec<Request> = (0..RACERS).map(|_| self.new_reserve(1)).collect();
             self.steps.push(format!("These {RACERS} requests are sent at once."));
             let payloads: Vec<String> = requests.iter().map(|request| self.note_sent(request, false)).collect();
             let answers = join_all(payloads.into_iter().map(|payload| self.transmit(payload))).await;
@@ -132,7 +130,7 @@ impl Session {
             for (request, reply) in &replies {
                 self.judge(request, reply, Some(rule::HOLD))?;
             }
-            self.release(&requests.iter().map(|request| request.order().clone()).collect::<Vec<_>>()).await?;
+            self.release(&requests.iter().map(|request| request.order.clone()).collect::<Vec<_>>()).await?;
         }
         Ok(())
     }
@@ -151,7 +149,7 @@ impl Session {
             return self.judge(&request, &reply, blame).map(|_| None);
         };
         self.oracle.step(Signal::Add(self.pool.clone(), units.concat()));
-        self.judge(&request, &reply, Some(taken)).map(|_| Some(request.order().clone()))
+        self.judge(&request, &reply, Some(taken)).map(|_| Some(request.order.clone()))
     }
 
     /// Puts every free unit on the shelf, with blame as in [`discover`](Self::discover).
@@ -223,7 +221,7 @@ impl Session {
             } else {
                 let request = self.new_reserve(1);
                 self.exchange(&request, None).await?;
-                self.shelf.push(request.order().clone());
+                self.shelf.push(request.order.clone());
             }
         }
     }
@@ -239,46 +237,45 @@ impl Session {
         for quantity in [free.len() as u32, 1].into_iter().filter(|quantity| *quantity > 0) {
             let request = self.new_reserve(quantity);
             self.exchange(&request, Some(blame)).await?;
-            probes.push(request.order().clone());
+            probes.push(request.order.clone());
         }
         self.release(&probes).await
     }
 
-    fn want(&self, line: Line, free: &[UnitId]) -> (Want, Extra) {
-        let (pool, quantity, units) = match line {
-            Line::Any(quantity) => (self.pool.clone(), quantity, Vec::new()),
-            Line::Named(place) => (self.pool.clone(), 1, vec![free[place].clone()]),
-            Line::UnknownUnit => (self.pool.clone(), 1, vec![id("no-such-unit")]),
-            Line::UnknownPool => (id("no-such-pool"), 1, Vec::new()),
+    fn item(&self, line: Line, free: &[UnitId]) -> Item {
+        let (pool, want) = match line {
+            Line::Any(quantity) => (self.pool.clone(), Want::Any(quantity)),
+            Line::Named(place) => (self.pool.clone(), Want::Named(vec![free[place].clone()])),
+            Line::UnknownUnit => (self.pool.clone(), Want::Named(vec![id("no-such-unit")])),
+            Line::UnknownPool => (id("no-such-pool"), Want::Any(1)),
         };
-        let amount = self.amount.map(|amount| amount * u64::from(quantity));
-        (
-            Want { pool, quantity: if amount.is_some() { 0 } else { quantity }, units },
-            Extra::new(amount, self.data.clone()),
+        let counted = self.amount.map(|amount| Want::Amount(amount * want.quantity() as u64));
+        Item { pool, want: counted.unwrap_or(want), data: self.data.clone() }
+    }
+
+    fn reserve(&self, order: OrderId, coordinator: DatabaseId, lines: &[Line], free: &[UnitId]) -> Request {
+        request(
+            order,
+            coordinator,
+            Command::Reserve { lines: lines.iter().map(|line| self.item(*line, free)).collect() },
         )
     }
 
-    fn reserve(&self, order: OrderId, coordinator: DatabaseId, lines: &[Line], free: &[UnitId]) -> FullRequest {
-        let (lines, extras): (_, Vec<_>) = lines.iter().map(|line| self.want(*line, free)).unzip();
-        request(order, coordinator, Command::Reserve { lines }, extras.into_iter().collect())
-    }
-
-    fn new_reserve(&mut self, quantity: u32) -> FullRequest {
+    fn new_reserve(&mut self, quantity: u32) -> Request {
         let order = self.new_order();
         self.reserve(order, self.database.clone(), &[Line::Any(quantity)], &[])
     }
 
-    async fn exchange(&mut self, request: &FullRequest, blame: Option<Rule>) -> Result<Rule, Stop> {
+    async fn exchange(&mut self, request: &Request, blame: Option<Rule>) -> Result<Rule, Stop> {
         let reply = self.send(request, false).await?;
         self.judge(request, &reply, blame)
     }
 
     /// Gives the rule that applied. A wrong reply breaks that rule, unless there is another to `blame`.
-    fn judge(&mut self, request: &FullRequest, reply: &FullReply, blame: Option<Rule>) -> Result<Rule, Stop> {
+    fn judge(&mut self, request: &Request, reply: &Reply, blame: Option<Rule>) -> Result<Rule, Stop> {
         let (right, rule) = self.oracle.reply(request, reply);
-        if let FullRequest::Basic(Request { command: Command::Reserve { lines }, .. }, extras) = request
-            && let FullReply::Basic(Reply { answer: Answer::Yes { units }, .. }, note) = reply
-            && !(Want::are_met(lines, units) && note.amounts == extras.amounts())
+        if let (Command::Reserve { lines }, Answer::Yes(vote)) = (&request.command, &reply.answer)
+            && !vote.matches(lines)
             && ![rule::REPEAT, rule::SAME_HOLD].contains(&rule)
         {
             return Err(self.broken(
@@ -287,32 +284,28 @@ impl Session {
             ));
         }
         if !oracle::agree(reply, &right) {
-            let rule = if reply.order() == right.order() { blame.unwrap_or(rule) } else { rule::ANSWER };
+            let rule = if reply.order == right.order { blame.unwrap_or(rule) } else { rule::ANSWER };
             return Err(self.broken(rule, format!("It answered {}\nand not     {}", text(reply), text(&right))));
         }
-        if let FullRequest::Basic(Request { order, coordinator, .. }, _) = request
-            && self.oracle.holder(order).is_none()
-        {
-            self.unsettled.remove(&(order.clone(), coordinator.clone()));
+        if self.oracle.holder(&request.order).is_none() {
+            self.unsettled.remove(&(request.order.clone(), request.coordinator.clone()));
         }
         Ok(rule)
     }
 
-    async fn send(&mut self, request: &FullRequest, extended: bool) -> Result<FullReply, Stop> {
+    async fn send(&mut self, request: &Request, extended: bool) -> Result<Reply, Stop> {
         let payload = self.note_sent(request, extended);
         let answer = self.transmit(payload).await?;
         self.read(&answer)
     }
 
-    fn note_sent(&mut self, request: &FullRequest, extended: bool) -> String {
+    fn note_sent(&mut self, request: &Request, extended: bool) -> String {
         let mut payload = text(request);
         if extended {
             payload.insert_str(1, r#""from-a-later-release":{"type":"abort"},"#);
         }
         self.messages += 1;
-        if let FullRequest::Basic(Request { order, coordinator, .. }, _) = request {
-            self.unsettled.insert((order.clone(), coordinator.clone()));
-        }
+        self.unsettled.insert((request.order.clone(), request.coordinator.clone()));
         self.steps.push(format!("-> {payload}"));
         payload
     }
@@ -324,28 +317,25 @@ impl Session {
         })
     }
 
-    fn read(&mut self, answer: &[u8]) -> Result<FullReply, Stop> {
+    fn read(&mut self, answer: &[u8]) -> Result<Reply, Stop> {
         self.steps.push(format!("<- {}", printable(answer)));
         let reply =
-            FullReply::read(answer).map_err(|error| self.broken(rule::ANSWER, format!("That is no reply: {error}.")));
+            Reply::read(answer).map_err(|error| self.broken(rule::ANSWER, format!("That is no reply: {error}.")));
         Ok(reply?.message)
     }
 }
 
-fn request(order: OrderId, coordinator: DatabaseId, command: Command, extras: Extras) -> FullRequest {
-    FullRequest::Basic(Request { v: V1, order, coordinator, command }, extras)
+fn request(order: OrderId, coordinator: DatabaseId, command: Command) -> Request {
+    Request { v: V1, order, coordinator, command }
 }
 
-fn abort(order: OrderId, coordinator: DatabaseId) -> FullRequest {
-    request(order, coordinator, Command::Abort, Extras::default())
+fn abort(order: OrderId, coordinator: DatabaseId) -> Request {
+    request(order, coordinator, Command::Abort)
 }
 
 /// The units of a yes.
-fn granted(reply: &FullReply) -> Option<&[Vec<UnitId>]> {
-    match reply {
-        FullReply::Basic(Reply { answer: Answer::Yes { units }, .. }, _) => Some(units),
-        _ => None,
-    }
+fn granted(reply: &Reply) -> Option<&[Vec<UnitId>]> {
+    if let Answer::Yes(vote) = &reply.answer { Some(&vote.units) } else { None }
 }
 
 pub(super) fn text(message: &impl serde::Serialize) -> String {

@@ -24,7 +24,6 @@ pub struct Json(Arc<RawValue>);
 
 /// Why text is no acceptable value.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum BadJson {
     /// It is not JSON.
     #[error(transparent)]

@@ -87,12 +87,6 @@ impl<O, M> Step<O, M> {
         Self { timer, ..self }
     }
 
-    /// The same step, with the outcome of a machine that is built around this one.
-    pub(crate) fn map<P>(self, outcome: impl FnOnce(O) -> P) -> Step<P, M> {
-        let Self { changed, messages, timer, ack, .. } = self;
-        Step { outcome: outcome(self.outcome), changed, messages, timer, ack }
-    }
-
     /// Leaves the input unacknowledged.
     #[must_use]
     pub fn unacknowledged(self) -> Self {

@@ -75,34 +75,34 @@ impl Side<'_> {
         facts.extend(
             stores.replicas.keys().take(1).map(|_| format!("the replica knows its owner as {:?}", stores.owner)),
         );
-        for (id, order) in &stores.orders {
-            let reason = order.reason.as_ref().map_or(String::new(), |reason| format!(" {}", json(reason)));
-            facts.push(format!(
-                "order {id} is {}{reason}, from {} until {}",
-                order.phase, order.created_at.0, order.expires_at.0
-            ));
+        for (id, stored) in &stores.orders {
+            let Some(order) = stored.live() else {
+                facts.push(format!("order {id} is {stored:?}"));
+                continue;
+            };
+            let (stage, from, until) = (json(&order.stage), order.created_at.0, order.expires_at.0);
+            facts.push(format!("order {id} is {stage}, from {from} until {until}"));
             facts.push(format!("order {id} has the placement {}", json(&order.placement)));
             facts.extend(order.parts.iter().map(|part| format!("order {id} has the part {}", json(part))));
-        }
-        for (id, remarks) in &stores.remarks {
-            facts.push(format!("order {id} has the remarks {}", json(&(remarks, &remarks.extras, &remarks.answers))));
+            facts.extend(order.answers.iter().map(|(from, data)| format!("order {id} has {data} from {from}")));
+            facts
+                .extend(order.rebuilt_without.iter().map(|unread| format!("order {id} is rebuilt without {unread:?}")));
+            let marks = [(order.overruled, "overruled"), (order.erased, "erased")];
+            facts.extend(marks.iter().filter(|(is, _)| *is).map(|(_, mark)| format!("order {id} is {mark}")));
         }
         for (at, holds) in &stores.holds {
-            facts.extend(holds.iter().map(|(id, hold)| {
-                let refused = hold.refused.as_ref().map_or(String::new(), |pool| format!(", refused by {pool}"));
-                format!(
-                    "at {at}, order {id} of {} is {} with {}{refused}",
-                    hold.coordinator,
-                    hold.state,
-                    json(&hold.grants)
-                )
-            }));
+            facts.extend(
+                holds
+                    .iter()
+                    .map(|(id, it)| format!("at {at}, order {id} of {} is {}", it.coordinator, json(&it.stage))),
+            );
         }
         for (at, (name, pool)) in
             stores.stock.iter().flat_map(|(at, stock)| stock.pools.iter().map(move |pool| (at, pool)))
         {
             facts.push(format!("at {at}, {} {name} were stocked and {} retired", pool.stocked, pool.retired));
-            facts.extend(pool.units.iter().map(|(id, unit)| {
+            facts.extend(pool.balance().map(|balance| format!("at {at}, {name} has {balance:?}")));
+            facts.extend(pool.units().into_iter().flatten().map(|(id, unit)| {
                 let order = unit.status.order().map_or(String::new(), |order| format!(" for order {order}"));
                 format!(
                     "at {at}, {id} is {}{order}{}",
@@ -111,10 +111,6 @@ impl Side<'_> {
                 )
             }));
         }
-        for ((at, id), remarks) in &stores.hold_remarks {
-            facts.push(format!("at {at}, order {id} has the remarks {}", json(remarks)));
-        }
-        facts.extend(stores.counted.iter().map(|((at, name), pool)| format!("at {at}, {name} is {pool:?}")));
         for ((at, pool, id), add) in &stores.adjustments {
             facts.push(format!("at {at}, adjustment {id} has added {add} to {pool}"));
         }

@@ -178,8 +178,6 @@ fn names(outcome: Outcome) -> (&'static str, &'static str) {
         Outcome::Replica(outcome) => ("replica", outcome.name()),
         Outcome::Coordinator(outcome) => ("coordinator", outcome.name()),
         Outcome::Participant(outcome) => ("participant", outcome.name()),
-        Outcome::OrderBook(outcome) => ("coordinator", outcome.name()),
-        Outcome::StockBook(outcome) => ("participant", outcome.name()),
-        _ => unreachable!("the model has four machines"),
+        Outcome::Identity(outcome) => ("identity", outcome.name()),
     }
 }

@@ -8,8 +8,7 @@ use inlockstep_model::moves::{self, Act, End, Move, Packet, Restart, Resume};
 use inlockstep_model::{Outcome, Stage, Stores};
 use inlockstep_protocol::identity::{Envelope, Peer};
 use inlockstep_protocol::replication::Event;
-use inlockstep_protocol::reservation::counted::HoldRemarks;
-use inlockstep_protocol::reservation::{Remarks, order_book, participant, stock_book};
+use inlockstep_protocol::reservation::{coordinator, participant};
 use inlockstep_protocol::{Name, Time};
 use inlockstep_runtime::Config;
 use inlockstep_runtime::harness::{Failure, Harness, Heard, Input, Pools, Rows, Until};
@@ -81,19 +80,19 @@ impl Player {
             forks::start_over(&mut self.harness, &mut self.instances, stream, &self.initial.owner)?;
         }
         let units = self.initial.stock.iter().flat_map(|(service, stock)| {
-            stock.pools.iter().map(move |(name, pool)| {
-                let signal = participant::Signal::Add(name.clone(), pool.units.keys().cloned().collect());
-                (service, signal.into(), Outcome::Participant(participant::Outcome::Added))
+            stock.pools.iter().filter_map(move |(name, pool)| {
+                let signal = participant::Signal::Add(name.clone(), pool.units()?.keys().cloned().collect());
+                Some((service, signal, Outcome::Participant(participant::Outcome::Added)))
             })
         });
         let amounts = self.initial.adjustments.iter().map(|((service, pool, id), add)| {
-            let signal = stock_book::Signal::Adjust(pool.clone(), id.clone(), *add);
-            (service, signal, Outcome::StockBook(stock_book::Outcome::Adjusted))
+            let signal = participant::Signal::Adjust(pool.clone(), id.clone(), *add);
+            (service, signal, Outcome::Participant(participant::Outcome::Adjusted))
         });
         for (service, signal, outcome) in units.chain(amounts) {
             let turn = Turn {
                 instance: &moves::Instance { service: service.clone(), number: 0 },
-                input: Input::Participant(stock_book::Input::new(Time::default(), signal), None),
+                input: Input::Participant(participant::Input { now: Time::default(), signal }, None),
                 now: None,
                 from: Resume::Start,
                 outcome,
@@ -175,16 +174,16 @@ impl Player {
             Packet::Coordinator(order, signal) => {
                 let signal = match self.harness.admits(service, signal.participant(), &envelope)? {
                     true => signal,
-                    false => order_book::Signal::Unadmitted(signal.into()),
+                    false => coordinator::Signal::Unadmitted(signal.into()),
                 };
-                Input::Coordinator(order_book::Input::new(order, now, signal), reply)
+                Input::Coordinator(coordinator::Input { order, now, signal }, reply)
             }
             Packet::Participant(_, signal) => {
                 let signal = match self.harness.admits(service, None, &envelope)? {
                     true => signal,
-                    false => stock_book::Signal::Unadmitted(signal.into()),
+                    false => participant::Signal::Unadmitted(signal.into()),
                 };
-                Input::Participant(stock_book::Input::new(now, signal), reply)
+                Input::Participant(participant::Input { now, signal }, reply)
             }
             Packet::Erase(_) => unreachable!("a scenario with retention is refused"),
             Packet::FromSecond(_) | Packet::ToSecond(_) => unreachable!("a packet takes one route"),
@@ -265,7 +264,7 @@ impl Player {
                 Heard::Published(event) => (Packet::Publish(event), None),
                 Heard::Ack(tag) => (Packet::Ack(self.stream.as_ref().ok_or("there is no stream")?.tagged(tag)), None),
                 Heard::Coordinator(envelope, reply) => {
-                    let order_book::Input { order, signal, .. } = envelope.message.clone();
+                    let coordinator::Input { order, signal, now: _ } = envelope.message.clone();
                     (self.note(Packet::Coordinator(order, signal), envelope.map(drop)), reply)
                 }
                 Heard::Participant(name, envelope, reply) => {
@@ -301,22 +300,15 @@ impl Player {
                 stores.owner = owner;
             }
             Rows::Coordinator(orders, timers) => {
-                let remarked = orders.iter().filter(|(_, (_, remarks))| *remarks != Remarks::default());
-                stores.remarks = remarked.map(|(id, (_, remarks))| (id.clone(), remarks.clone())).collect();
-                stores.orders = orders.into_iter().map(|(id, (order, _))| (id, order)).collect();
+                stores.orders = orders;
                 armed = timers;
             }
             // The model shows nothing of a second database, which must stay empty.
             Rows::Participant(holds, ..) if service.as_str().starts_with(SECOND) && holds.is_empty() => {}
-            Rows::Participant(holds, timers, Pools { stock, counted, adjustments }) => {
+            Rows::Participant(holds, timers, Pools { stock, adjustments }) => {
                 let at = || service.clone();
-                let remarked = holds.iter().filter(|(_, (_, remarks))| *remarks != HoldRemarks::default());
-                stores.hold_remarks.retain(|(at, _), _| at != service);
-                stores.hold_remarks.extend(remarked.map(|(id, (_, remarks))| ((at(), id.clone()), remarks.clone())));
-                stores.holds.insert(at(), holds.into_iter().map(|(id, (hold, _))| (id, hold)).collect());
+                stores.holds.insert(at(), holds);
                 stores.stock.insert(at(), stock);
-                stores.counted.retain(|(at, _), _| at != service);
-                stores.counted.extend(counted.into_iter().map(|(name, pool)| ((at(), name), pool)));
                 stores.adjustments.retain(|(at, ..), _| at != service);
                 stores.adjustments.extend(adjustments.into_iter().map(|((pool, id), add)| ((at(), pool, id), add)));
                 armed = timers;

@@ -13,7 +13,6 @@ use crate::Error;
 
 /// The kind of database that each service gets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Store {
     /// A file in a temporary folder.
     Sqlite,

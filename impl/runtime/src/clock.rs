@@ -81,3 +81,15 @@ impl std::fmt::Display for Jump {
         write!(f, "the clock has jumped {direction} by {by}; orders from before then expire that much {deadlines}")
     }
 }
+
+/// A time in RFC 3339, in UTC.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, schemars::JsonSchema)]
+#[schemars(with = "String", extend("format" = "date-time"))]
+pub struct Timestamp(pub Time);
+
+impl serde::Serialize for Timestamp {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let since_epoch = self.0.min(Time::MAX).since(Time::default());
+        serializer.collect_str(&humantime::format_rfc3339_millis(SystemTime::UNIX_EPOCH + since_epoch))
+    }
+}

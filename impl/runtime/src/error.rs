@@ -1,5 +1,5 @@
 use inlockstep_protocol::replication::Version;
-use inlockstep_protocol::reservation::{Amounts, BadOrder, HoldState, Phase, Quote};
+use inlockstep_protocol::reservation::{BadOrder, HoldState, MAX_AMOUNT, Phase, Quote};
 use inlockstep_protocol::{AdjustmentId, Name, OrderId, PoolName, UnitId};
 use itertools::Itertools;
 
@@ -11,7 +11,6 @@ pub(crate) const MAX_UNITS_NAMED: usize = 10_000;
 /// Why a [`Node`](crate::Node) did not do what it was asked. Only [`Unavailable`](Self::Unavailable) leaves open
 /// whether anything was stored.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
 pub enum Error {
     /// No service of this process has that collection or role.
     #[error("this process runs no {0}")]
@@ -65,7 +64,7 @@ pub enum Error {
     #[error("pool {0:?} has less than {1} free")]
     PoolShort(PoolName, u64),
     /// An adjustment would make a counted pool too large.
-    #[error("pool {0:?} would have more than {max}", max = Amounts::MAX)]
+    #[error("pool {0:?} would have more than {max}", max = MAX_AMOUNT)]
     PoolTooLarge(PoolName),
     /// Units cannot join a counted pool.
     #[error("pool {0:?} is counted, so it takes adjustments and no units")]
@@ -93,7 +92,6 @@ pub enum Error {
     TooManyUnits(usize),
     /// A value has this many bytes, and the NATS server takes no message that would carry it.
     #[error("the value has {bytes} bytes, and the NATS server's max_payload of {max_payload} leaves room for {room}")]
-    #[non_exhaustive]
     TooLargeForNats {
         /// The size of the value.
         bytes: usize,
@@ -102,6 +100,12 @@ pub enum Error {
         /// The largest value of this key that would fit.
         room: usize,
     },
+    /// A cursor is not one from which this feed can be read on.
+    #[error("in the query: `after` {0}")]
+    BadCursor(&'static str),
+    /// Retention has removed changes that a reader of the feed has yet to read.
+    #[error("changes past `after` are no longer retained; read on from `after=now`, and list the records")]
+    ChangesGone,
     /// A dead letter was tried again, and stays for this reason.
     #[error("the event still cannot be applied: {0}")]
     StillDead(String),

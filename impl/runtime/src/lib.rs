@@ -69,12 +69,15 @@ mod store;
 mod tasks;
 mod transport;
 
+pub use clock::Timestamp;
 pub use config::{Config, ConfigError};
 pub use error::{Error, Fatal};
 pub use http::Server;
-pub use node::{Disposal, ErasureProgress, Node, Written};
+pub use node::{Change, Disposal, ErasureProgress, Feed, Filter, Node, Until, Written};
 pub use replication::records::{HistoricRecord, LiveRecord};
 pub use replication::replica::queries::DeadLetter;
+pub use reservation::coordinator::views::{Order, OrderChange, OrderLine, OrderStep, OrderSummary, Stamp};
+pub use reservation::participant::views::{Hold, HoldLine, HoldStep, Pool, Unit};
 pub use store::Page;
 #[doc(hidden)]
 pub use transport::http::{CallFailure, HttpClient};

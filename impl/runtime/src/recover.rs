@@ -6,7 +6,7 @@ use async_nats::{Request, RequestErrorKind};
 use inlockstep_protocol::{DatabaseId, Name, Time, identity, wire};
 
 use crate::config::StoreAddress;
-use crate::node::wiring::{Roles, TABLES, time_in_use};
+use crate::node::wiring::{Roles, time_in_use};
 use crate::peers::{self, PeerId, Peers};
 use crate::recovery::Recovery;
 pub use crate::recovery::{Left, Report};
@@ -20,7 +20,6 @@ const ANSWER_WAIT: Duration = Duration::from_secs(2);
 
 /// What has happened to a service's database.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Task {
     /// It is an older backup, or empty, and takes back what the other stores know.
     Restored,
@@ -175,14 +174,12 @@ fn has_work_of_its_own(store: &mut Connection) -> Result<bool> {
 }
 
 fn copy_of(address: &StoreAddress, service: &Name) -> Result<(Connection, DatabaseId)> {
-    let mut copy = Connection::scratch()?;
     let is_absent = matches!(address, StoreAddress::Sqlite(path) if !path.exists());
     if !is_absent {
         let mut original = Connection::open(address, Access::Read)?;
         if let Some(database) = store::identify(&mut original, service)? {
-            copy.together(|copy| TABLES.iter().try_for_each(|table| original.copy_table(table, copy)))?;
-            return Ok((copy, database));
+            return Ok((original.migrated_copy()?, database));
         }
     }
-    Ok((copy, store::new_database_id()))
+    Ok((Connection::scratch()?, store::new_database_id()))
 }

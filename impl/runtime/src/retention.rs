@@ -19,7 +19,15 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 
 pub(crate) static HORIZONS: Table = Table {
     name: "horizons",
-    columns: &[text("journal").key(), int("scanned"), int("gone"), int("gone_version"), int("since"), int("until")],
+    columns: &[
+        text("journal").key(),
+        int("scanned"),
+        int("gone"),
+        int("gone_version"),
+        int("since"),
+        int("until"),
+        int("migrated"),
+    ],
 };
 
 /// The outcome of an entry whose predecessors are gone. The audit takes it as given, and starts there.
@@ -38,6 +46,8 @@ pub(crate) struct Horizon {
     pub(crate) since: Option<Time>,
     /// Nothing later than this is lost. None while nothing is.
     pub(crate) until: Option<Time>,
+    /// The last entry that an earlier release has written, under its own rules. The audit judges those after it.
+    pub(crate) migrated: i64,
 }
 
 impl Horizon {
@@ -45,21 +55,18 @@ impl Horizon {
         let sql = format!("SELECT {} FROM horizons WHERE journal = ?1", HORIZONS.column_list());
         let found = connection.one(&sql, &params![journal.name], |row| {
             let gone = (row.get("gone")?, row.get("gone_version")?);
-            Ok(Self { scanned: row.get("scanned")?, gone, since: row.get("since")?, until: row.get("until")? })
+            let (since, until, migrated) = (row.get("since")?, row.get("until")?, row.get("migrated")?);
+            Ok(Self { scanned: row.get("scanned")?, gone, since, until, migrated })
         });
         Ok(found?.unwrap_or_default())
     }
 
-    /// The same, in a store that may have the first schema.
-    pub(crate) fn read_if_stored(connection: &mut Connection, journal: &Table) -> Result<Self> {
-        if connection.has_table(&HORIZONS)? { Self::read(connection, journal) } else { Ok(Self::default()) }
-    }
-
     fn write(&self, connection: &mut Connection, journal: &Table) -> Result<()> {
-        let sql =
-            "INSERT INTO horizons (journal, scanned, gone, gone_version, since, until) VALUES (?1, ?2, ?3, ?4, ?5, ?6)
-                   ON CONFLICT (journal) DO UPDATE SET scanned = ?2, gone = ?3, gone_version = ?4, until = ?6";
-        connection.execute(sql, &params![journal.name, self.scanned, self.gone.0, self.gone.1, self.since, self.until])
+        let sql = "INSERT INTO horizons (journal, scanned, gone, gone_version, since, until, migrated)
+                   VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
+                   ON CONFLICT (journal) DO UPDATE SET scanned = ?2, gone = ?3, gone_version = ?4, until = ?6, migrated = ?7";
+        let Self { scanned, gone, since, until, migrated } = *self;
+        connection.execute(sql, &params![journal.name, scanned, gone.0, gone.1, since, until, migrated])
     }
 }
 
@@ -129,7 +136,8 @@ impl Pruner {
         }
         horizon.since.get_or_insert(first);
         // SQLite uses the numbers at a journal's end again once their entries are gone.
-        horizon.scanned = through.min(connection.last_seq(self.journal)?);
+        let last = connection.last_seq(self.journal)?;
+        (horizon.scanned, horizon.migrated) = (through.min(last), horizon.migrated.min(last));
         horizon.write(connection, self.journal)?;
         Ok(entries.len() == STEP)
     }

@@ -2,11 +2,11 @@
 
 use inlockstep_protocol::Property::{Atomic, Conserved, DecidedOnce, Exclusive, SellsOut, Settles};
 use inlockstep_protocol::reservation::coordinator::{self, Coordinator};
-use inlockstep_protocol::reservation::order_book::{self, OrderBook};
 use inlockstep_protocol::reservation::participant::{self, Participant, Signal};
-use inlockstep_protocol::reservation::stock::Status;
-use inlockstep_protocol::reservation::stock_book::{self, StockBook};
-use inlockstep_protocol::reservation::{Command, Decision, Edition, Grant, HoldState, Phase, Request, Verdict};
+use inlockstep_protocol::reservation::stock::{Contents, Status};
+use inlockstep_protocol::reservation::{
+    self, Answer, Command, Decision, Grant, Hold, HoldStage, Order, Request, Standing, Stored, Verdict, Vote,
+};
 use inlockstep_protocol::turn::{Machine, Step, Timer};
 use inlockstep_protocol::wire::V1;
 
@@ -101,19 +101,19 @@ pub(super) const FLAWS: &[Flaw] = &[
         name: "presume-abort",
         rule: "an order whose decision the coordinator does not know is taken as aborted",
         breaks: Atomic.name(),
-        change: |variant| variant.order_book(presume_abort),
+        change: |variant| variant.coordinator(presume_abort),
     },
     Flaw {
         name: "any-yes",
         rule: "a yes counts whatever its units",
         breaks: Atomic.name(),
-        change: |variant| variant.coordinator(|sound, state, input| sound.step_under(Edition::First, state, input)),
+        change: |variant| variant.coordinator(any_yes),
     },
     Flaw {
         name: "any-reserve",
         rule: "every reserve for a held order's id gets the same yes",
         breaks: Atomic.name(),
-        change: |variant| variant.participant(|sound, state, input| sound.step_under(Edition::First, state, input)),
+        change: |variant| variant.participant(any_reserve),
     },
     Flaw {
         name: "any-database",
@@ -125,7 +125,7 @@ pub(super) const FLAWS: &[Flaw] = &[
         name: "return-counts-twice",
         rule: "a repeated return adds its amount to the pool again",
         breaks: Conserved.name(),
-        change: |variant| variant.stock_book(return_counts_twice),
+        change: |variant| variant.participant(return_counts_twice),
     },
     Flaw {
         name: "return-not-stored",
@@ -133,7 +133,7 @@ pub(super) const FLAWS: &[Flaw] = &[
         breaks: Atomic.name(),
         change: |variant| {
             variant.stages(|outcome| match outcome {
-                Outcome::OrderBook(order_book::Outcome::Returning) => [Send, Commit, Acknowledge],
+                Outcome::Coordinator(coordinator::Outcome::Returning) => [Send, Commit, Acknowledge],
                 _ => Stage::SOUND,
             })
         },
@@ -142,19 +142,16 @@ pub(super) const FLAWS: &[Flaw] = &[
         name: "extend-after-deadline",
         rule: "an extension counts as long as the order's timer has not fired",
         breaks: TIMELY.name,
-        change: |variant| variant.order_book(extend_after_deadline),
+        change: |variant| variant.coordinator(extend_after_deadline),
     },
     Flaw {
         name: "forget-by-timer",
         rule: "a participant's retention drops a released order altogether",
         breaks: Settles.name(),
         change: |variant| {
-            variant.stock_book(|sound, state, input| {
+            variant.participant(|sound, state, input| {
                 let step = sound.step(state, input);
-                if state.basic.hold.take_if(|hold| state.remarks.pruned && hold.state == HoldState::Released).is_some()
-                {
-                    state.remarks.pruned = false;
-                }
+                state.hold.take_if(|hold| hold.stage == HoldStage::PrunedReleased);
                 step
             })
         },
@@ -177,19 +174,54 @@ pub(super) const FLAWS: &[Flaw] = &[
     },
 ];
 
+fn live(state: &mut coordinator::State) -> Option<&mut Order> {
+    if let Some(Stored::Live(order)) = state { Some(order) } else { None }
+}
+
+/// The sound machine gets the yes that it wants, and the order then stores the one that came.
+fn any_yes(sound: &Coordinator, state: &mut coordinator::State, input: &coordinator::Input) -> StepOf<Coordinator> {
+    let (coordinator::Signal::Reply(from, Answer::Yes(vote)), Some(order)) = (&input.signal, live(state)) else {
+        return sound.step(state, input);
+    };
+    let (items, mut numbers) = (order.items(from), (0..).map(|number: u32| number.to_string().parse().expect("an id")));
+    let units =
+        items.iter().map(|it| it.want.named().iter().cloned().chain(&mut numbers).take(it.want.quantity()).collect());
+    let wanted = Vote::new(units.collect(), items.iter().map(|item| item.want.amount().unwrap_or(0)));
+    let signal = coordinator::Signal::Reply(from.clone(), Answer::Yes(wanted.clone()));
+    let step = sound.step(state, &coordinator::Input { signal, ..input.clone() });
+    for part in live(state).into_iter().flat_map(|order| &mut order.parts) {
+        if part.participant == *from && part.units.as_ref() == Some(&wanted.units) && step.changed {
+            part.units = Some(vote.units.clone());
+        }
+    }
+    step
+}
+
+fn any_reserve(sound: &Participant, state: &mut participant::State, input: &participant::Input) -> StepOf<Participant> {
+    let mut step = sound.step(state, input);
+    if let (participant::Outcome::Contradicted, [participant::Message::Reply(reply)]) =
+        (step.outcome, &mut step.messages[..])
+        && let (Answer::No(_), Some(hold)) = (&reply.answer, &state.hold)
+    {
+        (step.outcome, reply.answer) = (participant::Outcome::Duplicate, Answer::Yes(hold.vote()));
+    }
+    step
+}
+
 /// It stops once the pool is too full, which keeps the state space finite.
 fn return_counts_twice(
-    sound: &StockBook,
-    state: &mut stock_book::State,
-    input: &stock_book::Input,
-) -> StepOf<StockBook> {
+    sound: &Participant,
+    state: &mut participant::State,
+    input: &participant::Input,
+) -> StepOf<Participant> {
     let mut step = sound.step(state, input);
-    let is_repeat = matches!(input.signal, stock_book::Signal::Recall(..)) && state.remarks.recalled && !step.changed;
-    for (line, grant) in state.basic.hold.iter().filter(|_| is_repeat).flat_map(|hold| &hold.grants).enumerate() {
-        if let (Some(amount), Some(pool)) = (state.remarks.amounts.of(line), state.counted.get_mut(&grant.pool))
-            && pool.counts().free + pool.held + pool.assigned <= pool.stocked
+    let is_repeat = input.signal.kind() == participant::Kind::Recall && step.outcome == participant::Outcome::Duplicate;
+    for grant in state.hold.iter().filter(|_| is_repeat).flat_map(Hold::grants) {
+        if let Some(pool) = state.stock.pools.get_mut(grant.pool())
+            && let Contents::Counted(balance) = &mut pool.contents
+            && balance.free.max(0).cast_unsigned() + balance.held + balance.assigned <= pool.stocked
         {
-            pool.free += amount.cast_signed();
+            balance.free += grant.amount().cast_signed();
             step.changed = true;
         }
     }
@@ -197,44 +229,48 @@ fn return_counts_twice(
 }
 
 fn extend_after_deadline(
-    sound: &OrderBook,
-    state: &mut order_book::State,
-    input: &order_book::Input,
-) -> StepOf<OrderBook> {
-    if let (order_book::Signal::Extend(_), Some(order)) = (&input.signal, &mut state.order)
-        && order.phase == Phase::Held
+    sound: &Coordinator,
+    state: &mut coordinator::State,
+    input: &coordinator::Input,
+) -> StepOf<Coordinator> {
+    if let (coordinator::Signal::Extend(_), Some(order)) = (&input.signal, live(state))
+        && order.stage == reservation::Stage::Held
     {
         order.expires_at = order.expires_at.max(input.now + std::time::Duration::from_millis(1));
     }
     sound.step(state, input)
 }
 
-fn presume_abort(sound: &OrderBook, state: &mut order_book::State, input: &order_book::Input) -> StepOf<OrderBook> {
+fn presume_abort(
+    sound: &Coordinator,
+    state: &mut coordinator::State,
+    input: &coordinator::Input,
+) -> StepOf<Coordinator> {
     let mut step = sound.step(state, input);
     for message in &mut step.messages {
-        if let order_book::Message::Ruling(_, ruling) = message
+        if let coordinator::Message::Ruling(_, ruling) = message
             && ruling.verdict == Verdict::Unknown
         {
             ruling.verdict = Verdict::Abort;
         }
     }
-    if !state.remarks.doubtful {
+    if state.as_ref().map(Stored::standing) != Some(Standing::Doubtful) {
         return step;
     }
-    let abort = order_book::Signal::Resolve(Decision::Abort, <_>::default());
-    sound.step(state, &order_book::Input::new(input.order.clone(), input.now, abort))
+    let signal = coordinator::Signal::Resolve(Decision::Abort, <_>::default());
+    sound.step(state, &coordinator::Input { signal, ..input.clone() })
 }
 
 fn any_database(variant: Variant) -> Variant {
-    let variant = variant.order_book(|sound, state, input| match &input.signal {
-        order_book::Signal::Unadmitted(signal) => {
-            sound.step(state, &order_book::Input::new(input.order.clone(), input.now, *signal.clone()))
+    let variant = variant.coordinator(|sound, state, input| match &input.signal {
+        coordinator::Signal::Unadmitted(signal) => {
+            sound.step(state, &coordinator::Input { signal: *signal.clone(), ..input.clone() })
         }
         _ => sound.step(state, input),
     });
-    variant.stock_book(|sound, state, input| match &input.signal {
-        stock_book::Signal::Unadmitted(signal) => {
-            sound.step(state, &stock_book::Input::new(input.now, *signal.clone()))
+    variant.participant(|sound, state, input| match &input.signal {
+        Signal::Unadmitted(signal) => {
+            sound.step(state, &participant::Input { now: input.now, signal: *signal.clone() })
         }
         _ => sound.step(state, input),
     })
@@ -247,18 +283,21 @@ fn anonymous_holds(
     input: &participant::Input,
 ) -> StepOf<Participant> {
     let step = sound.step(state, input);
-    let (Signal::Request(Request { order, command: Command::Commit, .. }), Some(hold), participant::Outcome::Duplicate) =
-        (&input.signal, &mut state.hold, step.outcome)
+    let (Signal::Request(Request { order, command: Command::Commit, .. }), participant::Outcome::Duplicate) =
+        (&input.signal, step.outcome)
     else {
         return step;
     };
-    let mut units =
-        state.stock.pools.iter_mut().flat_map(|(pool, units)| units.units.iter_mut().map(move |unit| (pool, unit)));
+    let Some(Hold { stage: HoldStage::Assigned(grants) | HoldStage::Returned(grants, _), .. }) = &mut state.hold else {
+        return step;
+    };
+    let pools = state.stock.pools.iter_mut();
+    let mut units = pools.flat_map(|(name, pool)| pool.units_mut().into_iter().flatten().map(move |unit| (name, unit)));
     let Some((pool, (id, unit))) = units.find(|(_, (_, unit))| matches!(unit.status, Status::Held(_))) else {
         return step;
     };
     unit.status = Status::Assigned(order.clone());
-    hold.grants.push(Grant { pool: pool.clone(), units: vec![id.clone()], returned: Vec::new() });
+    grants.push(Grant::Units { pool: pool.clone(), units: vec![id.clone()], returned: Vec::new() });
     Step::changed(participant::Outcome::Assigned).send(step.messages)
 }
 
@@ -270,11 +309,11 @@ fn retry_takes_another(
     let step = sound.step(state, input);
     if let Signal::Request(Request { order, command: Command::Reserve { lines }, .. }) = &input.signal
         && step.outcome == participant::Outcome::Duplicate
-        && let Some(hold) = state.hold.as_mut().filter(|hold| hold.state == HoldState::Held)
+        && let Some(Hold { stage: HoldStage::Held(grants), .. }) = &mut state.hold
         && let Ok(more) = state.stock.pick(lines)
     {
-        hold.grants.extend(more);
-        state.stock.mark(hold.units(), &Status::Held(order.clone()));
+        state.stock.hold(order, &more);
+        grants.extend(more);
         return Step::changed(participant::Outcome::Held).send(step.messages);
     }
     step
@@ -282,8 +321,10 @@ fn retry_takes_another(
 
 fn no_abort(sound: &Coordinator, state: &mut coordinator::State, input: &coordinator::Input) -> StepOf<Coordinator> {
     let mut step = sound.step(state, input);
-    if let Some(order) = state.as_mut().filter(|order| order.phase == Phase::Aborting) {
-        order.phase = Phase::Aborted;
+    if let Some(order) = live(state)
+        && let reservation::Stage::Aborting(reason, _) = &order.stage
+    {
+        order.stage = reservation::Stage::Aborted(reason.clone());
         step.messages.retain(|message| !matches!(message, coordinator::Message::Request(..)));
         step.timer = Timer::Clear;
     }
@@ -296,14 +337,11 @@ fn reserve_at_once(
     input: &coordinator::Input,
 ) -> StepOf<Coordinator> {
     let mut step = sound.step(state, input);
-    if let Some(order) = state.as_ref().filter(|order| order.phase == Phase::Reserving)
-        && let Some(placement) = &order.placement
-    {
-        let silent = order.parts.iter().filter(|part| part.units.is_none());
-        let reserves = silent.map(|part| {
-            let command = Command::Reserve { lines: placement.terms.wants(&part.participant) };
+    if let Some(order) = live(state).filter(|order| order.stage.standing() == Standing::Reserving) {
+        let reserves = order.unvoted().map(|participant| {
+            let command = Command::Reserve { lines: order.items(participant) };
             let request = Request { v: V1, order: input.order.clone(), coordinator: sound.database.clone(), command };
-            coordinator::Message::Request(part.participant.clone(), request)
+            coordinator::Message::Request(participant.clone(), request)
         });
         match step.outcome {
             coordinator::Outcome::Placed | coordinator::Outcome::Resent => step.messages = reserves.collect(),

@@ -3,9 +3,7 @@
 use std::collections::BTreeMap;
 
 use inlockstep_protocol::reservation::properties::Holds;
-use inlockstep_protocol::reservation::{
-    Hold, Order, Phase, coordinator, order_book, participant, properties, retention, stock_book,
-};
+use inlockstep_protocol::reservation::{Grant, Hold, HoldState, Order, Phase, coordinator, participant, properties};
 use inlockstep_protocol::{Name, OrderId, Property, Violation};
 use smallvec::SmallVec;
 
@@ -48,13 +46,15 @@ fn room(bounds: &ReservationBounds) -> usize {
 
 /// The witnesses that these bounds leave room for.
 pub(crate) fn witnesses(bounds: &ReservationBounds) -> Vec<WitnessSpec<Reservation>> {
-    use coordinator::Outcome::{Cancelled, Duplicate, Expired, Finished, Held, Mismatch, Overtaken, Resent, SoldOut};
-    use order_book::Outcome::{BadAnswer, Extended, Refused, Resolved, Unanswered, WrongDatabase};
-    use participant::Outcome::{Added, Assigned, Retired, Retiring, Returned};
+    use coordinator::Outcome::{
+        BadAnswer, Cancelled, Duplicate, Expired, Extended, Finished, Held, Mismatch, Overtaken, Refused, Resent,
+        Resolved, SoldOut, Unanswered, WrongDatabase,
+    };
+    use participant::Outcome::{Added, Adjusted, Assigned, Retired, Retiring, Returned};
 
     let ends = |name, meaning, phase| {
         WitnessSpec::turn(name, meaning, move |_, outcome, row: &Row| {
-            outcome == Outcome::Coordinator(Finished) && row.order().stored.iter().any(|order| order.phase == phase)
+            outcome == Outcome::Coordinator(Finished) && row.order().stored.iter().any(|order| order.phase() == phase)
         })
     };
     let orders = |name, meaning, outcome| WitnessSpec::outcome(name, meaning, Outcome::Coordinator(outcome));
@@ -68,27 +68,27 @@ pub(crate) fn witnesses(bounds: &ReservationBounds) -> Vec<WitnessSpec<Reservati
     };
     let is_from_one_pool = |message: &Message, outcome, row: &Row| {
         let hold = message.order.filter(|_| outcome == Outcome::Participant(Returned));
-        let mut grants =
-            hold.into_iter().flat_map(|order| &row.inventory().holds[order].stored).flat_map(|it| &it.grants);
-        message.pool == Some(0)
-            && grants.next().is_some_and(|first| first.returned == first.units)
-            && grants.all(|other| other.returned.is_empty())
+        let holds = hold.into_iter().flat_map(|order| &row.inventory().holds[order].stored);
+        let mut grants = holds.flat_map(Hold::grants);
+        matches!(message.to, To::Site(_, participant::Signal::Return { pool: Some(_), .. }))
+            && grants.next().is_some_and(Grant::is_back)
+            && !grants.any(Grant::is_back)
     };
-    let is_overruled =
-        |_: &Message, outcome, row: &Row| outcome == Outcome::OrderBook(Resolved) && row.order().remarks.overruled;
+    let is_overruled = |_: &Message, outcome, row: &Row| {
+        outcome == Outcome::Coordinator(Resolved) && row.order().live().is_some_and(|order| order.overruled)
+    };
     let can_commit = bounds.stock.iter().all(|&stock| stock >= bounds.quantity);
-    let book = |name, meaning, outcome| WitnessSpec::outcome(name, meaning, Outcome::OrderBook(outcome));
     let can_sell_out = usize::from(bounds.orders) > room(bounds);
     let can_restock = bounds.restocks && bounds.stock[0] > 0 && !bounds.counted;
-    let stock_book = |name, meaning, outcome| WitnessSpec::outcome(name, meaning, Outcome::StockBook(outcome));
     let can_end_hold = bounds.retention
         && (can_sell_out || bounds.deadlines || bounds.manual || bounds.returns || bounds.order_returns);
     let is_saved = |_: &Message, outcome, row: &Row| {
         outcome == Outcome::Coordinator(coordinator::Outcome::Confirmed)
-            && row.order().stored.iter().any(|order| order.expires_at > super::LATE)
+            && row.order().live().is_some_and(|order| order.expires_at > super::LATE)
     };
     let is_too_late = |message: &Message, outcome, _: &Row| {
-        matches!(message.to, To::OrderBook(order_book::Signal::Extend(_))) && outcome == Outcome::Coordinator(Expired)
+        matches!(message.to, To::Coordinator(coordinator::Signal::Extend(_)))
+            && outcome == Outcome::Coordinator(Expired)
     };
     let all = [
         (can_commit, ends("commit", "an order ends committed", Phase::Committed)),
@@ -116,27 +116,24 @@ pub(crate) fn witnesses(bounds: &ReservationBounds) -> Vec<WitnessSpec<Reservati
         (can_restock, site("added", "a retired unit is added again", Added)),
         (bounds.strays, WitnessSpec::turn("repeat", "the same order placed again is recognised", is_repeat)),
         (bounds.strays, orders("mismatch", "an id placed again with other lines is refused", Mismatch)),
-        (bounds.bad_answers, book("bad-answer", "a yes with the wrong units aborts its order", BadAnswer)),
-        (bounds.refusals, book("refused", "a participant refuses with a reason", Refused)),
-        (bounds.refusals, book("unanswered", "an order notes why it has no vote", Unanswered)),
-        (
-            bounds.counted && bounds.restocks,
-            stock_book("adjusted", "a counted pool is adjusted", stock_book::Outcome::Adjusted),
-        ),
-        (bounds.extends, book("extended", "an order's deadline moves", Extended)),
+        (bounds.bad_answers, orders("bad-answer", "a yes with the wrong units aborts its order", BadAnswer)),
+        (bounds.refusals, orders("refused", "a participant refuses with a reason", Refused)),
+        (bounds.refusals, orders("unanswered", "an order notes why it has no vote", Unanswered)),
+        (bounds.counted && bounds.restocks, site("adjusted", "a counted pool is adjusted", Adjusted)),
+        (bounds.extends, orders("extended", "an order's deadline moves", Extended)),
         (can_commit && bounds.extends, WitnessSpec::turn("extended-commit", "an extended order commits", is_saved)),
         (bounds.extends, WitnessSpec::turn("late-extension", "an extension finds its order overdue", is_too_late)),
         (
             can_commit && bounds.order_returns,
-            book("order-return", "an order ends returned", order_book::Outcome::Returned),
+            orders("order-return", "an order ends returned", coordinator::Outcome::Returned),
         ),
-        (bounds.retention, book("pruned", "an order shrinks to a tombstone", order_book::Outcome::Pruned)),
-        (can_end_hold, stock_book("pruned-hold", "a hold shrinks to a tombstone", stock_book::Outcome::Pruned)),
-        (bounds.retention && bounds.strays, book("erased", "an order is erased", order_book::Outcome::Erased)),
-        (bounds.second_database, book("wrong-database", "a second database's answer is refused", WrongDatabase)),
+        (bounds.retention, orders("pruned", "an order shrinks to a tombstone", coordinator::Outcome::Pruned)),
+        (can_end_hold, site("pruned-hold", "a hold shrinks to a tombstone", participant::Outcome::Pruned)),
+        (bounds.erases(), orders("erased", "an order is erased", coordinator::Outcome::Erased)),
+        (bounds.second_database, orders("wrong-database", "a second database's answer is refused", WrongDatabase)),
         (
             bounds.restore == Some(Restored::Coordinator) && bounds.recover,
-            book("resolve", "an operator ends a doubtful order", Resolved),
+            orders("resolve", "an operator ends a doubtful order", Resolved),
         ),
         (
             can_commit && bounds.restore.is_some() && !bounds.recover,
@@ -172,36 +169,12 @@ pub(super) fn state(system: &System<Reservation>, state: &State<Reservation>, br
         let order = row.stored.as_ref();
         // A client can be shown whatever is stored.
         let holds = holds(system, state, index);
-        let has_pruned = |name: &Name| {
-            world
-                .site_named(name)
-                .is_some_and(|site| Reservation::inventory(system, state, site).holds[index].remarks.pruned)
-        };
-        let is_shrunk = row.remarks.pruned.is_some() || holds.iter().any(|(name, _)| has_pruned(name));
-        let comparable = order.filter(|_| is_shrunk).map(|order| retention::comparable(order, has_pruned));
-        let atomic = properties::atomic(id, comparable.as_ref().or(order), &holds).err().map(Breach::from);
-        breaches.extend(atomic.or_else(|| misreported(id, order.filter(|_| !is_shrunk)?, &holds)));
-        for (site, (at, hold)) in holds.iter().enumerate() {
-            let kept = &Reservation::inventory(system, state, site).holds[index].remarks;
-            let agrees = order.zip(*hold).map_or(Ok(()), |(order, hold)| {
-                properties::atomic_remarks(id, (order, &row.remarks), at, (hold, kept))
-            });
-            breaches.extend(
-                agrees.and(properties::atomic_return(id, at, kept, Some(&row.remarks))).err().map(Breach::from),
-            );
-        }
-        let kept = match row.told.as_deref() {
-            None => Ok(()),
-            // Of a pruned order, only the decision is left to compare.
-            Some(told) if is_shrunk || told.parts.is_empty() => {
-                let bare = |order: &Order| retention::Tombstone::order(order.phase);
-                properties::kept_word(id, &bare(told), order.map(bare).as_ref())
-            }
-            Some(told) => properties::kept_word(id, told, order),
-        };
-        breaches.extend(kept.err().map(Breach::from));
-        // An order that was aborted for a cause of its own was not sold out.
-        orders.push(order.filter(|_| row.remarks.cause.is_none()));
+        let atomic = properties::atomic(id, order, &holds).err().map(Breach::from);
+        breaches.extend(atomic.or_else(|| misreported(id, row.live()?, &holds)));
+        let returns = holds.iter().filter_map(|(at, hold)| Some(properties::atomic_return(id, at, (*hold)?, order)));
+        let word = row.told.as_deref().map(|told| properties::kept_word(id, told, order));
+        breaches.extend(returns.chain(word).filter_map(Result::err).map(Breach::from));
+        orders.push(order);
     }
     let room = if state.environment.is_stock_lost { 0 } else { room(&world.bounds) };
     breaches.extend(properties::sells_out(&orders, room).err().map(Breach::from));
@@ -214,11 +187,11 @@ pub(super) fn state(system: &System<Reservation>, state: &State<Reservation>, br
 /// A client is shown an order as its lines. Those of a committed order have the units that were assigned.
 fn misreported(id: &OrderId, order: &Order, holds: &Holds<'_>) -> Option<Breach> {
     let is_shown = |&&(name, hold): &&(&Name, Option<&Hold>)| {
-        let assigned = hold.into_iter().flat_map(|hold| &hold.grants).map(|grant| (&grant.pool, &grant.units[..]));
+        let assigned = hold.into_iter().flat_map(Hold::grants).map(|grant| (grant.pool(), grant.units()));
         let lines = order.lines().filter(|(line, _)| line.participant == *name);
-        hold.is_some() && lines.map(|(line, units)| (&line.pool, units)).eq(assigned)
+        hold.is_some_and(|hold| hold.is_pruned() || lines.map(|(line, units)| (&line.pool, units)).eq(assigned))
     };
-    let (name, _) = holds.iter().filter(|_| order.phase == Phase::Committed).find(|hold| !is_shown(hold))?;
+    let (name, _) = holds.iter().filter(|_| order.stage.phase() == Phase::Committed).find(|hold| !is_shown(hold))?;
     let fact = format!("order {id} is shown to its client without the units that {name} has assigned it");
     Some(Breach { property: Property::Atomic.name(), fact })
 }
@@ -228,8 +201,9 @@ impl Reservation {
         let mut results = Vec::new();
         let mut claims = BTreeMap::<_, Vec<_>>::new();
         for (name, pool) in &inventory.stock.pools {
+            let Some(units) = pool.units() else { continue };
             results.push(properties::conserved(name, pool.counts(), pool.stocked, pool.retired));
-            claims.extend(pool.units.keys().map(|unit| ((name, unit), Vec::new())));
+            claims.extend(units.keys().map(|unit| ((name, unit), Vec::new())));
         }
         for (order, hold) in self.orders.iter().zip(&inventory.holds) {
             let units: Vec<_> = hold.stored.iter().flat_map(Hold::units).collect();
@@ -244,20 +218,25 @@ impl Reservation {
         for ((pool, unit), claims) in claims {
             results.push(properties::exclusive_unit(pool, unit, inventory.stock.unit(pool, unit), &claims));
         }
-        let shares: Vec<_> =
-            inventory.holds.iter().flat_map(|hold| hold.remarks.shares(hold.stored.as_ref())).collect();
         let mut oversold = None;
-        for (name, pool) in &inventory.counted {
-            let taken = |is_held| {
-                shares.iter().filter(|it| it.pool == *name && it.is_held == is_held).map(|it| it.amount).sum()
+        for (name, pool) in &inventory.stock.pools {
+            let Some(balance) = pool.balance() else { continue };
+            let taken = |state| {
+                let holds = inventory.holds.iter().flat_map(|hold| &hold.stored).filter(|hold| hold.state() == state);
+                holds.flat_map(Hold::grants).filter(|grant| grant.pool() == name).map(Grant::kept_amount).sum()
             };
             let added = inventory
                 .adjustments
                 .iter()
                 .filter(|((of, _), _)| of == name)
                 .map(|(_, add)| add.max(&0).unsigned_abs());
-            results.push(properties::exclusive_amounts(name, pool, taken(true), taken(false)));
-            results.push(properties::conserved_amounts(name, pool, added.sum()));
+            results.push(properties::exclusive_amounts(
+                name,
+                balance,
+                taken(HoldState::Held),
+                taken(HoldState::Assigned),
+            ));
+            results.push(properties::conserved_amounts(name, balance, (pool.stocked, pool.retired), added.sum()));
             // Only a participant's recovery may find that.
             if pool.deficit() > 0 && self.bounds.restore != Some(Restored::Participant) {
                 let fact = format!("the orders of pool {name} have {} more than it has", pool.deficit());
@@ -285,7 +264,7 @@ pub(super) fn step(transition: &mut Transition<Reservation>, turn: &TurnPlan<Res
         (None, previous) => {
             let (earlier, after) = (previous.order().decision(), system.row(turn.after).order());
             transition.check(properties::decided_once(id, earlier, after.stored.as_ref()));
-            if let Some(decided) = after.stored.as_ref().filter(|_| earlier != after.decision()) {
+            if let Some(decided) = after.live().filter(|_| earlier != after.decision()) {
                 transition.check(properties::atomic_units(id, decided));
             }
         }
@@ -301,6 +280,5 @@ pub(super) fn stray_yes(transition: &mut Transition<Reservation>, yes: &Message)
 
 pub(super) fn settled(system: &System<Reservation>, state: &State<Reservation>, order: usize) -> Result<(), Violation> {
     let (id, row) = (&system.world.orders[order], system.row(state.rows[order]).order());
-    properties::settled(id, row.stored.as_ref(), &holds(system, state, order))?;
-    properties::settled_return(id, &row.remarks)
+    properties::settled(id, row.stored.as_ref(), &holds(system, state, order))
 }

@@ -3,269 +3,254 @@
 use std::sync::Arc;
 
 use inlockstep_protocol::UnitId;
-use inlockstep_protocol::reservation::coordinator::Signal::{Cancel, Confirm, Inquiry, Place, Reply};
-use inlockstep_protocol::reservation::participant::Signal::{Add, Free, Retire, Return};
+use inlockstep_protocol::replication::Version;
+use inlockstep_protocol::reservation::coordinator::Signal::{
+    Cancel, Confirm, Erase, EraseQuotes, Extend, Inquiry, Place, Repeat, Reply, Resolve,
+};
+use inlockstep_protocol::reservation::participant::Signal::{Add, Adjust, Free, Retire};
 use inlockstep_protocol::reservation::{
-    Amounts, Answer, Command, Decision, Hold, HoldState, Line, Note, Phase, Placement, Request, Ruling, Silence,
-    Verdict, coordinator, order_book, participant, stock_book,
+    Answer, Command, Decision, Hold, HoldState, Line, MAX_AMOUNT, Order, Phase, Placement, Refusal, Request, Ruling,
+    Silence, Stage, Stored, Verdict, Vote, Want, coordinator, participant,
 };
 use inlockstep_protocol::wire::V1;
 
 use super::machines::SECOND_DATABASE;
-use super::{FIRST_ADJUSTMENT, Inventory, Message, OrderRow, Reservation, Route, TTL, To, id};
+use super::{FIRST_ADJUSTMENT, Inventory, Message, OrderRow, PRIVATE, Reservation, Route, Site, TTL, To, id};
 
 const ANOTHER_DATABASE: &str = "another-db";
 
+/// What reaches the coordinator.
 impl Reservation {
     pub(super) fn at_coordinator(&self, order: usize, row: &OrderRow) -> Vec<Message> {
+        let bounds = &self.bounds;
         let mut signals = vec![Place(self.placement.clone())];
-        if self.bounds.manual {
-            signals.extend([Confirm, Cancel]);
-        }
+        signals.extend([Confirm, Cancel].into_iter().filter(|_| bounds.manual));
         signals.extend(row.armed.then_some(coordinator::Signal::Timer));
-        let first = self.sites[0].name();
-        let is_asked = row.stored.iter().any(|order| order.phase == Phase::Reserving && order.waits_for().eq([first]));
-        if self.bounds.bad_answers && is_asked && !self.bounds.counted {
-            signals.extend(self.bad_votes().into_iter().map(|units| Reply(first.clone(), Answer::Yes { units })));
-        }
+        signals.extend(row.live().into_iter().flat_map(|order| self.wrong_votes(order)));
+        signals.extend(Decision::ALL.iter().filter(|it| may_resolve(row, **it)).map(resolve));
+        signals.extend(bounds.retention.then_some(coordinator::Signal::Prune));
+        signals.extend(bounds.erases().then_some(Erase));
+        signals.extend((bounds.erases() && bounds.contracts).then(|| erase_quotes("prices", "k", 2)));
+        signals.extend(bounds.extends.then_some(Extend(TTL)));
+        signals.extend(bounds.order_returns.then(|| self.return_without(0)));
 
-        let mut strays = Vec::new();
-        let has_terms = row.stored.as_ref().is_some_and(|order| order.placement.is_some())
-            || row.remarks.pruned.is_some_and(|tombstone| tombstone.terms.is_some());
-        if self.bounds.strays && has_terms {
-            let mut other = Placement::clone(&self.placement);
-            other.terms.lines[0].pool = id("others");
-            strays.extend([Place(Arc::new(other)), Inquiry(first.clone(), id(ANOTHER_DATABASE))]);
-            // Recovery has only the holds to go by, and they prove an order's last line only once it commits.
-            if self.bounds.contracts && (!row.remarks.rebuilt || row.decision() == Some(Decision::Commit)) {
-                let mut longer = Placement::clone(&self.placement);
-                longer.terms.lines.push(Line::new(id("stranger"), id("others"), 1));
-                strays.push(Place(Arc::new(longer)));
-            }
-            // The deadline is looked at before a reply is, so with deadlines any reply may change the order.
-            strays.extend((!self.bounds.deadlines).then(|| Reply(id("stranger"), Answer::No { pool: None })));
-        }
-        let message = |is_stray| {
-            move |signal| {
-                let amounts = if matches!(signal, Place(_)) { self.extras.amounts() } else { Amounts::default() };
-                Message { is_stray, ..Message::new(Some(order), To::Coordinator(signal)).with(amounts) }
-            }
-        };
-        let resolves = Decision::ALL.iter().filter_map(|&decision| {
-            let is_stray = self.bounds.strays && is_impossible(row, decision);
-            let resolve = Message { is_stray, ..Message::new(Some(order), To::Resolve(decision)) };
-            (is_stray || may_resolve(row, decision)).then_some(resolve)
-        });
-        let basic = signals.into_iter().map(message(false)).chain(strays.into_iter().map(message(true)));
-        basic.chain(resolves).chain(self.at_order_book(order, row, is_asked)).collect()
+        let message = |signal| Message::new(Some(order), To::Coordinator(signal));
+        let strays = bounds.strays.then(|| self.strays_at_coordinator(row)).into_iter().flatten();
+        signals.into_iter().map(message).chain(strays.map(message).map(Message::stray)).collect()
     }
 
-    /// Amounts, more time, the return, and what may come of the reserve that the first participant `is_asked`.
-    fn at_order_book(&self, order: usize, row: &OrderRow, is_asked: bool) -> Vec<Message> {
-        let (bounds, first, mut messages) = (&self.bounds, self.sites[0].name(), Vec::new());
-        let basic = |signal| Message::new(Some(order), To::Coordinator(signal));
-        let own = |signal| Message::new(Some(order), To::OrderBook(signal));
-        if bounds.retention {
-            messages.push(own(order_book::Signal::Prune));
-            messages.extend(bounds.strays.then(|| own(order_book::Signal::Erase)));
+    /// A client's return, which so many of the participants could not take.
+    fn return_without(&self, unable: usize) -> coordinator::Signal {
+        coordinator::Signal::Return(self.sites.iter().skip(unable).map(|site| site.name().clone()).collect())
+    }
+
+    /// What may come of a reserve in place of the first participant's own vote.
+    fn wrong_votes(&self, order: &Order) -> Vec<coordinator::Signal> {
+        let (first, mut signals) = (self.sites[0].name(), Vec::new());
+        if order.stage.phase() != Phase::Reserving || !order.waits_for().eq([first]) {
+            return signals;
         }
-        if bounds.extends {
-            messages.push(own(order_book::Signal::Extend(TTL)));
+        if self.bounds.bad_answers {
+            signals.extend(self.bad_votes().into_iter().map(|vote| Reply(first.clone(), Answer::Yes(vote))));
         }
-        if bounds.order_returns {
-            let able = |skipped| self.sites.iter().skip(skipped).map(|site| site.name().clone()).collect();
-            messages.push(own(order_book::Signal::Return(able(0))));
-            messages.extend(bounds.strays.then(|| own(order_book::Signal::Return(able(1))).stray()));
-        }
-        if bounds.refusals && is_asked {
-            let mut refusal = basic(Reply(first.clone(), Answer::No { pool: None }));
-            refusal.note.reason = Some("declined".into());
+        if self.bounds.refusals {
             let silences = [None, Some("it answered 500")].map(|failure| Silence::new(first.clone(), failure));
-            messages.extend(silences.map(order_book::Signal::Silence).map(own).into_iter().chain([refusal]));
+            signals.extend(silences.map(coordinator::Signal::Silence));
+            signals
+                .push(Reply(first.clone(), Answer::No(Refusal { reason: Some(PRIVATE.into()), ..Refusal::default() })));
         }
-        let other_amounts = |lines, amount| std::iter::repeat_n(amount, lines).collect::<Amounts>();
-        if bounds.counted && bounds.bad_answers && is_asked {
-            // Without amounts, it is the yes of a participant that does not know of them.
-            let lines = self.sites[0].pools.len();
-            let yes = basic(Reply(first.clone(), Answer::Yes { units: vec![Vec::new(); lines] }));
-            messages.extend(
-                [0, u64::from(bounds.quantity) + 1].map(|amount| yes.clone().with(other_amounts(lines, amount))),
-            );
-        }
-        if bounds.counted && bounds.strays && row.stored.as_ref().is_some_and(|order| order.placement.is_some()) {
-            let amounts = other_amounts(self.placement.terms.lines.len(), u64::from(bounds.quantity) + 1);
-            messages.push(basic(Place(self.placement.clone())).with(amounts).stray());
-        }
-        messages
+        signals
     }
 
-    /// A yes with too few units, with one unit twice, and with a line too many.
-    fn bad_votes(&self) -> Vec<Vec<Vec<UnitId>>> {
+    /// A yes with too few units, with a line too many, and with one unit twice. For a counted pool, a yes with too much,
+    /// and that of a participant which knows of no amounts.
+    fn bad_votes(&self) -> Vec<Vote> {
         let (site, quantity) = (&self.sites[0], usize::from(self.bounds.quantity));
+        let lines = site.pools.len();
+        if self.bounds.counted {
+            return [0, quantity as u64 + 1]
+                .map(|amount| Vote::new(vec![Vec::new(); lines], vec![amount; lines]))
+                .into();
+        }
         let first = |count| site.units.iter().take(count).cloned().collect::<Vec<_>>();
         let twice = first(1).into_iter().cycle().take(quantity).collect::<Vec<_>>();
-        let lines =
+        let votes =
             [(first(quantity - 1), 0), (first(quantity), 1)].into_iter().chain((quantity > 1).then_some((twice, 0)));
-        lines.map(|(units, extra)| vec![units; site.pools.len() + extra]).collect()
+        votes.map(|(units, extra)| Vote::new(vec![units; lines + extra], [])).collect()
     }
 
-    pub(super) fn at_site(&self, index: usize, inventory: &Inventory) -> Vec<Message> {
-        let (site, mut messages) = (&self.sites[index], Vec::new());
-        let mut offer = |order, is_stray, signal| {
-            let is_reserve =
-                matches!(signal, participant::Signal::Request(Request { command: Command::Reserve { .. }, .. }));
-            let note = if is_reserve { Note::holding(self.amounts_at(site.name())) } else { Note::default() };
-            messages.push(Message { is_stray, note, ..Message::new(order, To::Site(index, signal)) })
+    fn strays_at_coordinator(&self, row: &OrderRow) -> Vec<coordinator::Signal> {
+        let bounds = &self.bounds;
+        let mut strays: Vec<_> = Decision::ALL.iter().filter(|it| is_impossible(row, **it)).map(resolve).collect();
+        strays.extend(bounds.order_returns.then(|| self.return_without(1)));
+        strays.extend(bounds.contracts.then(|| Repeat(self.placement.terms.clone().into())));
+        if bounds.erases() && bounds.contracts {
+            strays.extend([erase_quotes("prices", "k", 1), erase_quotes("prices", "other", 2)]);
+        }
+        let is_rebuilt = match &row.stored {
+            Some(Stored::Live(order)) if order.placement.is_some() => order.rebuilt_without.is_some(),
+            Some(Stored::Tombstone(tombstone)) if tombstone.terms.is_some() => false,
+            _ => return strays,
         };
-        // An operator retires the first unit of all, and adds it again until it has been away once.
-        let restocked = site.units.first().filter(|_| self.bounds.restocks && index == 0 && !self.bounds.counted);
-        for (position, (order, row)) in self.orders.iter().zip(&inventory.holds).enumerate() {
-            if row.armed && self.bounds.hold_timer {
-                offer(Some(position), false, participant::Signal::Timer(order.clone()));
-            }
-            if self.bounds.returns {
-                offer(Some(position), false, Return { order: order.clone(), units: None, retire: false });
-                if let Some(unit) = restocked.filter(|_| site.pools.len() == 1) {
-                    offer(
-                        Some(position),
-                        false,
-                        Return { order: order.clone(), units: Some(vec![unit.clone()]), retire: true },
-                    );
-                }
-            }
-            if let Some(hold) = row.stored.as_ref().filter(|_| self.bounds.strays) {
-                self.strays(index, position, hold).into_iter().for_each(|signal| offer(Some(position), true, signal));
-            }
-        }
-        if let Some(unit) = restocked {
-            offer(None, false, Retire(site.pools[0].clone(), unit.clone()));
-            if inventory.stock.pools.get(&site.pools[0]).is_some_and(|pool| pool.stocked <= site.units.len() as u64) {
-                offer(None, false, Add(site.pools[0].clone(), vec![unit.clone()]));
-            }
-        } else if self.bounds.strays
-            && !self.bounds.counted
-            && site.units.iter().all(|id| inventory.stock.unit(&site.pools[0], id).is_some())
-        {
-            offer(None, true, Add(site.pools[0].clone(), site.units.clone()));
-        }
-        // A coordinator's instance on a second database takes the same orders.
-        for (position, order) in self.orders.iter().enumerate().filter(|_| self.bounds.second_database) {
-            let command = Command::Reserve { lines: self.placement.terms.wants(site.name()) };
-            let request = Request { v: V1, order: order.clone(), coordinator: id(SECOND_DATABASE), command };
-            let to = To::Site(index, participant::Signal::Request(request));
-            let reserve = Message::new(Some(position), to).with(self.amounts_at(site.name()));
-            messages.push(Message { route: Route::FromSecond, ..reserve.stray() });
-        }
-        // With several pools a return may name one of them, and a unit's id alone says too little.
-        for (position, order) in self.orders.iter().enumerate().filter(|_| self.bounds.returns && site.pools.len() > 1)
-        {
-            let give_back = |units| {
-                Message::new(Some(position), To::Site(index, Return { order: order.clone(), units, retire: false }))
-            };
-            messages.extend((0..site.pools.len()).map(|pool| Message { pool: Some(pool), ..give_back(None) }));
-            let granted = inventory.holds[position].stored.iter().flat_map(|hold| &hold.grants);
-            let everywhere = |unit: &&UnitId| granted.clone().filter(|grant| grant.units.contains(unit)).count() > 1;
-            let ambiguous = site.units.iter().find(everywhere).map(|unit| give_back(Some(vec![unit.clone()])));
-            messages.extend(ambiguous.map(|message| Message { is_stray: true, ..message }));
-        }
-        for (position, order) in self.orders.iter().enumerate().filter(|_| self.bounds.retention) {
-            messages.push(Message::new(Some(position), To::StockBook(index, stock_book::Signal::Prune(order.clone()))));
-        }
-        messages.extend(self.adjustments(index, inventory));
-        for (order, hold) in inventory.holds.iter().enumerate().filter(|_| self.bounds.strays) {
-            messages.extend(hold.stored.iter().flat_map(|hold| self.stock_book_strays(index, order, hold)));
-        }
-        messages
-    }
-
-    /// An operator takes 1 from the first counted pool and adds 1, each under an id that may be sent any number of times.
-    fn adjustments(&self, index: usize, inventory: &Inventory) -> Vec<Message> {
-        let (site, mut messages) = (&self.sites[index], Vec::new());
-        let pool = &site.pools[0];
-        let adjust = |name, add| {
-            Message::new(None, To::StockBook(index, stock_book::Signal::Adjust(pool.clone(), id(name), add)))
+        let other = |change: &dyn Fn(&mut Vec<Line>)| {
+            let mut other = Placement::clone(&self.placement);
+            change(&mut other.terms.lines);
+            Place(Arc::new(other))
         };
-        if self.bounds.counted && self.bounds.restocks && index == 0 {
-            messages.extend([adjust("loss", -1), adjust("delivery", 1)]);
+        strays.push(other(&|lines| lines[0].pool = id("others")));
+        strays.push(other(&|lines| lines[0].want = one_more(&lines[0].want)));
+        strays.extend(bounds.erases().then(|| other(&|lines| lines[0].data = None)));
+        // Recovery has only the holds to go by, and they prove an order's last line only once it commits.
+        if bounds.contracts && (!is_rebuilt || row.decision() == Some(Decision::Commit)) {
+            strays.push(other(&|lines| lines.push(Line::new(id("stranger"), id("others"), 1))));
         }
-        if self.bounds.strays && inventory.adjustments.contains_key(&(pool.clone(), id(FIRST_ADJUSTMENT))) {
-            let size = site.units.len() as i64;
-            let units = Message::new(None, To::Site(index, Add(pool.clone(), vec![id("u")])));
-            let too_large = adjust("too-large", Amounts::MAX.cast_signed() + 1);
-            let repeats = [adjust(FIRST_ADJUSTMENT, size), adjust(FIRST_ADJUSTMENT, size + 1)];
-            messages.extend(
-                repeats.into_iter().chain([adjust("too-much", -size - 2), too_large, units]).map(Message::stray),
-            );
-        } else if self.bounds.strays && inventory.stock.pools.contains_key(pool) {
-            messages.push(adjust("of-units", 1).stray());
-        }
-        messages
+        strays.push(Inquiry(self.sites[0].name().clone(), id(ANOTHER_DATABASE)));
+        // The deadline is looked at before a reply is, so with deadlines any reply may change the order.
+        strays.extend((!bounds.deadlines).then(|| Reply(id("stranger"), Answer::No(Refusal::default()))));
+        strays
     }
+}
 
-    /// A reserve asks for a larger amount under the order's id, and a return is another database's or is not due.
-    fn stock_book_strays(&self, site: usize, position: usize, hold: &Hold) -> Vec<Message> {
-        let (order, mut strays) = (&self.orders[position], Vec::new());
-        if self.bounds.counted {
-            let lines = self.placement.terms.wants(self.sites[site].name());
-            let amounts = lines.iter().map(|_| u64::from(self.bounds.quantity) + 1).collect();
-            let (coordinator, command) = (hold.coordinator.clone(), Command::Reserve { lines });
-            let more = participant::Signal::Request(Request { v: V1, order: order.clone(), coordinator, command });
-            strays.push(Message::new(Some(position), To::Site(site, more)).with(amounts));
-        }
-        if self.bounds.order_returns {
-            let undue = matches!(hold.state, HoldState::Held | HoldState::Released).then(|| hold.coordinator.clone());
-            let recalls = undue
-                .into_iter()
-                .chain([id(ANOTHER_DATABASE)])
-                .map(|from| stock_book::Signal::Recall(order.clone(), from));
-            strays.extend(recalls.map(|recall| Message::new(Some(position), To::StockBook(site, recall))));
-        }
-        strays.into_iter().map(Message::stray).collect()
-    }
+fn resolve(decision: &Decision) -> coordinator::Signal {
+    Resolve(*decision, <_>::default())
+}
 
-    /// Another database uses the same order id, a coordinator that has forgotten the order asks for more under its
-    /// id, a client returns what the order does not have, and an operator frees what is not held.
-    fn strays(&self, site: usize, order: usize, hold: &Hold) -> Vec<participant::Signal> {
-        let order = || self.orders[order].clone();
-        let reserve = Command::Reserve { lines: self.placement.terms.wants(self.sites[site].name()) };
-        let requests = [reserve, Command::Commit, Command::Abort].map(|command| {
-            participant::Signal::Request(Request { v: V1, order: order(), coordinator: id(ANOTHER_DATABASE), command })
-        });
-        let mut lines = self.placement.terms.wants(self.sites[site].name());
-        lines[0].quantity += 1;
-        let (coordinator, command) = (hold.coordinator.clone(), Command::Reserve { lines });
-        let more = participant::Signal::Request(Request { v: V1, order: order(), coordinator, command });
-        let rulings = [Verdict::Commit, Verdict::Abort].map(|verdict| {
-            participant::Signal::Ruling(Ruling { v: V1, order: order(), coordinator: id(ANOTHER_DATABASE), verdict })
-        });
-        let others = self.sites[site].units.iter().filter(|&unit| hold.units().all(|(_, own)| own != unit));
-        let give_back = |units| Return { order: order(), units, retire: false };
-        let untimely = if hold.state == HoldState::Held { give_back(None) } else { Free(order()) };
-        requests
-            .into_iter()
-            .chain(rulings)
-            .chain([give_back(Some(others.cloned().collect())), untimely, more])
-            .collect()
-    }
+fn erase_quotes(collection: &str, key: &str, first_kept: u64) -> coordinator::Signal {
+    EraseQuotes(vec![(id(collection), id(key), Version(first_kept))])
+}
+
+fn one_more(want: &Want) -> Want {
+    want.amount().map_or(Want::Any(want.quantity() as u32 + 1), |amount| Want::Amount(amount + 1))
 }
 
 /// An operator asks the client of a doubtful order what it was told. One that saw it held may have it either way, and so
 /// may one whose order is contradicted.
 fn may_resolve(row: &OrderRow, decision: Decision) -> bool {
-    match row.told.as_ref().map(|told| told.phase) {
-        _ if !row.remarks.doubtful => !row.remarks.contradicted_by.is_empty(),
-        Some(Phase::Committing | Phase::Committed) => decision == Decision::Commit,
-        Some(Phase::Held) => true,
-        Some(Phase::Reserving | Phase::Aborting | Phase::Aborted) | None => decision == Decision::Abort,
+    match (row.live().map(|order| &order.stage), row.told.as_ref().map(|told| told.phase())) {
+        (Some(Stage::Doubtful { .. }), Some(Phase::Held)) => true,
+        (Some(Stage::Doubtful { .. }), told) => told.and_then(Phase::decision).unwrap_or(Decision::Abort) == decision,
+        (stage, _) => stage.is_some_and(Stage::is_contradicted),
     }
 }
 
 /// No operator may end an order that nothing is wrong with, or commit one that lacks a yes.
 fn is_impossible(row: &OrderRow, decision: Decision) -> bool {
-    let lacks_a_yes = row.stored.iter().flat_map(|order| &order.parts).any(|part| part.units.is_none());
-    if row.remarks.doubtful {
-        decision == Decision::Commit && lacks_a_yes
-    } else {
-        row.remarks.contradicted_by.is_empty()
+    row.live().is_none_or(|order| match &order.stage {
+        Stage::Doubtful { .. } => decision == Decision::Commit && order.parts.iter().any(|part| part.units.is_none()),
+        stage => !stage.is_contradicted(),
+    })
+}
+
+/// What reaches a participant.
+impl Reservation {
+    pub(super) fn at_site(&self, index: usize, inventory: &Inventory) -> Vec<Message> {
+        let (site, mut messages) = (&self.sites[index], Vec::new());
+        for (order, row) in inventory.holds.iter().enumerate() {
+            let (id, message) = (&self.orders[order], |signal| Message::new(Some(order), To::Site(index, signal)));
+            messages
+                .extend((row.armed && self.bounds.hold_timer).then(|| message(participant::Signal::Timer(id.clone()))));
+            messages.extend(self.returns(index, order).into_iter().map(message));
+            messages.extend(self.bounds.retention.then(|| message(participant::Signal::Prune(id.clone()))));
+            let strays = row.stored.iter().flat_map(|hold| self.strays_at_hold(site, order, hold));
+            messages.extend(strays.map(message).map(Message::stray));
+            // A coordinator's instance on a second database takes the same orders.
+            if self.bounds.second_database {
+                let reserve = Command::Reserve { lines: self.placement.terms.items(site.name()) };
+                let reserve = message(self.request_from(SECOND_DATABASE, order, reserve)).stray();
+                messages.push(Message { route: Route::FromSecond, ..reserve });
+            }
+        }
+        let message = |signal| Message::new(None, To::Site(index, signal));
+        messages.extend(self.restocks(index, inventory).into_iter().map(message));
+        messages.extend(self.strays_at_stock(index, inventory).into_iter().map(message).map(Message::stray));
+        messages
+    }
+
+    fn request_from(&self, database: &str, order: usize, command: Command) -> participant::Signal {
+        let order = self.orders[order].clone();
+        participant::Signal::Request(Request { v: V1, order, coordinator: id(database), command })
+    }
+
+    /// The unit that an operator retires and adds again: the first of all.
+    fn restocked(&self, site: usize) -> Option<&UnitId> {
+        self.sites[site].units.first().filter(|_| self.bounds.restocks && site == 0 && !self.bounds.counted)
+    }
+
+    /// A client returns all that an order has, or what it has of one pool, or one unit for good.
+    fn returns(&self, site: usize, order: usize) -> Vec<participant::Signal> {
+        let (pools, order) = (&self.sites[site].pools, &self.orders[order]);
+        let give_back = |pool, units, retire| participant::Signal::Return { order: order.clone(), pool, units, retire };
+        let mut returns = vec![give_back(None, None, false)];
+        match pools.len() {
+            1 => returns.extend(self.restocked(site).map(|unit| give_back(None, Some(vec![unit.clone()]), true))),
+            _ => returns.extend(pools.iter().map(|pool| give_back(Some(pool.clone()), None, false))),
+        }
+        returns.retain(|_| self.bounds.returns);
+        returns
+    }
+
+    /// An operator retires a unit, and adds it again until it has been away once. Of a counted pool one takes 1 and adds 1,
+    /// each under an id that may be sent any number of times.
+    fn restocks(&self, index: usize, inventory: &Inventory) -> Vec<participant::Signal> {
+        let (site, mut signals) = (&self.sites[index], Vec::new());
+        let pool = &site.pools[0];
+        if let Some(unit) = self.restocked(index) {
+            signals.push(Retire(pool.clone(), unit.clone()));
+            let is_first_time = inventory.stock.pools.get(pool).is_some_and(|it| it.stocked <= site.units.len() as u64);
+            signals.extend(is_first_time.then(|| Add(pool.clone(), vec![unit.clone()])));
+        }
+        if self.bounds.counted && self.bounds.restocks && index == 0 {
+            signals.extend([Adjust(pool.clone(), id("loss"), -1), Adjust(pool.clone(), id("delivery"), 1)]);
+        }
+        signals
+    }
+
+    /// An operator adds again what is there, takes more than there is, or treats a pool as one of the other kind.
+    fn strays_at_stock(&self, index: usize, inventory: &Inventory) -> Vec<participant::Signal> {
+        let (site, mut strays) = (&self.sites[index], Vec::new());
+        let (pool, size) = (&site.pools[0], site.units.len() as i64);
+        let adjust = |name, add| Adjust(pool.clone(), id(name), add);
+        if !self.bounds.strays {
+            return strays;
+        }
+        if inventory.adjustments.contains_key(&(pool.clone(), id(FIRST_ADJUSTMENT))) {
+            strays.extend([adjust(FIRST_ADJUSTMENT, size), adjust(FIRST_ADJUSTMENT, size + 1)]);
+            strays.extend([adjust("too-much", -size - 2), adjust("too-large", MAX_AMOUNT.cast_signed() + 1)]);
+            strays.push(Add(pool.clone(), vec![id("u")]));
+        } else if !self.bounds.counted && inventory.stock.pools.contains_key(pool) {
+            strays.push(adjust("of-units", 1));
+            let has_all = site.units.iter().all(|id| inventory.stock.unit(pool, id).is_some());
+            strays.extend((has_all && self.restocked(index).is_none()).then(|| Add(pool.clone(), site.units.clone())));
+        }
+        strays
+    }
+
+    /// Another database uses the same order id, a coordinator that has forgotten the order asks for more under its id, a
+    /// return is not due or names what the order does not have, and an operator frees what is not held.
+    fn strays_at_hold(&self, site: &Site, order: usize, hold: &Hold) -> Vec<participant::Signal> {
+        let (order_id, mut strays) = (|| self.orders[order].clone(), Vec::new());
+        let give_back = |units| participant::Signal::Return { order: order_id(), pool: None, units, retire: false };
+        if self.bounds.returns {
+            // With several pools, a unit's id alone says too little.
+            let is_shared = |unit: &&UnitId| hold.grants().iter().filter(|it| it.units().contains(unit)).count() > 1;
+            strays.extend(site.units.iter().find(is_shared).map(|unit| give_back(Some(vec![unit.clone()]))));
+        }
+        if !self.bounds.strays {
+            return strays;
+        }
+        let mut lines = self.placement.terms.items(site.name());
+        let commands = [Command::Reserve { lines: lines.clone() }, Command::Commit, Command::Abort, Command::Return];
+        strays.extend(commands.map(|command| self.request_from(ANOTHER_DATABASE, order, command)));
+        strays.extend([Verdict::Commit, Verdict::Abort].map(|verdict| {
+            participant::Signal::Ruling(Ruling { v: V1, order: order_id(), coordinator: id(ANOTHER_DATABASE), verdict })
+        }));
+        let others = site.units.iter().filter(|&unit| hold.units().all(|(_, own)| own != unit));
+        strays.push(give_back(Some(others.cloned().collect())));
+        strays.push(if hold.state() == HoldState::Held { give_back(None) } else { Free(order_id()) });
+        lines[0].want = one_more(&lines[0].want);
+        let own = |command| self.request_from(hold.coordinator.as_str(), order, command);
+        strays.push(own(Command::Reserve { lines }));
+        strays.extend((hold.decision() != Some(Decision::Commit)).then(|| own(Command::Return)));
+        strays
     }
 }

@@ -2,13 +2,16 @@
 
 use std::time::Duration;
 
-use inlockstep_protocol::reservation::order_book::{self, OrderBook};
+use inlockstep_protocol::Name;
+use inlockstep_protocol::reservation::coordinator::{self, Coordinator, State};
+use inlockstep_protocol::reservation::participant::{self, Participant};
 use inlockstep_protocol::reservation::stock::{Status, Unit};
-use inlockstep_protocol::reservation::stock_book::{self, StockBook};
-use inlockstep_protocol::reservation::{Cause, Decision, Extras, HoldState, Reason, Terms, coordinator, participant};
+use inlockstep_protocol::reservation::{
+    AbortCode, Answer, Decision, Hold, HoldState, Order, Phase, Placement, Round, Stage, Stored, Terms,
+};
 use inlockstep_protocol::turn::Timer;
 
-use super::LATE;
+use super::{LATE, PRIVATE};
 use crate::contracts::{self, FRUGAL, TRUTHFUL, first};
 use crate::system::machines::Breach;
 use crate::variant::Run;
@@ -16,120 +19,153 @@ use crate::variant::Run;
 /// An order that has been waiting for its whole `ttl` pauses at least this long between resends.
 const LATE_PAUSE: Duration = Duration::from_secs(1);
 
-fn decision(state: &order_book::State) -> Option<Decision> {
-    state.order.as_ref()?.phase.decision()
+fn live(state: &State) -> Option<&Order> {
+    state.as_ref()?.live()
 }
 
-/// The model's clients place every order with the same `terms` and extras.
+fn decision(state: &State) -> Option<Decision> {
+    state.as_ref()?.decision()
+}
+
+/// The model's clients place every order with the same `placement`.
 pub(super) fn of_order(
-    terms: (&Terms, &Extras),
-    before: &order_book::State,
-    input: &order_book::Input,
-    run: &Run<OrderBook>,
+    placement: &Placement,
+    before: &State,
+    input: &coordinator::Input,
+    run: &Run<Coordinator>,
 ) -> Option<Breach> {
     let is_hasty = input.now == LATE
-        && run.step.outcome == order_book::Outcome::Basic(coordinator::Outcome::Resent)
+        && run.step.outcome == coordinator::Outcome::Resent
         && matches!(run.step.timer, Timer::Set(due) if due < LATE + LATE_PAUSE);
     contracts::commit(run.step.changed, *before != run.state)
-        .or(remarks(before, &run.state))
-        .or(answer(terms, before, &input.signal, run))
+        .or(contradictions(before, &run.state))
+        .or(answer(&placement.terms, before, &input.signal, run))
         .or(first(FRUGAL, [(is_hasty, "an order that has waited long is sent again as often as a new one")]))
 }
 
-fn remarks(before: &order_book::State, after: &order_book::State) -> Option<Breach> {
-    let is_awaited = |name| {
-        decision(after).is_some() && after.order.iter().flat_map(|it| after.remarks.waits_for(it)).any(|it| it == name)
-    };
-    let (noted, remarks) = (&after.remarks.contradicted_by, &after.remarks);
+fn contradictions(before: &State, after: &State) -> Option<Breach> {
+    let round = |state| live(state).and_then(|order| order.stage.round().cloned()).unwrap_or_default();
+    let (earlier, Round { waits_for, contradicted_by }) = (round(before).contradicted_by, round(after));
+    let is_awaited = |name| waits_for.contains(name);
+    let goes_on = before.as_ref().map(Stored::standing) == after.as_ref().map(Stored::standing);
     first(
         TRUTHFUL,
         [
-            (remarks.doubtful && decision(after).is_some(), "a decided order is marked doubtful"),
             (
-                remarks.cause.is_some() && decision(after) != Some(Decision::Abort),
-                "an order that is not aborted has a cause",
+                !contradicted_by.iter().all(is_awaited),
+                "a participant that owes no answer is said to contradict the order",
             ),
-            (!noted.iter().all(is_awaited), "a participant that owes no answer is said to contradict the order"),
             (
-                before.remarks.contradicted_by.difference(noted).any(is_awaited),
+                goes_on && earlier.difference(&contradicted_by).any(is_awaited),
                 "a contradiction is forgotten while it stands",
             ),
         ],
     )
 }
 
-/// No store has them once recovery has had to make an order from a pruned hold, or such an order is pruned itself.
-fn has_lost_terms(order_book::State { order, remarks, .. }: &order_book::State) -> bool {
-    let mut parts = order.iter().flat_map(|order| &order.parts);
-    remarks.pruned.is_some_and(|tombstone| tombstone.terms.is_none())
-        || (remarks.rebuilt && parts.any(|part| part.units.as_ref().is_some_and(Vec::is_empty)))
+/// Whether an order that was placed with `own` terms should take `other` terms for a repeat, if any store can still tell.
+fn is_repeat(own: &Terms, other: &Terms, stored: &Stored) -> Option<bool> {
+    let without_data =
+        |terms: &Terms| terms.lines.iter().map(|it| (it.pool.clone(), it.want.clone())).collect::<Vec<_>>();
+    let (is_known, is_rebuilt) = match stored {
+        Stored::Tombstone(tombstone) => (tombstone.terms.is_some(), false),
+        Stored::Live(order) => {
+            let has_lost_lines = order.parts.iter().any(|part| part.units.as_ref().is_some_and(Vec::is_empty));
+            (order.placement.is_some() && !has_lost_lines, order.rebuilt_without.is_some())
+        }
+    };
+    match own == other {
+        true => Some(true),
+        false => is_known.then(|| (is_rebuilt || stored.is_erased()) && without_data(own) == without_data(other)),
+    }
 }
 
 fn answer(
-    (terms, extras): (&Terms, &Extras),
-    before: &order_book::State,
-    signal: &order_book::Signal,
-    Run { state: after, step, .. }: &Run<OrderBook>,
+    terms: &Terms,
+    before: &State,
+    signal: &coordinator::Signal,
+    Run { state: after, step, .. }: &Run<Coordinator>,
 ) -> Option<Breach> {
-    use coordinator::Outcome::{Duplicate, Mismatch};
-    use coordinator::Signal::{Inquiry, Place};
-    use order_book::Outcome::{Basic, Recovered, Resolved, Undisputed};
-    use order_book::Signal;
+    use coordinator::Outcome::{Duplicate, Erased, Mismatch, Pruned, Recovered, Resolved, Undisputed, Unknown};
+    use coordinator::Signal::{Erase, EraseQuotes, Inquiry, Place, Prune, Recover, Repeat, Reply, Resolve, Silence};
 
     let aborts = decision(after) == Some(Decision::Abort) && decision(before) != Some(Decision::Abort);
-    let (cause, order) = (after.remarks.cause, after.order.as_ref());
-    let is_inquiry = |signal: &Signal| matches!(signal, Signal::Basic(Inquiry(..)));
+    let (was, stage) = (live(before).map(|order| &order.stage), live(after).map(|order| &order.stage));
+    let reason = stage.and_then(Stage::reason);
+    let code = reason.map(|reason| reason.code);
+    let is_finished = before.as_ref().is_some_and(|order| order.standing().is_final());
+    let is_mistaken = |other, outcome| {
+        let is_repeat = before.as_ref().and_then(|stored| is_repeat(terms, other, stored));
+        vec![(is_repeat.is_some_and(|it| it != (outcome == Duplicate)), "an order that is placed again is mistaken")]
+    };
+    let is_inquiry = |signal: &coordinator::Signal| matches!(signal, Inquiry(..));
     let faults = match (signal, step.outcome) {
-        (Signal::Erase, order_book::Outcome::Erased) | (Signal::Prune, order_book::Outcome::Pruned) => {
-            let is_unfinished = before.order.as_ref().is_some_and(|it| !it.phase.is_final());
-            vec![(is_unfinished || before.remarks.is_returning(), "an order is forgotten before it is finished")]
+        (Erase | Prune, outcome) => {
+            let has_forgotten = |state: &State| {
+                state.as_ref().is_some_and(|it| if *signal == Erase { it.is_erased() } else { it.live().is_none() })
+            };
+            let (is_due, is_done) = (is_finished || has_forgotten(before), has_forgotten(after));
+            let is_told = matches!(outcome, Erased | Pruned | Duplicate);
+            let has_hash = matches!(after, Some(Stored::Tombstone(it)) if it.terms != it.erased_terms);
+            vec![
+                (is_done != is_due || is_told != is_done, "an order is not forgotten just when it is finished"),
+                (*signal == Erase && is_done && (has_hash || has_private(after)), "an erased order keeps a value"),
+            ]
         }
-        _ if is_inquiry(signal) || matches!(signal, Signal::Unadmitted(inner) if is_inquiry(inner)) => {
-            let is_ruling = |message: &_| matches!(message, order_book::Message::Ruling(..));
-            vec![(!step.messages.iter().any(is_ruling), "an inquiry gets no ruling")]
-        }
-        (Signal::Basic(Place(placed)), Basic(outcome)) if has_lost_terms(before) => {
+        (EraseQuotes(erasures), _) => {
+            let is_covered = erasures.iter().any(|(_, key, first_kept)| key.as_str() == "k" && first_kept.0 > 1);
+            let is_quoted =
+                |state| live(state).and_then(|it| it.placement.as_ref()).is_some_and(|it| has_private(&it.stamps));
             vec![(
-                placed.terms == *terms && outcome != Duplicate,
-                "a repeat of an order that has lost its terms is refused",
+                is_quoted(after) != (is_quoted(before) && !is_covered),
+                "an erased record's value is kept, or another lost",
             )]
         }
-        (Signal::Basic(Place(placed)), Basic(outcome @ (Duplicate | Mismatch))) => {
-            vec![((placed.terms == *terms) != (outcome == Duplicate), "an order that is placed again is mistaken")]
+        _ if is_inquiry(signal) || matches!(signal, coordinator::Signal::Unadmitted(inner) if is_inquiry(inner)) => {
+            let is_ruling = |message: &_| matches!(message, coordinator::Message::Ruling(..));
+            vec![(!step.messages.iter().any(is_ruling), "an inquiry gets no ruling")]
         }
-        (Signal::PlaceWith(placed, with), Basic(outcome @ (Duplicate | Mismatch))) => {
-            let is_same = placed.terms == *terms && with == extras;
-            vec![(is_same != (outcome == Duplicate), "an order that is placed again is mistaken")]
+        (Place(placed), outcome @ (Duplicate | Mismatch)) => is_mistaken(&placed.terms, outcome),
+        (Repeat(other), outcome) => {
+            let is_placed = before.as_ref().is_some_and(|it| it.live().is_none_or(|order| order.placement.is_some()));
+            let known = (is_placed == (outcome == Unknown), "a repeat is mistaken about whether its order was placed");
+            if is_placed { [vec![known], is_mistaken(other, outcome)].concat() } else { vec![known] }
         }
-        (Signal::ReplyWith(_, _, note), _) if aborts && order.is_some_and(|it| it.reason != Some(Reason::Expired)) => {
-            let is_told = cause == Some(Cause::Refused) && after.remarks.detail == note.reason;
-            vec![(note.reason.is_some() != is_told, "a client is not told the reason of a refusal")]
+        (Reply(_, Answer::No(refusal)), _) if aborts && code != Some(AbortCode::Expired) => {
+            let is_told = code == Some(AbortCode::Refused) && reason.is_some_and(|it| it.detail == refusal.reason);
+            vec![(refusal.reason.is_some() != is_told, "a client is not told the reason of a refusal")]
         }
-        (Signal::Silence(silence), _) => {
-            let is_news = before.remarks.silence.is_none() || silence.failure.is_some();
-            let latest = if is_news { Some(silence) } else { before.remarks.silence.as_ref() };
-            let is_noted = after.remarks.doubtful || after.remarks.silence.as_ref() == latest;
-            vec![(!is_noted, "a client is not told why a vote is missing")]
+        (Silence(silence), _) => {
+            let is_news = was == Some(&Stage::Reserving(None)) || silence.failure.is_some();
+            let latest = if is_news { Some(&Stage::Reserving(Some(silence.clone()))) } else { was };
+            vec![(stage != latest, "a client is not told why a vote is missing")]
         }
-        (Signal::Resolve(wish, _), outcome @ (Basic(Duplicate) | Undisputed)) => {
+        (Resolve(wish, _), outcome @ (Duplicate | Undisputed)) => {
             let is_met = decision(after) == Some(*wish);
             vec![(is_met == (outcome == Undisputed), "an operator is misled about how the order stands")]
         }
-        (Signal::Resolve(..), Resolved) => {
-            let was_contradicted = !before.remarks.contradicted_by.is_empty();
+        (Resolve(..), Resolved) => {
+            let goes_on = was.is_some_and(Stage::is_contradicted) && stage.is_some_and(|it| !it.standing().is_final());
             vec![
-                (aborts && cause != Some(Cause::Resolved), "an order that an operator has aborted does not say so"),
-                (was_contradicted && order.is_some_and(|it| !it.phase.is_final()), "a resolved contradiction goes on"),
+                (aborts && code != Some(AbortCode::Resolved), "an order that an operator has aborted does not say so"),
+                (goes_on, "a resolved contradiction goes on"),
             ]
         }
-        (Signal::Recover(evidence), outcome) => {
-            let is_sold_out = order.is_some_and(|order| matches!(order.reason, Some(Reason::SoldOut { .. })));
-            let has_ended = |name| evidence.holds.iter().any(|(at, hold)| at == name && hold.state != HoldState::Held);
-            let mut parts = order.iter().flat_map(|order| &order.parts).filter(|_| outcome == Recovered);
+        (Recover(evidence), outcome) => {
+            let has_ended =
+                |name: &Name| evidence.holds.iter().any(|(at, hold)| at == name && hold.state() != HoldState::Held);
+            let is_mistaken =
+                |order: &Order| order.participants().any(|at| has_ended(at) == order.waits_for().any(|it| it == at));
+            let was_sold_out = evidence.holds.iter().any(|(_, hold)| hold.lacked().is_some());
+            let is_held = |stage: Option<&Stage>| stage.is_some_and(|it| it.phase() == Phase::Held);
             vec![
-                (evidence.holds.is_empty() && before.order.is_none() && order.is_some(), "recovery invents an order"),
-                (aborts && is_sold_out == (cause == Some(Cause::Recovered)), "recovery gives the wrong reason"),
-                (parts.any(|part| part.done != has_ended(&part.participant)), "recovery mistakes who is done"),
+                (evidence.holds.is_empty() && before.is_none() && after.is_some(), "recovery invents an order"),
+                (aborts && was_sold_out != (code == Some(AbortCode::SoldOut)), "recovery gives the wrong reason"),
+                (outcome == Recovered && live(after).is_some_and(is_mistaken), "recovery mistakes who is done"),
+                (
+                    decision(after).is_none() && is_held(was) != is_held(stage),
+                    "recovery changes an undecided order's state",
+                ),
             ]
         }
         (_, _) => Vec::new(),
@@ -137,36 +173,43 @@ fn answer(
     first(TRUTHFUL, faults)
 }
 
-pub(super) fn of_stock(loaded: &stock_book::State, input: &stock_book::Input, run: &Run<StockBook>) -> Option<Breach> {
-    use participant::Signal::{Retire, Return};
-    use stock_book::{Outcome, Signal};
+fn has_private(stored: &impl std::fmt::Debug) -> bool {
+    format!("{stored:?}").contains(PRIVATE.trim_matches('"'))
+}
 
-    let before = &loaded.basic;
+pub(super) fn of_stock(
+    before: &participant::State,
+    input: &participant::Input,
+    run: &Run<Participant>,
+) -> Option<Breach> {
+    use participant::Outcome::{Ambiguous, Mismatch, WrongState};
+    use participant::Signal::{Adjust, Retire, Return};
+
     let (named, retires) = match &input.signal {
-        Signal::Basic(Return { units, retire, .. }) => (Some(units.as_deref().unwrap_or_default()), *retire),
-        signal => (None, matches!(signal, Signal::Basic(Retire(..)))),
+        Return { units, retire, .. } => (Some(units.as_deref().unwrap_or_default()), *retire),
+        signal => (None, matches!(signal, Retire(..))),
     };
-    let grants = || before.hold.iter().flat_map(|hold| &hold.grants);
+    let grants = || before.hold.iter().flat_map(Hold::grants);
     let is_ambiguous =
-        named.into_iter().flatten().any(|unit| grants().filter(|it| it.units.contains(unit)).count() > 1);
-    let is_assigned = before.hold.as_ref().is_some_and(|hold| hold.state == HoldState::Assigned);
-    let is_refused = run.step.outcome == Outcome::Basic(participant::Outcome::WrongState);
+        named.into_iter().flatten().any(|unit| grants().filter(|it| it.units().contains(unit)).count() > 1);
+    let is_assigned = before.hold.as_ref().is_some_and(|hold| hold.state() == HoldState::Assigned);
 
-    let units = before.stock.pools.iter().flat_map(|(name, pool)| pool.units.iter().map(move |unit| (name, unit)));
-    let mut fates = units.map(|(pool, (id, unit))| (unit, run.state.basic.stock.unit(pool, id)));
+    let pools = before.stock.pools.iter();
+    let units = pools.flat_map(|(name, pool)| pool.units().into_iter().flatten().map(move |unit| (name, unit)));
+    let mut fates = units.map(|(pool, (id, unit))| (unit, run.state.stock.unit(pool, id)));
     let is_misplaced = |(before, after): (&Unit, Option<&Unit>)| match after {
         None => !before.retiring && !retires,
         Some(after) => (before.retiring || retires) && before.status != Status::Free && after.status == Status::Free,
     };
-    let is_misjudged = match (&input.signal, loaded.adjustment) {
-        (Signal::Adjust(_, _, add), Some(made)) => (made == *add) == (run.step.outcome == Outcome::Mismatch),
+    let is_misjudged = match (&input.signal, before.adjustment) {
+        (Adjust(_, _, add), Some(made)) => (made == *add) == (run.step.outcome == Mismatch),
         (_, _) => false,
     };
-    contracts::commit(run.step.changed, *loaded != run.state).or(first(
+    contracts::commit(run.step.changed, *before != run.state).or(first(
         TRUTHFUL,
         [
-            (is_ambiguous != (run.step.outcome == Outcome::Ambiguous), "a return is called ambiguous or not, wrongly"),
-            (named.is_some() && is_assigned && is_refused, "a return of assigned units is refused"),
+            (is_ambiguous != (run.step.outcome == Ambiguous), "a return is called ambiguous or not, wrongly"),
+            (named.is_some() && is_assigned && run.step.outcome == WrongState, "a return of assigned units is refused"),
             (fates.any(is_misplaced), "a unit leaves its pool or stays in it, against its operator's wish"),
             (is_misjudged, "an adjustment that is sent again is mistaken"),
         ],

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use inlockstep_protocol::Time;
-use inlockstep_protocol::reservation::{Reason, order_book};
+use inlockstep_protocol::reservation::coordinator::{Input, Signal, State};
+use inlockstep_protocol::reservation::{AbortCode, Stage};
 
 use crate::Claim;
 use crate::bounds::ReservationBounds;
@@ -36,23 +37,19 @@ pub(super) fn readings(bounds: &ReservationBounds) -> &'static [Time] {
     }
 }
 
-pub(super) fn timely(
-    before: &order_book::State,
-    input: &order_book::Input,
-    after: &order_book::State,
-) -> Option<Breach> {
-    let is_open = |state: &order_book::State| {
-        !state.remarks.doubtful && state.order.iter().any(|order| order.phase.decision().is_none())
-    };
-    let (old, new) = (before.order.as_ref()?, after.order.as_ref()?);
-    let is_overdue = is_open(before) && input.now >= old.expires_at;
-    let expires = old.reason.is_none() && new.reason == Some(Reason::Expired);
+pub(super) fn timely(before: &State, input: &Input, after: &State) -> Option<Breach> {
+    let (old, new) = (before.as_ref()?.live()?, after.as_ref()?.live()?);
+    let is_open = matches!(old.stage, Stage::Reserving(_) | Stage::Held);
+    let is_overdue = is_open && input.now >= old.expires_at;
+    let expires = old.stage.reason().is_none() && new.stage.reason().is_some_and(|it| it.code == AbortCode::Expired);
     let asked_for = match input.signal {
-        order_book::Signal::Extend(ttl) if is_open(before) && !is_overdue => input.now + ttl,
+        Signal::Extend(ttl) if is_open && !is_overdue => input.now + ttl,
         _ => old.expires_at,
     };
-    // Recovery tells what happened earlier.
-    let goes_on = old != new && !expires && !matches!(input.signal, order_book::Signal::Recover(_));
+    // Recovery tells what happened earlier, and a silence or an erasure decides nothing.
+    let goes_on = old != new
+        && !expires
+        && !matches!(input.signal, Signal::Recover(_) | Signal::Silence(_) | Signal::EraseQuotes(_));
     let faults = [
         (is_overdue && goes_on, "goes on although its deadline has passed"),
         (expires && !is_overdue, "expires before its deadline"),

@@ -17,14 +17,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use inlockstep_protocol::reservation::counted::{CountedPools, HoldRemarks};
-use inlockstep_protocol::reservation::order_book::{self, OrderBook};
+use inlockstep_protocol::replication::Version;
+use inlockstep_protocol::reservation::coordinator::{self, Coordinator};
 use inlockstep_protocol::reservation::participant::{self, Participant};
 use inlockstep_protocol::reservation::stock::Stock;
-use inlockstep_protocol::reservation::stock_book::{self, StockBook};
-use inlockstep_protocol::reservation::{
-    Amounts, Confirm, Decision, Extra, Extras, Hold, Line, Note, Order, Placement, Remarks, Terms, coordinator,
-};
+use inlockstep_protocol::reservation::{Confirm, Decision, Hold, Line, Order, Placement, Quote, Stored, Terms, Want};
 use inlockstep_protocol::{AdjustmentId, Name, OrderId, PoolName, Time, UnitId, Violation};
 
 pub(crate) use self::checks::{claims, witnesses};
@@ -42,22 +39,23 @@ const COORDINATOR: usize = 0;
 /// The id of the adjustment that makes each counted pool.
 const FIRST_ADJUSTMENT: &str = "first";
 
+/// A value that an erasure must remove.
+const PRIVATE: &str = r#""private""#;
+
 pub(crate) struct Reservation {
     bounds: ReservationBounds,
     variant: Variant,
-    book: OrderBook,
+    coordinator: Coordinator,
     sites: Vec<Site>,
     orders: Vec<OrderId>,
     placement: Arc<Placement>,
-    /// The amounts of its lines, if the pools are counted.
-    extras: Extras,
     /// What each participant's row breaks on its own.
     site_breaches: Memo<(usize, RowId), Vec<Breach>>,
 }
 
 /// A participant, and its pools of the same units.
 struct Site {
-    book: StockBook,
+    participant: Participant,
     pools: Vec<PoolName>,
     /// What one unit is called.
     noun: &'static str,
@@ -67,7 +65,6 @@ struct Site {
 /// Order `o` has slot `o`. Each participant's whole database is one of the slots that follow, and a second
 /// database has the last.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[expect(clippy::large_enum_variant, reason = "each row is stored once, and a state has only its number")]
 pub(crate) enum Row {
     Order(OrderRow),
     Site(Inventory),
@@ -75,19 +72,17 @@ pub(crate) enum Row {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct OrderRow {
-    stored: Option<Order>,
-    remarks: Remarks,
+    stored: Option<Stored>,
     /// Whether its timer is armed.
     armed: bool,
     /// The order as its client last saw it before a restore. No machine sees this.
-    told: Option<Box<Order>>,
+    told: Option<Box<Stored>>,
 }
 
 /// A hold, and whether its timer is armed.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Timed {
     stored: Option<Hold>,
-    remarks: HoldRemarks,
     armed: bool,
 }
 
@@ -96,7 +91,6 @@ pub(crate) struct Inventory {
     /// One for each order.
     holds: Vec<Timed>,
     stock: Stock,
-    counted: CountedPools,
     adjustments: BTreeMap<(PoolName, AdjustmentId), i64>,
 }
 
@@ -107,10 +101,6 @@ pub(crate) struct Message {
     is_stray: bool,
     to: To,
     route: Route,
-    /// The position of the pool that a return names.
-    pool: Option<usize>,
-    /// The note of a vote. A placement and a reserve have their amounts here too.
-    note: Note,
 }
 
 /// Between which databases a message travels.
@@ -128,35 +118,22 @@ enum Route {
 enum To {
     Coordinator(coordinator::Signal),
     Site(usize, participant::Signal),
-    /// From an operator to the coordinator.
-    Resolve(Decision),
-    /// What the order book takes by itself, and not its coordinator.
-    OrderBook(order_book::Signal),
-    /// What a stock book takes by itself, and not its participant.
-    StockBook(usize, stock_book::Signal),
 }
 
 impl To {
     fn prunes(&self) -> bool {
-        matches!(self, Self::OrderBook(order_book::Signal::Prune) | Self::StockBook(_, stock_book::Signal::Prune(_)))
+        matches!(self, Self::Coordinator(coordinator::Signal::Prune) | Self::Site(_, participant::Signal::Prune(_)))
     }
 
     /// The participant that it goes to, unless that is the coordinator.
     fn site(&self) -> Option<usize> {
-        match self {
-            Self::Site(site, _) | Self::StockBook(site, _) => Some(*site),
-            Self::Coordinator(_) | Self::Resolve(_) | Self::OrderBook(_) => None,
-        }
+        if let Self::Site(site, _) = self { Some(*site) } else { None }
     }
 }
 
 impl Message {
     fn new(order: Option<usize>, to: To) -> Self {
-        Self { order, is_stray: false, to, route: Route::Pinned, pool: None, note: Note::default() }
-    }
-
-    fn with(self, amounts: Amounts) -> Self {
-        Self { note: Note::holding(amounts), ..self }
+        Self { order, is_stray: false, to, route: Route::Pinned }
     }
 
     fn stray(self) -> Self {
@@ -165,8 +142,12 @@ impl Message {
 }
 
 impl OrderRow {
+    fn live(&self) -> Option<&Order> {
+        self.stored.as_ref()?.live()
+    }
+
     fn decision(&self) -> Option<Decision> {
-        self.stored.as_ref()?.phase.decision()
+        self.stored.as_ref()?.decision()
     }
 }
 
@@ -195,7 +176,7 @@ impl Site {
             _ => (id(format_args!("supplier{}", index + 1)), "unit"),
         };
         Self {
-            book: StockBook::new(Participant { name, hold_timer: Duration::from_secs(10) }),
+            participant: Participant { name, hold_timer: Duration::from_secs(10) },
             pools: (1..=pools)
                 .map(|pool| id(if pool == 1 { format!("{noun}s") } else { format!("{noun}s{pool}") }))
                 .collect(),
@@ -205,35 +186,44 @@ impl Site {
     }
 
     fn name(&self) -> &Name {
-        &self.book.participant.name
+        &self.participant.name
     }
+}
+
+/// What every client orders.
+fn placement(bounds: &ReservationBounds, sites: &[Site]) -> Placement {
+    let line = |site: &Site, pool: &PoolName| {
+        let want = match site.units.rchunks_exact(bounds.quantity.into()).next() {
+            _ if bounds.counted => Want::Amount(bounds.quantity.into()),
+            Some(last) if bounds.named => Want::Named(last.into()),
+            _ => Want::Any(bounds.quantity.into()),
+        };
+        Line::wanting(site.name().clone(), pool.clone(), want)
+    };
+    let terms = Terms {
+        lines: sites.iter().flat_map(|site| site.pools.iter().map(|pool| line(site, pool))).collect(),
+        confirm: if bounds.manual { Confirm::Manual } else { Confirm::Auto },
+        ..Terms::default()
+    };
+    let route: Vec<_> = sites.iter().map(|site| site.name().clone()).collect();
+    let mut placement = Placement::new(terms, &route, TTL).expect("the model's order is valid");
+    if bounds.erases() {
+        let Terms { lines, metadata, .. } = &mut placement.terms;
+        (*metadata, lines[0].data) = (Some(id(PRIVATE)), Some(id(PRIVATE)));
+        lines[0].quote = Some(Quote { collection: id("prices"), key: id("k"), version: None });
+        placement.stamps = vec![(Version(1), id(PRIVATE))];
+    }
+    placement
 }
 
 impl Reservation {
     pub fn new(bounds: &ReservationBounds, variant: Variant) -> Self {
         let sites: Vec<_> =
             bounds.stock.iter().enumerate().map(|(index, &stock)| Site::new(index, stock, bounds.pools)).collect();
-        let route: Vec<_> = sites.iter().map(|site| site.name().clone()).collect();
-        let line = |site: &Site, pool: &PoolName| {
-            let last = site.units.rchunks_exact(bounds.quantity.into()).next().filter(|_| bounds.named);
-            let any =
-                Line::new(site.name().clone(), pool.clone(), if bounds.counted { 0 } else { bounds.quantity.into() });
-            Line { units: last.unwrap_or_default().to_vec(), ..any }
-        };
-        let terms = Terms {
-            lines: sites.iter().flat_map(|site| site.pools.iter().map(|pool| line(site, pool))).collect(),
-            confirm: if bounds.manual { Confirm::Manual } else { Confirm::Auto },
-            ..Terms::default()
-        };
-        let extra = Extra::new(bounds.counted.then_some(bounds.quantity.into()), None);
-        let extras = terms.lines.iter().map(|_| extra.clone()).collect();
         Self {
-            book: OrderBook::new(id("orders-db")),
+            coordinator: Coordinator { database: id("orders-db") },
             orders: (1..=bounds.orders).map(id).collect(),
-            placement: Arc::new(
-                Placement::with_extras(terms, &extras, &route, TTL).expect("the model's order is valid"),
-            ),
-            extras,
+            placement: Arc::new(placement(bounds, &sites)),
             site_breaches: Memo::default(),
             bounds: bounds.clone(),
             variant,
@@ -241,7 +231,7 @@ impl Reservation {
         }
     }
 
-    fn order<'a>(system: &'a System<Self>, state: &State<Self>, order: usize) -> Option<&'a Order> {
+    fn order<'a>(system: &'a System<Self>, state: &State<Self>, order: usize) -> Option<&'a Stored> {
         system.row(state.rows[order]).order().stored.as_ref()
     }
 
@@ -251,11 +241,6 @@ impl Reservation {
 
     fn empty_inventory(&self) -> Inventory {
         Inventory { holds: vec![Timed::default(); self.orders.len()], ..Inventory::default() }
-    }
-
-    /// What each order asks of a participant's counted pools.
-    fn amounts_at(&self, site: &Name) -> Amounts {
-        self.extras.at(&self.placement.terms, site).amounts()
     }
 
     fn site_named(&self, name: &Name) -> Option<usize> {
@@ -294,10 +279,10 @@ impl Machines for Reservation {
         let stocked = self.sites.iter().map(|site| {
             site.pools.iter().fold(Row::Site(empty.clone()), |row, pool| {
                 let add = match self.bounds.counted {
-                    true => stock_book::Signal::Adjust(pool.clone(), id(FIRST_ADJUSTMENT), site.units.len() as i64),
-                    false => participant::Signal::Add(pool.clone(), site.units.clone()).into(),
+                    true => participant::Signal::Adjust(pool.clone(), id(FIRST_ADJUSTMENT), site.units.len() as i64),
+                    false => participant::Signal::Add(pool.clone(), site.units.clone()),
                 };
-                self.participate(site, row.inventory(), None, &stock_book::Input::new(EARLY, add)).row
+                self.participate(site, row.inventory(), None, &participant::Input { now: EARLY, signal: add }).row
             })
         });
         let second = self.bounds.second_database.then(|| Row::Site(empty.clone()));
@@ -305,7 +290,6 @@ impl Machines for Reservation {
     }
 
     fn address(&self, message: &Message) -> Address {
-        use coordinator::Signal::{Inquiry, Reply};
         use participant::Signal::{Request, Ruling};
 
         let from = match &message.to {
@@ -313,17 +297,12 @@ impl Machines for Reservation {
             _ if message.route == Route::FromSecond => Party::Service(self.sites.len() + 1),
             To::Coordinator(coordinator::Signal::Timer) | To::Site(_, participant::Signal::Timer(_)) => Party::Timer,
             to if to.prunes() => Party::Timer,
-            To::Coordinator(Reply(from, _) | Inquiry(from, _)) => {
-                Party::Service(self.site_named(from).map_or(COORDINATOR, |site| site + 1))
-            }
-            To::OrderBook(signal) => {
+            To::Coordinator(signal) => {
                 let site = signal.participant().and_then(|from| self.site_named(from));
                 site.map_or(Party::Client, |site| Party::Service(site + 1))
             }
-            To::Site(_, Request(_) | Ruling(_)) | To::StockBook(_, stock_book::Signal::Recall(..)) => {
-                Party::Service(COORDINATOR)
-            }
-            To::Coordinator(_) | To::Site(..) | To::Resolve(_) | To::StockBook(..) => Party::Client,
+            To::Site(_, Request(_) | Ruling(_)) => Party::Service(COORDINATOR),
+            To::Site(..) => Party::Client,
         };
         let (to, slot) = match message.to.site() {
             None => (COORDINATOR, message.order),
@@ -417,26 +396,21 @@ impl World for Reservation {
     fn stores(system: &System<Self>, state: &State<Self>) -> Stores {
         let (world, mut stores) = (&system.world, Stores::default());
         for (order, &row) in world.orders.iter().zip(&state.rows) {
-            let OrderRow { stored, remarks, armed, .. } = system.row(row).order();
-            stores.remarks.extend((*remarks != Remarks::default()).then(|| (order.clone(), remarks.clone())));
+            let OrderRow { stored, armed, .. } = system.row(row).order();
             stores.orders.extend(stored.clone().map(|stored| (order.clone(), stored)));
             stores.timers.extend(armed.then(|| (id(&system.services[COORDINATOR].name), order.clone())));
         }
         for (index, site) in world.sites.iter().enumerate() {
-            let Inventory { holds, stock, counted, adjustments } = Self::inventory(system, state, index);
+            let Inventory { holds, stock, adjustments } = Self::inventory(system, state, index);
             let stored = stores.holds.entry(site.name().clone()).or_default();
             for (order, hold) in world.orders.iter().zip(holds) {
                 stored.extend(hold.stored.clone().map(|hold| (order.clone(), hold)));
-                let remarks = (hold.remarks != HoldRemarks::default()).then(|| hold.remarks.clone());
-                stores.hold_remarks.extend(remarks.map(|remarks| ((site.name().clone(), order.clone()), remarks)));
                 stores.timers.extend(hold.armed.then(|| (site.name().clone(), order.clone())));
             }
             stores.stock.insert(site.name().clone(), stock.clone());
-            let at = || site.name().clone();
-            stores.counted.extend(counted.iter().map(|(name, pool)| ((at(), name.clone()), *pool)));
-            stores
-                .adjustments
-                .extend(adjustments.iter().map(|((pool, id), add)| ((at(), pool.clone(), id.clone()), *add)));
+            stores.adjustments.extend(
+                adjustments.iter().map(|((pool, id), add)| ((site.name().clone(), pool.clone(), id.clone()), *add)),
+            );
         }
         stores
     }

@@ -3,18 +3,17 @@
 use inlockstep_protocol::Time;
 
 use super::restore::Event;
-use super::{Message, Reservation, Route, id};
+use super::{Message, Reservation, Route, To, id};
 use crate::moves::{Act, Packet, Replayable};
 use crate::system::{State, System, TurnPlan};
 
 impl Replayable for Reservation {
     fn packet(&self, message: &Message) -> Packet {
-        let packet = match message.to.site() {
-            None => {
-                let order = self.orders[message.order.expect("the message names an order")].clone();
-                Packet::Coordinator(order, self.order_signal(message))
+        let packet = match message.to.clone() {
+            To::Coordinator(signal) => {
+                Packet::Coordinator(self.orders[message.order.expect("the message names an order")].clone(), signal)
             }
-            Some(site) => Packet::Participant(self.sites[site].name().clone(), self.stock_signal(message)),
+            To::Site(site, signal) => Packet::Participant(self.sites[site].name().clone(), signal),
         };
         match message.route {
             Route::Pinned => packet,

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use inlockstep_protocol::reservation::stock::{Status, Unit};
+use inlockstep_protocol::reservation::stock::{Balance, Pool, Status, Unit};
 use inlockstep_protocol::reservation::{
-    Answer, Cause, Command, Reason, Verdict, Want, coordinator, order_book, participant, stock_book,
+    self, AbortCode, Answer, Command, Grant, Standing, Stored, Verdict, coordinator, participant,
 };
 
 use super::restore::Event;
@@ -15,90 +15,60 @@ use crate::system::{Action, State, System, Transition, TurnPlan};
 use crate::variant::{Outcome, Stage};
 use crate::view::MarkKind;
 
-fn answer(answer: &Answer) -> &'static str {
-    match answer {
-        Answer::Yes { .. } => "yes",
-        Answer::No { .. } => "no",
-        Answer::Committed => "committed",
-        Answer::Aborted => "aborted",
-        Answer::Conflict => "conflict",
-    }
-}
-
-fn command(command: &Command) -> &'static str {
-    match command {
-        Command::Reserve { .. } => "reserve",
-        Command::Commit => "commit",
-        Command::Abort => "abort",
-    }
-}
-
 fn reason(row: &OrderRow) -> Option<String> {
-    Some(match (row.stored.as_ref()?.reason.as_ref()?, row.remarks.cause) {
-        (Reason::SoldOut { participant, .. }, Some(Cause::BadAnswer)) => format!("a bad answer from {participant}"),
-        (Reason::SoldOut { participant, .. }, Some(Cause::Refused)) => format!("refused by {participant}"),
-        (_, Some(cause)) => cause.to_string(),
-        (Reason::SoldOut { participant, .. }, None) => format!("sold out at {participant}"),
-        (Reason::Expired, None) => "past its deadline".into(),
-        (Reason::Cancelled, None) => "cancelled".into(),
+    let reason = row.live()?.stage.reason()?;
+    let participant = list(&reason.participant);
+    Some(match reason.code {
+        AbortCode::SoldOut => format!("sold out at {participant}"),
+        AbortCode::Refused => format!("refused by {participant}"),
+        AbortCode::BadAnswer => format!("a bad answer from {participant}"),
+        AbortCode::Expired => "past its deadline".into(),
+        AbortCode::Cancelled | AbortCode::Resolved | AbortCode::Recovered => reason.code.to_string(),
     })
 }
 
 /// An order's phase, with its return or whether it waits for an operator.
 fn standing(row: &OrderRow) -> Option<String> {
-    let aside = row.remarks.return_state().map(|state| state.name()).or(row.remarks.doubtful.then_some("doubtful"));
-    let aside = row.remarks.pruned.map(|_| "pruned").or(aside);
-    Some(format!("{}{}", row.stored.as_ref()?.phase, aside.map_or(String::new(), |aside| format!(" ({aside})"))))
+    let order = row.stored.as_ref()?;
+    Some(match order.standing() {
+        _ if order.live().is_none() => format!("{} (pruned)", order.phase()),
+        aside @ (Standing::Doubtful | Standing::Returning | Standing::Returned) => {
+            format!("{} ({aside})", order.phase())
+        }
+        standing => standing.to_string(),
+    })
 }
 
 /// The message in a word.
 fn word(to: &To) -> &'static str {
     match to {
-        To::Coordinator(coordinator::Signal::Place(_)) => "place",
-        To::Coordinator(coordinator::Signal::Confirm) => "confirm",
-        To::Coordinator(coordinator::Signal::Cancel) => "cancel",
-        To::Coordinator(coordinator::Signal::Reply(_, reply)) => answer(reply),
-        To::Coordinator(coordinator::Signal::Inquiry(..)) => "inquiry",
-        To::Coordinator(coordinator::Signal::Timer) | To::Site(_, participant::Signal::Timer(_)) => "timer",
-        To::Site(_, participant::Signal::Request(request)) => command(&request.command),
+        To::Coordinator(coordinator::Signal::Reply(_, answer)) => answer.name(),
+        To::Coordinator(signal) => signal.kind().name(),
+        To::Site(_, participant::Signal::Request(request)) => request.command.name(),
         To::Site(_, participant::Signal::Ruling(ruling)) => ruling.verdict.name(),
-        To::Site(_, participant::Signal::Return { .. }) => "return",
-        To::Site(_, participant::Signal::Free(_)) => "free",
-        To::Site(_, participant::Signal::Add(..)) => "add",
-        To::Site(_, participant::Signal::Retire(..)) => "retire",
-        To::Resolve(_) => "resolve",
-        To::OrderBook(order_book::Signal::Extend(_)) => "extend",
-        To::OrderBook(order_book::Signal::Returned(_)) => "returned",
-        To::OrderBook(order_book::Signal::Silence(_)) => "silence",
-        To::StockBook(_, stock_book::Signal::Adjust(..)) => "adjust",
-        To::OrderBook(order_book::Signal::Erase) => "erase",
-        to if to.prunes() => "prune",
-        To::OrderBook(_) | To::StockBook(..) => "return",
+        To::Site(_, signal) => signal.kind().name(),
     }
 }
 
 fn order_change(old: &OrderRow, new: &OrderRow) -> String {
-    let Some(after) = &new.stored else { return "forgets the order".into() };
+    let (before, after) = match (&old.stored, &new.stored) {
+        (_, None) => return "forgets the order".into(),
+        (None, Some(after)) => return format!("stores it as {}", after.standing()),
+        (Some(before), Some(after)) if before.is_erased() != after.is_erased() => return "erases its values".into(),
+        (Some(Stored::Live(before)), Some(Stored::Live(after))) => (before, after),
+        (Some(_), Some(_)) => return "shrinks it to a tombstone".into(),
+    };
     let why = reason(new).map_or(String::new(), |why| format!(" ({why})"));
-    match (&old.stored, after.phase.decision()) {
-        (None, _) => format!("stores it as {}", after.phase),
-        (Some(_), _) if old.remarks.pruned != new.remarks.pruned => "shrinks it to a tombstone".into(),
-        (Some(_), _) if old.remarks.erased != new.remarks.erased => "erases its values".into(),
-        (Some(before), Some(decision)) if before.phase.decision() != Some(decision) => {
-            format!("stores the decision to {decision}{why}")
-        }
-        (Some(before), _) if before.phase != after.phase => format!("stores the order as {}", after.phase),
-        (Some(before), _) if before.parts != after.parts => "stores the answer".into(),
-        (Some(before), _) if before.expires_at != after.expires_at => {
+    match (after.stage.standing(), new.decision()) {
+        (_, Some(decision)) if old.decision() != Some(decision) => format!("stores the decision to {decision}{why}"),
+        (standing, _) if standing != before.stage.standing() => format!("stores the order as {standing}"),
+        _ if !before.waits_for().eq(after.waits_for()) || before.parts != after.parts => "stores the answer".into(),
+        _ if before.expires_at != after.expires_at => {
             format!("moves its deadline to {} s", after.expires_at.since(after.created_at).as_secs())
         }
-        (Some(_), _) if old.remarks.unreturned != new.remarks.unreturned => match new.remarks.return_state() {
-            state if state == old.remarks.return_state() => "stores the answer".into(),
-            state => format!("stores the order as {}", state.map_or("not returned", |state| state.name())),
-        },
-        (Some(_), _) if old.remarks.silence != new.remarks.silence => "notes why it has no vote".into(),
-        (Some(_), _) if old.remarks != new.remarks => "stores the contradiction".into(),
-        (Some(_), _) => format!("keeps it as {}", after.phase),
+        (standing, _) if before.stage == after.stage => format!("keeps it as {standing}"),
+        _ if matches!(after.stage, reservation::Stage::Reserving(_)) => "notes why it has no vote".into(),
+        _ => "stores the contradiction".into(),
     }
 }
 
@@ -126,25 +96,24 @@ impl Site {
     fn change(&self, before: &Inventory, after: &Inventory, order: Option<usize>) -> String {
         let changes = self.pools.iter().flat_map(|pool| {
             let stored = [before, after].into_iter().filter_map(|inventory| inventory.stock.pools.get(pool));
-            let ids: BTreeSet<_> = stored.flat_map(|pool| pool.units.keys()).collect();
+            let ids: BTreeSet<_> = stored.filter_map(Pool::units).flat_map(|units| units.keys()).collect();
             let units = ids.into_iter().map(|id| (id, before.stock.unit(pool, id), after.stock.unit(pool, id)));
             let place = if self.pools.len() > 1 { format!(" in {pool}") } else { String::new() };
             units
                 .filter(|(_, before, after)| before != after)
                 .map(move |(id, before, after)| unit_change(&format!("{} {id}{place}", self.noun), before, after))
         });
-        let counted = after.counted.iter().filter(|(name, pool)| before.counted.get(*name) != Some(pool));
-        let counted = counted.map(|(name, pool)| {
-            format!("counts {name} as {} free, {} held, {} assigned", pool.free, pool.held, pool.assigned)
+        let counted = after.stock.pools.iter().filter(|(name, pool)| before.stock.pools.get(*name) != Some(pool));
+        let counted = counted.filter_map(|(name, pool)| {
+            let Balance { free, held, assigned } = pool.balance()?;
+            Some(format!("counts {name} as {free} free, {held} held, {assigned} assigned"))
         });
         let changes: Vec<_> = changes.chain(counted).collect();
         match order.and_then(|order| after.holds[order].stored.as_ref()) {
             _ if !changes.is_empty() => list(changes),
-            Some(_) if order.is_some_and(|order| after.holds[order].remarks.pruned) => {
-                "shrinks it to a tombstone".into()
-            }
-            Some(hold) if hold.refused.is_some() => format!("has no free {}, remembers the refusal", self.noun),
-            Some(hold) => format!("remembers the order as {}", hold.state),
+            Some(hold) if hold.is_pruned() => "shrinks it to a tombstone".into(),
+            Some(hold) if hold.lacked().is_some() => format!("has no free {}, remembers the refusal", self.noun),
+            Some(hold) => format!("remembers the order as {}", hold.state()),
             None if order.is_some_and(|order| before.holds[order].stored.is_some()) => "forgets the order".into(),
             None => "rewrites its row".into(),
         }
@@ -161,7 +130,7 @@ impl Reservation {
             (To::Site(site, participant::Signal::Add(_, units)), None) => {
                 list(units.iter().map(|unit| format!("{} {unit}", self.sites[*site].noun)))
             }
-            (To::StockBook(_, stock_book::Signal::Adjust(pool, id, add)), None) => {
+            (To::Site(_, participant::Signal::Adjust(pool, id, add)), None) => {
                 format!("{pool} by {add:+} (\"{id}\")")
             }
             (_, None) => "the stock".into(),
@@ -171,13 +140,9 @@ impl Reservation {
     /// One clause for each kind of message, with all of its recipients.
     fn sending(&self, messages: &[&Message]) -> String {
         let is_alike = |a: &&Message, b: &&Message| match (&a.to, &b.to) {
-            (To::Site(_, a), To::Site(_, b)) => match (a, b) {
-                (participant::Signal::Request(a), participant::Signal::Request(b)) => {
-                    command(&a.command) == command(&b.command)
-                }
-                (_, _) => false,
-            },
-            (To::StockBook(..), To::StockBook(..)) => true,
+            (To::Site(_, participant::Signal::Request(a)), To::Site(_, participant::Signal::Request(b))) => {
+                a.command.name() == b.command.name()
+            }
             (_, _) => false,
         };
         list(messages.chunk_by(is_alike).map(|group| {
@@ -185,14 +150,14 @@ impl Reservation {
             match &group[0].to {
                 To::Site(_, participant::Signal::Request(request)) => match request.command {
                     Command::Reserve { .. } => format!("asks {to} to reserve"),
-                    Command::Commit | Command::Abort => format!("tells {to} to {}", command(&request.command)),
+                    Command::Commit | Command::Abort => format!("tells {to} to {}", request.command.name()),
+                    Command::Return => format!("tells {to} to take it back"),
                 },
                 To::Site(_, participant::Signal::Ruling(ruling)) => match ruling.verdict {
                     Verdict::Commit | Verdict::Abort => format!("answers that the decision is {}", ruling.verdict),
                     Verdict::Undecided | Verdict::Unknown => format!("answers that the order is {}", ruling.verdict),
                 },
                 To::Coordinator(coordinator::Signal::Inquiry(..)) => "asks orders for the decision".into(),
-                To::StockBook(..) => format!("tells {to} to take it back"),
                 other => format!("answers \"{}\"", word(other)),
             }
         }))
@@ -211,26 +176,33 @@ impl Narration for Reservation {
     fn noun(&self, message: &Message) -> String {
         let (word, subject) = (word(&message.to), self.subject(message));
         match &message.to {
+            To::Coordinator(coordinator::Signal::Place(placement)) if message.is_stray => {
+                let (own, other) = (&self.placement.terms.lines, &placement.terms.lines);
+                let how = match (own.len() == other.len(), own[0].pool == other[0].pool, own[0].want == other[0].want) {
+                    (false, _, _) => "with another line",
+                    (_, false, _) => "from another pool",
+                    (_, _, false) => "with a larger line",
+                    (true, true, true) => "with other data",
+                };
+                format!("a stray \"{word}\" for {subject} {how}")
+            }
             _ if message.is_stray => format!("a stray \"{word}\" for {subject}"),
             _ if message.route == Route::FromSecond => format!("the second database's \"{word}\" for {subject}"),
-            To::Coordinator(coordinator::Signal::Reply(from, Answer::Yes { units }))
-                if !Want::are_met(&self.placement.terms.wants(from), units) =>
+            To::Coordinator(coordinator::Signal::Reply(from, Answer::Yes(vote)))
+                if !vote.matches(&self.placement.terms.items(from)) =>
             {
-                format!("{} \"yes\" for {subject} with the wrong units {units:?}", possessive(from))
+                let wrong = match vote.amounts.first() {
+                    Some(amount) => format!("the wrong amount {amount}"),
+                    None if self.bounds.counted => "no amount".into(),
+                    None => format!("the wrong units {:?}", vote.units),
+                };
+                format!("{} \"yes\" for {subject} with {wrong}", possessive(from))
             }
-            To::Coordinator(coordinator::Signal::Reply(from, Answer::Yes { .. }))
-                if message.note.amounts != self.amounts_at(from) =>
-            {
-                let amounts =
-                    message.note.amounts.of(0).map_or("no amount".into(), |it| format!("the wrong amount {it}"));
-                format!("{} \"yes\" for {subject} with {amounts}", possessive(from))
-            }
-            To::OrderBook(order_book::Signal::Silence(silence)) => {
+            To::Coordinator(coordinator::Signal::Silence(silence)) => {
                 let how = silence.failure.as_deref().unwrap_or("it is slow");
                 format!("word of {} silence about {subject} ({how})", possessive(&silence.participant))
             }
-            To::Coordinator(coordinator::Signal::Reply(from, _))
-            | To::OrderBook(order_book::Signal::Returned(from)) => {
+            To::Coordinator(coordinator::Signal::Reply(from, _)) => {
                 format!("{} \"{word}\" for {subject}", possessive(from))
             }
             To::Coordinator(coordinator::Signal::Inquiry(from, _)) => {
@@ -249,24 +221,29 @@ impl Narration for Reservation {
         let subject = self.subject(message);
         match &message.to {
             _ if message.is_stray => format!("someone sends {}", self.noun(message)),
-            To::Site(site, participant::Signal::Return { retire, .. }) => {
-                let Site { noun, pools, .. } = &self.sites[*site];
-                let pool = message.pool.map_or(String::new(), |pool| format!(" in {}", pools[pool]));
+            To::Site(site, participant::Signal::Return { pool, retire, .. }) => {
+                let (noun, pool) =
+                    (self.sites[*site].noun, pool.as_ref().map_or(String::new(), |it| format!(" in {it}")));
                 format!("{subject} returns its {noun}{pool}{}", if *retire { " for good" } else { "" })
             }
-            To::Site(..) | To::StockBook(..) => format!("an operator {}s {subject}", word(&message.to)),
-            To::Resolve(decision) => format!("an operator resolves {subject} as {decision}"),
-            To::Coordinator(_) | To::OrderBook(_) => format!("a client {}s {subject}", word(&message.to)),
+            To::Site(..) => format!("an operator {}s {subject}", word(&message.to)),
+            To::Coordinator(coordinator::Signal::Resolve(decision, _)) => {
+                format!("an operator resolves {subject} as {decision}")
+            }
+            To::Coordinator(coordinator::Signal::EraseQuotes(_)) => {
+                format!("the record that {subject} quotes is erased")
+            }
+            To::Coordinator(_) => format!("a client {}s {subject}", word(&message.to)),
         }
     }
 
     fn clause(system: &System<Self>, turn: &TurnPlan<Self>, stage: Stage) -> String {
         let (world, before, after) = (&system.world, system.row(turn.before), system.row(turn.after));
         match (stage, system.message(turn.message)) {
-            (Stage::Commit, Message { to: To::Site(site, _) | To::StockBook(site, _), order, .. }) => {
+            (Stage::Commit, Message { to: To::Site(site, _), order, .. }) => {
                 world.sites[*site].change(before.inventory(), after.inventory(), *order)
             }
-            (Stage::Commit, Message { to: To::OrderBook(order_book::Signal::Extend(_)), .. }) => {
+            (Stage::Commit, Message { to: To::Coordinator(coordinator::Signal::Extend(_)), .. }) => {
                 format!(
                     "at {} s {}",
                     turn.note.since(super::EARLY).as_secs(),
@@ -293,12 +270,10 @@ impl Narration for Reservation {
         let message = system.message(turn.message);
         let state = match (system.row(turn.after), message.order) {
             _ if message.to.prunes() && !turn.flawed => Some("pruned"),
-            (Row::Order(order), _) => order
-                .remarks
-                .return_state()
-                .map(|state| state.name())
-                .or(order.stored.as_ref().map(|order| order.phase.name())),
-            (Row::Site(inventory), Some(order)) => inventory.holds[order].stored.as_ref().map(|hold| hold.state.name()),
+            (Row::Order(order), _) => order.stored.as_ref().map(|order| order.standing().name()),
+            (Row::Site(inventory), Some(order)) => {
+                inventory.holds[order].stored.as_ref().map(|hold| hold.state().name())
+            }
             (Row::Site(_), None) => return "stock".into(),
         };
         format!("{} {}", system.world.subject(message), state.unwrap_or("forgotten"))
@@ -324,7 +299,7 @@ impl Narration for Reservation {
                 site => Self::inventory(system, &after, site - 1).holds[index]
                     .stored
                     .as_ref()
-                    .map(|it| it.state.to_string()),
+                    .map(|it| it.state().to_string()),
             };
             format!("order {id} is {}", standing.as_deref().unwrap_or("unknown"))
         });
@@ -338,26 +313,26 @@ impl Narration for Reservation {
         let world = &system.world;
         let orders = world.orders.iter().enumerate().filter_map(|(index, id)| {
             let row = system.row(state.rows[index]).order();
-            let waits_for = list(row.remarks.waits_for(row.stored.as_ref()?));
+            let waits_for = list(row.live().into_iter().flat_map(|order| order.waits_for()));
             Some(vec![id.to_string(), standing(row)?, waits_for, reason(row).unwrap_or_default()])
         });
         let columns = vec!["order", "phase", "waits for", "reason"];
         let mut sheets = vec![PartyTable::new(Party::Service(COORDINATOR), "orders", columns, orders.collect())];
         let second = world.sites.first().filter(|_| world.bounds.second_database);
         for (index, site) in world.sites.iter().chain(second).enumerate() {
-            let (party, Inventory { holds, stock, counted, .. }) =
+            let (party, Inventory { holds, stock, .. }) =
                 (Party::Service(index + 1), Self::inventory(system, state, index));
-            let holds = world.orders.iter().zip(holds).filter_map(|(id, Timed { stored, remarks, .. })| {
+            let holds = world.orders.iter().zip(holds).filter_map(|(id, Timed { stored, .. })| {
                 let hold = stored.as_ref()?;
-                let amounts = remarks.shares(Some(hold)).into_iter().map(|share| share.amount.to_string());
-                let has = list(hold.units().map(|(_, unit)| unit.to_string()).chain(amounts));
-                let pruned = if remarks.pruned { " (pruned)" } else { "" };
-                Some(vec![id.to_string(), format!("{}{pruned}", hold.state), has])
+                let amounts = hold.grants().iter().map(Grant::kept_amount).filter(|amount| *amount > 0);
+                let has = list(hold.units().map(|(_, unit)| unit.to_string()).chain(amounts.map(|it| it.to_string())));
+                let pruned = if hold.is_pruned() { " (pruned)" } else { "" };
+                Some(vec![id.to_string(), format!("{}{pruned}", hold.state()), has])
             });
             sheets.push(PartyTable::new(party, "holds", vec!["order", "state", "units"], holds.collect()));
             for name in site.pools.iter().filter(|_| world.bounds.counted) {
-                let counts =
-                    counted.get(name).map(|it| vec![it.free.to_string(), it.held.to_string(), it.assigned.to_string()]);
+                let balance = stock.pools.get(name).and_then(Pool::balance);
+                let counts = balance.map(|it| vec![it.free.to_string(), it.held.to_string(), it.assigned.to_string()]);
                 sheets.push(PartyTable::new(
                     party,
                     name.as_str(),
@@ -366,7 +341,7 @@ impl Narration for Reservation {
                 ));
             }
             for pool in site.pools.iter().filter(|_| !world.bounds.counted) {
-                let units = stock.pools.get(pool).into_iter().flat_map(|pool| &pool.units).map(|(id, unit)| {
+                let units = stock.pools.get(pool).and_then(Pool::units).into_iter().flatten().map(|(id, unit)| {
                     let status = format!("{}{}", unit.status.name(), if unit.retiring { ", retiring" } else { "" });
                     vec![id.to_string(), status, list(unit.status.order())]
                 });

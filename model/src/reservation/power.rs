@@ -1,6 +1,6 @@
 //! Power cuts, which take a tail of a service's unsynced commits.
 
-use inlockstep_protocol::reservation::{durability, order_book, properties};
+use inlockstep_protocol::reservation::properties;
 use smallvec::SmallVec;
 
 use super::{Reservation, Row};
@@ -54,11 +54,7 @@ impl Power {
 }
 
 fn must_sync(outcome: Outcome) -> bool {
-    match outcome {
-        Outcome::Coordinator(outcome) => durability::must_sync(order_book::Outcome::Basic(outcome)),
-        Outcome::OrderBook(outcome) => durability::must_sync(outcome),
-        _ => true,
-    }
+    if let Outcome::Coordinator(outcome) = outcome { outcome.must_sync() } else { true }
 }
 
 pub(super) fn note_commit(transition: &mut Transition<Reservation>, turn: &TurnPlan<Reservation>, previous: RowId) {

@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use inlockstep_protocol::reservation::recovery::{self, Evidence};
-use inlockstep_protocol::reservation::{Decision, order_book, properties, stock_book};
+use inlockstep_protocol::reservation::recovery::{self, Evidence, Pass};
+use inlockstep_protocol::reservation::{Decision, Stored, coordinator, participant, properties};
 use smallvec::SmallVec;
 
 use super::power::{self, Power};
-use super::{COORDINATOR, EARLY, OrderRow, Reservation, Row, Site, Timed};
+use super::{COORDINATOR, EARLY, OrderRow, Reservation, Row, Site};
 use crate::bounds::Restored;
 use crate::contracts;
 use crate::system::machines::Party;
@@ -128,8 +128,7 @@ fn restore_order(transition: &mut Transition<Reservation>, order: usize, backup:
     let (system, state) = (transition.system, &transition.state);
     let (world, told) = (&system.world, Reservation::order(system, state, order));
     let found = |(index, site): (usize, &Site)| {
-        let Timed { stored, remarks, .. } = Reservation::inventory(system, state, index).holds[order].clone();
-        Some((site.name().clone(), stored?, remarks))
+        Some((site.name().clone(), Reservation::inventory(system, state, index).holds[order].stored.clone()?))
     };
     let holds: Vec<_> = world.sites.iter().enumerate().filter_map(found).collect();
     // An abort that no store has a trace of is the one decision that can be lost.
@@ -139,8 +138,9 @@ fn restore_order(transition: &mut Transition<Reservation>, order: usize, backup:
         return row;
     }
     let id = &world.orders[order];
-    let signals = Evidence::new(holds, BTreeSet::new(), EARLY).signals(&world.book.coordinator.database);
-    for input in signals.map(|signal| order_book::Input::new(id.clone(), EARLY, signal)) {
+    let evidence = Evidence { holds, unread: BTreeSet::new(), since: EARLY };
+    for signal in recovery::for_coordinator(&world.coordinator.database, evidence) {
+        let input = coordinator::Input { order: id.clone(), now: EARLY, signal };
         let recovered = world.coordinate(row.order(), &input);
         *flawed |= recovered.flawed;
         transition.report(recovered.breach);
@@ -150,7 +150,7 @@ fn restore_order(transition: &mut Transition<Reservation>, order: usize, backup:
         }
     }
     if row.order().stored.is_none() && has_trace {
-        transition.check(properties::decided_once(id, told.and_then(|told| told.phase.decision()), None));
+        transition.check(properties::decided_once(id, told.and_then(Stored::decision), None));
     }
     row
 }
@@ -166,28 +166,16 @@ fn recover_site(
     let (world, site) = (&system.world, &system.world.sites[site]);
     let mut orders: Vec<_> =
         (0..world.orders.len()).filter_map(|index| Some((index, Reservation::order(system, state, index)?))).collect();
-    let remarks = |index: usize| &system.row(state.rows[index]).order().remarks;
-    orders.sort_by_key(|(index, order)| {
-        let pass = recovery::SEQUENCE.iter().position(|decision| *decision == order.phase.decision());
-        let pass = pass.filter(|_| remarks(*index).pruned.is_none());
-        (pass, commits.iter().position(|&committed| usize::from(committed) == *index))
-    });
+    orders.sort_by_key(|(index, order)| (Pass::of(order), commits.iter().position(|&it| usize::from(it) == *index)));
     for (index, order) in orders {
-        let (stored, database) = (row.inventory(), &world.book.coordinator.database);
-        let ending = stored.holds[index]
-            .stored
-            .as_ref()
-            .and_then(|hold| recovery::ending_of(hold, order, remarks(index), database));
-        let Some((hold, remarks)) = ending.or_else(|| recovery::hold_of(order, remarks(index), site.name(), database))
-        else {
+        let (stored, stock) = (row.inventory().holds[index].stored.as_ref(), &row.inventory().stock);
+        let Some(hold) = recovery::implied_hold(order, &world.coordinator.database, site.name(), stored) else {
             continue;
         };
-        let returns = recovery::returns_before(&hold, stored.holds[index].stored.as_ref(), &stored.stock);
-        for signal in
-            returns.into_iter().chain([stock_book::Signal::Recover(world.orders[index].clone(), hold, remarks)])
-        {
+        let returns = recovery::returns_before(&hold, stored, stock);
+        for signal in returns.into_iter().chain([participant::Signal::Recover(world.orders[index].clone(), hold)]) {
             let order = world.orders.iter().position(|id| Some(id) == signal.order());
-            let reaction = world.participate(site, row.inventory(), order, &stock_book::Input::new(EARLY, signal));
+            let reaction = world.participate(site, row.inventory(), order, &participant::Input { now: EARLY, signal });
             *flawed |= reaction.flawed;
             transition.report(reaction.breach);
             row = reaction.row;

@@ -7,8 +7,8 @@ use std::sync::LazyLock;
 
 use inlockstep_protocol::OrderId;
 use inlockstep_protocol::reservation::participant::Signal;
-use inlockstep_protocol::reservation::stock::{Pool, Status, Stock, Unit};
-use inlockstep_protocol::reservation::{Request, Ruling, stock_book};
+use inlockstep_protocol::reservation::stock::{Contents, Pool, Status, Stock, Unit};
+use inlockstep_protocol::reservation::{Request, Ruling};
 
 use super::{Inventory, Message, Row, To, id};
 
@@ -19,17 +19,16 @@ pub(super) fn row(orders: &[OrderId], row: &Row, order: Option<usize>) -> Row {
     match row {
         // An order's row does not contain its id.
         Row::Order(_) => row.clone(),
-        Row::Site(Inventory { holds, stock: Stock { pools }, counted, adjustments }) => Row::Site(Inventory {
+        Row::Site(Inventory { holds, stock: Stock { pools }, adjustments }) => Row::Site(Inventory {
             holds: order.map(|order| holds[order].clone()).into_iter().collect(),
             stock: Stock { pools: pools.iter().map(|(name, all)| (name.clone(), pool(orders, all, order))).collect() },
             // These name no order.
-            counted: counted.clone(),
             adjustments: adjustments.clone(),
         }),
     }
 }
 
-fn pool(orders: &[OrderId], &Pool { stocked, retired, ref units }: &Pool, order: Option<usize>) -> Pool {
+fn pool(orders: &[OrderId], &Pool { stocked, retired, ref contents }: &Pool, order: Option<usize>) -> Pool {
     let part = |unit: &Unit| {
         let status = match (&unit.status, order) {
             (Status::Held(owner), Some(order)) if *owner == orders[order] => Status::Held(PLACEHOLDER.clone()),
@@ -39,7 +38,13 @@ fn pool(orders: &[OrderId], &Pool { stocked, retired, ref units }: &Pool, order:
         };
         Some(Unit { status, ..*unit })
     };
-    Pool { stocked, retired, units: units.iter().filter_map(|(id, unit)| Some((id.clone(), part(unit)?))).collect() }
+    let contents = match contents {
+        Contents::Units(units) => {
+            Contents::Units(units.iter().filter_map(|(id, unit)| Some((id.clone(), part(unit)?))).collect())
+        }
+        Contents::Counted(balance) => Contents::Counted(*balance),
+    };
+    Pool { stocked, retired, contents }
 }
 
 pub(super) fn message(message: &Message) -> Message {
@@ -51,16 +56,13 @@ pub(super) fn message(message: &Message) -> Message {
             | Signal::Ruling(Ruling { order, .. })
             | Signal::Timer(order)
             | Signal::Return { order, .. }
-            | Signal::Free(order),
-        )
-        | To::StockBook(_, stock_book::Signal::Recall(order, _) | stock_book::Signal::Prune(order)) => {
-            *order = PLACEHOLDER.clone()
-        }
-        To::Site(_, Signal::Add(..) | Signal::Retire(..))
-        | To::Coordinator(_)
-        | To::Resolve(_)
-        | To::OrderBook(_)
-        | To::StockBook(..) => {}
+            | Signal::Free(order)
+            | Signal::Recover(order, _)
+            | Signal::RecoverReturn(order, ..)
+            | Signal::Prune(order),
+        ) => *order = PLACEHOLDER.clone(),
+        To::Site(_, Signal::Add(..) | Signal::Retire(..) | Signal::Adjust(..) | Signal::Unadmitted(_))
+        | To::Coordinator(_) => {}
     }
     message
 }

@@ -26,7 +26,7 @@ enum Manager {
 
 impl Manager {
     fn of(hold: Option<&Hold>) -> Self {
-        match hold.map(|hold| hold.state) {
+        match hold.map(Hold::state) {
             None => Self::Working,
             Some(HoldState::Held) => Self::Prepared,
             Some(HoldState::Assigned | HoldState::Returned) => Self::Committed,

@@ -37,7 +37,6 @@ struct File {
     restore: Option<Restored>,
     recover: Option<bool>,
     second_database: Option<bool>,
-    released: Option<bool>,
     retention: Option<bool>,
 
     keys: Option<i64>,
@@ -132,7 +131,7 @@ impl File {
         let (key, other) = match self.protocol {
             Protocol::Replication => (
                 first_given!(self; orders stock deadlines hold_timer manual returns named restocks quantity pools
-                    participant_instances bad_answers refusals counted extends order_returns released),
+                    participant_instances bad_answers refusals counted extends order_returns),
                 "reservation",
             ),
             Protocol::Reservation => (
@@ -237,7 +236,6 @@ impl File {
                 contracts: self.contracts.unwrap_or(false),
                 quantity: count("quantity", self.quantity, 1, 1..=100)?,
                 pools: count("pools", self.pools, 1, 1..=8)?,
-                released: self.released.unwrap_or(false),
                 participant_instances: count(
                     "participant_instances",
                     self.participant_instances,

@@ -2,7 +2,7 @@
 
 use inlockstep_model::{Limits, Outcome, Progress, Stage, Variant, Verdict};
 use inlockstep_protocol::replication::owner::{self, Condition};
-use inlockstep_protocol::reservation::{Phase, coordinator, participant};
+use inlockstep_protocol::reservation::{Grant, Hold, HoldStage, Phase, coordinator, participant};
 use inlockstep_protocol::turn::{Machine, Step, Timer};
 
 use crate::{assert_holds, check, scenario, violated};
@@ -105,7 +105,7 @@ fn an_owner_that_ignores_conditions_does_not_ignore_strays() {
 fn a_property_may_tell_one_order_from_another() {
     let scenario = scenario("reservation", "orders = 2; stock = [1]; deadlines = false");
     let report = check(&scenario.with_property("first-wins", "order 2 never commits", |stores| {
-        match stores.orders.get("2").map(|order| order.phase) {
+        match stores.orders.get("2").map(|order| order.phase()) {
             Some(Phase::Committed) => Err("order 2 is committed".into()),
             _ => Ok(()),
         }
@@ -119,11 +119,11 @@ fn a_property_may_tell_one_order_from_another() {
 fn a_rule_whose_row_grows_without_end_is_searched_up_to_the_limit() {
     let hoards = Variant::new("hoards", "").participant(|sound, state, input| {
         let step = sound.step(state, input);
-        state
-            .hold
-            .iter_mut()
-            .flat_map(|hold| &mut hold.grants)
-            .for_each(|grant| grant.returned.push("x".parse().unwrap()));
+        if let Some(Hold { stage: HoldStage::Held(grants), .. }) = &mut state.hold
+            && let [Grant::Units { returned, .. }] = &mut grants[..]
+        {
+            returned.push("x".parse().unwrap());
+        }
         Step { changed: true, ..step }
     });
     let mut limits = Limits::default();

@@ -31,7 +31,7 @@ const REPLICATION: &[&str] = &[
 ];
 
 const RESERVATION: &[&str] = &[
-    "stock = [1]; instances = 2; released = true",
+    "stock = [1]; instances = 2",
     "hold_timer = false; deadlines = false; strays = true",
     "manual = true; returns = true; crashes = 1",
     "orders = 2; stock = [2]; named = true; strays = true",

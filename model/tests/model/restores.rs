@@ -18,7 +18,6 @@ fn recovery_holds_beside_each_other_key() {
         "stock = [1]; returns = true; restocks = true",
         "stock = [1]; strays = true",
         "stock = [1]; pools = 2; returns = true",
-        "stock = [1]; released = true",
         "stock = [1]; second_database = true",
         "stock = [3]; quantity = 2; named = true; bad_answers = true",
         "stock = [1]; orders = 2; deadlines = false; hold_timer = false",

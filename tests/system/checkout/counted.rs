@@ -81,11 +81,10 @@ async fn a_pool_of_a_billion_takes_one_request_and_a_few_rows(store: Store) {
     assert_eq!(adjust(&all, "first", 1_000_000_000).await.expect(200)["free"], 1_000_000_000);
     let deli = deployment.database("deli");
     let rows = |table| async move { deli.number(&format!("SELECT count(*) FROM {table}")).await };
-    // One row of `pools` stands for those that do not exist.
-    assert_eq!(join_all(["pools", "adjustments", "units", "stock_journal"].map(rows)).await, [2, 1, 0, 1]);
+    assert_eq!(join_all(["pools", "adjustments", "units", "stock_journal"].map(rows)).await, [1, 1, 0, 1]);
 
     assert_eq!(order(&all, 1, json!([grams(999_999_999)])).await.expect(200)["state"], "committed");
-    assert_eq!(join_all(["pools", "units", "holds"].map(rows)).await, [2, 0, 1]);
+    assert_eq!(join_all(["pools", "units", "holds"].map(rows)).await, [1, 0, 1]);
     let bench = ["bench", "orders", "--counted", "--participants", "deli", "--count", "20", "--url", &all.url];
     let finished = run(&mut lockstep(&bench)).await;
     assert_eq!(finished.code, Some(0), "{finished:?}");
@@ -168,20 +167,16 @@ async fn the_audit_finds_an_amount_an_adjustment_or_a_return_that_was_changed_by
     for (service, damage, finding) in [
         ("deli", "UPDATE pools SET free = free + 30 WHERE name = 'flour'", "conserved: pool flour has 100 free"),
         ("deli", "UPDATE adjustments SET amount = 99", "conserved: pool flour was stocked with 100"),
+        ("deli", "UPDATE holds SET grants = replace(grants, '30', '29')", "exclusive: pool flour keeps 0 held and 30"),
         (
             "deli",
-            "UPDATE holds SET remarks = replace(remarks, '30', '29')",
-            "exclusive: pool flour keeps 0 held and 30",
-        ),
-        (
-            "deli",
-            r#"UPDATE holds SET remarks = '{"amounts":[30]}'"#,
+            r#"UPDATE holds SET grants = replace(grants, '"returned":30', '"returned":0')"#,
             "atomic: order returned counts as returned at deli",
         ),
-        ("orders", "UPDATE orders SET reason = NULL", "atomic: order returned was returned at deli"),
+        ("orders", r#"UPDATE orders SET stage = '"committed"'"#, "atomic: order returned was returned at deli"),
         (
             "orders",
-            "UPDATE orders SET extras = replace(extras, '30', '29')",
+            "UPDATE orders SET placement = replace(placement, 'amount\":30', 'amount\":29')",
             "atomic: order kept has other amounts at deli",
         ),
     ] {

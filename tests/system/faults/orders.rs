@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use inlockstep_protocol::reservation::properties::{conserved, decided_once, exclusive_order, exclusive_unit, settled};
 use inlockstep_protocol::reservation::stock::{Counts, Status, Unit};
-use inlockstep_protocol::reservation::{Order, Phase};
+use inlockstep_protocol::reservation::{AbortCode, Order, Phase, Round, Stage, Stored};
 use inlockstep_protocol::{OrderId, Property, Time};
 use serde_json::{Value, json};
 
@@ -14,8 +14,16 @@ use super::judge::Findings;
 use super::traffic::{Endpoints, FLOUR, FLOUR_GRAMS, POOLS, finish_returns};
 
 /// As much of an order as `decided-once` and `settles` need.
-fn order_in(phase: Phase) -> Order {
-    Order { placement: None, phase, reason: None, parts: Vec::new(), created_at: Time(0), expires_at: Time(0) }
+fn order_in(phase: Phase) -> Stored {
+    let stage = match phase {
+        Phase::Reserving => Stage::Reserving(None),
+        Phase::Held => Stage::Held,
+        Phase::Committing => Stage::Committing(Round::default()),
+        Phase::Committed => Stage::Committed,
+        Phase::Aborting => Stage::Aborting(AbortCode::Expired.alone(), Round::default()),
+        Phase::Aborted => Stage::Aborted(AbortCode::Expired.alone()),
+    };
+    Stored::Live(Order { stage, ..Order::new(None, &[], Time(0), Time(0)) })
 }
 
 fn parse<T: serde::de::DeserializeOwned>(value: &Value) -> T {

@@ -130,7 +130,7 @@ async fn the_audit_of_a_pruned_store_still_finds_what_is_wrong() {
     pruned_everywhere(&all, "returned").await;
     all.stop().await;
     for (service, edit, property) in [
-        ("orders", "UPDATE order_tombstones SET phase = 'aborted' WHERE id = 'kept'", "decided-once"),
+        ("orders", "UPDATE order_tombstones SET ending = 'aborted' WHERE id = 'kept'", "decided-once"),
         ("store", "DELETE FROM stock_journal", "matches-journal"),
         ("store", "UPDATE units SET order_id = 'returned' WHERE order_id = 'kept'", "exclusive"),
         ("store", "UPDATE pools SET stocked = stocked + 1", "conserved"),

@@ -5,7 +5,6 @@ use crate::identity::{self, Envelope};
 
 named! {
     /// What a service makes of the databases that a message names.
-    #[non_exhaustive]
     pub enum Admission {
         /// The message goes on to the rules.
         Admitted = "admitted",

@@ -2,10 +2,7 @@
 //!
 //! The [`coordinator`] stores an [`Order`], asks each [`participant`] in turn to hold units from its [`stock`], and
 //! decides. It resends until it has its answers, so the messages need nothing more than request and reply.
-//!
-//! A service runs these two within an [`order_book`] and a [`stock_book`], which add [`counted`] pools, more time,
-//! returns, [`retention`], and what an operator and [`recovery`] can do. They also turn away the messages that
-//! [`admission`] refuses.
+//! [`recovery`] plans the turns that mend a restored store, and [`admission`] keeps other databases' messages out.
 //!
 //! An order for one packet, with a queue in place of the network and variables in place of the stores:
 //!
@@ -40,38 +37,34 @@
 //!         }
 //!     }
 //! }
-//! assert_eq!(order.map(|order| order.phase), Some(Phase::Committed));
+//! assert_eq!(order.map(|order| order.phase()), Some(Phase::Committed));
 //! assert_eq!(shelves.stock.pools["burger"].counts().assigned, 1);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 pub mod admission;
 pub mod coordinator;
-pub mod counted;
-mod disputes;
-pub mod durability;
-mod edition;
-mod extras;
-mod full_messages;
+mod evidence;
 mod hold;
-mod messages;
+mod message;
 mod order;
-pub mod order_book;
 pub mod participant;
-mod placement;
+mod pool;
 pub mod properties;
 pub mod recovery;
-mod remarks;
-pub mod retention;
-mod returns;
+mod stage;
 pub mod stock;
-pub mod stock_book;
+mod terms;
+mod terms_hash;
+mod tombstone;
+mod want;
+mod wire;
 
-pub use edition::Edition;
-pub use extras::{Amounts, Extra, Extras, Note};
-pub use full_messages::{FullReply, FullRequest};
-pub use hold::{Grant, Hold, HoldState};
-pub use messages::{Answer, Command, Inquiry, Reply, Request, Ruling, Verdict, Want};
-pub use order::{Decision, Order, Part, Phase, Reason};
-pub use placement::{BadOrder, Confirm, Line, Placement, Quote, Quoted, Terms};
-pub use remarks::{Cause, Remarks, ReturnState, Silence};
+pub use hold::{Hold, HoldStage, HoldState, Returner};
+pub use message::{Answer, Command, Decision, Inquiry, Item, Refusal, Reply, Request, Ruling, Verdict, Vote};
+pub use order::{Order, Part, Stored};
+pub use stage::{AbortCode, AbortReason, Dispute, Phase, ReturnState, Round, Silence, Stage, Standing};
+pub use stock::Grant;
+pub use terms::{BadOrder, Confirm, Erasure, Line, Placement, Quote, Quoted, Terms};
+pub use tombstone::{Ending, Tombstone};
+pub use want::{MAX_AMOUNT, Want};

@@ -1,118 +1,179 @@
 //! What the coordinator stores about an order.
 
+use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Line, Placement, Want};
-use crate::{Name, PoolName, Time, UnitId};
+use super::message::{Decision, Item, are_units_of};
+use super::stage::{Phase, Stage, Standing};
+use super::terms::{Line, Placement, Terms};
+use super::tombstone::{Ending, Tombstone};
+use crate::{Json, Name, Time, UnitId};
 
-named! {
-    /// Where an order stands: `reserving -> [held ->] committing -> committed`, or from either of the first two to
-    /// `aborting -> aborted`.
-    pub enum Phase {
-        /// Its participants are being asked, one after another.
-        Reserving = "reserving",
-        /// All have said yes, and it waits for its client.
-        Held = "held",
-        /// The decision is commit, and some participant has yet to answer it.
-        Committing = "committing",
-        /// Every participant has assigned its units.
-        Committed = "committed",
-        /// The decision is abort, and some participant has yet to answer it.
-        Aborting = "aborting",
-        /// No participant holds anything for it, or ever will.
-        Aborted = "aborted",
-    }
-}
-
-named! {
-    /// The coordinator's decision.
-    pub enum Decision {
-        /// The order gets all of its units.
-        Commit = "commit",
-        /// It gets none.
-        Abort = "abort",
-    }
-}
-
-impl Phase {
-    /// The decision, once there is one.
-    pub const fn decision(self) -> Option<Decision> {
-        match self {
-            Self::Reserving | Self::Held => None,
-            Self::Committing | Self::Committed => Some(Decision::Commit),
-            Self::Aborting | Self::Aborted => Some(Decision::Abort),
-        }
-    }
-
-    /// Whether nothing is left to do.
-    pub const fn is_final(self) -> bool {
-        matches!(self, Self::Committed | Self::Aborted)
-    }
-}
-
-/// Why an order was aborted.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(tag = "code", rename_all = "kebab-case")]
-pub enum Reason {
-    /// A participant refused.
-    SoldOut {
-        /// Which one.
-        participant: Name,
-        /// The pool that lacked units, if it named one.
-        pool: Option<PoolName>,
-    },
-    /// It was undecided at its deadline.
-    Expired,
-    /// Its client or an operator cancelled it.
-    Cancelled,
-}
-
-/// How far one participant has come with an order.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct Part {
-    /// Which participant.
-    pub participant: Name,
-    /// The units of each of its lines, once it has said yes.
-    pub units: Option<Vec<Vec<UnitId>>>,
-    /// Whether it has answered the decision.
-    pub done: bool,
+/// An order, or what retention has left of it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Stored {
+    /// The whole order.
+    Live(Order),
+    /// Its ending, and a hash of its terms.
+    Tombstone(Tombstone),
 }
 
 /// An order.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Order {
-    /// What was ordered. There is none while a cancel has overtaken its order.
-    pub placement: Option<Arc<Placement>>,
     /// Where it stands.
-    pub phase: Phase,
-    /// Invariant: there is one exactly when the decision is abort, unless the order is [pruned](super::retention).
-    pub reason: Option<Reason>,
+    pub stage: Stage,
+    /// What was ordered. It is unknown if a cancel has overtaken the order, or recovery has found it aborted.
+    pub placement: Option<Arc<Placement>>,
+    /// If recovery has made up the placement from holds: the participants whose lines it could not read.
+    pub rebuilt_without: Option<BTreeSet<Name>>,
     /// Its participants, in reserving order.
     pub parts: Vec<Part>,
+    /// The data of each yes that had any.
+    pub answers: BTreeMap<Name, Json>,
     /// When it was first stored.
     pub created_at: Time,
     /// From when it is aborted, if still undecided.
     pub expires_at: Time,
+    /// Whether an operator has ended it in spite of a contradiction. Its holds may then disagree with it for good.
+    pub overruled: bool,
+    /// Whether its client's and its participants' values are erased.
+    pub erased: bool,
+}
+
+/// One participant's share in an order.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Part {
+    /// Which participant.
+    pub participant: Name,
+    /// The units of each of its lines, from its yes until an abort. There are no lines if no store knows them any more.
+    pub units: Option<Vec<Vec<UnitId>>>,
+}
+
+impl Part {
+    /// The units of each of its lines, if it has said yes and they are known.
+    pub fn known_units(&self) -> Option<&[Vec<UnitId>]> {
+        self.units.as_deref().filter(|lines| !lines.is_empty())
+    }
+}
+
+impl Stored {
+    /// The order, unless it is pruned.
+    pub fn live(&self) -> Option<&Order> {
+        match self {
+            Self::Live(order) => Some(order),
+            Self::Tombstone(_) => None,
+        }
+    }
+
+    /// The name of its stage. A tombstone has that of its ending.
+    pub fn standing(&self) -> Standing {
+        match self {
+            Self::Live(order) => order.stage.standing(),
+            Self::Tombstone(tombstone) => tombstone.ending.standing(),
+        }
+    }
+
+    /// The `state` that a client reads.
+    pub fn phase(&self) -> Phase {
+        match self {
+            Self::Live(order) => order.stage.phase(),
+            Self::Tombstone(Tombstone { ending: Ending::Committed | Ending::Returned, .. }) => Phase::Committed,
+            Self::Tombstone(Tombstone { ending: Ending::Aborted, .. }) => Phase::Aborted,
+        }
+    }
+
+    /// The decision, once there is one.
+    pub fn decision(&self) -> Option<Decision> {
+        self.standing().decision()
+    }
+
+    /// See [`Order::erased`].
+    pub fn is_erased(&self) -> bool {
+        let (Self::Live(Order { erased, .. }) | Self::Tombstone(Tombstone { erased, .. })) = self;
+        *erased
+    }
+
+    /// See [`Order::overruled`].
+    pub fn is_overruled(&self) -> bool {
+        let (Self::Live(Order { overruled, .. }) | Self::Tombstone(Tombstone { overruled, .. })) = self;
+        *overruled
+    }
+
+    /// Whether the order could have been placed with these terms. Values that are erased no longer count.
+    pub(super) fn has_terms(&self, terms: &Terms) -> bool {
+        let terms = if self.is_erased() { &terms.erased() } else { terms };
+        match self {
+            Self::Live(order) => order.has_terms(terms),
+            Self::Tombstone(tombstone) => tombstone.has_terms(terms),
+        }
+    }
+
+    /// Removes all that a client or a participant has said in its own words, and any hash of it.
+    pub fn erase(&mut self) {
+        match self {
+            Self::Live(order) => {
+                order.placement = order.placement.as_ref().map(|placement| Arc::new(placement.erased()));
+                order.answers.clear();
+                if let Stage::Aborted(reason) = &mut order.stage {
+                    reason.detail = None;
+                }
+                order.erased = true;
+            }
+            Self::Tombstone(tombstone) => tombstone.erase(),
+        }
+    }
 }
 
 impl Order {
-    /// The participants whose answer the order needs to go on.
-    pub fn waits_for(&self) -> impl Iterator<Item = &Name> {
-        let next_to_vote = self.parts.iter().position(|part| part.units.is_none());
-        let parts = self.parts.iter().enumerate().filter(move |(index, part)| match self.phase {
-            Phase::Reserving => Some(*index) == next_to_vote,
-            Phase::Committing | Phase::Aborting => !part.done,
-            Phase::Held | Phase::Committed | Phase::Aborted => false,
-        });
-        parts.map(|(_, part)| &part.participant)
+    /// An order that none of its participants has voted on.
+    pub fn new(placement: Option<Arc<Placement>>, route: &[Name], created_at: Time, expires_at: Time) -> Self {
+        Self {
+            stage: Stage::Reserving(None),
+            placement,
+            rebuilt_without: None,
+            parts: route.iter().map(|participant| Part { participant: participant.clone(), units: None }).collect(),
+            answers: BTreeMap::new(),
+            created_at,
+            expires_at,
+            overruled: false,
+            erased: false,
+        }
     }
 
-    /// What the order asks of one participant.
-    pub(super) fn wants(&self, participant: &Name) -> Vec<Want> {
-        self.placement.as_ref().map_or_else(Vec::new, |placement| placement.terms.wants(participant))
+    /// One participant's part.
+    pub fn part(&self, participant: &Name) -> Option<&Part> {
+        self.parts.iter().find(|part| part.participant == *participant)
+    }
+
+    /// Its participants, in reserving order.
+    pub fn participants(&self) -> impl Iterator<Item = &Name> {
+        self.parts.iter().map(|part| &part.participant)
+    }
+
+    /// The participants that it has no yes from, in reserving order.
+    pub fn unvoted(&self) -> impl Iterator<Item = &Name> {
+        self.parts.iter().filter(|part| part.units.is_none()).map(|part| &part.participant)
+    }
+
+    /// The participants whose answer it needs to go on.
+    pub fn waits_for(&self) -> impl Iterator<Item = &Name> {
+        let voter = self.unvoted().next().filter(|_| self.stage.phase() == Phase::Reserving);
+        voter.into_iter().chain(self.stage.round().into_iter().flat_map(|round| &round.waits_for))
+    }
+
+    /// The participants that stand in the way of a return: those that are not `able` to take one, and those whose lines
+    /// its recovery may have lost.
+    pub fn cannot_return<'a>(&'a self, able: &'a BTreeSet<Name>) -> impl Iterator<Item = &'a Name> {
+        self.participants().filter(|name| !able.contains(*name)).chain(self.rebuilt_without.iter().flatten())
+    }
+
+    /// What it asks of one participant.
+    pub fn items(&self, participant: &Name) -> Vec<Item> {
+        self.placement.as_ref().map_or_else(Vec::new, |placement| placement.terms.items(participant))
     }
 
     /// Each line, with the units that it has. An aborted order has none.
@@ -120,9 +181,36 @@ impl Order {
         let lines = self.placement.as_deref().map_or(&[][..], |placement| &placement.terms.lines);
         lines.iter().enumerate().map(move |(index, line)| {
             let place = lines[..index].iter().filter(|earlier| earlier.participant == line.participant).count();
-            let part = self.parts.iter().find(|part| part.participant == line.participant);
-            let units = part.and_then(|part| part.units.as_ref()?.get(place));
+            let units = self.part(&line.participant).and_then(|part| part.units.as_ref()?.get(place));
             (line, units.map_or(&[][..], Vec::as_slice))
         })
+    }
+
+    pub(super) fn tombstone(&self, ending: Ending) -> Tombstone {
+        let known = self.placement.as_ref().filter(|_| self.rebuilt_without.is_none());
+        Tombstone::new(ending, known.map(|placement| &placement.terms), self.overruled, self.erased)
+    }
+
+    fn has_terms(&self, terms: &Terms) -> bool {
+        match (&self.placement, &self.rebuilt_without) {
+            (None, _) => true,
+            (Some(placement), None) => placement.terms.mean_the_same(terms),
+            (Some(_), Some(unread)) => self.holds_fit(terms, unread),
+        }
+    }
+
+    /// A rebuilt order has only its holds to go by, and only a commit proves that it had all of them.
+    fn holds_fit(&self, terms: &Terms, unread: &BTreeSet<Name>) -> bool {
+        let sizes = |items: Vec<Item>| items.into_iter().map(|it| (it.want.quantity(), it.want.amount(), it.pool));
+        let fits = |part: &Part| {
+            let (asked, held) = (terms.items(&part.participant), self.items(&part.participant));
+            // A hold that was pruned has lost its lines.
+            held.is_empty()
+                || (part.units.as_ref().is_none_or(|units| are_units_of(&asked, units)) && sizes(asked).eq(sizes(held)))
+        };
+        let is_accounted_for =
+            |Line { participant, .. }: &Line| self.participants().chain(unread).any(|known| known == participant);
+        let is_committed = self.stage.standing().decision() == Some(Decision::Commit);
+        self.parts.iter().all(fits) && (!is_committed || terms.lines.iter().all(is_accounted_for))
     }
 }

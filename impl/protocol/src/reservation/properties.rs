@@ -2,57 +2,64 @@
 //!
 //! Each looks at one order, unit or pool, so that an audit can stream through a store of any size.
 
-use super::counted::{CountedPool, HoldRemarks};
-use super::stock::{Counts, Unit};
-use super::{Answer, Decision, Hold, HoldState, Order, Phase, Reason, Remarks, Want};
+use alloc::format;
+use alloc::string::String;
+
+use super::hold::{Hold, HoldState};
+use super::message::{Decision, are_units_of};
+use super::order::{Order, Stored};
+use super::pool::{Balance, Counts, Unit};
+use super::stage::{AbortCode, Phase};
 use crate::{Name, OrderId, PoolName, Property, UnitId, Violation};
 
 /// Each participant of an order, with its hold if it has one.
 pub type Holds<'a> = [(&'a Name, Option<&'a Hold>)];
 
-fn first_in<'a>(holds: &Holds<'a>, states: &[HoldState]) -> Option<&'a Name> {
-    holds.iter().find(|(_, hold)| hold.is_some_and(|hold| states.contains(&hold.state))).map(|(name, _)| *name)
+fn first_with<'a>(holds: &Holds<'a>, decision: Option<Decision>) -> Option<&'a Name> {
+    holds.iter().find(|(_, hold)| hold.is_some_and(|hold| hold.decision() == decision)).map(|(name, _)| *name)
 }
 
 /// No order is assigned at one participant and released at another, and what the client is told is what happened.
 ///
 /// `told` is the order as a client was shown it, or could have been, at any time up to the reading of `holds`.
-pub fn atomic(id: &OrderId, told: Option<&Order>, holds: &Holds<'_>) -> Result<(), Violation> {
-    let broken = |detail| Property::Atomic.broken(id, format_args!("order {id} {detail}"));
-    let assigned = first_in(holds, &[HoldState::Assigned, HoldState::Returned]);
-    let released = first_in(holds, &[HoldState::Released]);
-    match (told.and_then(|order| order.phase.decision()), assigned, released) {
-        (_, Some(assigned), Some(released)) => {
-            return broken(alloc::format!("is assigned at {assigned} and released at {released}"));
-        }
-        (Some(Decision::Commit), _, Some(at)) => {
-            return broken(alloc::format!("is decided as commit, but {at} has released its units"));
-        }
-        (Some(Decision::Abort), Some(at), _) => {
-            return broken(alloc::format!("is decided as abort, but {at} has assigned its units"));
-        }
-        _ => {}
+pub fn atomic(id: &OrderId, told: Option<&Stored>, holds: &Holds<'_>) -> Result<(), Violation> {
+    let (assigned, released) = (first_with(holds, Some(Decision::Commit)), first_with(holds, Some(Decision::Abort)));
+    let fault = match (told.and_then(Stored::decision), assigned, released) {
+        (_, Some(assigned), Some(released)) => Some(format!("is assigned at {assigned} and released at {released}")),
+        (Some(Decision::Commit), _, Some(at)) => Some(format!("is decided as commit, but {at} has released its units")),
+        (Some(Decision::Abort), Some(at), _) => Some(format!("is decided as abort, but {at} has assigned its units")),
+        _ => told.and_then(Stored::live).and_then(|order| holds.iter().find_map(|(at, hold)| misfit(order, at, *hold))),
+    };
+    fault.map_or(Ok(()), |fault| Property::Atomic.broken(id, format_args!("order {id} {fault}")))
+}
+
+/// How a participant's hold differs from what its order says of it. A tombstone has nothing left to compare.
+fn misfit(order: &Order, at: &Name, hold: Option<&Hold>) -> Option<String> {
+    let part = order.part(at).filter(|_| !hold.is_some_and(Hold::is_pruned))?;
+    let is_committed = order.stage.phase() == Phase::Committed;
+    let Some(hold) = hold.filter(|hold| !is_committed || hold.state() != HoldState::Held) else {
+        return is_committed.then(|| format!("is committed, but {at} has assigned it nothing"));
+    };
+    let has_answered_return = order.stage.standing().return_state().is_some() && order.waits_for().all(|it| it != at);
+    if is_committed && part.units != Some(hold.vote().units) {
+        Some(format!("is committed with other units than {at} has assigned it"))
+    } else if part.units.is_some() && !hold.grants().is_empty() && !hold.vote().has_amounts_of(&order.items(at)) {
+        Some(format!("has other amounts at {at} than it asked for"))
+    } else if has_answered_return
+        && (hold.state() != HoldState::Returned || !hold.grants().iter().all(|it| it.is_back()))
+    {
+        Some(format!("counts as returned at {at}, which has not taken everything back"))
+    } else {
+        None
     }
-    let parts = told.filter(|order| order.phase == Phase::Committed).into_iter().flat_map(|order| &order.parts);
-    for part in parts {
-        let Some((at, hold)) = holds.iter().find(|(name, _)| **name == part.participant) else { continue };
-        match hold.filter(|hold| hold.state != HoldState::Held) {
-            None => return broken(alloc::format!("is committed, but {at} has assigned it nothing")),
-            Some(hold) if Some(hold.vote()) != part.units.clone().map(|units| Answer::Yes { units }) => {
-                return broken(alloc::format!("is committed with other units than {at} has assigned it"));
-            }
-            Some(_) => {}
-        }
-    }
-    Ok(())
 }
 
 /// The part of `atomic` that needs no hold: an order that is decided as commit has, from each participant, the units
 /// that it asked for there.
 pub fn atomic_units(id: &OrderId, order: &Order) -> Result<(), Violation> {
-    for part in order.parts.iter().filter(|_| order.phase.decision() == Some(Decision::Commit)) {
+    for part in order.parts.iter().filter(|_| order.stage.standing().decision() == Some(Decision::Commit)) {
         let at = &part.participant;
-        if part.units.as_ref().is_some_and(|units| !Want::are_met(&order.wants(at), units)) {
+        if part.known_units().is_some_and(|units| !are_units_of(&order.items(at), units)) {
             let detail = format_args!("order {id} is decided as commit with other units than it asked of {at}");
             return Property::Atomic.broken(id, detail);
         }
@@ -60,33 +67,10 @@ pub fn atomic_units(id: &OrderId, order: &Order) -> Result<(), Violation> {
     Ok(())
 }
 
-/// The part of `atomic` that lies in remarks: a participant whose yes counts has the amounts that the order asked for,
-/// and one that has answered its return has kept nothing. `hold` was read after `order`.
-pub fn atomic_remarks(
-    id: &OrderId,
-    (order, remarks): (&Order, &Remarks),
-    at: &Name,
-    (hold, kept): (&Hold, &HoldRemarks),
-) -> Result<(), Violation> {
-    let broken = |detail| Property::Atomic.broken(id, format_args!("order {id} {detail}"));
-    let Some(part) = order.parts.iter().find(|part| part.participant == *at) else { return Ok(()) };
-    let has_amounts = hold.state != HoldState::Released && !kept.pruned;
-    if part.units.is_some() && has_amounts && kept.amounts != remarks.amounts_at(order, at) {
-        return broken(alloc::format!("has other amounts at {at} than it asked for"));
-    }
-    let has_answered = remarks.unreturned.as_ref().is_some_and(|unreturned| !unreturned.contains(at));
-    let keeps_nothing =
-        hold.state == HoldState::Returned && hold.units().next().is_none() && kept.shares(Some(hold)).is_empty();
-    if has_answered && !keeps_nothing {
-        return broken(alloc::format!("counts as returned at {at}, which has not taken everything back"));
-    }
-    Ok(())
-}
-
 /// The part of `atomic` that makes a return all or nothing: once a participant has had it, the coordinator has stored
-/// it, and so tells the others. `remarks` were read after those that the hold has `kept`.
-pub fn atomic_return(id: &OrderId, at: &Name, kept: &HoldRemarks, remarks: Option<&Remarks>) -> Result<(), Violation> {
-    if kept.recalled && remarks.is_none_or(|remarks| remarks.unreturned.is_none()) {
+/// it, and so tells the others. `order` was read after `hold`.
+pub fn atomic_return(id: &OrderId, at: &Name, hold: &Hold, order: Option<&Stored>) -> Result<(), Violation> {
+    if hold.is_recalled() && order.and_then(|order| order.standing().return_state()).is_none() {
         let detail = format_args!("order {id} was returned at {at}, and its coordinator knows of no return");
         return Property::Atomic.broken(id, detail);
     }
@@ -97,14 +81,10 @@ pub fn atomic_return(id: &OrderId, at: &Name, kept: &HoldRemarks, remarks: Optio
 pub fn exclusive_unit(pool: &PoolName, id: &UnitId, unit: Option<&Unit>, claims: &[&OrderId]) -> Result<(), Violation> {
     let broken = |detail| Property::Exclusive.broken(id, format_args!("unit {id} of pool {pool} {detail}"));
     match (unit.and_then(|unit| unit.status.order()), claims) {
-        (_, [first, second, ..]) => broken(alloc::format!("belongs to both order {first} and order {second}")),
-        (Some(named), [claim]) if named != *claim => {
-            broken(alloc::format!("belongs to both order {claim} and order {named}"))
-        }
-        (None, [claim]) => {
-            broken(alloc::format!("belongs to order {claim}, but its pool does not keep it for that order"))
-        }
-        (Some(named), []) => broken(alloc::format!("is kept for order {named}, whose hold does not have it")),
+        (_, [first, second, ..]) => broken(format!("belongs to both order {first} and order {second}")),
+        (Some(named), [claim]) if named != *claim => broken(format!("belongs to both order {claim} and order {named}")),
+        (None, [claim]) => broken(format!("belongs to order {claim}, but its pool does not keep it for that order")),
+        (Some(named), []) => broken(format!("is kept for order {named}, whose hold does not have it")),
         (Some(_), [_]) | (None, []) => Ok(()),
     }
 }
@@ -134,7 +114,7 @@ pub fn conserved(pool: &PoolName, counts: Counts, stocked: u64, retired: u64) ->
 }
 
 /// `exclusive` for a counted pool: it keeps for orders just what their holds have `held` and `assigned`.
-pub fn exclusive_amounts(name: &PoolName, pool: &CountedPool, held: u64, assigned: u64) -> Result<(), Violation> {
+pub fn exclusive_amounts(name: &PoolName, pool: Balance, held: u64, assigned: u64) -> Result<(), Violation> {
     if (pool.held, pool.assigned) != (held, assigned) {
         return Property::Exclusive.broken(
             name,
@@ -148,16 +128,20 @@ pub fn exclusive_amounts(name: &PoolName, pool: &CountedPool, held: u64, assigne
 }
 
 /// `conserved` for a counted pool, whose adjustments have `added` so much when each is counted once.
-pub fn conserved_amounts(name: &PoolName, pool: &CountedPool, added: u64) -> Result<(), Violation> {
-    let CountedPool { stocked, retired, free, held, assigned } = *pool;
+pub fn conserved_amounts(
+    name: &PoolName,
+    Balance { free, held, assigned }: Balance,
+    (stocked, retired): (u64, u64),
+    added: u64,
+) -> Result<(), Violation> {
     let broken = |detail| Property::Conserved.broken(name, format_args!("pool {name} {detail}"));
     if i128::from(free) + i128::from(held) + i128::from(assigned) != i128::from(stocked) - i128::from(retired) {
-        return broken(alloc::format!(
+        return broken(format!(
             "has {free} free, {held} held and {assigned} assigned, but {stocked} were stocked and {retired} retired"
         ));
     }
     if stocked != added {
-        return broken(alloc::format!("was stocked with {stocked}, but its adjustments add {added}"));
+        return broken(format!("was stocked with {stocked}, but its adjustments add {added}"));
     }
     Ok(())
 }
@@ -165,29 +149,32 @@ pub fn conserved_amounts(name: &PoolName, pool: &CountedPool, added: u64) -> Res
 /// A stored decision never changes, and commit needs a yes from every participant.
 ///
 /// `earlier` is a decision known to have been stored before `order` was read.
-pub fn decided_once(id: &OrderId, earlier: Option<Decision>, order: Option<&Order>) -> Result<(), Violation> {
-    let decision = order.and_then(|order| order.phase.decision());
-    let silent = order.and_then(|order| order.parts.iter().find(|part| part.units.is_none()));
-    match (earlier, decision, silent) {
+pub fn decided_once(id: &OrderId, earlier: Option<Decision>, order: Option<&Stored>) -> Result<(), Violation> {
+    let decision = order.and_then(Stored::decision);
+    match (earlier, decision, order.and_then(|order| order.live()?.unvoted().next())) {
         (Some(earlier), _, _) if decision != Some(earlier) => {
-            let now = order.map_or("unknown", |order| order.phase.name());
+            let now = order.map_or("unknown", |order| order.phase().name());
             Property::DecidedOnce.broken(id, format_args!("order {id} was decided as {earlier}, and is now {now}"))
         }
-        (_, Some(Decision::Commit), Some(part)) => Property::DecidedOnce
-            .broken(id, format_args!("order {id} is decided as commit without a yes from {}", part.participant)),
+        (_, Some(Decision::Commit), Some(silent)) => Property::DecidedOnce
+            .broken(id, format_args!("order {id} is decided as commit without a yes from {silent}")),
         _ => Ok(()),
     }
 }
 
-/// The part of `atomic` that outlasts a restore: an order ends as its client was `told`, with the same units.
-pub fn kept_word(id: &OrderId, told: &Order, order: Option<&Order>) -> Result<(), Violation> {
+/// The part of `atomic` that outlasts a restore: an order ends as its client was `told`, and with the same units as far as
+/// any store still knows them.
+pub fn kept_word(id: &OrderId, told: &Stored, order: Option<&Stored>) -> Result<(), Violation> {
     let broken = |detail| Property::Atomic.broken(id, format_args!("a client was told that order {id} {detail}"));
-    let (Some(said), Some(order)) = (told.phase.decision(), order) else { return Ok(()) };
-    match (said, order.phase.decision()) {
-        (_, Some(decision)) if decision != said => {
-            broken(alloc::format!("is decided as {said}, and it is now {}", order.phase))
+    let (Some(said), Some(order)) = (told.decision(), order) else { return Ok(()) };
+    let has_units = |order: &&Order| order.parts.iter().all(|part| part.known_units().is_some());
+    match (order.decision(), told.live().zip(order.live().filter(has_units))) {
+        (Some(decision), _) if decision != said => {
+            broken(format!("is decided as {said}, and it is now {}", order.phase()))
         }
-        (Decision::Commit, Some(_)) if !told.lines().map(|line| line.1).eq(order.lines().map(|line| line.1)) => {
+        (Some(Decision::Commit), Some((told, order)))
+            if !told.lines().map(|it| it.1).eq(order.lines().map(|it| it.1)) =>
+        {
             broken("has other units than it has now".into())
         }
         (_, _) => Ok(()),
@@ -197,13 +184,14 @@ pub fn kept_word(id: &OrderId, told: &Order, order: Option<&Order>) -> Result<()
 /// Where no deadline or cancel aborts an order, like orders commit until the orders or a pool run out.
 ///
 /// `orders` are all that compete, and `room` is how many of them the smallest pool can serve.
-pub fn sells_out(orders: &[Option<&Order>], room: usize) -> Result<(), Violation> {
+pub fn sells_out(orders: &[Option<&Stored>], room: usize) -> Result<(), Violation> {
     let mut committed = 0;
     for order in orders {
-        match order.map(|order| (order.phase.decision(), &order.reason)) {
-            Some((Some(Decision::Commit), _)) => committed += 1,
-            Some((_, Some(Reason::SoldOut { .. }))) => {}
-            Some((_, Some(Reason::Expired | Reason::Cancelled) | None)) | None => return Ok(()),
+        let code = order.and_then(|order| order.live()?.stage.reason()).map(|reason| reason.code);
+        match (order.and_then(Stored::decision), code) {
+            (Some(Decision::Commit), _) => committed += 1,
+            (_, Some(AbortCode::SoldOut)) => {}
+            (_, _) => return Ok(()),
         }
     }
     let (placed, possible) = (orders.len(), orders.len().min(room));
@@ -216,22 +204,13 @@ pub fn sells_out(orders: &[Option<&Order>], room: usize) -> Result<(), Violation
     Ok(())
 }
 
-/// The goal of `settles` for one order: it has ended, and none of its units is held.
-pub fn settled(id: &OrderId, order: Option<&Order>, holds: &Holds<'_>) -> Result<(), Violation> {
-    match (order.map(|order| order.phase), first_in(holds, &[HoldState::Held])) {
+/// The goal of `settles` for one order: it has ended, so has its return, and none of its units is held.
+pub fn settled(id: &OrderId, order: Option<&Stored>, holds: &Holds<'_>) -> Result<(), Violation> {
+    match (order.map(Stored::standing), first_with(holds, None)) {
         (_, Some(at)) => Property::Settles.broken(id, format_args!("{at} keeps holding units for order {id}")),
-        (Some(phase), None) if !phase.is_final() => {
-            Property::Settles.broken(id, format_args!("order {id} stays {phase}"))
+        (Some(stage), None) if !stage.is_final() => {
+            Property::Settles.broken(id, format_args!("order {id} stays {stage}"))
         }
         (_, None) => Ok(()),
-    }
-}
-
-/// The goal of `settles` for an order's return: every participant has answered it.
-pub fn settled_return(id: &OrderId, remarks: &Remarks) -> Result<(), Violation> {
-    if remarks.is_returning() {
-        Property::Settles.broken(id, format_args!("order {id} stays returning"))
-    } else {
-        Ok(())
     }
 }

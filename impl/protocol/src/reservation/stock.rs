@@ -1,164 +1,226 @@
-//! A participant's pools of units.
+//! A participant's pools, and what it grants of them.
 
 use alloc::collections::{BTreeMap, BTreeSet};
+use alloc::format;
+use alloc::string::String;
 use alloc::vec::Vec;
 
-use super::{Grant, Want};
+use serde::{Deserialize, Serialize};
+
+use super::message::Item;
+pub use super::pool::{Balance, Contents, Counts, Pool, Status, Unit};
+use super::want::Want;
 use crate::{OrderId, PoolName, UnitId};
 
 /// Pools by name.
 ///
-/// A store may load only part of it: the units that an input or its hold names, and the lowest free ids of each pool,
-/// as many as the inputs could take or retire. Units are picked lowest first, so any such window gives the same step.
+/// A store may load only part of it: the pools and units that an input or its hold names, and the lowest free ids of each
+/// pool, as many as the inputs could take or retire. Units are picked lowest first, so any such window gives the same step.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Stock {
-    /// The pools. One that is absent has no units.
+    /// The pools. One that is absent has nothing.
     pub pools: BTreeMap<PoolName, Pool>,
 }
 
-/// Like units.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Pool {
-    /// How many units have ever been added.
-    pub stocked: u64,
-    /// How many have left again.
-    pub retired: u64,
-    /// Those that have not left.
-    pub units: BTreeMap<UnitId, Unit>,
+/// What one line has been granted. What has come back may be another order's by now.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Grant {
+    /// Units.
+    Units {
+        /// From which pool.
+        pool: PoolName,
+        /// Those that the participant said yes with.
+        units: Vec<UnitId>,
+        /// Those of them that have come back.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        returned: Vec<UnitId>,
+    },
+    /// An amount of a counted pool.
+    Amount {
+        /// Of which pool.
+        pool: PoolName,
+        /// How much the participant said yes with.
+        amount: u64,
+        /// How much of it has come back.
+        returned: u64,
+    },
 }
 
-/// A packet, an agent or a seat.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Unit {
-    /// Whose it is.
-    pub status: Status,
-    /// Whether it leaves the pool as soon as no order has it. Invariant: never while it is free.
-    pub retiring: bool,
-}
+impl Grant {
+    /// The grant that serves a line with these units, or with its amount.
+    pub fn of(Item { pool, want, .. }: &Item, units: Vec<UnitId>) -> Self {
+        match want.amount() {
+            None => Self::Units { pool: pool.clone(), units, returned: Vec::new() },
+            Some(amount) => Self::Amount { pool: pool.clone(), amount, returned: 0 },
+        }
+    }
 
-/// Whose a unit is.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Status {
-    /// Nobody's.
-    #[default]
-    Free,
-    /// This order's, if it commits.
-    Held(OrderId),
-    /// This order's.
-    Assigned(OrderId),
-}
+    /// From which pool it is.
+    pub fn pool(&self) -> &PoolName {
+        let (Self::Units { pool, .. } | Self::Amount { pool, .. }) = self;
+        pool
+    }
 
-impl Status {
-    /// `free`, `held` or `assigned`.
-    pub const fn name(&self) -> &'static str {
+    /// Its units, with those that have come back.
+    pub fn units(&self) -> &[UnitId] {
+        if let Self::Units { units, .. } = self { units } else { &[] }
+    }
+
+    /// Its amount, with what has come back, or 0 if it has units.
+    pub fn amount(&self) -> u64 {
+        if let Self::Amount { amount, .. } = self { *amount } else { 0 }
+    }
+
+    /// The units that have not come back.
+    pub fn kept_units(&self) -> impl Iterator<Item = &UnitId> {
+        let returned = if let Self::Units { returned, .. } = self { &returned[..] } else { &[] };
+        self.units().iter().filter(|unit| !returned.contains(unit))
+    }
+
+    /// How much of its amount has not come back.
+    pub fn kept_amount(&self) -> u64 {
+        if let Self::Amount { amount, returned, .. } = self { amount.saturating_sub(*returned) } else { 0 }
+    }
+
+    /// Whether all of it has come back.
+    pub fn is_back(&self) -> bool {
+        self.kept_units().next().is_none() && self.kept_amount() == 0
+    }
+
+    fn empty_pool(&self) -> Pool {
         match self {
-            Self::Free => "free",
-            Self::Held(_) => "held",
-            Self::Assigned(_) => "assigned",
+            Self::Units { .. } => Pool::of_units(),
+            Self::Amount { .. } => Pool::counted(),
         }
-    }
-
-    /// The order that has the unit.
-    pub const fn order(&self) -> Option<&OrderId> {
-        match self {
-            Self::Free => None,
-            Self::Held(order) | Self::Assigned(order) => Some(order),
-        }
-    }
-}
-
-/// How many units have each status.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Counts {
-    /// Units that are free.
-    pub free: u64,
-    /// Units that are held.
-    pub held: u64,
-    /// Units that are assigned.
-    pub assigned: u64,
-}
-
-impl Pool {
-    /// Counts the units.
-    pub fn counts(&self) -> Counts {
-        let mut counts = Counts::default();
-        for unit in self.units.values() {
-            match unit.status {
-                Status::Free => counts.free += 1,
-                Status::Held(_) => counts.held += 1,
-                Status::Assigned(_) => counts.assigned += 1,
-            }
-        }
-        counts
-    }
-
-    /// Adds a unit, or keeps one that was retiring. Says whether that changed anything.
-    pub(super) fn add(&mut self, id: &UnitId) -> bool {
-        if let Some(unit) = self.units.get_mut(id) {
-            return core::mem::take(&mut unit.retiring);
-        }
-        self.units.insert(id.clone(), Unit::default());
-        self.stocked += 1;
-        true
     }
 }
 
 impl Stock {
     /// A unit, if it is in its pool.
     pub fn unit(&self, pool: &PoolName, id: &UnitId) -> Option<&Unit> {
-        self.pools.get(pool)?.units.get(id)
+        self.pools.get(pool)?.units()?.get(id)
     }
 
     /// A unit to change, if it is in its pool.
     pub fn unit_mut(&mut self, pool: &PoolName, id: &UnitId) -> Option<&mut Unit> {
-        self.pools.get_mut(pool)?.units.get_mut(id)
+        self.pools.get_mut(pool)?.units_mut()?.get_mut(id)
     }
 
-    /// Picks free units for all lines, or names a pool that cannot serve its line.
-    pub fn pick(&self, wants: &[Want]) -> Result<Vec<Grant>, PoolName> {
+    /// Picks what is free for all lines, or names a pool that cannot serve its line.
+    pub fn pick(&self, lines: &[Item]) -> Result<Vec<Grant>, PoolName> {
         let is_free = |unit: &Unit| unit.status == Status::Free;
         // Named units are set aside first, or a line that takes any unit could take one of them.
         let mut taken = BTreeSet::new();
-        for want in wants {
-            for id in &want.units {
-                if !(self.unit(&want.pool, id).is_some_and(is_free) && taken.insert((&want.pool, id))) {
-                    return Err(want.pool.clone());
+        for Item { pool, want, .. } in lines {
+            if !want.named().iter().all(|id| self.unit(pool, id).is_some_and(is_free) && taken.insert((pool, id))) {
+                return Err(pool.clone());
+            }
+        }
+        let mut left = BTreeMap::new();
+        let mut serve = |Item { pool: name, want, .. }| {
+            let (name, pool) = self.pools.get_key_value::<PoolName>(&name)?;
+            match (want, &pool.contents) {
+                (Want::Named(units), _) => Some(units),
+                (Want::Any(quantity), Contents::Units(units)) => {
+                    let spare = units.iter().filter(|(id, unit)| is_free(unit) && taken.insert((name, id)));
+                    let units: Vec<_> = spare.map(|(id, _)| id.clone()).take(quantity as usize).collect();
+                    (units.len() == quantity as usize).then_some(units)
                 }
+                (Want::Amount(amount), Contents::Counted(_)) => {
+                    let free = left.entry(name).or_insert(pool.counts().free);
+                    *free = free.checked_sub(amount)?;
+                    Some(Vec::new())
+                }
+                (Want::Any(_), Contents::Counted(_)) | (Want::Amount(_), Contents::Units(_)) => None,
             }
-        }
-        let mut grants = Vec::new();
-        for want in wants {
-            let mut units = want.units.clone();
-            let pool = self.pools.get(&want.pool).into_iter().flat_map(|pool| &pool.units);
-            let spare = pool.filter(|(id, unit)| is_free(unit) && taken.insert((&want.pool, id)));
-            units.extend(spare.map(|(id, _)| id.clone()).take((want.quantity as usize).saturating_sub(units.len())));
-            if units.len() != want.quantity as usize {
-                return Err(want.pool.clone());
-            }
-            grants.push(Grant { pool: want.pool.clone(), units, returned: Vec::new() });
-        }
-        Ok(grants)
+        };
+        let grant = |line: &Item| Ok(Grant::of(line, serve(line.clone()).ok_or_else(|| line.pool.clone())?));
+        lines.iter().map(grant).collect()
     }
 
-    /// Gives units a status.
-    pub fn mark<'a>(&mut self, units: impl Iterator<Item = (&'a PoolName, &'a UnitId)>, status: &Status) {
-        for (pool, id) in units {
-            if let Some(unit) = self.unit_mut(pool, id) {
-                unit.status = status.clone();
+    /// Why a pool cannot serve these lines, unless it has simply run out.
+    pub(super) fn explain_refusal(&self, name: &PoolName, lines: &[Item]) -> Option<String> {
+        // A repeat with other lines says nothing of that pool, so a store need not have loaded it.
+        let mut wants = lines.iter().filter(|line| line.pool == *name).map(|line| &line.want);
+        let pool = self.pools.get(name);
+        wants.find_map(|want| match (pool.map(|pool| &pool.contents), want.amount()) {
+            (None, _) => Some(format!("unknown pool {name:?}")),
+            (Some(Contents::Units(_)), Some(_)) => {
+                Some(format!("pool {name:?} has units, so a line needs `quantity` and not `amount`"))
             }
+            (Some(Contents::Counted(_)), None) => Some(format!("pool {name:?} is counted, so a line needs `amount`")),
+            (Some(Contents::Counted(Balance { free: ..0, .. })), Some(_)) => {
+                Some(format!("pool {name:?} has a deficit since its recovery"))
+            }
+            (Some(Contents::Units(_)), None) | (Some(Contents::Counted(_)), Some(_)) => None,
+        })
+    }
+
+    /// Whether a grant that recovery has found can be held: its pool is of its kind, and no order has its units.
+    pub(super) fn has_room_for(&self, grant: &Grant) -> bool {
+        let Some(pool) = self.pools.get(grant.pool()) else { return true };
+        let is_free = |id| self.unit(grant.pool(), id).is_none_or(|unit| unit.status == Status::Free);
+        pool.balance().is_some() == matches!(grant, Grant::Amount { .. }) && grant.kept_units().all(is_free)
+    }
+
+    /// Makes what is left of the grants the order's, if it commits. Recovery may need a pool or a unit that was added after
+    /// the backup, or more of a counted pool than there is.
+    pub fn hold(&mut self, order: &OrderId, grants: &[Grant]) {
+        for grant in grants.iter().filter(|grant| !grant.is_back()) {
+            let pool = self.pools.entry(grant.pool().clone()).or_insert_with(|| grant.empty_pool());
+            grant.kept_units().for_each(|id| _ = pool.add(id));
+            let amount = grant.kept_amount().cast_signed();
+            pool.shift(-amount, amount, 0);
+            self.mark(grant, &Status::Held(order.clone()));
         }
     }
 
-    /// Frees a unit. If it was retiring, or is to `retire`, it leaves its pool.
-    pub fn free(&mut self, pool: &PoolName, id: &UnitId, retire: bool) {
-        let Some(pool) = self.pools.get_mut(pool) else { return };
-        match pool.units.get_mut(id) {
-            Some(unit) if retire || unit.retiring => {
-                pool.units.remove(id);
-                pool.retired += 1;
+    /// Makes held grants the order's.
+    pub(super) fn assign(&mut self, order: &OrderId, grants: &[Grant]) {
+        for grant in grants {
+            let amount = grant.kept_amount().cast_signed();
+            self.pools.get_mut(grant.pool()).into_iter().for_each(|pool| pool.shift(0, -amount, amount));
+            self.mark(grant, &Status::Assigned(order.clone()));
+        }
+    }
+
+    /// Frees held grants.
+    pub(super) fn release(&mut self, grants: &[Grant]) {
+        for grant in grants {
+            let Some(pool) = self.pools.get_mut(grant.pool()) else { continue };
+            grant.kept_units().for_each(|id| pool.free(id, false));
+            let amount = grant.kept_amount().cast_signed();
+            pool.shift(amount, -amount, 0);
+        }
+    }
+
+    /// Frees or retires the `named` units of an assigned grant, or else all of it. It takes only what the order still
+    /// has: a unit that came back earlier may be another order's by now.
+    pub(super) fn take_back(&mut self, grant: &mut Grant, named: Option<&[UnitId]>, retire: bool) {
+        // A grant that is back needs no pool, so a store need not have loaded that.
+        let mut unloaded = grant.empty_pool();
+        let pool = self.pools.get_mut(grant.pool()).unwrap_or(&mut unloaded);
+        let is_named = |id: &&UnitId| named.is_none_or(|named| named.contains(id));
+        let (back, kept): (Vec<_>, _) = (grant.kept_units().filter(is_named).cloned().collect(), grant.kept_amount());
+        match (grant, named) {
+            (Grant::Units { returned, .. }, _) => {
+                back.iter().for_each(|id| pool.free(id, retire));
+                returned.extend(back);
             }
-            Some(unit) => unit.status = Status::Free,
-            None => {}
+            (Grant::Amount { amount, returned, .. }, None) => {
+                let (freed, retired) = if retire { (0, kept) } else { (kept, 0) };
+                pool.shift(freed.cast_signed(), 0, -kept.cast_signed());
+                pool.retired += retired;
+                *returned = *amount;
+            }
+            (Grant::Amount { .. }, Some(_)) => {}
+        }
+    }
+
+    fn mark(&mut self, grant: &Grant, status: &Status) {
+        for id in grant.kept_units() {
+            self.unit_mut(grant.pool(), id).into_iter().for_each(|unit| unit.status = status.clone());
         }
     }
 }

@@ -5,14 +5,15 @@ use inlockstep_protocol::Time;
 use inlockstep_protocol::replication::{Content, Record, Version};
 use inlockstep_protocol::reservation::coordinator::{Coordinator, Input, Message, Outcome, Signal, State};
 use inlockstep_protocol::reservation::{
-    Answer, BadOrder, Confirm, Line, Phase, Placement, Quote, Quoted, Reason, Terms, Verdict,
+    AbortCode, Answer, BadOrder, Confirm, Line, Phase, Placement, Quote, Quoted, Terms, Verdict, Vote, Want,
 };
 use inlockstep_protocol::turn::{Machine, Step, Timer};
 
 use crate::id;
 
 fn line(participant: &str, quantity: u32, units: &[&str]) -> Line {
-    Line { units: units.iter().map(id).collect(), ..Line::new(id(participant), id("pool"), quantity) }
+    let want = if units.is_empty() { Want::Any(quantity) } else { Want::Named(units.iter().map(id).collect()) };
+    Line::wanting(id(participant), id("pool"), want)
 }
 
 fn placement(lines: Vec<Line>) -> Result<Placement, BadOrder> {
@@ -28,7 +29,7 @@ fn place(lines: Vec<Line>) -> Signal {
 }
 
 fn yes(from: &str, units: &[&str]) -> Signal {
-    Signal::Reply(id(from), Answer::Yes { units: units.iter().map(|unit| vec![id(unit)]).collect() })
+    Signal::Reply(id(from), Answer::Yes(Vote::new(units.iter().map(|unit| vec![id(unit)]).collect(), [])))
 }
 
 fn step(state: &mut State, now: u64, signal: Signal) -> Step<Outcome, Message> {
@@ -42,7 +43,7 @@ fn a_malformed_order_is_refused_with_its_line() {
         (vec![line("a", 1, &[]); 101], BadOrder::Lines(101)),
         (vec![line("a", 1000, &[]), line("b", 1, &[])], BadOrder::Units(1001)),
         (vec![line("a", 1, &[]), line("b", 0, &[])], BadOrder::Empty(1)),
-        (vec![line("a", 2, &["u"])], BadOrder::Quantity(0)),
+        (vec![Line::wanting(id("a"), id("pool"), Want::Amount(0))], BadOrder::Amount(0)),
         (vec![line("a", 1, &["u"]), line("b", 1, &["u"]), line("a", 1, &["u"])], BadOrder::UnitTwice(2, id("u"))),
         (vec![line("c", 1, &[])], BadOrder::UnknownParticipant(0, id("c"))),
     ] {
@@ -69,10 +70,16 @@ fn an_id_used_again_must_mean_the_same_order() {
 fn each_line_shows_its_own_units_whatever_the_reserving_order() {
     let mut state = None;
     step(&mut state, 0, place(vec![line("b", 1, &[]), line("a", 1, &[]), line("b", 1, &[])]));
-    assert_eq!(state.as_ref().unwrap().waits_for().collect::<Vec<_>>(), ["a"].map(id).iter().collect::<Vec<_>>());
+    assert_eq!(
+        state.as_ref().unwrap().live().unwrap().waits_for().collect::<Vec<_>>(),
+        ["a"].map(id).iter().collect::<Vec<_>>()
+    );
     step(&mut state, 0, yes("a", &["a1"]));
     step(&mut state, 0, yes("b", &["b1", "b2"]));
-    assert_eq!(state.unwrap().lines().map(|(_, units)| units[0].to_string()).collect::<Vec<_>>(), ["b1", "a1", "b2"]);
+    assert_eq!(
+        state.unwrap().live().unwrap().lines().map(|(_, units)| units[0].to_string()).collect::<Vec<_>>(),
+        ["b1", "a1", "b2"]
+    );
 }
 
 #[test]
@@ -83,7 +90,7 @@ fn a_confirm_counts_only_between_the_last_yes_and_the_deadline() {
     assert_eq!(step(&mut state, 2, yes("a", &["u"])).timer, Timer::Set(Time(30_000)));
     assert_eq!(step(&mut state.clone(), 29_999, Signal::Confirm).outcome, Outcome::Confirmed);
     assert_eq!(step(&mut state, 30_000, Signal::Confirm).outcome, Outcome::Expired);
-    assert_eq!(state.unwrap().reason, Some(Reason::Expired));
+    assert_eq!(state.unwrap().live().unwrap().stage.reason(), Some(&AbortCode::Expired.alone()));
 }
 
 #[test]
@@ -91,14 +98,14 @@ fn a_cancel_that_overtakes_its_order_leaves_it_aborted() {
     let mut state = None;
     step(&mut state, 0, Signal::Cancel);
     let placed = step(&mut state, 1, place(vec![line("a", 1, &[])]));
-    assert_eq!((placed.outcome, placed.messages, state.unwrap().phase), (Outcome::Overtaken, vec![], Phase::Aborted));
+    assert_eq!((placed.outcome, placed.messages, state.unwrap().phase()), (Outcome::Overtaken, vec![], Phase::Aborted));
 }
 
 #[test]
 fn resends_slow_down_to_a_limit_and_never_pass_the_deadline() {
     let mut state = None;
     let (mut timer, mut fired) = (step(&mut state, 0, place(vec![line("a", 1, &[])])).timer, Vec::new());
-    while let (Timer::Set(due), Phase::Reserving) = (timer, state.as_ref().unwrap().phase) {
+    while let (Timer::Set(due), Phase::Reserving) = (timer, state.as_ref().unwrap().phase()) {
         fired.push(due.0);
         timer = step(&mut state, due.0, Signal::Timer).timer;
     }

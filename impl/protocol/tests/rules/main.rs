@@ -1,9 +1,9 @@
 //! The rules that turn on values, limits and times, which the model's small bounds do not reach.
 
-mod books;
 mod coordinator;
-mod full_messages;
+mod disputes;
 mod histories;
+mod messages;
 mod pages;
 mod participant;
 mod properties;

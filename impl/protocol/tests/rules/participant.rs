@@ -2,7 +2,9 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use inlockstep_protocol::reservation::participant::{Input, Message, Outcome, Participant, Signal, State};
-use inlockstep_protocol::reservation::{Answer, Command, Hold, HoldState, Request, Ruling, Verdict, Want};
+use inlockstep_protocol::reservation::{
+    Answer, Command, Hold, HoldState, Item, Refusal, Request, Ruling, Verdict, Vote, Want,
+};
 use inlockstep_protocol::turn::Machine;
 use inlockstep_protocol::wire::V1;
 use inlockstep_protocol::{OrderId, Time};
@@ -48,13 +50,18 @@ impl Shop {
     }
 
     fn give_back(&mut self, order: &str, units: Option<&[&str]>, retire: bool) -> Outcome {
-        self.step(Signal::Return { order: id(order), units: units.map(|units| units.iter().map(id).collect()), retire })
-            .0
+        self.step(Signal::Return {
+            order: id(order),
+            pool: None,
+            units: units.map(|units| units.iter().map(id).collect()),
+            retire,
+        })
+        .0
     }
 
     /// Each unit with the order that has it.
     fn units(&self) -> String {
-        let units = self.state.stock.pools["pool"].units.iter();
+        let units = self.state.stock.pools["pool"].units().unwrap().iter();
         units
             .map(|(id, unit)| format!("{id}:{}", unit.status.order().map_or("-", OrderId::as_str)))
             .collect::<Vec<_>>()
@@ -63,10 +70,10 @@ impl Shop {
 }
 
 fn reserve(lines: &[(u32, &[&str])]) -> Command {
-    let want = |(quantity, units): &(u32, &[&str])| Want {
+    let want = |(quantity, units): &(u32, &[&str])| Item {
         pool: id("pool"),
-        quantity: *quantity,
-        units: units.iter().map(id).collect(),
+        want: if units.is_empty() { Want::Any(*quantity) } else { Want::Named(units.iter().map(id).collect()) },
+        data: None,
     };
     Command::Reserve { lines: lines.iter().map(want).collect() }
 }
@@ -74,12 +81,13 @@ fn reserve(lines: &[(u32, &[&str])]) -> Command {
 #[test]
 fn a_line_for_any_unit_leaves_named_units_to_their_lines() {
     let answer = Shop::with(&["a", "b"]).ask("db", "o", reserve(&[(1, &[]), (1, &["a"])]));
-    assert_eq!(answer, Answer::Yes { units: vec![vec![id("b")], vec![id("a")]] });
+    assert_eq!(answer, Answer::Yes(Vote::new(vec![vec![id("b")], vec![id("a")]], [])));
 }
 
 #[test]
 fn lines_are_held_together_or_not_at_all_and_a_refusal_is_remembered() {
-    let (mut shop, no) = (Shop::with(&["a", "b"]), Answer::No { pool: Some(id("pool")) });
+    let (mut shop, no) =
+        (Shop::with(&["a", "b"]), Answer::No(Refusal { pool: Some(id("pool")), ..Refusal::default() }));
     assert_eq!(shop.ask("db", "o", reserve(&[(1, &[]), (2, &[])])), no);
     assert_eq!(shop.ask("db", "named", reserve(&[(1, &["c"])])), no);
     shop.add(&["c"]);
@@ -91,7 +99,7 @@ fn lines_are_held_together_or_not_at_all_and_a_refusal_is_remembered() {
 fn another_database_changes_nothing() {
     let mut shop = Shop::with(&["a", "b"]);
     shop.ask("db", "o", reserve(&[(1, &[])]));
-    assert_eq!(shop.ask("other", "o", reserve(&[(1, &[])])), Answer::No { pool: None });
+    assert_eq!(shop.ask("other", "o", reserve(&[(1, &[])])), Answer::No(Refusal::default()));
     assert_eq!(shop.ask("other", "o", Command::Abort), Answer::Aborted);
     assert_eq!(shop.ask("other", "o", Command::Commit), Answer::Conflict);
     let ruling =
@@ -110,7 +118,7 @@ fn a_repeated_return_leaves_the_unit_with_its_next_order() {
     assert_eq!(shop.give_back("first", Some(&["a"]), true), Outcome::Duplicate);
     assert_eq!(shop.give_back("first", None, true), Outcome::Returned);
     assert_eq!(shop.units(), "a:second");
-    assert_eq!(shop.holds[&Some(id("first"))].as_ref().unwrap().state, HoldState::Returned);
+    assert_eq!(shop.holds[&Some(id("first"))].as_ref().unwrap().state(), HoldState::Returned);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use inlockstep_protocol::replication::properties::faithful;
 use inlockstep_protocol::replication::{Content, Head, Version};
 use inlockstep_protocol::reservation::properties::{conserved, decided_once};
 use inlockstep_protocol::reservation::stock::Counts;
-use inlockstep_protocol::reservation::{Decision, Order, Part, Phase};
+use inlockstep_protocol::reservation::{Decision, Order, Part, Round, Stage, Stored};
 
 use crate::id;
 
@@ -26,15 +26,8 @@ fn conserved_fails_on_a_lost_unit() {
 #[test]
 fn decided_once_fails_on_a_changed_decision_or_a_missing_yes() {
     let committing = |units| {
-        let parts = vec![Part { participant: id("a"), units, done: false }];
-        Order {
-            placement: None,
-            phase: Phase::Committing,
-            reason: None,
-            parts,
-            created_at: Time(0),
-            expires_at: Time(1),
-        }
+        let (stage, parts) = (Stage::Committing(Round::default()), vec![Part { participant: id("a"), units }]);
+        Stored::Live(Order { stage, parts, ..Order::new(None, &[], Time(0), Time(1)) })
     };
     let voted = committing(Some(Vec::new()));
     assert!(decided_once(&id("o"), Some(Decision::Commit), Some(&voted)).is_ok());

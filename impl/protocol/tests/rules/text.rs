@@ -1,6 +1,6 @@
 use inlockstep_protocol::replication::repair::{Bucket, digest_term};
 use inlockstep_protocol::replication::{Content, Event, Head, Record, Version};
-use inlockstep_protocol::reservation::{Answer, Reply};
+use inlockstep_protocol::reservation::{Answer, Refusal, Reply};
 use inlockstep_protocol::{BadJson, Json, Key, Name};
 use proptest::prelude::*;
 
@@ -58,8 +58,8 @@ fn null_is_a_value_and_no_delete() {
 #[test]
 fn readers_ignore_new_members_and_refuse_a_new_version() {
     let read =
-        |text: &str| serde_json::from_str::<Reply>(text).map(|reply| reply.answer).map_err(|error| error.to_string());
-    assert_eq!(read(r#"{"v":1,"order":"o","type":"no","note":[1]}"#), Ok(Answer::No { pool: None }));
+        |text: &str| Reply::read(text.as_bytes()).map(|reply| reply.message.answer).map_err(|error| error.to_string());
+    assert_eq!(read(r#"{"v":1,"order":"o","type":"no","note":[1]}"#), Ok(Answer::No(Refusal::default())));
     assert!(read(r#"{"v":2,"order":"o","type":"no"}"#).unwrap_err().contains("version 2"));
 }
 

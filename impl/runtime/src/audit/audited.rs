@@ -23,6 +23,10 @@ impl Audited {
         let found = Connection::open(&address, Access::Read).and_then(|mut connection| {
             let never_ran = || StoreError::Refused("the service has never run on this database".to_owned());
             let database = store::identify(&mut connection, name)?.ok_or_else(never_ran)?;
+            if !connection.is_migrated()? {
+                let advice = "it has an earlier release's schema; start this release on it, which migrates it";
+                return Err(StoreError::Refused(advice.to_owned()));
+            }
             let mut turns = 0;
             for journal in [
                 &owner::tables::JOURNAL,

@@ -24,7 +24,7 @@ impl FromValue for Cell {
 /// A row's cells, whatever their types. One that is neither text nor an integer becomes the text of that complaint,
 /// behind a control character so that it can be no sound cell.
 pub(super) fn read(row: &Row<'_>, columns: &[&str]) -> Vec<Value<'static>> {
-    let read = |column: &&str| match row.added(column) {
+    let read = |column: &&str| match row.get::<Option<Cell>>(column) {
         Ok(cell) => cell.map_or(Value::Null, |Cell(cell)| cell),
         Err(error) => format!("\0({error})").into(),
     };

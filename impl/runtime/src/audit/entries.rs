@@ -3,14 +3,11 @@
 use inlockstep_protocol::Name;
 use inlockstep_protocol::replication::Version;
 use inlockstep_protocol::replication::replica::Replica;
-use inlockstep_protocol::reservation::participant::Signal::{Add, Retire};
-use inlockstep_protocol::reservation::stock_book::Signal;
+use inlockstep_protocol::reservation::participant::Signal::{Add, Adjust, Retire};
 
-use super::audited::Audited;
 use super::cells::readable;
-use super::findings::Findings;
 use super::holds;
-use super::journal::Journalled;
+use super::journal::{CheckEach, Journalled};
 use super::tables::{ALL_ROWS, Compared};
 use crate::replication::digests::DIGESTS;
 use crate::replication::owner::role::OwnerRole;
@@ -19,7 +16,6 @@ use crate::replication::{owner, replica};
 use crate::reservation::coordinator::role::CoordinatorRole;
 use crate::reservation::participant::role::ParticipantRole;
 use crate::reservation::{coordinator, participant};
-use crate::retention::Horizon;
 use crate::store::{Connection, Result, Row, Table};
 
 impl Journalled for OwnerRole {
@@ -82,10 +78,10 @@ impl Journalled for CoordinatorRole {
     const JOURNAL: &'static Table = &coordinator::tables::JOURNAL;
     const TABLES: &'static [Compared] =
         &[Compared { table: &coordinator::tables::ORDERS, rows: ALL_ROWS, subject: "id" }];
-    const TURNS: &'static str = coordinator::forgetting::IS_TURN;
+    const TURNS: &'static str = coordinator::journal::OF_LIVE_ORDERS;
 
     fn job(entry: &Row<'_>) -> Result<Self::Job> {
-        coordinator::role::read_journal_entry(entry)
+        coordinator::journal::read_entry(entry)
     }
 
     fn subject(job: &Self::Job) -> String {
@@ -97,10 +93,11 @@ impl Journalled for ParticipantRole {
     const JOURNAL: &'static Table = &participant::tables::JOURNAL;
     const TABLES: &'static [Compared] = &[
         Compared { table: &participant::tables::HOLDS, rows: ALL_ROWS, subject: "order_id" },
-        Compared { table: &participant::tables::POOLS, rows: "name <> ''", subject: "name" },
+        Compared { table: &participant::tables::POOLS, rows: ALL_ROWS, subject: "name" },
         Compared { table: &participant::tables::UNITS, rows: ALL_ROWS, subject: "id" },
         Compared { table: &participant::tables::ADJUSTMENTS, rows: ALL_ROWS, subject: "id" },
     ];
+    const CHECK_EACH: Option<CheckEach<Self>> = Some(holds::check);
 
     fn job(entry: &Row<'_>) -> Result<Self::Job> {
         participant::role::read_journal_entry(entry)
@@ -108,16 +105,8 @@ impl Journalled for ParticipantRole {
 
     fn subject(job: &Self::Job) -> String {
         match &job.signal {
-            Signal::Basic(Add(pool, _) | Retire(pool, _)) | Signal::Adjust(pool, ..) => pool.to_string(),
+            Add(pool, _) | Retire(pool, _) | Adjust(pool, ..) => pool.to_string(),
             signal => signal.order().map(ToString::to_string).unwrap_or_default(),
         }
-    }
-
-    fn check_if_pruned(&self, store: &Audited, stored: &mut Connection, found: &mut Findings) -> Result<bool> {
-        let is_pruned = Horizon::read_if_stored(stored, Self::JOURNAL)?.until.is_some();
-        if is_pruned {
-            holds::check(&store.name, &self.0, stored, found)?;
-        }
-        Ok(is_pruned)
     }
 }

@@ -21,7 +21,6 @@ const KEPT_OF_A_KIND: usize = 100;
 
 /// One thing that is not as it should be.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[non_exhaustive]
 pub struct Finding {
     /// One of the protocols' properties, `matches-journal`, `matches-replica`, `stays-erased` or `durable`.
     pub property: &'static str,

@@ -1,20 +1,19 @@
-//! Runs the journal of a participant that has pruned again, one hold at a time.
+//! Runs the journal of a participant again, one hold at a time.
 //!
-//! Which units a reserve found free depended on holds that are gone. So each hold starts with the units that it was
-//! granted, and the rest of its history must follow from the rules. The stock is compared with the holds elsewhere.
+//! Which units a reserve found free depended on holds that are gone, or on an earlier release. So each hold starts with
+//! the units that it was granted, and the rest of its history must follow from the rules. The stock is compared with the holds elsewhere.
 
 use std::collections::HashMap;
 
-use inlockstep_protocol::reservation::counted::HoldRemarks;
-use inlockstep_protocol::reservation::participant::Outcome::{Held, Refused};
-use inlockstep_protocol::reservation::stock_book::{Input, Outcome, Signal, State, StockBook};
-use inlockstep_protocol::reservation::{Grant, Hold, HoldState};
+use inlockstep_protocol::OrderId;
+use inlockstep_protocol::reservation::participant::{Input, Outcome, Participant, Signal, State};
+use inlockstep_protocol::reservation::{Command, Grant, Hold, HoldStage, Request};
 use inlockstep_protocol::turn::Machine;
-use inlockstep_protocol::{Name, OrderId};
 
+use super::audited::Audited;
 use super::cells::readable;
 use super::findings::{Findings, MATCHES_JOURNAL};
-use crate::reservation::participant::role::read_journal_entry;
+use crate::reservation::participant::role::{ParticipantRole, read_journal_entry};
 use crate::reservation::participant::tables::{HOLDS, STEPS, StoredHold, read_hold};
 use crate::store::{Connection, Result, params};
 
@@ -23,7 +22,13 @@ const PAGE: usize = 256;
 /// An entry's number, its input and its outcome.
 type Step = (i64, Input, String);
 
-pub(super) fn check(service: &Name, book: &StockBook, stored: &mut Connection, found: &mut Findings) -> Result<()> {
+pub(super) fn check(
+    store: &Audited,
+    role: &ParticipantRole,
+    stored: &mut Connection,
+    migrated: i64,
+    found: &mut Findings,
+) -> Result<()> {
     let sql = format!("SELECT {} FROM holds WHERE order_id > ?1 ORDER BY order_id LIMIT ?2", HOLDS.column_list());
     let mut after = String::new();
     loop {
@@ -40,10 +45,12 @@ pub(super) fn check(service: &Name, book: &StockBook, stored: &mut Connection, f
             Ok(())
         })?;
         for (order, hold) in &page {
-            let follows = |hold: &StoredHold| follows_from(book, hold, steps.remove(&hold.order).unwrap_or_default());
+            let follows = |hold: &StoredHold| {
+                follows_from(&role.0, &hold.hold, steps.remove(&hold.order).unwrap_or_default(), migrated)
+            };
             if !hold.as_ref().is_some_and(follows) {
                 found.add(
-                    service,
+                    &store.name,
                     MATCHES_JOURNAL,
                     order,
                     format_args!("row ({order}) of holds is not as the journal leaves it"),
@@ -53,24 +60,20 @@ pub(super) fn check(service: &Name, book: &StockBook, stored: &mut Connection, f
     }
 }
 
-fn follows_from(book: &StockBook, StoredHold { hold, remarks, .. }: &StoredHold, mut steps: Vec<Step>) -> bool {
+fn follows_from(participant: &Participant, hold: &Hold, mut steps: Vec<Step>, migrated: i64) -> bool {
     steps.sort_by_key(|(seq, ..)| *seq);
     let mut state = State::default();
-    let mut follow = steps.iter().enumerate().map(|(position, (_, input, outcome))| match outcome.as_str() {
-        held if position == 0 && held == Held.name() => {
-            let grants = hold.grants.iter().map(|grant| Grant { returned: Vec::new(), ..grant.clone() }).collect();
-            state.basic.hold = Some(Hold { state: HoldState::Held, grants, ..hold.clone() });
-            state.remarks = HoldRemarks::default();
-            if let Signal::ReserveWith(_, amounts) = &input.signal {
-                state.remarks.amounts = amounts.clone();
+    for (seq, input, outcome) in steps {
+        let stage = match (state.hold.is_none(), &input.signal, Outcome::from_name(&outcome)) {
+            (true, Signal::Request(Request { command: Command::Reserve { lines }, .. }), Some(Outcome::Held)) => {
+                let grants = lines.iter().zip(hold.grants()).map(|(line, grant)| Grant::of(line, grant.units().into()));
+                HoldStage::Held(grants.collect())
             }
-            true
-        }
-        refused if position == 0 && refused == Refused.name() => {
-            state.basic.hold = Some(Hold::released(hold.coordinator.clone(), hold.refused.clone()));
-            true
-        }
-        outcome => Outcome::name(book.step(&mut state, input).outcome) == outcome,
-    });
-    follow.all(|is_right| is_right) && state.basic.hold.as_ref() == Some(hold) && state.remarks == *remarks
+            (true, _, Some(Outcome::Refused)) => HoldStage::Released(hold.lacked().cloned()),
+            (_, _, outcome) if Some(participant.step(&mut state, &input).outcome) == outcome => continue,
+            (_, _, _) => return seq <= migrated,
+        };
+        state.hold = Some(Hold { coordinator: hold.coordinator.clone(), stage });
+    }
+    state.hold.as_ref() == Some(hold)
 }

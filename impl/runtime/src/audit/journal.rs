@@ -1,5 +1,9 @@
 //! Runs a journal again, through the role that wrote it, into a scratch database.
+//!
+//! Only the entries since the store's migration are judged. Where today's rules do not follow an earlier entry, its
+//! subject is taken as given.
 
+use std::collections::HashSet;
 use std::sync::atomic::Ordering;
 
 use super::Progress;
@@ -9,7 +13,7 @@ use super::findings::{Findings, MATCHES_JOURNAL};
 use super::tables::{self, ALL_ROWS, Compared};
 use crate::driver::Role;
 use crate::replication::owner::tables::OUTBOX;
-use crate::retention::KEPT;
+use crate::retention::{Horizon, KEPT};
 use crate::store::{Connection, Result, Row, Table, Value};
 
 const BATCH: usize = 512;
@@ -31,24 +35,26 @@ pub(super) trait Journalled: Role {
 
     fn subject(job: &Self::Job) -> String;
 
-    /// What checks the store in place of this, if its journal no longer reaches back to where its rows began.
-    fn check_if_pruned(&self, _: &Audited, _: &mut Connection, _: &mut Findings) -> Result<bool> {
-        Ok(false)
-    }
+    /// For a role whose subjects depend on each other: what checks them one by one, if the journal cannot be followed whole.
+    const CHECK_EACH: Option<CheckEach<Self>> = None;
 }
+
+/// It gets the number of the last entry from before the migration.
+pub(super) type CheckEach<R> = fn(&Audited, &R, &mut Connection, i64, &mut Findings) -> Result<()>;
 
 /// Compares each entry's results, and then the role's tables, with what the protocol makes of the entries' inputs.
 pub(super) fn check<R: Journalled>(store: &Audited, role: &R, progress: &Progress, found: &mut Findings) -> Result<()> {
     let journal = R::JOURNAL.name;
     let columns: Vec<_> =
         R::JOURNAL.columns.iter().filter(|column| !column.is_bookkeeping).map(|column| column.name).collect();
-    let mut rerun =
-        Rerun { store, role, columns: &columns, scratch: Connection::scratch()?, entries: Vec::new(), bytes: 0 };
     store.snapshot(|stored| {
-        if role.check_if_pruned(store, stored, found)? {
-            return Ok(());
+        let Horizon { until, migrated, .. } = Horizon::read(stored, R::JOURNAL)?;
+        if let Some(check_each) = R::CHECK_EACH.filter(|_| until.is_some()) {
+            return check_each(store, role, stored, migrated, found);
         }
-        let list = stored.stored_columns(R::JOURNAL)?.join(", ");
+        let (scratch, entries, given) = (Connection::scratch()?, Vec::new(), HashSet::new());
+        let mut rerun = Rerun { store, role, columns: &columns, scratch, entries, bytes: 0, migrated, given };
+        let list = R::JOURNAL.column_list();
         stored.each(&format!("SELECT seq, {list} FROM {journal} WHERE {} ORDER BY seq", R::TURNS), &[], |row| {
             let seq = row.get("seq")?;
             progress.turns.fetch_add(1, Ordering::Relaxed);
@@ -62,8 +68,13 @@ pub(super) fn check<R: Journalled>(store: &Audited, role: &R, progress: &Progres
             Ok(())
         })?;
         rerun.run(found)?;
+        if let Some(check_each) = R::CHECK_EACH.filter(|_| !rerun.given.is_empty()) {
+            return check_each(store, role, stored, migrated, found);
+        }
         rerun.scratch.together(|rebuilt| {
-            R::TABLES.iter().try_for_each(|table| tables::compare(&store.name, table, stored, rebuilt, found))
+            R::TABLES
+                .iter()
+                .try_for_each(|table| tables::compare(&store.name, table, stored, rebuilt, &rerun.given, found))
         })
     })
 }
@@ -81,6 +92,8 @@ struct Rerun<'a, R: Role> {
     scratch: Connection,
     entries: Vec<Entry<R>>,
     bytes: usize,
+    migrated: i64,
+    given: HashSet<String>,
 }
 
 impl<R: Journalled> Rerun<'_, R> {
@@ -95,8 +108,14 @@ impl<R: Journalled> Rerun<'_, R> {
         let entries = std::mem::take(&mut self.entries);
         self.bytes = 0;
         let mut report = |entry: &Entry<R>, evidence: &str| {
-            let detail = format_args!("in entry {} of {}, {evidence}", entry.seq, R::JOURNAL.name);
-            found.add(&self.store.name, MATCHES_JOURNAL, R::subject(&entry.job), detail);
+            let subject = R::subject(&entry.job);
+            let is_given = if R::CHECK_EACH.is_some() { !self.given.is_empty() } else { self.given.contains(&subject) };
+            if entry.seq <= self.migrated {
+                self.given.insert(subject);
+            } else if !is_given {
+                let detail = format_args!("in entry {} of {}, {evidence}", entry.seq, R::JOURNAL.name);
+                found.add(&self.store.name, MATCHES_JOURNAL, subject, detail);
+            }
         };
 
         let jobs: Vec<_> = entries.iter().map(|entry| &entry.job).collect();

@@ -8,15 +8,14 @@ use super::audited::Audited;
 use super::cells::{self, Shown};
 use super::findings::{Findings, MATCHES_REPLICA};
 use crate::replication::replica::mirror::Mirror;
-use crate::replication::replica::mirror::tables::{MIRRORS, Progress};
+use crate::replication::replica::mirror::tables::Progress;
 use crate::store::{Result, Row, params};
 
 /// A mirror that is still being filled has promised nothing yet.
 pub(super) fn check(store: &Audited, mirror: &Mirror, found: &mut Findings) -> Result<()> {
     let Mirror { collection, name, .. } = mirror;
     store.snapshot(|stored| {
-        let progress = if stored.has_table(&MIRRORS)? { Progress::read(stored, name)? } else { None };
-        let Some(progress) = progress else { return Ok(()) };
+        let Some(progress) = Progress::read(stored, name)? else { return Ok(()) };
         if mirror.identity(stored)?.is_none() {
             found.add(&store.name, MATCHES_REPLICA, name, format_args!("the table of the mirror {name} is gone"));
             return Ok(());

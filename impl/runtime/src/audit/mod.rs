@@ -37,7 +37,6 @@ const MAX_THREADS: usize = 4;
 
 /// What an audit found.
 #[derive(Debug, Default, Serialize)]
-#[non_exhaustive]
 pub struct Report {
     /// How many journalled turns were run again.
     pub steps: u64,

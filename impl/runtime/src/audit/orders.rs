@@ -8,10 +8,9 @@
 use std::collections::HashMap;
 
 use inlockstep_protocol::reservation::properties::{
-    atomic, atomic_remarks, atomic_return, atomic_units, decided_once, exclusive_order, settled,
+    atomic, atomic_return, atomic_units, decided_once, exclusive_order, settled,
 };
-use inlockstep_protocol::reservation::retention::comparable;
-use inlockstep_protocol::reservation::{Answer, Decision, Hold, HoldState, Order, Part, Phase};
+use inlockstep_protocol::reservation::{Decision, Hold, HoldState, Order, Part, Phase};
 use inlockstep_protocol::{Name, OrderId};
 
 use super::audited::Audited;
@@ -38,7 +37,7 @@ pub(super) fn check_orders(
                  WHERE j.created_at = o.created_at AND j.order_id = o.id AND j.phase NOT IN ('reserving', 'held'))
                     AS first_decided, {}
          FROM orders AS o",
-        orders.stored_columns(&ORDERS)?.join(", ")
+        ORDERS.column_list()
     );
     let read =
         |row: &Row<'_>| Ok((row.get::<Option<Phase>>("first_decided")?.and_then(Phase::decision), read_order(row)?));
@@ -46,43 +45,35 @@ pub(super) fn check_orders(
         let holds = connections.iter_mut().map(|connection| {
             let mut holds = HashMap::new();
             participant::queries::holds(connection, orders.iter().map(|(_, (id, _))| id), |hold| {
-                readable(hold).map(|hold| holds.extend(hold.map(|stored| (stored.order.clone(), stored))))
+                readable(hold).map(|hold| holds.extend(hold.map(|stored| (stored.order, stored.hold))))
             })?;
             Ok(holds)
         });
         let holds = holds.collect::<Result<Vec<_>>>()?;
-        for (journalled, (id, StoredOrder { order, remarks })) in orders {
-            if remarks.overruled {
-                continue;
-            }
-            found.check(&coordinator.name, decided_once(id, *journalled, Some(order)));
-            let stored = participants
+        for (journalled, (id, stored)) in orders {
+            let Some(order) = stored.live().filter(|order| !order.overruled) else { continue };
+            found.check(&coordinator.name, decided_once(id, *journalled, Some(stored)));
+            found.check(&coordinator.name, atomic_units(id, order));
+            let all = participants
                 .iter()
                 .zip(&holds)
-                .map(|(participant, holds)| (config.name_in(Some(order), &participant.name), holds.get(id)));
-            let has_pruned =
-                |at: &Name| stored.clone().any(|(name, it)| name == at && it.is_some_and(|it| it.remarks.pruned));
-            let (whole, order) = (order, &comparable(order, has_pruned));
-            if remarks.unread.is_empty() {
-                found.check(&coordinator.name, atomic_units(id, order));
-            }
-            let all = stored.clone().map(|(name, stored)| (name, stored.map(|stored| &stored.hold)));
+                .map(|(at, holds)| (config.name_in(Some(stored), &at.name), holds.get(id)));
             let is_ours = |hold: &&Hold| hold.coordinator == coordinator.database;
             let ours: Vec<_> = all.clone().map(|(name, hold)| (name, hold.filter(is_ours))).collect();
-            if !found.check(&coordinator.name, atomic(id, Some(order), &ours)) {
+            if !found.check(&coordinator.name, atomic(id, Some(stored), &ours)) {
                 continue;
             }
-            for (name, stored) in stored {
-                if let Some(StoredHold { hold, remarks: kept, .. }) = stored.filter(|stored| is_ours(&&stored.hold)) {
-                    found.check(&coordinator.name, atomic_remarks(id, (whole, remarks), name, (hold, kept)));
-                }
-            }
-            for (name, hold) in all {
-                let part = order.parts.iter().find(|part| part.participant == *name);
+            for (name, hold) in all.filter(|(_, hold)| !hold.is_some_and(Hold::is_pruned)) {
                 // Another database's hold answers for this order id too, and stores nothing.
-                let part = part.filter(|part| part.units.is_some() || hold.is_none_or(|hold| is_ours(&hold)));
-                if let Some(forgotten) = part.and_then(|part| forgotten_answer(part, hold.filter(is_ours))) {
-                    found.add(name, DURABLE, id, format_args!("order {id} is {}, and {name} {forgotten}", order.phase));
+                let part =
+                    order.part(name).filter(|part| part.units.is_some() || hold.is_none_or(|hold| is_ours(&hold)));
+                if let Some(forgotten) = part.and_then(|part| forgotten_answer(order, part, hold.filter(is_ours))) {
+                    found.add(
+                        name,
+                        DURABLE,
+                        id,
+                        format_args!("order {id} is {}, and {name} {forgotten}", stored.phase()),
+                    );
                 }
             }
         }
@@ -91,13 +82,16 @@ pub(super) fn check_orders(
 }
 
 /// What a participant has told the coordinator, and no longer stands by.
-fn forgotten_answer(part: &Part, hold: Option<&Hold>) -> Option<&'static str> {
-    match (hold, part.units.clone()) {
-        (None, units) => (units.is_some() || part.done).then_some("has answered it but has no record of it"),
-        (Some(hold), _) if part.done && hold.state == HoldState::Held => {
+fn forgotten_answer(order: &Order, part: &Part, hold: Option<&Hold>) -> Option<&'static str> {
+    let phase = order.stage.phase();
+    let is_done =
+        phase.is_final() || (phase.decision().is_some() && order.waits_for().all(|it| *it != part.participant));
+    match (hold, &part.units) {
+        (None, units) => (units.is_some() || is_done).then_some("has answered it but has no record of it"),
+        (Some(hold), _) if is_done && hold.state() == HoldState::Held => {
             Some("has answered the decision but still holds its units")
         }
-        (Some(hold), Some(units)) => (hold.state != HoldState::Released && hold.vote() != Answer::Yes { units })
+        (Some(hold), Some(units)) => (hold.state() != HoldState::Released && hold.vote().units != *units)
             .then_some("has other units for it than it said yes with"),
         (Some(_), None) => None,
     }
@@ -111,27 +105,24 @@ pub(super) fn check_holds(
     found: &mut Findings,
 ) -> Result<()> {
     let mut holds = participant.open()?;
-    let sql = format!("SELECT {} FROM holds", holds.stored_columns(&HOLDS)?.join(", "));
+    let sql = format!("SELECT {} FROM holds", HOLDS.column_list());
     let mut connection = coordinator.open()?;
     in_batches(&mut holds, &sql, &[], read_hold, |holds| {
         let mut orders = HashMap::new();
         let ids = holds.iter().map(|stored| &stored.order);
         queries::orders(&mut connection, ids, |order| readable(order).map(|order| orders.extend(order)))?;
-        for StoredHold { order: id, hold, remarks, .. } in holds {
-            if orders.get(id).is_some_and(|stored| stored.remarks.overruled) {
+        for StoredHold { order: id, hold, .. } in holds {
+            let order = orders.get(id);
+            if order.is_some_and(StoredOrder::is_overruled) {
                 continue;
             }
             if hold.coordinator == coordinator.database {
-                let order = orders.get(id).map(|stored| &stored.order);
                 check_hold(&coordinator.name, config.name_in(order, &participant.name), id, hold, order, found);
                 // A whole order is compared with its holds in its own pass.
-                if orders.get(id).is_some_and(|stored| stored.remarks.pruned.is_some())
-                    && hold.state == HoldState::Released
-                {
+                if matches!(order, Some(StoredOrder::Tombstone(_))) && hold.state() == HoldState::Released {
                     found.check(&coordinator.name, atomic(id, order, &[(&participant.name, Some(hold))]));
                 }
-                let known = orders.get(id).map(|stored| &stored.remarks);
-                found.check(&coordinator.name, atomic_return(id, &participant.name, remarks, known));
+                found.check(&coordinator.name, atomic_return(id, &participant.name, hold, order));
             } else if let Err(mut stuck) = settled(id, None, &[(&participant.name, Some(hold))]) {
                 stuck.detail += &format!(", whose coordinator's database {} has been replaced", hold.coordinator);
                 found.check(&participant.name, Err(stuck));
@@ -141,8 +132,15 @@ pub(super) fn check_holds(
     })
 }
 
-fn check_hold(coordinator: &Name, at: &Name, id: &OrderId, hold: &Hold, order: Option<&Order>, found: &mut Findings) {
-    if matches!(hold.state, HoldState::Assigned | HoldState::Returned)
+fn check_hold(
+    coordinator: &Name,
+    at: &Name,
+    id: &OrderId,
+    hold: &Hold,
+    order: Option<&StoredOrder>,
+    found: &mut Findings,
+) {
+    if hold.decision() == Some(Decision::Commit)
         && let Err(mut undone) = decided_once(id, Some(Decision::Commit), order)
     {
         undone.detail += &format!(": {at} has assigned its units");
@@ -150,17 +148,18 @@ fn check_hold(coordinator: &Name, at: &Name, id: &OrderId, hold: &Hold, order: O
         return;
     }
     let Some(order) = order else {
-        let detail = format_args!("order {id} is {} at {at}, and {coordinator} has no record of it", hold.state);
+        let detail = format_args!("order {id} is {} at {at}, and {coordinator} has no record of it", hold.state());
         return found.add(coordinator, DURABLE, id, detail);
     };
-    let said_yes = order.parts.iter().any(|part| part.participant == *at && part.units.is_some());
-    if said_yes && hold.state == HoldState::Released && order.phase.decision().is_none() {
+    let Some(order) = order.live() else { return };
+    let said_yes = order.part(at).is_some_and(|part| part.units.is_some());
+    if said_yes && hold.state() == HoldState::Released && order.stage.phase().decision().is_none() {
         let detail =
             format_args!("order {id} is released at {at} after a yes, and {coordinator} has no decision for it");
         found.add(coordinator, DURABLE, id, detail);
     }
     // An order that an operator cancelled after a restore does not know what it had asked for.
     let Some(placement) = &order.placement else { return };
-    let asked = placement.terms.wants(at).into_iter().map(|want| u64::from(want.quantity)).sum();
+    let asked = placement.terms.items(at).iter().map(|item| item.want.quantity() as u64).sum();
     found.check(at, exclusive_order(id, at, asked, hold.units().count() as u64));
 }

@@ -1,5 +1,6 @@
 //! `exclusive` and `conserved`, within one participant's store.
 
+use inlockstep_protocol::reservation::HoldState;
 use inlockstep_protocol::reservation::properties::{conserved, conserved_amounts, exclusive_amounts, exclusive_unit};
 use inlockstep_protocol::reservation::stock::Status;
 use inlockstep_protocol::{Name, OrderId, PoolName, UnitId};
@@ -8,7 +9,7 @@ use super::audited::Audited;
 use super::cells::readable;
 use super::findings::{Findings, MATCHES_JOURNAL};
 use crate::reservation::participant::tables::{
-    HOLDS, JOURNAL, POOLS, StoredHold, UNITS, read_counted, read_counts, read_hold, read_pool, read_unit,
+    HOLDS, JOURNAL, POOLS, StoredHold, UNITS, read_counts, read_hold, read_pool, read_unit,
 };
 use crate::retention::Horizon;
 use crate::store::{Connection, Result, params};
@@ -34,12 +35,11 @@ pub(super) fn check(store: &Audited, found: &mut Findings) -> Result<()> {
 }
 
 fn list_claims(stored: &mut Connection, scratch: &mut Connection) -> Result<()> {
-    let columns = stored.stored_columns(&HOLDS)?.join(", ");
-    stored.each(&format!("SELECT {columns} FROM holds"), &[], |row| {
-        let Some(StoredHold { order, hold, remarks, .. }) = readable(read_hold(row))? else { return Ok(()) };
-        for share in remarks.shares(Some(&hold)) {
-            let (held, assigned) = if share.is_held { (share.amount, 0) } else { (0, share.amount) };
-            scratch.execute(COUNT, &params![&share.pool, 0_u64, held, assigned])?;
+    stored.each(&format!("SELECT {} FROM holds", HOLDS.column_list()), &[], |row| {
+        let Some(StoredHold { order, hold, .. }) = readable(read_hold(row))? else { return Ok(()) };
+        for (pool, amount) in hold.grants().iter().map(|it| (it.pool(), it.kept_amount())).filter(|it| it.1 > 0) {
+            let (held, assigned) = if hold.state() == HoldState::Held { (amount, 0) } else { (0, amount) };
+            scratch.execute(COUNT, &params![pool, 0_u64, held, assigned])?;
         }
         hold.units().try_for_each(|(pool, unit)| {
             scratch.execute("INSERT INTO claims VALUES (?1, ?2, ?3)", &params![pool, unit, &order])
@@ -68,33 +68,24 @@ fn check_units(service: &Name, stored: &mut Connection, scratch: &mut Connection
 }
 
 /// The units are counted, and the holds' amounts summed. A pool's own counters are compared with the journal, and
-/// with that count once the journal is pruned.
+/// with that count where the journal may not be followed whole.
 fn check_pools(service: &Name, stored: &mut Connection, scratch: &mut Connection, found: &mut Findings) -> Result<()> {
-    let is_pruned = Horizon::read_if_stored(stored, &JOURNAL)?.until.is_some();
-    let columns = stored.stored_columns(&POOLS)?;
-    let added = match columns.contains(&"counted") {
-        true => "SELECT CAST(sum(amount) AS BIGINT) FROM adjustments WHERE pool = name AND amount > 0",
-        false => "SELECT CAST(NULL AS BIGINT)",
-    };
-    let sql = format!("SELECT {}, ({added}) AS added FROM pools WHERE name <> ''", columns.join(", "));
-    stored.each(&sql, &[], |row| {
-        let read = || {
-            Ok((row.get::<PoolName>("name")?, read_pool(row)?, read_counted(row)?, row.get::<Option<u64>>("added")?))
-        };
-        let Some((name, pool, counted, added)) = readable(read())? else { return Ok(()) };
+    let Horizon { until, migrated, .. } = Horizon::read(stored, &JOURNAL)?;
+    let added = "SELECT CAST(sum(amount) AS BIGINT) FROM adjustments WHERE pool = name AND amount > 0";
+    stored.each(&format!("SELECT {}, ({added}) AS added FROM pools", POOLS.column_list()), &[], |row| {
+        let read = || Ok((row.get::<PoolName>("name")?, read_pool(row)?, row.get::<Option<u64>>("added")?));
+        let Some((name, pool, added)) = readable(read())? else { return Ok(()) };
         let sql = "SELECT free, held, assigned FROM counts WHERE pool = ?1";
         let counts = scratch.one(sql, &params![&name], read_counts)?.unwrap_or_default();
-        if is_pruned && counted.is_none() && readable(read_counts(row))? != Some(counts) {
+        if (until.is_some() || migrated > 0) && pool.units().is_some() && readable(read_counts(row))? != Some(counts) {
             found.add(service, MATCHES_JOURNAL, &name, format_args!("row ({name}) of pools does not count its units"));
         }
-        let result = match counted {
-            None => conserved(&name, counts, pool.stocked, pool.retired),
-            Some(pool) => exclusive_amounts(&name, &pool, counts.held, counts.assigned).and(conserved_amounts(
-                &name,
-                &pool,
-                added.unwrap_or(0),
-            )),
-        };
+        let result =
+            match pool.balance() {
+                None => conserved(&name, counts, pool.stocked, pool.retired),
+                Some(balance) => exclusive_amounts(&name, balance, counts.held, counts.assigned)
+                    .and(conserved_amounts(&name, balance, (pool.stocked, pool.retired), added.unwrap_or(0))),
+            };
         found.check(service, result);
         Ok(())
     })

@@ -1,5 +1,7 @@
 //! Compares a stored table with the one that was rebuilt from the journal.
 
+use std::collections::HashSet;
+
 use inlockstep_protocol::Name;
 use itertools::Itertools;
 
@@ -20,27 +22,26 @@ pub(super) struct Compared {
     pub(super) subject: &'static str,
 }
 
-/// Each stored row strikes its rebuilt one out, so those that remain are the ones that the store has lost.
+/// Each stored row strikes its rebuilt one out, so those that remain are the ones that the store has lost. Nothing is
+/// reported of the subjects that are taken as `given`.
 pub(super) fn compare(
     service: &Name,
     &Compared { table, rows, subject }: &Compared,
     stored: &mut Connection,
     rebuilt: &mut Connection,
+    given: &HashSet<String>,
     found: &mut Findings,
 ) -> Result<()> {
-    // The audit only reads, so it can meet a store of the first schema.
-    if !stored.has_table(table)? {
-        return Ok(());
-    }
     let key: Vec<_> = table.columns.iter().filter(|column| column.is_key).map(|column| column.name).collect();
-    let present = stored.stored_columns(table)?;
     let compared = table.columns.iter().filter(|column| !column.is_key && !column.is_bookkeeping);
-    let compared = compared.filter(|column| present.contains(&column.name));
     let (names, expressions): (Vec<_>, Vec<_>) =
         compared.map(|column| if column.name == "due" { ("timer", TIMER) } else { (column.name, column.name) }).unzip();
     let subject = key.iter().position(|column| *column == subject).expect("a finding is about a column of the key");
     let table = table.name;
     let mut report = |key: &[Value<'_>], evidence: &str| {
+        if matches!(&key[subject], Value::Text(subject) if given.contains(&**subject)) {
+            return;
+        }
         let detail = format!("row ({}) of {table} {evidence}", key.iter().map(Shown).format(", "));
         found.add(service, MATCHES_JOURNAL, Shown(&key[subject]), detail);
     };

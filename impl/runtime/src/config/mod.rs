@@ -24,7 +24,7 @@ use std::path::{Path, PathBuf};
 
 use inlockstep_input::Toml;
 use inlockstep_protocol::Name;
-use inlockstep_protocol::reservation::Order;
+use inlockstep_protocol::reservation::Stored;
 use serde::Deserialize;
 
 #[doc(hidden)]
@@ -173,9 +173,8 @@ impl Config {
     }
 
     /// The name under which an order knows a participant, which may have been renamed since.
-    pub(crate) fn name_in<'a>(&'a self, order: Option<&Order>, participant: &'a Name) -> &'a Name {
-        let has_part =
-            |name: &&Name| order.is_some_and(|order| order.parts.iter().any(|part| part.participant == **name));
+    pub(crate) fn name_in<'a>(&'a self, order: Option<&Stored>, participant: &'a Name) -> &'a Name {
+        let has_part = |name: &&Name| order.and_then(|order| order.live()?.part(name)).is_some();
         self.names_of(participant).find(has_part).unwrap_or(participant)
     }
 

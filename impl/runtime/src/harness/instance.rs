@@ -11,7 +11,7 @@ use bytes::Bytes;
 use inlockstep_protocol::replication::Event;
 use inlockstep_protocol::replication::owner;
 use inlockstep_protocol::replication::replica::Letter;
-use inlockstep_protocol::reservation::{order_book, stock_book};
+use inlockstep_protocol::reservation::{coordinator, participant};
 use inlockstep_protocol::{Key, Name};
 use tokio::sync::oneshot;
 
@@ -38,9 +38,9 @@ pub enum Input {
     /// An operator drops a dead letter.
     Drop(Key, Letter),
     /// For the coordinator, with where its sender waits for a reply.
-    Coordinator(order_book::Input, Option<Subject>),
+    Coordinator(coordinator::Input, Option<Subject>),
     /// For a participant, likewise.
-    Participant(stock_book::Input, Option<Subject>),
+    Participant(participant::Input, Option<Subject>),
 }
 
 /// How far a turn is to go.

@@ -4,9 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use inlockstep_protocol::identity::Peer;
 use inlockstep_protocol::replication::{Head, Record, replica};
-use inlockstep_protocol::reservation::counted::{CountedPools, HoldRemarks};
-use inlockstep_protocol::reservation::stock::Stock;
-use inlockstep_protocol::reservation::{Hold, Order, Remarks};
+use inlockstep_protocol::reservation::stock::{Pool, Stock};
+use inlockstep_protocol::reservation::{Hold, Stored};
 use inlockstep_protocol::{AdjustmentId, Key, Name, OrderId, PoolName, Time};
 
 use super::{Failure, Harness};
@@ -15,10 +14,10 @@ use crate::peers::read_peer;
 use crate::replication::records::read_record;
 use crate::replication::replica::tables::{read_head, read_letter};
 use crate::reservation::coordinator::queries as coordinator_queries;
-use crate::reservation::coordinator::tables::{ORDERS, read_order};
+use crate::reservation::coordinator::tables::{self as order_tables, read_order};
 use crate::reservation::participant::queries as participant_queries;
 use crate::reservation::participant::tables::{
-    HOLDS, POOLS, UNITS, read_counted, read_counts, read_hold, read_pool, read_unit,
+    self as hold_tables, HOLDS, POOLS, UNITS, read_counts, read_hold, read_pool, read_unit,
 };
 use crate::store::{Connection, Isolation, Result, StoreError};
 
@@ -32,18 +31,16 @@ pub enum Rows {
     /// What the replica has of each key, and what it knows of its owner.
     Replica(BTreeMap<Key, replica::State>, Peer),
     /// The orders, and those whose timers are armed.
-    Coordinator(BTreeMap<OrderId, (Order, Remarks)>, BTreeSet<OrderId>),
+    Coordinator(BTreeMap<OrderId, Stored>, BTreeSet<OrderId>),
     /// The holds, those whose timers are armed, and the pools.
-    Participant(BTreeMap<OrderId, (Hold, HoldRemarks)>, BTreeSet<OrderId>, Pools),
+    Participant(BTreeMap<OrderId, Hold>, BTreeSet<OrderId>, Pools),
 }
 
 /// A participant's pools.
 #[derive(Debug)]
 pub struct Pools {
-    /// Those of units.
+    /// What they have.
     pub stock: Stock,
-    /// The counted ones.
-    pub counted: CountedPools,
     /// What each adjustment has added.
     pub adjustments: BTreeMap<(PoolName, AdjustmentId), i64>,
 }
@@ -127,31 +124,30 @@ fn replica(store: &mut Connection) -> Result<Rows> {
 }
 
 fn coordinator(store: &mut Connection) -> Result<Rows> {
-    let orders = store.all(&format!("SELECT {} FROM orders", ORDERS.column_list()), &[], read_order)?;
+    let mut orders = store.all("SELECT * FROM orders", &[], read_order)?;
+    orders.extend(store.all("SELECT * FROM order_tombstones", &[], order_tables::read_tombstone)?);
     // The timers that the service's own query would fire, if it waited long enough.
     let armed = coordinator_queries::due(store, &<_>::default(), Time::MAX, NO_LIMIT)?;
-    let orders = orders.into_iter().map(|(id, stored)| (id, (stored.order, stored.remarks)));
-    Ok(Rows::Coordinator(orders.collect(), armed.into_iter().map(|timer| timer.order).collect()))
+    Ok(Rows::Coordinator(orders.into_iter().collect(), armed.into_iter().map(|timer| timer.order).collect()))
 }
 
 fn participant(store: &mut Connection) -> Result<Rows> {
-    let holds = store.all(&format!("SELECT {} FROM holds", HOLDS.column_list()), &[], read_hold)?;
-    let sql = format!("SELECT {} FROM pools WHERE name <> '' AND counted = 0", POOLS.column_list());
+    let mut holds = store.all(&format!("SELECT {} FROM holds", HOLDS.column_list()), &[], read_hold)?;
+    holds.extend(store.all("SELECT * FROM hold_tombstones", &[], hold_tables::read_tombstone)?);
+    let sql = format!("SELECT {} FROM pools", POOLS.column_list());
     let pools = store.all(&sql, &[], |row| Ok((row.get::<PoolName>("name")?, (read_pool(row)?, read_counts(row)?))))?;
     let mut stock = Stock { pools: pools.iter().map(|(name, (pool, _))| (name.clone(), pool.clone())).collect() };
     for (pool, id, unit) in store.all(&format!("SELECT {} FROM units", UNITS.column_list()), &[], read_unit)? {
-        stock.pools.entry(pool).or_default().units.insert(id, unit);
+        stock.pools.entry(pool).or_insert_with(Pool::of_units).units_mut().map(|units| units.insert(id, unit));
     }
-    for (name, (_, counters)) in pools {
+    for (name, (_, counters)) in pools.into_iter().filter(|(_, (pool, _))| pool.units().is_some()) {
         let counted = stock.pools[&name].counts();
         agree(counters == counted, || format!("pool {name} says {counters:?}, and its units are {counted:?}"))?;
     }
-    let holds = holds.into_iter().map(|stored| (stored.order, (stored.hold, stored.remarks))).collect();
-    let sql = format!("SELECT {} FROM pools WHERE counted = 1", POOLS.column_list());
-    let counted = store.all(&sql, &[], |row| Ok((row.get("name")?, read_counted(row)?.unwrap_or_default())))?;
+    let holds = holds.into_iter().map(|stored| (stored.order, stored.hold)).collect();
     let sql = "SELECT pool, id, amount FROM adjustments";
     let adjustments = store.all(sql, &[], |row| Ok(((row.get("pool")?, row.get("id")?), row.get("amount")?)))?;
-    let pools = Pools { stock, counted: counted.into_iter().collect(), adjustments: adjustments.into_iter().collect() };
+    let pools = Pools { stock, adjustments: adjustments.into_iter().collect() };
     let armed = participant_queries::due(store, &<_>::default(), Time::MAX, NO_LIMIT)?;
     Ok(Rows::Participant(holds, armed.into_iter().map(|timer| timer.order).collect(), pools))
 }

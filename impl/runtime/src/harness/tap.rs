@@ -6,7 +6,7 @@ use futures_util::StreamExt;
 use inlockstep_protocol::Name;
 use inlockstep_protocol::identity::Envelope;
 use inlockstep_protocol::replication::Event;
-use inlockstep_protocol::reservation::{order_book, stock_book};
+use inlockstep_protocol::reservation::{coordinator, participant};
 use inlockstep_protocol::wire;
 use tokio::sync::mpsc;
 
@@ -28,9 +28,9 @@ pub enum Heard {
     /// A replica has acknowledged the entry that it was given under this tag.
     Ack(usize),
     /// A message to the coordinator, and where its sender waits for the reply.
-    Coordinator(Envelope<order_book::Input>, Option<Subject>),
+    Coordinator(Envelope<coordinator::Input>, Option<Subject>),
     /// A message to this participant, and where its sender waits for the reply.
-    Participant(Name, Envelope<stock_book::Input>, Option<Subject>),
+    Participant(Name, Envelope<participant::Input>, Option<Subject>),
 }
 
 pub(super) struct Tap {

@@ -1,14 +1,13 @@
 //! Successful answers.
 
-use std::time::SystemTime;
-
 use axum::body::Body;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use inlockstep_protocol::Time;
 use inlockstep_protocol::replication::Version;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::{Serialize, Serializer};
+use serde::Serialize;
+
+pub(super) use crate::clock::Timestamp;
 
 /// What a route gives, and how the API's description says so.
 pub(super) trait Answer {
@@ -63,18 +62,6 @@ impl<T: Serialize + JsonSchema> Answer for Reply<T> {
             response.headers_mut().extend([(header::ETAG, etag), (header::CACHE_CONTROL, ask_first)]);
         }
         response
-    }
-}
-
-/// A time in RFC 3339, in UTC.
-#[derive(JsonSchema)]
-#[schemars(with = "String", extend("format" = "date-time"))]
-pub(super) struct Timestamp(pub(super) Time);
-
-impl Serialize for Timestamp {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let since_epoch = self.0.min(Time::MAX).since(Time::default());
-        serializer.collect_str(&humantime::format_rfc3339_millis(SystemTime::UNIX_EPOCH + since_epoch))
     }
 }
 

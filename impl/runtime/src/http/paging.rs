@@ -51,6 +51,12 @@ impl<T> List<T> {
     }
 }
 
+impl<P: fmt::Display, T> From<Page<P, T>> for List<T> {
+    fn from(page: Page<P, T>) -> Self {
+        Self::of(page, std::convert::identity)
+    }
+}
+
 /// A place in a list. It needs no encoding in a URL.
 #[derive(Deserialize, Serialize, JsonSchema)]
 #[serde(transparent)]

@@ -11,7 +11,7 @@ use inlockstep_protocol::{Key, Name, OrderId, Time};
 use crate::replication::records::RecordChange;
 use crate::replication::{owner, replica};
 use crate::reservation::coordinator;
-use crate::reservation::coordinator::queries::PhaseChange;
+use crate::reservation::coordinator::views::OrderChange;
 use crate::retention::Horizon;
 use crate::store::{Connection, PAGE_BYTES, PageRequest, Result, Weigh};
 
@@ -21,7 +21,8 @@ const FILTERED_SCAN: usize = 1000;
 pub(crate) enum Change {
     Written(RecordChange),
     Applied(RecordChange),
-    Order(PhaseChange),
+    /// With the number of its entry.
+    Order(i64, OrderChange),
 }
 
 /// The last change read from each journal.
@@ -96,7 +97,7 @@ impl Position {
         match change {
             Change::Written(written) => self.owner = written.seq,
             Change::Applied(applied) => self.replica = (applied.seq, applied.version.record.version.0 as i64),
-            Change::Order(order) => self.order = order.seq,
+            Change::Order(seq, _) => self.order = *seq,
         }
     }
 }
@@ -105,14 +106,14 @@ impl Change {
     fn collection(&self) -> Option<&Name> {
         match self {
             Self::Written(change) | Self::Applied(change) => Some(&change.collection),
-            Self::Order(_) => None,
+            Self::Order(..) => None,
         }
     }
 
     fn at(&self) -> Time {
         match self {
             Self::Written(change) | Self::Applied(change) => change.at,
-            Self::Order(change) => change.at,
+            Self::Order(_, change) => change.at.0,
         }
     }
 }
@@ -121,15 +122,17 @@ impl Weigh for Change {
     fn weight(&self) -> usize {
         match self {
             Self::Written(change) | Self::Applied(change) => change.weight(),
-            Self::Order(change) => change.weight(),
+            Self::Order(..) => 0,
         }
     }
 }
 
 /// Which changes a reader wants.
-#[derive(Clone)]
-pub(crate) enum Filter {
+#[derive(Clone, Debug)]
+pub enum Filter {
+    /// Every change.
     All,
+    /// Those of orders.
     Orders,
     /// Those of one collection, or of any.
     Records(Option<Name>),
@@ -171,8 +174,10 @@ pub(crate) fn read(
     }
     if !matches!(filter, Filter::Records(_)) {
         let orders = coordinator::queries::changes(connection, PageRequest { after: position.order, limit })?;
-        unsynced = orders.last().map(|last| last.seq).filter(|last| *last > synced);
-        journals.push(orders.into_iter().filter(|change| change.seq <= synced).map(Change::Order).collect());
+        unsynced = orders.last().map(|(seq, _)| *seq).filter(|last| *last > synced);
+        journals.push(
+            orders.into_iter().filter(|(seq, _)| *seq <= synced).map(|(seq, it)| Change::Order(seq, it)).collect(),
+        );
     }
     // Only now, since retention may have run in between.
     let has_gap = position.is_before(Position::oldest(connection)?, filter);
@@ -216,7 +221,7 @@ pub(super) fn news(
     }
     if end.order > seen.order {
         let changes = coordinator::queries::changes(connection, PageRequest { after: seen.order, limit })?;
-        news.orders = changes.into_iter().map(|change| change.order).collect();
+        news.orders = changes.into_iter().map(|(_, change)| change.id).collect();
     }
     news.any |= !news.keys.is_empty() || !news.orders.is_empty();
     Ok((end, Some(news).filter(|news| news.keys.len() < limit && news.orders.len() < limit)))

@@ -41,7 +41,7 @@ const HOLD_AGE: Metric = ("oldest_hold_seconds", "Age of the oldest hold that wa
 
 impl Node {
     /// What this process has counted and what its stores hold, in Prometheus's text format.
-    pub(crate) async fn scrape(&self) -> String {
+    pub async fn scrape(&self) -> String {
         let services = status::of(self, 0).await;
         let mut gauges = Gauges { families: BTreeMap::new() };
         services.iter().for_each(|status| gauges.add_service(status));

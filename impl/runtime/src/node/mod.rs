@@ -2,10 +2,11 @@
 
 mod dead_letters;
 pub(crate) mod erasure;
-pub(crate) mod feed;
+mod feed;
+mod feed_reader;
 mod gauges;
 mod identity;
-pub(crate) mod orders;
+mod orders;
 mod record_lists;
 mod records;
 mod scrubber;
@@ -25,6 +26,9 @@ use tracing::Instrument;
 
 pub use dead_letters::Disposal;
 pub use erasure::Progress as ErasureProgress;
+pub use feed::Filter;
+pub use feed_reader::{Change, Feed};
+pub use orders::Until;
 pub use records::Written;
 pub(crate) use service::Service;
 

@@ -4,48 +4,52 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use inlockstep_protocol::replication::Version;
-use inlockstep_protocol::reservation::coordinator::Outcome::{Duplicate, Expired, Mismatch, TooEarly, TooLate};
-use inlockstep_protocol::reservation::coordinator::Signal::{Cancel, Confirm};
-use inlockstep_protocol::reservation::order_book::{Input, Outcome, Signal};
-use inlockstep_protocol::reservation::{BadOrder, Decision, Extras, Order, Placement, Quote, Quoted, Terms};
+use inlockstep_protocol::reservation::coordinator::{Outcome, Signal};
+use inlockstep_protocol::reservation::{
+    BadOrder, Decision, Phase, Placement, Quote, Quoted, ReturnState, Standing, Terms,
+};
 use inlockstep_protocol::{Json, OrderId};
 use itertools::Itertools;
 use tokio::sync::watch;
 use tokio::time::Instant;
 
 use super::Node;
+use super::record_lists::past_number;
 use super::service::Service;
 use super::waiting::deadline;
 use super::watcher::Topic;
+use crate::Error;
 use crate::driver::{Finished, Queue};
 use crate::replication::replica::queries as replica_queries;
 use crate::reservation::coordinator::queries;
 use crate::reservation::coordinator::role::CoordinatorRole;
 use crate::reservation::coordinator::tables::StoredOrder;
+use crate::reservation::coordinator::tasks::input;
+use crate::reservation::coordinator::views::{Order, OrderStep};
 use crate::reservation::coordinator::waiters::is_at_rest;
-use crate::store::{self, Connection};
-use crate::{Error, clock};
+use crate::store::{self, Connection, Page};
 
 /// Most orders come to rest in this process, and within this time. Only a client that waits longer also watches the store,
 /// for what another instance does.
 const LOCAL_FOR: Duration = Duration::from_millis(150);
 
 /// What a client waits for.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Until {
-    /// The order waits for no participant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Until {
+    /// The order is committed, aborted or held, and so waits for no participant.
     Rest,
     /// The same, or its decision is on disk.
     Decided,
+    /// It is not being returned.
     Returned,
 }
 
 impl Until {
-    pub(crate) fn is_met_by(self, StoredOrder { order, remarks }: &StoredOrder) -> bool {
+    pub(crate) fn is_met_by(self, phase: Phase, return_state: Option<ReturnState>) -> bool {
         match self {
-            Self::Rest => is_at_rest(order.phase),
-            Self::Decided => is_at_rest(order.phase) || order.phase.decision().is_some(),
-            Self::Returned => !remarks.is_returning(),
+            Self::Rest => is_at_rest(phase),
+            Self::Decided => is_at_rest(phase) || phase.decision().is_some(),
+            Self::Returned => return_state != Some(ReturnState::Returning),
         }
     }
 }
@@ -55,108 +59,126 @@ impl Node {
     ///
     /// The same id with the same terms again is the same order, so this is safe to repeat.
     pub async fn place(&self, id: &OrderId, terms: Terms, wait: Duration) -> Result<Order, Error> {
-        Ok(self.place_order(id, terms, Extras::default(), wait, Until::Rest).await?.order)
+        self.place_until(id, terms, wait, Until::Rest).await
     }
 
-    /// Commits a held order, and waits up to `wait` for its participants.
-    pub async fn confirm(&self, id: &OrderId, wait: Duration) -> Result<Order, Error> {
-        Ok(self.confirm_order(id, wait, Until::Rest).await?.order)
-    }
-
-    /// Aborts an undecided order, and waits up to `wait` for its participants. An unknown id is stored as aborted.
-    pub async fn cancel(&self, id: &OrderId, wait: Duration) -> Result<Order, Error> {
-        Ok(self.cancel_order(id, wait).await?.order)
-    }
-
-    /// An order, as it stands.
-    pub async fn order(&self, id: &OrderId) -> Result<Order, Error> {
-        Ok(self.stored_order(id).await?.order)
-    }
-
-    pub(crate) async fn place_order(
-        &self,
-        id: &OrderId,
-        terms: Terms,
-        extras: Extras,
-        wait: Duration,
-        until: Until,
-    ) -> Result<StoredOrder, Error> {
+    /// As [`place`](Self::place), but waits only `until` the order has come so far.
+    pub async fn place_until(&self, id: &OrderId, terms: Terms, wait: Duration, until: Until) -> Result<Order, Error> {
         let service = self.coordinator()?.0;
         let deadline = deadline(wait);
         let participants = &service.settings.coordinates;
         // The configuration may have changed since the order was placed.
         let takes_amounts = |name: &_| self.config().takes_amounts(name);
-        if let Err(unknown) =
-            terms.check_participants(participants).and(extras.check_participants(&terms, takes_amounts))
-        {
-            return match self.signal_order(id, Signal::Repeat(Arc::new(terms), extras), deadline, until).await {
-                Ok((Outcome::Basic(Duplicate), stored)) => Ok(stored),
+        if let Err(unknown) = terms.check_participants(participants).and(terms.check_amounts(takes_amounts)) {
+            return match self.signal_order(id, Signal::Repeat(Arc::new(terms)), deadline, until).await {
+                Ok((Outcome::Duplicate, stored)) => Ok(Order::new(id.clone(), &stored)),
                 Ok(_) | Err(Error::NotFound(_)) => Err(unknown.into()),
                 Err(error) => Err(error),
             };
         }
-        let mut placement = Placement::with_extras(terms, &extras, participants, self.config().timing.order_deadline)?;
+        let mut placement = Placement::new(terms, participants, self.config().timing.order_deadline)?;
         let quotes: Vec<_> = placement.terms.lines.iter().filter_map(|line| line.quote.clone()).collect();
         if !quotes.is_empty() {
             placement.stamps = self.stamp(service, id, quotes, wait).await?;
         }
-        Ok(self.signal_order(id, Signal::place(Arc::new(placement), extras), deadline, until).await?.1)
+        let (_, stored) = self.signal_order(id, Signal::Place(Arc::new(placement)), deadline, until).await?;
+        Ok(Order::new(id.clone(), &stored))
     }
 
-    pub(crate) async fn confirm_order(&self, id: &OrderId, wait: Duration, until: Until) -> Result<StoredOrder, Error> {
-        match self.signal_order(id, Confirm.into(), deadline(wait), until).await? {
-            (Outcome::Basic(Expired), stored) => Err(Error::AlreadyDecided(id.clone(), stored.order.phase)),
-            (Outcome::Basic(TooEarly), _) => Err(Error::NotHeld(id.clone())),
-            (_, stored) => Ok(stored),
+    /// Commits a held order, and waits up to `wait` for its participants.
+    pub async fn confirm(&self, id: &OrderId, wait: Duration) -> Result<Order, Error> {
+        self.confirm_until(id, wait, Until::Rest).await
+    }
+
+    /// As [`confirm`](Self::confirm), but waits only `until` the order has come so far.
+    pub async fn confirm_until(&self, id: &OrderId, wait: Duration, until: Until) -> Result<Order, Error> {
+        match self.signal_order(id, Signal::Confirm, deadline(wait), until).await? {
+            (Outcome::Expired, stored) => Err(Error::AlreadyDecided(id.clone(), stored.phase())),
+            (Outcome::TooEarly, _) => Err(Error::NotHeld(id.clone())),
+            (_, stored) => Ok(Order::new(id.clone(), &stored)),
         }
     }
 
-    pub(crate) async fn cancel_order(&self, id: &OrderId, wait: Duration) -> Result<StoredOrder, Error> {
-        Ok(self.signal_order(id, Cancel.into(), deadline(wait), Until::Rest).await?.1)
+    /// Aborts an undecided order, and waits up to `wait` for its participants. An unknown id is stored as aborted.
+    pub async fn cancel(&self, id: &OrderId, wait: Duration) -> Result<Order, Error> {
+        Ok(Order::new(id.clone(), &self.signal_order(id, Signal::Cancel, deadline(wait), Until::Rest).await?.1))
     }
 
     /// Makes an undecided order's deadline at least `ttl` from now.
-    pub(crate) async fn extend_order(&self, id: &OrderId, ttl: Duration) -> Result<StoredOrder, Error> {
+    pub async fn extend(&self, id: &OrderId, ttl: Duration) -> Result<Order, Error> {
         match self.signal_order(id, Signal::Extend(ttl), Instant::now(), Until::Rest).await? {
-            (Outcome::Basic(Expired), stored) => Err(Error::AlreadyDecided(id.clone(), stored.order.phase)),
-            (_, stored) => Ok(stored),
+            (Outcome::Expired, stored) => Err(Error::AlreadyDecided(id.clone(), stored.phase())),
+            (_, stored) => Ok(Order::new(id.clone(), &stored)),
         }
     }
 
     /// Returns a committed order at all of its participants, and waits up to `wait` for them.
-    pub(crate) async fn return_order(&self, id: &OrderId, wait: Duration) -> Result<StoredOrder, Error> {
+    pub async fn return_order(&self, id: &OrderId, wait: Duration) -> Result<Order, Error> {
         let able = self.config().returnable();
         match self.signal_order(id, Signal::Return(able.clone()), deadline(wait), Until::Returned).await? {
-            (Outcome::Basic(TooEarly), stored) => Err(Error::NotCommitted(id.clone(), stored.order.phase)),
-            (Outcome::Unreturnable, StoredOrder { order, remarks }) => {
-                Err(Error::Unreturnable(id.clone(), remarks.cannot_return(&order, &able).unique().cloned().collect()))
+            (Outcome::TooEarly, stored) => Err(Error::NotCommitted(id.clone(), stored.phase())),
+            (Outcome::Unreturnable, StoredOrder::Live(order)) => {
+                Err(Error::Unreturnable(id.clone(), order.cannot_return(&able).unique().cloned().collect()))
             }
-            (_, stored) => Ok(stored),
+            (_, stored) => Ok(Order::new(id.clone(), &stored)),
         }
     }
 
     /// Removes a finished order's metadata, data and quoted values.
-    pub(crate) async fn erase_order(&self, id: &OrderId) -> Result<StoredOrder, Error> {
+    pub async fn erase_order(&self, id: &OrderId) -> Result<Order, Error> {
         match self.signal_order(id, Signal::Erase, Instant::now(), Until::Rest).await? {
-            (Outcome::Basic(TooEarly), _) => Err(Error::Unfinished(id.clone())),
-            (_, stored) => Ok(stored),
+            (Outcome::TooEarly, _) => Err(Error::Unfinished(id.clone())),
+            (_, stored) => Ok(Order::new(id.clone(), &stored)),
         }
     }
 
     /// Ends a doubtful or contradicted order, and waits up to `wait` for its participants.
-    pub(crate) async fn resolve(&self, id: &OrderId, decision: Decision, wait: Duration) -> Result<StoredOrder, Error> {
+    pub async fn resolve(&self, id: &OrderId, decision: Decision, wait: Duration) -> Result<Order, Error> {
         let wanted = id.clone();
         let votes = self.coordinator()?.0.store.read(move |connection| queries::votes(connection, &wanted)).await?;
         match self.signal_order(id, Signal::Resolve(decision, votes), deadline(wait), Until::Rest).await? {
-            (Outcome::Basic(TooEarly), StoredOrder { order, remarks }) => {
-                let silent = remarks.waits_for(&order).filter(|name| !remarks.contradicted_by.contains(*name));
-                Err(Error::Unanswered(id.clone(), silent.cloned().collect()))
+            (Outcome::TooEarly, StoredOrder::Live(order)) => {
+                let silent = order.stage.round().into_iter().flat_map(|round| round.silent());
+                let unvoted = order.unvoted().filter(|_| order.stage.round().is_none());
+                Err(Error::Unanswered(id.clone(), silent.chain(unvoted).cloned().collect()))
             }
-            (_, stored) => Ok(stored),
+            (_, stored) => Ok(Order::new(id.clone(), &stored)),
         }
     }
 
-    pub(crate) async fn stored_order(&self, id: &OrderId) -> Result<StoredOrder, Error> {
+    /// An order, as it stands.
+    pub async fn order(&self, id: &OrderId) -> Result<Order, Error> {
+        Ok(Order::new(id.clone(), &self.stored_order(id).await?))
+    }
+
+    /// A page of all orders, or of those in one phase, oldest first. `after` is the `next` of the page before.
+    pub async fn orders(
+        &self,
+        phase: Option<Phase>,
+        after: Option<i64>,
+        limit: usize,
+    ) -> Result<Page<i64, Order>, Error> {
+        let (store, wanted) = (&self.coordinator()?.0.store, past_number(after, limit));
+        let Page { items, next } = store.read(move |connection| queries::list(connection, phase, wanted)).await?;
+        Ok(Page { items: items.into_iter().map(|(id, stored)| Order::new(id, &stored)).collect(), next })
+    }
+
+    /// A page of the turns that have changed an order.
+    pub async fn order_history(
+        &self,
+        id: &OrderId,
+        after: Option<i64>,
+        limit: usize,
+    ) -> Result<Page<i64, OrderStep>, Error> {
+        let (store, order, wanted) = (&self.coordinator()?.0.store, id.clone(), past_number(after, limit));
+        match store.read(move |connection| queries::history(connection, &order, wanted)).await? {
+            Some(page) => Ok(page),
+            None if self.order(id).await?.pruned => Err(Error::Pruned(id.clone())),
+            None => Err(unknown(id)),
+        }
+    }
+
+    async fn stored_order(&self, id: &OrderId) -> Result<StoredOrder, Error> {
         let wanted = id.clone();
         let store = &self.coordinator()?.0.store;
         store.read(move |connection| queries::order(connection, &wanted)).await?.ok_or_else(|| unknown(id))
@@ -172,20 +194,24 @@ impl Node {
     ) -> Result<(Outcome, StoredOrder), Error> {
         let (service, queue) = self.coordinator()?;
         let mut waiter = service.waiters.watch(id, until == Until::Decided);
-        let Finished { outcome, view } = queue.call(Input::new(id.clone(), clock::now(), signal)).await?;
+        let Finished { outcome, view } = queue.call(input(id.clone(), signal)).await?;
         let mut stored = view.order.ok_or_else(|| unknown(id))?;
         match outcome {
-            Outcome::Basic(Mismatch) => return Err(Error::OrderMismatch(id.clone())),
-            Outcome::Basic(TooLate) => return Err(Error::AlreadyDecided(id.clone(), stored.order.phase)),
+            Outcome::Mismatch => return Err(Error::OrderMismatch(id.clone())),
+            Outcome::TooLate => return Err(Error::AlreadyDecided(id.clone(), stored.phase())),
             Outcome::Gone => return Err(Error::Pruned(id.clone())),
             Outcome::Doubtful => return Err(Error::Doubtful(id.clone())),
-            Outcome::Undisputed => return Err(Error::Undisputed(id.clone(), stored.order.phase)),
-            _ if outcome == Outcome::Basic(TooEarly) || stored.remarks.doubtful => return Ok((outcome, stored)),
+            Outcome::Undisputed => return Err(Error::Undisputed(id.clone(), stored.phase())),
+            _ if outcome == Outcome::TooEarly || stored.standing() == Standing::Doubtful => {
+                return Ok((outcome, stored));
+            }
             _ => {}
         }
         // The news that an order is held can be older than the turn that has just decided it.
-        let is_decided = stored.order.phase.decision().is_some();
-        let is_awaited = |it: &StoredOrder| until.is_met_by(it) && (!is_decided || it.order.phase.decision().is_some());
+        let is_decided = stored.phase().decision().is_some();
+        let is_awaited = |it: &StoredOrder| {
+            until.is_met_by(it.phase(), it.standing().return_state()) && (!is_decided || it.decision().is_some())
+        };
         let mut stored_news = None;
         while !is_awaited(&stored) && Instant::now() < deadline && !self.draining().is_cancelled() {
             let local_news = match &mut stored_news {

@@ -58,9 +58,12 @@ pub(super) fn past_text(after: Option<&str>, limit: usize) -> PageRequest<String
     PageRequest { after: after.unwrap_or_default().to_owned(), limit: limit.clamp(LIMITS.0, LIMITS.1) }
 }
 
+pub(super) fn past_number(after: Option<i64>, limit: usize) -> PageRequest<i64> {
+    PageRequest { after: after.unwrap_or(-1), limit: limit.clamp(LIMITS.0, LIMITS.1) }
+}
+
 fn past_version(after: Option<Version>, limit: usize) -> PageRequest<i64> {
-    let after = after.map_or(-1, |version| version.min(Version::MAX).0.cast_signed());
-    PageRequest { after, limit: limit.clamp(LIMITS.0, LIMITS.1) }
+    past_number(after.map(|version| version.min(Version::MAX).0.cast_signed()), limit)
 }
 
 fn by_key(Page { items, next }: Page<String, LiveRecord>) -> Page<Key, LiveRecord> {

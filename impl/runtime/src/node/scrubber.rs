@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use inlockstep_protocol::reservation::Placement;
+use inlockstep_protocol::reservation::coordinator::Signal;
 use itertools::Itertools;
 
 use crate::failure_log::FailureLog;
@@ -10,8 +12,9 @@ use crate::replication::erasures::{self, Erasure};
 use crate::replication::replica::mirror::Mirror;
 use crate::replication::replica::tables::{JOURNAL, SIDE};
 use crate::replication::tasks::KeptCollection;
-use crate::reservation::coordinator::forgetting::{self, Marks};
+use crate::reservation::coordinator::forgetting;
 use crate::reservation::coordinator::tables as coordinator;
+use crate::reservation::coordinator::tasks::input;
 use crate::store::{Connection, Result, Storage, Store, StoreError};
 
 const LOOK_EVERY: Duration = Duration::from_millis(500);
@@ -59,22 +62,20 @@ impl Scrubber {
 
     async fn scrub_quotes(&self, after: i64, through: i64) -> Result<()> {
         let read = self.store.read(move |connection| {
-            let mut orders = forgetting::quoting(connection, after, through)?;
-            let quoted = orders.iter().flat_map(|(_, quotes)| quotes).map(|(quote, _)| (&quote.collection, &quote.key));
-            let erased = erasures::of(connection, SIDE, quoted.unique())?;
-            let marks: Marks = erased.into_iter().map(|it| ((it.collection, it.key), it.version)).collect();
-            orders.retain(|(_, quotes)| {
-                quotes.iter().any(|(quote, version)| forgetting::is_erased(&marks, quote, *version))
-            });
-            Ok((orders, marks))
+            let orders = forgetting::quoting(connection, after, through)?;
+            let quoted = orders.iter().flat_map(|(_, placement)| placement.quotes());
+            let erased = erasures::of(connection, SIDE, quoted.map(|(it, _)| (&it.collection, &it.key)).unique())?;
+            let erased: Vec<_> = erased.into_iter().map(|it| (it.collection, it.key, it.version)).collect();
+            let job = |(id, placement): (_, Placement)| {
+                (placement.after(&erased) != placement).then(|| input(id, Signal::EraseQuotes(erased.clone())))
+            };
+            Ok(orders.into_iter().filter_map(job).collect::<Vec<_>>())
         });
-        let (orders, marks) = read.await?;
-        if orders.is_empty() {
+        let jobs = read.await?;
+        if jobs.is_empty() {
             return Ok(());
         }
-        let erase = move |it: &mut Connection| {
-            orders.iter().try_for_each(|(id, _)| forgetting::erase_quotes_of(it, id, &marks))
-        };
+        let erase = move |connection: &mut Connection| forgetting::forget(connection, &jobs).map(drop);
         self.store.blocking(|store| store.between_commits(&coordinator::JOURNAL, erase)).await
     }
 

@@ -3,9 +3,8 @@
 
 use std::sync::Arc;
 
-use inlockstep_protocol::reservation::order_book::OrderBook;
+use inlockstep_protocol::reservation::coordinator::Coordinator;
 use inlockstep_protocol::reservation::participant::Participant;
-use inlockstep_protocol::reservation::stock_book::StockBook;
 use inlockstep_protocol::{DatabaseId, Name, Time};
 use itertools::Itertools;
 use tokio::sync::{Notify, mpsc};
@@ -61,6 +60,7 @@ pub(crate) static TABLES: &[&crate::store::Table] = {
         &participant::tables::HOLDS,
         &participant::tables::TOMBSTONES,
         &participant::tables::POOLS,
+        &participant::tables::CATALOGUE,
         &participant::tables::UNITS,
         &participant::tables::ADJUSTMENTS,
         &participant::tables::JOURNAL,
@@ -119,11 +119,8 @@ impl Roles {
                 peers: Peers::default(),
                 mirrors: Vec::new(),
             },
-            coordinator: CoordinatorRole(OrderBook::new(database.clone())),
-            participant: ParticipantRole(StockBook::new(Participant {
-                name: service.clone(),
-                hold_timer: config.timing.hold_timer,
-            })),
+            coordinator: CoordinatorRole(Coordinator { database: database.clone() }),
+            participant: ParticipantRole(Participant { name: service.clone(), hold_timer: config.timing.hold_timer }),
         }
     }
 }

@@ -67,7 +67,7 @@ impl Recovery<'_> {
         journal: &Table,
         loss: &str,
     ) -> Result<()> {
-        if Horizon::read_if_stored(store, journal)?.until > self.last_work {
+        if Horizon::read(store, journal)?.until > self.last_work {
             self.report.leave("pruned", peer, format_args!("The backup is older than {peer} remembers. {loss}"));
         }
         Ok(())
@@ -96,7 +96,7 @@ fn of_peer(service: &Name, error: StoreError) -> StoreError {
     StoreError::Refused(format!("the store of `{service}` is needed, but {error}"))
 }
 
-/// Opens another service's store for reading, and gives its id.
+/// Opens another service's store for reading, and gives its id. One that has yet to be migrated is read from a copy.
 pub(crate) fn open_peer(config: &Config, service: &Name) -> Result<(Connection, DatabaseId)> {
     let never_ran = || of_peer(service, StoreError::Refused("that service has never run on it".to_owned()));
     open_peer_if_used(config, service)?.ok_or_else(never_ran)
@@ -109,7 +109,8 @@ pub(crate) fn open_peer_if_used(config: &Config, service: &Name) -> Result<Optio
         return Ok(None);
     }
     let opened = Connection::open(&address, Access::Read).and_then(|mut connection| {
-        Ok(store::identify(&mut connection, service)?.map(|database| (connection, database)))
+        let Some(database) = store::identify(&mut connection, service)? else { return Ok(None) };
+        Ok(Some((if connection.is_migrated()? { connection } else { connection.migrated_copy()? }, database)))
     });
     opened.map_err(|error| of_peer(service, error))
 }

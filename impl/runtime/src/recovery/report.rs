@@ -10,7 +10,6 @@ const MAX_LISTED: usize = 10_000;
 
 /// What a recovery has done, or in a dry run would do.
 #[derive(Debug, Serialize)]
-#[non_exhaustive]
 pub struct Report {
     /// The service whose database it is about.
     pub service: Name,
@@ -30,7 +29,6 @@ pub struct Report {
 
 /// Something that no store knows the answer to.
 #[derive(Debug, Serialize)]
-#[non_exhaustive]
 pub struct Left {
     /// Its kind, such as `doubtful`.
     pub kind: &'static str,

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use fastrand::Rng;
-use inlockstep_protocol::reservation::counted::HoldRemarks;
-use inlockstep_protocol::reservation::stock::Stock;
+use inlockstep_protocol::reservation::coordinator::{self, Coordinator};
+use inlockstep_protocol::reservation::stock::{Pool, Stock};
 use inlockstep_protocol::reservation::{
-    Answer, Command, Confirm, Extra, Grant, Hold, HoldState, Line, Order, Part, Phase, Placement, Reason, Remarks,
-    Request, Silence, Terms, Want, coordinator, order_book, participant, stock_book,
+    AbortCode, Answer, Command, Confirm, Grant, Hold, HoldStage, Item, Line, Order, Part, Placement, Refusal, Request,
+    Returner, Silence, Stage, Terms, Vote, Want, participant,
 };
 use inlockstep_protocol::turn::Machine;
 use inlockstep_protocol::wire::V1;
@@ -21,9 +21,7 @@ use super::coordinator::role::CoordinatorRole;
 use super::coordinator::tables::{ORDERS, StoredOrder, order_cells};
 use super::participant::queries::hold as stored_hold;
 use super::participant::role::ParticipantRole;
-use super::participant::tables::{
-    HOLDS, POOLS, StoredHold, UNITS, hold_cells, read_counted, read_counts, read_pool, read_unit,
-};
+use super::participant::tables::{HOLDS, POOLS, StoredHold, UNITS, hold_cells, read_counts, read_pool, read_unit};
 use crate::driver::tests::{compare, count, id, run};
 use crate::retention::Stretch;
 use crate::store::tests::{Database, on_both_stores};
@@ -51,39 +49,41 @@ fn the_coordinator_steps_as_its_machine(database: &Database) {
                 let terms = Terms { lines, confirm, ttl: None, metadata: Some(id(r#"{"n": 1.50}"#)) };
                 Signal::Place(Arc::new(Placement::new(terms, &participants, Duration::from_millis(40)).unwrap()))
             }
-            6..18 => Signal::Reply(from, Answer::Yes { units: vec![vec![id("u")]] }),
+            6..18 => Signal::Reply(from, Answer::Yes(Vote::new(vec![vec![id("u")]], []))),
             18..25 => Signal::Reply(from, Answer::Committed),
             25..31 => Signal::Reply(from, Answer::Aborted),
-            31 => Signal::Reply(from, Answer::No { pool: Some(id("pool")) }),
+            31 => Signal::Reply(from, Answer::No(Refusal { pool: Some(id("pool")), ..Refusal::default() })),
             32 => Signal::Cancel,
             33..37 => Signal::Confirm,
+            37 => [Signal::Prune, Signal::Erase][rng.usize(..2)].clone(),
             _ => Signal::Timer,
         };
-        order_book::Input::new(id(now / 30 + rng.u64(..3)), Time(now), signal)
+        coordinator::Input { order: id(now / 30 + rng.u64(..3)), now: Time(now), signal }
     };
-    let (jobs, machine): (Vec<_>, _) = ((0..2000).map(input).collect(), order_book::OrderBook::new(id("db")));
+    let (jobs, machine): (Vec<_>, _) = ((1..2000).map(input).collect(), Coordinator { database: id("db") });
     let role = CoordinatorRole(machine.clone());
     compare(&role, &store, &jobs, |job| machine.step(states.entry(job.order.clone()).or_default(), job));
 
-    let unfinished = states
-        .values()
-        .flat_map(|state: &order_book::State| &state.order)
-        .filter(|order| !order.phase.is_final())
-        .count();
+    for (id, state) in &states {
+        assert_eq!(&store.load(|connection| stored_order(connection, id)).unwrap(), state);
+    }
+    assert!(count(&store, "order_tombstones") > 0);
+    let unfinished = states.values().flatten().filter(|order| !order.phase().is_final()).count();
     assert_eq!(count(&store, "orders WHERE due IS NOT NULL"), unfinished);
     assert!(count(&store, "orders WHERE phase = 'committed'") > 0);
 }
 
 fn a_participant() -> ParticipantRole {
-    ParticipantRole(stock_book::StockBook::new(participant::Participant {
-        name: id("store"),
-        hold_timer: Duration::from_secs(1),
-    }))
+    ParticipantRole(participant::Participant { name: id("store"), hold_timer: Duration::from_secs(1) })
 }
 
-fn request(order: impl ToString, command: Command) -> stock_book::Input {
+fn request(order: impl ToString, command: Command) -> participant::Input {
     let request = Request { v: V1, order: id(order), coordinator: id("db"), command };
-    stock_book::Input::new(Time(0), participant::Signal::Request(request))
+    participant::Input { now: Time(0), signal: participant::Signal::Request(request) }
+}
+
+fn item(pool: impl ToString, want: Want) -> Item {
+    Item { pool: id(pool), want, data: None }
 }
 
 fn the_participant_steps_as_its_machine(database: &Database) {
@@ -91,81 +91,65 @@ fn the_participant_steps_as_its_machine(database: &Database) {
     let (store, mut rng, role) = (database.open(), Rng::with_seed(4), a_participant());
     let input = |n: u64| {
         let (order, pool, unit) = (n / 6 + rng.u64(..4), id(rng.u8(..3)), id(rng.u8(..150)));
-        let signal = match rng.u8(..25) {
+        let signal = match rng.u8(..27) {
             0..5 => {
-                let any = Want { pool: id(rng.u8(..3)), quantity: rng.u32(1..3), units: Vec::new() };
-                let named = (rng.u8(..3) == 0).then(|| Want { pool, quantity: 1, units: vec![unit] });
+                let any = item(rng.u8(..3), Want::Any(rng.u32(1..3)));
+                let named = (rng.u8(..3) == 0).then(|| item(pool, Want::Named(vec![unit])));
                 return request(order, Command::Reserve { lines: [any].into_iter().chain(named).collect() });
             }
             5..10 => return request(order, Command::Commit),
             10..12 => return request(order, Command::Abort),
             20..23 => {
-                let lines = [(rng.u8(2..5), 0), (rng.u8(..3), rng.u32(..2))]
-                    .into_iter()
-                    .filter(|line| line.0 > 1 || line.1 > 0);
-                let lines: Vec<_> =
-                    lines.map(|(pool, quantity)| Want { pool: id(pool), quantity, units: Vec::new() }).collect();
-                let amounts = lines.iter().map(|line| if line.quantity == 0 { rng.u64(1..9) } else { 0 }).collect();
-                let request =
-                    Request { v: V1, order: id(order), coordinator: id("db"), command: Command::Reserve { lines } };
-                return stock_book::Input::new(Time(n), stock_book::Signal::ReserveWith(request, amounts));
+                let amount = item(rng.u8(2..5), Want::Amount(rng.u64(1..9)));
+                let any = rng.bool().then(|| item(rng.u8(..3), Want::Any(1)));
+                return request(order, Command::Reserve { lines: [amount].into_iter().chain(any).collect() });
             }
-            23 => return stock_book::Input::new(Time(n), stock_book::Signal::Recall(id(order), id("db"))),
-            24 => {
-                let adjust = stock_book::Signal::Adjust(id(rng.u8(2..5)), id(rng.u8(..40)), rng.i64(-2..3) * 9);
-                return stock_book::Input::new(Time(n), adjust);
-            }
-            12..16 => Signal::Return { order: id(order), units: None, retire: rng.u8(..4) == 0 },
+            23 => return request(order, Command::Return),
+            24 => Signal::Adjust(id(rng.u8(2..5)), id(rng.u8(..40)), rng.i64(-2..3) * 9),
+            25..27 => Signal::Prune(id(order)),
+            12..16 => Signal::Return { order: id(order), pool: None, units: None, retire: rng.u8(..4) == 0 },
             16..18 => Signal::Add(pool, (0..4).map(|_| id(rng.u8(..150))).collect()),
             18 => Signal::Retire(pool, unit),
             _ => Signal::Timer(id(order)),
         };
-        stock_book::Input::new(Time(n), signal)
+        participant::Input { now: Time(n), signal }
     };
-    let (jobs, mut holds, mut state): (Vec<_>, _, _) =
-        ((0..3000).map(input).collect(), BTreeMap::new(), stock_book::State::default());
-    let mut adjustments = BTreeMap::new();
+    let jobs: Vec<_> = (0..3000).map(input).collect();
+    let (mut holds, mut adjustments, mut state) = (BTreeMap::new(), BTreeMap::new(), participant::State::default());
     compare(&role, &store, &jobs, |job| {
-        (state.basic.hold, state.remarks) = holds.remove(&job.signal.order().cloned()).unwrap_or_default();
-        let adjustment = if let stock_book::Signal::Adjust(pool, id, _) = &job.signal {
-            Some((pool.clone(), id.clone()))
-        } else {
-            None
-        };
-        state.adjustment = adjustments.remove(&adjustment).flatten();
+        state.hold = holds.remove(&job.signal.order().cloned()).flatten();
+        state.adjustment = adjustments.remove(&job.signal.adjustment()).flatten();
         let step = role.0.step(&mut state, job);
-        holds.insert(job.signal.order().cloned(), (state.basic.hold.take(), state.remarks.clone()));
-        adjustments.insert(adjustment, state.adjustment);
+        holds.insert(job.signal.order().cloned(), state.hold.take());
+        adjustments.insert(job.signal.adjustment(), state.adjustment);
         step
     });
 
-    let (mut stored, mut counted) = (Stock::default(), BTreeMap::new());
+    let mut stored = Stock::default();
     let read = store.load(|connection| {
-        connection.each(&format!("SELECT {} FROM pools WHERE name <> ''", POOLS.column_list()), &[], |row| {
+        for (order, hold) in holds.iter().filter_map(|(order, hold)| Some((order.as_ref()?, hold))) {
+            assert_eq!(stored_hold(connection, order)?.map(|it| it.hold), *hold);
+        }
+        connection.each(&format!("SELECT {} FROM pools", POOLS.column_list()), &[], |row| {
             let name: PoolName = row.get("name")?;
-            if let Some(pool) = read_counted(row)? {
-                counted.insert(name, pool);
-                return Ok(());
-            }
-            let (pool, counts) = (read_pool(row)?, read_counts(row)?);
-            assert_eq!(counts, state.basic.stock.pools[&name].counts());
-            stored.pools.insert(name, pool);
+            assert_eq!(read_counts(row)?, state.stock.pools[&name].counts());
+            stored.pools.insert(name, read_pool(row)?);
             Ok(())
         })?;
         connection.all(&format!("SELECT {} FROM units", UNITS.column_list()), &[], read_unit)
     });
     for (pool, id, unit) in read.unwrap() {
-        stored.pools.get_mut(&pool).unwrap().units.insert(id, unit);
+        stored.pools.get_mut(&pool).and_then(Pool::units_mut).unwrap().insert(id, unit);
     }
-    assert_eq!((stored, &counted), (state.basic.stock, &state.counted));
-    assert!(counted.values().any(|pool| pool.assigned > 0), "{counted:?}");
+    assert_eq!(stored, state.stock);
+    assert!(stored.pools.values().filter_map(Pool::balance).any(|pool| pool.assigned > 0), "{stored:?}");
+    assert!(count(&store, "hold_tombstones") > 0);
 }
 
 fn a_refusal_conflicts_with_the_creation_of_its_pool(database: &Database) {
     let (a, b, role) = (database.open(), database.open(), a_participant());
-    let reserve =
-        [request("o", Command::Reserve { lines: vec![Want { pool: id("p"), quantity: 1, units: Vec::new() }] })];
-    let add = [stock_book::Input::new(Time(0), participant::Signal::Add(id("p"), vec![id("u")]))];
+    let reserve = [request("o", Command::Reserve { lines: vec![item("p", Want::Any(1))] })];
+    let add = [participant::Input { now: Time(0), signal: participant::Signal::Add(id("p"), vec![id("u")]) }];
 
     let raced = run(&role, &a, &reserve, || drop(run(&role, &b, &add, || ()).unwrap()));
     assert_eq!(raced.err(), Some(StoreError::Conflict));
@@ -174,11 +158,11 @@ fn a_refusal_conflicts_with_the_creation_of_its_pool(database: &Database) {
 
 /// The turn has loaded either no order or a whole one, and must not store it beside its tombstone.
 fn a_turn_conflicts_with_the_pruning_of_its_order(database: &Database) {
-    let (a, b, role) = (database.open(), database.open(), CoordinatorRole(order_book::OrderBook::new(id("db"))));
+    let (a, b, role) = (database.open(), database.open(), CoordinatorRole(Coordinator { database: id("db") }));
     let terms = Terms { lines: vec![Line::new(id("a"), id("pool"), 1)], ..Terms::default() };
     let placement = Arc::new(Placement::new(terms, &[id("a")], Duration::from_secs(1)).unwrap());
     for (order, is_stored) in [("absent", false), ("whole", true)] {
-        let input = |signal: coordinator::Signal| [order_book::Input::new(id(order), Time(1), signal)];
+        let input = |signal: coordinator::Signal| [coordinator::Input { order: id(order), now: Time(1), signal }];
         let cancel = || drop(run(&role, &b, &input(coordinator::Signal::Cancel), || ()).unwrap());
         is_stored.then(cancel);
         let place = input(coordinator::Signal::Place(placement.clone()));
@@ -198,77 +182,72 @@ fn a_turn_conflicts_with_the_pruning_of_its_order(database: &Database) {
 fn a_turn_that_loaded_a_lost_commit_overwrites_no_decision_on_postgres() {
     let database = Database::postgres();
     let (store, order_id): (_, OrderId) = (database.open(), id("o"));
-    let save = |connection: &mut Connection, loaded, phase| {
-        let (created_at, expires_at) = (Time(1), Time(2));
-        let order = Order { placement: None, phase, reason: None, parts: Vec::new(), created_at, expires_at };
+    let save = |connection: &mut Connection, loaded, stage| {
+        let order = Order { stage, ..Order::new(None, &[], Time(1), Time(2)) };
         let mut changes = Changes::new(&ORDERS);
-        changes.save(&ORDERS, loaded, order_cells(&order_id, &order, &Remarks::default(), None, None));
+        changes.save(&ORDERS, loaded, order_cells(&order_id, &order, None, None));
         connection.write(&changes)?;
         Ok(connection.one("SELECT revision FROM orders", &[], |row| row.get::<i64>("revision"))?.unwrap())
     };
-    let placed = store.load(|connection| save(connection, 0, Phase::Reserving)).unwrap();
+    let placed = store.load(|connection| save(connection, 0, Stage::Reserving(None))).unwrap();
 
     // A rollback leaves what a crash leaves of a vote that was not synced.
     let mut voted = 0;
     let lost = store.between_commits(&ORDERS, |connection| {
-        voted = save(connection, placed, Phase::Reserving)?;
+        voted = save(connection, placed, Stage::Reserving(None))?;
         Err::<(), _>(StoreError::Conflict)
     });
     assert!(lost.is_err() && voted > placed);
 
-    store.load(|connection| save(connection, placed, Phase::Aborting)).unwrap();
-    assert_eq!(store.load(|connection| save(connection, voted, Phase::Committing)), Err(StoreError::Conflict));
+    store.load(|connection| save(connection, placed, Stage::Aborted(AbortCode::Expired.alone()))).unwrap();
+    assert_eq!(store.load(|connection| save(connection, voted, Stage::Committed)), Err(StoreError::Conflict));
 }
 
 /// The two orders differ in every field, also in those that no rule changes today.
 fn every_field_of_an_order_survives_its_insert_and_its_update(database: &Database) {
     let (store, order_id): (_, OrderId) = (database.open(), id("o"));
-    let order = |n: u32, phase, reason| {
-        let terms = Terms { lines: vec![Line::new(id("a"), id("pool"), n)], ..Terms::default() };
+    let order = |n: u32, stage| {
+        let line = Line { data: Some(id("1e999")), ..Line::wanting(id("a"), id("pool"), Want::Amount(n.into())) };
+        let terms = Terms { lines: vec![line], ..Terms::default() };
         Order {
+            stage,
             placement: Some(Arc::new(Placement::new(terms, &[id("a")], Duration::from_secs(1)).unwrap())),
-            phase,
-            reason,
-            parts: vec![Part { participant: id("a"), units: Some(vec![vec![id(n)]]), done: n == 2 }],
+            rebuilt_without: Some([id(n)].into()),
+            parts: vec![Part { participant: id("a"), units: Some(vec![vec![id(n)]]) }],
+            answers: [(id("a"), id(n))].into(),
             created_at: Time(n.into()),
             expires_at: Time((n + 10).into()),
+            overruled: n == 1,
+            erased: n == 2,
         }
     };
+    let silent = Stage::Reserving(Some(Silence::new(id("a"), Some("it answered 500"))));
     let mut loaded = None;
-    for (revision, order) in (0..).zip([order(1, Phase::Held, None), order(2, Phase::Aborted, Some(Reason::Expired))]) {
-        let mut remarks = Remarks::default();
-        remarks.doubtful = order.reason.is_none();
-        remarks.contradicted_by.insert(id(revision));
-        remarks.detail = Some(format!("\"doubtful\":true {revision}"));
-        remarks.silence = Some(Silence::new(id("a"), remarks.detail.as_deref()));
-        remarks.unreturned = Some([id(revision)].into());
-        remarks.extras = [Extra::new(Some(7 + revision as u64), Some(id("1e999")))].into_iter().collect();
-        remarks.answers.insert(id("a"), id(revision));
+    for (revision, order) in (0..).zip([order(1, silent), order(2, Stage::Aborted(AbortCode::Expired.alone()))]) {
         let mut changes = Changes::new(&ORDERS);
-        changes.save(&ORDERS, revision, order_cells(&order_id, &order, &remarks, None, loaded.as_ref()));
+        changes.save(&ORDERS, revision, order_cells(&order_id, &order, None, loaded.as_ref()));
         store.commit(&changes).unwrap();
         let stored = store.load(|connection| stored_order(connection, &order_id)).unwrap();
-        assert_eq!(stored, Some(StoredOrder { order: order.clone(), remarks }));
-        loaded = stored;
+        assert_eq!(stored, Some(StoredOrder::Live(order.clone())));
+        loaded = Some(order.clone());
     }
 }
 
 fn every_field_of_a_hold_survives_its_insert_and_its_update(database: &Database) {
     let store = database.open();
-    for (revision, state) in (0..).zip([HoldState::Held, HoldState::Returned]) {
-        let grants = vec![Grant { pool: id(revision), units: vec![id(revision)], returned: vec![id("r")] }];
-        let hold = Hold { coordinator: id(format!("db{revision}")), state, grants, refused: Some(id(revision)) };
-        let mut remarks = HoldRemarks::default();
-        remarks.amounts = [7 + revision as u64].into_iter().collect();
-        remarks.returned.insert(id(revision));
-        remarks.recalled = revision == 0;
-        let written = StoredHold { order: id("o"), hold, remarks, created_at: Time(revision as u64) };
+    let units = Grant::Units { pool: id("seats"), units: vec![id("u")], returned: vec![id("u")] };
+    let amount = Grant::Amount { pool: id("flour"), amount: 7, returned: 3 };
+    let stages = [
+        HoldStage::Held(vec![amount.clone()]),
+        HoldStage::Returned(vec![units.clone(), amount], Returner::Coordinator),
+        HoldStage::Returned(vec![units], Returner::Client),
+        HoldStage::Released(Some(id("seats"))),
+    ];
+    for (revision, stage) in (0..).zip(stages) {
+        let hold = Hold { coordinator: id(format!("db{revision}")), stage };
+        let written = StoredHold { order: id("o"), hold, created_at: Time(revision as u64) };
         let mut changes = Changes::new(&HOLDS);
-        changes.save(
-            &HOLDS,
-            revision,
-            hold_cells(&written.order, &written.hold, &written.remarks, None, Some(written.created_at)),
-        );
+        changes.save(&HOLDS, revision, hold_cells(&written.order, &written.hold, None, Some(written.created_at)));
         store.commit(&changes).unwrap();
         assert_eq!(store.load(|connection| stored_hold(connection, &written.order)).unwrap().as_ref(), Some(&written));
     }

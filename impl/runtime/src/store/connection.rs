@@ -2,8 +2,6 @@
 
 use std::path::Path;
 
-use itertools::Itertools;
-
 use super::backend::{Access, Backend, Isolation};
 use super::dialect::Dialect;
 use super::error::{Result, StoreError};
@@ -26,7 +24,12 @@ impl Connection {
 
     /// An empty database with a store's tables, in a temporary file that no crash can leave behind.
     pub(crate) fn scratch() -> Result<Self> {
-        Ok(Self(Box::new(Sqlite::scratch()?)))
+        Self::scratch_at(usize::MAX)
+    }
+
+    /// The same, with the tables of this version of the schema.
+    pub(super) fn scratch_at(schema_version: usize) -> Result<Self> {
+        Ok(Self(Box::new(Sqlite::scratch(schema_version)?)))
     }
 
     /// Calls `visit` for each row of a query, as it arrives.
@@ -85,46 +88,6 @@ impl Connection {
         visit: impl FnMut(&Row<'_>) -> Result<()>,
     ) -> Result<()> {
         self.select_where(table, |column| column.is_key || columns.contains(&column.name), keys, visit)
-    }
-
-    /// As [`select_columns`](Self::select_columns), in a store that may have the first schema.
-    pub(crate) fn select_stored<'a, const N: usize>(
-        &mut self,
-        table: &'static Table,
-        columns: &[&str],
-        keys: impl IntoIterator<Item = [Value<'a>; N]>,
-        visit: impl FnMut(&Row<'_>) -> Result<()>,
-    ) -> Result<()> {
-        let mut stored = self.stored_columns(table)?;
-        stored.retain(|column| columns.contains(column));
-        self.together(|connection| connection.select_columns(table, &stored, keys, visit))
-    }
-
-    /// As [`select`](Self::select), in a store that may have the first schema.
-    pub(crate) fn select_any_schema<'a, const N: usize>(
-        &mut self,
-        table: &'static Table,
-        keys: impl IntoIterator<Item = [Value<'a>; N]>,
-        visit: impl FnMut(&Row<'_>) -> Result<()>,
-    ) -> Result<()> {
-        let columns: Vec<_> = table.columns.iter().map(|column| column.name).collect();
-        self.select_stored(table, &columns, keys, visit)
-    }
-
-    /// As [`select`](Self::select), in a store that may be too old to have the table.
-    pub(crate) fn select_if_stored<'a, const N: usize>(
-        &mut self,
-        table: &'static Table,
-        keys: impl IntoIterator<Item = [Value<'a>; N]>,
-        visit: impl FnMut(&Row<'_>) -> Result<()>,
-    ) -> Result<()> {
-        if self.has_table(table)? { self.together(|connection| connection.select(table, keys, visit)) } else { Ok(()) }
-    }
-
-    /// The columns that a table has in this store, which its service may not have migrated yet.
-    pub(crate) fn stored_columns(&mut self, table: &Table) -> Result<Vec<&'static str>> {
-        let schema = if self.0.has_table("lockstep")? { self.schema_version()? } else { usize::MAX };
-        Ok(table.columns.iter().filter(|column| column.since <= schema).map(|column| column.name).collect())
     }
 
     fn select_where<'a, const N: usize>(
@@ -197,26 +160,6 @@ impl Connection {
     /// How many migrations the database has had.
     pub(crate) fn schema_version(&mut self) -> Result<usize> {
         Ok(self.one("SELECT schema_version FROM lockstep", &[], |row| row.get("schema_version"))?.unwrap_or(0))
-    }
-
-    /// Whether the table exists. A store that its service has yet to migrate lacks the newer ones.
-    pub(crate) fn has_table(&mut self, table: &Table) -> Result<bool> {
-        self.0.has_table(table.name)
-    }
-
-    /// Copies a table, with whichever columns it has, into a [`scratch`](Self::scratch) database.
-    pub(crate) fn copy_table(&mut self, table: &Table, scratch: &mut Self) -> Result<()> {
-        if !self.has_table(table)? {
-            return Ok(());
-        }
-        let mut insert = None;
-        self.each(&format!("SELECT * FROM {}", table.name), &[], |row| {
-            let insert = insert.get_or_insert_with(|| {
-                let parameters = (1..=row.columns.len()).map(|number| format!("?{number}")).join(", ");
-                format!("INSERT INTO {} ({}) VALUES ({parameters})", table.name, row.columns.join(", "))
-            });
-            scratch.execute(insert, &row.values()?)
-        })
     }
 
     /// The number of a journal's last entry, or 0 if it has none.

@@ -12,6 +12,7 @@ mod error;
 mod page;
 mod postgres;
 mod schema;
+mod schema_3;
 mod sqlite;
 mod table;
 #[cfg(test)]

@@ -4,10 +4,12 @@
 //! tables, and a test compares them with the tables' descriptions.
 
 use inlockstep_protocol::{DatabaseId, Name};
+use itertools::Itertools;
 
 use super::backend::{Access, IDENTITY, Isolation};
 use super::connection::Connection;
 use super::error::{Result, StoreError};
+use super::schema_3;
 use super::value::params;
 use crate::config::StoreAddress;
 
@@ -25,12 +27,55 @@ pub(super) fn migrate(connection: &mut Connection, service: &Name) -> Result<Dat
             Some(identity) => identity,
             None => create_identity(connection, service)?,
         };
-        for (reached, migration) in (1_usize..).zip(connection.0.migrations()).skip(identity.schema_version) {
-            connection.0.migrate(migration)?;
-            connection.execute("UPDATE lockstep SET schema_version = ?1", &params![reached])?;
+        let known = connection.0.migrations().len();
+        if identity.schema_version < known {
+            connection.migrate_from(identity.schema_version)?;
+            connection.execute("UPDATE lockstep SET schema_version = ?1", &params![known])?;
         }
         Ok(identity.database)
     })
+}
+
+impl Connection {
+    /// Whether the store has this release's schema.
+    pub(crate) fn is_migrated(&mut self) -> Result<bool> {
+        Ok(self.schema_version()? == self.0.migrations().len())
+    }
+
+    /// A [`scratch`](Self::scratch) database with the store's rows, in this release's schema.
+    pub(crate) fn migrated_copy(&mut self) -> Result<Self> {
+        let schema_version = self.schema_version()?;
+        let mut copy = Self::scratch_at(schema_version)?;
+        copy.together(|copy| {
+            let tables = "SELECT name FROM sqlite_schema WHERE type = 'table'";
+            for table in copy.all(tables, &[], |row| row.get::<String>("name"))? {
+                let mut insert = None;
+                self.each(&format!("SELECT * FROM {table}"), &[], |row| {
+                    let insert = insert.get_or_insert_with(|| {
+                        let parameters = (1..=row.columns.len()).map(|number| format!("?{number}")).join(", ");
+                        format!("INSERT INTO {table} ({}) VALUES ({parameters})", row.columns.join(", "))
+                    });
+                    copy.execute(insert, &row.values()?)
+                })?;
+            }
+            copy.migrate_from(schema_version)
+        })?;
+        Ok(copy)
+    }
+
+    fn migrate_from(&mut self, schema_version: usize) -> Result<()> {
+        for migration in &self.0.migrations()[schema_version..] {
+            match migration.split_once(schema_3::PLACE) {
+                None => self.0.migrate(migration)?,
+                Some((before, after)) => {
+                    self.0.migrate(before)?;
+                    schema_3::rewrite(self)?;
+                    self.0.migrate(after)?;
+                }
+            }
+        }
+        Ok(())
+    }
 }
 
 /// The id of the database, if it has been set up. It must belong to `service`, and not to a newer release.

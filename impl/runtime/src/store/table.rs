@@ -20,8 +20,6 @@ pub(crate) struct Column {
     pub(crate) is_key: bool,
     pub(crate) is_bookkeeping: bool,
     pub(super) is_bulky: bool,
-    /// The first version of the schema that has it.
-    pub(super) since: usize,
     tombstones: Option<&'static str>,
     is_losable: bool,
 }
@@ -52,16 +50,7 @@ pub(crate) const fn revision() -> Column {
 
 impl Column {
     const fn new(name: &'static str, kind: Kind) -> Self {
-        Self {
-            name,
-            kind,
-            is_key: false,
-            is_bookkeeping: false,
-            is_bulky: false,
-            since: 1,
-            tombstones: None,
-            is_losable: false,
-        }
+        Self { name, kind, is_key: false, is_bookkeeping: false, is_bulky: false, tombstones: None, is_losable: false }
     }
 
     /// It is a part of the key by which rows are looked up.
@@ -89,11 +78,6 @@ impl Column {
     /// next commit must not get the same one, or that instance would overwrite it.
     pub(crate) const fn losable(self) -> Self {
         Self { is_losable: true, ..self }
-    }
-
-    /// The audit only reads, so it can meet a store that does not have this column yet.
-    pub(crate) const fn added_in_schema(self, since: usize) -> Self {
-        Self { since, ..self }
     }
 }
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use inlockstep_protocol::replication::repair::Bucket;
 use inlockstep_protocol::replication::{Chain, Content, Fingerprint, Version};
-use inlockstep_protocol::reservation::{HoldState, Phase};
+use inlockstep_protocol::reservation::{Dispute, Ending, HoldState, Phase};
 use inlockstep_protocol::{AdjustmentId, DatabaseId, Json, Key, Name, OrderId, PoolName, Time, UnitId};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -51,8 +51,8 @@ impl<'a> Row<'a> {
         (0..self.columns.len()).map(self.cell).collect()
     }
 
-    /// Reads a column that the store may be too old to have, and that is then NULL.
-    pub(crate) fn added<T: FromValue>(&self, column: &str) -> Result<Option<T>> {
+    /// Reads a column that the query may lack.
+    pub(crate) fn optional<T: FromValue>(&self, column: &str) -> Result<Option<T>> {
         if self.columns.iter().any(|name| name == column) { self.get(column) } else { Ok(None) }
     }
 
@@ -209,4 +209,4 @@ macro_rules! names {
     )+};
 }
 
-names!(Phase, HoldState);
+names!(Phase, HoldState, Ending, Dispute);

@@ -1,32 +1,23 @@
 //! The change feed, in pages or as server-sent events.
 
 use std::convert::Infallible;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use axum::http::{HeaderMap, header};
 use axum::response::sse::{Event, Sse};
 use axum::response::{IntoResponse, Response};
 use futures_util::stream::{self, BoxStream, StreamExt};
-use inlockstep_protocol::replication::Fingerprint;
-use inlockstep_protocol::reservation::{Phase, ReturnState};
-use inlockstep_protocol::{Key, Name, OrderId};
+use inlockstep_protocol::{Key, Name};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
 
 use super::dead_letters::ServicePath;
-use super::orders::AbortReason;
 use super::records::RecordVersion;
-use crate::Node;
-use crate::http::answer::{Answer, Reply, Timestamp};
+use crate::http::answer::{Answer, Reply};
 use crate::http::paging::{Cursor, Limit, Seconds};
 use crate::http::problem::{Code, Problem};
 use crate::http::table::{Call, Route, Table};
-use crate::node::feed::{self, Filter, Position, Stretch};
-use crate::node::watcher::Topic;
-use crate::peers;
-use crate::replication::records::RecordChange;
-use crate::reservation::coordinator::queries::PhaseChange;
-use crate::store::Connection;
+use crate::{Filter, OrderChange};
 
 const EVENT_STREAM: &str = "text/event-stream";
 /// An idle stream says this often that it is still there, so that no proxy closes it and a client that has gone is noticed.
@@ -81,31 +72,16 @@ enum Change {
         #[serde(flatten)]
         version: RecordVersion,
     },
-    Order {
-        id: OrderId,
-        state: Phase,
-        /// Why it is aborted.
-        reason: Option<AbortReason>,
-        /// How far its return has come.
-        r#return: Option<ReturnState>,
-        at: Timestamp,
-    },
+    Order(OrderChange),
 }
 
-impl From<feed::Change> for Change {
-    fn from(change: feed::Change) -> Self {
+impl From<crate::Change> for Change {
+    fn from(change: crate::Change) -> Self {
         match change {
-            feed::Change::Written(change) | feed::Change::Applied(change) => {
-                let RecordChange { collection, key, version, .. } = change;
+            crate::Change::Record { collection, key, version } => {
                 Self::Record { collection, key, version: version.into() }
             }
-            feed::Change::Order(PhaseChange { order, phase, why, return_state, at, .. }) => Self::Order {
-                id: order,
-                state: phase,
-                reason: why.and_then(|why| Some(AbortReason::new(why.reason.as_ref()?, &why.remarks))),
-                r#return: return_state,
-                at: Timestamp(at),
-            },
+            crate::Change::Order(change) => Self::Order(change),
         }
     }
 }
@@ -149,13 +125,13 @@ async fn list(Call { node, path, query, headers, .. }: Call<ServicePath, Reading
         Some(id) => Some(String::from_utf8_lossy(id.as_bytes()).into_owned()),
         None => Cursor::place::<String>(after)?,
     };
-    let mut reader = Reader::open(node, path.service, after.as_deref(), filter, limit.0).await?;
+    let mut reader = node.changes(&path.service, after.as_deref(), filter, limit.0).await?;
     if is_stream {
-        return Ok(Feed::Events(reader.into_events()));
+        return Ok(Feed::Events(events(reader)));
     }
     let changes = reader.next(Seconds::or(wait, Duration::ZERO)).await?;
     let items = changes.into_iter().map(|(change, _)| change.into()).collect();
-    Ok(Feed::Page(Reply::ok(Changes { items, next: Cursor::new(reader.cursor(reader.position)) })))
+    Ok(Feed::Page(Reply::ok(Changes { items, next: Cursor::new(reader.cursor()) })))
 }
 
 fn wants_events(headers: &HeaderMap) -> bool {
@@ -168,130 +144,20 @@ fn bad_query(cause: &str) -> Problem {
     Code::BadQuery.because(format_args!("in the query: {cause}"))
 }
 
-fn gone() -> Problem {
-    Code::Gone.because("changes past `after` are no longer retained; read on from `after=now`, and list the records")
-}
-
-/// One client's place in a service's feed.
-struct Reader {
-    node: Node,
-    service: Name,
-    /// Which numbering of the changes its cursors are of.
-    origin: String,
-    position: Position,
-    /// Whether it has named no place and read nothing yet, so that it cannot have missed anything.
-    is_new: bool,
-    filter: Filter,
-    limit: usize,
-}
-
-impl Reader {
-    async fn open(
-        node: Node,
-        service: Name,
-        after: Option<&str>,
-        filter: Filter,
-        limit: usize,
-    ) -> Result<Self, Problem> {
-        let origin = origin(&node, &service).await?;
-        let (store, synced) = node.service(&service).map(|service| (&service.store, &service.synced))?;
-        let position = match after {
-            None => store.read(Position::oldest).await?,
-            Some("now") => {
-                let synced = synced.reach(store, i64::MAX).await?;
-                store.read(move |connection| Position::end(connection, synced)).await?
-            }
-            Some(cursor) => position(cursor, &origin)?,
+/// The stream ends when the process stops, the store fails, or the cursors become void. A client that connects again then
+/// goes on, or is told why it cannot.
+fn events(reader: crate::Feed) -> BoxStream<'static, Event> {
+    let bookmark = |reader: &crate::Feed| Event::default().id(reader.cursor());
+    let first = bookmark(&reader);
+    let rounds = stream::unfold(reader, move |mut reader| async move {
+        let changes = reader.next(HEARTBEAT).await.ok().filter(|_| !reader.is_stopping())?;
+        let event = |(change, cursor): (crate::Change, String)| {
+            let json = serde_json::to_string(&Change::from(change)).expect("answers have only text as keys");
+            Event::default().id(cursor).data(json)
         };
-        if !store.read(move |connection| position.is_reached(connection)).await? {
-            return Err(bad_query(
-                "`after` is past the last change, as after a restore from a backup; read the feed from its beginning",
-            ));
-        }
-        let wanted = filter.clone();
-        if after.is_some() && store.read(move |it| Ok(position.is_before(Position::oldest(it)?, &wanted))).await? {
-            return Err(gone());
-        }
-        Ok(Self { node, service, origin, position, is_new: after.is_none(), filter, limit })
-    }
-
-    fn cursor(&self, position: Position) -> String {
-        format!("{}-{position}", self.origin)
-    }
-
-    /// The next changes, each with the position after it. There are none only if none have come within `wait`.
-    async fn next(&mut self, wait: Duration) -> Result<Vec<(feed::Change, Position)>, Problem> {
-        let (service, started) = (self.node.service(&self.service)?, Instant::now());
-        let mut has_synced = false;
-        loop {
-            let (from, limit, filter, synced) =
-                (self.position, self.limit, self.filter.clone(), service.synced.through());
-            let read = move |connection: &mut Connection| feed::read(connection, from, synced, limit, &filter);
-            let left = wait.saturating_sub(started.elapsed());
-            let has_news = |stretch: &Stretch| stretch.end != from || stretch.has_gap || stretch.unsynced.is_some();
-            let Stretch { changes, end, is_cut, has_gap, unsynced } =
-                self.node.read_until(service, Topic::AnyChange, left, read, has_news).await?;
-            // One sync is enough for a page, however fast new changes come.
-            if let Some(seq) = unsynced.filter(|_| !has_synced || end == from) {
-                service.synced.reach(&service.store, seq).await?;
-                has_synced = true;
-                continue;
-            }
-            match (has_gap, self.is_new) {
-                (true, false) => return Err(gone()),
-                (true, true) => {
-                    self.position = service.store.read(Position::oldest).await?;
-                    continue;
-                }
-                (false, _) => (self.position, self.is_new) = (end, false),
-            }
-            let is_over = (!is_cut && started.elapsed() >= wait) || self.node.draining().is_cancelled();
-            if !changes.is_empty() || is_over {
-                return Ok(changes);
-            }
-        }
-    }
-
-    /// The stream ends when the process stops, the store fails, or the cursors become void. A client that connects
-    /// again then goes on, or is told why it cannot.
-    fn into_events(self) -> BoxStream<'static, Event> {
-        let bookmark = |reader: &Self| Event::default().id(reader.cursor(reader.position));
-        let first = bookmark(&self);
-        let rounds = stream::unfold(self, move |mut reader| async move {
-            let changes = reader.next(HEARTBEAT).await.ok()?;
-            if reader.node.draining().is_cancelled()
-                || origin(&reader.node, &reader.service).await.ok()? != reader.origin
-            {
-                return None;
-            }
-            let event = |(change, position): (feed::Change, Position)| {
-                let json = serde_json::to_string(&Change::from(change)).expect("answers have only text as keys");
-                Event::default().id(reader.cursor(position)).data(json)
-            };
-            let events: Vec<_> =
-                if changes.is_empty() { vec![bookmark(&reader)] } else { changes.into_iter().map(event).collect() };
-            Some((stream::iter(events), reader))
-        });
-        stream::iter([first]).chain(rounds.flatten()).boxed()
-    }
-}
-
-/// A rebuilt or recovered database numbers its changes anew, and an old cursor would skip some of them unnoticed.
-async fn origin(node: &Node, service: &Name) -> Result<String, Problem> {
-    let store = &node.service(service)?.store;
-    let restart = store.read(peers::last_restart).await?;
-    let restart = restart.map_or(String::new(), |(seq, at)| format!(" {seq} {}", at.0));
-    Ok(format!("{:08x}", Fingerprint::of(format!("{}{restart}", store.database()).as_bytes()).0 >> 32))
-}
-
-fn position(cursor: &str, origin: &str) -> Result<Position, Problem> {
-    match cursor.split_once('-').map(|(of, position)| (of == origin, position.parse())) {
-        Some((true, Ok(position))) => Ok(position),
-        Some((false, Ok(_))) => Err(bad_query(
-            "`after` is from another database, or from before its recovery; read this one from its beginning",
-        )),
-        Some((_, Err(()))) | None => {
-            Err(bad_query("`after` is no cursor of this feed; leave it out to start at the beginning"))
-        }
-    }
+        let events: Vec<_> =
+            if changes.is_empty() { vec![bookmark(&reader)] } else { changes.into_iter().map(event).collect() };
+        Some((stream::iter(events), reader))
+    });
+    stream::iter([first]).chain(rounds.flatten()).boxed()
 }

@@ -1,20 +1,17 @@
 //! What a participant knows of orders: holds, returns, and freeing a hold.
 
 use axum::http::Method;
-use inlockstep_protocol::reservation::{Grant, HoldState};
-use inlockstep_protocol::{DatabaseId, Name, OrderId, PoolName, UnitId};
+use inlockstep_protocol::{Name, OrderId, PoolName, UnitId};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use super::stock::ParticipantPath;
-use crate::http::answer::{Reply, Timestamp};
+use crate::http::answer::Reply;
 use crate::http::body::{self, Content};
-use crate::http::paging::{List, Paging};
+use crate::http::paging::{Cursor, List, Paging};
 use crate::http::problem::{Code, Problem};
 use crate::http::table::{Call, Nothing, Route, Table};
-use crate::reservation::participant::tables::StoredHold;
-use crate::reservation::participant::{history, queries};
-use crate::{Error, Node};
+use crate::{Hold, HoldStep};
 
 pub(super) fn add(table: &mut Table) {
     use Code::{AmbiguousUnit, NotAssigned, NotFound, NotHeld};
@@ -62,118 +59,25 @@ impl Content for Return {
     }
 }
 
-/// A participant's record of an order.
-#[derive(Serialize, JsonSchema)]
-pub(super) struct Hold {
-    order: OrderId,
-    state: HoldState,
-    /// The database of the coordinator whose order this is.
-    coordinator: DatabaseId,
-    /// True once retention has left only its state, and else absent.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pruned: bool,
-    /// Absent once it is pruned.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    since: Option<Timestamp>,
-    lines: Vec<HoldLine>,
-}
-
-/// The units of one line.
-#[derive(Serialize, JsonSchema)]
-struct HoldLine {
-    pool: PoolName,
-    /// Those that the order has now.
-    units: Vec<UnitId>,
-    returned: Vec<UnitId>,
-    /// In a counted pool, how much the order has now.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    amount: Option<u64>,
-    /// In a counted pool, how much has come back.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    returned_amount: Option<u64>,
-}
-
-/// A turn that changed a hold.
-#[derive(Serialize, JsonSchema)]
-struct HoldStep {
-    at: Timestamp,
-    #[schemars(extend("enum" = ["reserve", "commit", "abort", "ruling", "return", "free", "recover"]))]
-    input: &'static str,
-    /// The units that a return named, if it named any.
-    units: Vec<UnitId>,
-    /// The participant's outcome, under its name in the specification.
-    outcome: String,
-}
-
-impl From<history::Step> for HoldStep {
-    fn from(history::Step { at, input, units, outcome }: history::Step) -> Self {
-        Self { at: Timestamp(at), input, units, outcome }
-    }
-}
-
-impl From<StoredHold> for Hold {
-    fn from(StoredHold { order, hold, remarks, created_at }: StoredHold) -> Self {
-        let lines = hold.grants.into_iter().enumerate().map(|(line, Grant { pool, mut units, returned })| {
-            units.retain(|unit| !returned.contains(unit));
-            let granted = remarks.amounts.of(line);
-            let returned_amount = granted.map(|amount| if remarks.returned.contains(&pool) { amount } else { 0 });
-            let amount = granted.zip(returned_amount).map(|(granted, returned)| granted - returned);
-            HoldLine { pool, units, returned, amount, returned_amount }
-        });
-        Self {
-            order,
-            state: hold.state,
-            coordinator: hold.coordinator,
-            pruned: remarks.pruned,
-            since: (!remarks.pruned).then_some(Timestamp(created_at)),
-            lines: lines.collect(),
-        }
-    }
-}
-
-async fn read(node: &Node, HoldPath { participant, order }: HoldPath) -> Result<Reply<Hold>, Problem> {
-    let wanted = order.clone();
-    let found =
-        node.participant(&participant)?.0.store.read(move |connection| queries::hold(connection, &wanted)).await?;
-    Ok(Reply::ok(found.ok_or_else(|| Error::NotFound(format!("order {order:?} at {participant}")))?.into()))
-}
-
 async fn get(Call { node, path, .. }: Call<HoldPath>) -> Result<Reply<Hold>, Problem> {
-    read(&node, path).await
+    Ok(Reply::ok(node.hold(&path.participant, &path.order).await?))
 }
 
 async fn steps(Call { node, path, query, .. }: Call<HoldPath, Paging>) -> Result<Reply<List<HoldStep>>, Problem> {
-    let HoldPath { participant, order } = path;
-    let unknown = Error::NotFound(format!("order {order:?} at {participant}"));
-    let wanted = query.by_number()?;
-    let store = &node.participant(&participant)?.0.store;
-    let read = store.read(move |connection| {
-        Ok(match history::of(connection, &order, wanted)? {
-            Some(page) => Ok(page),
-            None if queries::hold(connection, &order)?.is_some_and(|it| it.remarks.pruned) => Err(Error::Pruned(order)),
-            None => Err(unknown),
-        })
-    });
-    Ok(Reply::ok(List::of(read.await??, HoldStep::from)))
+    let after = Cursor::place(query.after)?;
+    Ok(Reply::ok(node.hold_history(&path.participant, &path.order, after, query.limit.0).await?.into()))
 }
 
 async fn give_back(Call { node, path, body, .. }: Call<HoldPath, Nothing, Return>) -> Result<Reply<Hold>, Problem> {
     let Return { units, pool, retire } = body;
-    match pool {
-        Some(pool) => node.return_from(&path.participant, &path.order, &pool, units, retire).await?,
-        None => node.return_units(&path.participant, &path.order, units, retire).await?,
-    };
-    read(&node, path).await
+    Ok(Reply::ok(node.return_units(&path.participant, &path.order, pool, units, retire).await?))
 }
 
 async fn free(Call { node, path, .. }: Call<HoldPath>) -> Result<Reply<Hold>, Problem> {
-    node.free_hold(&path.participant, &path.order).await?;
-    read(&node, path).await
+    Ok(Reply::ok(node.free_hold(&path.participant, &path.order).await?))
 }
 
 async fn list(Call { node, path, query, .. }: Call<ParticipantPath, Paging>) -> Result<Reply<List<Hold>>, Problem> {
     let wanted = query.by_text()?;
-    let page =
-        node.participant(&path.participant)?.0.store.read(|connection| queries::undecided(connection, wanted)).await?;
-    Ok(Reply::ok(List::of(page, Hold::from)))
+    Ok(Reply::ok(node.holds(&path.participant, Some(&wanted.after), wanted.limit).await?.into()))
 }

@@ -7,14 +7,13 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::erasures::Erasure;
-use super::holds::Hold;
-use super::orders::OrderSummary;
 use super::table_status::{CaptureStatus, MirrorStatus};
 use crate::health::Stall;
 use crate::http::answer::{Reply, Timestamp};
 use crate::http::problem::Problem;
 use crate::http::table::{Call, Route, Table};
 use crate::node::status::{self, Stored};
+use crate::{Hold, OrderSummary};
 
 const OLDEST_SHOWN: usize = 20;
 

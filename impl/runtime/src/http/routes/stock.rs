@@ -1,19 +1,17 @@
 //! A participant's pools, with their units or their adjustments.
 
 use axum::http::Method;
-use inlockstep_protocol::reservation::Amounts;
-use inlockstep_protocol::reservation::stock::Counts;
-use inlockstep_protocol::{AdjustmentId, Name, OrderId, PoolName, UnitId};
+use inlockstep_protocol::reservation::MAX_AMOUNT;
+use inlockstep_protocol::{AdjustmentId, Name, PoolName, UnitId};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
 
-use crate::Node;
 use crate::http::answer::Reply;
 use crate::http::body::{self, Content};
 use crate::http::paging::{List, Paging};
 use crate::http::problem::{Code, Problem};
 use crate::http::table::{Call, Nothing, Route, Table};
-use crate::reservation::participant::queries::{self, PoolSummary};
+use crate::{Node, Pool, Unit};
 
 pub(super) fn add(table: &mut Table) {
     let pool = "/v1/stock/{participant}/{pool}";
@@ -69,7 +67,7 @@ struct Adjustment {
 }
 
 impl Adjustment {
-    const MAX: i64 = Amounts::MAX.cast_signed();
+    const MAX: i64 = MAX_AMOUNT.cast_signed();
 }
 
 impl Content for Adjustment {
@@ -103,39 +101,6 @@ impl Content for NewUnits {
     }
 }
 
-/// How many of a pool's units, or how much of a counted pool, are in each state.
-#[derive(Serialize, JsonSchema)]
-struct Pool {
-    pool: PoolName,
-    free: u64,
-    held: u64,
-    assigned: u64,
-    /// True for a pool that has an amount and no units, and else absent.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    counted: bool,
-    /// How much more its orders have than there is, if a recovery has found that. It refuses reserves meanwhile.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    deficit: Option<u64>,
-}
-
-impl From<PoolSummary> for Pool {
-    fn from(PoolSummary { name, counts: Counts { free, held, assigned }, counted }: PoolSummary) -> Self {
-        let deficit = counted.map(|pool| pool.deficit()).filter(|deficit| *deficit > 0);
-        Self { pool: name, free, held, assigned, counted: counted.is_some(), deficit }
-    }
-}
-
-/// A unit in its pool.
-#[derive(Serialize, JsonSchema)]
-struct Unit {
-    id: UnitId,
-    #[schemars(extend("enum" = ["free", "held", "assigned"]))]
-    state: &'static str,
-    order: Option<OrderId>,
-    /// Whether it leaves the pool as soon as no order has it.
-    retiring: bool,
-}
-
 /// A unit that has left its pool, or will once no order has it.
 #[derive(Serialize, JsonSchema)]
 struct Retirement {
@@ -144,13 +109,9 @@ struct Retirement {
     state: &'static str,
 }
 
-async fn count(node: &Node, PoolPath { participant, pool }: &PoolPath) -> Result<Pool, Problem> {
-    Ok(node.pool_summary(participant, pool).await?.into())
-}
-
 async fn add_units(Call { node, path, body, .. }: Call<PoolPath, Nothing, NewUnits>) -> Result<Reply<Pool>, Problem> {
     node.add_units(&path.participant, &path.pool, body.units).await?;
-    count(&node, &path).await.map(Reply::ok)
+    Ok(Reply::ok(node.pool(&path.participant, &path.pool).await?))
 }
 
 async fn adjust(
@@ -158,31 +119,21 @@ async fn adjust(
 ) -> Result<Reply<Pool>, Problem> {
     let AdjustmentPath { participant, pool, id } = path;
     node.adjust(&participant, &pool, &id, body.add).await?;
-    count(&node, &PoolPath { participant, pool }).await.map(Reply::ok)
+    Ok(Reply::ok(node.pool(&participant, &pool).await?))
 }
 
 async fn get(Call { node, path, .. }: Call<PoolPath>) -> Result<Reply<Pool>, Problem> {
-    count(&node, &path).await.map(Reply::ok)
+    Ok(Reply::ok(node.pool(&path.participant, &path.pool).await?))
 }
 
 async fn list(Call { node, path, query, .. }: Call<ParticipantPath, Paging>) -> Result<Reply<List<Pool>>, Problem> {
     let wanted = query.by_text()?;
-    let page =
-        node.participant(&path.participant)?.0.store.read(|connection| queries::pools(connection, wanted)).await?;
-    Ok(Reply::ok(List::of(page, Pool::from)))
+    Ok(Reply::ok(node.pools(&path.participant, Some(&wanted.after), wanted.limit).await?.into()))
 }
 
 async fn units(Call { node, path, query, .. }: Call<PoolPath, Paging>) -> Result<Reply<List<Unit>>, Problem> {
     let wanted = query.by_text()?;
-    let Pool { pool, .. } = count(&node, &path).await?;
-    let store = &node.participant(&path.participant)?.0.store;
-    let page = store.read(move |connection| queries::units(connection, &pool, wanted)).await?;
-    Ok(Reply::ok(List::of(page, |(_, id, unit)| Unit {
-        id,
-        state: unit.status.name(),
-        order: unit.status.order().cloned(),
-        retiring: unit.retiring,
-    })))
+    Ok(Reply::ok(node.units(&path.participant, &path.pool, Some(&wanted.after), wanted.limit).await?.into()))
 }
 
 async fn retire(Call { node, path, .. }: Call<UnitPath>) -> Result<Reply<Retirement>, Problem> {

@@ -26,7 +26,7 @@ impl Weigh for Change {
 
 impl Change {
     pub(super) fn read(row: &Row<'_>) -> Result<Self> {
-        let queued = row.added("seq")?.zip(row.added("source")?);
+        let queued = row.optional("seq")?.zip(row.optional("source")?);
         Ok(Self { queued, key: row.get("key")?, value: row.get("value")? })
     }
 

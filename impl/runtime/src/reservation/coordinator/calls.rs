@@ -10,20 +10,20 @@ use std::time::Duration;
 
 use futures_util::StreamExt;
 use inlockstep_protocol::identity::Envelope;
-use inlockstep_protocol::reservation::order_book::{Input, Signal};
-use inlockstep_protocol::reservation::{FullReply, FullRequest, Silence};
+use inlockstep_protocol::reservation::coordinator::Signal;
+use inlockstep_protocol::reservation::{Command, Reply, Request, Silence};
 use inlockstep_protocol::{Name, OrderId};
 use tokio::sync::{Semaphore, mpsc};
 
 use super::role::CoordinatorRole;
-use super::tasks::refuse;
+use super::tasks::{input, refuse};
+use crate::Fatal;
 use crate::context::Context;
 use crate::driver::{Origin, Queue};
 use crate::failure_log::FailureLog;
 use crate::peers::PeerId;
 use crate::transport::encode;
 use crate::transport::http::HttpClient;
-use crate::{Fatal, clock};
 
 const DEFAULT_MAX_CONCURRENT: usize = 64;
 /// How many requests may wait for one participant, beyond those that it is answering.
@@ -31,7 +31,7 @@ const MAX_WAITING: usize = 4096;
 /// From when an order notes that its reserve has no answer yet, in case its deadline comes before the timeout.
 const SLOW_AFTER: Duration = Duration::from_millis(500);
 
-type Outgoing = Envelope<FullRequest>;
+type Outgoing = Envelope<Request>;
 
 /// The way to each participant that has a URL.
 #[derive(Clone, Default)]
@@ -90,9 +90,9 @@ struct Caller {
 
 impl Caller {
     async fn call(&self, envelope: Outgoing) {
-        let (request, order) = (&envelope.message, envelope.message.order());
+        let (request, order) = (&envelope.message, &envelope.message.order);
         // A resend must not pile up behind the same request, which is only slow.
-        if lock(&self.latest).insert(order.clone(), request.name()) == Some(request.name()) {
+        if lock(&self.latest).insert(order.clone(), request.command.name()) == Some(request.command.name()) {
             return;
         }
         let mut exchange = pin!(self.exchange(&envelope));
@@ -113,12 +113,12 @@ impl Caller {
         }
     }
 
-    fn is_latest(&self, request: &FullRequest) -> bool {
-        lock(&self.latest).get(request.order()) == Some(&request.name())
+    fn is_latest(&self, request: &Request) -> bool {
+        lock(&self.latest).get(&request.order) == Some(&request.command.name())
     }
 
     /// Sends nothing if the order has gone on meanwhile, as when a reserve has waited until its order expired.
-    async fn exchange(&self, envelope: &Outgoing) -> Option<Result<Envelope<FullReply>, String>> {
+    async fn exchange(&self, envelope: &Outgoing) -> Option<Result<Envelope<Reply>, String>> {
         let _slot = self.slots.acquire().await.ok()?;
         if !self.is_latest(&envelope.message) {
             return None;
@@ -127,31 +127,30 @@ impl Caller {
         Some(body.and_then(|body| read_reply(&envelope.message, &body)))
     }
 
-    async fn deliver(&self, reply: Envelope<FullReply>) {
+    async fn deliver(&self, reply: Envelope<Reply>) {
         let Context { answers, peers, store, .. } = &self.context;
         answers.note(self.name.as_str());
         // A store that fails here fails the turn too, where that is reported.
         let Ok(is_admitted) = peers.admit(store, &PeerId::Participant(self.name.clone()), &reply).await else { return };
-        let input =
-            Input::new(reply.message.order().clone(), clock::now(), Signal::reply(self.name.clone(), reply.message));
+        let input = input(reply.message.order, Signal::Reply(self.name.clone(), reply.message.answer));
         self.queue.push(if is_admitted { input } else { refuse(input) }, Origin::Peer(None)).await;
     }
 
-    async fn report_silence(&self, request: &FullRequest, failure: Option<&str>) {
-        if request.is_reserve() {
+    async fn report_silence(&self, request: &Request, failure: Option<&str>) {
+        if matches!(request.command, Command::Reserve { .. }) {
             let signal = Signal::Silence(Silence::new(self.name.clone(), failure));
-            self.queue.push(Input::new(request.order().clone(), clock::now(), signal), Origin::Peer(None)).await;
+            self.queue.push(input(request.order.clone(), signal), Origin::Peer(None)).await;
         }
     }
 }
 
-fn read_reply(request: &FullRequest, body: &[u8]) -> Result<Envelope<FullReply>, String> {
+fn read_reply(request: &Request, body: &[u8]) -> Result<Envelope<Reply>, String> {
     let text = inlockstep_input::decode(body).map_err(|error| format!("its answer is no reply: {error}"))?;
-    let reply = FullReply::read(text.as_bytes()).map_err(|error| format!("its answer is no reply: {error}"))?;
+    let reply = Reply::read(text.as_bytes()).map_err(|error| format!("its answer is no reply: {error}"))?;
     match &reply.message {
-        answer if request.is_answered_by(answer) => Ok(reply),
-        answer if answer.order() != request.order() => Err("its answer is about another order".to_owned()),
-        answer => Err(format!("it answered `{}` to `{}`", answer.name(), request.name())),
+        Reply { order, .. } if *order != request.order => Err("its answer is about another order".to_owned()),
+        Reply { answer, .. } if request.takes(answer) => Ok(reply),
+        Reply { answer, .. } => Err(format!("it answered `{}` to `{}`", answer.name(), request.command.name())),
     }
 }
 

@@ -1,9 +1,7 @@
 //! What the coordinator's committed turns do: messages go to participants, news to waiting clients, a line to the log.
 
 use inlockstep_protocol::identity::Envelope;
-use inlockstep_protocol::reservation::coordinator::Outcome::{Contradicted, Unknown};
-use inlockstep_protocol::reservation::coordinator::Signal::{Inquiry, Reply};
-use inlockstep_protocol::reservation::order_book::{Input, Message, Outcome, Signal};
+use inlockstep_protocol::reservation::coordinator::{Input, Message, Outcome, Signal};
 use inlockstep_protocol::{DatabaseId, Name, wire};
 use tracing::{debug, error, warn};
 
@@ -39,24 +37,23 @@ impl Effects<CoordinatorRole> for CoordinatorEffects {
                 Some(Post::request(subject.into(), format!("{}.{to}", self.inbox).into(), &request))
             }
             Message::Ruling(to, ruling) => Post::reply(reply, &self.envelope(to, ruling)),
-            _ => unreachable!("a coordinator sends requests and rulings"),
         }
     }
 
     fn finished(&self, job: &Input, Finished { outcome, view }: &Finished<CoordinatorRole>) {
         let order = job.order.as_str();
         match (outcome, &job.signal) {
-            (Outcome::Basic(Unknown), Signal::Basic(Inquiry(participant, _))) => error!(
+            (Outcome::Unknown, Signal::Inquiry(participant, _)) => error!(
                 order,
                 participant = participant.as_str(),
                 "a participant holds units for an order that is unknown here; was this database restored or replaced?"
             ),
-            (Outcome::Basic(Contradicted), Signal::Basic(Reply(participant, _))) => error!(
+            (Outcome::Contradicted, Signal::Reply(participant, _)) => error!(
                 order,
                 participant = participant.as_str(),
                 "a participant cannot follow the decision; was its database restored, or the hold freed?"
             ),
-            (Outcome::BadAnswer, Signal::Basic(Reply(participant, _)) | Signal::ReplyWith(participant, ..)) => error!(
+            (Outcome::BadAnswer, Signal::Reply(participant, _)) => error!(
                 order,
                 participant = participant.as_str(),
                 "a participant said yes with other units or amounts than it was asked for, so the order is aborted"
@@ -67,7 +64,7 @@ impl Effects<CoordinatorRole> for CoordinatorEffects {
             _ => debug!(
                 order,
                 outcome = outcome.name(),
-                phase = view.order.as_ref().map(|stored| stored.order.phase.name()),
+                phase = view.order.as_ref().map(|stored| stored.phase().name()),
                 "turn"
             ),
         }

@@ -1,64 +1,20 @@
 //! What is read from the coordinator's tables outside its turns.
 
-use inlockstep_protocol::reservation::coordinator::Signal::{Cancel, Confirm, Inquiry, Place as Placed, Reply, Timer};
-use inlockstep_protocol::reservation::order_book::{Outcome, Signal, Votes};
-use inlockstep_protocol::reservation::{Answer, Phase, ReturnState};
+use inlockstep_protocol::reservation::coordinator::{Outcome, Signal, Votes};
+use inlockstep_protocol::reservation::{Answer, Dispute, Phase, ReturnState, Stage};
 use inlockstep_protocol::{Name, OrderId, Time};
 
-use super::tables::{ORDERS, StoredOrder, TOMBSTONES, Why, read_order, read_tombstone};
+use super::tables::{ORDERS, StoredOrder, TOMBSTONES, read_order, read_progress, read_tombstone};
+use super::views::{OrderChange, OrderStep};
+use crate::clock::Timestamp;
 use crate::reservation::pacing::DueTimer;
 use crate::reservation::timers::Place;
-use crate::store::{Backlog, Connection, Page, PageRequest, Result, Row, Weigh, params};
+use crate::store::{Backlog, Connection, Page, PageRequest, Result, Weigh, params};
 
 /// Only unfinished orders have a timer. `seq + 0` keeps the planner on their small indexes, and off the whole table.
 const UNFINISHED_AFTER: &str = "due >= 0 AND seq + 0 > ?1";
 
-/// A turn that changed an order.
-pub(crate) struct Step {
-    pub(crate) at: Time,
-    pub(crate) input: &'static str,
-    pub(crate) participant: Option<Name>,
-    /// For a placement, its participants in reserving order.
-    pub(crate) route: Vec<Name>,
-    pub(crate) outcome: String,
-    pub(crate) phase: Phase,
-}
-
-/// An order's entry into a phase or into a state of its return, with the number of the journal entry that made it.
-pub(crate) struct PhaseChange {
-    pub(crate) seq: i64,
-    pub(crate) at: Time,
-    pub(crate) order: OrderId,
-    pub(crate) phase: Phase,
-    /// Why it is aborted, if that is the phase.
-    pub(crate) why: Option<Box<Why>>,
-    pub(crate) return_state: Option<ReturnState>,
-}
-
-impl Weigh for Step {}
-
-impl Weigh for PhaseChange {}
-
-impl Weigh for (OrderId, StoredOrder) {
-    fn weight(&self) -> usize {
-        let Some(placement) = &self.1.order.placement else { return 0 };
-        let values = placement
-            .stamps
-            .iter()
-            .map(|(_, value)| value)
-            .chain(&placement.terms.metadata)
-            .chain(self.1.remarks.answers.values());
-        let units = self.1.order.lines().flat_map(|(line, units)| line.units.iter().chain(units));
-        let pools = placement.terms.lines.iter().map(|line| line.pool.as_str());
-        values
-            .map(|value| value.as_str())
-            .chain(units.map(|unit| unit.as_str()))
-            .chain(pools)
-            .map(str::len)
-            .sum::<usize>()
-            + self.1.remarks.extras.data_bytes()
-    }
-}
+impl Weigh for (i64, OrderChange) {}
 
 pub(crate) fn order(connection: &mut Connection, id: &OrderId) -> Result<Option<StoredOrder>> {
     let sql = format!("SELECT {} FROM orders WHERE id = ?1", ORDERS.column_list());
@@ -69,29 +25,29 @@ pub(crate) fn order(connection: &mut Connection, id: &OrderId) -> Result<Option<
     connection.one(&sql, &params![id], |row| Ok(read_tombstone(row)?.1))
 }
 
-/// Those of these orders that there are, whole or pruned, in a store that may have the first schema.
+/// Those of these orders that there are, whole or pruned.
 pub(crate) fn orders<'a>(
     connection: &mut Connection,
     ids: impl Iterator<Item = &'a OrderId> + Clone,
     mut visit: impl FnMut(Result<(OrderId, StoredOrder)>) -> Result<()>,
 ) -> Result<()> {
     let keys = ids.map(|id| params![id]);
-    connection.select_any_schema(&ORDERS, keys.clone(), |row| visit(read_order(row)))?;
-    connection.select_if_stored(&TOMBSTONES, keys, |row| visit(read_tombstone(row)))
+    connection.together(|connection| {
+        connection.select(&ORDERS, keys.clone(), |row| visit(read_order(row)))?;
+        connection.select(&TOMBSTONES, keys, |row| visit(read_tombstone(row)))
+    })
 }
 
 /// Up to `limit` timers past the place `after` that are due by `now`.
 pub(crate) fn due(connection: &mut Connection, after: &Place, now: Time, limit: usize) -> Result<Vec<DueTimer>> {
-    // The placement can have a megabyte, and says nothing of whom the order waits for.
-    let sql =
-        "SELECT id, due, phase, reason, parts, CAST(NULL AS TEXT) AS placement, created_at, expires_at FROM orders
+    let sql = "SELECT id, due, stage, parts, created_at, expires_at FROM orders
                WHERE due >= ?1 AND due <= ?3 AND (due > ?1 OR id || '' > ?2) ORDER BY due, id || '' LIMIT ?4";
     connection.all(sql, &params![after.0, &after.1, now, limit], |row| {
         let mut timer = DueTimer { order: row.get("id")?, due: row.get("due")?, asks: Vec::new(), deadline: None };
         // A row that cannot be read is fired, so that the driver reports it.
-        if let Ok((_, StoredOrder { order, remarks })) = read_order(row) {
-            timer.asks = remarks.waits_for(&order).map(Name::to_string).collect();
-            timer.deadline = order.phase.decision().is_none().then_some(order.expires_at);
+        if let Ok(order) = read_progress(row) {
+            timer.asks = order.waits_for().map(Name::to_string).collect();
+            timer.deadline = order.stage.phase().decision().is_none().then_some(order.expires_at);
         }
         Ok(timer)
     })
@@ -125,12 +81,16 @@ pub(crate) struct Disputed {
 }
 
 pub(crate) fn disputed(connection: &mut Connection) -> Result<Disputed> {
-    // Users' text cannot match, since JSON escapes its quotation marks.
-    let sql = r#"SELECT count(CASE WHEN reason LIKE '%"doubtful":true%' THEN 1 END) AS doubtful,
-                        count(CASE WHEN reason LIKE '%"contradicted_by":[%' THEN 1 END) AS contradicted
-                 FROM orders WHERE due >= 0"#;
-    let read = |row: &Row<'_>| Ok(Disputed { doubtful: row.get("doubtful")?, contradicted: row.get("contradicted")? });
-    Ok(connection.one(sql, &[], read)?.unwrap_or_default())
+    let sql = "SELECT dispute, count(*) AS count FROM orders WHERE dispute IS NOT NULL GROUP BY dispute";
+    let mut disputed = Disputed::default();
+    connection.each(sql, &[], |row| {
+        match row.get("dispute")? {
+            Dispute::Doubtful => disputed.doubtful = row.get("count")?,
+            Dispute::Contradicted => disputed.contradicted = row.get("count")?,
+        }
+        Ok(())
+    })?;
+    Ok(disputed)
 }
 
 /// The units of each yes that an order has counted, from its history.
@@ -139,33 +99,30 @@ pub(crate) fn votes(connection: &mut Connection, id: &OrderId) -> Result<Votes> 
                WHERE created_at = (SELECT created_at FROM orders WHERE id = ?1) AND order_id = ?1
                  AND outcome IN ('voted', 'held', 'confirmed')";
     let vote = |signal| match signal {
-        Signal::Basic(Reply(participant, Answer::Yes { units }))
-        | Signal::ReplyWith(participant, Answer::Yes { units }, _) => Some((participant, units)),
+        Signal::Reply(participant, Answer::Yes(vote)) => Some((participant, vote.units)),
         _ => None,
     };
     Ok(connection.all(sql, &params![id], |row| row.json("signal"))?.into_iter().filter_map(vote).collect())
 }
 
-/// The changes of phase of all orders, in the order of their commits.
-pub(crate) fn changes(connection: &mut Connection, page: PageRequest<i64>) -> Result<Vec<PhaseChange>> {
+/// The changes of phase of all orders, each with the number of its entry, in the order of their commits.
+pub(crate) fn changes(connection: &mut Connection, page: PageRequest<i64>) -> Result<Vec<(i64, OrderChange)>> {
     let sql = "SELECT seq, at, order_id, phase, outcome,
-                      CASE WHEN phase LIKE 'abort%' THEN (SELECT reason FROM orders WHERE id = order_id) END AS reason
+                      CASE WHEN phase IN ('aborting', 'aborted') THEN (SELECT stage FROM orders WHERE id = order_id) END AS stage
                FROM order_journal WHERE seq > ?1 AND entered = 1 ORDER BY seq LIMIT ?2";
     let changes = page.read(connection, sql, "seq", &[], |row| {
-        let (seq, at) = (row.get("seq")?, row.get("at")?);
-        let return_state = match row.get::<String>("outcome")? {
-            outcome if outcome == Outcome::Returning.name() => Some(ReturnState::Returning),
-            outcome if outcome == Outcome::Returned.name() => Some(ReturnState::Returned),
-            _ => None,
-        };
-        Ok(PhaseChange {
-            seq,
-            at,
-            order: row.get("order_id")?,
+        let change = OrderChange {
+            id: row.get("order_id")?,
             phase: row.get("phase")?,
-            why: row.json("reason")?,
-            return_state,
-        })
+            reason: row.json::<Option<Stage>>("stage")?.and_then(|stage| stage.reason().cloned()),
+            return_state: match Outcome::from_name(&row.get::<String>("outcome")?) {
+                Some(Outcome::Returning) => Some(ReturnState::Returning),
+                Some(Outcome::Returned) => Some(ReturnState::Returned),
+                _ => None,
+            },
+            at: Timestamp(row.get("at")?),
+        };
+        Ok((row.get("seq")?, change))
     });
     Ok(changes?.items)
 }
@@ -206,7 +163,7 @@ pub(crate) fn history(
     connection: &mut Connection,
     id: &OrderId,
     page: PageRequest<i64>,
-) -> Result<Option<Page<i64, Step>>> {
+) -> Result<Option<Page<i64, OrderStep>>> {
     let created_at = connection
         .one("SELECT created_at FROM orders WHERE id = ?1", &params![id], |row| row.get::<Time>("created_at"))?;
     let Some(created_at) = created_at else { return Ok(None) };
@@ -214,28 +171,11 @@ pub(crate) fn history(
                WHERE created_at = ?3 AND order_id = ?4 AND seq + 0 > ?1 ORDER BY seq + 0 LIMIT ?2";
     let steps = page.read(connection, sql, "seq", &params![created_at, id], |row| {
         let signal: Signal = row.json("signal")?;
-        let input = match &signal {
-            Signal::Basic(Placed(_)) | Signal::PlaceWith(..) => "place",
-            Signal::Basic(Confirm) => "confirm",
-            Signal::Basic(Cancel) => "cancel",
-            Signal::Basic(Reply(..)) | Signal::ReplyWith(..) | Signal::Returned(_) => "reply",
-            Signal::Basic(Inquiry(..)) => "inquiry",
-            Signal::Basic(Timer) => "timer",
-            Signal::Silence(_) => "silence",
-            Signal::Extend(_) => "extend",
-            Signal::Return(_) => "return",
-            Signal::Resolve(..) => "resolve",
-            Signal::Erase => "erase",
-            // No other input changes an order.
-            _ => "recover",
-        };
-        let participant = signal.participant().cloned();
-        let route = signal.placement().map(|placement| placement.route.clone()).unwrap_or_default();
-        Ok(Step {
-            at: row.get("at")?,
-            input,
-            participant,
-            route,
+        Ok(OrderStep {
+            at: Timestamp(row.get("at")?),
+            input: signal.kind(),
+            participant: signal.participant().cloned(),
+            route: if let Signal::Place(placement) = &signal { placement.route.clone() } else { Vec::new() },
             outcome: row.get("outcome")?,
             phase: row.get("phase")?,
         })

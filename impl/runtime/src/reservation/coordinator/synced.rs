@@ -5,8 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicI64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use inlockstep_protocol::reservation::durability::must_sync;
-use inlockstep_protocol::reservation::order_book::Outcome;
+use inlockstep_protocol::reservation::coordinator::Outcome;
 use tokio::sync::Mutex;
 
 use super::tables::JOURNAL;
@@ -44,6 +43,6 @@ impl Synced {
 fn last_entry(connection: &mut Connection) -> Result<Option<(i64, bool)>> {
     connection.one("SELECT seq, outcome FROM order_journal ORDER BY seq DESC LIMIT 1", &[], |row| {
         let name: String = row.get("outcome")?;
-        Ok((row.get("seq")?, Outcome::all().any(|outcome| outcome.name() == name && must_sync(outcome))))
+        Ok((row.get("seq")?, Outcome::from_name(&name).is_some_and(Outcome::must_sync)))
     })
 }

@@ -1,14 +1,14 @@
 //! The coordinator's tables: orders, the journal that is also their history, and the tombstones of pruned ones.
+//!
+//! The functions that make rows take their state apart field by field, so that one that is not stored does not compile.
+#![deny(unused_variables)]
 
-use std::collections::BTreeMap;
-
-use inlockstep_protocol::reservation::retention::Tombstone;
-use inlockstep_protocol::reservation::{Extras, Order, Reason, Remarks};
-use inlockstep_protocol::{Json, Name, OrderId, Time};
-use serde::{Deserialize, Serialize};
+use inlockstep_protocol::reservation::{self, Order, Tombstone};
+use inlockstep_protocol::{OrderId, Time};
 
 use crate::store::{Cell, Result, Row, Stored, Table, cells, int, revision, text};
 
+/// `phase`, `dispute` and `quoting` follow from the other columns, and are there to be queried.
 pub(crate) static ORDERS: Table = Table {
     name: "orders",
     columns: &[
@@ -16,18 +16,26 @@ pub(crate) static ORDERS: Table = Table {
         revision().losable().outlived_by("order_tombstones"),
         text("phase"),
         int("due"),
-        text("reason"),
+        text("stage"),
         text("parts"),
-        text("placement").bulky(),
         int("created_at"),
         int("expires_at"),
-        text("extras").bulky().added_in_schema(2),
+        text("placement").bulky(),
+        text("rebuilt_without").bulky(),
+        int("quoting").bulky(),
+        text("answers").bulky(),
+        text("dispute").bulky(),
+        int("overruled").bulky(),
+        int("erased").bulky(),
     ],
 };
 
-pub(crate) static TOMBSTONES: Table =
-    Table { name: "order_tombstones", columns: &[text("id").key(), text("phase"), int("terms"), text("remarks")] };
+pub(crate) static TOMBSTONES: Table = Table {
+    name: "order_tombstones",
+    columns: &[text("id").key(), text("ending"), int("terms"), int("erased_terms"), int("overruled"), int("erased")],
+};
 
+/// An entry's `created_at` is its order's, and 0 if the turn has left a tombstone.
 pub(crate) static JOURNAL: Table = Table {
     name: "order_journal",
     columns: &[
@@ -41,87 +49,79 @@ pub(crate) static JOURNAL: Table = Table {
     ],
 };
 
-/// A row of `orders`.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct StoredOrder {
-    pub(crate) order: Order,
-    pub(crate) remarks: Remarks,
-}
+/// The journal again, with all the entries of an order as one.
+pub(super) static STEPS: Table =
+    Table { name: JOURNAL.name, columns: &[int("created_at").key(), text("order_id").key()] };
 
-/// The column `reason`, which says why an order stands as it does. Few orders have remarks, so those share it.
-#[derive(Default, Serialize, Deserialize)]
-pub(crate) struct Why {
-    #[serde(flatten)]
-    pub(crate) reason: Option<Reason>,
-    #[serde(flatten)]
-    pub(crate) remarks: Remarks,
-}
+/// A row of `orders` or of `order_tombstones`.
+pub(crate) type StoredOrder = reservation::Stored;
 
-/// The column `extras`: the remarks that hold users' values, which may be large and seldom change.
-#[derive(Default, PartialEq, Serialize, Deserialize)]
-struct Values {
-    lines: Extras,
-    answers: BTreeMap<Name, Json>,
-}
-
-fn split(remarks: &Remarks) -> (Remarks, Values) {
-    let mut rest = remarks.clone();
-    let values = Values { lines: std::mem::take(&mut rest.extras), answers: std::mem::take(&mut rest.answers) };
-    (rest, values)
+/// Reads the columns that lie before the placement, which can have a megabyte.
+pub(super) fn read_progress(row: &Row<'_>) -> Result<Order> {
+    let new = Order::new(None, &[], row.get("created_at")?, row.get("expires_at")?);
+    Ok(Order { stage: row.json("stage")?, parts: row.json("parts")?, ..new })
 }
 
 pub(crate) fn read_order(row: &Row<'_>) -> Result<(OrderId, StoredOrder)> {
-    let Why { reason, mut remarks } = row.json::<Option<_>>("reason")?.unwrap_or_default();
-    if let Some(Stored(Values { lines, answers })) = row.added("extras")? {
-        remarks.extras = lines;
-        remarks.answers = answers;
-    }
     let order = Order {
         placement: row.json("placement")?,
-        phase: row.get("phase")?,
-        reason,
-        parts: row.json("parts")?,
-        created_at: row.get("created_at")?,
-        expires_at: row.get("expires_at")?,
+        rebuilt_without: row.json("rebuilt_without")?,
+        answers: row.json::<Option<_>>("answers")?.unwrap_or_default(),
+        overruled: row.get("overruled")?,
+        erased: row.get("erased")?,
+        ..read_progress(row)?
     };
-    Ok((row.get("id")?, StoredOrder { order, remarks }))
+    Ok((row.get("id")?, StoredOrder::Live(order)))
 }
 
-pub(crate) fn read_tombstone(row: &Row<'_>) -> Result<(OrderId, StoredOrder)> {
-    let mut remarks: Remarks = row.json::<Option<_>>("remarks")?.unwrap_or_default();
-    remarks.pruned = Some(Tombstone::new(row.get("terms")?));
-    Ok((row.get("id")?, StoredOrder { order: Tombstone::order(row.get("phase")?), remarks }))
-}
-
-pub(super) fn tombstone_cells<'a>(id: &'a OrderId, order: &Order, remarks: &Remarks) -> [Cell<'a>; 4] {
-    let mut rest = remarks.clone();
-    let terms = rest.pruned.take().and_then(|tombstone| tombstone.terms);
-    cells! { id, phase: order.phase, terms, remarks: (rest != Remarks::default()).then_some(Stored(rest)) }
-}
-
-/// The row of an order, which replaces the one that was `loaded`.
-#[deny(unused_variables, reason = "a field that is not stored must not compile")]
+/// The row of an order, without the bulky columns that are still as they were `loaded`.
 pub(crate) fn order_cells<'a>(
     id: &'a OrderId,
-    Order { placement, phase, reason, parts, created_at, expires_at }: &'a Order,
-    remarks: &Remarks,
+    Order { stage, placement, rebuilt_without, parts, answers, created_at, expires_at, overruled, erased }: &'a Order,
     due: Option<Time>,
-    loaded: Option<&StoredOrder>,
-) -> impl Iterator<Item = Cell<'a>> + use<'a> {
-    let (remarks, values) = split(remarks);
-    let has_why = reason.is_some() || remarks != Remarks::default();
-    let progress = cells! {
+    loaded: Option<&Order>,
+) -> Vec<Cell<'a>> {
+    let mut row = Vec::from(cells! {
         id,
         due,
-        phase: *phase,
-        reason: has_why.then(|| Stored(Why { reason: reason.clone(), remarks })),
+        phase: stage.phase(),
+        stage: Stored(stage),
         parts: Stored(parts),
         created_at: *created_at,
         expires_at: *expires_at,
+    });
+    if loaded.is_none_or(|old| (&old.placement, &old.rebuilt_without) != (placement, rebuilt_without)) {
+        row.extend(cells! {
+            quoting: placement.as_ref().is_some_and(|placement| !placement.stamps.is_empty()),
+            placement: placement.as_ref().map(Stored),
+            rebuilt_without: rebuilt_without.as_ref().map(Stored),
+        });
+    }
+    if loaded.is_none_or(|old| old.answers != *answers) {
+        row.extend(cells! { answers: (!answers.is_empty()).then_some(Stored(answers)) });
+    }
+    if loaded
+        .is_none_or(|old| (old.stage.dispute(), old.overruled, old.erased) != (stage.dispute(), *overruled, *erased))
+    {
+        row.extend(cells! { dispute: stage.dispute(), overruled: *overruled, erased: *erased });
+    }
+    row
+}
+
+pub(crate) fn read_tombstone(row: &Row<'_>) -> Result<(OrderId, StoredOrder)> {
+    let tombstone = Tombstone {
+        ending: row.get("ending")?,
+        terms: row.get("terms")?,
+        erased_terms: row.get("erased_terms")?,
+        overruled: row.get("overruled")?,
+        erased: row.get("erased")?,
     };
-    let is_new = loaded.is_none_or(|loaded| loaded.order.placement != *placement);
-    let placement = is_new.then(|| cells! { placement: placement.as_ref().map(Stored) });
-    let has_new_values = loaded.is_none_or(|loaded| split(&loaded.remarks).1 != values);
-    let values = has_new_values.then(|| cells! { extras: (values != Values::default()).then_some(Stored(values)) });
-    progress.into_iter().chain(placement.into_iter().flatten()).chain(values.into_iter().flatten())
+    Ok((row.get("id")?, StoredOrder::Tombstone(tombstone)))
+}
+
+pub(super) fn tombstone_cells(
+    id: &OrderId,
+    Tombstone { ending, terms, erased_terms, overruled, erased }: Tombstone,
+) -> [Cell<'_>; 6] {
+    cells! { id, ending, terms, erased_terms, overruled, erased }
 }

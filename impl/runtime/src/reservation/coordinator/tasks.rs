@@ -5,10 +5,9 @@ use std::time::Duration;
 use async_nats::Message;
 use futures_util::StreamExt;
 use inlockstep_protocol::identity::Envelope;
-use inlockstep_protocol::reservation::coordinator::Signal;
-use inlockstep_protocol::reservation::order_book::{self, Input};
-use inlockstep_protocol::reservation::{FullReply, Inquiry};
-use inlockstep_protocol::{Name, wire};
+use inlockstep_protocol::reservation::coordinator::{Input, Signal};
+use inlockstep_protocol::reservation::{Inquiry, Reply};
+use inlockstep_protocol::{Name, OrderId, wire};
 
 use super::queries;
 use super::role::CoordinatorRole;
@@ -45,34 +44,31 @@ pub(crate) fn start_timers(context: &Context, queue: &Queue<CoordinatorRole>) {
         due: queries::due,
         repeating_after: queries::resending_after,
         longest_pause: LONGEST_PAUSE,
-        input: |order, now| Input::new(order, now, Signal::Timer),
+        input: |order, now| Input { order, now, signal: Signal::Timer },
     };
     context.tasks.spawn(timers.run(context.clone(), queue.clone()));
 }
 
 /// The last token of the reply subject names the participant that was asked.
 pub(crate) fn read_reply(message: &Message) -> Option<Incoming<Input>> {
-    let reply = decode_with(message, FullReply::read)?;
+    let reply = decode_with(message, Reply::read)?;
     let participant: Name = message.subject.rsplit('.').next()?.parse().ok()?;
     let peer = PeerId::Participant(participant.clone());
-    Some((
-        peer,
-        reply.map(|reply| {
-            Input::new(reply.order().clone(), clock::now(), order_book::Signal::reply(participant, reply))
-        }),
-    ))
+    Some((peer, reply.map(|reply| input(reply.order, Signal::Reply(participant, reply.answer)))))
 }
 
 pub(crate) fn read_inquiry(message: &Message) -> Option<Incoming<Input>> {
     let inquiry: Envelope<Inquiry> = decode(message)?;
     let peer = PeerId::Participant(inquiry.message.participant.clone());
-    let input = |Inquiry { order, coordinator, participant, .. }| {
-        Input::new(order, clock::now(), Signal::Inquiry(participant, coordinator))
-    };
-    Some((peer, inquiry.map(input)))
+    Some((peer, inquiry.map(|it| input(it.order, Signal::Inquiry(it.participant, it.coordinator)))))
+}
+
+/// What happens to an order now.
+pub(crate) fn input(order: OrderId, signal: Signal) -> Input {
+    Input { order, now: clock::now(), signal }
 }
 
 pub(super) fn refuse(mut input: Input) -> Input {
-    input.signal = order_book::Signal::Unadmitted(input.signal.into());
+    input.signal = Signal::Unadmitted(input.signal.into());
     input
 }

@@ -40,9 +40,9 @@ impl Waiters {
     }
 
     pub(crate) fn tell(&self, id: &OrderId, stored: &StoredOrder) {
-        if stored.order.phase != Phase::Reserving
+        if stored.phase() != Phase::Reserving
             && let Some(channel) = self.channels().get(id)
-            && (channel.wants_decision || is_at_rest(stored.order.phase))
+            && (channel.wants_decision || is_at_rest(stored.phase()))
         {
             channel.news.send_replace(Some(stored.clone()));
         }

@@ -1,8 +1,7 @@
 //! What a participant's committed turns do: messages go to the coordinator, and a line to the log.
 
 use inlockstep_protocol::identity::Envelope;
-use inlockstep_protocol::reservation::participant::Outcome::{Contradicted, Foreign, Freed, Orphaned};
-use inlockstep_protocol::reservation::stock_book::{Input, Message, Outcome};
+use inlockstep_protocol::reservation::participant::{Input, Message, Outcome};
 use inlockstep_protocol::{DatabaseId, Name, wire};
 use tracing::{debug, error, warn};
 
@@ -33,19 +32,18 @@ impl Effects<ParticipantRole> for ParticipantEffects {
                 let subject = wire::coordinator_subject(&self.namespace);
                 Some(Post::request(subject.into(), self.inbox.clone().into(), &self.envelope(inquiry)))
             }
-            _ => unreachable!("a participant sends replies and inquiries"),
         }
     }
 
     fn finished(&self, job: &Input, finished: &Finished<ParticipantRole>) {
         let order = job.signal.order().map(|order| order.as_str());
         match finished.outcome {
-            Outcome::Basic(Orphaned) => {
+            Outcome::Orphaned => {
                 error!(order, "the coordinator does not know this order; its hold stays for an operator")
             }
-            Outcome::Basic(Contradicted) => error!(order, "the coordinator's request contradicts the hold"),
-            Outcome::Basic(Foreign) => warn!(order, "another coordinator's database uses this order id"),
-            Outcome::Basic(Freed) => warn!(order, "an operator has freed the hold"),
+            Outcome::Contradicted => error!(order, "the coordinator's request contradicts the hold"),
+            Outcome::Foreign => warn!(order, "another coordinator's database uses this order id"),
+            Outcome::Freed => warn!(order, "an operator has freed the hold"),
             outcome => debug!(order, outcome = outcome.name(), "turn"),
         }
     }

@@ -2,9 +2,9 @@
 
 pub(crate) mod effects;
 pub(crate) mod forgetting;
-pub(crate) mod history;
 pub(crate) mod queries;
 pub(crate) mod role;
 pub(crate) mod tables;
 pub(crate) mod tasks;
+pub(crate) mod views;
 mod window;

@@ -1,71 +1,53 @@
 //! What is read from a participant's tables, other than by key in a turn.
 
-use inlockstep_protocol::reservation::counted::CountedPool;
-use inlockstep_protocol::reservation::stock::{Counts, Unit};
+use inlockstep_protocol::reservation::participant::Signal;
+use inlockstep_protocol::reservation::stock::Counts;
 use inlockstep_protocol::{OrderId, PoolName, Time, UnitId};
 
 use super::tables::{
-    HOLDS, POOLS, StoredHold, TOMBSTONES, UNITS, read_counted, read_counts, read_hold, read_tombstone, read_unit,
+    HOLDS, POOLS, StoredHold, TOMBSTONES, UNITS, read_counts, read_hold, read_pool, read_tombstone, read_unit,
 };
+use super::views::{HoldStep, Pool, Unit};
+use crate::clock::Timestamp;
 use crate::reservation::pacing::DueTimer;
 use crate::reservation::timers::Place;
-use crate::store::{Backlog, Connection, Page, PageRequest, Result, Row, Weigh, params};
+use crate::store::{Backlog, Connection, Page, PageRequest, Result, Row, params};
 
 /// Whom a hold's timer asks. No participant can have this name.
 pub(super) const COORDINATOR: &str = "the coordinator";
 
-/// A pool of either kind, without its units.
-pub(crate) struct PoolSummary {
-    pub(crate) name: PoolName,
-    pub(crate) counts: Counts,
-    pub(crate) counted: Option<CountedPool>,
+fn summarise(row: &Row<'_>) -> Result<Pool> {
+    let pool = read_pool(row)?;
+    let (counted, deficit) = (pool.balance().is_some(), Some(pool.deficit()).filter(|deficit| *deficit > 0));
+    let Counts { free, held, assigned } = if counted { pool.counts() } else { read_counts(row)? };
+    Ok(Pool { pool: row.get("name")?, free, held, assigned, counted, deficit })
 }
 
-impl PoolSummary {
-    fn read(row: &Row<'_>) -> Result<Self> {
-        let counted = read_counted(row)?;
-        let counts = counted.map_or_else(|| read_counts(row), |pool| Ok(pool.counts()))?;
-        Ok(Self { name: row.get("name")?, counts, counted })
-    }
+pub(crate) fn pool(connection: &mut Connection, pool: &PoolName) -> Result<Option<Pool>> {
+    connection.one(&format!("SELECT {} FROM pools WHERE name = ?1", POOLS.column_list()), &params![pool], summarise)
 }
 
-impl Weigh for PoolSummary {}
-
-impl Weigh for (PoolName, UnitId, Unit) {}
-
-impl Weigh for StoredHold {
-    fn weight(&self) -> usize {
-        self.hold.units().map(|(pool, unit)| pool.as_str().len() + unit.as_str().len()).sum()
-    }
-}
-
-pub(crate) fn pool(connection: &mut Connection, pool: &PoolName) -> Result<Option<PoolSummary>> {
-    connection.one(
-        &format!("SELECT {} FROM pools WHERE name = ?1", POOLS.column_list()),
-        &params![pool],
-        PoolSummary::read,
-    )
-}
-
-/// The row named '' is no pool. No page has it, since no name sorts before it.
-pub(crate) fn pools(connection: &mut Connection, page: PageRequest<String>) -> Result<Page<String, PoolSummary>> {
+pub(crate) fn pools(connection: &mut Connection, page: PageRequest<String>) -> Result<Page<String, Pool>> {
     let sql = format!("SELECT {} FROM pools WHERE name > ?1 ORDER BY name LIMIT ?2", POOLS.column_list());
-    page.read(connection, &sql, "name", &[], PoolSummary::read)
+    page.read(connection, &sql, "name", &[], summarise)
 }
 
 /// The counted pools whose orders have more than there is.
-pub(crate) fn in_deficit(connection: &mut Connection) -> Result<Vec<PoolSummary>> {
+pub(crate) fn in_deficit(connection: &mut Connection) -> Result<Vec<Pool>> {
     let sql = format!("SELECT {} FROM pools WHERE counted = 1 AND free < 0 ORDER BY name", POOLS.column_list());
-    connection.all(&sql, &[], PoolSummary::read)
+    connection.all(&sql, &[], summarise)
 }
 
 pub(crate) fn units(
     connection: &mut Connection,
     pool: &PoolName,
     page: PageRequest<String>,
-) -> Result<Page<String, (PoolName, UnitId, Unit)>> {
+) -> Result<Page<String, Unit>> {
     let sql = format!("SELECT {} FROM units WHERE pool = ?3 AND id > ?1 ORDER BY id LIMIT ?2", UNITS.column_list());
-    page.read(connection, &sql, "id", &params![pool], read_unit)
+    page.read(connection, &sql, "id", &params![pool], |row| {
+        let (_, id, unit) = read_unit(row)?;
+        Ok(Unit { id, state: unit.status.name(), order: unit.status.order().cloned(), retiring: unit.retiring })
+    })
 }
 
 /// The first `limit` free units of a pool.
@@ -83,15 +65,38 @@ pub(crate) fn hold(connection: &mut Connection, order: &OrderId) -> Result<Optio
     connection.one(&sql, &params![order], read_tombstone)
 }
 
-/// Those of these orders' holds that there are, whole or pruned, in a store that may have the first schema.
+/// Those of these orders' holds that there are, whole or pruned.
 pub(crate) fn holds<'a>(
     connection: &mut Connection,
     orders: impl Iterator<Item = &'a OrderId> + Clone,
     mut visit: impl FnMut(Result<StoredHold>) -> Result<()>,
 ) -> Result<()> {
     let keys = orders.map(|order| params![order]);
-    connection.select_any_schema(&HOLDS, keys.clone(), |row| visit(read_hold(row)))?;
-    connection.select_if_stored(&TOMBSTONES, keys, |row| visit(read_tombstone(row)))
+    connection.together(|connection| {
+        connection.select(&HOLDS, keys.clone(), |row| visit(read_hold(row)))?;
+        connection.select(&TOMBSTONES, keys, |row| visit(read_tombstone(row)))
+    })
+}
+
+/// None if there is no such hold, or it is pruned.
+pub(crate) fn history(
+    connection: &mut Connection,
+    order: &OrderId,
+    page: PageRequest<i64>,
+) -> Result<Option<Page<i64, HoldStep>>> {
+    let sql = "SELECT created_at FROM holds WHERE order_id = ?1";
+    let Some(created_at) = connection.one(sql, &params![order], |row| row.get::<Time>("created_at"))? else {
+        return Ok(None);
+    };
+    let sql = "SELECT seq, at, signal, outcome FROM stock_journal
+               WHERE created_at = ?3 AND order_id = ?4 AND seq + 0 > ?1 ORDER BY seq + 0 LIMIT ?2";
+    let steps = page.read(connection, sql, "seq", &params![created_at, order], |row| {
+        let signal: Signal = row.json("signal")?;
+        let input = signal.kind();
+        let units = if let Signal::Return { units: Some(units), .. } = signal { units } else { Vec::new() };
+        Ok(HoldStep { at: Timestamp(row.get("at")?), input, units, outcome: row.get("outcome")? })
+    });
+    steps.map(Some)
 }
 
 /// Up to `limit` timers past the place `after` that are due by `now`.

@@ -1,15 +1,17 @@
 //! How a participant's turns load and write their rows. Pools and units go through a [`Window`].
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use inlockstep_protocol::reservation::counted::HoldRemarks;
-use inlockstep_protocol::reservation::participant;
-use inlockstep_protocol::reservation::stock_book::{Input, Message, Outcome, Signal, State, StockBook};
-use inlockstep_protocol::reservation::{Command, Edition, Hold, Request, Want, recovery};
+use inlockstep_protocol::reservation::participant::{Input, Message, Outcome, Participant, Signal, State};
+use inlockstep_protocol::reservation::stock::Pool;
+use inlockstep_protocol::reservation::{Command, Hold, Item, Request, recovery};
 use inlockstep_protocol::turn::Received;
 use inlockstep_protocol::{AdjustmentId, OrderId, PoolName, Time};
 
-use super::tables::{ADJUSTMENTS, HOLDS, JOURNAL, StoredHold, TOMBSTONES, hold_cells, read_hold, read_tombstone};
+use super::tables::{
+    ADJUSTMENTS, HOLDS, JOURNAL, STEPS, StoredHold, TOMBSTONES, hold_cells, read_hold, read_tombstone, tombstone_cells,
+};
 use super::window::{Needs, Window};
 use crate::driver::{Role, Slot, Slots, SteppedTurn, changed_slots, empty_slots, journalled};
 use crate::store::{Changes, Connection, Result, Row, Stored, cells, params};
@@ -17,7 +19,7 @@ use crate::store::{Changes, Connection, Result, Row, Stored, cells, params};
 /// What one unit is taken to weigh.
 const UNIT_BYTES: usize = 256;
 
-pub(crate) struct ParticipantRole(pub(crate) StockBook);
+pub(crate) struct ParticipantRole(pub(crate) Participant);
 
 pub(crate) struct Rows {
     holds: Slots<OrderId, LoadedHold>,
@@ -31,25 +33,21 @@ pub(crate) struct Rows {
 #[derive(Default)]
 struct LoadedHold {
     hold: Option<Hold>,
-    remarks: HoldRemarks,
     /// None if the hold is not stored yet.
     created_at: Option<Time>,
 }
 
 /// The input that a journal entry records.
 pub(crate) fn read_journal_entry(entry: &Row<'_>) -> Result<Input> {
-    let mut input = Input::new(entry.get("at")?, entry.json::<Signal>("signal")?);
-    // The second edition differs only where it changes nothing, so the first can have written any entry.
-    input.edition = Edition::First;
-    Ok(input)
+    Ok(Input { now: entry.get("at")?, signal: entry.json("signal")? })
 }
 
 impl Rows {
     /// The returns that must be recovered before a job that recovers a hold.
     pub(crate) fn returns_before(&self, job: &Input) -> Vec<Input> {
-        let Signal::Recover(order, known, _) = &job.signal else { return Vec::new() };
-        let returns = recovery::returns_before(known, self.holds[order].state.hold.as_ref(), &self.state.basic.stock);
-        returns.into_iter().map(|signal| Input::new(job.now, signal)).collect()
+        let Signal::Recover(order, known) = &job.signal else { return Vec::new() };
+        let returns = recovery::returns_before(known, self.holds[order].state.hold.as_ref(), &self.state.stock);
+        returns.into_iter().map(|signal| Input { now: job.now, signal }).collect()
     }
 }
 
@@ -59,8 +57,8 @@ fn load_holds(
 ) -> Result<Slots<OrderId, LoadedHold>> {
     let mut holds: Slots<_, LoadedHold> = empty_slots(orders);
     let mut found = Vec::new();
-    let slot = |StoredHold { order, hold, remarks, created_at }, revision, due| {
-        (order, Slot::loaded(revision, due, LoadedHold { hold: Some(hold), remarks, created_at: Some(created_at) }))
+    let slot = |StoredHold { order, hold, created_at }, revision, due| {
+        (order, Slot::loaded(revision, due, LoadedHold { hold: Some(hold), created_at: Some(created_at) }))
     };
     connection.select(&HOLDS, holds.keys().map(|order| params![order]), |row| {
         found.push(slot(read_hold(row)?, row.get("revision")?, row.get("due")?));
@@ -89,12 +87,19 @@ fn load_adjustments(connection: &mut Connection, jobs: &[&Input]) -> Result<BTre
 }
 
 /// The lines of a reserve.
-fn wants(signal: &Signal) -> &[Want] {
-    match signal {
-        Signal::Basic(participant::Signal::Request(Request { command: Command::Reserve { lines }, .. }))
-        | Signal::ReserveWith(Request { command: Command::Reserve { lines }, .. }, _) => lines,
-        _ => &[],
+fn lines(signal: &Signal) -> &[Item] {
+    if let Signal::Request(Request { command: Command::Reserve { lines }, .. }) = signal { lines } else { &[] }
+}
+
+/// No rule of a participant reads a line's data, and an order's erasure would not reach it here.
+fn without_data(signal: &Signal) -> Cow<'_, Signal> {
+    let mut signal = Cow::Borrowed(signal);
+    if lines(&signal).iter().any(|line| line.data.is_some())
+        && let Signal::Request(Request { command: Command::Reserve { lines }, .. }) = signal.to_mut()
+    {
+        lines.iter_mut().for_each(|line| line.data = None);
     }
+    signal
 }
 
 impl Role for ParticipantRole {
@@ -107,14 +112,14 @@ impl Role for ParticipantRole {
     type View = Option<Hold>;
 
     fn outcomes() -> impl Iterator<Item = &'static str> {
-        Outcome::all().map(Outcome::name)
+        Outcome::ALL.iter().map(|outcome| outcome.name())
     }
 
     fn weight(job: &Input) -> usize {
         let units = match &job.signal {
-            Signal::Basic(participant::Signal::Add(_, units)) => units.len(),
-            Signal::Recover(_, hold, _) => hold.units().count(),
-            signal => wants(signal).iter().map(|line| line.quantity as usize).sum::<usize>().max(1),
+            Signal::Add(_, units) => units.len(),
+            Signal::Recover(_, hold) => hold.units().count(),
+            signal => lines(signal).iter().map(|line| line.want.quantity()).sum::<usize>().max(1),
         };
         units * UNIT_BYTES
     }
@@ -122,78 +127,82 @@ impl Role for ParticipantRole {
     fn load(&self, connection: &mut Connection, jobs: &[&Input]) -> Result<Rows> {
         let mut holds = load_holds(connection, jobs.iter().filter_map(|job| job.signal.order().cloned()))?;
         let mut needs = Needs::default();
-        for LoadedHold { hold, remarks, .. } in holds.values().map(|slot| &slot.state) {
-            hold.iter().for_each(|hold| needs.add_hold(hold, remarks));
-        }
-        for job in jobs {
-            use participant::Signal::{Add, Retire};
-            wants(&job.signal).iter().for_each(|line| needs.add(&line.pool, &line.units, line.quantity as usize));
-            match &job.signal {
+        holds.values().flat_map(|slot| &slot.state.hold).for_each(|hold| needs.add_hold(hold));
+        for Input { signal, .. } in jobs {
+            match signal {
+                Signal::Request(_) => {
+                    lines(signal)
+                        .iter()
+                        .for_each(|line| needs.add(&line.pool, line.want.named(), line.want.quantity()));
+                }
                 Signal::Adjust(pool, ..) => needs.add(pool, [], 0),
-                Signal::Basic(Add(pool, units)) => needs.add(pool, units, 0),
-                Signal::Basic(Retire(pool, unit)) => needs.add(pool, [unit], 1),
-                Signal::Recover(_, hold, remarks) => needs.add_hold(hold, remarks),
-                // The others touch only what their hold has.
-                _ => {}
+                Signal::Add(pool, units) => needs.add(pool, units, 0),
+                Signal::Retire(pool, unit) => needs.add(pool, [unit], 1),
+                Signal::Recover(_, hold) => needs.add_hold(hold),
+                // These touch only what their hold has.
+                Signal::Ruling(_) | Signal::Timer(_) | Signal::Return { .. } | Signal::Free(_) => {}
+                Signal::RecoverReturn(..) | Signal::Prune(_) | Signal::Unadmitted(_) => {}
             }
         }
         let window = Window::load(connection, &needs)?;
         if jobs.iter().any(|job| matches!(job.signal, Signal::Recover(..))) {
             // Recovery may find that the orders which have these units have returned them.
-            let units = window.stock().pools.values().flat_map(|pool| pool.units.values());
+            let units = window.stock().pools.values().filter_map(Pool::units).flat_map(BTreeMap::values);
             let owners = units.filter_map(|unit| unit.status.order()).filter(|order| !holds.contains_key(*order));
             let owners = load_holds(connection, owners.cloned())?;
             holds.extend(owners);
         }
-        let mut state = State::default();
-        state.basic.stock.clone_from(window.stock());
-        state.counted.clone_from(window.counted());
+        let state = State { stock: window.stock().clone(), ..State::default() };
         // After the pools, whose revisions guard them.
         Ok(Rows { adjustments: load_adjustments(connection, jobs)?, state, holds, window })
     }
 
     fn step<'j>(&self, Rows { holds, adjustments, state, .. }: &mut Rows, job: &'j Input) -> SteppedTurn<'j, Self> {
         let mut slot = job.signal.order().map(|order| &mut holds[order]);
-        state.basic.hold = slot.as_mut().and_then(|slot| slot.state.hold.take());
-        state.remarks = slot.as_mut().map(|slot| std::mem::take(&mut slot.state.remarks)).unwrap_or_default();
-        let adjustment = match &job.signal {
-            Signal::Adjust(pool, id, _) => Some((pool.clone(), id.clone())),
-            _ => None,
-        };
+        state.hold = slot.as_mut().and_then(|slot| slot.state.hold.take());
+        let adjustment = job.signal.adjustment();
         state.adjustment = adjustment.as_ref().and_then(|key| adjustments.get(key).copied());
         let stepped = Received::new(job).load(state).step(&self.0);
         adjustments.extend(adjustment.zip(state.adjustment));
         if let Some(slot) = slot {
-            slot.state.hold.clone_from(&state.basic.hold);
-            slot.state.remarks = std::mem::take(&mut state.remarks);
+            slot.state.hold.clone_from(&state.hold);
             slot.note(&stepped);
         }
-        SteppedTurn { job, stepped, view: state.basic.hold.take() }
+        SteppedTurn { job, stepped, view: state.hold.take() }
     }
 
     fn changes<'a>(&self, rows: &'a Rows, turns: &'a [SteppedTurn<'_, Self>]) -> Changes<'a> {
         let mut changes = Changes::new(&JOURNAL);
         if journalled(turns).next().is_some() {
-            rows.window.write(&rows.state.basic.stock, &rows.state.counted, &mut changes);
+            rows.window.write(&rows.state.stock, &mut changes);
         }
         let now = turns.last().map(|turn| turn.job.now);
-        for (order, slot) in changed_slots(&rows.holds) {
-            let LoadedHold { hold: Some(hold), remarks, created_at } = &slot.state else { continue };
-            changes.save(&HOLDS, slot.revision, hold_cells(order, hold, remarks, slot.due, created_at.or(now)));
+        let changed =
+            || changed_slots(&rows.holds).filter_map(|(order, slot)| Some((order, slot.state.hold.as_ref()?, slot)));
+        // A hold that is pruned is saved first, so that its revision is checked.
+        for (order, hold, slot) in changed() {
+            changes.save(&HOLDS, slot.revision, hold_cells(order, hold, slot.due, slot.state.created_at.or(now)));
         }
-        for SteppedTurn { job, stepped, .. } in journalled(turns) {
+        for SteppedTurn { job, stepped, .. } in
+            journalled(turns).filter(|turn| *turn.stepped.outcome() != Outcome::Pruned)
+        {
             if let Signal::Adjust(pool, id, amount) = &job.signal {
                 changes.insert(&ADJUSTMENTS, cells! { pool, id, amount: *amount });
             }
             let order_id = job.signal.order();
             let entry = cells! {
                 at: job.now,
-                signal: Stored(&job.signal),
+                signal: Stored(without_data(&job.signal)),
                 outcome: stepped.outcome().name(),
                 order_id,
                 created_at: order_id.and_then(|order| rows.holds[order].state.created_at.or(now)),
             };
             changes.insert(&JOURNAL, entry);
+        }
+        for (order_id, hold, slot) in changed().filter(|(_, hold, _)| hold.is_pruned()) {
+            changes.delete(&HOLDS, cells! { order_id });
+            changes.delete(&STEPS, cells! { created_at: slot.state.created_at.or(now), order_id });
+            changes.insert(&TOMBSTONES, tombstone_cells(order_id, hold));
         }
         changes
     }

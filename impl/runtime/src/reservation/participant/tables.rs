@@ -5,9 +5,8 @@
 
 use std::collections::BTreeMap;
 
-use inlockstep_protocol::reservation::Hold;
-use inlockstep_protocol::reservation::counted::{CountedPool, HoldRemarks};
-use inlockstep_protocol::reservation::stock::{Counts, Pool, Status, Unit};
+use inlockstep_protocol::reservation::stock::{Balance, Contents, Counts, Pool, Status, Unit};
+use inlockstep_protocol::reservation::{Hold, HoldStage, HoldState, Returner};
 use inlockstep_protocol::{OrderId, PoolName, Time, UnitId};
 
 use crate::store::{Cell, Result, Row, StoreError, Stored, Table, cells, int, revision, text};
@@ -23,7 +22,7 @@ pub(crate) static HOLDS: Table = Table {
         text("refused"),
         text("coordinator"),
         int("created_at").bookkeeping(),
-        text("remarks").added_in_schema(2),
+        int("recalled"),
     ],
 };
 
@@ -42,9 +41,13 @@ pub(crate) static POOLS: Table = Table {
         int("free"),
         int("held"),
         int("assigned"),
-        int("counted").added_in_schema(2),
+        int("counted"),
     ],
 };
+
+/// One row, whose revision stands for every pool that does not exist. A refusal depends on a pool's absence, and must
+/// conflict with its creation, but should leave no row behind for a misspelt name.
+pub(crate) static CATALOGUE: Table = Table { name: "pool_catalogue", columns: &[int("id").key(), revision()] };
 
 pub(crate) static UNITS: Table = Table {
     name: "units",
@@ -60,8 +63,8 @@ pub(crate) static JOURNAL: Table = Table {
         int("at"),
         text("signal"),
         text("outcome"),
-        text("order_id").bookkeeping().added_in_schema(2),
-        int("created_at").bookkeeping().added_in_schema(2),
+        text("order_id").bookkeeping(),
+        int("created_at").bookkeeping(),
     ],
 };
 
@@ -76,68 +79,81 @@ pub(crate) static STEPS: Table = Table {
 pub(crate) struct StoredHold {
     pub(crate) order: OrderId,
     pub(crate) hold: Hold,
-    pub(crate) remarks: HoldRemarks,
     pub(crate) created_at: Time,
 }
 
-pub(crate) fn read_hold(row: &Row<'_>) -> Result<StoredHold> {
-    let hold = Hold {
-        coordinator: row.get("coordinator")?,
-        state: row.get("state")?,
-        grants: row.json("grants")?,
-        refused: row.get("refused")?,
-    };
-    let remarks = row.added("remarks")?.map(|Stored(remarks)| remarks).unwrap_or_default();
-    Ok(StoredHold { order: row.get("order_id")?, hold, remarks, created_at: row.get("created_at")? })
+fn read_returner(row: &Row<'_>) -> Result<Returner> {
+    Ok(if row.get("recalled")? { Returner::Coordinator } else { Returner::Client })
 }
 
-pub(crate) fn read_tombstone(row: &Row<'_>) -> Result<StoredHold> {
-    let hold = Hold { state: row.get("state")?, ..Hold::released(row.get("coordinator")?, None) };
-    let mut remarks = HoldRemarks::default();
-    (remarks.pruned, remarks.recalled) = (true, row.get("recalled")?);
-    Ok(StoredHold { order: row.get("order_id")?, hold, remarks, created_at: Time::default() })
+pub(crate) fn read_hold(row: &Row<'_>) -> Result<StoredHold> {
+    let stage = match row.get("state")? {
+        HoldState::Held => HoldStage::Held(row.json("grants")?),
+        HoldState::Assigned => HoldStage::Assigned(row.json("grants")?),
+        HoldState::Returned => HoldStage::Returned(row.json("grants")?, read_returner(row)?),
+        HoldState::Released => HoldStage::Released(row.get("refused")?),
+    };
+    let hold = Hold { coordinator: row.get("coordinator")?, stage };
+    Ok(StoredHold { order: row.get("order_id")?, hold, created_at: row.get("created_at")? })
 }
 
 pub(crate) fn hold_cells<'a>(
     order_id: &'a OrderId,
-    Hold { coordinator, state, grants, refused }: &'a Hold,
-    remarks: &'a HoldRemarks,
+    hold @ Hold { coordinator, stage: _ }: &'a Hold,
     due: Option<Time>,
     created_at: Option<Time>,
-) -> impl IntoIterator<Item = Cell<'a>> {
-    let remarks = (*remarks != HoldRemarks::default()).then_some(Stored(remarks));
-    cells! { order_id, state: *state, due, grants: Stored(grants), refused: refused.as_ref(), coordinator, created_at, remarks }
+) -> [Cell<'a>; 8] {
+    let (state, grants, refused, recalled) = (hold.state(), Stored(hold.grants()), hold.lacked(), hold.is_recalled());
+    cells! { order_id, state, due, grants, refused, coordinator, created_at, recalled }
+}
+
+pub(crate) fn read_tombstone(row: &Row<'_>) -> Result<StoredHold> {
+    let stage = match row.get("state")? {
+        HoldState::Returned => HoldStage::PrunedReturned(read_returner(row)?),
+        HoldState::Released => HoldStage::PrunedReleased,
+        state @ (HoldState::Held | HoldState::Assigned) => {
+            return Err(StoreError::Corrupt(format!("a tombstone cannot be {state}")));
+        }
+    };
+    let hold = Hold { coordinator: row.get("coordinator")?, stage };
+    Ok(StoredHold { order: row.get("order_id")?, hold, created_at: Time::default() })
+}
+
+pub(super) fn tombstone_cells<'a>(order_id: &'a OrderId, hold: &'a Hold) -> [Cell<'a>; 4] {
+    cells! { order_id, state: hold.state(), coordinator: &hold.coordinator, recalled: hold.is_recalled() }
 }
 
 /// Reads a pool without its units, which are rows of their own.
 pub(crate) fn read_pool(row: &Row<'_>) -> Result<Pool> {
-    Ok(Pool { stocked: row.get("stocked")?, retired: row.get("retired")?, units: BTreeMap::new() })
+    let contents = match row.get("counted")? {
+        true => Contents::Counted(Balance {
+            free: row.get("free")?,
+            held: row.get("held")?,
+            assigned: row.get("assigned")?,
+        }),
+        false => Contents::Units(BTreeMap::new()),
+    };
+    Ok(Pool { stocked: row.get("stocked")?, retired: row.get("retired")?, contents })
 }
 
+/// Reads how many of all the units of a pool have each status.
 pub(crate) fn read_counts(row: &Row<'_>) -> Result<Counts> {
     Ok(Counts { free: row.get("free")?, held: row.get("held")?, assigned: row.get("assigned")? })
 }
 
+/// A pool of units has those `counts`, since only some of its units are loaded.
 pub(super) fn pool_cells<'a>(
-    name: &'a str,
-    Pool { stocked, retired, units: _ }: &Pool,
-    Counts { free, held, assigned }: Counts,
+    name: &'a PoolName,
+    Pool { stocked, retired, contents }: &Pool,
+    counts: Counts,
 ) -> [Cell<'a>; 7] {
-    cells! { name, stocked: *stocked, retired: *retired, free, held, assigned, counted: false }
-}
-
-/// None if the pool has units.
-pub(crate) fn read_counted(row: &Row<'_>) -> Result<Option<CountedPool>> {
-    if row.added("counted")? != Some(true) {
-        return Ok(None);
-    }
-    let (stocked, retired) = (row.get("stocked")?, row.get("retired")?);
-    Ok(Some(CountedPool::new(stocked, retired, row.get("free")?, row.get("held")?, row.get("assigned")?)))
-}
-
-pub(super) fn counted_cells<'a>(name: &'a PoolName, pool: &CountedPool) -> [Cell<'a>; 7] {
-    let CountedPool { stocked, retired, free, held, assigned, .. } = *pool;
-    cells! { name, stocked, retired, free, held, assigned, counted: true }
+    let (counted, Balance { free, held, assigned }) = match contents {
+        Contents::Counted(balance) => (true, *balance),
+        Contents::Units(_) => {
+            (false, Balance { free: counts.free.cast_signed(), held: counts.held, assigned: counts.assigned })
+        }
+    };
+    cells! { name, stocked: *stocked, retired: *retired, free, held, assigned, counted }
 }
 
 pub(crate) fn read_unit(row: &Row<'_>) -> Result<(PoolName, UnitId, Unit)> {

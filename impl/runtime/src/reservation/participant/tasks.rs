@@ -3,9 +3,8 @@
 use async_nats::Message;
 use futures_util::StreamExt;
 use inlockstep_protocol::identity::Envelope;
-use inlockstep_protocol::reservation::FullRequest;
-use inlockstep_protocol::reservation::participant::Signal;
-use inlockstep_protocol::reservation::stock_book::{self, Input};
+use inlockstep_protocol::reservation::Request;
+use inlockstep_protocol::reservation::participant::{Input, Signal};
 use inlockstep_protocol::wire;
 
 use super::queries;
@@ -42,24 +41,29 @@ pub(crate) fn start_timers(context: &Context, queue: &Queue<ParticipantRole>) {
         due: queries::due,
         repeating_after: queries::asking_after,
         longest_pause: context.config.timing.hold_timer,
-        input: |order, now| Input::new(now, Signal::Timer(order)),
+        input: |order, now| Input { now, signal: Signal::Timer(order) },
     };
     context.tasks.spawn(timers.run(context.clone(), queue.clone()));
 }
 
 pub(crate) fn read_request(message: &Message) -> Option<Incoming<Input>> {
-    Some(from_coordinator(decode_with(message, FullRequest::read)?))
+    Some(from_coordinator(decode_with(message, Request::read)?.map(Signal::Request)))
 }
 
 pub(crate) fn read_ruling(message: &Message) -> Option<Incoming<Input>> {
     Some(from_coordinator(decode::<Envelope<_>>(message)?.map(Signal::Ruling)))
 }
 
-fn from_coordinator(envelope: Envelope<impl Into<stock_book::Signal>>) -> Incoming<Input> {
-    (PeerId::Coordinator, envelope.map(|signal| Input::new(clock::now(), signal)))
+fn from_coordinator(envelope: Envelope<Signal>) -> Incoming<Input> {
+    (PeerId::Coordinator, envelope.map(input))
+}
+
+/// What happens at a participant now.
+pub(crate) fn input(signal: Signal) -> Input {
+    Input { now: clock::now(), signal }
 }
 
 fn refuse(mut input: Input) -> Input {
-    input.signal = stock_book::Signal::Unadmitted(input.signal.into());
+    input.signal = Signal::Unadmitted(input.signal.into());
     input
 }

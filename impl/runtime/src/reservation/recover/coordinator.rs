@@ -2,22 +2,23 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use inlockstep_protocol::reservation::order_book::{Input, Outcome, Signal};
-use inlockstep_protocol::reservation::recovery::Evidence;
-use inlockstep_protocol::reservation::{Decision, Order, Phase};
+use inlockstep_protocol::reservation::coordinator::{Input, Outcome, Signal};
+use inlockstep_protocol::reservation::recovery::{Evidence, for_coordinator};
+use inlockstep_protocol::reservation::{Decision, Phase};
 use inlockstep_protocol::{DatabaseId, Name, OrderId, Time};
 use itertools::Itertools;
 
+use crate::Config;
 use crate::driver::Finished;
 use crate::peers::{self, PeerId};
 use crate::recovery::{BATCH, Recovery, Report, open_peer};
 use crate::reservation::coordinator::queries;
 use crate::reservation::coordinator::role::CoordinatorRole;
 use crate::reservation::coordinator::tables::StoredOrder;
+use crate::reservation::coordinator::tasks::input;
 use crate::reservation::participant;
-use crate::reservation::participant::tables::{StoredHold, TOMBSTONES};
+use crate::reservation::participant::tables::StoredHold;
 use crate::store::{Connection, Result, params};
-use crate::{Config, clock};
 
 /// The participants that have stores, in reserving order. One that has left `coordinates` may still have holds.
 fn participants<'a>(config: &'a Config, coordinator: &Name) -> impl Iterator<Item = &'a Name> {
@@ -25,7 +26,7 @@ fn participants<'a>(config: &'a Config, coordinator: &Name) -> impl Iterator<Ite
     all.filter(|name| config.services[*name].participant)
 }
 
-/// The database that each participant has pinned for the coordinator, or before pins that of its newest hold.
+/// The database that each participant has pinned for the coordinator, or else that of its newest hold.
 pub(crate) fn remembered(config: &Config, service: &Name) -> Result<Vec<DatabaseId>> {
     let mut ids = Vec::new();
     for name in participants(config, service).filter(|name| *name != service) {
@@ -98,7 +99,7 @@ fn list_orders(recovery: &mut Recovery<'_>, stores: &mut [(&Name, Connection)]) 
             // A tombstone has no time, and is no younger than its store's horizon.
             let pruned = "SELECT order_id, (SELECT until FROM horizons WHERE journal = 'stock_journal') AS created_at
                           FROM hold_tombstones";
-            if store.has_table(&TOMBSTONES)? { mention(store, pruned) } else { Ok(()) }
+            mention(store, pruned)
         })
     })?;
     Ok(sorter)
@@ -111,42 +112,42 @@ fn take_back(
     unread: &BTreeSet<Name>,
     mut orders: Vec<(OrderId, Time)>,
 ) -> Result<()> {
-    let mut known = HashMap::<OrderId, Order>::new();
+    let mut known = HashMap::<OrderId, StoredOrder>::new();
     queries::orders(&mut recovery.store, orders.iter().map(|(id, _)| id), |found| {
-        found.map(|(id, stored)| known.extend([(id, stored.order)]))
+        found.map(|order| known.extend([order]))
     })?;
     // A committed order may have been returned since the backup.
-    orders.retain(|(id, _)| known.get(id).is_none_or(|order| order.phase != Phase::Aborted));
+    orders.retain(|(id, _)| known.get(id).is_none_or(|order| order.phase() != Phase::Aborted));
 
     let mut holds = HashMap::<OrderId, Vec<_>>::new();
     for (name, store) in stores {
         participant::queries::holds(store, orders.iter().map(|(id, _)| id), |found| {
-            let StoredHold { order, hold, remarks, .. } = found?;
+            let StoredHold { order, hold, .. } = found?;
             let name = recovery.config.name_in(known.get(&order), name).clone();
-            holds.entry(order).or_default().push((name, hold, remarks));
+            holds.entry(order).or_default().push((name, hold));
             Ok(())
         })?;
     }
     let mut jobs = Vec::new();
     for (id, since) in orders {
-        let evidence = Evidence::new(holds.remove(&id).unwrap_or_default(), unread.clone(), since);
-        let is_final = known.get(&id).is_some_and(|order| order.phase.is_final());
-        let signals = evidence.signals(&role.0.coordinator.database);
+        let evidence = Evidence { holds: holds.remove(&id).unwrap_or_default(), unread: unread.clone(), since };
+        let is_final = known.get(&id).is_some_and(|order| order.phase().is_final());
+        let signals = for_coordinator(&role.0.database, evidence).into_iter();
         let signals = signals.filter(|signal| !(is_final && matches!(signal, Signal::Recover(_))));
-        jobs.extend(signals.map(|signal| Input::new(id.clone(), clock::now(), signal)));
+        jobs.extend(signals.map(|signal| input(id.clone(), signal)));
     }
     recovery.feed(role, &jobs, |_, _| Vec::new(), report)
 }
 
 fn report(report: &mut Report, job: &Input, changed: bool, Finished { outcome, view }: Finished<CoordinatorRole>) {
-    let Some(StoredOrder { order, remarks }) = view.order else { return };
-    match (outcome, order.phase.decision()) {
+    let Some(StoredOrder::Live(order)) = view.order else { return };
+    match (outcome, order.stage.phase().decision()) {
         (Outcome::Recovered, Some(Decision::Commit)) => report.count("orders found committed", 1),
         (Outcome::Recovered, _) => report.count("orders found aborted", 1),
         (Outcome::Returning, _) => {
             report.count("orders found returned", 1);
-            if remarks.rebuilt && !remarks.unread.is_empty() {
-                let unread = remarks.unread.iter().join(", ");
+            if let Some(unread) = order.rebuilt_without.filter(|unread| !unread.is_empty()) {
+                let unread = unread.iter().join(", ");
                 let detail =
                     format_args!("It was forgotten, so its return is not sent to {unread}. See to that yourself.");
                 report.leave("returned", &job.order, detail);

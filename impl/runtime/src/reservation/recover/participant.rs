@@ -2,22 +2,22 @@
 
 use std::collections::HashMap;
 
-use inlockstep_protocol::reservation::participant::Outcome::{Contradicted, Returned};
-use inlockstep_protocol::reservation::recovery::{SEQUENCE, ending_of, hold_of};
-use inlockstep_protocol::reservation::stock_book::{Input, Outcome, Signal};
-use inlockstep_protocol::reservation::{Decision, HoldState};
+use inlockstep_protocol::reservation::HoldState;
+use inlockstep_protocol::reservation::participant::{Input, Outcome, Signal};
+use inlockstep_protocol::reservation::recovery::{Pass, implied_hold};
 use inlockstep_protocol::{DatabaseId, Name, OrderId};
 
+use crate::Config;
 use crate::driver::Finished;
 use crate::peers::{self, PeerId};
 use crate::recovery::{BATCH, Recovery, Report, open_peer};
-use crate::reservation::coordinator::tables::{JOURNAL, ORDERS, StoredOrder, TOMBSTONES, read_order, read_tombstone};
-use crate::reservation::participant::queries::{self, PoolSummary};
+use crate::reservation::coordinator::tables::{JOURNAL, ORDERS, TOMBSTONES, read_order, read_tombstone};
+use crate::reservation::participant::queries;
 use crate::reservation::participant::role::{ParticipantRole, Rows};
 use crate::reservation::participant::tables::{HOLDS, read_hold};
+use crate::reservation::participant::tasks::input;
 use crate::retention::Horizon;
 use crate::store::{Connection, Result, params};
-use crate::{Config, clock};
 
 /// The coordinator, unless it shares the participant's database and so knows no more than it does.
 fn coordinator<'a>(config: &'a Config, participant: &Name) -> Option<&'a Name> {
@@ -47,42 +47,44 @@ pub(crate) fn restored(recovery: &mut Recovery<'_>, role: &ParticipantRole) -> R
     let (mut orders, database) = open_peer(config, coordinator)?;
     let loss = "The units of a committed order that it has pruned, and that the backup lacks, count as free.";
     recovery.check_horizon(coordinator, &mut orders, &JOURNAL, loss)?;
-    end_pruned(recovery, role, &mut orders, &database)?;
-    for decision in SEQUENCE {
-        // A commit's place is that of the journal entry that decided it. The others may come in any sequence.
-        let (table, sql) = match decision {
-            Some(Decision::Commit) => {
-                let decides = "entered = 1 AND phase IN ('committing', 'committed') \
- AND outcome NOT IN ('finished', 'returning', 'returned')";
-                (&JOURNAL, format!("SELECT order_id AS id FROM order_journal WHERE {decides}"))
+    for &pass in Pass::ALL {
+        let (table, sql) = match pass {
+            Pass::Pruned => {
+                end_pruned(recovery, role, &mut orders, &database)?;
+                continue;
             }
-            Some(Decision::Abort) => (&ORDERS, "SELECT id FROM orders WHERE phase || '' LIKE 'abort%'".to_owned()),
-            None => (&ORDERS, "SELECT id FROM orders WHERE phase || '' IN ('reserving', 'held')".to_owned()),
+            Pass::Aborted => (&ORDERS, "SELECT id FROM orders WHERE phase || '' IN ('aborting', 'aborted')"),
+            // A commit's place is that of the journal entry that decided it.
+            Pass::Committed => (
+                &JOURNAL,
+                "SELECT order_id AS id FROM order_journal WHERE entered = 1 AND phase IN ('committing', 'committed')
+                 AND outcome NOT IN ('finished', 'returning', 'returned')",
+            ),
+            Pass::Undecided => (&ORDERS, "SELECT id FROM orders WHERE phase || '' IN ('reserving', 'held')"),
         };
         let sql = format!("{sql} AND seq > ?1 AND seq <= ?2 ORDER BY seq");
         for after in (0..orders.last_seq(table)?).step_by(BATCH) {
             let ids: Vec<OrderId> = orders.all(&sql, &params![after, after + BATCH as i64], |row| row.get("id"))?;
             let mut holds = HashMap::new();
-            orders.select_any_schema(&ORDERS, ids.iter().map(|id| params![id]), |row| {
-                let (id, StoredOrder { order, remarks }) = read_order(row)?;
-                let hold = hold_of(&order, &remarks, config.name_in(Some(&order), service), &database);
-                holds.extend(hold.filter(|_| order.phase.decision() == decision).map(|hold| (id, hold)));
-                Ok(())
-            })?;
-            let job = |id| {
-                holds.remove(&id).map(|(hold, remarks)| Input::new(clock::now(), Signal::Recover(id, hold, remarks)))
+            let mut imply = |(id, order)| {
+                let hold = implied_hold(&order, &database, config.name_in(Some(&order), service), None);
+                holds.extend(hold.filter(|_| Pass::of(&order) == pass).map(|hold| (id, hold)));
             };
+            orders.together(|it| {
+                it.select(&ORDERS, ids.iter().map(|id| params![id]), |row| read_order(row).map(&mut imply))
+            })?;
+            let job = |id| holds.remove(&id).map(|hold| input(Signal::Recover(id, hold)));
             let jobs: Vec<_> = ids.into_iter().filter_map(job).collect();
             recovery.feed(role, &jobs, Rows::returns_before, report)?;
         }
     }
-    for PoolSummary { name, counted, .. } in queries::in_deficit(&mut recovery.store)? {
+    for pool in queries::in_deficit(&mut recovery.store)? {
         let detail = format_args!(
             "Its orders have {} more than it has, so it refuses reserves. Send its adjustments since the backup again; \
              one that it still has counts once.",
-            counted.unwrap_or_default().deficit()
+            pool.deficit.unwrap_or_default()
         );
-        recovery.report.leave("deficit", name, detail);
+        recovery.report.leave("deficit", pool.pool, detail);
     }
     Ok(())
 }
@@ -94,7 +96,7 @@ fn end_pruned(
     orders: &mut Connection,
     database: &DatabaseId,
 ) -> Result<()> {
-    if Horizon::read_if_stored(orders, &JOURNAL)?.until.is_none() {
+    if Horizon::read(orders, &JOURNAL)?.until.is_none() {
         return Ok(());
     }
     let sql = format!("SELECT {} FROM holds WHERE order_id > ?1 ORDER BY order_id LIMIT ?2", HOLDS.column_list());
@@ -105,28 +107,29 @@ fn end_pruned(
         after = last.order.to_string();
         let holds: HashMap<_, _> = holds.into_iter().map(|stored| (stored.order, stored.hold)).collect();
         let mut jobs = Vec::new();
-        orders.select_if_stored(&TOMBSTONES, holds.keys().map(|id| params![id]), |row| {
-            let (id, StoredOrder { order, remarks }) = read_tombstone(row)?;
-            let ending = ending_of(&holds[&id], &order, &remarks, database);
-            jobs.extend(ending.map(|(hold, remarks)| Input::new(clock::now(), Signal::Recover(id, hold, remarks))));
-            Ok(())
-        })?;
+        let mut imply = |(id, order): (OrderId, _)| {
+            let hold = implied_hold(&order, database, recovery.service, holds.get(&id));
+            jobs.extend(hold.map(|hold| input(Signal::Recover(id, hold))));
+        };
+        let ids = holds.keys().map(|id| params![id]);
+        orders.together(|orders| orders.select(&TOMBSTONES, ids, |row| read_tombstone(row).map(&mut imply)))?;
         recovery.feed(role, &jobs, |_, _| Vec::new(), report)?;
     }
 }
 
 fn report(report: &mut Report, job: &Input, _: bool, Finished { outcome, view }: Finished<ParticipantRole>) {
     match (outcome, &job.signal) {
-        (Outcome::Basic(Returned), _) => report.count("units found returned", 1),
-        (Outcome::Recovered, Signal::Recover(_, known, _)) => match known.state {
+        (Outcome::Returned, _) => report.count("units found returned", 1),
+        (Outcome::Recovered, Signal::Recover(_, known)) => match known.state() {
             HoldState::Held => report.count("holds found held", 1),
             HoldState::Assigned => report.count("holds found assigned", 1),
             HoldState::Returned => report.count("holds found returned", 1),
             HoldState::Released => report.count("holds found released", 1),
         },
-        (Outcome::Basic(Contradicted), Signal::Recover(order, known, _)) => {
-            let here = view.map_or("another order holds its units".to_owned(), |hold| format!("it is {}", hold.state));
-            let detail = format_args!("By the coordinator it is {} here, but {here}. It stays so.", known.state);
+        (Outcome::Contradicted, Signal::Recover(order, known)) => {
+            let here =
+                view.map_or("another order holds its units".to_owned(), |hold| format!("it is {}", hold.state()));
+            let detail = format_args!("By the coordinator it is {} here, but {here}. It stays so.", known.state());
             report.leave("contradicted", order, detail);
         }
         (_, _) => {}

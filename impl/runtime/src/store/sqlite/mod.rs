@@ -88,10 +88,10 @@ impl Sqlite {
     }
 
     /// An empty path makes SQLite use a temporary file, which it unlinks at once.
-    pub(super) fn scratch() -> Result<Self> {
+    pub(super) fn scratch(schema_version: usize) -> Result<Self> {
         let mut scratch = Self::open(Path::new(""), Access::Create)?;
         scratch.script("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -24000")?;
-        MIGRATIONS.iter().try_for_each(|migration| scratch.script(migration))?;
+        MIGRATIONS.iter().take(schema_version).try_for_each(|migration| scratch.script(migration))?;
         Ok(scratch)
     }
 

@@ -1,6 +1,5 @@
 //! Orders.
 
-mod answer;
 mod request;
 
 use std::time::Duration;
@@ -11,17 +10,12 @@ use inlockstep_protocol::reservation::Phase;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use self::answer::OrderStep;
-pub(super) use self::answer::{AbortReason, Order, OrderSummary};
 use self::request::{Extension, NewOrder, Resolution};
-use crate::Error;
 use crate::http::answer::Reply;
 use crate::http::paging::{Cursor, Limit, List, Paging, Seconds};
 use crate::http::problem::{Code, Problem};
 use crate::http::table::{Call, Nothing, Route, Table};
-use crate::node::orders::Until;
-use crate::reservation::coordinator::queries;
-use crate::reservation::coordinator::tables::StoredOrder;
+use crate::{Order, OrderStep, Until};
 
 const DEFAULT_WAIT: Duration = Duration::from_secs(10);
 
@@ -103,76 +97,52 @@ struct Filter {
     limit: Limit,
 }
 
-fn so_far(id: OrderId, stored: &StoredOrder, until: Until) -> Reply<Order> {
-    Reply::ok(Order::new(id, stored)).with_status(if until.is_met_by(stored) && !stored.remarks.doubtful {
-        StatusCode::OK
-    } else {
-        StatusCode::ACCEPTED
-    })
+fn so_far(order: Order, until: Until) -> Reply<Order> {
+    let is_met = until.is_met_by(order.phase, order.return_state) && !order.doubtful;
+    Reply::ok(order).with_status(if is_met { StatusCode::OK } else { StatusCode::ACCEPTED })
 }
 
 async fn place(
     Call { node, path, query, body, .. }: Call<OrderPath, Haste, NewOrder>,
 ) -> Result<Reply<Order>, Problem> {
-    let (terms, extras) = body.terms()?;
-    let order = node.place_order(&path.id, terms, extras, Seconds::or(query.wait, DEFAULT_WAIT), query.until()).await?;
-    Ok(so_far(path.id, &order, query.until()))
+    let wait = Seconds::or(query.wait, DEFAULT_WAIT);
+    Ok(so_far(node.place_until(&path.id, body.terms()?, wait, query.until()).await?, query.until()))
 }
 
 async fn confirm(Call { node, path, query, .. }: Call<OrderPath, Haste>) -> Result<Reply<Order>, Problem> {
-    let order = node.confirm_order(&path.id, Seconds::or(query.wait, DEFAULT_WAIT), query.until()).await?;
-    Ok(so_far(path.id, &order, query.until()))
+    Ok(so_far(node.confirm_until(&path.id, Seconds::or(query.wait, DEFAULT_WAIT), query.until()).await?, query.until()))
 }
 
 async fn cancel(Call { node, path, query, .. }: Call<OrderPath, Patience>) -> Result<Reply<Order>, Problem> {
-    let order = node.cancel_order(&path.id, Seconds::or(query.wait, DEFAULT_WAIT)).await?;
-    Ok(so_far(path.id, &order, Until::Rest))
+    Ok(so_far(node.cancel(&path.id, Seconds::or(query.wait, DEFAULT_WAIT)).await?, Until::Rest))
 }
 
 async fn extend(Call { node, path, body, .. }: Call<OrderPath, Nothing, Extension>) -> Result<Reply<Order>, Problem> {
-    let order = node.extend_order(&path.id, body.ttl()).await?;
-    Ok(Reply::ok(Order::new(path.id, &order)))
+    Ok(Reply::ok(node.extend(&path.id, body.ttl()).await?))
 }
 
 async fn give_back(Call { node, path, query, .. }: Call<OrderPath, Patience>) -> Result<Reply<Order>, Problem> {
-    let order = node.return_order(&path.id, Seconds::or(query.wait, DEFAULT_WAIT)).await?;
-    let status = if order.remarks.is_returning() { StatusCode::ACCEPTED } else { StatusCode::OK };
-    Ok(Reply::ok(Order::new(path.id, &order)).with_status(status))
+    Ok(so_far(node.return_order(&path.id, Seconds::or(query.wait, DEFAULT_WAIT)).await?, Until::Returned))
 }
 
 async fn erase(Call { node, path, .. }: Call<OrderPath>) -> Result<Reply<Order>, Problem> {
-    let order = node.erase_order(&path.id).await?;
-    Ok(Reply::ok(Order::new(path.id, &order)))
+    Ok(Reply::ok(node.erase_order(&path.id).await?))
 }
 
 async fn resolve(
     Call { node, path, query, body, .. }: Call<OrderPath, Patience, Resolution>,
 ) -> Result<Reply<Order>, Problem> {
-    let order = node.resolve(&path.id, body.decision(), Seconds::or(query.wait, DEFAULT_WAIT)).await?;
-    Ok(so_far(path.id, &order, Until::Rest))
+    Ok(so_far(node.resolve(&path.id, body.decision(), Seconds::or(query.wait, DEFAULT_WAIT)).await?, Until::Rest))
 }
 
 async fn get(Call { node, path, .. }: Call<OrderPath>) -> Result<Reply<Order>, Problem> {
-    let order = node.stored_order(&path.id).await?;
-    Ok(Reply::ok(Order::new(path.id, &order)))
+    Ok(Reply::ok(node.order(&path.id).await?))
 }
 
 async fn history(Call { node, path, query, .. }: Call<OrderPath, Paging>) -> Result<Reply<List<OrderStep>>, Problem> {
-    let id = path.id.clone();
-    let wanted = query.by_number()?;
-    let page = node.coordinator()?.0.store.read(move |connection| queries::history(connection, &id, wanted)).await?;
-    let Some(page) = page else {
-        return match node.stored_order(&path.id).await?.remarks.pruned {
-            Some(_) => Err(Error::Pruned(path.id).into()),
-            None => Err(Error::NotFound(format!("order {:?}", path.id)).into()),
-        };
-    };
-    Ok(Reply::ok(List::of(page, OrderStep::from)))
+    Ok(Reply::ok(node.order_history(&path.id, Cursor::place(query.after)?, query.limit.0).await?.into()))
 }
 
 async fn list(Call { node, query, .. }: Call<Nothing, Filter>) -> Result<Reply<List<Order>>, Problem> {
-    let wanted = Paging { after: query.after, limit: query.limit }.by_number()?;
-    let page =
-        node.coordinator()?.0.store.read(move |connection| queries::list(connection, query.state, wanted)).await?;
-    Ok(Reply::ok(List::of(page, |(id, order)| Order::new(id, &order))))
+    Ok(Reply::ok(node.orders(query.state, Cursor::place(query.after)?, query.limit.0).await?.into()))
 }

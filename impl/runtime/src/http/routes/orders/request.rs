@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use inlockstep_protocol::replication::Version;
-use inlockstep_protocol::reservation::{Amounts, BadOrder, Confirm, Decision, Extra, Extras, Line, Quote, Terms};
+use inlockstep_protocol::reservation::{BadOrder, Confirm, Decision, Line, MAX_AMOUNT, Quote, Terms, Want};
 use inlockstep_protocol::{Json, Key, Name, PoolName, UnitId};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Deserialize;
@@ -49,7 +49,7 @@ struct NewLine {
     /// Exactly these units.
     units: Option<Vec<UnitId>>,
     /// How much of a counted pool, in place of `quantity` and `units`.
-    #[schemars(range(min = 1, max = Amounts::MAX))]
+    #[schemars(range(min = 1, max = MAX_AMOUNT))]
     amount: Option<u64>,
     /// What to tell the participant. All lines together may have 64 KiB.
     data: Option<Json>,
@@ -77,29 +77,28 @@ impl Content for NewOrder {
 }
 
 impl NewOrder {
-    pub(super) fn terms(self) -> Result<(Terms, Extras), Error> {
+    pub(super) fn terms(self) -> Result<Terms, Error> {
         let Self { lines, confirm, ttl, metadata } = self;
-        let lines = lines.into_iter().enumerate().map(|(index, Object(line))| line.split(index));
-        let (lines, extras): (_, Vec<_>) = lines.collect::<Result<_, _>>()?;
-        let terms = Terms { lines, confirm: confirm.unwrap_or_default(), ttl: ttl.map(|Ttl(ttl)| ttl), metadata };
-        Ok((terms, extras.into_iter().collect()))
+        let lines = lines.into_iter().enumerate().map(|(index, Object(line))| line.line(index));
+        let (confirm, ttl) = (confirm.unwrap_or_default(), ttl.map(|Ttl(ttl)| ttl));
+        Ok(Terms { lines: lines.collect::<Result<_, _>>()?, confirm, ttl, metadata })
     }
 }
 
 impl NewLine {
-    fn split(self, index: usize) -> Result<(Line, Extra), BadOrder> {
+    fn line(self, index: usize) -> Result<Line, BadOrder> {
         let Self { participant, pool, quantity, units, amount, data, quote } = self;
-        let quantity = match (amount, quantity, &units) {
-            (Some(_), None, None) => 0,
+        let want = match (amount, quantity, units) {
+            (Some(amount), None, None) => Want::Amount(amount),
             (Some(_), _, _) => return Err(BadOrder::AmountAndUnits(index)),
-            // In the protocol's terms no units mean any units, which a client that names none has not asked for.
-            (None, _, Some(units)) if units.is_empty() => return Err(BadOrder::Empty(index)),
-            (None, Some(quantity), _) => quantity,
-            // The limit on a body keeps the count far below `u32::MAX`.
-            (None, None, units) => units.as_ref().map_or(1, |units| units.len() as u32),
+            (None, quantity, None) => Want::Any(quantity.unwrap_or(1)),
+            (None, Some(quantity), Some(units)) if quantity as usize != units.len() && !units.is_empty() => {
+                return Err(BadOrder::Quantity(index));
+            }
+            (None, _, Some(units)) => Want::Named(units),
         };
         let quote = quote.map(|Object(NewQuote { collection, key, version })| Quote { collection, key, version });
-        Ok((Line { participant, pool, quantity, units: units.unwrap_or_default(), quote }, Extra::new(amount, data)))
+        Ok(Line { participant, pool, want, data, quote })
     }
 }
 

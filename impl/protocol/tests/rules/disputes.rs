@@ -1,15 +1,15 @@
-//! The order book and the stock book, with several lines and pools, external participants and contradictions.
+//! Orders and holds with several lines and pools, external participants and contradictions.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use inlockstep_protocol::reservation::coordinator::Signal::{Cancel, Confirm, Place, Reply, Timer};
-use inlockstep_protocol::reservation::order_book::{self, OrderBook, Signal, Votes};
-use inlockstep_protocol::reservation::participant::{self, Participant};
+use inlockstep_protocol::reservation::coordinator::{Coordinator, Input, Signal, State, Votes};
+use inlockstep_protocol::reservation::participant::{self, Message, Participant};
 use inlockstep_protocol::reservation::recovery::Evidence;
-use inlockstep_protocol::reservation::stock_book::{self, Message, StockBook};
 use inlockstep_protocol::reservation::{
-    Answer, Command, Decision, Edition, FullReply, Grant, Hold, HoldState, Line, Phase, Placement, Request, Terms, Want,
+    AbortCode, Answer, Command, Decision, Grant, Hold, HoldStage, Item, Line, Order, Phase, Placement, Refusal,
+    Request, Stage, Terms, Vote, Want,
 };
 use inlockstep_protocol::turn::Machine;
 use inlockstep_protocol::wire::V1;
@@ -27,23 +27,23 @@ fn terms(lines: &[(&str, u32)]) -> Terms {
 }
 
 fn place(terms: Terms) -> Signal {
-    Place(Arc::new(Placement::new(terms, &[id("a"), id("b")], Duration::from_secs(30)).unwrap())).into()
+    Place(Arc::new(Placement::new(terms, &[id("a"), id("b")], Duration::from_secs(30)).unwrap()))
 }
 
 fn yes(from: &str, lines: &[&[&str]]) -> Signal {
-    Reply(id(from), Answer::Yes { units: units(lines) }).into()
+    Reply(id(from), Answer::Yes(Vote::new(units(lines), [])))
 }
 
-fn recover(state: HoldState, unread: &[&str]) -> Signal {
-    let grants = vec![Grant { pool: id("pool"), units: vec![id("u")], returned: Vec::new() }];
-    let hold = Hold { coordinator: id("db"), state, grants, refused: None };
-    Signal::Recover(Evidence::new(vec![(id("a"), hold, <_>::default())], unread.iter().map(id).collect(), Time(1)))
+fn recover(stage: fn(Vec<Grant>) -> HoldStage, unread: &[&str]) -> Signal {
+    let grants = vec![Grant::Units { pool: id("pool"), units: vec![id("u")], returned: Vec::new() }];
+    let holds = vec![(id("a"), Hold { coordinator: id("db"), stage: stage(grants) })];
+    Signal::Recover(Evidence { holds, unread: unread.iter().map(id).collect(), since: Time(1) })
 }
 
 /// Every turn that changes something must read back from its journal.
-fn step(state: &mut order_book::State, now: u64, signal: impl Into<Signal>) -> &'static str {
-    let (before, input) = (state.clone(), order_book::Input::new(id("o"), Time(now), signal));
-    let step = OrderBook::new(id("db")).step(state, &input);
+fn step(state: &mut State, now: u64, signal: Signal) -> &'static str {
+    let (before, input) = (state.clone(), Input { order: id("o"), now: Time(now), signal });
+    let step = Coordinator { database: id("db") }.step(state, &input);
     assert_eq!(step.changed, *state != before, "{input:?}");
     if step.changed {
         assert_eq!(
@@ -58,16 +58,20 @@ fn resolve(decision: Decision) -> Signal {
     Signal::Resolve(decision, Votes::from([(id("a"), units(&[&["u"]]))]))
 }
 
-fn phase(state: &order_book::State) -> Phase {
-    state.order.as_ref().unwrap().phase
+fn phase(state: &State) -> Phase {
+    state.as_ref().unwrap().phase()
+}
+
+fn live(state: &State) -> &Order {
+    state.as_ref().unwrap().live().unwrap()
 }
 
 #[test]
 fn a_yes_counts_only_with_the_units_that_were_asked_for() {
     let mut asked = terms(&[("a", 2), ("a", 1)]);
-    asked.lines[1].units = vec![id("n")];
+    asked.lines[1].want = Want::Named(vec![id("n")]);
     asked.metadata = Some(id("{\"table\": 7}"));
-    let mut placed = order_book::State::default();
+    let mut placed = State::default();
     step(&mut placed, 0, place(asked));
     let wrong: [&[&[&str]]; 7] = [
         &[],
@@ -80,34 +84,31 @@ fn a_yes_counts_only_with_the_units_that_were_asked_for() {
     ];
     for lines in wrong {
         assert_eq!(step(&mut placed.clone(), 1, yes("a", lines)), "bad-answer", "{lines:?}");
-        let mut journalled = order_book::Input::new(id("o"), Time(1), yes("a", lines));
-        journalled.edition = Edition::First;
-        assert_eq!(OrderBook::new(id("db")).step(&mut placed.clone(), &journalled).outcome.name(), "confirmed");
     }
     assert_eq!(step(&mut placed, 1, yes("a", &[&["y", "x"], &["n"]])), "confirmed");
 }
 
 #[test]
 fn nothing_but_an_operator_ends_a_doubtful_order_and_a_commit_needs_every_yes() {
-    let mut state = order_book::State::default();
+    let mut state = State::default();
     step(&mut state, 0, place(terms(&[("a", 1), ("b", 1)])));
     let mut with_external = state.clone();
-    step(&mut state, 1, recover(HoldState::Held, &[]));
-    for signal in [Timer.into(), Confirm.into(), Cancel.into(), yes("b", &[&["v"]]), recover(HoldState::Held, &[])] {
+    step(&mut state, 1, recover(HoldStage::Held, &[]));
+    for signal in [Timer, Confirm, Cancel, yes("b", &[&["v"]]), recover(HoldStage::Held, &[])] {
         assert_eq!((step(&mut state, 99_000, signal), phase(&state)), ("doubtful", Phase::Reserving));
     }
     assert_eq!(step(&mut state, 99_000, resolve(Decision::Commit)), "too-early");
     assert_eq!([(); 2].map(|()| step(&mut state, 99_000, resolve(Decision::Abort))), ["resolved", "duplicate"]);
     assert_eq!(step(&mut state, 99_000, resolve(Decision::Commit)), "undisputed");
 
-    step(&mut with_external, 1, recover(HoldState::Held, &["b"]));
+    step(&mut with_external, 1, recover(HoldStage::Held, &["b"]));
     assert_eq!(step(&mut with_external, 99_000, resolve(Decision::Commit)), "resolved");
-    assert_eq!(with_external.order.unwrap().lines().map(|(_, units)| units.len()).collect::<Vec<_>>(), [1, 0]);
+    assert_eq!(live(&with_external).lines().map(|(_, units)| units.len()).collect::<Vec<_>>(), [1, 0]);
 }
 
 #[test]
 fn a_contradicted_order_is_resolved_either_way_once_everyone_has_answered() {
-    let mut state = order_book::State::default();
+    let mut state = State::default();
     step(&mut state, 0, place(terms(&[("a", 1), ("b", 1)])));
     assert_eq!(step(&mut state, 1, resolve(Decision::Abort)), "undisputed");
     assert_eq!(step(&mut state, 30_000, Timer), "expired");
@@ -117,21 +118,21 @@ fn a_contradicted_order_is_resolved_either_way_once_everyone_has_answered() {
 
     let mut mended = state.clone();
     step(&mut mended, 30_004, Reply(id("a"), Answer::Aborted));
-    assert_eq!((phase(&mended), mended.remarks), (Phase::Aborted, <_>::default()));
+    assert_eq!((&live(&mended).stage, live(&mended).overruled), (&Stage::Aborted(AbortCode::Expired.alone()), false));
 
     for (decision, end, kept) in [(Decision::Commit, Phase::Committed, 1), (Decision::Abort, Phase::Aborted, 0)] {
         let mut state = state.clone();
         assert_eq!((step(&mut state, 30_004, resolve(decision)), phase(&state)), ("resolved", end));
-        assert_eq!(state.order.unwrap().lines().flat_map(|(_, units)| units).count(), kept);
+        assert_eq!(live(&state).lines().flat_map(|(_, units)| units).count(), kept);
     }
 }
 
 #[test]
 fn a_rebuilt_order_is_recognised_by_the_terms_that_its_holds_fit() {
     for (unread, with_b) in [(&[][..], "mismatch"), (&["b"], "duplicate")] {
-        let mut state = order_book::State::default();
+        let mut state = State::default();
         assert_eq!(
-            (step(&mut state, 5, recover(HoldState::Assigned, unread)), phase(&state)),
+            (step(&mut state, 5, recover(HoldStage::Assigned, unread)), phase(&state)),
             ("recovered", Phase::Committed)
         );
         let again = [&[("a", 1)][..], &[("a", 2)], &[("b", 1)], &[("a", 1), ("b", 1)]];
@@ -143,35 +144,31 @@ fn a_rebuilt_order_is_recognised_by_the_terms_that_its_holds_fit() {
 }
 
 /// A participant whose order `o` has been assigned unit 1 of each of two pools.
-fn two_rows() -> impl FnMut(stock_book::Signal) -> (&'static str, Option<Answer>, usize) {
-    let book = StockBook::new(Participant { name: id("store"), hold_timer: Duration::from_secs(1) });
-    let mut state = stock_book::State::default();
+fn two_rows() -> impl FnMut(participant::Signal) -> (&'static str, Option<Answer>, usize) {
+    let store = Participant { name: id("store"), hold_timer: Duration::from_secs(1) };
+    let mut state = participant::State::default();
     let mut step = move |signal| {
-        let mut step = book.step(&mut state, &stock_book::Input::new(Time(0), signal));
-        let answer = if let Some(Message::Reply(FullReply::Basic(reply, _))) = step.messages.pop() {
-            Some(reply.answer)
-        } else {
-            None
-        };
-        (step.outcome.name(), answer, state.basic.hold.iter().flat_map(Hold::units).count())
+        let mut step = store.step(&mut state, &participant::Input { now: Time(0), signal });
+        let answer = if let Some(Message::Reply(reply)) = step.messages.pop() { Some(reply.answer) } else { None };
+        (step.outcome.name(), answer, state.hold.iter().flat_map(Hold::units).count())
     };
     for pool in ["row-a", "row-b"] {
-        step(participant::Signal::Add(id(pool), vec![id(1), id(2)]).into());
+        step(participant::Signal::Add(id(pool), vec![id(1), id(2)]));
     }
     step(reserve(&[("row-a", 1, &[]), ("row-b", 1, &[])]));
     step(request(Command::Commit));
     step
 }
 
-fn request(command: Command) -> stock_book::Signal {
-    participant::Signal::Request(Request { v: V1, order: id("o"), coordinator: id("db"), command }).into()
+fn request(command: Command) -> participant::Signal {
+    participant::Signal::Request(Request { v: V1, order: id("o"), coordinator: id("db"), command })
 }
 
-fn reserve(lines: &[(&str, u32, &[&str])]) -> stock_book::Signal {
-    let want = |&(pool, quantity, named): &(&str, u32, &[&str])| Want {
+fn reserve(lines: &[(&str, u32, &[&str])]) -> participant::Signal {
+    let want = |&(pool, quantity, named): &(&str, u32, &[&str])| Item {
         pool: id(pool),
-        quantity,
-        units: units(&[named]).concat(),
+        want: if named.is_empty() { Want::Any(quantity) } else { Want::Named(units(&[named]).concat()) },
+        data: None,
     };
     request(Command::Reserve { lines: lines.iter().map(want).collect() })
 }
@@ -179,8 +176,8 @@ fn reserve(lines: &[(&str, u32, &[&str])]) -> stock_book::Signal {
 #[test]
 fn a_return_must_say_which_pool_it_means() {
     let mut step = two_rows();
-    let any = || participant::Signal::Return { order: id("o"), units: Some(vec![id(1)]), retire: false }.into();
-    let from = |pool, units| stock_book::Signal::ReturnFrom { order: id("o"), pool: id(pool), units, retire: false };
+    let any = || participant::Signal::Return { order: id("o"), pool: None, units: Some(vec![id(1)]), retire: false };
+    let from = |pool, units| participant::Signal::Return { order: id("o"), pool: Some(id(pool)), units, retire: false };
     assert_eq!(step(any()), ("ambiguous", None, 2));
     assert_eq!(step(from("row-c", None)), ("duplicate", None, 2));
     assert_eq!(step(from("row-a", Some(vec![id(1)]))), ("returned", None, 1));
@@ -195,7 +192,7 @@ fn a_reserve_that_differs_from_the_hold_gets_no_yes() {
     for lines in
         [&[a][..], &[b, a], &[a, b, b], &[a, ("row-b", 2, &[])], &[a, ("row-b", 1, &["2"])], &[a, ("row-c", 1, &[])]]
     {
-        assert_eq!(step(reserve(lines)), ("contradicted", Some(Answer::No { pool: None }), 2), "{lines:?}");
+        assert_eq!(step(reserve(lines)), ("contradicted", Some(Answer::No(Refusal::default())), 2), "{lines:?}");
     }
-    assert_eq!(step(reserve(&[a, b])).1, Some(Answer::Yes { units: units(&[&["1"], &["1"]]) }));
+    assert_eq!(step(reserve(&[a, b])).1, Some(Answer::Yes(Vote::new(units(&[&["1"], &["1"]]), []))));
 }

@@ -6,7 +6,8 @@ use core::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Amounts, Extras, Want};
+use super::message::Item;
+use super::want::{MAX_AMOUNT, Want};
 use crate::replication::{Content, Record, Version};
 use crate::{Json, Key, Name, PoolName, UnitId};
 
@@ -37,18 +38,19 @@ pub struct Terms {
     pub metadata: Option<Json>,
 }
 
-/// Units that an order wants from one pool.
+/// What an order wants from one pool.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Line {
     /// At which participant.
     pub participant: Name,
     /// From which pool.
     pub pool: PoolName,
-    /// How many. A line that has an [amount](super::Extra) has none.
-    pub quantity: u32,
-    /// Exactly which. If empty, any will do.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub units: Vec<UnitId>,
+    /// Which units, or how much.
+    #[serde(flatten)]
+    pub want: Want,
+    /// What the client has to tell the participant.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub data: Option<Json>,
     /// The record to stamp the line with.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub quote: Option<Quote>,
@@ -57,7 +59,12 @@ pub struct Line {
 impl Line {
     /// A line for any `quantity` units of a pool.
     pub fn new(participant: Name, pool: PoolName, quantity: u32) -> Self {
-        Self { participant, pool, quantity, units: Vec::new(), quote: None }
+        Self::wanting(participant, pool, Want::Any(quantity))
+    }
+
+    /// A line without data or a quote.
+    pub fn wanting(participant: Name, pool: PoolName, want: Want) -> Self {
+        Self { participant, pool, want, data: None, quote: None }
     }
 }
 
@@ -100,7 +107,6 @@ impl Quote {
 
 /// Why an order cannot be placed. Lines are counted from 0, as in the JSON.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
 pub enum BadOrder {
     /// It has no lines, or too many.
     #[error("lines: an order has 1 to {max} lines, and this one has {0}", max = Terms::MAX_LINES)]
@@ -127,7 +133,7 @@ pub enum BadOrder {
     #[error("ttl: must be at least 1 ms")]
     Ttl,
     /// A line's amount is out of range.
-    #[error("lines[{0}].amount: must be from 1 to {max}", max = Amounts::MAX)]
+    #[error("lines[{0}].amount: must be from 1 to {max}", max = MAX_AMOUNT)]
     Amount(usize),
     /// A line wants both an amount and units.
     #[error("lines[{0}]: a line has `amount`, or else `quantity` and `units`, and not both")]
@@ -136,7 +142,7 @@ pub enum BadOrder {
     #[error("lines[{0}].amount: participant {1:?} takes no amounts; if it understands them, give it `amounts = true`")]
     TakesNoAmounts(usize, Name),
     /// The lines' data are too large together.
-    #[error("lines: an order has up to {} KiB of `data`, and this one has {} bytes", Extras::MAX_DATA_BYTES >> 10, .0)]
+    #[error("lines: an order has up to {} KiB of `data`, and this one has {} bytes", Terms::MAX_DATA_BYTES >> 10, .0)]
     Data(usize),
 }
 
@@ -147,6 +153,8 @@ impl Terms {
     pub const MAX_UNITS: u64 = 1000;
     /// The limit on the values that an order's lines are stamped with, over all lines.
     pub const MAX_QUOTED_BYTES: usize = 1 << 20;
+    /// The limit on the `data` of an order, over all lines.
+    pub const MAX_DATA_BYTES: usize = 64 << 10;
 
     /// Whether both are the same order. The sequence of lines and of named units has no meaning.
     pub fn mean_the_same(&self, other: &Self) -> bool {
@@ -155,52 +163,68 @@ impl Terms {
 
     pub(super) fn sorted(&self) -> Self {
         let mut terms = self.clone();
-        terms.lines.iter_mut().for_each(|line| line.units.sort());
+        for line in &mut terms.lines {
+            if let Want::Named(units) = &mut line.want {
+                units.sort();
+            }
+        }
         terms.lines.sort();
         terms
     }
 
-    /// The lines at one participant, as it is asked for them.
-    pub fn wants(&self, participant: &Name) -> Vec<Want> {
-        let lines = self.lines.iter().filter(|line| line.participant == *participant);
-        lines.map(|line| Want { pool: line.pool.clone(), quantity: line.quantity, units: line.units.clone() }).collect()
+    /// The same without the client's own values.
+    #[must_use]
+    pub fn erased(&self) -> Self {
+        let lines = self.lines.iter().map(|line| Line { data: None, ..line.clone() }).collect();
+        Self { lines, confirm: self.confirm, ttl: self.ttl, metadata: None }
     }
 
-    /// The one check that terms can fail after they have once passed, because it depends on the configuration.
-    pub fn check_participants(&self, participants: &[Name]) -> Result<(), BadOrder> {
-        match self.lines.iter().enumerate().find(|(_, line)| !participants.contains(&line.participant)) {
-            Some((index, line)) => Err(BadOrder::UnknownParticipant(index, line.participant.clone())),
+    /// The lines at one participant, as it is asked for them.
+    pub fn items(&self, participant: &Name) -> Vec<Item> {
+        let lines = self.lines.iter().filter(|line| line.participant == *participant);
+        lines.map(|line| Item { pool: line.pool.clone(), want: line.want.clone(), data: line.data.clone() }).collect()
+    }
+
+    /// Refuses an amount for a participant that would read its line as one of no units.
+    pub fn check_amounts(&self, takes_amounts: impl Fn(&Name) -> bool) -> Result<(), BadOrder> {
+        match self.lines.iter().position(|line| line.want.amount().is_some() && !takes_amounts(&line.participant)) {
+            Some(index) => Err(BadOrder::TakesNoAmounts(index, self.lines[index].participant.clone())),
             None => Ok(()),
         }
     }
 
-    fn check(&self, extras: &Extras, participants: &[Name]) -> Result<(), BadOrder> {
+    /// This and [`check_amounts`](Self::check_amounts) depend on the configuration, so terms that once passed can fail.
+    pub fn check_participants(&self, participants: &[Name]) -> Result<(), BadOrder> {
+        match self.lines.iter().position(|line| !participants.contains(&line.participant)) {
+            Some(index) => Err(BadOrder::UnknownParticipant(index, self.lines[index].participant.clone())),
+            None => Ok(()),
+        }
+    }
+
+    fn check(&self, participants: &[Name]) -> Result<(), BadOrder> {
         if !(1..=Self::MAX_LINES).contains(&self.lines.len()) {
             return Err(BadOrder::Lines(self.lines.len()));
         }
-        let units = self.lines.iter().map(|line| u64::from(line.quantity)).sum();
+        let units = self.lines.iter().map(|line| line.want.quantity() as u64).sum();
         if units > Self::MAX_UNITS {
             return Err(BadOrder::Units(units));
         }
         if self.ttl.is_some_and(|ttl| ttl.as_millis() == 0) {
             return Err(BadOrder::Ttl);
         }
-        if extras.data_bytes() > Extras::MAX_DATA_BYTES {
-            return Err(BadOrder::Data(extras.data_bytes()));
+        let data_bytes = self.lines.iter().flat_map(|line| &line.data).map(|data| data.as_str().len()).sum();
+        if data_bytes > Self::MAX_DATA_BYTES {
+            return Err(BadOrder::Data(data_bytes));
         }
         self.check_participants(participants)?;
         let mut named = BTreeSet::new();
-        for (index, line) in self.lines.iter().enumerate() {
-            match (extras.of(index).amount, line.quantity) {
+        for (index, Line { participant, pool, want, .. }) in self.lines.iter().enumerate() {
+            match (want.amount(), want.quantity()) {
                 (None, 0) => return Err(BadOrder::Empty(index)),
-                (None, _) | (Some(1..=Amounts::MAX), 0) => {}
-                (Some(_), 0) => return Err(BadOrder::Amount(index)),
-                (Some(_), _) => return Err(BadOrder::AmountAndUnits(index)),
+                (None | Some(1..=MAX_AMOUNT), _) => {}
+                (Some(_), _) => return Err(BadOrder::Amount(index)),
             }
-            if !line.units.is_empty() && line.units.len() != line.quantity as usize {
-                return Err(BadOrder::Quantity(index));
-            }
-            if let Some(unit) = line.units.iter().find(|unit| !named.insert((&line.participant, &line.pool, *unit))) {
+            if let Some(unit) = want.named().iter().find(|unit| !named.insert((participant, pool, *unit))) {
                 return Err(BadOrder::UnitTwice(index, unit.clone()));
             }
         }
@@ -218,28 +242,49 @@ pub struct Placement {
     pub route: Vec<Name>,
     /// How long it may stay undecided.
     pub ttl: Duration,
-    /// The version and value of each quote, in the order of the lines that have one.
+    /// The version and value of each quote, in the order of the lines that have one. An erased value is `null`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub stamps: Vec<(Version, Json)>,
 }
+
+/// A record whose versions before this one are erased.
+pub type Erasure = (Name, Key, Version);
 
 impl Placement {
     /// Checks an order, and routes it through the `participants` in their configured sequence. Were two orders to
     /// reserve in different sequences, each could take half of the last pair, and both would fail.
     pub fn new(terms: Terms, participants: &[Name], default_ttl: Duration) -> Result<Self, BadOrder> {
-        Self::with_extras(terms, &Extras::default(), participants, default_ttl)
-    }
-
-    /// The same for an order whose lines have these extras.
-    pub fn with_extras(
-        terms: Terms,
-        extras: &Extras,
-        participants: &[Name],
-        default_ttl: Duration,
-    ) -> Result<Self, BadOrder> {
-        terms.check(extras, participants)?;
+        terms.check(participants)?;
         let wanted = |participant: &&Name| terms.lines.iter().any(|line| line.participant == **participant);
         let route = participants.iter().filter(wanted).cloned().collect();
         Ok(Self { route, ttl: terms.ttl.unwrap_or(default_ttl), terms, stamps: Vec::new() })
+    }
+
+    /// Each quote, with the version and the value that its line was stamped with.
+    pub fn quotes(&self) -> impl Iterator<Item = (&Quote, &(Version, Json))> {
+        self.terms.lines.iter().filter_map(|line| line.quote.as_ref()).zip(&self.stamps)
+    }
+
+    /// The same without the client's values and the quoted ones.
+    #[must_use]
+    pub fn erased(&self) -> Self {
+        Self { terms: self.terms.erased(), ..self.without_quotes(|_, _| true) }
+    }
+
+    /// The same without the quoted values that these erasures cover.
+    #[must_use]
+    pub fn after(&self, erasures: &[Erasure]) -> Self {
+        self.without_quotes(|quote, version| {
+            erasures.iter().any(|(collection, key, first_kept)| {
+                (collection, key) == (&quote.collection, &quote.key) && version < *first_kept
+            })
+        })
+    }
+
+    fn without_quotes(&self, is_erased: impl Fn(&Quote, Version) -> bool) -> Self {
+        let stamp = |(quote, (version, value)): (_, &(Version, Json))| {
+            (*version, if is_erased(quote, *version) { "null".parse().expect("this is JSON") } else { value.clone() })
+        };
+        Self { stamps: self.quotes().map(stamp).collect(), ..self.clone() }
     }
 }

@@ -1,0 +1,69 @@
+//! What the participants' stores say of an order, for a coordinator that may have forgotten it.
+
+use alloc::collections::BTreeSet;
+use alloc::sync::Arc;
+use alloc::vec::Vec;
+use core::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::hold::Hold;
+use super::message::Decision;
+use super::order::Order;
+use super::stage::{AbortCode, AbortReason};
+use super::stock::Grant;
+use super::terms::{Line, Placement, Terms};
+use super::want::Want;
+use crate::{Name, Time};
+
+/// The holds of one order.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Evidence {
+    /// Each hold with its participant, in reserving order.
+    pub holds: Vec<(Name, Hold)>,
+    /// The participants that have no store to read.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub unread: BTreeSet<Name>,
+    /// When the last of the holds was made, which stands for the time of an order that was forgotten.
+    pub since: Time,
+}
+
+impl Evidence {
+    /// The decision that some hold has followed. Beside an assigned hold, a released one is a contradiction, which its
+    /// participant's answer will show.
+    pub(super) fn decision(&self) -> Option<Decision> {
+        let is_followed = |decision: &Decision| self.holds.iter().any(|(_, hold)| hold.decision() == Some(*decision));
+        [Decision::Commit, Decision::Abort].into_iter().find(is_followed)
+    }
+
+    pub(super) fn hold_at(&self, participant: &Name) -> Option<&Hold> {
+        self.holds.iter().find(|(name, _)| name == participant).map(|(_, hold)| hold)
+    }
+
+    pub(super) fn abort_reason(&self) -> AbortReason {
+        let refusal =
+            |(name, hold): &(Name, Hold)| Some(AbortCode::SoldOut.at(name, Some(hold.lacked()?.clone()), None));
+        self.holds.iter().find_map(refusal).unwrap_or(AbortCode::Recovered.alone())
+    }
+
+    /// The order, as far as its holds tell of it. A released hold has lost its lines, so an aborted order has none.
+    pub(super) fn rebuild(&self) -> Order {
+        let route: Vec<_> = self.holds.iter().map(|(name, _)| name.clone()).collect();
+        let mut order = Order::new(None, &route, self.since, self.since);
+        if self.decision() != Some(Decision::Abort) {
+            let lines = self.holds.iter().flat_map(|(name, hold)| hold.grants().iter().map(|it| line_of(name, it)));
+            let terms = Terms { lines: lines.collect(), ..Terms::default() };
+            order.placement = Some(Arc::new(Placement { terms, route, ttl: Duration::ZERO, stamps: Vec::new() }));
+            order.rebuilt_without = Some(self.unread.clone());
+        }
+        order
+    }
+}
+
+fn line_of(participant: &Name, grant: &Grant) -> Line {
+    let want = match grant {
+        Grant::Units { units, .. } => Want::Any(units.len() as u32),
+        Grant::Amount { amount, .. } => Want::Amount(*amount),
+    };
+    Line::wanting(participant.clone(), grant.pool().clone(), want)
+}

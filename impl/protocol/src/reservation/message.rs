@@ -1,0 +1,220 @@
+//! The four messages between a coordinator and its participants.
+
+use alloc::collections::BTreeSet;
+use alloc::string::String;
+use alloc::vec::Vec;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::want::Want;
+use crate::wire::V1;
+use crate::{DatabaseId, Json, Name, OrderId, PoolName, UnitId};
+
+/// The coordinator's request to a participant. It is sent again until it is answered.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, JsonSchema)]
+pub struct Request {
+    /// The message version.
+    pub v: V1,
+    /// Which order.
+    pub order: OrderId,
+    /// The coordinator's database. The same order id from another database is another order.
+    pub coordinator: DatabaseId,
+    /// What to do.
+    #[serde(flatten)]
+    pub command: Command,
+}
+
+/// What a coordinator asks of a participant.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, JsonSchema, strum::IntoStaticStr)]
+#[serde(tag = "type", rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Command {
+    /// Hold all of these, or none.
+    Reserve {
+        /// The order's lines at this participant.
+        lines: Vec<Item>,
+    },
+    /// Assign the held units to the order.
+    Commit,
+    /// Free the held units, and never hold any for this order again.
+    Abort,
+    /// Take back all that the order was assigned. Only a participant with `returns = true` gets this.
+    Return,
+}
+
+impl Command {
+    /// Its `type` on the wire.
+    pub fn name(&self) -> &'static str {
+        self.into()
+    }
+}
+
+/// One line of a reserve.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "Want")]
+pub struct Item {
+    /// From which pool.
+    pub pool: PoolName,
+    /// Which units, or how much.
+    #[serde(flatten)]
+    pub want: Want,
+    /// What the client has to tell the participant.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub data: Option<Json>,
+}
+
+/// A participant's reply to a request. It is sent only once the state that it tells of is stored.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, JsonSchema)]
+pub struct Reply {
+    /// The message version.
+    pub v: V1,
+    /// Which order.
+    pub order: OrderId,
+    /// What the participant says.
+    #[serde(flatten)]
+    pub answer: Answer,
+}
+
+/// What a participant says of an order.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, JsonSchema, strum::IntoStaticStr)]
+#[serde(tag = "type", rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Answer {
+    /// To a reserve: the units are held until the coordinator decides.
+    Yes(Vote),
+    /// To a reserve: nothing is held, and nothing will be.
+    No(Refusal),
+    /// To a commit: the units are assigned.
+    Committed,
+    /// To an abort: nothing is held, and nothing will be.
+    Aborted,
+    /// To a return: the order has nothing left here.
+    Returned,
+    /// To a decision that the hold contradicts. Only a restored backup or an operator can cause this.
+    Conflict,
+}
+
+impl Answer {
+    /// Its `type` on the wire.
+    pub fn name(&self) -> &'static str {
+        self.into()
+    }
+}
+
+/// What a yes holds.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, JsonSchema)]
+#[schemars(inline)]
+pub struct Vote {
+    /// The units of each line, in the order of the reserve.
+    pub units: Vec<Vec<UnitId>>,
+    /// The amount of each line, with 0 for a line of units. It is needed if any line has an `amount`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub amounts: Vec<u64>,
+    /// What the participant has to tell the client.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub data: Option<Json>,
+}
+
+impl Vote {
+    /// A yes with these units and amounts.
+    pub fn new(units: Vec<Vec<UnitId>>, amounts: impl IntoIterator<Item = u64>) -> Self {
+        Self { units, amounts: unless_all_zero(amounts), data: None }
+    }
+
+    /// Whether it holds just what a reserve of these `lines` asks for.
+    pub fn matches(&self, lines: &[Item]) -> bool {
+        self.has_amounts_of(lines) && are_units_of(lines, &self.units)
+    }
+
+    pub(super) fn has_amounts_of(&self, lines: &[Item]) -> bool {
+        self.amounts == unless_all_zero(lines.iter().map(|line| line.want.amount().unwrap_or(0)))
+    }
+}
+
+fn unless_all_zero(amounts: impl IntoIterator<Item = u64>) -> Vec<u64> {
+    let amounts: Vec<_> = amounts.into_iter().collect();
+    if amounts.iter().all(|amount| *amount == 0) { Vec::new() } else { amounts }
+}
+
+/// Whether each line has as many units as it wants, with those that it names, and no unit of a pool comes twice.
+pub(super) fn are_units_of(lines: &[Item], units: &[Vec<UnitId>]) -> bool {
+    let mut seen = BTreeSet::new();
+    lines.len() == units.len()
+        && lines.iter().zip(units).all(|(line, units)| {
+            units.len() == line.want.quantity()
+                && units.iter().all(|unit| seen.insert((&line.pool, unit)))
+                && line.want.named().iter().all(|named| units.contains(named))
+        })
+}
+
+/// Why a participant says no.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, JsonSchema)]
+#[schemars(inline)]
+pub struct Refusal {
+    /// The pool that lacked units, if that was the cause.
+    pub pool: Option<PoolName>,
+    /// Why the participant refuses. With it the client reads `refused`, and without it `sold-out`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// What the client is told beside `sold-out`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub detail: Option<String>,
+}
+
+/// How much of another program's text is kept.
+const MAX_TEXT_BYTES: usize = 1024;
+
+pub(super) fn clipped(text: &str) -> String {
+    text[..text.floor_char_boundary(MAX_TEXT_BYTES)].into()
+}
+
+/// A participant's question about a hold that it has kept for a while.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+pub struct Inquiry {
+    /// The message version.
+    pub v: V1,
+    /// Which order.
+    pub order: OrderId,
+    /// The database that the hold names.
+    pub coordinator: DatabaseId,
+    /// Who asks.
+    pub participant: Name,
+}
+
+/// The coordinator's reply to an inquiry.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+pub struct Ruling {
+    /// The message version.
+    pub v: V1,
+    /// Which order.
+    pub order: OrderId,
+    /// The database that the inquiry named.
+    pub coordinator: DatabaseId,
+    /// What to do with the hold.
+    pub verdict: Verdict,
+}
+
+named! {
+    /// What the coordinator knows of an order.
+    pub enum Verdict {
+        /// It is decided: assign the units.
+        Commit = "commit",
+        /// It is decided: free the units.
+        Abort = "abort",
+        /// Keep the hold, and ask again later.
+        Undecided = "undecided",
+        /// The coordinator's database was restored or replaced, and may have forgotten a commit. Keep the hold.
+        Unknown = "unknown",
+    }
+}
+
+named! {
+    /// The coordinator's decision.
+    pub enum Decision {
+        /// The order gets all of its units.
+        Commit = "commit",
+        /// It gets none.
+        Abort = "abort",
+    }
+}

@@ -1,0 +1,136 @@
+//! Reads requests and replies. Serde cannot derive this, because it reads no [`Json`](crate::Json) within a tagged type.
+
+use alloc::borrow::Cow;
+use alloc::format;
+use alloc::string::String;
+use alloc::vec::Vec;
+
+use serde::de::{DeserializeOwned, Error as _};
+use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
+use serde_json::{Error, Result};
+
+use super::message::{Answer, Command, Refusal, Reply, Request, Vote, clipped};
+use crate::identity::Envelope;
+use crate::wire::V1;
+use crate::{DatabaseId, OrderId};
+
+/// A member whose meaning depends on the message's `type` stays unread until that is known.
+type Unread<'a> = Option<&'a RawValue>;
+
+#[derive(Deserialize)]
+#[serde(expecting = "a message", bound = "'de: 'a")]
+struct Members<'a> {
+    v: Option<V1>,
+    order: Option<OrderId>,
+    #[serde(borrow)]
+    r#type: Cow<'a, str>,
+    database: Option<DatabaseId>,
+    expects: Option<DatabaseId>,
+    coordinator: Unread<'a>,
+    lines: Unread<'a>,
+    units: Unread<'a>,
+    amounts: Unread<'a>,
+    data: Unread<'a>,
+    pool: Unread<'a>,
+    reason: Unread<'a>,
+    detail: Unread<'a>,
+}
+
+impl Members<'_> {
+    fn header(&self) -> Result<(V1, OrderId)> {
+        Ok((present("v", self.v)?, present("order", self.order.clone())?))
+    }
+
+    fn request(&self) -> Result<Request> {
+        let (v, order) = self.header()?;
+        let command = match &*self.r#type {
+            "reserve" => Command::Reserve { lines: present("lines", optional(self.lines)?)? },
+            "commit" => Command::Commit,
+            "abort" => Command::Abort,
+            "return" => Command::Return,
+            other => return Err(unknown(other)),
+        };
+        Ok(Request { v, order, coordinator: present("coordinator", optional(self.coordinator)?)?, command })
+    }
+
+    fn answer(&self) -> Result<Answer> {
+        Ok(match &*self.r#type {
+            "yes" => {
+                let amounts = if_fitting::<Vec<Option<u64>>>(self.amounts).into_iter().flatten();
+                let vote = Vote::new(present("units", optional(self.units)?)?, amounts.map(Option::unwrap_or_default));
+                Answer::Yes(Vote { data: optional(self.data)?, ..vote })
+            }
+            "no" => {
+                Answer::No(Refusal { pool: optional(self.pool)?, reason: text(self.reason), detail: text(self.detail) })
+            }
+            "committed" => Answer::Committed,
+            "aborted" => Answer::Aborted,
+            "returned" => Answer::Returned,
+            "conflict" => Answer::Conflict,
+            other => return Err(unknown(other)),
+        })
+    }
+}
+
+fn optional<T: DeserializeOwned>(member: Unread<'_>) -> Result<Option<T>> {
+    member.map(|raw| serde_json::from_str(raw.get())).transpose()
+}
+
+fn present<T>(name: &'static str, member: Option<T>) -> Result<T> {
+    member.ok_or_else(|| Error::missing_field(name))
+}
+
+/// A participant may use the name of an optional member for something of its own, so one of another type is ignored.
+fn if_fitting<T: DeserializeOwned>(member: Unread<'_>) -> Option<T> {
+    optional(member).ok().flatten()
+}
+
+fn text(member: Unread<'_>) -> Option<String> {
+    if_fitting::<String>(member).filter(|text| !text.is_empty()).map(|text| clipped(&text))
+}
+
+fn unknown(kind: &str) -> Error {
+    Error::custom(format!("unknown type {:?}", clipped(kind)))
+}
+
+impl Request {
+    /// Reads a request from its JSON.
+    pub fn read(json: &[u8]) -> Result<Envelope<Self>> {
+        let members: Members<'_> = serde_json::from_slice(json)?;
+        Ok(Envelope { message: members.request()?, database: members.database, expects: members.expects })
+    }
+
+    /// Whether `answer` is of a type that can answer this request.
+    pub fn takes(&self, answer: &Answer) -> bool {
+        match answer {
+            Answer::Yes(_) | Answer::No(_) => matches!(self.command, Command::Reserve { .. }),
+            Answer::Committed => self.command == Command::Commit,
+            Answer::Aborted => self.command == Command::Abort,
+            Answer::Returned => self.command == Command::Return,
+            Answer::Conflict => true,
+        }
+    }
+}
+
+impl Reply {
+    /// Reads a reply from its JSON.
+    pub fn read(json: &[u8]) -> Result<Envelope<Self>> {
+        let members: Members<'_> = serde_json::from_slice(json)?;
+        let (v, order) = members.header()?;
+        let message = Self { v, order, answer: members.answer()? };
+        Ok(Envelope { message, database: members.database, expects: members.expects })
+    }
+}
+
+impl<'de> Deserialize<'de> for Request {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> core::result::Result<Self, D::Error> {
+        Members::deserialize(deserializer)?.request().map_err(D::Error::custom)
+    }
+}
+
+impl<'de> Deserialize<'de> for Answer {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> core::result::Result<Self, D::Error> {
+        Members::deserialize(deserializer)?.answer().map_err(D::Error::custom)
+    }
+}

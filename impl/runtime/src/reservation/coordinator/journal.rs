@@ -1,0 +1,69 @@
+//! The entries of the coordinator's journal, which also lose what their orders are to forget.
+
+use std::sync::Arc;
+
+use inlockstep_protocol::reservation::coordinator::{Input, Outcome, Signal, State};
+use inlockstep_protocol::{OrderId, Time};
+
+use super::tables::{JOURNAL, StoredOrder};
+use crate::store::{Changes, Connection, Result, Row, Stored, cells, params};
+
+/// The condition that leaves out the entry of a tombstone.
+pub(crate) const OF_LIVE_ORDERS: &str = "created_at <> 0";
+
+/// The input that an entry records.
+pub(crate) fn read_entry(entry: &Row<'_>) -> Result<Input> {
+    Ok(Input { order: entry.get("order_id")?, now: entry.get("at")?, signal: entry.json("signal")? })
+}
+
+/// Journals turns, each with the order that it has left and whether that has entered a phase.
+pub(super) fn write<'a>(changes: &mut Changes<'a>, turns: impl Iterator<Item = (&'a Input, Outcome, &'a State, bool)>) {
+    let mut of_tombstone = None;
+    for (Input { order: order_id, now, signal }, outcome, order, entered) in turns {
+        let (phase, outcome) = (order.as_ref().map(StoredOrder::phase), outcome.name());
+        let entry = move |created_at: Time| {
+            cells! { order_id, at: *now, signal: Stored(signal), outcome, phase, entered, created_at }
+        };
+        match (order.as_ref().and_then(StoredOrder::live).map(|order| order.created_at), signal) {
+            (None, _) => of_tombstone = Some((order_id, entry)),
+            // The history then reads as if the order had been placed without those values, and needs no entry of this.
+            (Some(created_at), Signal::EraseQuotes(erasures)) => changes.then(move |connection| {
+                rewrite(connection, order_id, created_at, |_, signal| {
+                    if let Signal::Place(placement) = signal {
+                        *placement = Arc::new(placement.after(erasures));
+                    }
+                })
+            }),
+            (Some(created_at), Signal::Erase) => {
+                changes.insert(&JOURNAL, entry(created_at));
+                changes.then(move |it| rewrite(it, order_id, created_at, |seq, signal| signal.erase(seq)));
+            }
+            (Some(created_at), _) => changes.insert(&JOURNAL, entry(created_at)),
+        }
+    }
+    // A tombstone has no history. But the feed's cursors need the journal's numbers to go on rising after every order is
+    // pruned, so the latest such turn keeps its entry.
+    if let Some((order_id, entry)) = of_tombstone {
+        changes.insert(&JOURNAL, entry(Time(0)));
+        let sql = "DELETE FROM order_journal WHERE created_at = 0 AND order_id <> ?1";
+        changes.then(move |connection| connection.execute(sql, &params![order_id]));
+    }
+}
+
+fn rewrite(
+    connection: &mut Connection,
+    id: &OrderId,
+    created_at: Time,
+    change: impl Fn(i64, &mut Signal),
+) -> Result<()> {
+    let sql = "SELECT seq, signal FROM order_journal WHERE created_at = ?1 AND order_id = ?2";
+    let read = |row: &Row<'_>| Ok((row.get("seq")?, row.json::<Signal>("signal")?));
+    for (seq, before) in connection.all(sql, &params![created_at, id], read)? {
+        let mut signal = before.clone();
+        change(seq, &mut signal);
+        if signal != before {
+            connection.execute("UPDATE order_journal SET signal = ?2 WHERE seq = ?1", &params![seq, Stored(signal)])?;
+        }
+    }
+    Ok(())
+}
