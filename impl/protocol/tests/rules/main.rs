@@ -9,7 +9,9 @@ mod participant;
 mod properties;
 mod replication;
 mod replication_tables;
+mod reservation_tables;
 mod text;
+mod tombstones;
 
 fn id<T: std::str::FromStr<Err: std::fmt::Debug>>(text: impl ToString) -> T {
     text.to_string().parse().unwrap()
