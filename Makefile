@@ -91,7 +91,7 @@ build: compiler
 	$(CARGO) test --locked --workspace --no-run
 
 compiler:
-	@scripts/need cargo cc
+	@scripts/need cargo cc pkg-config libssl-dev
 
 # What the linters and the tests run.
 tools: $(VENV)/installed $(EXPLORER)/node_modules/.package-lock.json

@@ -70,8 +70,11 @@ async fn the_manuals_certificates_are_accepted_where_psql_accepts_them() {
     authority.issue("wildcard", "*.example.test", "root", 2, "basicConstraints = CA:false");
     authority.issue("marked", "other.example.test", "root", 2, &format!("{AUTHORITY}\nsubjectAltName = DNS:{HOST}"));
 
+    authority.issue("by-address", "127.0.0.1", "root", 2, "");
+    authority.issue("named-address", "127.0.0.2", "root", 2, "subjectAltName = IP:127.0.0.1");
+
     let full = "sslmode=verify-full&sslrootcert=root.crt";
-    let wrong_name = Refused("not valid for name");
+    let wrong_name = Refused("hostname mismatch");
     let usual = [
         (HOST, "sslmode=require", Encrypted),
         (HOST, full, Encrypted),
@@ -84,7 +87,7 @@ async fn the_manuals_certificates_are_accepted_where_psql_accepts_them() {
         (HOST, "sslmode=prefer", Encrypted),
         (HOST, "sslmode=verify-full&sslrootcert=alone.crt", Encrypted),
         ("db.elsewhere.test", "sslmode=verify-full&sslrootcert=alone.crt", wrong_name),
-        (HOST, full, Refused("UnknownIssuer")),
+        (HOST, full, Refused("self-signed certificate")),
     ];
     let mut both = SideBySide::default();
     for (chain, cases) in [
@@ -94,6 +97,8 @@ async fn the_manuals_certificates_are_accepted_where_psql_accepts_them() {
         (&["below", "intermediate"], &usual[1..2]),
         (&["wildcard"], &[("DB.example.test", full, Encrypted), ("a.db.example.test", full, wrong_name)]),
         (&["marked"], &[(HOST, full, Encrypted), ("other.example.test", full, wrong_name)]),
+        (&["by-address"], &[("127.0.0.1", full, Encrypted), ("127.0.0.2", full, wrong_name)]),
+        (&["named-address"], &[("127.0.0.1", full, Encrypted), ("127.0.0.2", full, Refused("IP address mismatch"))]),
     ] {
         present(&deployment, chain);
         deployment.own_postgres().restart().unwrap();
@@ -111,14 +116,14 @@ async fn an_old_style_certificate_is_refused_where_psql_refuses_it() {
     authority.self_signed("root", "root");
     authority.issue("expired", HOST, "root", -1, "");
     authority.issue("for-clients", HOST, "root", 2, "extendedKeyUsage = clientAuth");
-    let mut chains = vec![(vec!["expired"], "Expired"), (vec!["for-clients"], "InvalidPurpose")];
+    let mut chains = vec![(vec!["expired"], "has expired"), (vec!["for-clients"], "certificate purpose")];
     let constrained = format!("{AUTHORITY}\nnameConstraints = permitted;DNS:elsewhere.test");
     for (issuer, server, days, extensions, cause) in [
-        ("version-1", "below-version-1", 2, "", "UnknownIssuer"),
-        ("no-authority", "below-no-authority", 2, "basicConstraints = CA:false", "UnknownIssuer"),
-        ("no-signer", "below-no-signer", 2, &format!("{AUTHORITY}\nkeyUsage = digitalSignature"), "UnknownIssuer"),
-        ("lapsed", "below-lapsed", -1, AUTHORITY, "Expired"),
-        ("constrained", "below-constrained", 2, &constrained, "UnhandledCriticalExtension"),
+        ("version-1", "below-version-1", 2, "", "invalid CA"),
+        ("no-authority", "below-no-authority", 2, "basicConstraints = CA:false", "invalid CA"),
+        ("no-signer", "below-no-signer", 2, &format!("{AUTHORITY}\nkeyUsage = digitalSignature"), "invalid CA"),
+        ("lapsed", "below-lapsed", -1, AUTHORITY, "has expired"),
+        ("constrained", "below-constrained", 2, &constrained, "permitted subtree violation"),
     ] {
         authority.issue(issuer, issuer, "root", days, extensions);
         authority.issue(server, HOST, issuer, 2, "");
@@ -127,7 +132,7 @@ async fn an_old_style_certificate_is_refused_where_psql_refuses_it() {
     authority.issue("last", "last", "root", 2, &format!("{AUTHORITY}, pathlen:0"));
     authority.issue("beyond", "beyond", "last", 2, AUTHORITY);
     authority.issue("too-deep", HOST, "beyond", 2, "");
-    chains.push((vec!["too-deep", "beyond", "last"], "UnknownIssuer"));
+    chains.push((vec!["too-deep", "beyond", "last"], "path length constraint exceeded"));
 
     let mut both = SideBySide::default();
     for (chain, cause) in chains {

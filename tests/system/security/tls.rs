@@ -73,9 +73,13 @@ async fn sslmode_means_what_it_means_to_libpq() {
         (&by_name, "sslmode=verify-ca&sslrootcert=ca.pem", None),
         (&by_name, "sslmode=require", None),
         (&by_name, "", None),
-        (&by_name, "sslmode=verify-full&sslrootcert=ca.pem", Some("not valid for name")),
-        (&by_address, "sslmode=verify-ca&sslrootcert=stranger.pem", Some("UnknownIssuer")),
-        (&by_address, "sslmode=require&sslrootcert=stranger.pem", Some("UnknownIssuer")),
+        (&by_name, "sslmode=verify-full&sslrootcert=ca.pem", Some("hostname mismatch")),
+        (
+            &by_address,
+            "sslmode=verify-ca&sslrootcert=stranger.pem",
+            Some("self-signed certificate in certificate chain"),
+        ),
+        (&by_address, "sslmode=require&sslrootcert=stranger.pem", Some("self-signed certificate in certificate chain")),
         (&by_address, "sslmode=disable", Some("no encryption")),
     ] {
         let mut instance = deployment.instance(&[], &store(url, &format!("{query}&{identity}")));

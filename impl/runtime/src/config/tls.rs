@@ -3,22 +3,22 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use openssl::x509::X509;
 use rustls::client::WebPkiServerVerifier;
 use rustls::client::danger::ServerCertVerifier;
 use rustls::crypto::{self, CryptoProvider};
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, SubjectPublicKeyInfoDer};
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use rustls::{ClientConfig, RootCertStore, SupportedProtocolVersion};
-use x509_cert::Certificate;
-use x509_cert::der::{Decode, Encode};
 
 /// The files of a client's certificate and its key.
 pub(super) type Identity<'a> = (&'a Path, &'a Path);
 
 /// Checks a server's chain and name against the certificates in `ca`, or else the system's.
 pub(super) fn client(ca: Option<&Path>, identity: Option<Identity<'_>>) -> Result<ClientConfig, String> {
-    let verifier = WebPkiServerVerifier::builder_with_provider(Arc::new(roots(ca)?), provider()).build();
+    let roots = usable_roots(ca, |root| Some(webpki::anchor_from_trusted_cert(&root).ok()?.to_owned()))?;
+    let verifier = WebPkiServerVerifier::builder_with_provider(Arc::new(RootCertStore { roots }), provider()).build();
     client_with(verifier.map_err(|error| error.to_string())?, rustls::DEFAULT_VERSIONS, identity)
 }
 
@@ -54,20 +54,27 @@ fn certified_key((cert, key): Identity<'_>) -> Result<CertifiedKey, String> {
     let private = provider().key_provider.load_private_key(private);
     let private = private.map_err(|error| format!("{} cannot be used: {error}", key.display()))?;
     let chain = certificates(cert)?;
-    let certified =
-        Certificate::from_der(&chain[0]).and_then(|own| own.tbs_certificate.subject_public_key_info.to_der());
-    if certified.is_ok_and(|certified| private.public_key().is_some_and(|public| *public != *certified)) {
+    if public_key(&chain[0]).is_some_and(|certified| private.public_key().is_some_and(|public| *public != *certified)) {
         return Err(format!("{} does not go with {}", key.display(), cert.display()));
     }
     Ok(CertifiedKey::new(chain, private))
 }
 
-pub(super) fn roots(ca: Option<&Path>) -> Result<RootCertStore, String> {
-    let mut roots = RootCertStore::empty();
-    roots.add_parsable_certificates(match ca {
+/// The key of a certificate of any version.
+pub(super) fn public_key(certificate: &CertificateDer<'_>) -> Option<SubjectPublicKeyInfoDer<'static>> {
+    Some(X509::from_der(certificate).ok()?.public_key().ok()?.public_key_to_der().ok()?.into())
+}
+
+/// The certificates in `ca`, or else the system's, as far as `parse` can read them.
+pub(super) fn usable_roots<T>(
+    ca: Option<&Path>,
+    parse: impl Fn(CertificateDer<'static>) -> Option<T>,
+) -> Result<Vec<T>, String> {
+    let found = match ca {
         Some(path) => certificates(path)?,
         None => rustls_native_certs::load_native_certs().certs,
-    });
+    };
+    let roots: Vec<T> = found.into_iter().filter_map(parse).collect();
     if roots.is_empty() {
         let place = ca.map_or("this system".to_owned(), |path| path.display().to_string());
         return Err(format!("{place} has no usable root certificate"));
@@ -75,7 +82,7 @@ pub(super) fn roots(ca: Option<&Path>) -> Result<RootCertStore, String> {
     Ok(roots)
 }
 
-pub(super) fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, String> {
+fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, String> {
     match CertificateDer::pem_slice_iter(read(path)?.as_bytes()).collect::<Result<Vec<_>, _>>() {
         Ok(certificates) if !certificates.is_empty() => Ok(certificates),
         Ok(_) | Err(_) => Err(format!("{} holds no PEM certificate", path.display())),

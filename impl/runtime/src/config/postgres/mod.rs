@@ -5,7 +5,6 @@ mod passfile;
 mod ssl;
 mod url;
 mod verifier;
-mod x509;
 
 use std::fmt;
 use std::net::IpAddr;

@@ -1,18 +1,27 @@
 //! Checks a server's certificate as far as `sslmode` asks.
+//!
+//! OpenSSL judges it, as it does for libpq. PostgreSQL's manual has people make certificates that rustls refuses: they
+//! are of X.509 version 1, or name the host only in their common name, or are marked as authorities themselves.
 
+use std::error::Error as StdError;
+use std::net::IpAddr;
 use std::path::Path;
 
+use openssl::error::ErrorStack;
+use openssl::stack::Stack;
+use openssl::x509::store::X509StoreBuilder;
+use openssl::x509::verify::{X509CheckFlags, X509VerifyFlags, X509VerifyParam};
+use openssl::x509::{X509, X509PurposeId, X509StoreContext, X509VerifyResult};
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
 use rustls::crypto::{self, WebPkiSupportedAlgorithms};
-use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
-use rustls::server::ParsedCertificate;
-use rustls::{CertificateError, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
-use x509_cert::Certificate;
-use x509_cert::der::{Decode, Encode};
+use rustls::pki_types::{CertificateDer, ServerName, SubjectPublicKeyInfoDer, UnixTime};
+use rustls::{CertificateError, DigitallySignedStruct, Error, OtherError, SignatureScheme};
+use webpki::RawPublicKeyEntity;
 
-use super::x509;
 use crate::config::tls;
+
+/// OpenSSL's level that refuses SHA-1, and RSA keys of under 2,048 bits.
+const SECURITY_LEVEL: i32 = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Check {
@@ -24,33 +33,51 @@ pub(super) enum Check {
 #[derive(Debug)]
 pub(super) struct Verifier {
     check: Check,
-    roots: RootCertStore,
-    /// The same roots, if the user has named their file. Only they can vouch for an old-style certificate.
-    own_roots: Vec<Certificate>,
+    roots: Vec<X509>,
     algorithms: WebPkiSupportedAlgorithms,
 }
 
 impl Verifier {
     /// Trusts the certificates in `root`, or else the system's.
     pub(super) fn new(check: Check, root: Option<&Path>) -> Result<Self, String> {
-        let (roots, own_roots) = match (check, root) {
-            (Check::Nothing, _) => (RootCertStore::empty(), Vec::new()),
-            (_, Some(file)) => (tls::roots(root)?, x509::parse_all(&tls::certificates(file)?)),
-            (_, None) => (tls::roots(None)?, Vec::new()),
+        let roots = match check {
+            Check::Nothing => Vec::new(),
+            Check::Chain | Check::ChainAndName => tls::usable_roots(root, |root| X509::from_der(&root).ok())?,
         };
-        Ok(Self { check, roots, own_roots, algorithms: tls::provider().signature_verification_algorithms })
+        Ok(Self { check, roots, algorithms: tls::provider().signature_verification_algorithms })
     }
 
-    fn verify_by_web_rules(
+    fn judge(
         &self,
         certificate: &CertificateDer<'_>,
         intermediates: &[CertificateDer<'_>],
-        name: Option<&ServerName<'_>>,
-        now: UnixTime,
-    ) -> Result<(), Error> {
-        let parsed = ParsedCertificate::try_from(certificate)?;
-        verify_server_cert_signed_by_trust_anchor(&parsed, &self.roots, intermediates, now, self.algorithms.all)?;
-        name.map_or(Ok(()), |name| verify_server_name(&parsed, name))
+        name: &ServerName<'_>,
+    ) -> Result<X509VerifyResult, ErrorStack> {
+        let server = X509::from_der(certificate)?;
+        let mut rules = X509VerifyParam::new()?;
+        rules.set_purpose(X509PurposeId::SSL_SERVER)?;
+        rules.set_auth_level(SECURITY_LEVEL);
+        // Whatever the file holds is trusted, even if it is not self-signed.
+        rules.set_flags(X509VerifyFlags::PARTIAL_CHAIN)?;
+        rules.set_hostflags(X509CheckFlags::NO_PARTIAL_WILDCARDS);
+        if self.check == Check::ChainAndName {
+            match name {
+                ServerName::IpAddress(ip) if server.subject_alt_names().is_some() => rules.set_ip(IpAddr::from(*ip))?,
+                // As in libpq, an address may be the common name too.
+                _ => rules.set_host(name.to_str().trim_end_matches('.'))?,
+            }
+        }
+        let mut trusted = X509StoreBuilder::new()?;
+        trusted.set_param(&rules)?;
+        self.roots.iter().try_for_each(|root| trusted.add_cert(root.clone()))?;
+        let mut offered = Stack::new()?;
+        intermediates.iter().try_for_each(|intermediate| offered.push(X509::from_der(intermediate)?))?;
+        X509StoreContext::new()?.init(&trusted.build(), &server, &offered, |context| {
+            Ok(match (context.verify_cert()?, context.error()) {
+                (false, X509VerifyResult::OK) => X509VerifyResult::APPLICATION_VERIFICATION,
+                (_, verdict) => verdict,
+            })
+        })
     }
 }
 
@@ -61,40 +88,32 @@ impl ServerCertVerifier for Verifier {
         intermediates: &[CertificateDer<'_>],
         name: &ServerName<'_>,
         _ocsp: &[u8],
-        now: UnixTime,
+        _now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
-        let name = match self.check {
-            Check::Nothing => return Ok(ServerCertVerified::assertion()),
-            Check::Chain => None,
-            Check::ChainAndName => Some(name),
-        };
-        if let Err(refusal) = self.verify_by_web_rules(certificate, intermediates, name, now) {
-            let old_style = Certificate::from_der(certificate).ok().filter(x509::is_old_style);
-            let server = old_style.filter(|_| !self.own_roots.is_empty()).ok_or(refusal)?;
-            x509::verify_chain(&server, &x509::parse_all(intermediates), &self.own_roots, now, self.algorithms.all)?;
-            match name {
-                Some(name) if x509::has_alternative_names(&server) => {
-                    verify_server_name(&ParsedCertificate::try_from(certificate)?, name)?;
-                }
-                Some(name) => x509::verify_common_name(&server, name)?,
-                None => {}
-            }
+        if self.check == Check::Nothing {
+            return Ok(ServerCertVerified::assertion());
         }
-        Ok(ServerCertVerified::assertion())
+        let cause = match self.judge(certificate, intermediates, name) {
+            Ok(X509VerifyResult::OK) => return Ok(ServerCertVerified::assertion()),
+            Ok(verdict) => verdict.to_string(),
+            Err(error) => error.to_string(),
+        };
+        let refusal: Box<dyn StdError + Send + Sync> = format!("invalid peer certificate: {cause}").into();
+        Err(Error::Other(OtherError(refusal.into())))
     }
 
     fn verify_tls12_signature(
         &self,
         message: &[u8],
         certificate: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
+        signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        let Some(server) = unreadable_by_rustls(certificate) else {
-            return crypto::verify_tls12_signature(message, certificate, signature, &self.algorithms);
-        };
-        let schemes = self.algorithms.mapping.iter().filter(|(scheme, _)| *scheme == signature.scheme);
-        let algorithms = schemes.flat_map(|(_, algorithms)| algorithms.iter().copied());
-        if x509::has_signed(&server, algorithms, message, signature.signature()) {
+        let key = public_key(certificate)?;
+        let key = RawPublicKeyEntity::try_from(&key).map_err(|_| CertificateError::BadEncoding)?;
+        // In TLS 1.2 a scheme does not name its curve, so it stands for several algorithms.
+        let schemes = self.algorithms.mapping.iter().filter(|(scheme, _)| *scheme == signed.scheme);
+        let mut algorithms = schemes.flat_map(|(_, algorithms)| *algorithms);
+        if algorithms.any(|algorithm| key.verify_signature(*algorithm, message, signed.signature()).is_ok()) {
             return Ok(HandshakeSignatureValid::assertion());
         }
         Err(CertificateError::BadSignature.into())
@@ -104,13 +123,9 @@ impl ServerCertVerifier for Verifier {
         &self,
         message: &[u8],
         certificate: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
+        signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        let Some(server) = unreadable_by_rustls(certificate) else {
-            return crypto::verify_tls13_signature(message, certificate, signature, &self.algorithms);
-        };
-        let key = server.tbs_certificate.subject_public_key_info.to_der().map_err(|_| CertificateError::BadEncoding)?;
-        crypto::verify_tls13_signature_with_raw_key(message, &key.into(), signature, &self.algorithms)
+        crypto::verify_tls13_signature_with_raw_key(message, &public_key(certificate)?, signed, &self.algorithms)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
@@ -118,7 +133,6 @@ impl ServerCertVerifier for Verifier {
     }
 }
 
-/// A certificate of version 1, for one. The handshake must still prove that the server has its key.
-fn unreadable_by_rustls(certificate: &CertificateDer<'_>) -> Option<Certificate> {
-    ParsedCertificate::try_from(certificate).err().and_then(|_| Certificate::from_der(certificate).ok())
+fn public_key(certificate: &CertificateDer<'_>) -> Result<SubjectPublicKeyInfoDer<'static>, Error> {
+    tls::public_key(certificate).ok_or(CertificateError::BadEncoding.into())
 }
