@@ -62,7 +62,7 @@ compatibility-planted: compiler ## Plant breaking changes in a copy of the sourc
 	@scripts/need nats-server postgresql git patch
 	scripts/compatibility-planted
 
-bench: compiler ## Measure each performance target beside its baseline; ARGS=--help lists the rows and settings
+bench: compiler ## Measure Lockstep beside its baselines; ARGS=--help lists the rows and settings
 	@scripts/need nats-server postgresql pgbench spin python3
 	@$(CARGO) bench --locked --bench targets -- $(ARGS)
 

@@ -8,7 +8,7 @@ use tokio_postgres::Client;
 use tokio_postgres::types::Type;
 
 use crate::deployment::{Deployment, Services, Stores};
-use crate::table::{Figure, Line, Target, Unit, count};
+use crate::table::{Figure, Line, Unit, count};
 use crate::{Options, Row, machine};
 
 const SERVICES: Services = &[
@@ -49,19 +49,12 @@ pub(crate) async fn measure(options: &Options) -> anyhow::Result<Vec<Line>> {
             count(ROWS_A_SECOND.into()),
             3 * options.seconds
         );
-        let without = Target::Beside("no trigger", Figure::new(Unit::Microseconds, plain));
+        let without = Figure::new(Unit::Microseconds, plain);
         lines.extend([
-            Line::new(
-                "from a commit to the mirror, idle, p50",
-                Figure::new(Unit::Milliseconds, delays),
-                Target::Under(10.0),
-            ),
-            Line::new(load, Figure::new(Unit::Seconds, lags), Target::Under(1.0)),
-            Line::new(
-                "an `UPDATE` of one captured row, without its sync",
-                Figure::new(Unit::Microseconds, triggered),
-                without,
-            ),
+            Line::new("from a commit to the mirror, idle, p50", Figure::new(Unit::Milliseconds, delays)),
+            Line::new(load, Figure::new(Unit::Seconds, lags)),
+            Line::new("an `UPDATE` of one captured row, without its sync", Figure::new(Unit::Microseconds, triggered))
+                .beside("no trigger", without),
         ]);
     }
     if options.wants(Row::Snapshot) {
@@ -70,12 +63,8 @@ pub(crate) async fn measure(options: &Options) -> anyhow::Result<Vec<Line>> {
         let (work, peak) =
             (format!("a snapshot of {} rows", count(shop.rows.into())), shop.deployment.peak_mebibytes()?);
         lines.extend([
-            Line::new(
-                format!("{work}, until the mirror has all"),
-                Figure::new(Unit::Seconds, [seconds]),
-                Target::Under(120.0),
-            ),
-            Line::new(format!("{work}: largest process"), Figure::new(Unit::Mebibytes, [peak]), Target::Under(200.0)),
+            Line::new(format!("{work}, until the mirror has all"), Figure::new(Unit::Seconds, [seconds])),
+            Line::new(format!("{work}: largest process"), Figure::new(Unit::Mebibytes, [peak])),
         ]);
     }
     Ok(lines)

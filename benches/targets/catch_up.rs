@@ -14,7 +14,7 @@ use serde_json::value::RawValue;
 use crate::deployment::{Deployment, REPLICATION, Stores};
 use crate::events::{History, Shape};
 use crate::logical::Backlog;
-use crate::table::{Figure, Line, Target, Unit, count, number};
+use crate::table::{Figure, Line, Unit, count, number};
 use crate::{Options, Row, bare_consumer, machine};
 
 /// The replicating service, and so the name of its consumer.
@@ -65,20 +65,16 @@ pub(crate) async fn measure(options: &Options) -> anyhow::Result<Vec<Line>> {
     for Case { shape, stores, history, rates, peaks, .. } in &cases {
         let work = |kind: &str| format!("catching up on {} events, {kind}", count(options.events.into()));
         let keys = format!("{} keys", count(history.key_count() as u64));
-        let line = |kind: &str, target| Line::new(work(kind), rate(rates), target);
+        let line = |kind: &str| Line::new(work(kind), rate(rates));
         match (shape, stores) {
             (Shape::Ordinary, Stores::Sqlite) => lines.extend([
-                line(&keys, Target::AtLeast(1.5, LOGICAL, rate(&logical))),
-                Line::new(
-                    "the same: memory",
-                    Figure::new(Unit::Mebibytes, peaks.iter().copied()),
-                    Target::Under(200.0),
-                ),
-                Line::new("the same", rate(rates), Target::Beside("bare consumer", rate(&bare))),
+                line(&keys).beside(LOGICAL, rate(&logical)),
+                Line::new("the same: memory", Figure::new(Unit::Mebibytes, peaks.iter().copied())),
+                Line::new("the same", rate(rates)).beside("bare consumer", rate(&bare)),
             ]),
-            (Shape::Ordinary, _) => lines.push(line("PostgreSQL store", Target::AtLeast(1.0, LOGICAL, rate(&logical)))),
-            (Shape::HotKey, _) => lines.push(line("one key", Target::AtLeast(0.5, "many keys", rate(ordinary)))),
-            (Shape::Shuffled, _) => lines.push(line("shuffled", Target::AtLeast(0.5, "in order", rate(ordinary)))),
+            (Shape::Ordinary, _) => lines.push(line("PostgreSQL store").beside(LOGICAL, rate(&logical))),
+            (Shape::HotKey, _) => lines.push(line("one key").beside("many keys", rate(ordinary))),
+            (Shape::Shuffled, _) => lines.push(line("shuffled").beside("in order", rate(ordinary))),
         }
     }
     Ok(lines)

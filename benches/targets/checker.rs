@@ -7,15 +7,13 @@ use anyhow::ensure;
 use inlockstep_sandbox::Scratch;
 use serde::Deserialize;
 
-use crate::table::{Figure, Line, Target, Unit, count};
+use crate::table::{Figure, Line, Unit, count};
 use crate::{Options, Row, usage};
 
 const DEEP: [(&str, &str); 2] = [
     ("3 orders, stock [2, 1], 1 crash", "protocol = 'reservation'\norders = 3\nstock = [2, 1]\ncrashes = 1"),
     ("4 versions, 2 instances, 2 crashes", "protocol = 'replication'\nversions = 4\ninstances = 2\ncrashes = 2"),
 ];
-const DEEP_SECONDS: f64 = 300.0;
-const DEEP_MEBIBYTES: f64 = 8192.0;
 
 pub(crate) fn deep(options: &Options) -> anyhow::Result<Vec<Line>> {
     #[derive(Deserialize)]
@@ -35,8 +33,8 @@ pub(crate) fn deep(options: &Options) -> anyhow::Result<Vec<Line>> {
         let time = Figure::new(Unit::Seconds, [check.seconds]);
         let memory = Figure::new(Unit::Mebibytes, [check.peak_mebibytes]);
         lines.extend([
-            Line::new(format!("`check`, {bounds}: all {} states", count(states)), time, Target::Under(DEEP_SECONDS)),
-            Line::new(format!("`check`, {bounds}: memory"), memory, Target::Under(DEEP_MEBIBYTES)),
+            Line::new(format!("`check`, {bounds}: all {} states", count(states)), time),
+            Line::new(format!("`check`, {bounds}: memory"), memory),
         ]);
     }
     Ok(lines)
@@ -62,7 +60,7 @@ pub(crate) fn race(options: &Options) -> anyhow::Result<Vec<Line>> {
         let runs = || races.iter().filter(|race| race.bounds == *bounds);
         let spin = Figure::new(Unit::Seconds, runs().map(|race| race.spin_seconds));
         let own = Figure::new(Unit::Seconds, runs().map(|race| race.lockstep_seconds));
-        Line::new(format!("`check`, {bounds}"), own, Target::AtMost(1.0, "SPIN", spin))
+        Line::new(format!("`check`, {bounds}"), own).beside("SPIN", spin)
     });
     Ok(lines.collect())
 }

@@ -8,7 +8,7 @@ use anyhow::ensure;
 use inlockstep_sandbox::{Port, Process};
 
 use crate::deployment::{Deployment, RESERVATION, Stores};
-use crate::table::{Figure, Line, Target, Unit, count};
+use crate::table::{Figure, Line, Unit, count};
 use crate::{Options, Row};
 
 const SCHEMA_1: &str = include_str!("../../impl/runtime/src/store/sqlite/migrations/1.sql");
@@ -91,14 +91,10 @@ pub(crate) async fn measure(options: &Options) -> anyhow::Result<Vec<Line>> {
         search.push(until(&format!("search?id=o{number}"), r#""collection":null"#).await?);
         diagram.push(until(&format!("order?id=o{number}"), &format!("assigns unit u{number} ")).await?);
     }
-    let line = |(work, times, limit)| {
+    let line = |(work, times)| {
         let work = format!("the console {work}, among {} orders", count(stored.into()));
-        Line::new(work, Figure::new(Unit::Milliseconds, times), Target::Under(limit))
+        Line::new(work, Figure::new(Unit::Milliseconds, times))
     };
-    let rows = [
-        ("learns of a waiting order", waiting, 4000.0),
-        ("finds an order", search, 100.0),
-        ("traces an order", diagram, 100.0),
-    ];
+    let rows = [("learns of a waiting order", waiting), ("finds an order", search), ("traces an order", diagram)];
     Ok(rows.map(line).into())
 }

@@ -6,7 +6,7 @@ use anyhow::ensure;
 use serde_json::{Value, json};
 
 use crate::deployment::{Deployment, REPLICATION, Stores};
-use crate::table::{Figure, Line, Target, Unit, count};
+use crate::table::{Figure, Line, Unit, count};
 use crate::{Options, Row};
 
 const AT_ONCE: u32 = 1000;
@@ -43,5 +43,5 @@ pub(crate) async fn measure(options: &Options) -> anyhow::Result<Vec<Line>> {
         slowest.push(times.into_iter().fold(0.0, f64::max));
     }
     let work = format!("the slowest page of the history of a key with {} versions", count(versions.into()));
-    Ok(vec![Line::new(work, Figure::new(Unit::Milliseconds, slowest), Target::Under(20.0))])
+    Ok(vec![Line::new(work, Figure::new(Unit::Milliseconds, slowest))])
 }

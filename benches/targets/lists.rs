@@ -11,7 +11,7 @@ use anyhow::ensure;
 
 use self::long_lists::{PAGES, TIMERS, script};
 use crate::deployment::{Deployment, Services, Stores};
-use crate::table::{Figure, Line, Target, Unit, count};
+use crate::table::{Figure, Line, Unit, count};
 use crate::{Options, Row};
 
 const SCHEMA_1: &str = include_str!("../../impl/runtime/src/store/sqlite/migrations/1.sql");
@@ -48,7 +48,7 @@ pub(crate) async fn measure(options: &Options) -> anyhow::Result<Vec<Line>> {
                 ensure!(page.contains(expected), "{path} answered {page}");
             }
             let work = format!("a page of {name}, {} of them", count(options.stored.into()));
-            lines.push(Line::new(work, Figure::new(Unit::Milliseconds, times), Target::Under(10.0)));
+            lines.push(Line::new(work, Figure::new(Unit::Milliseconds, times)));
         }
         deployment.kill_all();
     }

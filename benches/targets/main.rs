@@ -1,4 +1,4 @@
-//! `make bench`: measures each performance target beside its baseline. `docs/performance.md` gives the method.
+//! `make bench`: measures Lockstep beside its baselines. `docs/performance.md` gives the method.
 
 mod bare_consumer;
 mod capture;

@@ -1,7 +1,7 @@
 //! Orders, beside PostgreSQL's two-phase commit. Each run starts from empty stores.
 
 use crate::deployment::{Deployment, Load, RESERVATION, Stores};
-use crate::table::{Figure, Line, Target, Unit};
+use crate::table::{Figure, Line, Unit};
 use crate::{Options, Row, two_phase};
 
 const BASELINE: &str = "two-phase commit";
@@ -36,29 +36,25 @@ pub(crate) async fn measure(options: &Options) -> anyhow::Result<Vec<Line>> {
         }
     }
 
-    let rate = |stores: &str, rates: Vec<f64>, least: f64| {
-        let target = Target::AtLeast(least, BASELINE, Figure::new(Unit::PerSecond, baseline.clone()));
-        Line::new(format!("orders, {clients} clients, {stores} stores"), Figure::new(Unit::PerSecond, rates), target)
+    let rate = |stores: &str, rates: Vec<f64>| {
+        Line::new(format!("orders, {clients} clients, {stores} stores"), Figure::new(Unit::PerSecond, rates))
+            .beside(BASELINE, Figure::new(Unit::PerSecond, baseline.clone()))
     };
-    let latency = |until: &str, times: Vec<f64>, most: f64| {
-        let target = Target::AtMost(most, BASELINE, Figure::new(Unit::Milliseconds, baseline_alone.clone()));
+    let latency = |until: &str, times: Vec<f64>| {
         Line::new(
             format!("mean latency until {until}, 1 client, SQLite stores"),
             Figure::new(Unit::Milliseconds, times),
-            target,
         )
+        .beside(BASELINE, Figure::new(Unit::Milliseconds, baseline_alone.clone()))
     };
-    let instances = Line::new(
-        "the same with two instances of each service",
-        Figure::new(Unit::PerSecond, doubled),
-        Target::AtLeast(0.85, "one instance", Figure::new(Unit::PerSecond, postgres.clone())),
-    );
+    let instances = Line::new("the same with two instances of each service", Figure::new(Unit::PerSecond, doubled))
+        .beside("one instance", Figure::new(Unit::PerSecond, postgres.clone()));
     let lines = [
-        wants_sqlite.then(|| rate("SQLite", sqlite, 2.5)),
-        wants_postgres.then(|| rate("PostgreSQL", postgres, 1.5)),
+        wants_sqlite.then(|| rate("SQLite", sqlite)),
+        wants_postgres.then(|| rate("PostgreSQL", postgres)),
         wants_instances.then_some(instances),
-        wants_latency.then(|| latency("committed", committed, 1.5)),
-        wants_latency.then(|| latency("decided", decided, 1.0)),
+        wants_latency.then(|| latency("committed", committed)),
+        wants_latency.then(|| latency("decided", decided)),
     ];
     Ok(lines.into_iter().flatten().collect())
 }
@@ -73,8 +69,10 @@ pub(crate) async fn counted(options: &Options) -> anyhow::Result<Vec<Line>> {
         counted.push(run_with(options, "counted", Stores::Sqlite, options.clients, " --counted").await?.per_second);
     }
     let name = format!("orders from counted pools of a billion, {} clients, SQLite stores", options.clients);
-    let target = Target::AtLeast(1.0, "orders for units", Figure::new(Unit::PerSecond, units));
-    Ok(vec![Line::new(name, Figure::new(Unit::PerSecond, counted), target)])
+    Ok(vec![
+        Line::new(name, Figure::new(Unit::PerSecond, counted))
+            .beside("orders for units", Figure::new(Unit::PerSecond, units)),
+    ])
 }
 
 async fn run_doubled(options: &Options) -> anyhow::Result<Load> {

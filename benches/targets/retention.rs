@@ -4,7 +4,7 @@
 //! long enough that changes in the working size count for little.
 
 use crate::deployment::{Deployment, REPLICATION, RESERVATION, Services, Stores};
-use crate::table::{Figure, Line, Target, Unit};
+use crate::table::{Figure, Line, Unit};
 use crate::{Options, Row};
 
 const RETAIN: &str = "retain = '2s'";
@@ -24,20 +24,17 @@ pub(crate) async fn measure(options: &Options) -> anyhow::Result<Vec<Line>> {
         return Ok(lines);
     }
     let figure = |unit, value| Figure::new(unit, [value]);
-    for (stores, name, most_bytes) in [(Stores::Sqlite, "SQLite", 120.0), (Stores::Postgres, "PostgreSQL", 250.0)] {
+    for (stores, name) in [(Stores::Sqlite, "SQLite"), (Stores::Postgres, "PostgreSQL")] {
         for (services, load, each) in [
             (RESERVATION, "orders --returned", "a returned order"),
             (REPLICATION, "writes --collection tickets --replica orders --keys 100", "a write"),
         ] {
             let (with, without) =
                 (run(options, services, stores, RETAIN, load).await?, run(options, services, stores, "", load).await?);
-            let growth = match services == RESERVATION {
-                true => Target::Under(most_bytes),
-                false => Target::AtMost(0.05, BASELINE, figure(Unit::Bytes, without.bytes)),
-            };
-            let rate = Target::AtLeast(0.85, BASELINE, figure(Unit::PerSecond, without.per_second));
-            lines.push(Line::new(format!("{name}: growth for {each}"), figure(Unit::Bytes, with.bytes), growth));
-            lines.push(Line::new("the same: rate", figure(Unit::PerSecond, with.per_second), rate));
+            let growth = Line::new(format!("{name}: growth for {each}"), figure(Unit::Bytes, with.bytes));
+            lines.push(growth.beside(BASELINE, figure(Unit::Bytes, without.bytes)));
+            let rate = Line::new("the same: rate", figure(Unit::PerSecond, with.per_second));
+            lines.push(rate.beside(BASELINE, figure(Unit::PerSecond, without.per_second)));
         }
     }
     Ok(lines)

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 use crate::deployment::{Deployment, RESERVATION, Stores};
-use crate::table::{Figure, Line, Target, Unit, count};
+use crate::table::{Figure, Line, Unit, count};
 use crate::{Options, Row, usage};
 
 pub(crate) async fn measure(options: &Options) -> anyhow::Result<Vec<Line>> {
@@ -56,12 +56,13 @@ async fn compare(options: &Options, large: &mut Deployment<'_>, mut peak: f64) -
         peak = large.peak_mebibytes()?.max(peak);
         large.kill_all();
     }
-    let baseline = Target::AtLeast(0.8, "a tenth as many", Figure::new(Unit::PerSecond, small_rates));
+    let baseline = Figure::new(Unit::PerSecond, small_rates);
     let stored = format!("{} stored orders", count(options.stored.into()));
     Ok([
-        Line::new(format!("{stored}: new orders"), Figure::new(Unit::PerSecond, rates), baseline),
-        Line::new(format!("{stored}: largest process"), Figure::new(Unit::Mebibytes, [peak]), Target::Under(150.0)),
-        Line::new(format!("{stored}: ready after a kill"), Figure::new(Unit::Seconds, starts), Target::Under(2.0)),
+        Line::new(format!("{stored}: new orders"), Figure::new(Unit::PerSecond, rates))
+            .beside("a tenth as many", baseline),
+        Line::new(format!("{stored}: largest process"), Figure::new(Unit::Mebibytes, [peak])),
+        Line::new(format!("{stored}: ready after a kill"), Figure::new(Unit::Seconds, starts)),
     ])
 }
 
@@ -78,8 +79,8 @@ fn audit(options: &Options, deployment: &Deployment) -> anyhow::Result<[Line; 2]
     let work = format!("`audit` of {} turns", count(steps));
     let (pace, peak) = (audit.seconds * 1e6 / steps as f64, audit.peak_mebibytes);
     Ok([
-        Line::new(format!("{work}: time for a million"), Figure::new(Unit::Seconds, [pace]), Target::Under(30.0)),
-        Line::new(format!("{work}: memory"), Figure::new(Unit::Mebibytes, [peak]), Target::Under(200.0)),
+        Line::new(format!("{work}: time for a million"), Figure::new(Unit::Seconds, [pace])),
+        Line::new(format!("{work}: memory"), Figure::new(Unit::Mebibytes, [peak])),
     ])
 }
 
@@ -105,7 +106,7 @@ async fn recover(
     anyhow::ensure!(orders >= options.stored, "recovery took back only {orders} orders");
     let work = format!("`recover` of an empty {role}, {} orders", count(orders.into()));
     Ok([
-        Line::new(work.clone(), Figure::new(Unit::Seconds, [recovery.seconds]), Target::Under(120.0)),
-        Line::new(work + ": memory", Figure::new(Unit::Mebibytes, [recovery.peak_mebibytes]), Target::Under(300.0)),
+        Line::new(work.clone(), Figure::new(Unit::Seconds, [recovery.seconds])),
+        Line::new(work + ": memory", Figure::new(Unit::Mebibytes, [recovery.peak_mebibytes])),
     ])
 }

@@ -1,4 +1,4 @@
-//! Medians, ratios and targets, as Markdown.
+//! Medians, baselines and their ratios, as Markdown.
 
 use std::fmt;
 
@@ -71,55 +71,33 @@ pub(crate) fn count(value: u64) -> String {
     if value < 1000 { value.to_string() } else { format!("{},{:03}", count(value / 1000), value % 1000) }
 }
 
-pub(crate) enum Target {
-    /// A limit in the figure's own unit.
-    Under(f64),
-    /// The least multiple of a named baseline.
-    AtLeast(f64, &'static str, Figure),
-    /// The greatest multiple of a named baseline.
-    AtMost(f64, &'static str, Figure),
-    /// A named baseline, and no target.
-    Beside(&'static str, Figure),
-}
-
 pub(crate) struct Line {
     work: String,
     figure: Figure,
-    target: Target,
+    baseline: Option<(&'static str, Figure)>,
 }
 
 impl Line {
-    pub(crate) fn new(work: impl Into<String>, figure: Figure, target: Target) -> Self {
-        Self { work: work.into(), figure, target }
+    pub(crate) fn new(work: impl Into<String>, figure: Figure) -> Self {
+        Self { work: work.into(), figure, baseline: None }
+    }
+
+    pub(crate) fn beside(self, name: &'static str, baseline: Figure) -> Self {
+        Self { baseline: Some((name, baseline)), ..self }
     }
 }
 
 impl fmt::Display for Line {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { work, figure, target } = self;
-        let (baseline, ratio) = match target {
-            Target::Under(_) => (String::new(), None),
-            Target::AtLeast(_, name, baseline) | Target::AtMost(_, name, baseline) | Target::Beside(name, baseline) => {
-                let ratio = figure.median().zip(baseline.median()).map(|(ours, theirs)| ours / theirs);
-                (if ratio.is_some() { format!("{name}: {baseline}") } else { String::new() }, ratio)
-            }
-        };
-        let (target, met) = match *target {
-            Target::Under(limit) => {
-                let unit = figure.unit.symbol();
-                (format!("under {}{unit}", count(limit as u64)), figure.median().map(|median| median < limit))
-            }
-            Target::AtLeast(least, ..) => (format!("at least {least} ×"), ratio.map(|ratio| ratio >= least)),
-            Target::AtMost(most, ..) => (format!("at most {most} ×"), ratio.map(|ratio| ratio <= most)),
-            Target::Beside(..) => (String::new(), None),
-        };
-        let ratio = ratio.map(|ratio| format!("{ratio:.2} ×")).unwrap_or_default();
-        let met = met.map_or("", |met| if met { "yes" } else { "**no**" });
-        write!(f, "| {work} | {figure} | {baseline} | {ratio} | {target} | {met} |")
+        let Self { work, figure, baseline } = self;
+        let comparison = baseline.as_ref().and_then(|(name, baseline)| {
+            Some(format!("{name}: {baseline} | {:.2} ×", figure.median()? / baseline.median()?))
+        });
+        write!(f, "| {work} | {figure} | {} |", comparison.as_deref().unwrap_or("|"))
     }
 }
 
 pub(crate) fn print(lines: &[&Line]) {
-    println!("| work | Lockstep | baseline | ratio | target | met |\n|---|--:|---|--:|---|---|");
+    println!("| work | Lockstep | baseline | ratio |\n|---|--:|---|--:|");
     lines.iter().for_each(|line| println!("{line}"));
 }

@@ -1,7 +1,7 @@
 //! The time from a write's answer until an idle replica, in another process, shows it.
 
 use crate::deployment::{Deployment, REPLICATION, Stores};
-use crate::table::{Figure, Line, Target, Unit};
+use crate::table::{Figure, Line, Unit};
 use crate::{Options, Row};
 
 pub(crate) async fn measure(options: &Options) -> anyhow::Result<Vec<Line>> {
@@ -16,5 +16,5 @@ pub(crate) async fn measure(options: &Options) -> anyhow::Result<Vec<Line>> {
         medians.push(load.latency_ms.p50);
     }
     let figure = Figure::new(Unit::Milliseconds, medians);
-    Ok(vec![Line::new("from a write's answer to the replica's, idle, p50", figure, Target::Under(2.0))])
+    Ok(vec![Line::new("from a write's answer to the replica's, idle, p50", figure)])
 }

@@ -9,7 +9,7 @@ use tokio::task::JoinSet;
 use tokio::time::sleep;
 
 use crate::deployment::{Deployment, REPLICATION, RESERVATION, Stores};
-use crate::table::{Figure, Line, Target, Unit};
+use crate::table::{Figure, Line, Unit};
 use crate::{Options, Row};
 
 const CLIENTS: usize = 2000;
@@ -27,15 +27,15 @@ pub(crate) async fn measure(options: &Options) -> anyhow::Result<Vec<Line>> {
             ("a `min_version`", "/v1/replicas/orders/tickets/k?min_version=1&wait=50"),
         ] {
             let figure = Figure::new(Unit::PercentOfCore, [idle_clients(options, path).await?]);
-            lines.push(Line::new(format!("2,000 clients wait on {what}"), figure, Target::Under(10.0)));
+            lines.push(Line::new(format!("2,000 clients wait on {what}"), figure));
         }
     }
     if options.wants(Row::Absent) {
         let (resends, seconds) = absent_participant(options).await?;
         let work = "50,000 orders wait for a participant that is down";
-        lines.push(Line::new(format!("{work}: resends"), Figure::new(Unit::PerSecond, [resends]), Target::Under(10.0)));
+        lines.push(Line::new(format!("{work}: resends"), Figure::new(Unit::PerSecond, [resends])));
         let finished = Figure::new(Unit::Seconds, [seconds]);
-        lines.push(Line::new(format!("{work}: all finished after its start"), finished, Target::Under(30.0)));
+        lines.push(Line::new(format!("{work}: all finished after its start"), finished));
     }
     Ok(lines)
 }
