@@ -10,6 +10,7 @@ use hyper::{Request, StatusCode};
 use hyper_rustls::HttpsConnector;
 use hyper_util::client::legacy::Client;
 use hyper_util::client::legacy::connect::HttpConnector;
+use hyper_util::client::legacy::connect::dns::GaiResolver;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 
 use crate::config::Endpoint;
@@ -53,10 +54,7 @@ impl CallFailure {
 impl HttpClient {
     /// A client that has no connection yet.
     pub fn new(endpoint: Endpoint) -> Self {
-        let mut tcp = HttpConnector::new();
-        tcp.enforce_http(false);
-        tcp.set_nodelay(true);
-        let connector = HttpsConnector::from((tcp, endpoint.tls.clone()));
+        let connector = HttpsConnector::from((tcp(GaiResolver::new(), endpoint.timeout), endpoint.tls.clone()));
         let mut builder = Client::builder(TokioExecutor::new());
         builder.pool_timer(TokioTimer::new()).pool_idle_timeout(IDLE_FOR);
         Self { client: builder.build(connector), endpoint }
@@ -93,6 +91,65 @@ impl HttpClient {
     }
 }
 
+fn tcp<R>(resolver: R, timeout: Duration) -> HttpConnector<R> {
+    let mut tcp = HttpConnector::new_with_resolver(resolver);
+    tcp.enforce_http(false);
+    tcp.set_nodelay(true);
+    // A host's addresses share this time. Without it, a silent first address would take all of `timeout`.
+    tcp.set_connect_timeout(Some(timeout / 2));
+    tcp
+}
+
 fn root_cause(error: &dyn Error) -> String {
     error.source().map_or_else(|| error.to_string(), root_cause)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::future::{Ready, ready};
+    use std::net::SocketAddr;
+    use std::task::{Context, Poll};
+    use std::{io, vec};
+
+    use hyper_util::client::legacy::connect::dns::Name;
+    use tokio::net::{TcpListener, TcpSocket, TcpStream};
+    use tokio::time::timeout;
+    use tower_service::Service;
+
+    use super::*;
+
+    #[derive(Clone)]
+    struct Resolved(Vec<SocketAddr>);
+
+    impl Service<Name> for Resolved {
+        type Response = vec::IntoIter<SocketAddr>;
+        type Error = io::Error;
+        type Future = Ready<io::Result<Self::Response>>;
+
+        fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<io::Result<()>> {
+            Poll::Ready(Ok(()))
+        }
+
+        fn call(&mut self, _: Name) -> Self::Future {
+            ready(Ok(self.0.clone().into_iter()))
+        }
+    }
+
+    #[tokio::test]
+    async fn a_second_address_is_tried_when_the_first_is_silent() {
+        let socket = TcpSocket::new_v4().unwrap();
+        socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
+        let (silent, live) = (socket.listen(1).unwrap(), TcpListener::bind("127.0.0.1:0").await.unwrap());
+        let addresses = [&silent, &live].map(|listener| listener.local_addr().unwrap());
+        // Once its backlog is full, a listener neither accepts nor refuses.
+        let mut backlog = Vec::new();
+        while let Ok(stream) = timeout(Duration::from_millis(200), TcpStream::connect(addresses[0])).await {
+            backlog.push(stream.unwrap());
+        }
+
+        let limit = Duration::from_secs(4);
+        let connecting = tcp(Resolved(addresses.into()), limit).call("http://participant".parse().unwrap());
+        let connection = timeout(limit, connecting).await.expect("it connects in time").unwrap();
+        assert_eq!(connection.inner().peer_addr().unwrap(), addresses[1]);
+    }
 }
