@@ -53,13 +53,13 @@ soak-planted: compiler ## Plant bugs in a copy of the source, and see that the f
 	@scripts/need nats-server postgresql faketime patch
 	scripts/soak-planted
 
-compatibility: compiler ## Check the public APIs, the stores and a rolling upgrade against the released commit
-	@scripts/need nats-server postgresql git
-	scripts/compatibility api
+compatibility: compiler tools ## Check old stores and backups, a rolling upgrade, and the programs of the released docs
+	@scripts/need git
+	scripts/compatibility programs
 	scripts/compatibility deployments
 
 compatibility-planted: compiler ## Plant breaking changes in a copy of the source, and see that those checks fail on each
-	@scripts/need nats-server postgresql git patch
+	@scripts/need nats-server postgresql faketime git jq patch
 	scripts/compatibility-planted
 
 bench: compiler ## Measure Lockstep beside its baselines; ARGS=--help lists the rows and settings

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use crate::harness::{Deployment, Finished, Store, checkout, lockstep, run, until};
 
-const WITH_EXTERNAL_DELIVERY: &str = r#"
+pub const WITH_EXTERNAL_DELIVERY: &str = r#"
     services.orders.coordinates = ["store", "delivery"]
     services.store.participant = true
     services.delivery.external = true
@@ -26,7 +26,7 @@ fn units(count: usize) -> Vec<String> {
 }
 
 /// Runs `source` as the participant `delivery`, with `count` units in `pool`.
-async fn python(deployment: &Deployment, source: &str, pool: &str, count: usize) -> Process {
+pub async fn python(deployment: &Deployment, source: &str, pool: &str, count: usize) -> Process {
     let (script, printed) = (deployment.folder().join("participant.py"), deployment.folder().join("python.log"));
     fs::write(&script, source).unwrap();
     let log = File::create(&printed).unwrap();
@@ -38,7 +38,7 @@ async fn python(deployment: &Deployment, source: &str, pool: &str, count: usize)
     process
 }
 
-async fn conform(deployment: &Deployment, participant: &str, options: &[&str]) -> Finished {
+pub async fn conform(deployment: &Deployment, participant: &str, options: &[&str]) -> Finished {
     run(lockstep(&["conform", participant, "--nats", deployment.nats_url()]).args(options)).await
 }
 

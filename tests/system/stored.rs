@@ -8,7 +8,6 @@ use std::process::Command;
 use std::time::UNIX_EPOCH;
 
 use axum::{Json, Router};
-use inlockstep_protocol::replication::Fingerprint;
 use itertools::Itertools;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -20,29 +19,28 @@ use crate::harness::*;
 use crate::on_both_stores;
 
 on_both_stores!(
-    schema_1_opens_whole_and_its_unfinished_work_goes_on,
-    stores_of_schema_2_open_whole_and_finish_their_work,
-    backups_of_schema_2_open_whole_and_finish_their_work,
+    stores_of_schema_1_open_whole_and_finish_their_work,
+    stores_of_schema_2_open_whole_and_finish_their_work
 );
 
 const SERVICES: [&str; 4] = ["tickets", "orders", "store", "delivery"];
 const DAY: i64 = 86_400;
 
+async fn stores_of_schema_1_open_whole_and_finish_their_work(store: Store) {
+    Fixture::of(1, store).opens_whole_and_finishes_its_work(Kept::Store).await;
+}
+
 async fn stores_of_schema_2_open_whole_and_finish_their_work(store: Store) {
     Fixture::of(2, store).opens_whole_and_finishes_its_work(Kept::Store).await;
 }
 
-async fn backups_of_schema_2_open_whole_and_finish_their_work(store: Store) {
-    Fixture::of(2, store).opens_whole_and_finishes_its_work(Kept::Backup).await;
-}
-
 #[derive(Clone, Copy)]
-enum Kept {
+pub enum Kept {
     Store,
     Backup,
 }
 
-struct Fixture {
+pub struct Fixture {
     store: Store,
     folder: PathBuf,
 }
@@ -66,7 +64,7 @@ struct Change {
 }
 
 impl Fixture {
-    fn of(schema: u32, store: Store) -> Self {
+    pub fn of(schema: u32, store: Store) -> Self {
         let database = if store == Store::Sqlite { "sqlite" } else { "postgres" };
         Self { store, folder: checkout(&format!("tests/stored/{schema}/{database}")) }
     }
@@ -81,7 +79,7 @@ impl Fixture {
         lines
     }
 
-    async fn opens_whole_and_finishes_its_work(&self, kept: Kept) {
+    pub async fn opens_whole_and_finishes_its_work(&self, kept: Kept) {
         let mut configuration = self.text("lockstep.toml");
         if configuration.contains("payment") {
             configuration += &format!("services.payment.url = '{}'", start_payment().await);
@@ -134,11 +132,16 @@ impl Fixture {
 
     async fn restore(&self, deployment: &Deployment, service: &str) {
         let (database, backups) = (deployment.database(service), self.folder.join("backup"));
-        let mut files = ["db", "sql"].iter().map(|kind| format!("{service}.{kind}"));
+        let mut files = ["db", "sql", "dump"].iter().map(|kind| format!("{service}.{kind}"));
         let file = files.find(|file| backups.join(format!("{file}.gz")).exists()).expect("the service has a backup");
         fs::copy(backups.join(format!("{file}.gz")), deployment.folder().join(format!("{file}.gz"))).unwrap();
         succeed(Command::new("gunzip").arg(deployment.folder().join(format!("{file}.gz")))).await;
-        deployment.restore(service, deployment.folder()).await;
+        if file.ends_with(".dump") {
+            let mut restore = Command::new("pg_restore");
+            succeed(restore.args(["--dbname", &database.url()]).arg(deployment.folder().join(file))).await;
+        } else {
+            deployment.restore(service, deployment.folder()).await;
+        }
         // Lockstep's backup lacks the application's tables.
         if service == "tickets" && backups.join("application.sql").exists() {
             database.execute(&self.text("backup/application.sql")).await;
@@ -239,76 +242,9 @@ async fn start_payment() -> String {
     url
 }
 
-const SCHEMA_1: &str = include_str!("../../impl/runtime/src/store/sqlite/migrations/1.sql");
-const POSTGRES_SCHEMA_1: &str = include_str!("../../impl/runtime/src/store/postgres/migrations/1.sql");
-const IDENTITY: &str = "CREATE TABLE lockstep (
-    schema_version BIGINT NOT NULL, database_id TEXT NOT NULL, service TEXT NOT NULL, probes BIGINT NOT NULL DEFAULT 0
-);";
-
-#[test]
-fn a_released_migration_is_never_edited() {
-    assert_eq!(Fingerprint::of(SCHEMA_1.as_bytes()), Fingerprint(7039694255963657136));
-    assert_eq!(words(POSTGRES_SCHEMA_1), words(&as_released_for_postgres(SCHEMA_1)));
-}
-
-/// The first release made PostgreSQL's tables from SQLite's text.
-fn as_released_for_postgres(script: &str) -> String {
-    script
-        .replace("INTEGER PRIMARY KEY", "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY")
-        .replace(" TEXT", " TEXT COLLATE \"C\"")
-        .replace(" BLOB", " BYTEA")
-        .replace(" WITHOUT ROWID", "")
-}
-
-fn words(script: &str) -> Vec<&str> {
-    script.lines().filter(|line| !line.starts_with("--")).flat_map(str::split_whitespace).collect()
-}
-
-async fn load_schema_1(database: &Database, service: &str) {
-    let rows = fs::read_to_string(format!("{}/tests/stored/1/{service}.sql", env!("CARGO_MANIFEST_DIR"))).unwrap();
-    let mut script = format!("{IDENTITY}{SCHEMA_1}{rows}");
-    if matches!(database, Database::Postgres(_)) {
-        script = as_released_for_postgres(&script).replace(",X'", r",'\x");
-    }
-    database.execute(&script).await;
-}
-
-async fn in_schema_1(store: Store) -> Deployment {
-    let mut deployment = Deployment::example(store);
-    deployment.configure(FOLLOWER);
-    for service in ["tickets", "orders", "store", "delivery"] {
-        load_schema_1(deployment.database(service), service).await;
-    }
-    deployment
-}
-
-async fn schema_1_opens_whole_and_its_unfinished_work_goes_on(store: Store) {
-    let deployment = in_schema_1(store).await;
-    let broker = Broker::ticketing(deployment.nats_client().await).await;
-    let mut all = deployment.start_all().await;
-
-    // Version 3 was still in the outbox, version 2 of the followed key was parked, and one order was held.
-    all.expect_prices("CZQ", [10, 50, 100]).await;
-    broker.send("ticket:updated", r#"{"id": "CZQ", "version": 1}"#).await;
-    assert_eq!(versions(&all.history_of("/v1/replicas/orders/legacy/CZQ", 3).await), [0, 1, 2]);
-    assert_eq!(all.order_in("waiting", "aborted").await["reason"]["code"], "expired");
-
-    assert_eq!(all.history_of(&replica("été"), 2).await[1]["deleted"], true);
-    assert_eq!(texts(&all.list("/v1/dead-letters/orders").await, "payload"), ["not JSON"]);
-    let paid = all.order_in("paid", "committed").await;
-    assert_eq!([&paid["metadata"], &paid["lines"][0]["units"]], [&json!({"table": 7}), &json!(["p2"])]);
-    assert_eq!(paid["lines"][0]["quote"]["value"], json!({"price": 50}));
-    for (order, reason) in [("greedy", "sold-out"), ("early", "cancelled")] {
-        assert_eq!(all.order_in(order, "aborted").await["reason"]["code"], reason);
-    }
-    for (order, outcomes) in [("paid", ["held", "assigned"]), ("waiting", ["held", "released"])] {
-        assert_eq!(texts(&all.list(&format!("/v1/holds/store/{order}/history")).await, "outcome"), outcomes);
-    }
-    assert_eq!([all.counts(BURGERS).await, all.counts(AGENTS).await], [[2, 0, 1], [2, 0, 0]]);
-
-    assert_eq!(all.set_prices("CZQ", [200]).await, 4);
-    all.place("new", meal()).await;
-    all.order_in("new", "committed").await;
-    all.stop().await;
-    deployment.assert_sound().await;
+#[tokio::test]
+async fn a_released_migration_is_never_edited() {
+    let mut check = Command::new("sha256sum");
+    check.arg("--check").arg(checkout("tests/stored/migrations.sha256"));
+    succeed(check.current_dir(checkout("impl/runtime/src/store"))).await;
 }

@@ -36,21 +36,15 @@ pub fn key(index: usize) -> String {
 
 /// Adds whatever is missing from the pools.
 pub async fn stock(endpoints: &Endpoints) {
-    stock_units(endpoints).await;
-    endpoints["store"][0].put(&format!("{FLOUR}/adjustments/first"), json!({"add": FLOUR_GRAMS})).await.expect(200);
-}
-
-async fn stock_units(endpoints: &Endpoints) {
     for (participant, pool, size) in POOLS {
         endpoints[participant][0].restock(&format!("/v1/stock/{participant}/{pool}"), size).await;
     }
+    endpoints["store"][0].put(&format!("{FLOUR}/adjustments/first"), json!({"add": FLOUR_GRAMS})).await.expect(200);
 }
 
 /// What the clients ask for.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mix {
-    /// Only what release 0.1 has.
-    Released,
     Plain,
     /// Also erasures, from services that prune.
     Forgetting,
@@ -77,11 +71,7 @@ impl Traffic {
     }
 
     pub async fn start_with(endpoints: &Endpoints, seed: u64, mix: Mix) -> Self {
-        if mix == Mix::Released {
-            stock_units(endpoints).await
-        } else {
-            stock(endpoints).await
-        }
+        stock(endpoints).await;
         let shared = Arc::new(Shared {
             mix,
             endpoints: endpoints.clone(),
@@ -158,11 +148,6 @@ impl Client {
 
     fn chance(&mut self, percent: u8) -> bool {
         self.random.u8(0..100) < percent
-    }
-
-    /// The same, for what came after release 0.1.
-    fn chance_of_new(&mut self, percent: u8) -> bool {
-        self.shared.mix != Mix::Released && self.chance(percent)
     }
 
     fn request(&mut self, service: &str, method: Method, path: &str) -> RequestBuilder {
@@ -246,7 +231,7 @@ impl Client {
             {"participant": "store", "pool": food, "quantity": self.random.u8(1..=2)},
             {"participant": "delivery", "pool": carrier, "quantity": 1},
         ]});
-        if self.chance_of_new(40) {
+        if self.chance(40) {
             let flour = json!({"participant": "store", "pool": "flour", "amount": self.random.u16(1..500)});
             // In reserving order, which is all that a recovery knows.
             request["lines"].as_array_mut().unwrap().insert(1, flour);
@@ -258,7 +243,7 @@ impl Client {
             request["ttl"] = json!(format!("{}ms", self.random.u16(1..500)));
         }
         let id = format!("c{}-{}", self.number, self.history.orders.len());
-        let returns_whole = self.chance_of_new(50);
+        let returns_whole = self.chance(50);
         self.history.orders.insert(id.clone(), OrderHistory { request, returns_whole, ..OrderHistory::default() });
         self.advance(id).await;
     }
@@ -276,7 +261,7 @@ impl Client {
             // Also of orders that nobody has heard of yet, and of those that are decided.
             _ if self.chance(3) => self.decide(&id, Decision::Abort).await,
             None => {
-                let until = if self.chance_of_new(50) { "&until=decided" } else { "" };
+                let until = if self.chance(50) { "&until=decided" } else { "" };
                 let path = format!("/v1/orders/{id}?wait={}{until}", u8::from(self.chance(20)));
                 let request = self.request("orders", Method::PUT, &path).json(&self.history.orders[&id].request);
                 self.ask_about(&id, request, &[200, 202]).await;
@@ -286,7 +271,7 @@ impl Client {
                 self.ask_about(&id, request, &[200]).await;
             }
             // A customer who takes a while, so that hold timers fire.
-            Some(Phase::Held) if self.chance_of_new(15) => self.extend(&id).await,
+            Some(Phase::Held) if self.chance(15) => self.extend(&id).await,
             Some(Phase::Held) if self.chance(70) => {}
             Some(Phase::Held) => self.decide(&id, Decision::Commit).await,
             Some(Phase::Aborted) if self.chance(10) => return self.decide(&id, Decision::Commit).await,

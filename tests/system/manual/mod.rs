@@ -10,7 +10,8 @@ mod transcript;
 
 use std::fs;
 
-use self::shell::Shell;
+pub use self::shell::Shell;
+pub use self::transcript::entries;
 use crate::harness::checkout;
 use inlockstep_sandbox::PostgresServer;
 
@@ -19,7 +20,7 @@ async fn follow(page: &str) {
 }
 
 async fn follow_in(mut shell: Shell, page: &str) {
-    let entries = transcript::entries(&fs::read_to_string(checkout(page)).unwrap());
+    let entries = entries(&fs::read_to_string(checkout(page)).unwrap());
     assert!(!entries.is_empty(), "{page} has no commands");
     for entry in entries {
         shell.enter(&entry).await;

@@ -8,7 +8,7 @@ use std::process::{Child, Command, Stdio};
 use inlockstep_sandbox::{Port, Scratch};
 use rustix::process::{Pid, Signal, kill_process};
 
-use super::transcript::{Entry, shows};
+use super::transcript::{Entry, shows, with_any_more_members};
 use crate::harness::{binary, checkout, eventually};
 
 pub struct Shell {
@@ -42,6 +42,19 @@ impl Shell {
     }
 
     pub async fn enter(&mut self, entry: &Entry) {
+        self.enter_until(entry, |shown, printed, _| shows(shown, printed)).await;
+    }
+
+    /// Since that page was written, JSON may have gained members, and `lockstep` may have other words for people.
+    pub async fn enter_from_a_release(&mut self, entry: &Entry) {
+        let is_for_people = entry.command.starts_with("lockstep ") && !entry.command.contains(['&', '|']);
+        self.enter_until(entry, |shown, printed, has_succeeded| {
+            shows(shown, printed) || shows(&with_any_more_members(shown), printed) || is_for_people && has_succeeded
+        })
+        .await;
+    }
+
+    async fn enter_until(&mut self, entry: &Entry, is_right: impl Fn(&str, &str, bool) -> bool) {
         let (command, shown) = (self.on_free_ports(&entry.command), self.on_free_ports(&entry.shown));
         let mut output = self.run(&command).await;
         // A reader takes seconds between commands, in which the services catch up. So a look may be repeated.
@@ -50,7 +63,8 @@ impl Shell {
         let complaint = |printed: &str| format!("$ {command}\n{printed}\nbut the page shows\n{shown}");
         eventually("the output is as shown", async || {
             let printed = fs::read_to_string(&output).unwrap();
-            if shows(&shown, &printed) {
+            let status = fs::read_to_string(output.with_extension("done")).unwrap();
+            if is_right(&shown, &printed, status == "0\n") {
                 return Ok(());
             }
             assert!(only_looks || command.ends_with('&'), "{}", complaint(&printed));
@@ -73,9 +87,10 @@ impl Shell {
         let output = self.outputs.path().join(self.typed.to_string());
         let prompt = output.with_extension("done");
         // The braces keep the shell's own notes on jobs out of the output.
-        self.write(&format!("exec 2>/dev/null; {{ {command}\n}} </dev/null >{output:?} 2>&1; : >{prompt:?}"));
+        self.write(&format!("exec 2>/dev/null; {{ {command}\n}} </dev/null >{output:?} 2>&1; echo $? >{prompt:?}"));
         eventually(&format!("`{command}` ends"), async || {
-            prompt.exists().then_some(()).ok_or_else(|| fs::read_to_string(&output).unwrap_or_default())
+            let has_ended = fs::read(&prompt).is_ok_and(|status| !status.is_empty());
+            has_ended.then_some(()).ok_or_else(|| fs::read_to_string(&output).unwrap_or_default())
         })
         .await;
         output

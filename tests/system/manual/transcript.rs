@@ -36,6 +36,11 @@ pub fn shows(shown: &str, printed: &str) -> bool {
     fits(&lines(shown), &lines(printed), &"…".to_owned(), &same_line)
 }
 
+/// Lets each object of the JSON that is `shown` have more members, between and after its own.
+pub fn with_any_more_members(shown: &str) -> String {
+    shown.replace(",\"", ",…\"").replace('}', "…}")
+}
+
 fn fits<T: PartialEq>(pattern: &[T], items: &[T], wildcard: &T, same: &impl Fn(&T, &T) -> bool) -> bool {
     match (pattern, items) {
         ([], _) => items.is_empty(),
