@@ -2,6 +2,7 @@
 
 pub mod https;
 mod nats;
+mod scopes;
 mod systemd;
 pub mod tls;
 mod tokens;

@@ -8,6 +8,7 @@ mod follow;
 mod nats;
 mod postgres;
 mod rules;
+mod scope;
 mod secret;
 mod service;
 mod settings;
@@ -16,6 +17,7 @@ mod tables;
 #[cfg(test)]
 mod tests;
 mod tls;
+mod tokens;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -33,6 +35,7 @@ pub(crate) use follow::Deleted;
 pub use follow::Follow;
 pub use nats::Nats;
 pub(crate) use postgres::{Host, PostgresAddress, Target};
+pub(crate) use scope::{Area, Right};
 pub use secret::Secret;
 pub use service::Service;
 pub(crate) use settings::duration;
@@ -41,6 +44,8 @@ pub use settings::parse_listen;
 pub use settings::{Http, Timing};
 pub(crate) use store::StoreAddress;
 pub(crate) use tables::{Capture, Identifier, Mirror, TableName};
+use tokens::NamedToken;
+pub(crate) use tokens::{Allowance, Token};
 
 /// A deployment's configuration, checked across its services.
 #[derive(Clone, Debug)]
@@ -64,6 +69,7 @@ pub struct Config {
     pub http: Http,
     /// Every service of the deployment, whichever process runs it.
     pub services: BTreeMap<Name, Service>,
+    tokens: BTreeMap<Name, NamedToken>,
     folder: PathBuf,
 }
 
@@ -76,6 +82,8 @@ struct File {
     namespace: Option<Name>,
     token: Option<Secret>,
     read_token: Option<Secret>,
+    #[serde(default)]
+    tokens: BTreeMap<Name, NamedToken>,
     #[serde(default, deserialize_with = "settings::host_names")]
     allowed_hosts: Vec<String>,
     #[serde(default)]
@@ -121,7 +129,7 @@ impl Config {
     }
 
     fn from_toml(toml: &Toml, folder: &Path) -> Result<Self, ConfigError> {
-        let File { listen, namespace, token, read_token, allowed_hosts, nats, timing, http, mut services } =
+        let File { listen, namespace, token, read_token, tokens, allowed_hosts, nats, timing, http, mut services } =
             toml.parse()?;
         services.values_mut().for_each(|service| service.external |= service.url.is_some());
         let config = Self {
@@ -134,9 +142,11 @@ impl Config {
             timing,
             http,
             services,
+            tokens,
             folder: std::path::absolute(folder.join(".")).unwrap_or_else(|_| folder.to_owned()),
         };
         rules::check(&config, toml)?;
+        tokens::check(&config, toml)?;
         Ok(config)
     }
 
@@ -203,12 +213,6 @@ impl Config {
     #[doc(hidden)]
     pub fn reveal_token(&self) -> Result<Option<String>, ConfigError> {
         self.reveal_bearer("token", self.token.as_ref())
-    }
-
-    /// Reads `read_token`.
-    #[doc(hidden)]
-    pub fn reveal_read_token(&self) -> Result<Option<String>, ConfigError> {
-        self.reveal_bearer("read_token", self.read_token.as_ref())
     }
 
     fn reveal_bearer(&self, key: &str, secret: Option<&Secret>) -> Result<Option<String>, ConfigError> {

@@ -8,7 +8,7 @@ use super::nats::Servers;
 use super::{Capture, Config, Follow, Identifier, Mirror, Secret, Service, StoreAddress, TableName, endpoint, secret};
 
 pub(super) fn check(config: &Config, toml: &Toml) -> Result<(), Error> {
-    check_access(config, toml)?;
+    check_nats(config, toml)?;
     if config.services.is_empty() {
         return Err(toml.error_at(&[], "there is no [services.NAME]; `lockstep init` writes an example"));
     }
@@ -26,18 +26,7 @@ pub(super) fn check(config: &Config, toml: &Toml) -> Result<(), Error> {
     Ok(())
 }
 
-fn check_access(config: &Config, toml: &Toml) -> Result<(), Error> {
-    for (key, token) in [("token", &config.token), ("read_token", &config.read_token)] {
-        if let Some(token) = token.as_ref().and_then(Secret::in_place) {
-            secret::bearer_token(token.to_owned()).map_err(|cause| toml.error_at(&[key], cause))?;
-        }
-    }
-    if config.read_token.is_some() && config.token.is_none() {
-        return Err(toml.error_at(&["read_token"], "set `token` too, or writing would need less than reading"));
-    }
-    if config.read_token.is_some() && config.read_token == config.token {
-        return Err(toml.error_at(&["read_token"], "it is the same as `token`, so it would allow writing"));
-    }
+fn check_nats(config: &Config, toml: &Toml) -> Result<(), Error> {
     if let Some(urls) = config.nats.url.in_place() {
         Servers::parse(urls).map_err(|cause| toml.error_at(&["nats", "url"], cause))?;
     }

@@ -30,6 +30,7 @@ fn each_mistake_gets_its_line_and_cause() {
     let store = "store = \"sqlite://data/store.db\"";
     let follow = |rest: &str| format!("{FOLLOW}{rest}\n[services.store]");
     let pay = |keys: &str| format!("[services.pay]\n{keys}\n[services.store]");
+    let token = |name: &str, keys: &str| format!("[tokens.{name}]\nsecret = 's'\n{keys}\n[nats]");
     #[rustfmt::skip]
     let mistakes = [
         ("max_pending =", "max_pendng =", "at `services.orders`: unknown key `max_pendng`; did you mean `max_pending`?"),
@@ -41,7 +42,17 @@ fn each_mistake_gets_its_line_and_cause() {
         ("\"lockstep\"", "\"lock.step\"", "at `namespace`"),
         ("nats://", "http://", "expected nats://HOST:PORT"),
         ("# ca =", "cert =", "a certificate needs its `key`"),
-        ("# read_token", "read_token", "set `token` too"),
+        ("# token =", "read_token =", "set `token` too"),
+        ("[nats]", &token("a", ""), "missing key `allow`"),
+        ("[nats]", &token("a", "allow = []"), "list at least one scope"),
+        ("[nats]", &token("a", "allow = ['order:write']"), "unknown scope `order:write`; did you mean `orders:write`?"),
+        ("[nats]", &token("a", "allow = ['orders']"), "unknown scope `orders`"),
+        ("[nats]", &token("a", "allow = ['operate:store']"), "unknown scope `operate:store`"),
+        ("[nats]", &token("a", "allow = ['records:read:']"), "after `records:read:`"),
+        ("[nats]", &token("a", "allow = ['status', 'records:read:ticket']"), "allow[1]`: unknown collection `ticket`"),
+        ("[nats]", &token("a", "allow = ['stock:read:tickets']"), "unknown participant `tickets`"),
+        ("[nats]", &token("token", "allow = ['status']"), "journals use this name"),
+        ("[nats]", &token("a", "allow = ['status']\n[tokens.b]\nsecret = 's'\nallow = ['operate']"), "the same as `a`"),
         ("# token = { env", "token = { evn", "did you mean `env`?"),
         ("\"store\", ", "\"stroe\", ", "at `services.orders.coordinates[0]`: unknown service `stroe`; did you mean `store`?"),
         ("\"store\", ", "\"tickets\", ", "`tickets` is no participant"),
@@ -100,6 +111,8 @@ fn no_error_or_debug_output_shows_a_secret() {
         ("# token =", "token = 27182818 #"),
         ("# token =", "token = '27182818 x' #"),
         ("# token =", "token = x27182818 #"),
+        ("[nats]", "[tokens.a]\nsecret = '27182818'\nallow = ['status']\n[nats]"),
+        ("[nats]", "[tokens]\na = '27182818'\n[nats]"),
         (url, "nats://me:27182818@h"),
         (url, "nats://me:1/27182818@h"),
         (url, "27182818@h:port"),

@@ -1,12 +1,15 @@
 //! Who may make a request.
 
 use std::net::{IpAddr, SocketAddr};
+use std::sync::Arc;
 
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, Method, Uri, header};
 use subtle::ConstantTimeEq;
 
+use super::caller::Caller;
 use super::problem::{Code, Problem};
+use crate::config::{Allowance, Token};
 use crate::{Config, ConfigError};
 
 /// Domains that the public DNS never delegates, so no web site has a name in them.
@@ -14,53 +17,49 @@ const PRIVATE_DOMAINS: [&str; 5] = [".localhost", ".localdomain", ".local", ".in
 
 pub(super) enum Access {
     /// Anyone on this machine.
-    Local {
-        allowed_hosts: Vec<String>,
-    },
-    Tokens {
-        write: String,
-        read: Option<String>,
-    },
+    Local { allowed_hosts: Vec<String>, anyone: Arc<Caller> },
+    /// Each secret, with its holder.
+    Tokens(Vec<(String, Arc<Caller>)>),
 }
 
 impl Access {
     pub(super) fn new(config: &Config) -> Result<Self, ConfigError> {
-        match config.reveal_token()? {
-            Some(write) => {
-                let read = config.reveal_read_token()?;
-                if read.as_ref() == Some(&write) {
-                    return Err(ConfigError::at("read_token", "it is the same as `token`, so it would allow writing"));
-                }
-                Ok(Self::Tokens { write, read })
-            }
-            None => Self::local(config.listen, &config.allowed_hosts),
+        let tokens = config.reveal_tokens()?;
+        if tokens.is_empty() {
+            return Self::local(config.listen, &config.allowed_hosts);
         }
+        let holder = |Token { name, secret, allowance }| (secret, Arc::new(Caller { token: Some(name), allowance }));
+        Ok(Self::Tokens(tokens.into_iter().map(holder).collect()))
     }
 
     fn local(address: SocketAddr, allowed_hosts: &[String]) -> Result<Self, ConfigError> {
         if address.ip().to_canonical().is_loopback() {
-            return Ok(Self::Local { allowed_hosts: allowed_hosts.to_vec() });
+            let anyone = Arc::new(Caller { token: None, allowance: Allowance::Everything });
+            return Ok(Self::Local { allowed_hosts: allowed_hosts.to_vec(), anyone });
         }
         Err(ConfigError::at("token", format_args!("listening on {address}, beyond loopback, needs a token")))
     }
 
-    pub(super) fn admit(&self, method: &Method, headers: &HeaderMap) -> Result<(), Problem> {
-        let (write, read) = match self {
-            Self::Local { allowed_hosts } => {
-                return refuse_foreign_pages(headers).and_then(|()| refuse_foreign_hosts(headers, allowed_hosts));
+    pub(super) fn admit(&self, method: &Method, headers: &HeaderMap) -> Result<Arc<Caller>, Problem> {
+        let tokens = match self {
+            Self::Local { allowed_hosts, anyone } => {
+                refuse_foreign_pages(headers)?;
+                refuse_foreign_hosts(headers, allowed_hosts)?;
+                return Ok(anyone.clone());
             }
-            Self::Tokens { write, read } => (write, read),
+            Self::Tokens(tokens) => tokens,
         };
         let Some(offered) = bearer(headers) else {
             return Err(Code::Unauthorized.because("send the token as `Authorization: Bearer TOKEN`"));
         };
-        let is_offered = |token: &String| bool::from(token.as_bytes().ct_eq(offered.as_bytes()));
-        match (is_offered(write), read.as_ref().is_some_and(is_offered)) {
-            (true, _) => Ok(()),
-            (false, true) if matches!(*method, Method::GET | Method::HEAD) => Ok(()),
-            (false, true) => Err(Code::ReadOnly.because(format_args!("the read token does not allow {method}"))),
-            (false, false) => Err(Code::Unauthorized.because("the token is wrong")),
+        let Some((_, caller)) = tokens.iter().find(|(secret, _)| secret.as_bytes().ct_eq(offered.as_bytes()).into())
+        else {
+            return Err(Code::Unauthorized.because("the token is wrong"));
+        };
+        if matches!(caller.allowance, Allowance::Reading) && !matches!(*method, Method::GET | Method::HEAD) {
+            return Err(Code::ReadOnly.because(format_args!("the read token does not allow {method}")));
         }
+        Ok(caller.clone())
     }
 }
 

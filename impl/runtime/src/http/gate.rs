@@ -44,7 +44,7 @@ impl Gate {
     }
 
     async fn route(&self, mut request: Request<Incoming>, seat: Seat) -> Response {
-        if let Err(problem) = self.admit(&request, seat) {
+        if let Err(problem) = self.admit(&mut request, seat) {
             let response = problem.into_response();
             self.unrouted.count(response.status().as_u16());
             return response;
@@ -56,7 +56,8 @@ impl Gate {
         response
     }
 
-    fn admit(&self, request: &Request<Incoming>, seat: Seat) -> Result<(), Problem> {
+    /// Tells the routes whose request it is.
+    fn admit(&self, request: &mut Request<Incoming>, seat: Seat) -> Result<(), Problem> {
         let path = request.uri().path();
         if PROBES.contains(&path) {
             return Ok(());
@@ -64,12 +65,13 @@ impl Gate {
         if seat == Seat::Spare {
             return Err(Code::Overloaded.because("all of `http.max_connections` are in use"));
         }
-        self.access.admit(request.method(), request.headers())?;
+        let caller = self.access.admit(request.method(), request.headers())?;
         // Decoders pass a stray `%` through, and then two spellings of a path would name one key.
         let is_escape = |rest: &str| rest.bytes().take(2).filter(u8::is_ascii_hexdigit).count() == 2;
         if !path.split('%').skip(1).all(is_escape) {
             return Err(Code::BadPath.because("a `%` must be followed by two hex digits; write `%` itself as %25"));
         }
+        request.extensions_mut().insert(caller);
         Ok(())
     }
 }

@@ -13,6 +13,7 @@ use super::gate::PROBES;
 use super::portable_schema::portable;
 use super::problem::{self, Code};
 use super::route::Route;
+use crate::config::Right;
 
 pub(super) struct Description {
     requests: SchemaGenerator,
@@ -31,7 +32,11 @@ impl Description {
         }
     }
 
-    pub(super) fn add<P: JsonSchema, Q: JsonSchema, B: Content, A: Answer>(&mut self, route: &Route) {
+    pub(super) fn add<P: JsonSchema, Q: JsonSchema, B: Content, A: Answer>(
+        &mut self,
+        right: Option<Right>,
+        route: &Route,
+    ) {
         let mut parameters = self.parameters::<P>("path");
         parameters.extend(self.parameters::<Q>("query"));
         let is_conditional = route.problems.contains(&Code::PreconditionFailed);
@@ -52,7 +57,7 @@ impl Description {
             responses["304"] = json!({"description": "The record is at a version that `If-None-Match` names."});
         }
         let document = self.answers.subschema_for::<problem::Document<'_>>();
-        for codes in problems(route).chunk_by(|one, other| one.status() == other.status()) {
+        for codes in problems(right, route).chunk_by(|one, other| one.status() == other.status()) {
             let lines: Vec<String> =
                 codes.iter().map(|code| format!("- `{}`: {}", code.name(), code.meaning())).collect();
             let names: Vec<&str> = codes.iter().map(|code| code.name()).collect();
@@ -74,6 +79,8 @@ impl Description {
         }
         if PROBES.contains(&route.path) {
             operation["security"] = json!([]);
+        } else if let Some(right) = right {
+            operation["security"] = json!([{"bearer": [right.to_string()]}]);
         }
         self.paths.entry(route.path).or_default().insert(route.method.as_str().to_lowercase(), operation);
     }
@@ -111,7 +118,7 @@ impl Description {
             "components": {
                 "schemas": schemas,
                 "securitySchemes": {
-                    "bearer": {"type": "http", "scheme": "bearer", "description": "Needed if the configuration sets `token`."},
+                    "bearer": {"type": "http", "scheme": "bearer", "description": "Needed if the configuration has a token. Each operation names its scope."},
                 },
             },
         })
@@ -119,13 +126,14 @@ impl Description {
 }
 
 /// Every problem that a route can have, in the order of their statuses.
-fn problems(route: &Route) -> Vec<Code> {
+fn problems(right: Option<Right>, route: &Route) -> Vec<Code> {
     use Code::*;
     let is_probe = PROBES.contains(&route.path);
-    let groups: [(bool, &[Code]); 7] = [
+    let groups: [(bool, &[Code]); 8] = [
         (true, &[BadQuery, BadBody, SlowClient, TooLarge, UnsupportedEncoding]),
         (true, route.problems),
         (!is_probe, &[Unauthorized, CrossOrigin, UnknownHost, Overloaded]),
+        (right.is_some(), &[Forbidden]),
         (route.method == Method::PUT, &[BadHeader]),
         (route.method != Method::GET, &[ReadOnly]),
         (route.path.contains('{'), &[BadPath, NoRoute]),

@@ -45,6 +45,7 @@ codes! {
     BadHeader = "bad-header", BAD_REQUEST, "A precondition header is malformed, or a PUT has a `Content-Range`.";
     BadBody = "bad-body", BAD_REQUEST, "The body is not JSON, has the wrong shape, or is past a limit.";
     Unauthorized = "unauthorized", UNAUTHORIZED, "The bearer token is missing or wrong.";
+    Forbidden = "forbidden", FORBIDDEN, "The token lacks a scope that the request needs.";
     ReadOnly = "read-only", FORBIDDEN, "The read token allows GET alone.";
     CrossOrigin = "cross-origin", FORBIDDEN, "A web page from elsewhere sent the request, and no token is set.";
     UnknownHost = "unknown-host", FORBIDDEN, "`Host` is not a local name or in `allowed_hosts`, and no token is set.";

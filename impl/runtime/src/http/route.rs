@@ -10,11 +10,12 @@ pub(super) struct Route {
     pub(super) summary: &'static str,
     pub(super) other_success: Option<(StatusCode, &'static str)>,
     pub(super) problems: &'static [Code],
+    pub(super) narrows_itself: bool,
 }
 
 impl Route {
     pub(super) fn new(method: Method, path: &'static str, id: &'static str, summary: &'static str) -> Self {
-        Self { method, path, id, summary, other_success: None, problems: &[] }
+        Self { method, path, id, summary, other_success: None, problems: &[], narrows_itself: false }
     }
 
     pub(super) fn get(path: &'static str, id: &'static str, summary: &'static str) -> Self {
@@ -29,5 +30,11 @@ impl Route {
     /// The problems that it has beyond those of every route.
     pub(super) fn refuses(self, problems: &'static [Code]) -> Self {
         Self { problems, ..self }
+    }
+
+    /// Its path names no collection or participant, and its handler keeps a token to those that its scopes name.
+    /// Without this, such a route is closed to a token that has its right over only some of them.
+    pub(super) fn narrows_itself(self) -> Self {
+        Self { narrows_itself: true, ..self }
     }
 }

@@ -6,30 +6,42 @@ use std::time::Instant;
 
 use axum::extract::path::ErrorKind;
 use axum::extract::rejection::PathRejection;
-use axum::extract::{FromRequestParts, Path, Request};
+use axum::extract::{FromRequestParts, Path, RawPathParams, Request};
+use axum::http::request::Parts;
 use axum::http::{HeaderMap, Method, Uri};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodFilter, MethodRouter};
 use axum::{Extension, Router};
+use inlockstep_protocol::Name;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::answer::Answer;
 use super::body::{BodyWasRead, Content, Intake};
+use super::caller::Caller;
 use super::openapi::Description;
 use super::problem::{Code, Problem};
 pub(super) use super::route::Route;
 use crate::Node;
+use crate::config::{Allowance, Right};
 use crate::metrics::RouteMeter;
 
 /// A request, parsed: its path parameters, its query and its body.
 pub(super) struct Call<P = Nothing, Q = Nothing, B = ()> {
     pub(super) node: Node,
+    pub(super) caller: Arc<Caller>,
     pub(super) path: P,
     pub(super) query: Q,
     pub(super) body: B,
     pub(super) headers: HeaderMap,
+}
+
+impl<P, Q, B> Call<P, Q, B> {
+    pub(super) fn take_body(self) -> (Call<P, Q>, B) {
+        let Self { node, caller, path, query, body, headers } = self;
+        (Call { node, caller, path, query, body: (), headers }, body)
+    }
 }
 
 /// No parameters.
@@ -49,6 +61,8 @@ struct Endpoint<H> {
     node: Node,
     intake: Arc<Intake>,
     meter: RouteMeter,
+    right: Option<Right>,
+    narrows_itself: bool,
     handler: H,
 }
 
@@ -57,7 +71,8 @@ impl Table {
         Self { node, intake: Arc::new(intake), paths: BTreeMap::new(), description: Description::new() }
     }
 
-    pub(super) fn add<P, Q, B, A, H, F>(&mut self, route: Route, handler: H)
+    /// Adds a route for the tokens that have `right`. With `None`, it is for every request that the gate admits.
+    pub(super) fn add<P, Q, B, A, H, F>(&mut self, right: impl Into<Option<Right>>, route: Route, handler: H)
     where
         P: DeserializeOwned + JsonSchema + Send + 'static,
         Q: DeserializeOwned + JsonSchema + Send + 'static,
@@ -66,9 +81,11 @@ impl Table {
         H: Fn(Call<P, Q, B>) -> F + Send + Sync + 'static,
         F: Future<Output = Result<A, Problem>> + Send + 'static,
     {
-        self.description.add::<P, Q, B, A>(&route);
+        let (right, narrows_itself) = (right.into(), route.narrows_itself);
+        self.description.add::<P, Q, B, A>(right, &route);
         let meter = self.node.metrics().route(route.id);
-        let endpoint = Arc::new(Endpoint { node: self.node.clone(), intake: self.intake.clone(), meter, handler });
+        let (node, intake) = (self.node.clone(), self.intake.clone());
+        let endpoint = Arc::new(Endpoint { node, intake, meter, right, narrows_itself, handler });
         let serve = move |request: Request| async move {
             let started = Instant::now();
             let response = endpoint.answer(request).await.unwrap_or_else(IntoResponse::into_response);
@@ -108,15 +125,40 @@ impl<H> Endpoint<H> {
         F: Future<Output = Result<A, Problem>>,
     {
         let (mut head, body) = request.into_parts();
+        let caller = self.authorize(&mut head).await?;
         let Path(path) = Path::<P>::from_request_parts(&mut head, &()).await.map_err(bad_path)?;
         let query = inlockstep_input::query(head.uri.query().unwrap_or_default())
             .map_err(|error| Code::BadQuery.because(format_args!("in the query: {error}")))?;
         let (body, _room) = self.intake.read(&head, body).await?;
-        let call = Call { node: self.node.clone(), path, query, body, headers: head.headers };
+        let call = Call { node: self.node.clone(), caller: caller.clone(), path, query, body, headers: head.headers };
         Ok(match (self.handler)(call).await {
             Ok(answer) => answer.into_response(),
-            Err(problem) => (Extension(BodyWasRead), problem.with_services_of(&self.node)).into_response(),
+            Err(problem) => {
+                let may_see_services = caller.limits(Right::Status).is_none();
+                let problem = if may_see_services { problem.with_services_of(&self.node) } else { problem };
+                (Extension(BodyWasRead), problem).into_response()
+            }
         })
+    }
+
+    /// This comes before anything else is looked at, so that a refusal is the same whatever exists.
+    async fn authorize(&self, head: &mut Parts) -> Result<Arc<Caller>, Problem> {
+        // The gate asks nobody's name for a probe.
+        let nobody = || Arc::new(Caller { token: None, allowance: Allowance::Scopes(Vec::new()) });
+        let caller = head.extensions.remove::<Arc<Caller>>().unwrap_or_else(nobody);
+        let Some((right, names)) = self.right.and_then(|right| Some((right, caller.limits(right)?))) else {
+            return Ok(caller);
+        };
+        let parameters = RawPathParams::from_request_parts(head, &()).await.ok();
+        let parameter = right.narrowed_by().map(|subject| subject.name());
+        match parameters.iter().flatten().find(|(name, _)| Some(*name) == parameter) {
+            Some((_, subject)) if names.iter().any(|name| name.as_str() == subject) => Ok(caller),
+            None if self.narrows_itself && !names.is_empty() => Ok(caller),
+            Some((_, subject)) if let Ok(subject) = subject.parse::<Name>() => {
+                Err(caller.lacks(format_args!("{right}:{subject}")))
+            }
+            Some(_) | None => Err(caller.lacks(right)),
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 //!
 //! A journal's `seq` rises in the order of commits, so a reader that has passed a number can never miss a lower one.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::fmt;
 use std::str::FromStr;
 
@@ -15,7 +15,7 @@ use crate::reservation::coordinator::views::OrderChange;
 use crate::retention::Horizon;
 use crate::store::{Connection, PAGE_BYTES, PageRequest, Result, Weigh};
 
-/// How many changes one read looks at for those of one collection.
+/// How many changes one read looks at for those of some collections.
 const FILTERED_SCAN: usize = 1000;
 
 pub(crate) enum Change {
@@ -71,8 +71,7 @@ impl Position {
     /// Whether a reader of these changes has missed some that are gone before `oldest`.
     pub(crate) fn is_before(self, oldest: Self, filter: &Filter) -> bool {
         let records = self.owner < oldest.owner || self.replica < oldest.replica;
-        (records && !matches!(filter, Filter::Orders))
-            || (self.order < oldest.order && !matches!(filter, Filter::Records(_)))
+        (records && !matches!(filter, Filter::Orders)) || (self.order < oldest.order && filter.takes_orders())
     }
 
     /// The position after every change so far, where the orders' journal is `synced` through this entry.
@@ -134,8 +133,16 @@ pub enum Filter {
     All,
     /// Those of orders.
     Orders,
-    /// Those of one collection, or of any.
-    Records(Option<Name>),
+    /// Those of records.
+    Records,
+    /// Those of the records of these collections.
+    Collections(BTreeSet<Name>),
+}
+
+impl Filter {
+    fn takes_orders(&self) -> bool {
+        matches!(self, Self::All | Self::Orders)
+    }
 }
 
 /// What one read has covered.
@@ -161,9 +168,9 @@ pub(crate) fn read(
     limit: usize,
     filter: &Filter,
 ) -> Result<Stretch> {
-    let (collection, scan) = match filter {
-        Filter::Records(Some(collection)) => (Some(collection), limit.max(FILTERED_SCAN)),
-        Filter::Records(None) | Filter::Orders | Filter::All => (None, limit),
+    let (collections, scan) = match filter {
+        Filter::Collections(collections) => (Some(collections), limit.max(FILTERED_SCAN)),
+        Filter::Records | Filter::Orders | Filter::All => (None, limit),
     };
     let (mut journals, mut unsynced) = (Vec::<VecDeque<_>>::new(), None);
     if !matches!(filter, Filter::Orders) {
@@ -172,7 +179,7 @@ pub(crate) fn read(
         journals.push(written.into_iter().map(Change::Written).collect());
         journals.push(applied.into_iter().map(Change::Applied).collect());
     }
-    if !matches!(filter, Filter::Records(_)) {
+    if filter.takes_orders() {
         let orders = coordinator::queries::changes(connection, PageRequest { after: position.order, limit })?;
         unsynced = orders.last().map(|(seq, _)| *seq).filter(|last| *last > synced);
         journals.push(
@@ -189,7 +196,7 @@ pub(crate) fn read(
         stretch.end.pass(&change);
         scanned += 1;
         bytes += change.weight();
-        if collection.is_none_or(|wanted| change.collection() == Some(wanted)) {
+        if collections.is_none_or(|wanted| change.collection().is_some_and(|it| wanted.contains(it))) {
             stretch.changes.push((change, stretch.end));
         }
         stretch.is_cut = stretch.changes.len() == limit || scanned == scan || bytes >= PAGE_BYTES;

@@ -7,6 +7,7 @@ use inlockstep_protocol::{Json, Key, Name};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
 
+use crate::config::{Area, Right};
 use crate::http::answer::Reply;
 use crate::http::body::{self, Content, Object};
 use crate::http::problem::{Code, Problem};
@@ -16,7 +17,7 @@ const MAX_ITEMS: usize = 1000;
 
 pub(super) fn add(table: &mut Table) {
     let route = Route::new(Method::POST, "/v1/records/{collection}", "putRecords", "Write up to 1,000 records");
-    table.add(route.refuses(&[Code::Captured]), put_all);
+    table.add(Right::Write(Area::Records), route.refuses(&[Code::Captured]), put_all);
 }
 
 #[derive(Deserialize, JsonSchema)]

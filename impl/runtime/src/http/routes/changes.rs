@@ -13,19 +13,26 @@ use serde::{Deserialize, Serialize};
 
 use super::dead_letters::ServicePath;
 use super::records::RecordVersion;
+use crate::config::{Area, Right};
 use crate::http::answer::{Answer, Reply};
+use crate::http::caller::Caller;
 use crate::http::paging::{Cursor, Limit, Seconds};
 use crate::http::problem::{Code, Problem};
 use crate::http::table::{Call, Route, Table};
 use crate::{Filter, OrderChange};
 
+const READ: Right = Right::Read(Area::Changes);
 const EVENT_STREAM: &str = "text/event-stream";
 /// An idle stream says this often that it is still there, so that no proxy closes it and a client that has gone is noticed.
 const HEARTBEAT: Duration = Duration::from_secs(15);
 
 pub(super) fn add(table: &mut Table) {
     let summary = "List each version that a service wrote or applied, and each order's change of state there";
-    table.add(Route::get("/v1/changes/{service}", "listChanges", summary).refuses(&[Code::Gone]), list);
+    table.add(
+        READ,
+        Route::get("/v1/changes/{service}", "listChanges", summary).refuses(&[Code::Gone]).narrows_itself(),
+        list,
+    );
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -110,14 +117,9 @@ impl Answer for Feed {
     }
 }
 
-async fn list(Call { node, path, query, headers, .. }: Call<ServicePath, Reading>) -> Result<Feed, Problem> {
+async fn list(Call { node, caller, path, query, headers, .. }: Call<ServicePath, Reading>) -> Result<Feed, Problem> {
     let Reading { after, kind, collection, limit, wait } = query;
-    let filter = match (kind, collection) {
-        (None, None) => Filter::All,
-        (Some(Kind::Order), None) => Filter::Orders,
-        (Some(Kind::Record) | None, collection) => Filter::Records(collection),
-        (Some(Kind::Order), Some(_)) => return Err(bad_query("`collection` is for records, and `kind` is `order`")),
-    };
+    let filter = filter(&caller, kind, collection)?;
     let is_stream = wants_events(&headers);
     // A browser that reconnects repeats its URL, and names its place in this header.
     let resumed = headers.get("last-event-id").filter(|id| is_stream && !id.is_empty());
@@ -132,6 +134,21 @@ async fn list(Call { node, path, query, headers, .. }: Call<ServicePath, Reading
     let changes = reader.next(Seconds::or(wait, Duration::ZERO)).await?;
     let items = changes.into_iter().map(|(change, _)| change.into()).collect();
     Ok(Feed::Page(Reply::ok(Changes { items, next: Cursor::new(reader.cursor()) })))
+}
+
+/// What was asked for, of what the caller may read.
+fn filter(caller: &Caller, kind: Option<Kind>, collection: Option<Name>) -> Result<Filter, Problem> {
+    match (kind, collection, caller.limits(READ)) {
+        (Some(Kind::Order), Some(_), _) => Err(bad_query("`collection` is for records, and `kind` is `order`")),
+        (Some(Kind::Record) | None, Some(collection), _) => {
+            caller.require(READ, &collection).map(|()| Filter::Collections([collection].into()))
+        }
+        (Some(Kind::Order), None, Some(_)) => Err(caller.lacks(READ)),
+        (Some(Kind::Record) | None, None, Some(names)) => Ok(Filter::Collections(names.into_iter().cloned().collect())),
+        (Some(Kind::Order), None, None) => Ok(Filter::Orders),
+        (Some(Kind::Record), None, None) => Ok(Filter::Records),
+        (None, None, None) => Ok(Filter::All),
+    }
 }
 
 fn wants_events(headers: &HeaderMap) -> bool {

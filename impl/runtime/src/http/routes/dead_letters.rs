@@ -7,18 +7,23 @@ use inlockstep_protocol::{Key, Name};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::config::Right::Operate;
 use crate::http::answer::{Reply, Timestamp};
 use crate::http::paging::{List, Paging};
 use crate::http::problem::{Code, Problem};
 use crate::http::table::{Call, Route, Table};
 
 pub(super) fn add(table: &mut Table) {
-    table.add(Route::get("/v1/dead-letters/{service}", "listDeadLetters", "List a service's dead letters"), list);
+    table.add(
+        Operate,
+        Route::get("/v1/dead-letters/{service}", "listDeadLetters", "List a service's dead letters"),
+        list,
+    );
     let route =
         Route::new(Method::POST, "/v1/dead-letters/{service}/{id}/retry", "retryDeadLetter", "Try a dead letter again");
-    table.add(route.refuses(&[Code::NotFound, Code::StillPoison]), retry);
+    table.add(Operate, route.refuses(&[Code::NotFound, Code::StillPoison]), retry);
     let route = Route::new(Method::DELETE, "/v1/dead-letters/{service}/{id}", "dropDeadLetter", "Drop a dead letter");
-    table.add(route.refuses(&[Code::NotFound]), discard);
+    table.add(Operate, route.refuses(&[Code::NotFound]), discard);
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -9,6 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::records::RecordPath;
+use crate::config::Right::Operate;
 use crate::http::answer::{Reply, Timestamp};
 use crate::http::paging::Seconds;
 use crate::http::problem::{Code, Problem};
@@ -18,9 +19,9 @@ use crate::node::erasure::Progress;
 pub(super) fn add(table: &mut Table) {
     let summary = "Delete a record, and remove every earlier value of it everywhere";
     let route = Route::new(Method::POST, "/v1/records/{collection}/{key}/erase", "eraseRecord", summary);
-    table.add(route.refuses(&[Code::NotFound, Code::Captured]), erase);
+    table.add(Operate, route.refuses(&[Code::NotFound, Code::Captured]), erase);
     let route = Route::get("/v1/records/{collection}/{key}/erasure", "getErasure", "Read how far an erasure has come");
-    table.add(route.refuses(&[Code::NotFound]), get);
+    table.add(Operate, route.refuses(&[Code::NotFound]), get);
 }
 
 #[derive(Deserialize, JsonSchema)]

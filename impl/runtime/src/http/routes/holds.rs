@@ -6,6 +6,8 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Deserialize;
 
 use super::stock::ParticipantPath;
+use crate::config::Area::Stock;
+use crate::config::Right::{Operate, Read, Write};
 use crate::http::answer::Reply;
 use crate::http::body::{self, Content};
 use crate::http::paging::{Cursor, List, Paging};
@@ -17,16 +19,20 @@ pub(super) fn add(table: &mut Table) {
     use Code::{AmbiguousUnit, NotAssigned, NotFound, NotHeld};
     let path = "/v1/stock/{participant}/orders/{order}/return";
     let route = Route::new(Method::POST, path, "returnUnits", "Free the units that an order was assigned");
-    table.add(route.refuses(&[NotFound, NotAssigned, AmbiguousUnit]), give_back);
-    table.add(Route::get("/v1/holds/{participant}", "listHolds", "List the holds that wait for a decision"), list);
+    table.add(Write(Stock), route.refuses(&[NotFound, NotAssigned, AmbiguousUnit]), give_back);
+    table.add(
+        Read(Stock),
+        Route::get("/v1/holds/{participant}", "listHolds", "List the holds that wait for a decision"),
+        list,
+    );
     let route = Route::get("/v1/holds/{participant}/{order}", "getHold", "Read what a participant knows of an order");
-    table.add(route.refuses(&[NotFound]), get);
+    table.add(Read(Stock), route.refuses(&[NotFound]), get);
     let path = "/v1/holds/{participant}/{order}/history";
     let route = Route::get(path, "getHoldHistory", "List a participant's turns for an order");
-    table.add(route.refuses(&[NotFound, Code::Gone]), steps);
+    table.add(Read(Stock), route.refuses(&[NotFound, Code::Gone]), steps);
     let summary = "Release a hold without its coordinator; safe only if that database is gone for good";
     let route = Route::new(Method::POST, "/v1/holds/{participant}/{order}/free", "freeHold", summary);
-    table.add(route.refuses(&[NotFound, NotHeld]), free);
+    table.add(Operate, route.refuses(&[NotFound, NotHeld]), free);
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -6,21 +6,22 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::config::Right;
 use crate::health::Stall;
 use crate::http::answer::{Exposition, Reply};
 use crate::http::problem::{Code, Problem};
 use crate::http::table::{Call, Nothing, Route, Table};
 
 pub(super) fn add(table: &mut Table) {
-    table.add(Route::get("/healthz", "checkHealth", "Succeed while the process runs"), health);
+    table.add(None, Route::get("/healthz", "checkHealth", "Succeed while the process runs"), health);
     let route = Route::get("/readyz", "checkReadiness", "Succeed while every store is usable");
-    table.add(route.refuses(&[Code::StoreUnavailable, Code::NatsUnavailable, Code::Stalled]), readiness);
-    table.add(Route::get("/metrics", "getMetrics", "Read the metrics, for Prometheus"), metrics);
+    table.add(None, route.refuses(&[Code::StoreUnavailable, Code::NatsUnavailable, Code::Stalled]), readiness);
+    table.add(Right::Metrics, Route::get("/metrics", "getMetrics", "Read the metrics, for Prometheus"), metrics);
 
     // The document describes its own route too, so it is filled in once that is added.
     let document = Arc::new(OnceLock::<Value>::new());
     let served = document.clone();
-    table.add(Route::get("/openapi.json", "getDescription", "Read this description"), move |_: Call| {
+    table.add(None, Route::get("/openapi.json", "getDescription", "Read this description"), move |_: Call| {
         std::future::ready(Ok(Reply::ok(served.get().cloned().unwrap_or_default())))
     });
     document.get_or_init(|| table.description.document());

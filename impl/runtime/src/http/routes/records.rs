@@ -10,6 +10,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
+use crate::config::{Area, Right};
 use crate::http::answer::Reply;
 use crate::http::conditions;
 use crate::http::paging::{Cursor, List, Paging, Seconds};
@@ -21,31 +22,28 @@ const DEFAULT_WAIT: Duration = Duration::from_secs(10);
 
 pub(super) fn add(table: &mut Table) {
     use Code::{BadHeader, Captured, NotFound, PreconditionFailed, ReplicaBehind};
+    let (read, write) = (Right::Read(Area::Records), Right::Write(Area::Records));
     let record = "/v1/records/{collection}/{key}";
     let route = Route::new(Method::PUT, record, "putRecord", "Write a record; the body is its value");
-    table.add(
-        route.or(StatusCode::CREATED, "The record is new.").refuses(&[BadHeader, Captured, PreconditionFailed]),
-        put,
-    );
-    table
-        .add(Route::get(record, "getRecord", "Read a record").refuses(&[BadHeader, NotFound, PreconditionFailed]), get);
+    let route = route.or(StatusCode::CREATED, "The record is new.");
+    table.add(write, route.refuses(&[BadHeader, Captured, PreconditionFailed]), put);
+    let route = Route::get(record, "getRecord", "Read a record");
+    table.add(read, route.refuses(&[BadHeader, NotFound, PreconditionFailed]), get);
     let route = Route::new(Method::DELETE, record, "deleteRecord", "Delete a record, as a version of its own");
-    table.add(route.refuses(&[BadHeader, Captured, NotFound, PreconditionFailed]), delete);
-    table.add(Route::get("/v1/records/{collection}", "listRecords", "List records, by key"), list);
-    table.add(
-        Route::get("/v1/records/{collection}/{key}/history", "getRecordHistory", "List a record's versions"),
-        history,
-    );
+    table.add(write, route.refuses(&[BadHeader, Captured, NotFound, PreconditionFailed]), delete);
+    table.add(read, Route::get("/v1/records/{collection}", "listRecords", "List records, by key"), list);
+    let route = Route::get("/v1/records/{collection}/{key}/history", "getRecordHistory", "List a record's versions");
+    table.add(read, route, history);
 
+    let read = Right::Read(Area::Replicas);
     let route =
         Route::get("/v1/replicas/{service}/{collection}/{key}", "getReplica", "Read a service's replica of a record");
-    table.add(route.refuses(&[BadHeader, NotFound, PreconditionFailed, ReplicaBehind]), get_replica);
-    table.add(
-        Route::get("/v1/replicas/{service}/{collection}", "listReplicas", "List a replica's records, by key"),
-        list_replicas,
-    );
+    table.add(read, route.refuses(&[BadHeader, NotFound, PreconditionFailed, ReplicaBehind]), get_replica);
+    let route = Route::get("/v1/replicas/{service}/{collection}", "listReplicas", "List a replica's records, by key");
+    table.add(read, route, list_replicas);
     let path = "/v1/replicas/{service}/{collection}/{key}/history";
-    table.add(Route::get(path, "getReplicaHistory", "List a record's versions, in the order applied"), replica_history);
+    let route = Route::get(path, "getReplicaHistory", "List a record's versions, in the order applied");
+    table.add(read, route, replica_history);
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::erasures::Erasure;
 use super::table_status::{CaptureStatus, MirrorStatus};
+use crate::config::Right;
 use crate::health::Stall;
 use crate::http::answer::{Reply, Timestamp};
 use crate::http::problem::Problem;
@@ -18,7 +19,11 @@ use crate::{Hold, OrderSummary};
 const OLDEST_SHOWN: usize = 20;
 
 pub(super) fn add(table: &mut Table) {
-    table.add(Route::get("/v1/status", "getStatus", "Show what is behind or unfinished in each service"), get);
+    table.add(
+        Right::Status,
+        Route::get("/v1/status", "getStatus", "Show what is behind or unfinished in each service"),
+        get,
+    );
 }
 
 /// The state of one process.

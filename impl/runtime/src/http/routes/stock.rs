@@ -6,6 +6,8 @@ use inlockstep_protocol::{AdjustmentId, Name, PoolName, UnitId};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
 
+use crate::config::Area::Stock;
+use crate::config::Right::{Read, Write};
 use crate::http::answer::Reply;
 use crate::http::body::{self, Content};
 use crate::http::paging::{List, Paging};
@@ -16,20 +18,25 @@ use crate::{Node, Pool, Unit};
 pub(super) fn add(table: &mut Table) {
     let pool = "/v1/stock/{participant}/{pool}";
     table.add(
+        Write(Stock),
         Route::new(Method::POST, pool, "addUnits", "Add units to a pool, and ignore those that it has")
             .refuses(&[Code::WrongKind]),
         add_units,
     );
     let adjustment = "/v1/stock/{participant}/{pool}/adjustments/{id}";
     let route = Route::new(Method::PUT, adjustment, "adjustPool", "Make or change a counted pool, once for each id");
-    table.add(route.refuses(&[Code::AdjustmentMismatch, Code::NotEnough, Code::WrongKind, Code::PoolTooLarge]), adjust);
-    table.add(Route::get(pool, "getPool", "Count a pool's units").refuses(&[Code::NotFound]), get);
-    table.add(Route::get("/v1/stock/{participant}", "listPools", "Count the units of each pool"), list);
+    table.add(
+        Write(Stock),
+        route.refuses(&[Code::AdjustmentMismatch, Code::NotEnough, Code::WrongKind, Code::PoolTooLarge]),
+        adjust,
+    );
+    table.add(Read(Stock), Route::get(pool, "getPool", "Count a pool's units").refuses(&[Code::NotFound]), get);
+    table.add(Read(Stock), Route::get("/v1/stock/{participant}", "listPools", "Count the units of each pool"), list);
     let route = Route::get("/v1/stock/{participant}/{pool}/units", "listUnits", "List a pool's units");
-    table.add(route.refuses(&[Code::NotFound]), units);
+    table.add(Read(Stock), route.refuses(&[Code::NotFound]), units);
     let unit = "/v1/stock/{participant}/{pool}/units/{id}";
     let route = Route::new(Method::DELETE, unit, "retireUnit", "Retire a unit, once no order has it");
-    table.add(route.refuses(&[Code::NotFound]), retire);
+    table.add(Write(Stock), route.refuses(&[Code::NotFound]), retire);
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -99,7 +99,7 @@ pub struct Stamp {
     pub key: Key,
     /// Its version then.
     pub version: Version,
-    /// Null once the record or the order is erased.
+    /// Null once the record or the order is erased, and for a token that may not read the replica.
     pub value: Json,
 }
 

@@ -1,6 +1,7 @@
 //! Orders.
 
 mod request;
+pub(super) mod scope;
 
 use std::time::Duration;
 
@@ -11,6 +12,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use self::request::{Extension, NewOrder, Resolution};
+use self::scope::{READ, WRITE};
+use crate::config::Right::{self, Operate};
 use crate::http::answer::Reply;
 use crate::http::paging::{Cursor, Limit, List, Paging, Seconds};
 use crate::http::problem::{Code, Problem};
@@ -26,29 +29,44 @@ pub(super) fn add(table: &mut Table) {
         Route::new(method, path, id, summary).or(StatusCode::ACCEPTED, "The wait is over, and the order goes on.")
     };
     let route = waiting(Method::PUT, "/v1/orders/{id}", "placeOrder", "Place an order; a repeat is the same order");
-    table.add(route.refuses(&[OrderMismatch, QuoteStale, BadOrder, QuoteMissing, ReplicaBehind]), place);
+    table.add(
+        WRITE,
+        route.refuses(&[OrderMismatch, QuoteStale, BadOrder, QuoteMissing, ReplicaBehind]).narrows_itself(),
+        place,
+    );
     let route = waiting(Method::POST, "/v1/orders/{id}/confirm", "confirmOrder", "Commit an order that is held");
-    table.add(route.refuses(&[NotFound, AlreadyDecided, NotHeld, Doubtful]), confirm);
+    table.add(WRITE, route.refuses(&[NotFound, AlreadyDecided, NotHeld, Doubtful]).narrows_itself(), confirm);
     let route = waiting(Method::POST, "/v1/orders/{id}/cancel", "cancelOrder", "Abort an undecided or unknown order");
-    table.add(route.refuses(&[AlreadyDecided, Doubtful]), cancel);
+    table.add(WRITE, route.refuses(&[AlreadyDecided, Doubtful]).narrows_itself(), cancel);
     let route =
         Route::new(Method::POST, "/v1/orders/{id}/extend", "extendOrder", "Move an undecided order's deadline later");
-    table.add(route.refuses(&[NotFound, AlreadyDecided, Doubtful]), extend);
+    table.add(WRITE, route.refuses(&[NotFound, AlreadyDecided, Doubtful]).narrows_itself(), extend);
     let route =
         waiting(Method::POST, "/v1/orders/{id}/return", "returnOrder", "Return a committed order at all participants");
-    table.add(route.refuses(&[NotFound, AlreadyDecided, NotCommitted, NotReturnable, Doubtful, Gone]), give_back);
+    table.add(
+        WRITE,
+        route.refuses(&[NotFound, AlreadyDecided, NotCommitted, NotReturnable, Doubtful, Gone]).narrows_itself(),
+        give_back,
+    );
     let summary = "Remove a finished order's metadata, data and quoted values";
     let route = Route::new(Method::POST, "/v1/orders/{id}/erase", "eraseOrder", summary);
-    table.add(route.refuses(&[NotFound, Unfinished]), erase);
+    table.add(Operate, route.refuses(&[NotFound, Unfinished]), erase);
     let route =
         waiting(Method::POST, "/v1/orders/{id}/resolve", "resolveOrder", "End a doubtful or contradicted order");
-    table.add(route.refuses(&[NotFound, AlreadyDecided, Undisputed, Unanswered]), resolve);
-    table.add(Route::get("/v1/orders/{id}", "getOrder", "Read an order").refuses(&[NotFound]), get);
+    table.add(Operate, route.refuses(&[NotFound, AlreadyDecided, Undisputed, Unanswered]), resolve);
     table.add(
-        Route::get("/v1/orders/{id}/history", "getOrderHistory", "List an order's steps").refuses(&[NotFound, Gone]),
+        READ,
+        Route::get("/v1/orders/{id}", "getOrder", "Read an order").refuses(&[NotFound]).narrows_itself(),
+        get,
+    );
+    table.add(
+        READ,
+        Route::get("/v1/orders/{id}/history", "getOrderHistory", "List an order's steps")
+            .refuses(&[NotFound, Gone])
+            .narrows_itself(),
         history,
     );
-    table.add(Route::get("/v1/orders", "listOrders", "List orders, oldest first"), list);
+    table.add(READ, Route::get("/v1/orders", "listOrders", "List orders, oldest first").narrows_itself(), list);
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -97,52 +115,79 @@ struct Filter {
     limit: Limit,
 }
 
-fn so_far(order: Order, until: Until) -> Reply<Order> {
-    let is_met = until.is_met_by(order.phase, order.return_state) && !order.doubtful;
-    Reply::ok(order).with_status(if is_met { StatusCode::OK } else { StatusCode::ACCEPTED })
+type Answer = Result<Reply<Order>, Problem>;
+
+impl<Q, B> Call<OrderPath, Q, B> {
+    async fn admit(&self, right: Right) -> Result<(), Problem> {
+        scope::admit(&self.node, &self.caller, right, &self.path.id).await
+    }
+
+    fn show(&self, mut order: Order) -> Answer {
+        scope::withhold_quotes(&self.caller, &mut order.lines);
+        Ok(Reply::ok(order))
+    }
+
+    fn show_so_far(&self, order: Order, until: Until) -> Answer {
+        let is_met = until.is_met_by(order.phase, order.return_state) && !order.doubtful;
+        Ok(self.show(order)?.with_status(if is_met { StatusCode::OK } else { StatusCode::ACCEPTED }))
+    }
 }
 
-async fn place(
-    Call { node, path, query, body, .. }: Call<OrderPath, Haste, NewOrder>,
-) -> Result<Reply<Order>, Problem> {
-    let wait = Seconds::or(query.wait, DEFAULT_WAIT);
-    Ok(so_far(node.place_until(&path.id, body.terms()?, wait, query.until()).await?, query.until()))
+async fn place(call: Call<OrderPath, Haste, NewOrder>) -> Answer {
+    let (call, body) = call.take_body();
+    let (terms, wait, until) = (body.terms()?, Seconds::or(call.query.wait, DEFAULT_WAIT), call.query.until());
+    scope::admit_terms(&call.caller, &terms)?;
+    let order = call.node.place_until(&call.path.id, terms, wait, until).await?;
+    // An order that recovery has rebuilt can have lines that these terms lack.
+    order.lines.iter().try_for_each(|line| call.caller.require(WRITE, &line.participant))?;
+    call.show_so_far(order, until)
 }
 
-async fn confirm(Call { node, path, query, .. }: Call<OrderPath, Haste>) -> Result<Reply<Order>, Problem> {
-    Ok(so_far(node.confirm_until(&path.id, Seconds::or(query.wait, DEFAULT_WAIT), query.until()).await?, query.until()))
+async fn confirm(call: Call<OrderPath, Haste>) -> Answer {
+    call.admit(WRITE).await?;
+    let (wait, until) = (Seconds::or(call.query.wait, DEFAULT_WAIT), call.query.until());
+    call.show_so_far(call.node.confirm_until(&call.path.id, wait, until).await?, until)
 }
 
-async fn cancel(Call { node, path, query, .. }: Call<OrderPath, Patience>) -> Result<Reply<Order>, Problem> {
-    Ok(so_far(node.cancel(&path.id, Seconds::or(query.wait, DEFAULT_WAIT)).await?, Until::Rest))
+async fn cancel(call: Call<OrderPath, Patience>) -> Answer {
+    call.admit(WRITE).await?;
+    call.show_so_far(call.node.cancel(&call.path.id, Seconds::or(call.query.wait, DEFAULT_WAIT)).await?, Until::Rest)
 }
 
-async fn extend(Call { node, path, body, .. }: Call<OrderPath, Nothing, Extension>) -> Result<Reply<Order>, Problem> {
-    Ok(Reply::ok(node.extend(&path.id, body.ttl()).await?))
+async fn extend(call: Call<OrderPath, Nothing, Extension>) -> Answer {
+    call.admit(WRITE).await?;
+    call.show(call.node.extend(&call.path.id, call.body.ttl()).await?)
 }
 
-async fn give_back(Call { node, path, query, .. }: Call<OrderPath, Patience>) -> Result<Reply<Order>, Problem> {
-    Ok(so_far(node.return_order(&path.id, Seconds::or(query.wait, DEFAULT_WAIT)).await?, Until::Returned))
+async fn give_back(call: Call<OrderPath, Patience>) -> Answer {
+    call.admit(WRITE).await?;
+    let wait = Seconds::or(call.query.wait, DEFAULT_WAIT);
+    call.show_so_far(call.node.return_order(&call.path.id, wait).await?, Until::Returned)
 }
 
-async fn erase(Call { node, path, .. }: Call<OrderPath>) -> Result<Reply<Order>, Problem> {
-    Ok(Reply::ok(node.erase_order(&path.id).await?))
+async fn erase(call: Call<OrderPath>) -> Answer {
+    call.show(call.node.erase_order(&call.path.id).await?)
 }
 
-async fn resolve(
-    Call { node, path, query, body, .. }: Call<OrderPath, Patience, Resolution>,
-) -> Result<Reply<Order>, Problem> {
-    Ok(so_far(node.resolve(&path.id, body.decision(), Seconds::or(query.wait, DEFAULT_WAIT)).await?, Until::Rest))
+async fn resolve(call: Call<OrderPath, Patience, Resolution>) -> Answer {
+    let wait = Seconds::or(call.query.wait, DEFAULT_WAIT);
+    call.show_so_far(call.node.resolve(&call.path.id, call.body.decision(), wait).await?, Until::Rest)
 }
 
-async fn get(Call { node, path, .. }: Call<OrderPath>) -> Result<Reply<Order>, Problem> {
-    Ok(Reply::ok(node.order(&path.id).await?))
+async fn get(call: Call<OrderPath>) -> Answer {
+    call.admit(READ).await?;
+    call.show(call.node.order(&call.path.id).await?)
 }
 
-async fn history(Call { node, path, query, .. }: Call<OrderPath, Paging>) -> Result<Reply<List<OrderStep>>, Problem> {
+async fn history(call: Call<OrderPath, Paging>) -> Result<Reply<List<OrderStep>>, Problem> {
+    call.admit(READ).await?;
+    let Call { node, path, query, .. } = call;
     Ok(Reply::ok(node.order_history(&path.id, Cursor::place(query.after)?, query.limit.0).await?.into()))
 }
 
-async fn list(Call { node, query, .. }: Call<Nothing, Filter>) -> Result<Reply<List<Order>>, Problem> {
-    Ok(Reply::ok(node.orders(query.state, Cursor::place(query.after)?, query.limit.0).await?.into()))
+async fn list(Call { node, caller, query, .. }: Call<Nothing, Filter>) -> Result<Reply<List<Order>>, Problem> {
+    let mut page = node.orders(query.state, Cursor::place(query.after)?, query.limit.0).await?;
+    page.items.retain(|order| scope::reaches(&caller, READ, order));
+    page.items.iter_mut().for_each(|order| scope::withhold_quotes(&caller, &mut order.lines));
+    Ok(Reply::ok(page.into()))
 }
