@@ -8,6 +8,9 @@ use serde_json::{Value, json};
 use crate::harness::*;
 use crate::http::description::operations;
 use crate::http::{assert_problem, burger, column, send};
+use crate::on_both_stores;
+
+on_both_stores!(a_history_names_the_token_that_freed_resolved_or_erased);
 
 /// Every scope, with the operations that it opens. A new route fails the test until it is listed here.
 const OPENS: [(&str, &str); 13] = [
@@ -174,4 +177,31 @@ async fn a_named_token_alone_closes_the_api_and_needs_a_secret_of_its_own() {
     twin.command.env("TOKEN", "sesame");
     let (_, log) = twin.refusal().await;
     assert!(log.contains("at `tokens.prometheus.secret`: it is the same as `token`"), "{log}");
+}
+
+async fn a_history_names_the_token_that_freed_resolved_or_erased(store: Store) {
+    let deployment = Deployment::example(store);
+    let settings = "token = 'all'\ntokens.oncall = { secret = 'sesame', allow = ['operate'] }";
+    let mut instance = deployment.start_with(&[], settings).await;
+    let (all, oncall) = (instance.with_token("all"), instance.with_token("sesame"));
+    all.stock(BURGERS, 1).await;
+    all.put("/v1/orders/o?wait=60", burger("manual")).await.expect(200);
+    oncall.post("/v1/holds/store/o/free", Value::Null).await.expect(200);
+    all.post("/v1/orders/o/confirm?wait=0", Value::Null).await.expect(202);
+    until("it is contradicted", async || all.get("/v1/orders/o").await.json["contradicted_by"].is_array()).await;
+    oncall.post("/v1/orders/o/resolve?wait=60", json!({"as": "aborted"})).await.expect(200);
+    all.post("/v1/orders/o/erase", Value::Null).await.expect(200);
+    all.set_prices("ada", [1]).await;
+    oncall.post(&format!("{}/erase?wait=60", ticket("ada")), Value::Null).await.expect(200);
+    all.set_prices("ada", [2]).await;
+
+    let signed = async |path: &str, what: &str| {
+        let steps = all.list(&format!("{path}/history")).await;
+        steps.iter().filter_map(|step| Some(json!([step[what], step.get("by")?]))).collect::<Value>()
+    };
+    assert_eq!(signed("/v1/holds/store/o", "input").await, json!([["free", "oncall"]]));
+    assert_eq!(signed("/v1/orders/o", "input").await, json!([["resolve", "oncall"], ["erase", "token"]]));
+    assert_eq!(signed(&ticket("ada"), "erased").await, json!([[true, "oncall"]]));
+    assert!(instance.stop().await.success());
+    deployment.assert_sound().await;
 }

@@ -2,6 +2,7 @@
 
 use std::time::Instant;
 
+use inlockstep_protocol::Name;
 use inlockstep_protocol::turn::Ack;
 use tokio::sync::oneshot;
 
@@ -13,11 +14,12 @@ pub(crate) struct Delivery<R: Role> {
     pub(crate) job: R::Job,
     pub(crate) origin: Origin<R>,
     pub(crate) arrived: Instant,
+    pub(crate) actor: Option<Name>,
 }
 
 impl<R: Role> Delivery<R> {
     pub(crate) fn new(job: R::Job, origin: Origin<R>) -> Self {
-        Self { job, origin, arrived: Instant::now() }
+        Self { job, origin, arrived: Instant::now(), actor: None }
     }
 }
 

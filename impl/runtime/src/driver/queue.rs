@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
 use futures_util::future::{join_all, try_join_all};
+use inlockstep_protocol::Name;
 use tokio::sync::{Semaphore, TryAcquireError, mpsc, oneshot};
 
 use super::checkpoints::Unchecked;
@@ -75,14 +76,19 @@ impl<R: Role> Queue<R> {
 
     /// Runs a client's input, unless the queue is full.
     pub(crate) async fn call(&self, job: R::Job) -> Result<Finished<R>, Error> {
+        self.call_as(None, job).await
+    }
+
+    /// The same for an operator, whom the journal then names.
+    pub(crate) async fn call_as(&self, actor: Option<Name>, job: R::Job) -> Result<Finished<R>, Error> {
         self.take_room(bytes::<R>(&job))?;
-        self.submit(job).await
+        self.submit(actor, job).await
     }
 
     /// Runs a client's inputs in their order, unless the queue lacks room for all of them.
     pub(crate) async fn call_all(&self, jobs: Vec<R::Job>) -> Result<Vec<Finished<R>>, Error> {
         self.take_room(jobs.iter().map(bytes::<R>).sum())?;
-        try_join_all(jobs.into_iter().map(|job| self.submit(job)).collect::<Vec<_>>()).await
+        try_join_all(jobs.into_iter().map(|job| self.submit(None, job)).collect::<Vec<_>>()).await
     }
 
     fn take_room(&self, bytes: usize) -> Result<(), Error> {
@@ -95,10 +101,10 @@ impl<R: Role> Queue<R> {
     }
 
     /// Queues the input at once, and not when the result is first awaited.
-    fn submit(&self, job: R::Job) -> impl Future<Output = Result<Finished<R>, Error>> + use<R> {
+    fn submit(&self, actor: Option<Name>, job: R::Job) -> impl Future<Output = Result<Finished<R>, Error>> + use<R> {
         let (caller, finished) = oneshot::channel();
         // A driver that has stopped drops the caller's end.
-        let _ = self.inputs.send(Some(Delivery::new(job, Origin::Caller(caller))));
+        let _ = self.inputs.send(Some(Delivery { actor, ..Delivery::new(job, Origin::Caller(caller)) }));
         tokio::time::timeout(CLIENT_TIMEOUT, finished).map(|finished| match finished {
             Ok(finished) => Ok(finished.map_err(|_| Error::Stopping)??),
             Err(_) => Err(Error::Unavailable(format!("it gave no answer within {CLIENT_TIMEOUT:?}"))),

@@ -1,5 +1,6 @@
 //! What the driver needs to know of a machine: how its state lies in tables, and where its messages go.
 
+use inlockstep_protocol::Name;
 use inlockstep_protocol::turn::Stepped;
 
 use crate::store::{Changes, Connection, Result};
@@ -39,6 +40,14 @@ pub(crate) struct SteppedTurn<'j, R: Role> {
     pub(crate) job: &'j R::Job,
     pub(crate) stepped: Stepped<R::Outcome, R::Message>,
     pub(crate) view: R::View,
+    /// The operator who asked for it, for the journal. No rule may depend on that, so the driver adds it after the step.
+    pub(crate) actor: Option<Name>,
+}
+
+impl<'j, R: Role> SteppedTurn<'j, R> {
+    pub(crate) fn new(job: &'j R::Job, stepped: Stepped<R::Outcome, R::Message>, view: R::View) -> Self {
+        Self { job, stepped, view, actor: None }
+    }
 }
 
 /// How a turn ended.

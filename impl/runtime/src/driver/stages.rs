@@ -1,10 +1,13 @@
 //! One batch of turns, from its inputs to their acknowledgements.
 
+use std::iter;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use inlockstep_protocol::Name;
 use inlockstep_protocol::turn::Durable;
+use itertools::izip;
 use tokio::sync::Notify;
 
 use super::checkpoints::{Checkpoints, Stage, Unchecked};
@@ -42,13 +45,13 @@ impl<R: Role, S: Storage, T: Transport> Driver<R, S, T> {
     /// Takes one batch through every stage. This blocks.
     pub(crate) fn run<C: Checkpoints>(&mut self, batch: Vec<Delivery<R>>, checkpoints: &mut C) -> ControlFlow<()> {
         checkpoints.reach(Stage::Received)?;
-        let (jobs, origins): (Vec<_>, Vec<_>) =
-            batch.into_iter().map(|each| (each.job, (each.origin, each.arrived))).unzip();
+        let (jobs, actors, origins): (Vec<_>, Vec<_>, Vec<_>) =
+            batch.into_iter().map(|each| (each.job, each.actor, (each.origin, each.arrived))).collect();
         let started = Instant::now();
         let error = loop {
             let committed = match self.contended_journal().filter(|_| !C::PAUSES) {
-                Some(journal) => self.commit_under_lock(journal, &jobs),
-                None => self.commit(&jobs, None, checkpoints)?,
+                Some(journal) => self.commit_under_lock(journal, &jobs, &actors),
+                None => self.commit(&jobs, &actors, None, checkpoints)?,
             };
             match committed {
                 Ok(committed) => return self.finish(committed, origins, checkpoints),
@@ -57,7 +60,12 @@ impl<R: Role, S: Storage, T: Transport> Driver<R, S, T> {
                 Err(error) => break error,
             }
         };
-        let batch = jobs.into_iter().zip(origins).map(|(job, (origin, arrived))| Delivery { job, origin, arrived });
+        let batch = izip!(jobs, actors, origins).map(|(job, actor, (origin, arrived))| Delivery {
+            job,
+            origin,
+            arrived,
+            actor,
+        });
         self.fail(batch.collect(), error, checkpoints)
     }
 
@@ -69,7 +77,8 @@ impl<R: Role, S: Storage, T: Transport> Driver<R, S, T> {
     /// Runs inputs that were read from the store itself. After a conflict they must be read again. This blocks.
     pub(crate) fn run_stored(&mut self, jobs: &[R::Job], removal: &dyn Removal) -> Result<(), StoreError> {
         let origins = jobs.iter().map(|_| (Origin::Peer(None), Instant::now())).collect();
-        let committed = self.commit(jobs, Some(removal), &mut Unchecked).continue_value().expect("nothing stops it")?;
+        let committed =
+            self.commit(jobs, &[], Some(removal), &mut Unchecked).continue_value().expect("nothing stops it")?;
         let _ = self.finish(committed, origins, &mut Unchecked);
         Ok(())
     }
@@ -85,7 +94,7 @@ impl<R: Role, S: Storage, T: Transport> Driver<R, S, T> {
 
         let mut sent = Vec::with_capacity(turns.len());
         let mut posts = Vec::new();
-        for (SteppedTurn { job, stepped, view }, (origin, _)) in turns.into_iter().zip(&origins) {
+        for (SteppedTurn { job, stepped, view, .. }, (origin, _)) in turns.into_iter().zip(&origins) {
             let send = |message| posts.extend(self.effects.send(job, origin.reply(), message));
             sent.push((job, view, stepped.commit(&durable).send(send)));
         }
@@ -113,6 +122,7 @@ impl<R: Role, S: Storage, T: Transport> Driver<R, S, T> {
     fn commit<'j>(
         &mut self,
         jobs: &'j [R::Job],
+        actors: &[Option<Name>],
         removal: Option<&dyn Removal>,
         checkpoints: &mut impl Checkpoints,
     ) -> ControlFlow<(), Result<Batch<'j, R>, StoreError>> {
@@ -122,7 +132,7 @@ impl<R: Role, S: Storage, T: Transport> Driver<R, S, T> {
         };
         checkpoints.reach(Stage::Loaded)?;
 
-        let turns: Vec<_> = jobs.iter().map(|job| self.role.step(&mut rows, job)).collect();
+        let turns = step_all(&self.role, &mut rows, jobs, actors);
         checkpoints.reach(Stage::Stepped)?;
 
         let mut changes = self.role.changes(&rows, &turns);
@@ -136,11 +146,17 @@ impl<R: Role, S: Storage, T: Transport> Driver<R, S, T> {
     }
 
     /// The same, while no other instance commits.
-    fn commit_under_lock<'j>(&self, journal: &'static Table, jobs: &'j [R::Job]) -> Result<Batch<'j, R>, StoreError> {
+    fn commit_under_lock<'j>(
+        &self,
+        journal: &'static Table,
+        jobs: &'j [R::Job],
+        actors: &[Option<Name>],
+    ) -> Result<Batch<'j, R>, StoreError> {
         let mut turns = Vec::new();
         let result = self.store.between_commits(journal, |connection| {
-            turns = run_under_lock(&self.role, connection, jobs)?.1;
-            Ok(())
+            let mut rows = self.role.load(connection, &Vec::from_iter(jobs))?;
+            turns = step_all(&self.role, &mut rows, jobs, actors);
+            connection.write(&self.role.changes(&rows, &turns))
         });
         Durable::confirm(result).map(|durable| (turns, durable))
     }
@@ -173,7 +189,18 @@ pub(crate) fn run_under_lock<'j, R: Role>(
     jobs: &'j [R::Job],
 ) -> Result<(R::Rows, Vec<SteppedTurn<'j, R>>), StoreError> {
     let mut rows = role.load(connection, &Vec::from_iter(jobs))?;
-    let turns: Vec<_> = jobs.iter().map(|job| role.step(&mut rows, job)).collect();
+    let turns = step_all(role, &mut rows, jobs, &[]);
     connection.write(&role.changes(&rows, &turns))?;
     Ok((rows, turns))
+}
+
+/// `actors` has one for each job, or is empty if the jobs are of the service's own making.
+fn step_all<'j, R: Role>(
+    role: &R,
+    rows: &mut R::Rows,
+    jobs: &'j [R::Job],
+    actors: &[Option<Name>],
+) -> Vec<SteppedTurn<'j, R>> {
+    let actors = actors.iter().cloned().chain(iter::repeat(None));
+    jobs.iter().zip(actors).map(|(job, actor)| SteppedTurn { actor, ..role.step(rows, job) }).collect()
 }

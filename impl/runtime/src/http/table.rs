@@ -130,7 +130,9 @@ impl<H> Endpoint<H> {
         let query = inlockstep_input::query(head.uri.query().unwrap_or_default())
             .map_err(|error| Code::BadQuery.because(format_args!("in the query: {error}")))?;
         let (body, _room) = self.intake.read(&head, body).await?;
-        let call = Call { node: self.node.clone(), caller: caller.clone(), path, query, body, headers: head.headers };
+        let operator = caller.token.clone().filter(|_| self.right == Some(Right::Operate));
+        let node = operator.map_or_else(|| self.node.clone(), |token| self.node.acting_as(token));
+        let call = Call { node, caller: caller.clone(), path, query, body, headers: head.headers };
         Ok(match (self.handler)(call).await {
             Ok(answer) => answer.into_response(),
             Err(problem) => {

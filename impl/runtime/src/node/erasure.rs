@@ -57,7 +57,7 @@ impl Node {
         let (service, queue) = self.owner(collection)?;
         refuse_if_captured(service, collection, key).await?;
         let job = Job { collection: collection.clone(), at: clock::now(), input: Input::Erase(key.clone()) };
-        if queue.call(job).await?.outcome != Outcome::Erased {
+        if queue.call_as(self.actor(), job).await?.outcome != Outcome::Erased {
             return Err(Error::NotFound(format!("record {key:?} in {collection}")));
         }
         self.erasure(collection, key, wait).await

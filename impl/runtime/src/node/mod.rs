@@ -39,7 +39,7 @@ use crate::{Config, Error, Fatal};
 
 /// Some of a deployment's services, running in this process. Clones are handles on the same services.
 #[derive(Clone)]
-pub struct Node(Arc<Shared>);
+pub struct Node(Arc<Shared>, Option<Name>);
 
 struct Shared {
     config: Config,
@@ -76,7 +76,10 @@ impl Node {
         bus.flush().await;
         let config = config.clone();
         let draining = CancellationToken::new();
-        Ok(Self(Arc::new(Shared { config, bus, metrics, services, tasks, draining, _stop_on_drop: stop_on_drop })))
+        Ok(Self(
+            Arc::new(Shared { config, bus, metrics, services, tasks, draining, _stop_on_drop: stop_on_drop }),
+            None,
+        ))
     }
 
     /// Resolves if the node must not go on: its service turns out to be running on a different database, or its
@@ -110,6 +113,16 @@ impl Node {
     /// The configuration that it was started with.
     pub fn config(&self) -> &Config {
         &self.0.config
+    }
+
+    /// A handle on the same services for an operator. Histories name them beside what they free, resolve or erase.
+    #[must_use]
+    pub fn acting_as(&self, actor: Name) -> Self {
+        Self(self.0.clone(), Some(actor))
+    }
+
+    fn actor(&self) -> Option<Name> {
+        self.1.clone()
     }
 
     pub(crate) fn metrics(&self) -> &Metrics {

@@ -194,7 +194,7 @@ impl Node {
     ) -> Result<(Outcome, StoredOrder), Error> {
         let (service, queue) = self.coordinator()?;
         let mut waiter = service.waiters.watch(id, until == Until::Decided);
-        let Finished { outcome, view } = queue.call(input(id.clone(), signal)).await?;
+        let Finished { outcome, view } = queue.call_as(self.actor(), input(id.clone(), signal)).await?;
         let mut stored = view.order.ok_or_else(|| unknown(id))?;
         match outcome {
             Outcome::Mismatch => return Err(Error::OrderMismatch(id.clone())),

@@ -148,7 +148,7 @@ impl Node {
     }
 
     async fn signal_participant(&self, participant: &Name, signal: Signal) -> Result<Finished<ParticipantRole>, Error> {
-        self.participant(participant)?.1.call(input(signal)).await
+        self.participant(participant)?.1.call_as(self.actor(), input(signal)).await
     }
 
     async fn read_stock<T: Send + 'static>(

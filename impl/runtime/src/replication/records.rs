@@ -26,6 +26,8 @@ pub struct HistoricRecord {
     pub is_jump: bool,
     /// Whether an erasure added it.
     pub is_erasure: bool,
+    /// In an owner's history, the operator who erased.
+    pub by: Option<Name>,
 }
 
 /// A version that was written or applied, with the number of the journal entry that did so.
@@ -58,7 +60,12 @@ impl HistoricRecord {
     pub(super) fn read(row: &Row<'_>) -> Result<Self> {
         let record = read_record(row)?;
         let is_jump = row.get::<String>("outcome")? == Outcome::Jumped.name();
-        Ok(Self { is_jump, is_erasure: row.get::<Option<Version>>("erased")? == Some(record.version), record })
+        Ok(Self {
+            by: None,
+            is_jump,
+            is_erasure: row.get::<Option<Version>>("erased")? == Some(record.version),
+            record,
+        })
     }
 }
 

@@ -78,7 +78,7 @@ fn commit(store: &Store, records: &[(&str, i64, &str)]) -> Result<()> {
     let mut changes = Changes::new(&JOURNAL);
     changes.insert(
         &JOURNAL,
-        cells! { at: 0_i64, signal: "signal", outcome: "outcome", order_id: "order", created_at: 0_i64 },
+        cells! { at: 0_i64, signal: "signal", outcome: "outcome", order_id: "order", created_at: 0_i64, actor: "actor" },
     );
     records.iter().for_each(|(key, loaded, value)| record(&mut changes, key, *loaded, value));
     store.commit(&changes)

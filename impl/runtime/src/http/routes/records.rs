@@ -107,12 +107,15 @@ pub(super) struct RecordVersion {
     /// True if a replica applied it without the version before it, and else absent.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     jumped: bool,
+    /// In an owner's history, the token of the operator who erased, and else absent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    by: Option<Name>,
 }
 
 impl From<HistoricRecord> for RecordVersion {
-    fn from(HistoricRecord { record, is_jump, is_erasure }: HistoricRecord) -> Self {
+    fn from(HistoricRecord { record, is_jump, is_erasure, by }: HistoricRecord) -> Self {
         let value = record.content.value().cloned();
-        Self { version: record.version, deleted: value.is_none(), value, erased: is_erasure, jumped: is_jump }
+        Self { version: record.version, deleted: value.is_none(), value, erased: is_erasure, jumped: is_jump, by }
     }
 }
 

@@ -22,7 +22,13 @@ pub(crate) struct View {
     pub(super) erased: Option<Version>,
 }
 
-pub(super) fn write_entry<'a>(job: &'a Job, outcome: Outcome, view: &'a View, changes: &mut Changes<'a>) {
+pub(super) fn write_entry<'a>(
+    job: &'a Job,
+    outcome: Outcome,
+    view: &'a View,
+    actor: Option<&'a Name>,
+    changes: &mut Changes<'a>,
+) {
     let condition = match &job.input {
         Input::Write(write) => &write.condition,
         Input::Erase(_) | Input::Recover(_) => &Condition::Any,
@@ -40,6 +46,7 @@ pub(super) fn write_entry<'a>(job: &'a Job, outcome: Outcome, view: &'a View, ch
         condition: Stored(condition),
         outcome: outcome.name(),
         at: job.at,
+        actor,
     };
     changes.insert(&JOURNAL, entry);
 }

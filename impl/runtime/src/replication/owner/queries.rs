@@ -32,9 +32,11 @@ pub(crate) fn history(
     key: &Key,
     page: PageRequest<i64>,
 ) -> Result<Page<i64, HistoricRecord>> {
-    let sql = "SELECT version, value, outcome, erased FROM owner_journal
+    let sql = "SELECT version, value, outcome, erased, actor FROM owner_journal
                WHERE collection = ?3 AND key = ?4 AND version > ?1 ORDER BY version LIMIT ?2";
-    page.read(connection, sql, "version", &params![collection, key], HistoricRecord::read)
+    page.read(connection, sql, "version", &params![collection, key], |row| {
+        Ok(HistoricRecord { by: row.get("actor")?, ..HistoricRecord::read(row)? })
+    })
 }
 
 /// The versions of all keys, in the order of their commits.

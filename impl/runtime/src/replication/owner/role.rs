@@ -95,7 +95,7 @@ impl Role for OwnerRole {
         let stepped = Received::new(&job.input).load(&mut slot.state.state).step(&Owner);
         slot.note(&stepped);
         let State { latest, chain, erased, .. } = &slot.state.state;
-        SteppedTurn { job, stepped, view: View { latest: latest.clone(), chain: *chain, erased: *erased } }
+        SteppedTurn::new(job, stepped, View { latest: latest.clone(), chain: *chain, erased: *erased })
     }
 
     #[deny(unused_variables, reason = "a field that is not stored must not compile")]
@@ -129,8 +129,8 @@ impl Role for OwnerRole {
             changes.then(move |connection| versions::drop_before(connection, collection, &oldest));
         }
         deltas.write(Self::NAME, &mut changes);
-        for SteppedTurn { job, stepped, view } in journalled(turns) {
-            journal::write_entry(job, *stepped.outcome(), view, &mut changes);
+        for SteppedTurn { job, stepped, view, actor } in journalled(turns) {
+            journal::write_entry(job, *stepped.outcome(), view, actor.as_ref(), &mut changes);
         }
         changes
     }

@@ -36,5 +36,6 @@ pub(crate) static JOURNAL: Table = Table {
         int("at"),
         int("chain"),
         int("erased"),
+        text("actor").bookkeeping(),
     ],
 };

@@ -86,7 +86,7 @@ impl Role for ReplicaRole {
         if !matches!(input, Input::Prune(_) | Input::Reset) {
             slot.note(&stepped);
         }
-        SteppedTurn { job, stepped, view: View { latest: slot.state.state.version(), objection } }
+        SteppedTurn::new(job, stepped, View { latest: slot.state.state.version(), objection })
     }
 
     fn changes<'a>(&self, Rows { keys: slots, owners, gone }: &'a Rows, turns: &'a [Turn<'_>]) -> Changes<'a> {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use inlockstep_protocol::reservation::coordinator::{Input, Outcome, Signal, State};
-use inlockstep_protocol::{OrderId, Time};
+use inlockstep_protocol::{Name, OrderId, Time};
 
 use super::tables::{JOURNAL, StoredOrder};
 use crate::store::{Changes, Connection, Result, Row, Stored, cells, params};
@@ -16,13 +16,16 @@ pub(crate) fn read_entry(entry: &Row<'_>) -> Result<Input> {
     Ok(Input { order: entry.get("order_id")?, now: entry.get("at")?, signal: entry.json("signal")? })
 }
 
-/// Journals turns, each with the order that it has left and whether that has entered a phase.
-pub(super) fn write<'a>(changes: &mut Changes<'a>, turns: impl Iterator<Item = (&'a Input, Outcome, &'a State, bool)>) {
+/// Journals turns, each with the order that it has left, whether that has entered a phase, and its operator.
+pub(super) fn write<'a>(
+    changes: &mut Changes<'a>,
+    turns: impl Iterator<Item = (&'a Input, Outcome, &'a State, bool, Option<&'a Name>)>,
+) {
     let mut of_tombstone = None;
-    for (Input { order: order_id, now, signal }, outcome, order, entered) in turns {
+    for (Input { order: order_id, now, signal }, outcome, order, entered, actor) in turns {
         let (phase, outcome) = (order.as_ref().map(StoredOrder::phase), outcome.name());
         let entry = move |created_at: Time| {
-            cells! { order_id, at: *now, signal: Stored(signal), outcome, phase, entered, created_at }
+            cells! { order_id, at: *now, signal: Stored(signal), outcome, phase, entered, created_at, actor }
         };
         match (order.as_ref().and_then(StoredOrder::live).map(|order| order.created_at), signal) {
             (None, _) => of_tombstone = Some((order_id, entry)),

@@ -167,7 +167,7 @@ pub(crate) fn history(
     let created_at = connection
         .one("SELECT created_at FROM orders WHERE id = ?1", &params![id], |row| row.get::<Time>("created_at"))?;
     let Some(created_at) = created_at else { return Ok(None) };
-    let sql = "SELECT seq, at, signal, outcome, phase FROM order_journal
+    let sql = "SELECT seq, at, signal, outcome, phase, actor FROM order_journal
                WHERE created_at = ?3 AND order_id = ?4 AND seq + 0 > ?1 ORDER BY seq + 0 LIMIT ?2";
     let steps = page.read(connection, sql, "seq", &params![created_at, id], |row| {
         let signal: Signal = row.json("signal")?;
@@ -177,6 +177,7 @@ pub(crate) fn history(
             participant: signal.participant().cloned(),
             route: if let Signal::Place(placement) = &signal { placement.route.clone() } else { Vec::new() },
             outcome: row.get("outcome")?,
+            by: row.get("actor")?,
             phase: row.get("phase")?,
         })
     });

@@ -79,7 +79,7 @@ impl Role for CoordinatorRole {
         let stepped = Received::new(job).load(current).step(&self.0);
         let view = View { order: current.clone(), entered: progress(current) != before };
         slot.note(&stepped);
-        SteppedTurn { job, stepped, view }
+        SteppedTurn::new(job, stepped, view)
     }
 
     fn changes<'a>(&self, slots: &'a Self::Rows, turns: &'a [SteppedTurn<'_, Self>]) -> Changes<'a> {
@@ -96,7 +96,8 @@ impl Role for CoordinatorRole {
         }
         journal::write(
             &mut changes,
-            journalled(turns).map(|it| (it.job, *it.stepped.outcome(), &it.view.order, it.view.entered)),
+            journalled(turns)
+                .map(|it| (it.job, *it.stepped.outcome(), &it.view.order, it.view.entered, it.actor.as_ref())),
         );
         for (id, Slot { state, .. }) in changed_slots(slots) {
             let Some(StoredOrder::Tombstone(tombstone)) = state.current else { continue };

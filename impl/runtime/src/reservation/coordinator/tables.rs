@@ -46,6 +46,7 @@ pub(crate) static JOURNAL: Table = Table {
         text("phase"),
         int("entered"),
         int("created_at"),
+        text("actor").bookkeeping(),
     ],
 };
 

@@ -120,6 +120,9 @@ pub struct OrderStep {
     /// The order's state afterwards.
     #[serde(rename = "state")]
     pub phase: Phase,
+    /// The token of the operator who asked for it, and else absent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub by: Option<Name>,
 }
 
 /// An order's entry into a state, or into one of its return.

@@ -88,13 +88,19 @@ pub(crate) fn history(
     let Some(created_at) = connection.one(sql, &params![order], |row| row.get::<Time>("created_at"))? else {
         return Ok(None);
     };
-    let sql = "SELECT seq, at, signal, outcome FROM stock_journal
+    let sql = "SELECT seq, at, signal, outcome, actor FROM stock_journal
                WHERE created_at = ?3 AND order_id = ?4 AND seq + 0 > ?1 ORDER BY seq + 0 LIMIT ?2";
     let steps = page.read(connection, sql, "seq", &params![created_at, order], |row| {
         let signal: Signal = row.json("signal")?;
         let input = signal.kind();
         let units = if let Signal::Return { units: Some(units), .. } = signal { units } else { Vec::new() };
-        Ok(HoldStep { at: Timestamp(row.get("at")?), input, units, outcome: row.get("outcome")? })
+        Ok(HoldStep {
+            at: Timestamp(row.get("at")?),
+            input,
+            units,
+            outcome: row.get("outcome")?,
+            by: row.get("actor")?,
+        })
     });
     steps.map(Some)
 }

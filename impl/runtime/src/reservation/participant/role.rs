@@ -168,7 +168,7 @@ impl Role for ParticipantRole {
             slot.state.hold.clone_from(&state.hold);
             slot.note(&stepped);
         }
-        SteppedTurn { job, stepped, view: state.hold.take() }
+        SteppedTurn::new(job, stepped, state.hold.take())
     }
 
     fn changes<'a>(&self, rows: &'a Rows, turns: &'a [SteppedTurn<'_, Self>]) -> Changes<'a> {
@@ -183,7 +183,7 @@ impl Role for ParticipantRole {
         for (order, hold, slot) in changed() {
             changes.save(&HOLDS, slot.revision, hold_cells(order, hold, slot.due, slot.state.created_at.or(now)));
         }
-        for SteppedTurn { job, stepped, .. } in
+        for SteppedTurn { job, stepped, actor, .. } in
             journalled(turns).filter(|turn| *turn.stepped.outcome() != Outcome::Pruned)
         {
             if let Signal::Adjust(pool, id, amount) = &job.signal {
@@ -195,6 +195,7 @@ impl Role for ParticipantRole {
                 signal: Stored(without_data(&job.signal)),
                 outcome: stepped.outcome().name(),
                 order_id,
+                actor: actor.as_ref(),
                 created_at: order_id.and_then(|order| rows.holds[order].state.created_at.or(now)),
             };
             changes.insert(&JOURNAL, entry);

@@ -65,6 +65,7 @@ pub(crate) static JOURNAL: Table = Table {
         text("outcome"),
         text("order_id").bookkeeping(),
         int("created_at").bookkeeping(),
+        text("actor").bookkeeping(),
     ],
 };
 

@@ -4,7 +4,7 @@ use std::ops::Not;
 
 use inlockstep_protocol::reservation::participant::Kind;
 use inlockstep_protocol::reservation::{Grant, HoldState};
-use inlockstep_protocol::{DatabaseId, OrderId, PoolName, UnitId};
+use inlockstep_protocol::{DatabaseId, Name, OrderId, PoolName, UnitId};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -59,6 +59,9 @@ pub struct HoldStep {
     pub units: Vec<UnitId>,
     /// The participant's outcome, under its name in the specification.
     pub outcome: String,
+    /// The token of the operator who asked for it, and else absent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub by: Option<Name>,
 }
 
 /// How many of a pool's units, or how much of a counted pool, are in each state.

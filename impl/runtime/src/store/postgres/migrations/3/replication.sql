@@ -1,5 +1,7 @@
 -- Schema 3: replication.
 
+ALTER TABLE owner_journal ADD COLUMN actor TEXT COLLATE "C";
+
 -- A key's `chain` is that of its `version`, or NULL.
 UPDATE records SET chain = NULL WHERE chained <> version;
 UPDATE replicas SET chain = NULL WHERE chained <> version;

@@ -1,5 +1,8 @@
 -- Schema 3: reservation. SQLite's migration explains it.
 
+ALTER TABLE order_journal ADD COLUMN actor TEXT COLLATE "C";
+ALTER TABLE stock_journal ADD COLUMN actor TEXT COLLATE "C";
+
 ALTER TABLE orders RENAME COLUMN reason TO stage;
 ALTER TABLE orders RENAME COLUMN extras TO answers;
 ALTER TABLE orders ADD COLUMN rebuilt_without TEXT COLLATE "C";

@@ -1,5 +1,8 @@
 -- Schema 3: replication.
 
+-- An entry's `actor` is the token that an operator's request came with.
+ALTER TABLE owner_journal ADD COLUMN actor TEXT;
+
 -- A key's `chain` is that of its `version`, or NULL.
 UPDATE records SET chain = NULL WHERE chained <> version;
 UPDATE replicas SET chain = NULL WHERE chained <> version;

@@ -1,5 +1,9 @@
 -- Schema 3: reservation.
 
+-- An entry's `actor` is the token that an operator's request came with.
+ALTER TABLE order_journal ADD COLUMN actor TEXT;
+ALTER TABLE stock_journal ADD COLUMN actor TEXT;
+
 -- An order's `stage` has all that is true only there. `dispute` and `quoting` are there to be queried.
 ALTER TABLE orders RENAME COLUMN reason TO stage;
 ALTER TABLE orders RENAME COLUMN extras TO answers;
