@@ -191,3 +191,25 @@ async fn the_feed_comes_as_server_sent_events_that_resume_from_their_last_id() {
     assert_eq!(Events::open(&api, query, &start).await.next_change().await.1["key"], "a");
     assert_eq!(Events::open(&api, query, &after_a).await.next_change().await.1["key"], "b");
 }
+
+#[tokio::test]
+async fn an_outage_of_the_store_ends_a_stream_and_never_refuses_it() {
+    let deployment = Deployment::new(Store::Postgres, TWO_COLLECTIONS);
+    let (link, through_link) = deployment.store_link("orders");
+    let api = deployment.start_with(&[], &through_link).await;
+    let mut events = Events::open(&api, "", "").await;
+    api.put("/v1/records/prices/a", json!(1)).await.expect(201);
+    let (after_a, _) = events.next_change().await;
+
+    link.cut();
+    api.get("/v1/changes/orders").await.expect(503);
+    let mut during = Events::open(&api, "", &after_a).await;
+    assert_eq!(during.0.status(), 200);
+    assert_eq!(during.next().await, Some((after_a.clone(), Value::Null)));
+    assert_eq!(during.next().await, None);
+
+    link.heal();
+    until("the store is back", async || api.put("/v1/records/prices/b", json!(2)).await.status < 300).await;
+    until("the feed is back", async || api.get("/v1/changes/orders").await.status == 200).await;
+    assert_eq!(Events::open(&api, "", &after_a).await.next_change().await.1["key"], "b");
+}

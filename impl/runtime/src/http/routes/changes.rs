@@ -19,12 +19,14 @@ use crate::http::caller::Caller;
 use crate::http::paging::{Cursor, Limit, Seconds};
 use crate::http::problem::{Code, Problem};
 use crate::http::table::{Call, Route, Table};
-use crate::{Filter, OrderChange};
+use crate::{Error, Filter, OrderChange};
 
 const READ: Right = Right::Read(Area::Changes);
 const EVENT_STREAM: &str = "text/event-stream";
 /// An idle stream says this often that it is still there, so that no proxy closes it and a client that has gone is noticed.
 const HEARTBEAT: Duration = Duration::from_secs(15);
+/// How soon a stream that could not begin asks its client to come again.
+const RETRY_AFTER: Duration = Duration::from_secs(1);
 
 pub(super) fn add(table: &mut Table) {
     let summary = "List each version that a service wrote or applied, and each order's change of state there";
@@ -123,11 +125,14 @@ async fn list(Call { node, caller, path, query, headers, .. }: Call<ServicePath,
     let is_stream = wants_events(&headers);
     // A browser that reconnects repeats its URL, and names its place in this header.
     let resumed = headers.get("last-event-id").filter(|id| is_stream && !id.is_empty());
-    let after = match resumed {
-        Some(id) => Some(String::from_utf8_lossy(id.as_bytes()).into_owned()),
-        None => Cursor::place::<String>(after)?,
+    let resumed = resumed.map(|id| String::from_utf8_lossy(id.as_bytes()).into_owned());
+    let after = if resumed.is_some() { resumed.clone() } else { Cursor::place::<String>(after)? };
+    let mut reader = match node.changes(&path.service, after.as_deref(), filter, limit.0).await {
+        Err(Error::Unavailable(_) | Error::Overloaded | Error::Stopping) if is_stream => {
+            return Ok(come_again(resumed));
+        }
+        opened => opened?,
     };
-    let mut reader = node.changes(&path.service, after.as_deref(), filter, limit.0).await?;
     if is_stream {
         return Ok(Feed::Events(events(reader)));
     }
@@ -149,6 +154,13 @@ fn filter(caller: &Caller, kind: Option<Kind>, collection: Option<Name>) -> Resu
         (Some(Kind::Record), None, None) => Ok(Filter::Records),
         (None, None, None) => Ok(Filter::All),
     }
+}
+
+/// An `EventSource` gives up for good at any status but 200, and connects again after a stream that ends.
+fn come_again(last_id: Option<String>) -> Feed {
+    let event = Event::default().comment("the store is unavailable").retry(RETRY_AFTER);
+    // An event without an id could make it forget its place.
+    Feed::Events(stream::iter([last_id.into_iter().fold(event, Event::id)]).boxed())
 }
 
 fn wants_events(headers: &HeaderMap) -> bool {
