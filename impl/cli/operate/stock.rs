@@ -34,6 +34,9 @@ enum Action {
     Units {
         #[command(flatten)]
         pool: Pool,
+        /// Only those in this state
+        #[arg(long, value_parser = ["free", "held", "assigned"])]
+        state: Option<String>,
         #[command(flatten)]
         extent: Extent,
     },
@@ -102,7 +105,9 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
             client.list(Request::get(&["stock", participant.as_str()]), &extent, POOL)
         }
         Action::Get(pool) => client.show(&pool.request(Method::GET, &[]), POOL),
-        Action::Units { pool, extent } => client.list(pool.request(Method::GET, &["units"]), &extent, UNIT),
+        Action::Units { pool, state, extent } => {
+            client.list(pool.request(Method::GET, &["units"]).with("state", state), &extent, UNIT)
+        }
         Action::Add { pool, units } => {
             client.show(&pool.request(Method::POST, &[]).body(json!({"units": units})), POOL)
         }

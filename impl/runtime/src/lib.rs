@@ -77,7 +77,7 @@ pub use node::{Change, Disposal, ErasureProgress, Feed, Filter, Node, Until, Wri
 pub use replication::records::{HistoricRecord, LiveRecord};
 pub use replication::replica::queries::DeadLetter;
 pub use reservation::coordinator::views::{Order, OrderChange, OrderLine, OrderStep, OrderSummary, Stamp};
-pub use reservation::participant::views::{Hold, HoldLine, HoldStep, Pool, Unit};
+pub use reservation::participant::views::{Hold, HoldLine, HoldStep, Pool, Unit, UnitState};
 pub use store::Page;
 #[doc(hidden)]
 pub use transport::http::{CallFailure, HttpClient};

@@ -6,7 +6,7 @@ use super::{add_units, assert_problem, burger, column};
 use crate::harness::{Deployment, RESERVATION, Store};
 use crate::on_both_stores;
 
-on_both_stores!(units_are_added_listed_and_retired, an_order_returns_only_what_it_still_has);
+on_both_stores!(units_are_listed_by_state, units_are_added_listed_and_retired, an_order_returns_only_what_it_still_has);
 
 fn counts(free: u32, held: u32, assigned: u32) -> Value {
     json!({"pool": "burger", "free": free, "held": held, "assigned": assigned})
@@ -72,4 +72,23 @@ async fn words_of_the_routes_work_as_names() {
     assert_eq!(api.post("/v1/stock/store/orders/units/return", Value::Null).await.expect(200)["state"], "returned");
     assert_eq!(column(&api.list("/v1/stock/store/orders/units").await, "id"), json!(["units"]));
     assert_eq!(api.delete("/v1/stock/store/orders/units/units").await.expect(200)["state"], "retired");
+}
+
+async fn units_are_listed_by_state(store: Store) {
+    let deployment = Deployment::example(store);
+    let api = deployment.start_all().await;
+    add_units(&api, "store/burger", &["a", "b", "c", "d", "e"]).await;
+    for (unit, confirm) in [("b", "auto"), ("c", "manual"), ("e", "auto")] {
+        let mut order = burger(confirm);
+        order["lines"][0]["units"] = json!([unit]);
+        api.put(&format!("/v1/orders/{unit}?wait=60"), order).await.expect(200);
+    }
+    for (state, units) in [("free", json!(["a", "d"])), ("held", json!(["c"])), ("assigned", json!(["b", "e"]))] {
+        let listed = api.list(&format!("/v1/stock/store/burger/units?state={state}&limit=1")).await;
+        assert_eq!(column(&listed, "id"), units, "{state}");
+    }
+    assert_problem(&api.get("/v1/stock/store/burger/units?state=sold").await, 400, "bad-query", "`state`");
+    let command = ["stock", "units", "store", "burger", "--state", "held", "--json", "--url", &api.url];
+    let printed = crate::harness::run(&mut crate::harness::lockstep(&command)).await.stdout;
+    assert_eq!(serde_json::from_str::<serde_json::Value>(&printed).unwrap()["id"], "c");
 }

@@ -13,7 +13,7 @@ use crate::driver::{Finished, Queue};
 use crate::reservation::participant::queries;
 use crate::reservation::participant::role::ParticipantRole;
 use crate::reservation::participant::tasks::input;
-use crate::reservation::participant::views::{Hold, HoldStep, Pool, Unit};
+use crate::reservation::participant::views::{Hold, HoldStep, Pool, Unit, UnitState};
 use crate::store::{self, Connection, Page};
 
 /// Pools and units.
@@ -67,16 +67,17 @@ impl Node {
         self.read_stock(participant, |connection| queries::pools(connection, wanted)).await
     }
 
-    /// A page of a pool's units, by id.
+    /// A page of a pool's units, or of those in one state, by id.
     pub async fn units(
         &self,
         participant: &Name,
         pool: &PoolName,
+        state: Option<UnitState>,
         after: Option<&str>,
         limit: usize,
     ) -> Result<Page<String, Unit>, Error> {
         let (pool, wanted) = (self.pool(participant, pool).await?.pool, past_text(after, limit));
-        self.read_stock(participant, move |connection| queries::units(connection, &pool, wanted)).await
+        self.read_stock(participant, move |connection| queries::units(connection, &pool, state, wanted)).await
     }
 }
 

@@ -10,10 +10,10 @@ use crate::config::Area::Stock;
 use crate::config::Right::{Read, Write};
 use crate::http::answer::Reply;
 use crate::http::body::{self, Content};
-use crate::http::paging::{List, Paging};
+use crate::http::paging::{Cursor, Limit, List, Paging};
 use crate::http::problem::{Code, Problem};
 use crate::http::table::{Call, Nothing, Route, Table};
-use crate::{Node, Pool, Unit};
+use crate::{Node, Pool, Unit, UnitState};
 
 pub(super) fn add(table: &mut Table) {
     let pool = "/v1/stock/{participant}/{pool}";
@@ -62,6 +62,18 @@ struct AdjustmentPath {
     participant: Name,
     pool: PoolName,
     id: AdjustmentId,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Filter {
+    /// Only units in this state.
+    state: Option<UnitState>,
+    /// The `next` of the page before.
+    after: Option<Cursor>,
+    /// At most this many units.
+    #[serde(default)]
+    limit: Limit,
 }
 
 /// A change to a counted pool.
@@ -138,9 +150,11 @@ async fn list(Call { node, path, query, .. }: Call<ParticipantPath, Paging>) -> 
     Ok(Reply::ok(node.pools(&path.participant, Some(&wanted.after), wanted.limit).await?.into()))
 }
 
-async fn units(Call { node, path, query, .. }: Call<PoolPath, Paging>) -> Result<Reply<List<Unit>>, Problem> {
-    let wanted = query.by_text()?;
-    Ok(Reply::ok(node.units(&path.participant, &path.pool, Some(&wanted.after), wanted.limit).await?.into()))
+async fn units(Call { node, path, query, .. }: Call<PoolPath, Filter>) -> Result<Reply<List<Unit>>, Problem> {
+    let wanted = Paging { after: query.after, limit: query.limit }.by_text()?;
+    Ok(Reply::ok(
+        node.units(&path.participant, &path.pool, query.state, Some(&wanted.after), wanted.limit).await?.into(),
+    ))
 }
 
 async fn retire(Call { node, path, .. }: Call<UnitPath>) -> Result<Reply<Retirement>, Problem> {

@@ -7,7 +7,7 @@ use inlockstep_protocol::{OrderId, PoolName, Time, UnitId};
 use super::tables::{
     HOLDS, POOLS, StoredHold, TOMBSTONES, UNITS, read_counts, read_hold, read_pool, read_tombstone, read_unit,
 };
-use super::views::{HoldStep, Pool, Unit};
+use super::views::{HoldStep, Pool, Unit, UnitState};
 use crate::clock::Timestamp;
 use crate::reservation::pacing::DueTimer;
 use crate::reservation::timers::Place;
@@ -41,12 +41,22 @@ pub(crate) fn in_deficit(connection: &mut Connection) -> Result<Vec<Pool>> {
 pub(crate) fn units(
     connection: &mut Connection,
     pool: &PoolName,
+    state: Option<UnitState>,
     page: PageRequest<String>,
 ) -> Result<Page<String, Unit>> {
-    let sql = format!("SELECT {} FROM units WHERE pool = ?3 AND id > ?1 ORDER BY id LIMIT ?2", UNITS.column_list());
+    // The state is spelt out, since a partial index cannot serve a parameter. Only free units have one: another index
+    // would slow every order.
+    let which = match state {
+        None => "",
+        Some(UnitState::Free) => "AND state = 'free'",
+        Some(UnitState::Held) => "AND state = 'held'",
+        Some(UnitState::Assigned) => "AND state = 'assigned'",
+    };
+    let sql =
+        format!("SELECT {} FROM units WHERE pool = ?3 {which} AND id > ?1 ORDER BY id LIMIT ?2", UNITS.column_list());
     page.read(connection, &sql, "id", &params![pool], |row| {
         let (_, id, unit) = read_unit(row)?;
-        Ok(Unit { id, state: unit.status.name(), order: unit.status.order().cloned(), retiring: unit.retiring })
+        Ok(Unit { id, state: (&unit.status).into(), order: unit.status.order().cloned(), retiring: unit.retiring })
     })
 }
 

@@ -3,10 +3,11 @@
 use std::ops::Not;
 
 use inlockstep_protocol::reservation::participant::Kind;
+use inlockstep_protocol::reservation::stock::Status;
 use inlockstep_protocol::reservation::{Grant, HoldState};
 use inlockstep_protocol::{DatabaseId, Name, OrderId, PoolName, UnitId};
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::tables::StoredHold;
 use crate::clock::Timestamp;
@@ -89,12 +90,33 @@ pub struct Unit {
     /// Which unit.
     pub id: UnitId,
     /// Whether an order has it.
-    #[schemars(extend("enum" = ["free", "held", "assigned"]))]
-    pub state: &'static str,
+    pub state: UnitState,
     /// The order that has it.
     pub order: Option<OrderId>,
     /// Whether it leaves the pool as soon as no order has it.
     pub retiring: bool,
+}
+
+/// Whether an order has a unit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum UnitState {
+    /// No order has it.
+    Free,
+    /// Its order waits for a decision.
+    Held,
+    /// Its order is committed.
+    Assigned,
+}
+
+impl From<&Status> for UnitState {
+    fn from(status: &Status) -> Self {
+        match status {
+            Status::Free => Self::Free,
+            Status::Held(_) => Self::Held,
+            Status::Assigned(_) => Self::Assigned,
+        }
+    }
 }
 
 impl From<StoredHold> for Hold {
