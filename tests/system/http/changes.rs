@@ -213,3 +213,15 @@ async fn an_outage_of_the_store_ends_a_stream_and_never_refuses_it() {
     until("the feed is back", async || api.get("/v1/changes/orders").await.status == 200).await;
     assert_eq!(Events::open(&api, "", &after_a).await.next_change().await.1["key"], "b");
 }
+
+#[tokio::test]
+async fn the_feed_carries_an_orders_lines_on_request() {
+    let deployment = Deployment::example(Store::Sqlite);
+    let api = deployment.start_all().await;
+    add_units(&api, "store/burger", &["p1"]).await;
+    let lines = api.put("/v1/orders/o?wait=60", burger("auto")).await.expect(200)["lines"].take();
+    assert_eq!(lines[0]["units"], json!(["p1"]));
+    assert_eq!(column(&api.list("/v1/changes/orders?include=lines").await, "lines"), json!([lines, lines, lines]));
+    assert_eq!(Events::open(&api, "include=lines", "").await.next_change().await.1["lines"], lines);
+    assert_eq!(column(&api.list("/v1/changes/orders").await, "lines"), json!([null, null, null]));
+}

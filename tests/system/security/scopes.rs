@@ -98,7 +98,7 @@ async fn each_scope_opens_its_own_routes_and_no_other() {
 
 #[tokio::test]
 async fn lists_the_feed_quotes_and_errors_keep_to_a_scope() {
-    const SHOP: &str = "orders:write+orders:read+replicas:read:tickets";
+    const SHOP: &str = "orders:write+orders:read+replicas:read:tickets+changes:read";
     const KITCHEN: &str = "orders:write:store+orders:read:store";
     const INDEX: &str = "changes:read:tickets+changes:read:notes";
     const IMPORT: &str = "records:write:tickets+replicas:read";
@@ -129,6 +129,10 @@ async fn lists_the_feed_quotes_and_errors_keep_to_a_scope() {
     for (method, action) in [(Method::GET, ""), (Method::POST, "/confirm"), (Method::POST, "/return?wait=60")] {
         assert_eq!(quoted(&send(&shop, method, &format!("/v1/orders/b{action}"), "").await.expect(200)), Value::Null);
     }
+
+    let feed = shop.list("/v1/changes/orders?kind=order&include=lines").await;
+    assert_eq!([&feed[0], &feed[feed.len() - 1]].map(quoted), [json!("cheap"), Value::Null]);
+    assert_problem(&index.get("/v1/changes/orders?include=lines").await, 403, "forbidden", "`orders:read`");
 
     all.put("/v1/orders/meal?wait=60", meal_with(json!({"confirm": "manual"}))).await.expect(200);
     assert_eq!(kitchen.put("/v1/orders/c?wait=60", burger("auto")).await.expect(200)["state"], "committed");

@@ -11,7 +11,7 @@ use inlockstep_protocol::{Key, Name, OrderId, Time};
 use crate::replication::records::RecordChange;
 use crate::replication::{owner, replica};
 use crate::reservation::coordinator;
-use crate::reservation::coordinator::views::OrderChange;
+use crate::reservation::coordinator::views::{Order, OrderChange};
 use crate::retention::Horizon;
 use crate::store::{Connection, PAGE_BYTES, PageRequest, Result, Weigh};
 
@@ -167,6 +167,7 @@ pub(crate) fn read(
     synced: i64,
     limit: usize,
     filter: &Filter,
+    with_lines: bool,
 ) -> Result<Stretch> {
     let (collections, scan) = match filter {
         Filter::Collections(collections) => (Some(collections), limit.max(FILTERED_SCAN)),
@@ -192,10 +193,15 @@ pub(crate) fn read(
     let (mut scanned, mut bytes) = (0, 0);
     while !stretch.is_cut {
         let earliest = journals.iter_mut().filter(|journal| !journal.is_empty()).min_by_key(|journal| journal[0].at());
-        let Some(change) = earliest.and_then(VecDeque::pop_front) else { break };
+        let Some(mut change) = earliest.and_then(VecDeque::pop_front) else { break };
         stretch.end.pass(&change);
         scanned += 1;
         bytes += change.weight();
+        if with_lines && let Change::Order(_, change) = &mut change {
+            let found = coordinator::queries::order(connection, &change.id)?.map(|stored| (change.id.clone(), stored));
+            bytes += found.as_ref().map_or(0, Weigh::weight);
+            change.lines = Some(found.map(|(id, stored)| Order::new(id, &stored).lines).unwrap_or_default());
+        }
         if collections.is_none_or(|wanted| change.collection().is_some_and(|it| wanted.contains(it))) {
             stretch.changes.push((change, stretch.end));
         }

@@ -46,6 +46,7 @@ pub struct Feed {
     has_read: bool,
     filter: Filter,
     limit: usize,
+    with_lines: bool,
 }
 
 impl Node {
@@ -78,11 +79,27 @@ impl Node {
             return Err(Error::ChangesGone);
         }
         let (node, service, limit) = (self.clone(), service.clone(), past_number(None, limit).limit);
-        Ok(Feed { node, service, origin, position, is_new: after.is_none(), has_read: false, filter, limit })
+        Ok(Feed {
+            node,
+            service,
+            origin,
+            position,
+            is_new: after.is_none(),
+            has_read: false,
+            filter,
+            limit,
+            with_lines: false,
+        })
     }
 }
 
 impl Feed {
+    /// Has each change of an order carry the order's lines.
+    #[must_use]
+    pub fn with_lines(self) -> Self {
+        Self { with_lines: true, ..self }
+    }
+
     /// Reading on from here, with the same filter, misses nothing.
     pub fn cursor(&self) -> String {
         self.cursor_at(self.position)
@@ -114,7 +131,8 @@ impl Feed {
         loop {
             let (from, limit, filter, synced) =
                 (self.position, self.limit, self.filter.clone(), service.synced.through());
-            let read = move |connection: &mut Connection| feed::read(connection, from, synced, limit, &filter);
+            let with_lines = self.with_lines;
+            let read = move |it: &mut Connection| feed::read(it, from, synced, limit, &filter, with_lines);
             let left = wait.saturating_sub(started.elapsed());
             let has_news = |stretch: &Stretch| stretch.end != from || stretch.has_gap || stretch.unsynced.is_some();
             let Stretch { changes, end, is_cut, has_gap, unsynced } =

@@ -1,6 +1,7 @@
 //! The change feed, in pages or as server-sent events.
 
 use std::convert::Infallible;
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::http::{HeaderMap, header};
@@ -12,6 +13,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
 
 use super::dead_letters::ServicePath;
+use super::orders::scope;
 use super::records::RecordVersion;
 use crate::config::{Area, Right};
 use crate::http::answer::{Answer, Reply};
@@ -47,6 +49,8 @@ struct Reading {
     kind: Option<Kind>,
     /// Only the records of this collection.
     collection: Option<Name>,
+    /// With `lines`, each change of an order has the order's lines. That needs the scope `orders:read` too.
+    include: Option<Included>,
     /// At most this many changes.
     #[serde(default)]
     limit: Limit,
@@ -61,6 +65,13 @@ struct Reading {
 enum Kind {
     Record,
     Order,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[schemars(inline)]
+enum Included {
+    Lines,
 }
 
 /// A page of the change feed.
@@ -84,13 +95,16 @@ enum Change {
     Order(OrderChange),
 }
 
-impl From<crate::Change> for Change {
-    fn from(change: crate::Change) -> Self {
+impl Change {
+    fn shown_to(caller: &Caller, change: crate::Change) -> Self {
         match change {
             crate::Change::Record { collection, key, version } => {
                 Self::Record { collection, key, version: version.into() }
             }
-            crate::Change::Order(change) => Self::Order(change),
+            crate::Change::Order(mut change) => {
+                change.lines.iter_mut().for_each(|lines| scope::withhold_quotes(caller, lines));
+                Self::Order(change)
+            }
         }
     }
 }
@@ -120,7 +134,10 @@ impl Answer for Feed {
 }
 
 async fn list(Call { node, caller, path, query, headers, .. }: Call<ServicePath, Reading>) -> Result<Feed, Problem> {
-    let Reading { after, kind, collection, limit, wait } = query;
+    let Reading { after, kind, collection, include, limit, wait } = query;
+    if include.is_some() && caller.limits(scope::READ).is_some() {
+        return Err(caller.lacks(scope::READ));
+    }
     let filter = filter(&caller, kind, collection)?;
     let is_stream = wants_events(&headers);
     // A browser that reconnects repeats its URL, and names its place in this header.
@@ -133,11 +150,14 @@ async fn list(Call { node, caller, path, query, headers, .. }: Call<ServicePath,
         }
         opened => opened?,
     };
+    if let Some(Included::Lines) = include {
+        reader = reader.with_lines();
+    }
     if is_stream {
-        return Ok(Feed::Events(events(reader)));
+        return Ok(Feed::Events(events(reader, caller)));
     }
     let changes = reader.next(Seconds::or(wait, Duration::ZERO)).await?;
-    let items = changes.into_iter().map(|(change, _)| change.into()).collect();
+    let items = changes.into_iter().map(|(change, _)| Change::shown_to(&caller, change)).collect();
     Ok(Feed::Page(Reply::ok(Changes { items, next: Cursor::new(reader.cursor()) })))
 }
 
@@ -175,18 +195,19 @@ fn bad_query(cause: &str) -> Problem {
 
 /// The stream ends when the process stops, the store fails, or the cursors become void. A client that connects again then
 /// goes on, or is told why it cannot.
-fn events(reader: crate::Feed) -> BoxStream<'static, Event> {
+fn events(reader: crate::Feed, caller: Arc<Caller>) -> BoxStream<'static, Event> {
     let bookmark = |reader: &crate::Feed| Event::default().id(reader.cursor());
     let first = bookmark(&reader);
-    let rounds = stream::unfold(reader, move |mut reader| async move {
+    let rounds = stream::unfold((reader, caller), move |(mut reader, caller)| async move {
         let changes = reader.next(HEARTBEAT).await.ok().filter(|_| !reader.is_stopping())?;
         let event = |(change, cursor): (crate::Change, String)| {
-            let json = serde_json::to_string(&Change::from(change)).expect("answers have only text as keys");
+            let json =
+                serde_json::to_string(&Change::shown_to(&caller, change)).expect("answers have only text as keys");
             Event::default().id(cursor).data(json)
         };
         let events: Vec<_> =
             if changes.is_empty() { vec![bookmark(&reader)] } else { changes.into_iter().map(event).collect() };
-        Some((stream::iter(events), reader))
+        Some((stream::iter(events), (reader, caller)))
     });
     stream::iter([first]).chain(rounds.flatten()).boxed()
 }

@@ -121,6 +121,7 @@ pub(crate) fn changes(connection: &mut Connection, page: PageRequest<i64>) -> Re
                 _ => None,
             },
             at: Timestamp(row.get("at")?),
+            lines: None,
         };
         Ok((row.get("seq")?, change))
     });

@@ -141,6 +141,9 @@ pub struct OrderChange {
     pub return_state: Option<ReturnState>,
     /// When.
     pub at: Timestamp,
+    /// Its lines as they are now, which can be later than this change. Absent unless they were asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lines: Option<Vec<OrderLine>>,
 }
 
 impl Deref for Order {
