@@ -54,7 +54,7 @@ impl Link {
 
     pub async fn ask_once(&self, payload: Bytes) -> Result<Bytes, NoReply> {
         match self {
-            Self::Http(client) => client.post(payload).await.map_err(|failure| match failure.is_unreachable() {
+            Self::Http(client) => client.post(payload, None).await.map_err(|failure| match failure.is_unreachable() {
                 true => NoReply::Unreachable(anyhow!("no answer from --url: {failure}")),
                 false => NoReply::Failed(format!("No reply came: {failure}.")),
             }),

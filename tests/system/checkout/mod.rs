@@ -6,6 +6,7 @@ mod deadlines;
 mod payments;
 mod proxy;
 mod recovery;
+mod traces;
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};

@@ -146,6 +146,12 @@ impl Node {
         }
     }
 
+    /// Has what this process does next for an order belong to the trace of a W3C `traceparent`, or to none.
+    pub fn trace(&self, id: &OrderId, traceparent: Option<&str>) -> Result<(), Error> {
+        self.coordinator()?.0.traces.note(id, traceparent);
+        Ok(())
+    }
+
     /// An order, as it stands.
     pub async fn order(&self, id: &OrderId) -> Result<Order, Error> {
         Ok(Order::new(id.clone(), &self.stored_order(id).await?))

@@ -28,6 +28,7 @@ use crate::replication::{capture, owner, replica};
 use crate::reservation::coordinator::calls::Calls;
 use crate::reservation::coordinator::role::CoordinatorRole;
 use crate::reservation::coordinator::synced::Synced;
+use crate::reservation::coordinator::traces::Traces;
 use crate::reservation::coordinator::waiters::Waiters;
 use crate::reservation::participant::role::ParticipantRole;
 use crate::reservation::{coordinator, participant};
@@ -51,6 +52,7 @@ pub(crate) struct Service {
     pub(super) replicas: BTreeMap<Name, KeptCollection>,
     pub(super) mirrors: Vec<Mirror>,
     pub(super) waiters: Waiters,
+    pub(super) traces: Traces,
     pub(crate) synced: Synced,
     pub(super) owner: Option<Queue<OwnerRole>>,
     pub(super) replica: Option<Queue<ReplicaRole>>,
@@ -140,7 +142,7 @@ impl Service {
             replicas.insert(source.collection.clone(), KeptCollection::open(context, source).await?);
         }
         let committed = Arc::<Notify>::default();
-        let waiters = Waiters::default();
+        let (waiters, traces) = (Waiters::default(), calls.traces.clone());
         let mirrors: Vec<_> = context.settings().mirrors.iter().map(Mirror::new).collect();
         let wiring = Wiring {
             config,
@@ -170,6 +172,7 @@ impl Service {
             replicas,
             mirrors,
             waiters,
+            traces,
             synced: Synced::default(),
             owner: start_driver(context, drivers.owner)?,
             replica: start_driver(context, drivers.replica)?,

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
-use hyper::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderValue, USER_AGENT};
+use hyper::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderName, HeaderValue, USER_AGENT};
 use hyper::{Request, StatusCode};
 use hyper_rustls::HttpsConnector;
 use hyper_util::client::legacy::Client;
@@ -61,12 +61,14 @@ impl HttpClient {
     }
 
     /// The body of a 200.
-    pub async fn post(&self, json: Bytes) -> Result<Bytes, CallFailure> {
+    pub async fn post(&self, json: Bytes, traceparent: Option<&str>) -> Result<Bytes, CallFailure> {
         let timeout = self.endpoint.timeout;
-        tokio::time::timeout(timeout, self.exchange(json)).await.unwrap_or(Err(CallFailure::TimedOut(timeout)))
+        tokio::time::timeout(timeout, self.exchange(json, traceparent))
+            .await
+            .unwrap_or(Err(CallFailure::TimedOut(timeout)))
     }
 
-    async fn exchange(&self, json: Bytes) -> Result<Bytes, CallFailure> {
+    async fn exchange(&self, json: Bytes, traceparent: Option<&str>) -> Result<Bytes, CallFailure> {
         let mut request = Request::post(&self.endpoint.url)
             .header(CONTENT_TYPE, JSON)
             .header(ACCEPT, JSON)
@@ -74,6 +76,8 @@ impl HttpClient {
             .body(Full::new(json))
             .expect("the URL and the headers are valid");
         request.headers_mut().extend(self.endpoint.bearer.clone().map(|bearer| (AUTHORIZATION, bearer)));
+        let traceparent = traceparent.and_then(|text| HeaderValue::try_from(text).ok());
+        request.headers_mut().extend(traceparent.map(|value| (HeaderName::from_static("traceparent"), value)));
         let response = self.client.request(request).await.map_err(|error| match error.is_connect() {
             true => CallFailure::Unreachable(root_cause(&error)),
             false => CallFailure::Unreadable(root_cause(&error)),

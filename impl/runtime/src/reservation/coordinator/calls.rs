@@ -17,6 +17,7 @@ use tokio::sync::{Semaphore, mpsc};
 
 use super::role::CoordinatorRole;
 use super::tasks::{input, refuse};
+use super::traces::Traces;
 use crate::Fatal;
 use crate::context::Context;
 use crate::driver::{Origin, Queue};
@@ -35,12 +36,16 @@ type Outgoing = Envelope<Request>;
 
 /// The way to each participant that has a URL.
 #[derive(Clone, Default)]
-pub(crate) struct Calls(BTreeMap<Name, mpsc::Sender<Outgoing>>);
+pub(crate) struct Calls {
+    queues: BTreeMap<Name, mpsc::Sender<Outgoing>>,
+    pub(crate) traces: Traces,
+}
 
 /// The other end of one of those.
 pub(crate) struct Callee {
     name: Name,
     client: HttpClient,
+    traces: Traces,
     requests: mpsc::Receiver<Outgoing>,
 }
 
@@ -51,15 +56,16 @@ impl Calls {
         for name in context.config.services.keys().filter(|_| !context.settings().coordinates.is_empty()) {
             let Some(endpoint) = context.config.endpoint(name)? else { continue };
             let (sender, requests) = mpsc::channel(MAX_WAITING);
-            calls.0.insert(name.clone(), sender);
-            callees.push(Callee { name: name.clone(), client: HttpClient::new(endpoint), requests });
+            calls.queues.insert(name.clone(), sender);
+            let (client, traces) = (HttpClient::new(endpoint), calls.traces.clone());
+            callees.push(Callee { name: name.clone(), client, traces, requests });
         }
         Ok((calls, callees))
     }
 
     /// Takes a request for a participant that has a URL, and gives any other back.
     pub(super) fn divert(&self, to: &Name, request: Outgoing) -> Option<Outgoing> {
-        let Some(requests) = self.0.get(to) else { return Some(request) };
+        let Some(requests) = self.queues.get(to) else { return Some(request) };
         let _ = requests.try_send(request);
         None
     }
@@ -67,11 +73,19 @@ impl Calls {
 
 impl Callee {
     pub(crate) async fn run(self, context: Context, queue: Queue<CoordinatorRole>) {
-        let Self { name, client, mut requests } = self;
+        let Self { name, client, traces, mut requests } = self;
         let slots = context.config.services[&name].max_concurrent.unwrap_or(DEFAULT_MAX_CONCURRENT);
         let failures = Mutex::new(FailureLog::new(&context.health, None).on_demand());
-        let caller =
-            Caller { name, client, context, queue, slots: Semaphore::new(slots), latest: Mutex::default(), failures };
+        let caller = Caller {
+            name,
+            client,
+            traces,
+            context,
+            queue,
+            slots: Semaphore::new(slots),
+            latest: Mutex::default(),
+            failures,
+        };
         let requests = futures_util::stream::poll_fn(|waker| requests.poll_recv(waker));
         requests.for_each_concurrent(slots + MAX_WAITING, |request| caller.call(request)).await;
     }
@@ -80,6 +94,7 @@ impl Callee {
 struct Caller {
     name: Name,
     client: HttpClient,
+    traces: Traces,
     context: Context,
     queue: Queue<CoordinatorRole>,
     slots: Semaphore,
@@ -123,7 +138,9 @@ impl Caller {
         if !self.is_latest(&envelope.message) {
             return None;
         }
-        let body = self.client.post(encode(envelope)).await.map_err(|failure| failure.to_string());
+        let traceparent = self.traces.of(&envelope.message.order);
+        let body =
+            self.client.post(encode(envelope), traceparent.as_deref()).await.map_err(|failure| failure.to_string());
         Some(body.and_then(|body| read_reply(&envelope.message, &body)))
     }
 

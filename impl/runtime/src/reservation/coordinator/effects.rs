@@ -42,27 +42,38 @@ impl Effects<CoordinatorRole> for CoordinatorEffects {
 
     fn finished(&self, job: &Input, Finished { outcome, view }: &Finished<CoordinatorRole>) {
         let order = job.order.as_str();
+        // A field is worked out only for an entry that is logged.
+        let trace = || self.calls.traces.of(&job.order);
         match (outcome, &job.signal) {
             (Outcome::Unknown, Signal::Inquiry(participant, _)) => error!(
                 order,
+                traceparent = trace().as_deref(),
                 participant = participant.as_str(),
                 "a participant holds units for an order that is unknown here; was this database restored or replaced?"
             ),
             (Outcome::Contradicted, Signal::Reply(participant, _)) => error!(
                 order,
+                traceparent = trace().as_deref(),
                 participant = participant.as_str(),
                 "a participant cannot follow the decision; was its database restored, or the hold freed?"
             ),
             (Outcome::BadAnswer, Signal::Reply(participant, _)) => error!(
                 order,
+                traceparent = trace().as_deref(),
                 participant = participant.as_str(),
                 "a participant said yes with other units or amounts than it was asked for, so the order is aborted"
             ),
             (Outcome::Resolved | Outcome::Returned, Signal::Resolve(decision, _)) => {
-                warn!(order, decision = decision.name(), "an operator has resolved the order");
+                warn!(
+                    order,
+                    traceparent = trace().as_deref(),
+                    decision = decision.name(),
+                    "an operator has resolved the order"
+                );
             }
             _ => debug!(
                 order,
+                traceparent = trace().as_deref(),
                 outcome = outcome.name(),
                 phase = view.order.as_ref().map(|stored| stored.phase().name()),
                 "turn"

@@ -9,5 +9,6 @@ pub(crate) mod role;
 pub(crate) mod synced;
 pub(crate) mod tables;
 pub(crate) mod tasks;
+pub(crate) mod traces;
 pub(crate) mod views;
 pub(crate) mod waiters;

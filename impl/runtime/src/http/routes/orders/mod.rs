@@ -122,6 +122,11 @@ impl<Q, B> Call<OrderPath, Q, B> {
         scope::admit(&self.node, &self.caller, right, &self.path.id).await
     }
 
+    fn trace(&self) -> Result<(), Problem> {
+        let traceparent = self.headers.get("traceparent").and_then(|value| value.to_str().ok());
+        Ok(self.node.trace(&self.path.id, traceparent)?)
+    }
+
     fn show(&self, mut order: Order) -> Answer {
         scope::withhold_quotes(&self.caller, &mut order.lines);
         Ok(Reply::ok(order))
@@ -137,6 +142,7 @@ async fn place(call: Call<OrderPath, Haste, NewOrder>) -> Answer {
     let (call, body) = call.take_body();
     let (terms, wait, until) = (body.terms()?, Seconds::or(call.query.wait, DEFAULT_WAIT), call.query.until());
     scope::admit_terms(&call.caller, &terms)?;
+    call.trace()?;
     let order = call.node.place_until(&call.path.id, terms, wait, until).await?;
     // An order that recovery has rebuilt can have lines that these terms lack.
     order.lines.iter().try_for_each(|line| call.caller.require(WRITE, &line.participant))?;
@@ -145,22 +151,26 @@ async fn place(call: Call<OrderPath, Haste, NewOrder>) -> Answer {
 
 async fn confirm(call: Call<OrderPath, Haste>) -> Answer {
     call.admit(WRITE).await?;
+    call.trace()?;
     let (wait, until) = (Seconds::or(call.query.wait, DEFAULT_WAIT), call.query.until());
     call.show_so_far(call.node.confirm_until(&call.path.id, wait, until).await?, until)
 }
 
 async fn cancel(call: Call<OrderPath, Patience>) -> Answer {
     call.admit(WRITE).await?;
+    call.trace()?;
     call.show_so_far(call.node.cancel(&call.path.id, Seconds::or(call.query.wait, DEFAULT_WAIT)).await?, Until::Rest)
 }
 
 async fn extend(call: Call<OrderPath, Nothing, Extension>) -> Answer {
     call.admit(WRITE).await?;
+    call.trace()?;
     call.show(call.node.extend(&call.path.id, call.body.ttl()).await?)
 }
 
 async fn give_back(call: Call<OrderPath, Patience>) -> Answer {
     call.admit(WRITE).await?;
+    call.trace()?;
     let wait = Seconds::or(call.query.wait, DEFAULT_WAIT);
     call.show_so_far(call.node.return_order(&call.path.id, wait).await?, Until::Returned)
 }
@@ -170,6 +180,7 @@ async fn erase(call: Call<OrderPath>) -> Answer {
 }
 
 async fn resolve(call: Call<OrderPath, Patience, Resolution>) -> Answer {
+    call.trace()?;
     let wait = Seconds::or(call.query.wait, DEFAULT_WAIT);
     call.show_so_far(call.node.resolve(&call.path.id, call.body.decision(), wait).await?, Until::Rest)
 }
