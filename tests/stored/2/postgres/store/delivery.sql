@@ -304,38 +304,38 @@ COPY public.erasures (side, collection, key, revision, version, at, scrubbed, re
 COPY public.hold_tombstones (order_id, state, coordinator, recalled) FROM stdin;
 \.
 COPY public.holds (order_id, revision, state, due, grants, refused, coordinator, created_at, remarks) FROM stdin;
-old-plain	2	assigned	\N	[{"pool":"agents","units":["a00"]}]	\N	e67c9038b9b94a22b4ef79ac05f14ab3	1798805841749	\N
-old-quoted	2	assigned	\N	[{"pool":"agents","units":["a01","a02"]}]	\N	e67c9038b9b94a22b4ef79ac05f14ab3	1798805841797	\N
-old-greedy	1	released	\N	[]	agents	e67c9038b9b94a22b4ef79ac05f14ab3	1798805841858	\N
-old-expired	3	released	\N	[]	\N	e67c9038b9b94a22b4ef79ac05f14ab3	1798805841977	\N
-old-returned	3	returned	\N	[{"pool":"agents","units":["a03"],"returned":["a03"]}]	\N	e67c9038b9b94a22b4ef79ac05f14ab3	1798805847660	{"recalled":true}
-confirmed-since	3	assigned	\N	[{"pool":"agents","units":["a03"]}]	\N	e67c9038b9b94a22b4ef79ac05f14ab3	1798805849023	\N
-rebuilt	2	assigned	\N	[{"pool":"agents","units":["a05"]}]	\N	e67c9038b9b94a22b4ef79ac05f14ab3	1798805850933	\N
-rebuilt-aborted	2	released	\N	[]	\N	e67c9038b9b94a22b4ef79ac05f14ab3	1798805850997	\N
-rebuilt-returned	3	returned	\N	[{"pool":"agents","units":["a06"],"returned":["a06"]}]	\N	e67c9038b9b94a22b4ef79ac05f14ab3	1798805851119	{"recalled":true}
-resolved-committed	2	assigned	\N	[{"pool":"agents","units":["a07"]}]	\N	e67c9038b9b94a22b4ef79ac05f14ab3	1798805851301	\N
-resolved-aborted	2	released	\N	[]	\N	e67c9038b9b94a22b4ef79ac05f14ab3	1798805851365	\N
-hold-recovered	2	assigned	\N	[{"pool":"agents","units":["a08"]}]	\N	e67c9038b9b94a22b4ef79ac05f14ab3	1798805852617	\N
-plain	2	assigned	\N	[{"pool":"agents","units":["a09"]}]	\N	e67c9038b9b94a22b4ef79ac05f14ab3	1798805854312	\N
-quoted	2	assigned	\N	[{"pool":"agents","units":["a10","a11"]}]	\N	e67c9038b9b94a22b4ef79ac05f14ab3	1798805854379	\N
-greedy	1	released	\N	[]	agents	e67c9038b9b94a22b4ef79ac05f14ab3	1798805854443	\N
-expired	3	released	\N	[]	\N	e67c9038b9b94a22b4ef79ac05f14ab3	1798805854563	\N
-returned	3	returned	\N	[{"pool":"agents","units":["a12"],"returned":["a12"]}]	\N	e67c9038b9b94a22b4ef79ac05f14ab3	1798805860253	{"recalled":true}
-partly-returned	2	assigned	\N	[{"pool":"agents","units":["a12"]}]	\N	e67c9038b9b94a22b4ef79ac05f14ab3	1798805860474	\N
-contradicted	2	released	\N	[]	\N	e67c9038b9b94a22b4ef79ac05f14ab3	1798805860850	\N
-resolved-contradiction	2	released	\N	[]	\N	e67c9038b9b94a22b4ef79ac05f14ab3	1798805860987	\N
-returning	2	assigned	\N	[{"pool":"agents","units":["a17"]}]	\N	e67c9038b9b94a22b4ef79ac05f14ab3	1798805863713	\N
-doubtful	15	held	1798805865623	[{"pool":"agents","units":["a04"]}]	\N	e67c9038b9b94a22b4ef79ac05f14ab3	1798805849075	\N
-expiring	2	held	1798805865623	[{"pool":"agents","units":["a16"]}]	\N	e67c9038b9b94a22b4ef79ac05f14ab3	1798805863566	\N
-rebuilt-doubtful	13	held	1798805865732	[{"pool":"agents","units":["a06"]}]	\N	e67c9038b9b94a22b4ef79ac05f14ab3	1798805851244	\N
-held	4	held	1798805866881	[{"pool":"agents","units":["a13"]}]	\N	e67c9038b9b94a22b4ef79ac05f14ab3	1798805863359	\N
-aborting	3	held	1798805867190	[{"pool":"agents","units":["a15"]}]	\N	e67c9038b9b94a22b4ef79ac05f14ab3	1798805863500	\N
-committing	3	held	1798805867499	[{"pool":"agents","units":["a14"]}]	\N	e67c9038b9b94a22b4ef79ac05f14ab3	1798805863429	\N
+old-plain	2	assigned	\N	[{"pool":"agents","units":["a00"]}]	\N	b184d4964be9431c80a6ef9de88a8b0f	1798844506271	\N
+old-quoted	2	assigned	\N	[{"pool":"agents","units":["a01","a02"]}]	\N	b184d4964be9431c80a6ef9de88a8b0f	1798844506403	\N
+old-greedy	1	released	\N	[]	agents	b184d4964be9431c80a6ef9de88a8b0f	1798844506467	\N
+old-expired	3	released	\N	[]	\N	b184d4964be9431c80a6ef9de88a8b0f	1798844506616	\N
+old-returned	3	returned	\N	[{"pool":"agents","units":["a03"],"returned":["a03"]}]	\N	b184d4964be9431c80a6ef9de88a8b0f	1798844512453	{"recalled":true}
+confirmed-since	4	assigned	\N	[{"pool":"agents","units":["a03"]}]	\N	b184d4964be9431c80a6ef9de88a8b0f	1798844513883	\N
+rebuilt	2	assigned	\N	[{"pool":"agents","units":["a05"]}]	\N	b184d4964be9431c80a6ef9de88a8b0f	1798844516310	\N
+rebuilt-aborted	2	released	\N	[]	\N	b184d4964be9431c80a6ef9de88a8b0f	1798844516387	\N
+rebuilt-returned	3	returned	\N	[{"pool":"agents","units":["a06"],"returned":["a06"]}]	\N	b184d4964be9431c80a6ef9de88a8b0f	1798844516505	{"recalled":true}
+resolved-committed	3	assigned	\N	[{"pool":"agents","units":["a07"]}]	\N	b184d4964be9431c80a6ef9de88a8b0f	1798844516716	\N
+resolved-aborted	3	released	\N	[]	\N	b184d4964be9431c80a6ef9de88a8b0f	1798844516789	\N
+hold-recovered	2	assigned	\N	[{"pool":"agents","units":["a08"]}]	\N	b184d4964be9431c80a6ef9de88a8b0f	1798844518409	\N
+plain	2	assigned	\N	[{"pool":"agents","units":["a09"]}]	\N	b184d4964be9431c80a6ef9de88a8b0f	1798844521243	\N
+quoted	2	assigned	\N	[{"pool":"agents","units":["a10","a11"]}]	\N	b184d4964be9431c80a6ef9de88a8b0f	1798844521452	\N
+greedy	1	released	\N	[]	agents	b184d4964be9431c80a6ef9de88a8b0f	1798844521579	\N
+expired	3	released	\N	[]	\N	b184d4964be9431c80a6ef9de88a8b0f	1798844521816	\N
+returned	3	returned	\N	[{"pool":"agents","units":["a12"],"returned":["a12"]}]	\N	b184d4964be9431c80a6ef9de88a8b0f	1798844527659	{"recalled":true}
+partly-returned	2	assigned	\N	[{"pool":"agents","units":["a12"]}]	\N	b184d4964be9431c80a6ef9de88a8b0f	1798844528083	\N
+contradicted	2	released	\N	[]	\N	b184d4964be9431c80a6ef9de88a8b0f	1798844528676	\N
+resolved-contradiction	2	released	\N	[]	\N	b184d4964be9431c80a6ef9de88a8b0f	1798844528912	\N
+returning	2	assigned	\N	[{"pool":"agents","units":["a17"]}]	\N	b184d4964be9431c80a6ef9de88a8b0f	1798844532384	\N
+rebuilt-doubtful	17	held	1798844539534	[{"pool":"agents","units":["a06"]}]	\N	b184d4964be9431c80a6ef9de88a8b0f	1798844516650	\N
+held	5	held	1798844539865	[{"pool":"agents","units":["a13"]}]	\N	b184d4964be9431c80a6ef9de88a8b0f	1798844531788	\N
+committing	5	held	1798844540187	[{"pool":"agents","units":["a14"]}]	\N	b184d4964be9431c80a6ef9de88a8b0f	1798844531882	\N
+aborting	5	held	1798844540508	[{"pool":"agents","units":["a15"]}]	\N	b184d4964be9431c80a6ef9de88a8b0f	1798844531995	\N
+doubtful	21	held	1798844540823	[{"pool":"agents","units":["a04"]}]	\N	b184d4964be9431c80a6ef9de88a8b0f	1798844513940	\N
+expiring	5	held	1798844541153	[{"pool":"agents","units":["a16"]}]	\N	b184d4964be9431c80a6ef9de88a8b0f	1798844532076	\N
 \.
 COPY public.horizons (journal, scanned, gone, gone_version, since, until) FROM stdin;
 \.
 COPY public.lockstep (schema_version, database_id, service, probes) FROM stdin;
-2	fd15db80521b41db8293971953361dde	delivery	0
+2	5ead35b354c044b3b7672b772c8ddf90	delivery	0
 \.
 COPY public.mirror_refusals (name, key, reason) FROM stdin;
 \.
@@ -352,10 +352,10 @@ COPY public.outbox (collection, key, version, at) FROM stdin;
 COPY public.owner_journal (seq, at, collection, key, condition, value, outcome, version, chain, erased) FROM stdin;
 \.
 COPY public.peer_journal (seq, at, role, name, input, outcome) FROM stdin;
-1	1798805841750	coordinator		{"direct":"e67c9038b9b94a22b4ef79ac05f14ab3"}	pinned
+1	1798844506275	coordinator		{"direct":"b184d4964be9431c80a6ef9de88a8b0f"}	pinned
 \.
 COPY public.peers (role, name, revision, state, database_id) FROM stdin;
-coordinator		1	pinned	e67c9038b9b94a22b4ef79ac05f14ab3
+coordinator		1	pinned	b184d4964be9431c80a6ef9de88a8b0f
 \.
 COPY public.pools (name, revision, stocked, retired, free, held, assigned, counted) FROM stdin;
 	1	0	0	0	0	0	0
@@ -370,57 +370,57 @@ COPY public.replica_journal (seq, at, collection, key, version, fingerprint, val
 COPY public.replicas (collection, key, revision, version, fingerprint, parked, bucket, live, chain, chained, erased, entry, recent) FROM stdin;
 \.
 COPY public.stock_journal (seq, at, signal, outcome, order_id, created_at) FROM stdin;
-1	1798805841700	{"add":["agents",["a00","a01","a02","a03","a04","a05","a06","a07","a08","a09","a10","a11","a12","a13","a14","a15","a16","a17","a18","a19","a20","a21","a22","a23","a24","a25","a26","a27","a28","a29"]]}	added	\N	\N
-2	1798805841749	{"request":{"v":1,"order":"old-plain","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}	held	old-plain	1798805841749
-3	1798805841760	{"request":{"v":1,"order":"old-plain","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"commit"}}	assigned	old-plain	1798805841749
-4	1798805841797	{"request":{"v":1,"order":"old-quoted","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"agents","quantity":2}]}}	held	old-quoted	1798805841797
-5	1798805841802	{"request":{"v":1,"order":"old-quoted","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"commit"}}	assigned	old-quoted	1798805841797
-6	1798805841858	{"request":{"v":1,"order":"old-greedy","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"agents","quantity":99}]}}	refused	old-greedy	1798805841858
-7	1798805841977	{"request":{"v":1,"order":"old-expired","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}	held	old-expired	1798805841977
-8	1798805844010	{"request":{"v":1,"order":"old-expired","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"abort"}}	released	old-expired	1798805841977
-9	1798805847660	{"request":{"v":1,"order":"old-returned","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}	held	old-returned	1798805847660
-10	1798805847674	{"request":{"v":1,"order":"old-returned","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"commit"}}	assigned	old-returned	1798805847660
-11	1798805847716	{"recall":["old-returned","e67c9038b9b94a22b4ef79ac05f14ab3"]}	returned	old-returned	1798805847660
-12	1798805849023	{"request":{"v":1,"order":"confirmed-since","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}	held	confirmed-since	1798805849023
-13	1798805849075	{"request":{"v":1,"order":"doubtful","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}	held	doubtful	1798805849075
-14	1798805850855	{"request":{"v":1,"order":"confirmed-since","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"commit"}}	assigned	confirmed-since	1798805849023
-15	1798805850933	{"request":{"v":1,"order":"rebuilt","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}	held	rebuilt	1798805850933
-16	1798805850939	{"request":{"v":1,"order":"rebuilt","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"commit"}}	assigned	rebuilt	1798805850933
-17	1798805850997	{"request":{"v":1,"order":"rebuilt-aborted","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}	held	rebuilt-aborted	1798805850997
-18	1798805851050	{"request":{"v":1,"order":"rebuilt-aborted","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"abort"}}	released	rebuilt-aborted	1798805850997
-19	1798805851119	{"request":{"v":1,"order":"rebuilt-returned","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}	held	rebuilt-returned	1798805851119
-20	1798805851125	{"request":{"v":1,"order":"rebuilt-returned","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"commit"}}	assigned	rebuilt-returned	1798805851119
-21	1798805851173	{"recall":["rebuilt-returned","e67c9038b9b94a22b4ef79ac05f14ab3"]}	returned	rebuilt-returned	1798805851119
-22	1798805851244	{"request":{"v":1,"order":"rebuilt-doubtful","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}	held	rebuilt-doubtful	1798805851244
-23	1798805851301	{"request":{"v":1,"order":"resolved-committed","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}	held	resolved-committed	1798805851301
-24	1798805851365	{"request":{"v":1,"order":"resolved-aborted","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}	held	resolved-aborted	1798805851365
-25	1798805852330	{"request":{"v":1,"order":"resolved-committed","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"commit"}}	assigned	resolved-committed	1798805851301
-26	1798805852397	{"request":{"v":1,"order":"resolved-aborted","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"abort"}}	released	resolved-aborted	1798805851365
-27	1798805852617	{"request":{"v":1,"order":"hold-recovered","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}	held	hold-recovered	1798805852617
-28	1798805852631	{"request":{"v":1,"order":"hold-recovered","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"commit"}}	assigned	hold-recovered	1798805852617
-29	1798805854312	{"request":{"v":1,"order":"plain","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}	held	plain	1798805854312
-30	1798805854326	{"request":{"v":1,"order":"plain","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"commit"}}	assigned	plain	1798805854312
-31	1798805854379	{"request":{"v":1,"order":"quoted","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"agents","quantity":2}]}}	held	quoted	1798805854379
-32	1798805854389	{"request":{"v":1,"order":"quoted","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"commit"}}	assigned	quoted	1798805854379
-33	1798805854443	{"request":{"v":1,"order":"greedy","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"agents","quantity":99}]}}	refused	greedy	1798805854443
-34	1798805854563	{"request":{"v":1,"order":"expired","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}	held	expired	1798805854563
-35	1798805856569	{"request":{"v":1,"order":"expired","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"abort"}}	released	expired	1798805854563
-36	1798805860253	{"request":{"v":1,"order":"returned","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}	held	returned	1798805860253
-37	1798805860265	{"request":{"v":1,"order":"returned","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"commit"}}	assigned	returned	1798805860253
-38	1798805860307	{"recall":["returned","e67c9038b9b94a22b4ef79ac05f14ab3"]}	returned	returned	1798805860253
-39	1798805860474	{"request":{"v":1,"order":"partly-returned","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}	held	partly-returned	1798805860474
-40	1798805860483	{"request":{"v":1,"order":"partly-returned","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"commit"}}	assigned	partly-returned	1798805860474
-41	1798805860534	{"retire":["agents","a29"]}	retired	\N	\N
-42	1798805860850	{"request":{"v":1,"order":"contradicted","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}	held	contradicted	1798805860850
-43	1798805860899	{"free":"contradicted"}	freed	contradicted	1798805860850
-44	1798805860987	{"request":{"v":1,"order":"resolved-contradiction","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}	held	resolved-contradiction	1798805860987
-45	1798805861037	{"free":"resolved-contradiction"}	freed	resolved-contradiction	1798805860987
-46	1798805863359	{"request":{"v":1,"order":"held","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}	held	held	1798805863359
-47	1798805863429	{"request":{"v":1,"order":"committing","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}	held	committing	1798805863429
-48	1798805863500	{"request":{"v":1,"order":"aborting","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}	held	aborting	1798805863500
-49	1798805863566	{"request":{"v":1,"order":"expiring","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}	held	expiring	1798805863566
-50	1798805863713	{"request":{"v":1,"order":"returning","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}	held	returning	1798805863713
-51	1798805863723	{"request":{"v":1,"order":"returning","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"commit"}}	assigned	returning	1798805863713
+1	1798844506163	{"add":["agents",["a00","a01","a02","a03","a04","a05","a06","a07","a08","a09","a10","a11","a12","a13","a14","a15","a16","a17","a18","a19","a20","a21","a22","a23","a24","a25","a26","a27","a28","a29"]]}	added	\N	\N
+2	1798844506271	{"request":{"v":1,"order":"old-plain","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}	held	old-plain	1798844506271
+3	1798844506327	{"request":{"v":1,"order":"old-plain","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"commit"}}	assigned	old-plain	1798844506271
+4	1798844506403	{"request":{"v":1,"order":"old-quoted","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"agents","quantity":2}]}}	held	old-quoted	1798844506403
+5	1798844506414	{"request":{"v":1,"order":"old-quoted","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"commit"}}	assigned	old-quoted	1798844506403
+6	1798844506467	{"request":{"v":1,"order":"old-greedy","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"agents","quantity":99}]}}	refused	old-greedy	1798844506467
+7	1798844506616	{"request":{"v":1,"order":"old-expired","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}	held	old-expired	1798844506616
+8	1798844508644	{"request":{"v":1,"order":"old-expired","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"abort"}}	released	old-expired	1798844506616
+9	1798844512453	{"request":{"v":1,"order":"old-returned","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}	held	old-returned	1798844512453
+10	1798844512489	{"request":{"v":1,"order":"old-returned","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"commit"}}	assigned	old-returned	1798844512453
+11	1798844512573	{"recall":["old-returned","b184d4964be9431c80a6ef9de88a8b0f"]}	returned	old-returned	1798844512453
+12	1798844513883	{"request":{"v":1,"order":"confirmed-since","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}	held	confirmed-since	1798844513883
+13	1798844513940	{"request":{"v":1,"order":"doubtful","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}	held	doubtful	1798844513940
+14	1798844516220	{"request":{"v":1,"order":"confirmed-since","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"commit"}}	assigned	confirmed-since	1798844513883
+15	1798844516310	{"request":{"v":1,"order":"rebuilt","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}	held	rebuilt	1798844516310
+16	1798844516325	{"request":{"v":1,"order":"rebuilt","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"commit"}}	assigned	rebuilt	1798844516310
+17	1798844516387	{"request":{"v":1,"order":"rebuilt-aborted","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}	held	rebuilt-aborted	1798844516387
+18	1798844516431	{"request":{"v":1,"order":"rebuilt-aborted","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"abort"}}	released	rebuilt-aborted	1798844516387
+19	1798844516505	{"request":{"v":1,"order":"rebuilt-returned","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}	held	rebuilt-returned	1798844516505
+20	1798844516512	{"request":{"v":1,"order":"rebuilt-returned","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"commit"}}	assigned	rebuilt-returned	1798844516505
+21	1798844516566	{"recall":["rebuilt-returned","b184d4964be9431c80a6ef9de88a8b0f"]}	returned	rebuilt-returned	1798844516505
+22	1798844516650	{"request":{"v":1,"order":"rebuilt-doubtful","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}	held	rebuilt-doubtful	1798844516650
+23	1798844516716	{"request":{"v":1,"order":"resolved-committed","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}	held	resolved-committed	1798844516716
+24	1798844516789	{"request":{"v":1,"order":"resolved-aborted","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}	held	resolved-aborted	1798844516789
+25	1798844518000	{"request":{"v":1,"order":"resolved-committed","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"commit"}}	assigned	resolved-committed	1798844516716
+26	1798844518081	{"request":{"v":1,"order":"resolved-aborted","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"abort"}}	released	resolved-aborted	1798844516789
+27	1798844518409	{"request":{"v":1,"order":"hold-recovered","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}	held	hold-recovered	1798844518409
+28	1798844518426	{"request":{"v":1,"order":"hold-recovered","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"commit"}}	assigned	hold-recovered	1798844518409
+29	1798844521243	{"request":{"v":1,"order":"plain","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}	held	plain	1798844521243
+30	1798844521284	{"request":{"v":1,"order":"plain","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"commit"}}	assigned	plain	1798844521243
+31	1798844521452	{"request":{"v":1,"order":"quoted","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"agents","quantity":2}]}}	held	quoted	1798844521452
+32	1798844521496	{"request":{"v":1,"order":"quoted","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"commit"}}	assigned	quoted	1798844521452
+33	1798844521579	{"request":{"v":1,"order":"greedy","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"agents","quantity":99}]}}	refused	greedy	1798844521579
+34	1798844521816	{"request":{"v":1,"order":"expired","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}	held	expired	1798844521816
+35	1798844523855	{"request":{"v":1,"order":"expired","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"abort"}}	released	expired	1798844521816
+36	1798844527659	{"request":{"v":1,"order":"returned","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}	held	returned	1798844527659
+37	1798844527712	{"request":{"v":1,"order":"returned","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"commit"}}	assigned	returned	1798844527659
+38	1798844527784	{"recall":["returned","b184d4964be9431c80a6ef9de88a8b0f"]}	returned	returned	1798844527659
+39	1798844528083	{"request":{"v":1,"order":"partly-returned","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}	held	partly-returned	1798844528083
+40	1798844528100	{"request":{"v":1,"order":"partly-returned","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"commit"}}	assigned	partly-returned	1798844528083
+41	1798844528231	{"retire":["agents","a29"]}	retired	\N	\N
+42	1798844528676	{"request":{"v":1,"order":"contradicted","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}	held	contradicted	1798844528676
+43	1798844528736	{"free":"contradicted"}	freed	contradicted	1798844528676
+44	1798844528912	{"request":{"v":1,"order":"resolved-contradiction","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}	held	resolved-contradiction	1798844528912
+45	1798844529015	{"free":"resolved-contradiction"}	freed	resolved-contradiction	1798844528912
+46	1798844531788	{"request":{"v":1,"order":"held","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}	held	held	1798844531788
+47	1798844531882	{"request":{"v":1,"order":"committing","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}	held	committing	1798844531882
+48	1798844531995	{"request":{"v":1,"order":"aborting","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}	held	aborting	1798844531995
+49	1798844532076	{"request":{"v":1,"order":"expiring","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}	held	expiring	1798844532076
+50	1798844532384	{"request":{"v":1,"order":"returning","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"agents","quantity":1}]}}	held	returning	1798844532384
+51	1798844532412	{"request":{"v":1,"order":"returning","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"commit"}}	assigned	returning	1798844532384
 \.
 COPY public.units (pool, id, state, order_id, retiring) FROM stdin;
 agents	a18	free	\N	0

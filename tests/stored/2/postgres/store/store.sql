@@ -304,64 +304,64 @@ COPY public.digests (side, collection, bucket, digest) FROM stdin;
 COPY public.erasures (side, collection, key, revision, version, at, scrubbed, receipts, complete) FROM stdin;
 \.
 COPY public.hold_tombstones (order_id, state, coordinator, recalled) FROM stdin;
-old-greedy	released	e67c9038b9b94a22b4ef79ac05f14ab3	0
-old-no-such-pool	released	e67c9038b9b94a22b4ef79ac05f14ab3	0
-old-expired	released	e67c9038b9b94a22b4ef79ac05f14ab3	0
-old-cancelled	released	e67c9038b9b94a22b4ef79ac05f14ab3	0
-old-given-back	returned	e67c9038b9b94a22b4ef79ac05f14ab3	0
-old-no-flour	released	e67c9038b9b94a22b4ef79ac05f14ab3	0
-old-declined	released	e67c9038b9b94a22b4ef79ac05f14ab3	0
-old-bad-answer	released	e67c9038b9b94a22b4ef79ac05f14ab3	0
-old-silent	released	e67c9038b9b94a22b4ef79ac05f14ab3	0
-old-returned	returned	e67c9038b9b94a22b4ef79ac05f14ab3	1
-forgotten	released	e67c9038b9b94a22b4ef79ac05f14ab3	0
-forgotten-returned	returned	e67c9038b9b94a22b4ef79ac05f14ab3	1
+old-greedy	released	b184d4964be9431c80a6ef9de88a8b0f	0
+old-no-such-pool	released	b184d4964be9431c80a6ef9de88a8b0f	0
+old-expired	released	b184d4964be9431c80a6ef9de88a8b0f	0
+old-cancelled	released	b184d4964be9431c80a6ef9de88a8b0f	0
+old-given-back	returned	b184d4964be9431c80a6ef9de88a8b0f	0
+old-no-flour	released	b184d4964be9431c80a6ef9de88a8b0f	0
+old-declined	released	b184d4964be9431c80a6ef9de88a8b0f	0
+old-bad-answer	released	b184d4964be9431c80a6ef9de88a8b0f	0
+old-silent	released	b184d4964be9431c80a6ef9de88a8b0f	0
+old-returned	returned	b184d4964be9431c80a6ef9de88a8b0f	1
+forgotten	released	b184d4964be9431c80a6ef9de88a8b0f	0
+forgotten-returned	returned	b184d4964be9431c80a6ef9de88a8b0f	1
 \.
 COPY public.holds (order_id, revision, state, due, grants, refused, coordinator, created_at, remarks) FROM stdin;
-old-plain	2	assigned	\N	[{"pool":"burger","units":["b00"]}]	\N	e67c9038b9b94a22b4ef79ac05f14ab3	1798805841730	\N
-old-quoted	2	assigned	\N	[{"pool":"burger","units":["b01"]}]	\N	e67c9038b9b94a22b4ef79ac05f14ab3	1798805841792	\N
-old-paid	2	assigned	\N	[{"pool":"burger","units":["b02"]},{"pool":"flour","units":[]}]	\N	e67c9038b9b94a22b4ef79ac05f14ab3	1798805844279	{"amounts":[0,2500]}
-old-erased	2	assigned	\N	[{"pool":"burger","units":["b03"]}]	\N	e67c9038b9b94a22b4ef79ac05f14ab3	1798805847787	\N
-confirmed-since	3	assigned	\N	[{"pool":"burger","units":["b04"]}]	\N	e67c9038b9b94a22b4ef79ac05f14ab3	1798805849006	\N
-rebuilt	2	assigned	\N	[{"pool":"burger","units":["b06"]},{"pool":"flour","units":[]}]	\N	e67c9038b9b94a22b4ef79ac05f14ab3	1798805850925	{"amounts":[0,20]}
-rebuilt-aborted	2	released	\N	[]	\N	e67c9038b9b94a22b4ef79ac05f14ab3	1798805850988	\N
-rebuilt-returned	3	returned	\N	[{"pool":"burger","units":["b07"],"returned":["b07"]}]	\N	e67c9038b9b94a22b4ef79ac05f14ab3	1798805851113	{"recalled":true}
-resolved-committed	2	assigned	\N	[{"pool":"burger","units":["b08"]}]	\N	e67c9038b9b94a22b4ef79ac05f14ab3	1798805851294	\N
-resolved-aborted	3	released	\N	[]	\N	e67c9038b9b94a22b4ef79ac05f14ab3	1798805851356	\N
-hold-recovered	1	assigned	\N	[{"pool":"burger","units":["b09"]},{"pool":"flour","units":[]}]	\N	e67c9038b9b94a22b4ef79ac05f14ab3	1798805853300	{"amounts":[0,30]}
-plain	2	assigned	\N	[{"pool":"burger","units":["b10"]}]	\N	e67c9038b9b94a22b4ef79ac05f14ab3	1798805854295	\N
-quoted	2	assigned	\N	[{"pool":"burger","units":["b11"]}]	\N	e67c9038b9b94a22b4ef79ac05f14ab3	1798805854367	\N
-greedy	2	released	\N	[]	\N	e67c9038b9b94a22b4ef79ac05f14ab3	1798805854431	\N
-no-such-pool	1	released	\N	[]	salad	e67c9038b9b94a22b4ef79ac05f14ab3	1798805854493	\N
-expired	3	released	\N	[]	\N	e67c9038b9b94a22b4ef79ac05f14ab3	1798805854557	\N
-cancelled	2	released	\N	[]	\N	e67c9038b9b94a22b4ef79ac05f14ab3	1798805856632	\N
-given-back	3	returned	\N	[{"pool":"burger","units":["été"],"returned":["été"]},{"pool":"burger","units":["b12"],"returned":["b12"]}]	\N	e67c9038b9b94a22b4ef79ac05f14ab3	1798805856795	\N
-paid	2	assigned	\N	[{"pool":"burger","units":["b12"]},{"pool":"flour","units":[]}]	\N	e67c9038b9b94a22b4ef79ac05f14ab3	1798805856872	{"amounts":[0,2500]}
-no-flour	1	released	\N	[]	flour	e67c9038b9b94a22b4ef79ac05f14ab3	1798805856942	\N
-declined	2	released	\N	[]	\N	e67c9038b9b94a22b4ef79ac05f14ab3	1798805857009	\N
-bad-answer	2	released	\N	[]	\N	e67c9038b9b94a22b4ef79ac05f14ab3	1798805857079	\N
-silent	4	released	\N	[]	\N	e67c9038b9b94a22b4ef79ac05f14ab3	1798805857146	\N
-returned	3	returned	\N	[{"pool":"burger","units":["b13"],"returned":["b13"]},{"pool":"flour","units":[]}]	\N	e67c9038b9b94a22b4ef79ac05f14ab3	1798805860237	{"amounts":[0,100],"returned":["flour"],"recalled":true}
-erased	2	assigned	\N	[{"pool":"burger","units":["b13"]}]	\N	e67c9038b9b94a22b4ef79ac05f14ab3	1798805860382	\N
-partly-returned	3	assigned	\N	[{"pool":"burger","units":["window","corner"],"returned":["corner"]}]	\N	e67c9038b9b94a22b4ef79ac05f14ab3	1798805860463	\N
-amount-returned	3	assigned	\N	[{"pool":"burger","units":["b14"]},{"pool":"flour","units":[]}]	\N	e67c9038b9b94a22b4ef79ac05f14ab3	1798805860768	{"amounts":[0,40],"returned":["flour"]}
-contradicted	2	assigned	\N	[{"pool":"burger","units":["b15"]}]	\N	e67c9038b9b94a22b4ef79ac05f14ab3	1798805860839	\N
-resolved-contradiction	2	assigned	\N	[{"pool":"burger","units":["b16"]}]	\N	e67c9038b9b94a22b4ef79ac05f14ab3	1798805860978	\N
-quote-erased	2	assigned	\N	[{"pool":"burger","units":["b17"]}]	\N	e67c9038b9b94a22b4ef79ac05f14ab3	1798805861261	\N
-returning	2	assigned	\N	[{"pool":"burger","units":["b23"]},{"pool":"flour","units":[]}]	\N	e67c9038b9b94a22b4ef79ac05f14ab3	1798805863703	{"amounts":[0,60]}
-doubtful	15	held	1798805865600	[{"pool":"burger","units":["b05"]},{"pool":"flour","units":[]}]	\N	e67c9038b9b94a22b4ef79ac05f14ab3	1798805849069	{"amounts":[0,7]}
-rebuilt-doubtful	13	held	1798805865600	[{"pool":"burger","units":["b07"]}]	\N	e67c9038b9b94a22b4ef79ac05f14ab3	1798805851235	\N
-expiring	2	held	1798805865600	[{"pool":"burger","units":["b21"]}]	\N	e67c9038b9b94a22b4ef79ac05f14ab3	1798805863554	\N
-extended	2	held	1798805865710	[{"pool":"burger","units":["b22"]},{"pool":"flour","units":[]}]	\N	e67c9038b9b94a22b4ef79ac05f14ab3	1798805863622	{"amounts":[0,50]}
-held	4	held	1798805866855	[{"pool":"burger","units":["b18"]}]	\N	e67c9038b9b94a22b4ef79ac05f14ab3	1798805863343	\N
-aborting	3	held	1798805867175	[{"pool":"burger","units":["b20"]}]	\N	e67c9038b9b94a22b4ef79ac05f14ab3	1798805863487	\N
-committing	3	held	1798805867485	[{"pool":"burger","units":["b19"]}]	\N	e67c9038b9b94a22b4ef79ac05f14ab3	1798805863414	\N
+old-plain	2	assigned	\N	[{"pool":"burger","units":["b00"]}]	\N	b184d4964be9431c80a6ef9de88a8b0f	1798844506239	\N
+old-quoted	2	assigned	\N	[{"pool":"burger","units":["b01"]}]	\N	b184d4964be9431c80a6ef9de88a8b0f	1798844506376	\N
+old-paid	2	assigned	\N	[{"pool":"burger","units":["b02"]},{"pool":"flour","units":[]}]	\N	b184d4964be9431c80a6ef9de88a8b0f	1798844508998	{"amounts":[0,2500]}
+old-erased	2	assigned	\N	[{"pool":"burger","units":["b03"]}]	\N	b184d4964be9431c80a6ef9de88a8b0f	1798844512659	\N
+confirmed-since	4	assigned	\N	[{"pool":"burger","units":["b04"]}]	\N	b184d4964be9431c80a6ef9de88a8b0f	1798844513853	\N
+rebuilt	2	assigned	\N	[{"pool":"burger","units":["b06"]},{"pool":"flour","units":[]}]	\N	b184d4964be9431c80a6ef9de88a8b0f	1798844516296	{"amounts":[0,20]}
+rebuilt-aborted	2	released	\N	[]	\N	b184d4964be9431c80a6ef9de88a8b0f	1798844516367	\N
+rebuilt-returned	3	returned	\N	[{"pool":"burger","units":["b07"],"returned":["b07"]}]	\N	b184d4964be9431c80a6ef9de88a8b0f	1798844516493	{"recalled":true}
+resolved-committed	3	assigned	\N	[{"pool":"burger","units":["b08"]}]	\N	b184d4964be9431c80a6ef9de88a8b0f	1798844516704	\N
+resolved-aborted	3	released	\N	[]	\N	b184d4964be9431c80a6ef9de88a8b0f	1798844516772	\N
+hold-recovered	1	assigned	\N	[{"pool":"burger","units":["b09"]},{"pool":"flour","units":[]}]	\N	b184d4964be9431c80a6ef9de88a8b0f	1798844519438	{"amounts":[0,30]}
+plain	2	assigned	\N	[{"pool":"burger","units":["b10"]}]	\N	b184d4964be9431c80a6ef9de88a8b0f	1798844521170	\N
+quoted	2	assigned	\N	[{"pool":"burger","units":["b11"]}]	\N	b184d4964be9431c80a6ef9de88a8b0f	1798844521422	\N
+greedy	2	released	\N	[]	\N	b184d4964be9431c80a6ef9de88a8b0f	1798844521560	\N
+no-such-pool	1	released	\N	[]	salad	b184d4964be9431c80a6ef9de88a8b0f	1798844521703	\N
+expired	3	released	\N	[]	\N	b184d4964be9431c80a6ef9de88a8b0f	1798844521796	\N
+cancelled	2	released	\N	[]	\N	b184d4964be9431c80a6ef9de88a8b0f	1798844523951	\N
+given-back	3	returned	\N	[{"pool":"burger","units":["été"],"returned":["été"]},{"pool":"burger","units":["b12"],"returned":["b12"]}]	\N	b184d4964be9431c80a6ef9de88a8b0f	1798844524149	\N
+paid	2	assigned	\N	[{"pool":"burger","units":["b12"]},{"pool":"flour","units":[]}]	\N	b184d4964be9431c80a6ef9de88a8b0f	1798844524229	{"amounts":[0,2500]}
+no-flour	1	released	\N	[]	flour	b184d4964be9431c80a6ef9de88a8b0f	1798844524304	\N
+declined	2	released	\N	[]	\N	b184d4964be9431c80a6ef9de88a8b0f	1798844524380	\N
+bad-answer	2	released	\N	[]	\N	b184d4964be9431c80a6ef9de88a8b0f	1798844524452	\N
+silent	4	released	\N	[]	\N	b184d4964be9431c80a6ef9de88a8b0f	1798844524536	\N
+returned	3	returned	\N	[{"pool":"burger","units":["b13"],"returned":["b13"]},{"pool":"flour","units":[]}]	\N	b184d4964be9431c80a6ef9de88a8b0f	1798844527636	{"amounts":[0,100],"returned":["flour"],"recalled":true}
+erased	2	assigned	\N	[{"pool":"burger","units":["b13"]}]	\N	b184d4964be9431c80a6ef9de88a8b0f	1798844527868	\N
+partly-returned	3	assigned	\N	[{"pool":"burger","units":["window","corner"],"returned":["corner"]}]	\N	b184d4964be9431c80a6ef9de88a8b0f	1798844528049	\N
+amount-returned	3	assigned	\N	[{"pool":"burger","units":["b14"]},{"pool":"flour","units":[]}]	\N	b184d4964be9431c80a6ef9de88a8b0f	1798844528540	{"amounts":[0,40],"returned":["flour"]}
+contradicted	2	assigned	\N	[{"pool":"burger","units":["b15"]}]	\N	b184d4964be9431c80a6ef9de88a8b0f	1798844528656	\N
+resolved-contradiction	2	assigned	\N	[{"pool":"burger","units":["b16"]}]	\N	b184d4964be9431c80a6ef9de88a8b0f	1798844528871	\N
+quote-erased	2	assigned	\N	[{"pool":"burger","units":["b17"]}]	\N	b184d4964be9431c80a6ef9de88a8b0f	1798844529348	\N
+returning	2	assigned	\N	[{"pool":"burger","units":["b23"]},{"pool":"flour","units":[]}]	\N	b184d4964be9431c80a6ef9de88a8b0f	1798844532352	{"amounts":[0,60]}
+expiring	4	held	1798844539409	[{"pool":"burger","units":["b21"]}]	\N	b184d4964be9431c80a6ef9de88a8b0f	1798844532053	\N
+extended	4	held	1798844539748	[{"pool":"burger","units":["b22"]},{"pool":"flour","units":[]}]	\N	b184d4964be9431c80a6ef9de88a8b0f	1798844532169	{"amounts":[0,50]}
+doubtful	20	held	1798844540073	[{"pool":"burger","units":["b05"]},{"pool":"flour","units":[]}]	\N	b184d4964be9431c80a6ef9de88a8b0f	1798844513928	{"amounts":[0,7]}
+committing	5	held	1798844540399	[{"pool":"burger","units":["b19"]}]	\N	b184d4964be9431c80a6ef9de88a8b0f	1798844531852	\N
+held	5	held	1798844540733	[{"pool":"burger","units":["b18"]}]	\N	b184d4964be9431c80a6ef9de88a8b0f	1798844531761	\N
+aborting	5	held	1798844541053	[{"pool":"burger","units":["b20"]}]	\N	b184d4964be9431c80a6ef9de88a8b0f	1798844531964	\N
+rebuilt-doubtful	18	held	1798844541371	[{"pool":"burger","units":["b07"]}]	\N	b184d4964be9431c80a6ef9de88a8b0f	1798844516637	\N
 \.
 COPY public.horizons (journal, scanned, gone, gone_version, since, until) FROM stdin;
-stock_journal	33	0	0	1798805841685	1798805849465
+stock_journal	33	0	0	1798844506130	1798844514530
 \.
 COPY public.lockstep (schema_version, database_id, service, probes) FROM stdin;
-2	d6525c01e53d41beaf18bd682a5c3230	store	0
+2	5adec3907f244c61b92e7cbb6b2f2ed3	store	0
 \.
 COPY public.mirror_refusals (name, key, reason) FROM stdin;
 \.
@@ -378,12 +378,12 @@ COPY public.outbox (collection, key, version, at) FROM stdin;
 COPY public.owner_journal (seq, at, collection, key, condition, value, outcome, version, chain, erased) FROM stdin;
 \.
 COPY public.peer_journal (seq, at, role, name, input, outcome) FROM stdin;
-1	1798805841731	coordinator		{"direct":"e67c9038b9b94a22b4ef79ac05f14ab3"}	pinned
-2	1798805853331	own		{"replace":"d6525c01e53d41beaf18bd682a5c3230"}	replaced
+1	1798844506242	coordinator		{"direct":"b184d4964be9431c80a6ef9de88a8b0f"}	pinned
+2	1798844519492	own		{"replace":"5adec3907f244c61b92e7cbb6b2f2ed3"}	replaced
 \.
 COPY public.peers (role, name, revision, state, database_id) FROM stdin;
-coordinator		1	pinned	e67c9038b9b94a22b4ef79ac05f14ab3
-own		1	pinned	d6525c01e53d41beaf18bd682a5c3230
+coordinator		1	pinned	b184d4964be9431c80a6ef9de88a8b0f
+own		1	pinned	5adec3907f244c61b92e7cbb6b2f2ed3
 \.
 COPY public.pools (name, revision, stocked, retired, free, held, assigned, counted) FROM stdin;
 	4	0	0	0	0	0	0
@@ -399,78 +399,78 @@ COPY public.replica_journal (seq, at, collection, key, version, fingerprint, val
 COPY public.replicas (collection, key, revision, version, fingerprint, parked, bucket, live, chain, chained, erased, entry, recent) FROM stdin;
 \.
 COPY public.stock_journal (seq, at, signal, outcome, order_id, created_at) FROM stdin;
-4	1798805841730	{"request":{"v":1,"order":"old-plain","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"burger","quantity":1}]}}	held	old-plain	1798805841730
-5	1798805841760	{"request":{"v":1,"order":"old-plain","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"commit"}}	assigned	old-plain	1798805841730
-6	1798805841792	{"request":{"v":1,"order":"old-quoted","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"burger","quantity":1}]}}	held	old-quoted	1798805841792
-7	1798805841802	{"request":{"v":1,"order":"old-quoted","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"commit"}}	assigned	old-quoted	1798805841792
-18	1798805844279	{"reserve-with":[{"v":1,"order":"old-paid","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"burger","quantity":1},{"pool":"flour","quantity":0}]},[0,2500]]}	held	old-paid	1798805844279
-19	1798805844295	{"request":{"v":1,"order":"old-paid","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"commit"}}	assigned	old-paid	1798805844279
-30	1798805847787	{"request":{"v":1,"order":"old-erased","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"burger","quantity":1}]}}	held	old-erased	1798805847787
-31	1798805847806	{"request":{"v":1,"order":"old-erased","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"commit"}}	assigned	old-erased	1798805847787
-32	1798805849006	{"request":{"v":1,"order":"confirmed-since","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"burger","quantity":1}]}}	held	confirmed-since	1798805849006
-33	1798805849069	{"reserve-with":[{"v":1,"order":"doubtful","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"burger","quantity":1},{"pool":"flour","quantity":0}]},[0,7]]}	held	doubtful	1798805849069
-39	1798805850855	{"request":{"v":1,"order":"confirmed-since","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"commit"}}	assigned	confirmed-since	1798805849006
-40	1798805850925	{"reserve-with":[{"v":1,"order":"rebuilt","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"burger","quantity":1},{"pool":"flour","quantity":0}]},[0,20]]}	held	rebuilt	1798805850925
-41	1798805850939	{"request":{"v":1,"order":"rebuilt","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"commit"}}	assigned	rebuilt	1798805850925
-42	1798805850988	{"request":{"v":1,"order":"rebuilt-aborted","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"burger","quantity":1}]}}	held	rebuilt-aborted	1798805850988
-43	1798805851050	{"request":{"v":1,"order":"rebuilt-aborted","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"abort"}}	released	rebuilt-aborted	1798805850988
-44	1798805851113	{"request":{"v":1,"order":"rebuilt-returned","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"burger","quantity":1}]}}	held	rebuilt-returned	1798805851113
-45	1798805851125	{"request":{"v":1,"order":"rebuilt-returned","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"commit"}}	assigned	rebuilt-returned	1798805851113
-46	1798805851173	{"recall":["rebuilt-returned","e67c9038b9b94a22b4ef79ac05f14ab3"]}	returned	rebuilt-returned	1798805851113
-47	1798805851235	{"request":{"v":1,"order":"rebuilt-doubtful","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"burger","quantity":1}]}}	held	rebuilt-doubtful	1798805851235
-48	1798805851294	{"request":{"v":1,"order":"resolved-committed","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"burger","quantity":1}]}}	held	resolved-committed	1798805851294
-49	1798805851356	{"request":{"v":1,"order":"resolved-aborted","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"burger","quantity":1}]}}	held	resolved-aborted	1798805851356
-50	1798805852331	{"request":{"v":1,"order":"resolved-committed","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"commit"}}	assigned	resolved-committed	1798805851294
-51	1798805852397	{"request":{"v":1,"order":"resolved-aborted","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"abort"}}	released	resolved-aborted	1798805851356
-52	1798805853300	{"recover":["hold-recovered",{"coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","state":"assigned","grants":[{"pool":"burger","units":["b09"]},{"pool":"flour","units":[]}]},{"amounts":[0,30]}]}	recovered	hold-recovered	1798805853300
-53	1798805854295	{"request":{"v":1,"order":"plain","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"burger","quantity":1}]}}	held	plain	1798805854295
-54	1798805854326	{"request":{"v":1,"order":"plain","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"commit"}}	assigned	plain	1798805854295
-55	1798805854367	{"request":{"v":1,"order":"quoted","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"burger","quantity":1}]}}	held	quoted	1798805854367
-56	1798805854389	{"request":{"v":1,"order":"quoted","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"commit"}}	assigned	quoted	1798805854367
-57	1798805854431	{"request":{"v":1,"order":"greedy","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"burger","quantity":1}]}}	held	greedy	1798805854431
-58	1798805854452	{"request":{"v":1,"order":"greedy","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"abort"}}	released	greedy	1798805854431
-59	1798805854493	{"request":{"v":1,"order":"no-such-pool","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"salad","quantity":1}]}}	refused	no-such-pool	1798805854493
-60	1798805854557	{"request":{"v":1,"order":"expired","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"burger","quantity":1}]}}	held	expired	1798805854557
-61	1798805856569	{"request":{"v":1,"order":"expired","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"abort"}}	released	expired	1798805854557
-62	1798805856632	{"request":{"v":1,"order":"cancelled","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"burger","quantity":2,"units":["window","corner"]}]}}	held	cancelled	1798805856632
-63	1798805856697	{"request":{"v":1,"order":"cancelled","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"abort"}}	released	cancelled	1798805856632
-64	1798805856795	{"request":{"v":1,"order":"given-back","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"burger","quantity":1,"units":["été"]},{"pool":"burger","quantity":1}]}}	held	given-back	1798805856795
-65	1798805856808	{"request":{"v":1,"order":"given-back","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"commit"}}	assigned	given-back	1798805856795
-66	1798805856857	{"return":{"order":"given-back","units":null,"retire":false}}	returned	given-back	1798805856795
-67	1798805856872	{"reserve-with":[{"v":1,"order":"paid","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"burger","quantity":1},{"pool":"flour","quantity":0}]},[0,2500]]}	held	paid	1798805856872
-68	1798805856889	{"request":{"v":1,"order":"paid","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"commit"}}	assigned	paid	1798805856872
-69	1798805856942	{"reserve-with":[{"v":1,"order":"no-flour","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"flour","quantity":0}]},[9000000]]}	refused	no-flour	1798805856942
-70	1798805857009	{"reserve-with":[{"v":1,"order":"declined","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"flour","quantity":0}]},[10]]}	held	declined	1798805857009
-71	1798805857027	{"request":{"v":1,"order":"declined","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"abort"}}	released	declined	1798805857009
-72	1798805857079	{"request":{"v":1,"order":"bad-answer","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"burger","quantity":1}]}}	held	bad-answer	1798805857079
-73	1798805857095	{"request":{"v":1,"order":"bad-answer","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"abort"}}	released	bad-answer	1798805857079
-74	1798805857146	{"request":{"v":1,"order":"silent","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"burger","quantity":1}]}}	held	silent	1798805857146
-75	1798805860178	{"request":{"v":1,"order":"silent","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"abort"}}	released	silent	1798805857146
-76	1798805860237	{"reserve-with":[{"v":1,"order":"returned","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"burger","quantity":1},{"pool":"flour","quantity":0}]},[0,100]]}	held	returned	1798805860237
-77	1798805860265	{"request":{"v":1,"order":"returned","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"commit"}}	assigned	returned	1798805860237
-78	1798805860306	{"recall":["returned","e67c9038b9b94a22b4ef79ac05f14ab3"]}	returned	returned	1798805860237
-79	1798805860382	{"request":{"v":1,"order":"erased","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"burger","quantity":1}]}}	held	erased	1798805860382
-80	1798805860394	{"request":{"v":1,"order":"erased","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"commit"}}	assigned	erased	1798805860382
-81	1798805860463	{"request":{"v":1,"order":"partly-returned","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"burger","quantity":2,"units":["window","corner"]}]}}	held	partly-returned	1798805860463
-82	1798805860483	{"request":{"v":1,"order":"partly-returned","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"commit"}}	assigned	partly-returned	1798805860463
-83	1798805860521	{"return":{"order":"partly-returned","units":["corner"],"retire":true}}	returned	partly-returned	1798805860463
-84	1798805860529	{"retire":["burger","b10"]}	retiring	\N	\N
-85	1798805860768	{"reserve-with":[{"v":1,"order":"amount-returned","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"burger","quantity":1},{"pool":"flour","quantity":0}]},[0,40]]}	held	amount-returned	1798805860768
-86	1798805860778	{"request":{"v":1,"order":"amount-returned","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"commit"}}	assigned	amount-returned	1798805860768
-87	1798805860827	{"return-from":{"order":"amount-returned","pool":"flour","units":null,"retire":false}}	returned	amount-returned	1798805860768
-88	1798805860839	{"request":{"v":1,"order":"contradicted","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"burger","quantity":1}]}}	held	contradicted	1798805860839
-89	1798805860913	{"request":{"v":1,"order":"contradicted","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"commit"}}	assigned	contradicted	1798805860839
-90	1798805860978	{"request":{"v":1,"order":"resolved-contradiction","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"burger","quantity":1}]}}	held	resolved-contradiction	1798805860978
-91	1798805861049	{"request":{"v":1,"order":"resolved-contradiction","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"commit"}}	assigned	resolved-contradiction	1798805860978
-92	1798805861261	{"request":{"v":1,"order":"quote-erased","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"burger","quantity":1}]}}	held	quote-erased	1798805861261
-93	1798805861271	{"request":{"v":1,"order":"quote-erased","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"commit"}}	assigned	quote-erased	1798805861261
-94	1798805863343	{"request":{"v":1,"order":"held","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"burger","quantity":1}]}}	held	held	1798805863343
-95	1798805863414	{"request":{"v":1,"order":"committing","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"burger","quantity":1}]}}	held	committing	1798805863414
-96	1798805863487	{"request":{"v":1,"order":"aborting","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"burger","quantity":1}]}}	held	aborting	1798805863487
-97	1798805863553	{"request":{"v":1,"order":"expiring","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"burger","quantity":1}]}}	held	expiring	1798805863554
-98	1798805863622	{"reserve-with":[{"v":1,"order":"extended","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"burger","quantity":1},{"pool":"flour","quantity":0}]},[0,50]]}	held	extended	1798805863622
-99	1798805863703	{"reserve-with":[{"v":1,"order":"returning","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"reserve","lines":[{"pool":"burger","quantity":1},{"pool":"flour","quantity":0}]},[0,60]]}	held	returning	1798805863703
-100	1798805863724	{"request":{"v":1,"order":"returning","coordinator":"e67c9038b9b94a22b4ef79ac05f14ab3","type":"commit"}}	assigned	returning	1798805863703
+4	1798844506239	{"request":{"v":1,"order":"old-plain","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"burger","quantity":1}]}}	held	old-plain	1798844506239
+5	1798844506327	{"request":{"v":1,"order":"old-plain","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"commit"}}	assigned	old-plain	1798844506239
+6	1798844506376	{"request":{"v":1,"order":"old-quoted","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"burger","quantity":1}]}}	held	old-quoted	1798844506376
+7	1798844506414	{"request":{"v":1,"order":"old-quoted","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"commit"}}	assigned	old-quoted	1798844506376
+18	1798844508998	{"reserve-with":[{"v":1,"order":"old-paid","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"burger","quantity":1},{"pool":"flour","quantity":0}]},[0,2500]]}	held	old-paid	1798844508998
+19	1798844509030	{"request":{"v":1,"order":"old-paid","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"commit"}}	assigned	old-paid	1798844508998
+30	1798844512659	{"request":{"v":1,"order":"old-erased","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"burger","quantity":1}]}}	held	old-erased	1798844512659
+31	1798844512691	{"request":{"v":1,"order":"old-erased","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"commit"}}	assigned	old-erased	1798844512659
+32	1798844513853	{"request":{"v":1,"order":"confirmed-since","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"burger","quantity":1}]}}	held	confirmed-since	1798844513853
+33	1798844513928	{"reserve-with":[{"v":1,"order":"doubtful","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"burger","quantity":1},{"pool":"flour","quantity":0}]},[0,7]]}	held	doubtful	1798844513928
+39	1798844516220	{"ruling":{"v":1,"order":"confirmed-since","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","verdict":"commit"}}	assigned	confirmed-since	1798844513853
+40	1798844516296	{"reserve-with":[{"v":1,"order":"rebuilt","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"burger","quantity":1},{"pool":"flour","quantity":0}]},[0,20]]}	held	rebuilt	1798844516296
+41	1798844516325	{"request":{"v":1,"order":"rebuilt","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"commit"}}	assigned	rebuilt	1798844516296
+42	1798844516367	{"request":{"v":1,"order":"rebuilt-aborted","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"burger","quantity":1}]}}	held	rebuilt-aborted	1798844516367
+43	1798844516431	{"request":{"v":1,"order":"rebuilt-aborted","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"abort"}}	released	rebuilt-aborted	1798844516367
+44	1798844516493	{"request":{"v":1,"order":"rebuilt-returned","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"burger","quantity":1}]}}	held	rebuilt-returned	1798844516493
+45	1798844516512	{"request":{"v":1,"order":"rebuilt-returned","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"commit"}}	assigned	rebuilt-returned	1798844516493
+46	1798844516566	{"recall":["rebuilt-returned","b184d4964be9431c80a6ef9de88a8b0f"]}	returned	rebuilt-returned	1798844516493
+47	1798844516637	{"request":{"v":1,"order":"rebuilt-doubtful","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"burger","quantity":1}]}}	held	rebuilt-doubtful	1798844516637
+48	1798844516704	{"request":{"v":1,"order":"resolved-committed","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"burger","quantity":1}]}}	held	resolved-committed	1798844516704
+49	1798844516772	{"request":{"v":1,"order":"resolved-aborted","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"burger","quantity":1}]}}	held	resolved-aborted	1798844516772
+50	1798844518000	{"request":{"v":1,"order":"resolved-committed","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"commit"}}	assigned	resolved-committed	1798844516704
+51	1798844518080	{"request":{"v":1,"order":"resolved-aborted","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"abort"}}	released	resolved-aborted	1798844516772
+52	1798844519438	{"recover":["hold-recovered",{"coordinator":"b184d4964be9431c80a6ef9de88a8b0f","state":"assigned","grants":[{"pool":"burger","units":["b09"]},{"pool":"flour","units":[]}]},{"amounts":[0,30]}]}	recovered	hold-recovered	1798844519438
+53	1798844521170	{"request":{"v":1,"order":"plain","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"burger","quantity":1}]}}	held	plain	1798844521170
+54	1798844521284	{"request":{"v":1,"order":"plain","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"commit"}}	assigned	plain	1798844521170
+55	1798844521422	{"request":{"v":1,"order":"quoted","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"burger","quantity":1}]}}	held	quoted	1798844521422
+56	1798844521496	{"request":{"v":1,"order":"quoted","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"commit"}}	assigned	quoted	1798844521422
+57	1798844521560	{"request":{"v":1,"order":"greedy","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"burger","quantity":1}]}}	held	greedy	1798844521560
+58	1798844521602	{"request":{"v":1,"order":"greedy","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"abort"}}	released	greedy	1798844521560
+59	1798844521703	{"request":{"v":1,"order":"no-such-pool","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"salad","quantity":1}]}}	refused	no-such-pool	1798844521703
+60	1798844521796	{"request":{"v":1,"order":"expired","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"burger","quantity":1}]}}	held	expired	1798844521796
+61	1798844523855	{"request":{"v":1,"order":"expired","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"abort"}}	released	expired	1798844521796
+62	1798844523951	{"request":{"v":1,"order":"cancelled","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"burger","quantity":2,"units":["window","corner"]}]}}	held	cancelled	1798844523951
+63	1798844524039	{"request":{"v":1,"order":"cancelled","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"abort"}}	released	cancelled	1798844523951
+64	1798844524149	{"request":{"v":1,"order":"given-back","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"burger","quantity":1,"units":["été"]},{"pool":"burger","quantity":1}]}}	held	given-back	1798844524149
+65	1798844524165	{"request":{"v":1,"order":"given-back","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"commit"}}	assigned	given-back	1798844524149
+66	1798844524219	{"return":{"order":"given-back","units":null,"retire":false}}	returned	given-back	1798844524149
+67	1798844524229	{"reserve-with":[{"v":1,"order":"paid","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"burger","quantity":1},{"pool":"flour","quantity":0}]},[0,2500]]}	held	paid	1798844524229
+68	1798844524252	{"request":{"v":1,"order":"paid","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"commit"}}	assigned	paid	1798844524229
+69	1798844524304	{"reserve-with":[{"v":1,"order":"no-flour","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"flour","quantity":0}]},[9000000]]}	refused	no-flour	1798844524304
+70	1798844524380	{"reserve-with":[{"v":1,"order":"declined","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"flour","quantity":0}]},[10]]}	held	declined	1798844524380
+71	1798844524410	{"request":{"v":1,"order":"declined","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"abort"}}	released	declined	1798844524380
+72	1798844524452	{"request":{"v":1,"order":"bad-answer","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"burger","quantity":1}]}}	held	bad-answer	1798844524452
+73	1798844524472	{"request":{"v":1,"order":"bad-answer","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"abort"}}	released	bad-answer	1798844524452
+74	1798844524536	{"request":{"v":1,"order":"silent","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"burger","quantity":1}]}}	held	silent	1798844524536
+75	1798844527548	{"request":{"v":1,"order":"silent","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"abort"}}	released	silent	1798844524536
+76	1798844527636	{"reserve-with":[{"v":1,"order":"returned","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"burger","quantity":1},{"pool":"flour","quantity":0}]},[0,100]]}	held	returned	1798844527636
+77	1798844527713	{"request":{"v":1,"order":"returned","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"commit"}}	assigned	returned	1798844527636
+78	1798844527780	{"recall":["returned","b184d4964be9431c80a6ef9de88a8b0f"]}	returned	returned	1798844527636
+79	1798844527868	{"request":{"v":1,"order":"erased","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"burger","quantity":1}]}}	held	erased	1798844527868
+80	1798844527908	{"request":{"v":1,"order":"erased","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"commit"}}	assigned	erased	1798844527868
+81	1798844528049	{"request":{"v":1,"order":"partly-returned","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"burger","quantity":2,"units":["window","corner"]}]}}	held	partly-returned	1798844528049
+82	1798844528100	{"request":{"v":1,"order":"partly-returned","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"commit"}}	assigned	partly-returned	1798844528049
+83	1798844528184	{"return":{"order":"partly-returned","units":["corner"],"retire":true}}	returned	partly-returned	1798844528049
+84	1798844528217	{"retire":["burger","b10"]}	retiring	\N	\N
+85	1798844528540	{"reserve-with":[{"v":1,"order":"amount-returned","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"burger","quantity":1},{"pool":"flour","quantity":0}]},[0,40]]}	held	amount-returned	1798844528540
+86	1798844528567	{"request":{"v":1,"order":"amount-returned","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"commit"}}	assigned	amount-returned	1798844528540
+87	1798844528603	{"return-from":{"order":"amount-returned","pool":"flour","units":null,"retire":false}}	returned	amount-returned	1798844528540
+88	1798844528656	{"request":{"v":1,"order":"contradicted","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"burger","quantity":1}]}}	held	contradicted	1798844528656
+89	1798844528773	{"request":{"v":1,"order":"contradicted","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"commit"}}	assigned	contradicted	1798844528656
+90	1798844528871	{"request":{"v":1,"order":"resolved-contradiction","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"burger","quantity":1}]}}	held	resolved-contradiction	1798844528871
+91	1798844529052	{"request":{"v":1,"order":"resolved-contradiction","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"commit"}}	assigned	resolved-contradiction	1798844528871
+92	1798844529348	{"request":{"v":1,"order":"quote-erased","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"burger","quantity":1}]}}	held	quote-erased	1798844529348
+93	1798844529383	{"request":{"v":1,"order":"quote-erased","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"commit"}}	assigned	quote-erased	1798844529348
+94	1798844531761	{"request":{"v":1,"order":"held","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"burger","quantity":1}]}}	held	held	1798844531761
+95	1798844531852	{"request":{"v":1,"order":"committing","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"burger","quantity":1}]}}	held	committing	1798844531852
+96	1798844531964	{"request":{"v":1,"order":"aborting","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"burger","quantity":1}]}}	held	aborting	1798844531964
+97	1798844532053	{"request":{"v":1,"order":"expiring","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"burger","quantity":1}]}}	held	expiring	1798844532053
+98	1798844532169	{"reserve-with":[{"v":1,"order":"extended","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"burger","quantity":1},{"pool":"flour","quantity":0}]},[0,50]]}	held	extended	1798844532169
+99	1798844532352	{"reserve-with":[{"v":1,"order":"returning","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"reserve","lines":[{"pool":"burger","quantity":1},{"pool":"flour","quantity":0}]},[0,60]]}	held	returning	1798844532352
+100	1798844532412	{"request":{"v":1,"order":"returning","coordinator":"b184d4964be9431c80a6ef9de88a8b0f","type":"commit"}}	assigned	returning	1798844532352
 \.
 COPY public.units (pool, id, state, order_id, retiring) FROM stdin;
 burger	b24	free	\N	0

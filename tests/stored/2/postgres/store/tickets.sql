@@ -359,13 +359,13 @@ CREATE TABLE public.shows (
 COPY lockstep.adjustments (pool, id, amount) FROM stdin;
 \.
 COPY lockstep.capture_queue (seq, collection, source, key, value, at) FROM stdin;
-4	shows	116c424a42d668ea	3	{"id":"3","title":"Ballet","price":40}	1798805866852
+4	shows	116c424a42d668ea	3	{"id":"3","title":"Ballet","price":40}	1798844540578
 \.
 COPY lockstep.captures (collection, revision, shape, snapshot) FROM stdin;
-shows	9	116c424a42d668ea 3babe1444d9f4145	"done"
+shows	9	116c424a42d668ea d1662fab7ee6c0bb	"done"
 \.
 COPY lockstep.dead_letters (id, collection, key, letter, at, reason, payload) FROM stdin;
-558110305e836e2850c753d79ace6337	shows		change	1798805862848	a key must not be `.` or `..`, and this one is ".."	\\x7b226964223a222e2e222c227469746c65223a224e6f206b6579206d61792062652074686973222c227072696365223a307d
+558110305e836e2850c753d79ace6337	shows		change	1798844530995	a key must not be `.` or `..`, and this one is ".."	\\x7b226964223a222e2e222c227469746c65223a224e6f206b6579206d61792062652074686973222c227072696365223a307d
 \.
 COPY lockstep.digests (side, collection, bucket, digest) FROM stdin;
 owner	tickets	10	509610066281967314
@@ -378,20 +378,20 @@ owner	tickets	153	8828074420211203079
 owner	tickets	209	4606874489420019918
 \.
 COPY lockstep.erasures (side, collection, key, revision, version, at, scrubbed, receipts, complete) FROM stdin;
-owner	tickets	ada	1	3	1798805861320	1	["orders"]	1
-owner	tickets	bob	1	3	1798805861848	1	["orders"]	1
-owner	shows	2	1	3	1798805862914	1	["orders"]	1
-owner	tickets	late	1	2	1798805863873	0	[]	0
+owner	tickets	ada	1	3	1798844529432	1	["orders"]	1
+owner	tickets	bob	1	3	1798844529691	1	["orders"]	1
+owner	shows	2	1	3	1798844531087	1	["orders"]	1
+owner	tickets	late	1	2	1798844532684	0	[]	0
 \.
 COPY lockstep.hold_tombstones (order_id, state, coordinator, recalled) FROM stdin;
 \.
 COPY lockstep.holds (order_id, revision, state, due, grants, refused, coordinator, created_at, remarks) FROM stdin;
 \.
 COPY lockstep.horizons (journal, scanned, gone, gone_version, since, until) FROM stdin;
-owner_journal	4	3	0	1798805841298	1798805841624
+owner_journal	4	3	0	1798844505411	1798844506053
 \.
 COPY lockstep.lockstep (schema_version, database_id, service, probes) FROM stdin;
-2	9f314a166c434d7db785220e1aa21596	tickets	0
+2	216cf6f1f8094c8ca72dc7c4a72654b0	tickets	0
 \.
 COPY lockstep.mirror_refusals (name, key, reason) FROM stdin;
 \.
@@ -404,28 +404,28 @@ COPY lockstep.order_tombstones (id, phase, terms, remarks) FROM stdin;
 COPY lockstep.orders (seq, id, revision, phase, due, reason, parts, created_at, expires_at, placement, extras) FROM stdin;
 \.
 COPY lockstep.outbox (collection, key, version, at) FROM stdin;
-tickets	CZQ	3	1798805863820
-tickets	late	2	1798805863873
+tickets	CZQ	3	1798844532552
+tickets	late	2	1798844532684
 \.
 COPY lockstep.owner_journal (seq, at, collection, key, condition, value, outcome, version, chain, erased) FROM stdin;
-1	1798805841298	shows	1	"any"	{"id":"1","price":10,"title":"Opera"}	created	1	5066848256834375085	\N
-4	1798805841624	tickets	CZQ	"any"	{"price":50}	kept	2	-3763594911298839405	\N
-7	1798805860541	tickets	été/1	"any"	{"price":1}	created	1	3211590477637656793	\N
-8	1798805860621	tickets	été/1	"any"	\N	deleted	2	-2806110514895320361	\N
-11	1798805861320	tickets	ada	"any"	\N	kept	3	-7202484242384900751	3
-12	1798805861848	tickets	bob	"any"	\N	kept	3	1900918921207976390	3
-13	1798805862376	tickets	bob	"any"	{"phone":5}	created	4	-737458436251485772	3
-14	1798805862447	tickets	nul	"any"	"\\u0000"	created	1	2052541322339807655	\N
-16	1798805862721	shows	1	"any"	{"id":"1","price":12,"title":"Opera"}	updated	2	3845345897494355097	\N
-18	1798805862914	shows	2	"any"	\N	kept	3	1964052744924531143	3
-19	1798805863820	tickets	CZQ	"any"	{"price":100}	updated	3	2157535156650803131	\N
-20	1798805863873	tickets	late	"any"	\N	kept	2	-2934259639102058947	2
+1	1798844505411	shows	1	"any"	{"id":"1","price":10,"title":"Opera"}	created	1	5066848256834375085	\N
+4	1798844506053	tickets	CZQ	"any"	{"price":50}	kept	2	-3763594911298839405	\N
+7	1798844528252	tickets	été/1	"any"	{"price":1}	created	1	3211590477637656793	\N
+8	1798844528343	tickets	été/1	"any"	\N	deleted	2	-2806110514895320361	\N
+11	1798844529432	tickets	ada	"any"	\N	kept	3	-7202484242384900751	3
+12	1798844529691	tickets	bob	"any"	\N	kept	3	1900918921207976390	3
+13	1798844530228	tickets	bob	"any"	{"phone":5}	created	4	-737458436251485772	3
+14	1798844530304	tickets	nul	"any"	"\\u0000"	created	1	2052541322339807655	\N
+16	1798844530687	shows	1	"any"	{"id":"1","price":12,"title":"Opera"}	updated	2	3845345897494355097	\N
+18	1798844531087	shows	2	"any"	\N	kept	3	1964052744924531143	3
+19	1798844532552	tickets	CZQ	"any"	{"price":100}	updated	3	2157535156650803131	\N
+20	1798844532684	tickets	late	"any"	\N	kept	2	-2934259639102058947	2
 \.
 COPY lockstep.peer_journal (seq, at, role, name, input, outcome) FROM stdin;
-1	1798805853981	own		{"replace":"9f314a166c434d7db785220e1aa21596"}	replaced
+1	1798844520309	own		{"replace":"216cf6f1f8094c8ca72dc7c4a72654b0"}	replaced
 \.
 COPY lockstep.peers (role, name, revision, state, database_id) FROM stdin;
-own		1	pinned	9f314a166c434d7db785220e1aa21596
+own		1	pinned	216cf6f1f8094c8ca72dc7c4a72654b0
 \.
 COPY lockstep.pools (name, revision, stocked, retired, free, held, assigned, counted) FROM stdin;
 \.

@@ -29,9 +29,9 @@ CREATE TABLE erasures (
     complete BIGINT NOT NULL,
     PRIMARY KEY (side, collection, key)
 ) WITHOUT ROWID;
-INSERT INTO "erasures" VALUES('owner','tickets','ada',1,3,1798805836636,1,'["orders"]',1);
-INSERT INTO "erasures" VALUES('owner','tickets','bob',1,3,1798805836947,1,'["orders"]',1);
-INSERT INTO "erasures" VALUES('owner','tickets','late',1,2,1798805838120,0,'[]',0);
+INSERT INTO "erasures" VALUES('owner','tickets','ada',1,3,1798844497302,1,'["orders"]',1);
+INSERT INTO "erasures" VALUES('owner','tickets','bob',1,3,1798844497936,1,'["orders"]',1);
+INSERT INTO "erasures" VALUES('owner','tickets','late',1,2,1798844499204,0,'[]',0);
 CREATE TABLE hold_tombstones (
     order_id TEXT PRIMARY KEY, state TEXT NOT NULL, coordinator TEXT NOT NULL, recalled BIGINT NOT NULL
 ) WITHOUT ROWID;
@@ -43,11 +43,11 @@ CREATE TABLE horizons (
     journal TEXT PRIMARY KEY, scanned BIGINT NOT NULL, gone BIGINT NOT NULL, gone_version BIGINT NOT NULL,
     since BIGINT NOT NULL, until BIGINT
 ) WITHOUT ROWID;
-INSERT INTO "horizons" VALUES('owner_journal',2,1,0,1798805818948,1798805819031);
+INSERT INTO "horizons" VALUES('owner_journal',2,1,0,1798844479855,1798844479924);
 CREATE TABLE lockstep (
     schema_version BIGINT NOT NULL, database_id TEXT NOT NULL, service TEXT NOT NULL, probes BIGINT NOT NULL DEFAULT 0
 );
-INSERT INTO "lockstep" VALUES(2,'84bc26af700849558ae27c86ccb78e5b','tickets',0);
+INSERT INTO "lockstep" VALUES(2,'b292bb068c084ef891aec50d494cd0c3','tickets',0);
 CREATE TABLE mirror_refusals (
     name TEXT NOT NULL, key TEXT NOT NULL, reason TEXT NOT NULL, PRIMARY KEY (name, key)
 ) WITHOUT ROWID;
@@ -68,31 +68,31 @@ CREATE TABLE outbox (
     collection TEXT NOT NULL, key TEXT NOT NULL, version BIGINT NOT NULL, at BIGINT NOT NULL,
     PRIMARY KEY (collection, key, version)
 ) WITHOUT ROWID;
-INSERT INTO "outbox" VALUES('tickets','CZQ',3,1798805838094);
-INSERT INTO "outbox" VALUES('tickets','late',2,1798805838120);
+INSERT INTO "outbox" VALUES('tickets','CZQ',3,1798844499158);
+INSERT INTO "outbox" VALUES('tickets','late',2,1798844499204);
 CREATE TABLE owner_journal (
     seq INTEGER PRIMARY KEY, at BIGINT NOT NULL, collection TEXT NOT NULL, key TEXT NOT NULL,
     condition TEXT NOT NULL, value TEXT, outcome TEXT NOT NULL, version BIGINT NOT NULL
 , chain BIGINT, erased BIGINT);
-INSERT INTO "owner_journal" VALUES(2,1798805819031,'tickets','CZQ','"any"','{"price":50}','kept',2,-3763594911298839405,NULL);
-INSERT INTO "owner_journal" VALUES(5,1798805835948,'tickets','été/1','"any"','{"price":1}','created',1,3211590477637656793,NULL);
-INSERT INTO "owner_journal" VALUES(6,1798805836006,'tickets','été/1','"any"',NULL,'deleted',2,-2806110514895320361,NULL);
-INSERT INTO "owner_journal" VALUES(9,1798805836636,'tickets','ada','"any"',NULL,'kept',3,-7202484242384900751,3);
-INSERT INTO "owner_journal" VALUES(10,1798805836947,'tickets','bob','"any"',NULL,'kept',3,1900918921207976390,3);
-INSERT INTO "owner_journal" VALUES(11,1798805837361,'tickets','bob','"any"','{"phone":5}','created',4,-737458436251485772,3);
-INSERT INTO "owner_journal" VALUES(12,1798805837420,'tickets','nul','"any"','"\u0000"','created',1,2052541322339807655,NULL);
-INSERT INTO "owner_journal" VALUES(14,1798805838094,'tickets','CZQ','"any"','{"price":100}','updated',3,2157535156650803131,NULL);
-INSERT INTO "owner_journal" VALUES(15,1798805838120,'tickets','late','"any"',NULL,'kept',2,-2934259639102058947,2);
+INSERT INTO "owner_journal" VALUES(2,1798844479924,'tickets','CZQ','"any"','{"price":50}','kept',2,-3763594911298839405,NULL);
+INSERT INTO "owner_journal" VALUES(5,1798844496526,'tickets','été/1','"any"','{"price":1}','created',1,3211590477637656793,NULL);
+INSERT INTO "owner_journal" VALUES(6,1798844496605,'tickets','été/1','"any"',NULL,'deleted',2,-2806110514895320361,NULL);
+INSERT INTO "owner_journal" VALUES(9,1798844497302,'tickets','ada','"any"',NULL,'kept',3,-7202484242384900751,3);
+INSERT INTO "owner_journal" VALUES(10,1798844497936,'tickets','bob','"any"',NULL,'kept',3,1900918921207976390,3);
+INSERT INTO "owner_journal" VALUES(11,1798844498364,'tickets','bob','"any"','{"phone":5}','created',4,-737458436251485772,3);
+INSERT INTO "owner_journal" VALUES(12,1798844498432,'tickets','nul','"any"','"\u0000"','created',1,2052541322339807655,NULL);
+INSERT INTO "owner_journal" VALUES(14,1798844499158,'tickets','CZQ','"any"','{"price":100}','updated',3,2157535156650803131,NULL);
+INSERT INTO "owner_journal" VALUES(15,1798844499204,'tickets','late','"any"',NULL,'kept',2,-2934259639102058947,2);
 CREATE TABLE peer_journal (
     seq INTEGER PRIMARY KEY, at BIGINT NOT NULL, role TEXT NOT NULL, name TEXT NOT NULL,
     input TEXT NOT NULL, outcome TEXT NOT NULL
 );
-INSERT INTO "peer_journal" VALUES(1,1798805829778,'own','','{"replace":"84bc26af700849558ae27c86ccb78e5b"}','replaced');
+INSERT INTO "peer_journal" VALUES(1,1798844490212,'own','','{"replace":"b292bb068c084ef891aec50d494cd0c3"}','replaced');
 CREATE TABLE peers (
     role TEXT NOT NULL, name TEXT NOT NULL, revision BIGINT NOT NULL, state TEXT NOT NULL, database_id TEXT,
     PRIMARY KEY (role, name)
 ) WITHOUT ROWID;
-INSERT INTO "peers" VALUES('own','',1,'pinned','84bc26af700849558ae27c86ccb78e5b');
+INSERT INTO "peers" VALUES('own','',1,'pinned','b292bb068c084ef891aec50d494cd0c3');
 CREATE TABLE pools (
     name TEXT PRIMARY KEY, revision BIGINT NOT NULL, stocked BIGINT NOT NULL, retired BIGINT NOT NULL,
     free BIGINT NOT NULL, held BIGINT NOT NULL, assigned BIGINT NOT NULL
