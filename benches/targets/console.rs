@@ -86,7 +86,7 @@ pub(crate) async fn measure(options: &Options) -> anyhow::Result<Vec<Line>> {
         let order = r#"{"lines": [{"participant": "delivery", "pool": "agents"}]}"#;
         let placing = deployment.http.put(format!("{}/v1/orders/new{run}?wait=0", urls[1])).body(order);
         placing.send().await?.error_for_status()?;
-        waiting.push(until("processes", &format!(r#""new{run}""#)).await?);
+        waiting.push(until("diagnosis", &format!(r#""new{run}""#)).await?);
         let number = (stored / options.runs * run).max(1);
         search.push(until(&format!("search?id=o{number}"), r#""collection":null"#).await?);
         diagram.push(until(&format!("order?id=o{number}"), &format!("assigns unit u{number} ")).await?);

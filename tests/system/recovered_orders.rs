@@ -259,7 +259,7 @@ async fn a_new_database_takes_no_part_until_an_operator_says_so() {
         orders.place("new", burger).await;
         assert!(mismatch(&new).await.contains("takes nothing from this one"));
         assert!(mismatch(&other).await.contains("are refused"));
-        assert!(run(&mut lockstep(&["status", "--url", &new.url])).await.stdout.contains("WRONG DATABASE"));
+        assert!(run(&mut lockstep(&["status", "--url", &new.url])).await.stdout.contains("a wrong database"));
         assert_eq!(store.counts(BURGERS).await[..2], [1, 0]);
         new.stop().await;
         other.stop().await;

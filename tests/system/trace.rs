@@ -160,7 +160,7 @@ async fn the_console_only_reads_and_only_on_loopback_and_finds_the_end_of_a_long
     assert_eq!(console.post("/api/order?id=1", Value::Null).await.status, 405);
     assert_eq!(console.get("/v1/status").await.status, 404);
     for (header, value) in [("host", "rebound.example"), ("sec-fetch-site", "cross-site")] {
-        let answer = console.request(reqwest::Method::GET, "/api/processes").header(header, value).send().await;
+        let answer = console.request(reqwest::Method::GET, "/api/diagnosis").header(header, value).send().await;
         assert_eq!(answer.unwrap().status(), 403);
     }
 }

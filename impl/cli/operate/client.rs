@@ -95,6 +95,11 @@ impl Failure {
         self.is_not_found
     }
 
+    /// Whether the fault is in what the user gave, such as the token.
+    pub(super) fn is_bad_input(&self) -> bool {
+        self.exit == Exit::BadInput
+    }
+
     fn bad_input(message: impl ToString) -> Self {
         Self { exit: Exit::BadInput, ..Self::violation(message) }
     }

@@ -2,7 +2,7 @@
 //! so the page neither sees the token nor can use it.
 
 use std::net::SocketAddr;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::ensure;
@@ -18,7 +18,8 @@ use serde::{Deserialize, Serialize};
 use tokio::net::TcpListener;
 
 use super::client::{Failure, Target};
-use super::deployment::{Deployment, Snapshot};
+use super::deployment::Deployment;
+use super::diagnosis::{Sightings, diagnose};
 use super::trace::{self, Match};
 use crate::exit::Exit;
 use crate::explore::cannot_listen;
@@ -48,9 +49,13 @@ pub(crate) fn run(Args { listen, target }: Args) -> anyhow::Result<Exit> {
 
 async fn serve(address: SocketAddr, deployment: Arc<Deployment>) -> anyhow::Result<()> {
     let listener = TcpListener::bind(address).await.map_err(|error| cannot_listen(address, error))?;
+    let sightings = Arc::new(Mutex::new(Sightings::default()));
+    let diagnosis = async move |State(deployment): State<Arc<Deployment>>| {
+        Json(diagnose(&deployment.snapshots(), &mut sightings.lock().expect("nothing panics under this lock")))
+    };
     let routes = Router::new()
         .route("/", get(Html(console_page())))
-        .route("/api/processes", get(processes))
+        .route("/api/diagnosis", get(diagnosis))
         .route("/api/search", get(search))
         .route("/api/order", get(order))
         .route("/api/key", get(key))
@@ -58,9 +63,8 @@ async fn serve(address: SocketAddr, deployment: Arc<Deployment>) -> anyhow::Resu
     // Each process has a loop of its own, so that one that hangs delays no news of the others.
     let polling = join_all(deployment.processes.iter().map(async |process| {
         loop {
-            if deployment.poll(process).await.is_ok() {
-                deployment.poll_waiting(process).await;
-            }
+            // A failure is in the next snapshot.
+            let _ = deployment.poll(process).await;
             tokio::time::sleep(POLL_EVERY).await;
         }
     }));
@@ -71,10 +75,6 @@ async fn serve(address: SocketAddr, deployment: Arc<Deployment>) -> anyhow::Resu
         _ = polling => {}
     }
     Ok(())
-}
-
-async fn processes(State(deployment): State<Arc<Deployment>>) -> Json<Vec<Snapshot>> {
-    Json(deployment.processes.iter().map(|process| process.snapshot()).collect())
 }
 
 #[derive(Deserialize)]

@@ -4,18 +4,18 @@ use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
-use inlockstep_protocol::reservation::Phase;
 use reqwest::Url;
-use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::client::{Client, Connector, Failure, Page, Request};
 use super::table::Item;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
+/// Longer than a process waits for its own store, so that it can say if that is what hangs.
+const STATUS_TIMEOUT: Duration = Duration::from_secs(5);
 /// A process that has kept its status waiting for longer is asked nothing else, and what it said before is stale.
 const PATIENCE: Duration = Duration::from_secs(2);
-const WAITING_SHOWN: usize = 20;
+const SILENT: &str = "does not answer";
 
 pub(super) struct Deployment {
     connector: Connector,
@@ -31,43 +31,56 @@ pub(super) struct Process {
 struct Heard {
     /// Its last answer, and when that came.
     status: Option<(Item, Instant)>,
-    waiting: Vec<Item>,
     /// When the question that it has yet to answer was asked.
     asked: Option<Instant>,
-    failure: Option<String>,
+    failure: Option<Problem>,
 }
 
-/// The console's type `Process`.
-#[derive(Serialize)]
+/// What is known of a process at one moment.
 pub(super) struct Snapshot {
-    url: String,
-    status: Option<Item>,
-    /// Orders that wait for a participant, where `status` has no room for all that are unfinished.
-    waiting: Vec<Item>,
+    pub(super) url: String,
+    pub(super) status: Option<Item>,
     /// The seconds since it gave that status.
-    age: Option<u64>,
+    pub(super) age: Option<u64>,
     /// Why that status is not current.
-    problem: Option<String>,
+    pub(super) problem: Option<Problem>,
+}
+
+#[derive(Clone)]
+pub(super) struct Problem {
+    /// What follows the process's name in a sentence.
+    pub(super) what: &'static str,
+    pub(super) why: String,
+}
+
+impl Problem {
+    fn of(failure: &Failure) -> Self {
+        Self { what: if failure.is_bad_input() { "refuses the token" } else { SILENT }, why: failure.to_string() }
+    }
+}
+
+impl Snapshot {
+    pub(super) fn services(&self) -> Vec<Item> {
+        self.status.iter().flat_map(|status| status.items("services")).collect()
+    }
+
+    pub(super) fn has_lost_nats(&self) -> bool {
+        self.status.as_ref().is_some_and(|status| status.text("nats_connected") == "false")
+    }
 }
 
 impl Process {
-    pub(super) fn snapshot(&self) -> Snapshot {
+    fn snapshot(&self) -> Snapshot {
         let problem = self.problem();
-        let heard = self.heard();
-        let (status, age) = heard.status.clone().map(|(status, at)| (status, at.elapsed().as_secs())).unzip();
-        Snapshot {
-            url: self.url.as_str().trim_end_matches('/').into(),
-            status,
-            waiting: heard.waiting.clone(),
-            age,
-            problem,
-        }
+        let (status, age) = self.heard().status.clone().map(|(status, at)| (status, at.elapsed().as_secs())).unzip();
+        Snapshot { url: self.url.as_str().trim_end_matches('/').into(), status, age, problem }
     }
 
-    fn problem(&self) -> Option<String> {
+    fn problem(&self) -> Option<Problem> {
         let heard = self.heard();
         let is_slow = heard.asked.is_some_and(|asked| asked.elapsed() > PATIENCE);
-        heard.failure.clone().or_else(|| is_slow.then(|| format!("no answer yet from {}", self.url)))
+        let slow = || Problem { what: SILENT, why: format!("no answer yet from {}", self.url) };
+        heard.failure.clone().or_else(|| is_slow.then(slow))
     }
 
     fn services(&self) -> Vec<Item> {
@@ -88,38 +101,29 @@ impl Deployment {
 
     /// Asks every process for its status. It fails if none gives one.
     pub(super) async fn survey(&self) -> Result<(), Failure> {
+        let failure = self.poll_all().await;
+        failure.filter(|_| self.processes.iter().all(|process| process.problem().is_some())).map_or(Ok(()), Err)
+    }
+
+    /// Asks all processes at once, and gives the failures of those that have no status.
+    pub(super) async fn poll_all(&self) -> Option<Failure> {
         let results = join_all(self.processes.iter().map(|process| self.poll(process))).await;
-        let either = |earlier: Result<(), Failure>, next: Result<(), Failure>| {
-            earlier.or_else(|earlier| next.map_err(|next| next.after(Some(earlier))))
-        };
-        results.into_iter().reduce(either).expect("there is always a URL")
+        results.into_iter().filter_map(Result::err).reduce(|earlier, next| next.after(Some(earlier)))
+    }
+
+    pub(super) fn snapshots(&self) -> Vec<Snapshot> {
+        self.processes.iter().map(Process::snapshot).collect()
     }
 
     /// Asks one process for its status.
     pub(super) async fn poll(&self, process: &Process) -> Result<(), Failure> {
         process.heard().asked = Some(Instant::now());
-        let answer = self.connector.fetch::<Item>(&process.url, &Request::get(&["status"]), TIMEOUT).await;
+        let answer = self.connector.fetch::<Item>(&process.url, &Request::get(&["status"]), STATUS_TIMEOUT).await;
         let mut heard = process.heard();
         heard.asked = None;
-        heard.failure = answer.as_ref().err().map(Failure::to_string);
+        heard.failure = answer.as_ref().err().map(Problem::of);
         heard.status = Some((answer?, Instant::now()));
         Ok(())
-    }
-
-    /// A status lists only the oldest unfinished orders, and those may all be held ones, which wait for their clients.
-    pub(super) async fn poll_waiting(&self, process: &Process) {
-        let is_cut = |orders: Item| orders.text("unfinished") != orders.items("oldest").len().to_string();
-        let mut waiting = Vec::new();
-        if process.problem().is_none() && process.services().iter().filter_map(|it| it.get("orders")).any(is_cut) {
-            for phase in [Phase::Reserving, Phase::Committing, Phase::Aborting] {
-                let request = Request::get(&["orders"]).with("state", Some(phase)).with("limit", Some(WAITING_SHOWN));
-                // The next status says what is wrong with a process that fails here.
-                let page = self.connector.fetch::<Page>(&process.url, &request, TIMEOUT).await;
-                waiting
-                    .extend(page.into_iter().flat_map(|page| page.items).map(|it| it.without(&["lines", "metadata"])));
-            }
-        }
-        process.heard().waiting = waiting;
     }
 
     /// What was last said of each instance of each service.
@@ -132,7 +136,7 @@ impl Deployment {
         let unheard = self.processes.iter().filter(|process| process.services().is_empty());
         let unread = self.services().into_iter().filter(|service| service.get("store_error").is_some());
         let unread = unread.map(|it| format!("{} cannot use its store: {}", it.text("name"), it.text("store_error")));
-        unheard.filter_map(Process::problem).chain(unread).collect()
+        unheard.filter_map(Process::problem).map(|problem| problem.why).chain(unread).collect()
     }
 
     /// The failure for a service or role that no process is known to run.
@@ -151,7 +155,7 @@ impl Deployment {
         let mut failure = None;
         for process in self.processes.iter().filter(runs_it) {
             let answer = match process.problem() {
-                Some(problem) => Err(Failure::violation(problem)),
+                Some(problem) => Err(Failure::violation(problem.why)),
                 None => self.connector.fetch(&process.url, request, TIMEOUT).await,
             };
             match answer {

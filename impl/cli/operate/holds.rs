@@ -110,7 +110,7 @@ fn ask() -> anyhow::Result<()> {
     Ok(())
 }
 
-fn units(hold: &Item) -> String {
+pub(super) fn units(hold: &Item) -> String {
     let describe = |line: &Item| {
         let has = line.text(if line.get("amount").is_some() { "amount" } else { "units" });
         let is_empty = line.items("units").is_empty() && (has.is_empty() || has == "0");

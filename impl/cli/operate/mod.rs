@@ -5,6 +5,7 @@ pub(crate) mod client;
 pub(crate) mod console;
 pub(crate) mod dead_letters;
 mod deployment;
+mod diagnosis;
 pub(crate) mod holds;
 mod import;
 pub(crate) mod keep_alive;

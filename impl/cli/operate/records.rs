@@ -112,7 +112,7 @@ impl Erasure {
     }
 }
 
-pub(super) const ERASURE: &[Column] =
+const ERASURE: &[Column] =
     &[Text("key"), Text("version"), Text("at"), Text("complete"), Text("stream_scrubbed"), Text("waits_for")];
 const RECORD: &[Column] = &[Text("key"), Text("version"), Made("value", value)];
 

@@ -31,11 +31,15 @@ impl Item {
         self.get(name).map(|member| member.plain()).unwrap_or_default()
     }
 
-    /// An object, less these members.
-    pub(super) fn without(&self, names: &[&str]) -> Self {
-        let mut members: BTreeMap<&str, &RawValue> = serde_json::from_str(self.0.get()).unwrap_or_default();
-        members.retain(|name, _| !names.contains(name));
-        Self(serde_json::value::to_raw_value(&members).expect("its members are JSON"))
+    /// A member that is a count. `true` counts as 1, and anything else as 0.
+    pub(super) fn count(&self, name: &str) -> u64 {
+        let text = self.text(name);
+        text.parse().unwrap_or(u64::from(text == "true"))
+    }
+
+    /// The items of a list, or else just itself.
+    pub(super) fn each(self) -> Vec<Self> {
+        serde_json::from_str(self.0.get()).unwrap_or_else(|_| vec![self])
     }
 
     pub(super) fn plain(&self) -> String {
@@ -60,14 +64,14 @@ pub(super) enum Column {
 }
 
 impl Column {
-    fn heading(&self) -> &'static str {
+    pub(super) fn heading(&self) -> &'static str {
         let (Self::Text(name) | Self::Made(name, _)) = self;
         name
     }
 
-    fn cell(&self, item: &Item) -> String {
+    pub(super) fn cell(&self, item: &Item) -> String {
         match self {
-            Self::Text(name) => item.text(name),
+            Self::Text(name) => delimited(&item.text(name)),
             Self::Made(_, cell) => cell(item),
         }
     }
@@ -89,11 +93,24 @@ pub(crate) fn print_rows(headings: &[&str], rows: impl IntoIterator<Item = Vec<S
     outln!("{}", table.trim_fmt())
 }
 
-/// Another program's payload must not steer the operator's terminal.
+/// Another program's payload must not steer the operator's terminal, nor turn a line's text around.
 pub(super) fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for character in text.chars() {
-        if character.is_control() { shown.extend(character.escape_default()) } else { shown.push(character) }
+        let is_unseen = matches!(
+            character,
+            '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}'
+        );
+        if character.is_control() || is_unseen {
+            shown.extend(character.escape_default())
+        } else {
+            shown.push(character)
+        }
     }
     shown
+}
+
+/// An id or a key, in quotation marks if a space at either end would otherwise go unseen.
+pub(super) fn delimited(name: &str) -> String {
+    if name.trim() == name { name.into() } else { format!("\"{name}\"") }
 }

@@ -1,45 +1,40 @@
-// The JSON that the console is given. `lockstep console` writes it, and a status is that of `GET /v1/status`.
-// The optional members are those that a process of the first release does not send.
+// The JSON that `lockstep console` gives its page.
 
-type OrderSummary = {
-  id: string;
-  state: string;
-  return?: string | null;
-  waits_for: string[];
-  doubtful?: boolean;
-  contradicted_by?: string[];
-  created_at: string;
-  expires_at: string;
-};
+type Tone = "good" | "neutral" | "waiting" | "bad";
 
-type Hold = { order: string; since: string; lines: { pool: string; units: string[]; amount?: number | null }[] };
-
-type ServiceStatus = {
+type Service = {
   name: string;
-  stalls: { task: string; collection: string | null; cause: string; seconds: number }[];
-  warnings?: { message: string }[];
-  mismatches?: string[];
-  store_error: string | null;
-  owns: { collection: string; unsent: number }[];
-  replicas: {
-    collection: string;
-    lag: number | null;
-    parked: number;
-    dead_letters: number;
-    diverged_keys?: { key: string; how: string }[];
-  }[];
-  orders: { unfinished: number; doubtful?: number; contradicted?: number; oldest: OrderSummary[] } | null;
-  holds: { held: number; oldest: Hold[] } | null;
+  tone: Tone;
+  state: string;
+  figures: [string, string][];
+  urls: string[];
+  /** The seconds since any instance answered, once none does. */
+  stale_for: number | null;
 };
 
-type Process = {
-  url: string;
-  /** Its last answer, from `age` seconds ago. */
-  status: { nats_connected: boolean; services: ServiceStatus[] } | null;
-  waiting: OrderSummary[];
-  age: number | null;
-  /** Why that answer is not current. */
-  problem: string | null;
+type Trouble = {
+  who: string;
+  what: string;
+  why: string;
+  seconds: number | null;
+  record: { collection: string; key: string; label: string } | null;
+};
+
+/** `label` is the id as it is shown. */
+type OrderRow = { id: string; label: string; seconds: number };
+
+type Diagnosis = {
+  tone: Tone;
+  state: string;
+  headline: string;
+  services: Service[];
+  troubles: Trouble[];
+  orders: {
+    total: number;
+    is_stale: boolean;
+    rows: (OrderRow & { state: string; tone: Tone; on: string[]; why: string })[];
+  };
+  holds: { total: number; rows: (OrderRow & { at: string; is_stale: boolean; holds: string })[] };
 };
 
 /** A match without a collection is an order. */
@@ -48,10 +43,12 @@ type Found = { matches: { collection: string | null }[]; gaps: string[] };
 type Incident = {
   subject: string;
   state: string;
-  tone: "good" | "neutral" | "waiting" | "bad";
+  tone: Tone;
   headline: string;
   facts: [string, string][];
   gaps: string[];
+  notes: string[];
+  advice: string | null;
   caveat: string;
   lanes: Lane[];
   steps: Drawn[];

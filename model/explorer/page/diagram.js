@@ -10,12 +10,14 @@ import { draw, stack } from "#drawing";
  * @property {(text: string) => Child[]} [typeset]
  * @property {number} [first] The number of the first step.
  * @property {(step: number) => Child} [after] What stands between a step and the next.
+ * @property {number} [scrolled] How far down the reader is, who must then be left there.
  * @property {number | null} [loopStart]
  * @property {(step: number) => void} [go] Is told of a click on a step.
  */
 
 /** @param {{ lanes: Lane[], frames: Drawn[] }} run @param {Surroundings} surroundings */
-export function diagramView({ lanes, frames }, { corner, endings, typeset = prose, first = 0, after, loopStart, go }) {
+export function diagramView({ lanes, frames }, surroundings) {
+  const { corner, endings, typeset = prose, first = 0, after, scrolled, loopStart, go } = surroundings;
   const { rows, heights } = stack(frames);
   const steps = frames.map((frame, step) => {
     const element = html(
@@ -35,7 +37,7 @@ export function diagramView({ lanes, frames }, { corner, endings, typeset = pros
   const heads = lanes.map(({ name, kind }) => html("div", {}, html("span", { class: `lane ${kind}` }, name)));
   const element = html(
     "section",
-    { class: "diagram", style: `--lanes: ${lanes.length}`, "aria-label": "Run" },
+    { class: "diagram", style: `--lanes: ${lanes.length}`, "aria-label": "Run", tabindex: 0, "data-focus": "diagram" },
     html("div", { class: "lanes" }, html("div", { class: "corner" }, corner), heads),
     body,
     endings,
@@ -67,7 +69,8 @@ export function diagramView({ lanes, frames }, { corner, endings, typeset = pros
   }).observe(body);
 
   function reveal() {
-    if (current === steps.length - 1) element.scrollTop = element.scrollHeight;
+    if (scrolled !== undefined) element.scrollTop = scrolled;
+    else if (current === steps.length - 1) element.scrollTop = element.scrollHeight;
     // In a narrow window the whole page scrolls, and the panel that the reader is using must stay in view.
     else if (element.scrollHeight > element.clientHeight) steps[current]?.scrollIntoView({ block: "nearest" });
   }

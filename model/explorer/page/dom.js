@@ -1,5 +1,11 @@
 // Builds elements. Strings only ever become text nodes, so nothing that a user wrote can become markup.
 
+/** Characters that show nothing, or that turn the text after them around. */
+const UNSEEN = /[\u061c\u200b\u200e\u200f\u202a-\u202e\u2066-\u2069\ufeff]/g;
+
+/** @param {string} text */
+export const visible = (text) => text.replace(UNSEEN, (character) => `\\u{${character.charCodeAt(0).toString(16)}}`);
+
 /**
  * @template {Element} E
  * @param {E} element @param {Attributes} attributes @param {(Child | Child[])[]} children
@@ -8,7 +14,7 @@ function fill(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (value !== undefined && value !== false) element.setAttribute(name, String(value));
   }
-  for (const child of children.flat()) if (child) element.append(child);
+  for (const child of children.flat()) if (child) element.append(typeof child === "string" ? visible(child) : child);
   return element;
 }
 
@@ -68,7 +74,7 @@ export function keepingFocus(change) {
   const focused = document.activeElement;
   const name = focused?.closest("[data-focus]")?.getAttribute("data-focus");
   change();
-  if (!name || document.activeElement === focused) return;
+  if (!name || document.activeElement?.closest("[data-focus]")?.getAttribute("data-focus") === name) return;
   const heir = document.querySelector(`[data-focus="${CSS.escape(name)}"]`);
   const target = heir?.querySelector("a[href]") ?? heir;
   if (target instanceof HTMLElement) target.focus({ preventScroll: true });

@@ -4,13 +4,14 @@ import { diagramView } from "#diagram";
 import { html } from "#dom";
 import { legend } from "#glyphs";
 
-/** @param {Incident} incident */
-export function incidentView({ state, tone, headline, facts, gaps, caveat, lanes, steps }) {
+/** @param {Incident} incident @param {number} [scrolled] How far down its diagram the reader is. */
+export function incidentView({ state, tone, headline, facts, gaps, notes, advice, caveat, lanes, steps }, scrolled) {
   const diagram = diagramView(
     { lanes, frames: steps },
     {
       corner: html("h2", {}, "What happened"),
       first: 1,
+      scrolled,
       // A user's backticks are not ours to set as code.
       typeset: (text) => [text],
     },
@@ -25,7 +26,9 @@ export function incidentView({ state, tone, headline, facts, gaps, caveat, lanes
       "section",
       { class: "verdict" },
       html("h1", {}, badge, " ", headline),
+      advice && html("p", { class: "advice" }, advice),
       gaps.map((gap) => html("p", { class: "warning" }, gap)),
+      notes.map((note) => html("p", { class: "note" }, note)),
     ),
     diagram.element,
     legend(["message", "under way", "no effect", "database", "timer"]),

@@ -24,6 +24,10 @@ pub struct Incident {
     pub facts: Vec<(String, String)>,
     /// What could not be read, as sentences.
     pub gaps: Vec<String>,
+    /// What is not shown although nothing is wrong, as sentences.
+    pub notes: Vec<String>,
+    /// What its operator should do, if it needs one.
+    pub advice: Option<String>,
     /// What no trace of this kind can show.
     pub caveat: &'static str,
     /// The diagram's columns.
@@ -80,7 +84,7 @@ impl Incident {
             diagram.note(step.numbered(number).trim_start());
             diagram.events(&step.events);
         }
-        [&self.headline].into_iter().chain(&self.gaps).for_each(|sentence| diagram.note(sentence));
+        [&self.headline].into_iter().chain(&self.gaps).chain(&self.notes).for_each(|sentence| diagram.note(sentence));
         diagram.source
     }
 

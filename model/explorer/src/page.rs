@@ -15,24 +15,8 @@ macro_rules! modules {
 }
 
 const MODULES: &[(&str, &str)] = &modules![
-    "choices",
-    "console",
-    "diagnosis",
-    "diagram",
-    "dom",
-    "drawing",
-    "explorer",
-    "glyphs",
-    "incident",
-    "list",
-    "overview",
-    "place",
-    "scenario",
-    "source",
-    "state",
-    "story",
-    "verdict",
-    "what-if"
+    "choices", "console", "diagram", "dom", "drawing", "explorer", "glyphs", "incident", "list", "overview", "place",
+    "scenario", "source", "state", "story", "verdict", "what-if"
 ];
 const STYLE: &str = concat!(
     include_str!("../page/base.css"),

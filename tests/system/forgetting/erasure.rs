@@ -114,7 +114,7 @@ async fn an_erased_record_is_in_no_store_no_stream_and_no_answer(store: Store) {
     assert_eq!(erase(&all, 0).await["version"], 3);
     all.reported("owns", &[r#""erasing":1"#, r#""stream_scrubbed":true"#, r#""waits_for":["search"]"#]).await;
     let status = run(&mut lockstep(&["status", "--url", &all.url])).await;
-    assert!(status.stdout.contains("Incomplete erasures in tickets: 1"), "{status:?}");
+    assert!(status.stdout.contains("has 1 erasure incomplete in tickets"), "{status:?}");
     search.restart().await;
     complete(&all).await;
 

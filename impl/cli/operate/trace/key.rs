@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use inlockstep_explorer::incident::{Incident, Step, Tone};
-use inlockstep_model::view::{Arrow, ArrowKind, Event, Lane, LaneKind};
+use inlockstep_model::view::{Arrow, ArrowKind, Event, Lane, LaneKind, Mark, MarkKind};
 
+use super::unapplied::{self, Finding};
 use super::{list, short};
 use crate::operate::client::{Failure, Page, Request};
 use crate::operate::deployment::Deployment;
-use crate::operate::table::Item;
+use crate::operate::table::{Item, delimited};
 
 const CAVEAT: &str = "Versions have no times, so each is drawn at its replicas before the next is written. \
                       It may have got there later, and by the stream or by repair.";
@@ -20,8 +21,8 @@ const MAX_PROBES: usize = 128;
 #[derive(Clone, PartialEq)]
 pub(super) struct Holder {
     pub(super) collection: String,
-    service: String,
-    is_owner: bool,
+    pub(super) service: String,
+    pub(super) is_owner: bool,
 }
 
 /// The value of each version. A delete has none.
@@ -67,7 +68,8 @@ impl Holder {
     }
 
     pub(super) async fn has(&self, deployment: &Deployment, key: &str) -> Result<bool, Failure> {
-        Ok(self.first_after(deployment, key, None).await?.is_some())
+        Ok(self.first_after(deployment, key, None).await?.is_some()
+            || !unapplied::at(deployment, self, key).await?.findings.is_empty())
     }
 
     /// The end of its history, and the version from which that is whole.
@@ -97,11 +99,13 @@ pub(in crate::operate) async fn key(deployment: &Deployment, collection: &str, k
     let holders: Vec<_> = holders(deployment).into_iter().filter(|holder| holder.collection == collection).collect();
     let mut copies = Vec::new();
     let mut gaps = deployment.blind_spots();
-    let mut whole_from = 0;
+    let (mut whole_from, mut findings) = (0, Vec::new());
     // The owner is read last, or a write meanwhile would make a replica seem to lead it.
     for holder in holders.into_iter().rev() {
-        match holder.latest(deployment, key).await {
-            Ok((from, versions)) => {
+        match tokio::try_join!(holder.latest(deployment, key), unapplied::at(deployment, &holder, key)) {
+            Ok(((from, versions), unapplied)) => {
+                findings.extend(unapplied.findings);
+                gaps.extend(unapplied.gaps);
                 whole_from = whole_from.max(from);
                 copies.insert(0, (holder, versions));
             }
@@ -111,37 +115,47 @@ pub(in crate::operate) async fn key(deployment: &Deployment, collection: &str, k
     let all: BTreeSet<u64> =
         copies.iter().flat_map(|(_, versions)| versions.range(whole_from..)).map(|it| *it.0).collect();
     let shown: Vec<u64> = all.iter().copied().skip(all.len().saturating_sub(SHOWN as usize)).collect();
-    let Some(&newest) = shown.last() else {
+    let name = delimited(key);
+    findings.sort_by_key(|finding| !matches!(finding.tone, Tone::Bad));
+    let compared = shown.last().map(|&newest| standing(&copies, &name, newest, gaps.is_empty()));
+    // What the histories show comes first only if it is the gravest.
+    match compared {
+        Some(diverged @ Finding { tone: Tone::Bad, .. }) => findings.insert(0, diverged),
+        Some(compared) if findings.is_empty() => findings.push(compared),
+        Some(_) | None => {}
+    }
+    let mut findings = findings.into_iter();
+    let Some(Finding { state, tone, sentence: headline, advice }) = findings.next() else {
         let gaps: String = gaps.iter().map(|gap| format!("; {gap}")).collect();
         return Err(Failure::violation(format_args!("no service that answers has {key:?} in {collection}{gaps}")));
     };
-
-    let (state, tone, headline) = standing(&copies, key, newest, gaps.is_empty());
     let fact = |(holder, versions): &(Holder, Versions)| {
         let latest =
             versions.last_key_value().map(|(version, value)| format!("version {version}: {}", told(value, 500)));
         (holder.service.clone(), latest.unwrap_or("no version".into()))
     };
-    let cut =
-        (whole_from > 0 || all.len() > shown.len()).then(|| ("shown".into(), format!("from version {}", shown[0])));
+    let first = shown.first().filter(|_| whole_from > 0 || all.len() > shown.len());
+    let cut = first.map(|first| ("shown".into(), format!("from version {first}")));
     let has_owner = copies[0].0.is_owner;
     let source = Lane::new(if has_owner { "client" } else { "stream" }.into(), LaneKind::Client);
     let lanes = copies.iter().flat_map(|(Holder { service, .. }, _)| {
         [Lane::new(service.clone(), LaneKind::Instance), Lane::new(format!("{service} db"), LaneKind::Store)]
     });
     Ok(Incident {
-        subject: format!("{collection} {key}"),
+        subject: format!("{collection} {name}"),
         state: state.into(),
         tone,
         headline,
         facts: copies.iter().map(fact).chain(cut).collect(),
         gaps,
+        notes: findings.filter(|other| other.state != state).map(|other| other.sentence).collect(),
+        advice,
         caveat: CAVEAT,
         lanes: [source].into_iter().chain(lanes).collect(),
         steps: shown
             .iter()
             .enumerate()
-            .flat_map(|(nth, &version)| steps(&copies, &short(key, 24), nth, version))
+            .flat_map(|(nth, &version)| steps(&copies, &short(&name, 24), nth, version))
             .collect(),
     })
 }
@@ -150,7 +164,7 @@ fn told(value: &Option<String>, width: usize) -> String {
     value.as_deref().map_or("deleted".into(), |value| short(value, width))
 }
 
-fn standing(copies: &[(Holder, Versions)], key: &str, newest: u64, is_whole: bool) -> (&'static str, Tone, String) {
+fn standing(copies: &[(Holder, Versions)], key: &str, newest: u64, is_whole: bool) -> Finding {
     let names = |is_meant: &dyn Fn(&Versions) -> bool| {
         let meant = copies.iter().filter(|(_, versions)| is_meant(versions));
         list(&meant.map(|(holder, _)| &holder.service).collect::<Vec<_>>())
@@ -163,16 +177,21 @@ fn standing(copies: &[(Holder, Versions)], key: &str, newest: u64, is_whole: boo
     let diverged = names(&|versions| first.is_owner && versions.iter().any(contradicts));
     let behind = names(&|versions| !versions.contains_key(&newest));
     if !diverged.is_empty() {
-        (
-            "diverged",
-            Tone::Bad,
-            format!("{key} has a version at {diverged} that its owner, {}, does not have.", first.service),
-        )
+        unapplied::diverged(format!(
+            "{key} has a version at {diverged} that its owner, {}, does not have.",
+            first.service
+        ))
     } else if !behind.is_empty() {
-        ("behind", Tone::Waiting, format!("Version {newest} of {key} has yet to be applied at {behind}."))
+        let sentence = format!("Version {newest} of {key} has yet to be applied at {behind}.");
+        Finding { state: "behind", tone: Tone::Waiting, sentence, advice: None }
     } else {
         let (state, tone) = if is_whole { ("in step", Tone::Good) } else { ("partly known", Tone::Waiting) };
-        (state, tone, format!("{key} is at version {newest} at {}.", names(&|_| true)))
+        Finding {
+            state,
+            tone,
+            sentence: format!("{key} is at version {newest} at {}.", names(&|_| true)),
+            advice: None,
+        }
     }
 }
 
@@ -186,6 +205,16 @@ fn steps(copies: &[(Holder, Versions)], key: &str, nth: usize, version: u64) -> 
     let step = |(copy, (Holder { service, is_owner, .. }, versions)): (usize, &(Holder, Versions))| {
         let value = versions.get(&version)?;
         let write = |verb| arrow(ArrowKind::Write, (lane(copy), lane(copy) + 1), &format!("{verb} {label}"), None);
+        let written = copies[0].1.get(&version);
+        let is_foreign = written.map_or(copies[0].1.keys().last() < Some(&version), |written| written != value);
+        if copies[0].0.is_owner && is_foreign {
+            let sentence = format!(
+                "{service} has version {version} of {key} ({}) from another history, and not from its owner's",
+                told(value, 60)
+            );
+            let mark = Mark::new(MarkKind::Note, lane(copy) + 1, format!("another {label}"));
+            return Some(Step { sentence, at: None, when: None, events: vec![Event::Mark(mark)] });
+        }
         let (sentence, arrows) = if *is_owner {
             let (request, word) = match value {
                 Some(_) => (format!("sets {key} to {}", told(value, 60)), "write"),

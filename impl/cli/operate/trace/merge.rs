@@ -155,12 +155,15 @@ mod tests {
             item(json!({"at": at, "input": input, "participant": from, "outcome": outcome, "state": state, "new": 1}))
         };
         let lines = json!([{"participant": "store", "pool": "seats", "quantity": 1, "units": []}]);
-        incident(&Records {
-            coordinator: "orders".into(),
-            order: item(json!({"id": "7", "state": coordinator.last().unwrap().3, "lines": lines})),
-            history: coordinator.iter().map(step).collect(),
-            participants: vec![Participant { name: "store".into(), history: Ok(store.iter().map(step).collect()) }],
-        })
+        incident(
+            &Records {
+                coordinator: "orders".into(),
+                order: item(json!({"id": "7", "state": coordinator.last().unwrap().3, "lines": lines})),
+                history: coordinator.iter().map(step).collect(),
+                participants: vec![Participant { name: "store".into(), history: Ok(store.iter().map(step).collect()) }],
+            },
+            &[],
+        )
     }
 
     fn openings(incident: &Incident) -> Vec<&str> {

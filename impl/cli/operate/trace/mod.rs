@@ -4,6 +4,7 @@ mod key;
 mod merge;
 mod order;
 mod turns;
+mod unapplied;
 
 use std::path::PathBuf;
 
@@ -44,7 +45,8 @@ pub(super) fn run(client: &Client, id: &OrderId, Files { html, mermaid }: &Files
     if let Some(file) = mermaid {
         export::write(file, &if export::is_markdown(file) { incident.markdown() } else { incident.mermaid() })?;
     }
-    let Incident { state, headline, gaps, caveat, steps, .. } = &incident;
+    let Incident { state, headline, gaps, notes, advice, caveat, steps, .. } = &incident;
+    let gaps = [&gaps[..], notes].concat();
     if client.json {
         let steps: Vec<_> = steps.iter().map(|step| json!({"at": step.at, "sentence": step.sentence})).collect();
         return Ok(outln!(
@@ -54,6 +56,7 @@ pub(super) fn run(client: &Client, id: &OrderId, Files { html, mermaid }: &Files
     }
     (1..).zip(steps).try_for_each(|(number, step)| outln!("{}", printable(&step.numbered(number))))?;
     outln!("\n{}", printable(headline))?;
+    advice.iter().try_for_each(|advice| outln!("{}", printable(advice)))?;
     gaps.iter().try_for_each(|gap| outln!("  - {}", printable(gap)))?;
     Ok(outln!("\n{caveat}")?)
 }

@@ -7,7 +7,8 @@ use super::turns::{Narrator, reason};
 use super::{list, merge, short};
 use crate::operate::client::{Failure, Request};
 use crate::operate::deployment::Deployment;
-use crate::operate::table::Item;
+use crate::operate::diagnosis::{self, Service};
+use crate::operate::table::{Item, delimited};
 
 const CAVEAT: &str =
     "A turn that stores nothing, such as a resend, leaves no record. Times are by each service's own clock.";
@@ -39,9 +40,14 @@ pub(super) async fn read(deployment: &Deployment, coordinator: &str, id: &str) -
 pub(in crate::operate) async fn order(deployment: &Deployment, id: &str) -> Result<Incident, Failure> {
     let coordinator = coordinator(deployment).ok_or_else(|| deployment.missing("the coordinator"))?;
     let read_history = || deployment.list(&coordinator, Request::get(&["orders", id, "history"]));
+    let unknown = || Failure::violation(format_args!("{coordinator} has no order {id:?}"));
+    let services = diagnosis::services(&deployment.snapshots());
+    let order = read(deployment, &coordinator, id).await?.ok_or_else(unknown)?;
+    if order.get("pruned").is_some() {
+        return Ok(incident(&Records { coordinator, order, history: Vec::new(), participants: Vec::new() }, &services));
+    }
     let mut history = read_history().await?;
     for rereads in (0..=REREADS).rev() {
-        let unknown = || Failure::violation(format_args!("{coordinator} has no order {id:?}"));
         let order = read(deployment, &coordinator, id).await?.ok_or_else(unknown)?;
         let participants = join_all(route(&order, &history).into_iter().map(async |name| {
             let history = deployment.list(&name, Request::get(&["holds", &name, id, "history"])).await;
@@ -50,7 +56,7 @@ pub(in crate::operate) async fn order(deployment: &Deployment, id: &str) -> Resu
         .await;
         let latest = read_history().await?;
         if latest.len() == history.len() || rereads == 0 {
-            return Ok(incident(&Records { coordinator, order, history, participants }));
+            return Ok(incident(&Records { coordinator, order, history, participants }, &services));
         }
         history = latest;
     }
@@ -70,25 +76,50 @@ fn route(order: &Item, history: &[Item]) -> Vec<String> {
     route
 }
 
-pub(super) fn incident(records: &Records) -> Incident {
-    let Records { order, participants, .. } = records;
+pub(super) fn incident(records: &Records, services: &[Service]) -> Incident {
+    let Records { order, history, participants, .. } = records;
     let (lanes, steps) = merge::diagram(records, Narrator::new(records).turns());
     let (tone, headline) = standing(order);
-    let gaps = participants.iter().filter_map(|Participant { name, history }| {
-        Some(format!("The turns of {name} are known only by its answers: {}", history.as_ref().err()?))
-    });
+    let (mut gaps, mut notes) = (Vec::new(), Vec::new());
+    for name in order.items("waits_for").iter().map(Item::plain) {
+        let is_read = participants.iter().any(|it| it.name == name && it.history.is_ok());
+        let cause = diagnosis::cause(&name, services).filter(|_| is_read || is_external(&name, services));
+        gaps.extend(cause.map(|cause| format!("{name} {cause}.")));
+    }
+    for Participant { name, history } in participants {
+        let Err(failure) = history else { continue };
+        if is_external(name, services) {
+            notes.push(format!("{name} is another program, so its turns are known only by its answers."));
+        } else {
+            gaps.push(format!("The turns of {name} are known only by its answers: {failure}"));
+        }
+    }
+    let is_rebuilt = history.first().is_some_and(|first| first.text("input") == "recover");
+    if is_rebuilt {
+        notes.push("Recovery rebuilt it from its holds, so when and on which terms it was placed is lost.".into());
+    }
+    if order.get("pruned").is_some() {
+        notes.push("Retention has pruned it, and left only its id and its state.".into());
+    }
     let state = order.get("return").map_or_else(|| order.text("state"), |state| state.plain());
     Incident {
-        subject: format!("order {}", order.text("id")),
+        subject: format!("order {}", delimited(&order.text("id"))),
         state,
         tone,
         headline,
-        facts: facts(order),
-        gaps: gaps.collect(),
+        facts: facts(order, is_rebuilt),
+        gaps,
+        notes,
+        advice: diagnosis::advice(order),
         caveat: CAVEAT,
         lanes,
         steps,
     }
+}
+
+fn is_external(participant: &str, services: &[Service]) -> bool {
+    let orders = services.iter().filter_map(|service| service.status.get("orders"));
+    orders.flat_map(|orders| orders.items("external")).any(|name| name.plain() == participant)
 }
 
 fn standing(order: &Item) -> (Tone, String) {
@@ -107,13 +138,14 @@ fn standing(order: &Item) -> (Tone, String) {
         "committed" => (Tone::Good, String::new()),
         _ => (Tone::Neutral, String::new()),
     };
-    (tone, format!("Order {} is {state}{why}{rest}.", order.text("id")))
+    (tone, format!("Order {} is {state}{why}{rest}.", delimited(&order.text("id"))))
 }
 
-fn facts(order: &Item) -> Vec<(String, String)> {
+/// An order that recovery has rebuilt has placeholders for its terms.
+fn facts(order: &Item, is_rebuilt: bool) -> Vec<(String, String)> {
     let members =
         [("placed", "created_at"), ("deadline", "expires_at"), ("confirm", "confirm"), ("metadata", "metadata")];
-    let own = members.into_iter().filter_map(|(name, member)| {
+    let own = members.into_iter().filter(|_| !is_rebuilt).filter_map(|(name, member)| {
         let value = order.get(member)?;
         Some((name.to_owned(), if member == "metadata" { value.to_string() } else { value.plain() }))
     });

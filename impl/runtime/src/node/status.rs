@@ -2,7 +2,7 @@
 
 use futures_util::future::join_all;
 use inlockstep_protocol::identity::Peer;
-use inlockstep_protocol::{DatabaseId, Name, OrderId, Time};
+use inlockstep_protocol::{DatabaseId, Key, Name, OrderId, Time};
 
 use super::Node;
 use super::erasure::Progress;
@@ -17,7 +17,7 @@ use crate::reservation::coordinator::queries::Disputed;
 use crate::reservation::coordinator::tables::StoredOrder;
 use crate::reservation::participant::tables::StoredHold;
 use crate::reservation::{coordinator, participant};
-use crate::store::{Backlog, Connection, PageRequest, Result};
+use crate::store::{Backlog, Connection, PageRequest, Result, params};
 use crate::{Config, config, retention};
 
 pub(crate) struct Status {
@@ -41,12 +41,18 @@ pub(crate) struct Stored {
     pub(crate) captures: Vec<Captured>,
     pub(crate) mirrors: Vec<Mirrored>,
     pub(crate) replicas: Vec<Unapplied>,
+    /// For each of those, the first few keys that have parked events, and how many.
+    pub(crate) parked_keys: Vec<Vec<(Key, u64)>>,
     /// What each of those replicas knows of its owner.
     pub(crate) owners: Vec<Peer>,
     /// By the name of their state.
     pub(crate) orders: Vec<(&'static str, Backlog)>,
     pub(crate) disputed: Option<Disputed>,
     pub(crate) oldest_orders: Vec<(OrderId, StoredOrder)>,
+    /// The oldest that are not held, which any number of held ones could otherwise hide.
+    pub(crate) waiting_orders: Vec<(OrderId, StoredOrder)>,
+    /// The participants that other programs implement.
+    pub(crate) external: Vec<Name>,
     pub(crate) holds: Option<Backlog>,
     pub(crate) oldest_holds: Vec<StoredHold>,
 }
@@ -136,6 +142,7 @@ fn read(
     }
     for collection in kept {
         stored.replicas.push(replica::queries::unapplied(connection, collection)?);
+        stored.parked_keys.push(parked_keys(connection, collection, examples)?);
         stored.owners.push(peers::remembered(connection, &PeerId::Owner(collection.clone()))?);
     }
     if !settings.coordinates.is_empty() {
@@ -143,10 +150,20 @@ fn read(
         stored.disputed = Some(coordinator::queries::disputed(connection)?);
         stored.oldest_orders =
             coordinator::queries::unfinished(connection, PageRequest { after: 0, limit: examples })?.items;
+        stored.waiting_orders =
+            coordinator::queries::waiting(connection, PageRequest { after: 0, limit: examples })?.items;
+        let external = config.services.iter().filter(|(_, service)| service.external || service.url.is_some());
+        stored.external = external.map(|(name, _)| name.clone()).collect();
     }
     if settings.participant {
         stored.holds = Some(participant::queries::backlog(connection)?);
         stored.oldest_holds = participant::queries::oldest_undecided(connection, examples)?;
     }
     Ok(stored)
+}
+
+fn parked_keys(connection: &mut Connection, collection: &Name, limit: usize) -> Result<Vec<(Key, u64)>> {
+    // `|| ''` keeps the planner on the index of gaps.
+    let sql = "SELECT key, parked FROM replicas WHERE collection || '' = ?1 AND parked > 0 ORDER BY key || '' LIMIT ?2";
+    connection.all(sql, &params![collection, limit], |row| Ok((row.get("key")?, row.get("parked")?)))
 }

@@ -100,11 +100,19 @@ struct ReplicaStatus {
     lag: Option<u64>,
     /// Events that wait for an earlier version.
     parked: u64,
+    /// The first few keys that have any.
+    parked_keys: Vec<ParkedKey>,
     dead_letters: u64,
     /// Keys that were ahead of their owner, or differed from it, at this process's last comparison.
     diverged: u64,
     /// The first few of them.
     diverged_keys: Vec<DivergedKey>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct ParkedKey {
+    key: Key,
+    events: u64,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -121,6 +129,10 @@ struct UnfinishedOrders {
     /// Those of them whose decision a participant cannot follow.
     contradicted: u64,
     oldest: Vec<OrderSummary>,
+    /// The oldest of those that are not `held`.
+    waiting: Vec<OrderSummary>,
+    /// The participants that other programs implement.
+    external: Vec<Name>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -149,20 +161,25 @@ impl From<status::Status> for ServiceStatus {
             pruned_until,
             captures,
             replicas,
+            parked_keys,
             owners,
             mirrors,
             orders,
             disputed,
             oldest_orders,
+            waiting_orders,
+            external,
             holds,
             oldest_holds,
         } = stored.unwrap_or_default();
-        let replicas = replicas.into_iter().zip(owners).zip(streams).map(|((replica, owner), stream)| ReplicaStatus {
+        let replicas = replicas.into_iter().zip(parked_keys).zip(owners).zip(streams);
+        let replicas = replicas.map(|(((replica, parked_keys), owner), stream)| ReplicaStatus {
             owner_database: owner.database().cloned(),
             provisional: matches!(owner, Peer::Provisional(_)),
             collection: stream.collection,
             lag: stream.lag,
             parked: replica.parked,
+            parked_keys: parked_keys.into_iter().map(|(key, events)| ParkedKey { key, events }).collect(),
             dead_letters: replica.dead_letters,
             diverged: stream.diverged.count,
             diverged_keys: stream.diverged.keys.into_iter().map(|(key, how)| DivergedKey { key, how }).collect(),
@@ -201,6 +218,8 @@ impl From<status::Status> for ServiceStatus {
                 doubtful: disputed.doubtful,
                 contradicted: disputed.contradicted,
                 oldest: oldest_orders.into_iter().map(|(id, order)| OrderSummary::new(id, &order)).collect(),
+                waiting: waiting_orders.into_iter().map(|(id, order)| OrderSummary::new(id, &order)).collect(),
+                external,
             }),
             holds: holds.map(|holds| UndecidedHolds {
                 held: holds.count,

@@ -150,6 +150,14 @@ pub(crate) fn unfinished(
     select(connection, &format!("{UNFINISHED_AFTER} ORDER BY seq + 0"), page)
 }
 
+/// The unfinished orders that wait for someone other than their client.
+pub(crate) fn waiting(
+    connection: &mut Connection,
+    page: PageRequest<i64>,
+) -> Result<Page<i64, (OrderId, StoredOrder)>> {
+    select(connection, &format!("phase || '' <> 'held' AND {UNFINISHED_AFTER} ORDER BY seq + 0"), page)
+}
+
 fn select(
     connection: &mut Connection,
     which: &str,
