@@ -11,6 +11,7 @@ mod check;
 mod checkout;
 mod compatibility;
 mod configuration;
+mod console;
 mod crashes;
 mod dead_letters;
 mod demo;

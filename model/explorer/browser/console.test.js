@@ -103,6 +103,50 @@ onConsole("users' text stays text, in the console and in the files, and the toke
   });
 });
 
+onConsole("an id's unseen characters are shown, and a search says that it is exact", async (page) => {
+  await place("a\u202eb ", "held", { confirm: "manual" });
+  await search(page, "a\u202eb ");
+  await shown(page, "held");
+  assert.match(await page.locator("h1").textContent(), /Order "a\\u\{202e\}b " is held/);
+  assert.doesNotMatch(await page.locator("body").textContent(), /\u202e/);
+  await search(page, "o1 ");
+  await page.getByText("begins or ends with a space").waitFor();
+});
+
+onConsole("a live update keeps the focus and the place in a diagram", async (page) => {
+  const write = (price) => deployment.call("tickets", "PUT", ["records", "tickets", "busy"], { price });
+  await page.locator(".orders").getByRole("link", { name: "held-3", exact: true }).focus();
+  await deployment.call("orders", "POST", ["orders", "held-20", "cancel"]);
+  await deployment.call("orders", "POST", ["orders", "held-0", "cancel"]);
+  await page.locator(".orders").getByRole("link", { name: "held-0", exact: true }).waitFor({ state: "detached" });
+  assert.equal(await page.evaluate(() => document.activeElement.textContent), "held-3");
+
+  for (let price = 1; price <= 12; price++) await write(price);
+  await search(page, "busy");
+  await page.locator("h1", { hasText: "busy is at version 12" }).waitFor();
+  await shown(page, "in step");
+  await page.locator(".diagram").focus();
+  await page.locator(".diagram").evaluate((diagram) => diagram.scrollTo({ top: 100 }));
+  await write(13);
+  await page.locator("h1", { hasText: "busy is at version 13" }).waitFor();
+  await shown(page, "in step");
+  assert.equal(await page.evaluate(() => document.activeElement.scrollTop), 100);
+});
+
+test("long service names stay within their lanes", async (t) => {
+  const [owner, ...replicas] = ["a", "b", "c", "d"].map((letter) => `${letter}verylongnameofaserviceinproduction`);
+  const roles = Object.fromEntries(replicas.map((name) => [name, 'replicates = ["tickets"]']));
+  const long = await deploy({ [owner]: 'owns = ["tickets"]', ...roles });
+  t.after(long.stop);
+  await long.call(owner, "PUT", ["records", "tickets", "k"], 1);
+  await visit(browser, long.home, async (page) => {
+    await page.goto(`${long.home}#collection=tickets&key=k`);
+    await page.locator(".lane").nth(8).waitFor();
+    const overflowing = (lanes) => lanes.filter((lane) => lane.scrollWidth > lane.parentElement.clientWidth).length;
+    assert.equal(await page.locator(".lane").evaluateAll(overflowing), 0);
+  });
+});
+
 onConsole("what a frozen service or a stopped console last said is marked as stale", async (page, _, trouble) => {
   await place("o2", "committed");
   await search(page, "o2");
@@ -112,11 +156,17 @@ onConsole("what a frozen service or a stopped console last said is marked as sta
   await page.getByRole("link", { name: "Console" }).click();
   await page.locator("h1", { hasText: "orders does not answer." }).waitFor();
   assert.match(await page.locator(".orders h2").textContent(), /stale/);
+  await search(page, "o2");
+  await page.getByText("It is not known whether anything is named “o2”").waitFor();
+  await page.getByRole("link", { name: "Console" }).click();
   deployment.signal("orders", "SIGCONT");
   await page.getByText("Nothing is stuck.").waitFor();
 
   deployment.signal("console", "SIGKILL");
   await page.getByRole("alert").getByText("lockstep console does not answer").waitFor();
+  await search(page, "o2");
+  await page.getByText("This cannot be shown").waitFor();
+  assert.equal(await page.locator(".freshness").textContent(), "not live");
   await page.close();
   for (const error of trouble.splice(0)) assert.match(error, /net::ERR_/);
 });

@@ -57,11 +57,12 @@ async function frontDoor(target) {
   return `http://127.0.0.1:${server.address().port}`;
 }
 
-export async function deploy() {
+/** Other `roles` than the example's get no stock. */
+export async function deploy(roles = ROLES) {
   const folder = mkdtempSync(join(tmpdir(), "lockstep-console-"));
   const nats = await startNats(folder);
   const config = join(folder, "lockstep.toml");
-  const services = Object.entries(ROLES).map(
+  const services = Object.entries(roles).map(
     ([name, role]) => `[services.${name}]\nstore = "sqlite://${name}.db"\n${role}\n`,
   );
   const settings = `token = "${TOKEN}"\nnats.url = "nats://${nats.address}"\ntiming.order_deadline = "10m"\n`;
@@ -78,12 +79,14 @@ export async function deploy() {
     assert(response.ok, `${method} ${path}: ${response.status}`);
     return response.json();
   }
-  await Promise.all(Object.keys(ROLES).map(start));
+  await Promise.all(Object.keys(roles).map(start));
   const units = (letter) => ({ units: Array.from({ length: 40 }, (_, number) => `${letter}${number + 1}`) });
-  await call("store", "POST", ["stock", "store", "burgers"], units("p"));
-  await call("delivery", "POST", ["stock", "delivery", "agents"], units("a"));
+  if (roles === ROLES) {
+    await call("store", "POST", ["stock", "store", "burgers"], units("p"));
+    await call("delivery", "POST", ["stock", "delivery", "agents"], units("a"));
+  }
 
-  const urls = await Promise.all(Object.keys(ROLES).map((name) => frontDoor(() => running[name])));
+  const urls = await Promise.all(Object.keys(roles).map((name) => frontDoor(() => running[name])));
   const target = ["--config", config, "--url", urls.join()];
   running.console = await listen(["console", ...target]);
   return {

@@ -29,6 +29,9 @@ export function lockstep(...words) {
   });
 }
 
+/** What a command that ends by itself prints for people. */
+export const printed = (...words) => new Promise((done) => execFile(binary, words, (_, stdout) => done(stdout)));
+
 /** Starts `lockstep explore` on a free port, and waits for the link that it prints. */
 export const explore = (words = [], cwd = root) => listen(["explore", ...words], { cwd });
 

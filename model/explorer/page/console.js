@@ -73,7 +73,9 @@ function results(name, { matches, gaps }) {
   });
   if (links.length === 1 && gaps.length === 0) location.replace(links[0].href);
   const none =
-    gaps.length > 0 ? `It is not known whether anything is named “${name}”` : `No order or key named “${name}” was found`;
+    gaps.length > 0
+      ? `It is not known whether anything is named “${name}”`
+      : `No order or key named “${name}” was found`;
   const bare = name.trim();
   const retry = html("a", { href: fragment({ search: bare }) }, `Search for “${bare}”`);
   return html(
