@@ -102,6 +102,7 @@ async fn an_erasure_shows_until_a_stopped_replica_has_done_its_part() {
     let (tickets, mut orders) = (deployment.start("tickets").await, deployment.start("orders").await);
     tickets.set_prices("k", [10]).await;
     let screens = Screens::of(&deployment, &[&tickets, &orders]).await;
+    screens.answer("diagnosis", "Nothing is stuck.").await;
     screens.key("tickets", "k", "in step").await;
     orders.kill();
     tickets.post(&format!("{}/erase", ticket("k")), Value::Null).await.expect(200);
@@ -195,7 +196,7 @@ async fn a_participant_over_http_is_a_warning_only_while_it_fails() {
         _ => Json(json!({"v": 1, "order": "1", "type": "committed"})),
     };
     let listener = tokio::net::TcpListener::bind(port.address()).await.unwrap();
-    tokio::spawn(async { axum::serve(listener, Router::new().route("/", post(answer))).await });
+    tokio::spawn(async move { axum::serve(listener, Router::new().route("/", post(answer))).await });
     let order = screens.order("1", "Order 1 is committed.").await;
     assert_eq!(order["gaps"], json!([]));
     assert!(order["notes"][0].as_str().unwrap().starts_with("payment is another program"), "{order}");

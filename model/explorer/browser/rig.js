@@ -15,6 +15,9 @@ export const root = fileURLToPath(new URL("../../..", import.meta.url));
 const target = process.env.CARGO_TARGET_DIR || "target";
 const binary = resolve(root, process.env.LOCKSTEP_BINARY || join(target, "debug/lockstep"));
 
+// Each server that a test starts is stopped by a listener of its own.
+process.setMaxListeners(50);
+
 /** Long, so that a loaded machine fails no test. */
 const PATIENCE = 90_000;
 

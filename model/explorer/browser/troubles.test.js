@@ -31,7 +31,8 @@ let description;
 before(async () => {
   const deployment = await deploy({ tickets: 'owns = ["tickets"]' });
   try {
-    [browser, description] = await Promise.all([launch(), deployment.call("tickets", "GET", ["openapi.json"])]);
+    description = await deployment.call("tickets", "GET", ["..", "openapi.json"]);
+    browser = await launch();
   } finally {
     await deployment.stop();
   }

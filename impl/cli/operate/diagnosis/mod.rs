@@ -99,11 +99,11 @@ impl Service {
         let down = handicap(best).filter(|_| instances.iter().all(|instance| handicap(instance).is_some()));
         let (tone, state) = match down {
             Some(down) => (Tone::Bad, down.into()),
-            None if answering.iter().any(|(_, status)| !status.items("stalls").is_empty()) => {
-                (Tone::Waiting, "stalled".into())
-            }
             None if answering.len() < instances.len() => {
                 (Tone::Waiting, format!("{} of {} answer", answering.len(), instances.len()))
+            }
+            None if answering.iter().any(|(_, status)| !status.items("stalls").is_empty()) => {
+                (Tone::Waiting, "stalled".into())
             }
             None => (Tone::Good, "running".into()),
         };

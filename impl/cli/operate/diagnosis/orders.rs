@@ -82,6 +82,14 @@ pub(in crate::operate) fn cause(participant: &str, services: &[Service]) -> Opti
     mismatch.or(service.down).map(String::from).or_else(stall)
 }
 
+/// One status cannot show for how long an order has waited, but its coordinator knows who has stopped answering.
+fn is_silent(participant: &str, coordinator: &Service) -> bool {
+    let stalls = coordinator.reported("stalls").filter(|stall| stall.text("task") == "get answers");
+    stalls.map(|stall| stall.text("cause")).any(|cause| {
+        cause.strip_prefix("no answer from ").is_some_and(|names| names.split(", ").any(|name| name == participant))
+    })
+}
+
 fn silence(participant: &str, services: &[Service]) -> String {
     let external = coordinator(services).map_or(Vec::new(), |(_, orders)| orders.items("external"));
     cause(participant, services).unwrap_or_else(|| {
@@ -159,7 +167,8 @@ impl OpenOrder {
             }
             (None, Some(down)) => (Tone::Waiting, awaited, format!("{} {down}", coordinator.name)),
             (None, None) => {
-                let is_stuck = waited > STUCK_AFTER || awaited.iter().any(|name| cause(name, services).is_some());
+                let is_failing = |name: &String| cause(name, services).is_some() || is_silent(name, coordinator);
+                let is_stuck = waited > STUCK_AFTER || awaited.iter().any(is_failing);
                 let causes: Vec<_> = awaited.iter().map(|name| format!("{name} {}", silence(name, services))).collect();
                 (if is_stuck { Tone::Waiting } else { Tone::Neutral }, awaited, causes.join("; "))
             }
