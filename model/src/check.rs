@@ -9,7 +9,7 @@ use crate::system::System;
 use crate::viewer::{AnySystem, with_system};
 use crate::{
     Claim, Counterexample, Engine, Finding, Kind, Limits, Progress, PropertyReport, Report, Scenario, Verdict, Witness,
-    flaws,
+    advice,
 };
 
 /// A path that breaks a property.
@@ -17,6 +17,25 @@ struct Refutation {
     path: Vec<usize>,
     doomed_after: Option<usize>,
     loop_start: Option<usize>,
+}
+
+/// How much a violation matters, the gravest first. Among equals, the earlier property is the graver.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Gravity {
+    WrongData,
+    NoProgress,
+    /// It wastes stock or work, or says of a step what another property says of the outcome.
+    Minor,
+}
+
+impl Gravity {
+    fn of(claim: &Claim) -> Self {
+        match (claim.name, claim.kind) {
+            ("sells-out" | "only-missed" | "frugal" | "refines-tcommit", _) => Self::Minor,
+            (_, Kind::Safety) => Self::WrongData,
+            (_, Kind::Liveness) => Self::NoProgress,
+        }
+    }
 }
 
 impl Scenario {
@@ -27,6 +46,12 @@ impl Scenario {
 
     /// Checks it with this engine.
     pub fn check_with(&self, engine: Engine, limits: &Limits, progress: &Progress) -> Report {
+        let mut report = self.search(engine, limits, progress);
+        advice::add(self, limits, &mut report);
+        report
+    }
+
+    pub(crate) fn search(&self, engine: Engine, limits: &Limits, progress: &Progress) -> Report {
         let budget = Budget::start(limits, progress);
         let mut setup = self.setup();
         setup.reductions.symmetry &= engine == Engine::Lockstep;
@@ -37,12 +62,13 @@ impl Scenario {
 fn check<W: Narration>(system: &Arc<System<W>>, scenario: &Scenario, engine: Engine, budget: &Budget) -> Report {
     let position = |name| system.claims.iter().position(|claim| claim.name == name);
     let expected = scenario.expect().and_then(position);
-    let flaw = scenario.variant().and_then(|variant| flaws::find(scenario.protocol(), variant.name()));
+    let asked = scenario.focus().and_then(position).or(expected);
+    let flaws_own = if let [flaw] = scenario.flaws() { position(flaw.breaks) } else { None };
     let target = Target {
         properties: system.claims.iter().filter(|claim| claim.kind == Kind::Safety).count(),
         witnesses: system.witnesses.len(),
-        aim: expected.or_else(|| position(flaw.as_ref()?.breaks)),
-        is_expected: expected.is_some(),
+        aim: asked.or(flaws_own),
+        is_expected: expected.is_some() && asked == expected,
         has_variant: scenario.variant().is_some(),
     };
     let found = search::run(engine, system, target, budget);
@@ -58,7 +84,9 @@ fn check<W: Narration>(system: &Arc<System<W>>, scenario: &Scenario, engine: Eng
         Liveness::Holds | Liveness::Unknown => None,
     });
     let refuted = refutations.iter().enumerate().filter_map(|(index, found)| Some((index, found.as_ref()?)));
-    let shown = refuted.min_by_key(|&(index, found)| (Some(index) != target.aim, found.path.len()));
+    let shown = refuted.min_by_key(|&(index, _)| {
+        (Some(index) != asked, Some(index) != expected, Gravity::of(&system.claims[index]), Some(index) != flaws_own)
+    });
 
     // A scenario that is there to break liveness gets no `holds` from an engine that checks only safety.
     let is_answered = found.exhausted && target.aim.is_none_or(|aim| is_decided(&system.claims[aim]));
@@ -79,13 +107,15 @@ fn check<W: Narration>(system: &Arc<System<W>>, scenario: &Scenario, engine: Eng
         path: found.as_ref().map(|found| found.path.clone()),
         loop_start: found.as_ref().and_then(|found| found.loop_start),
     };
-    let is_witnessed = flaw.is_some() || witnesses.iter().all(|witness| witness.reached);
+    let is_witnessed = witnesses.iter().all(|witness| witness.reached);
     Report {
         scenario: scenario.name().into(),
         about: scenario.about().into(),
         ok: expected.map_or(verdict == Verdict::Holds && is_witnessed, |expected| refutations[expected].is_some()),
         verdict,
         vacuous: target.has_variant && found.exhausted && !found.saw_flaw && !system.has_pruned_a_flaw(),
+        warnings: Vec::new(),
+        needs: Vec::new(),
         engine,
         expect: scenario.expect(),
         states: found.states,

@@ -31,6 +31,7 @@
 //!
 //! [`Scenario::with_property`] adds a property in the same way.
 
+mod advice;
 mod bounds;
 mod capture;
 mod check;

@@ -16,13 +16,17 @@ pub struct Report {
     /// What the scenario is for, in one line, which may be empty.
     pub about: String,
     /// Whether the result is as expected: the property in `expect` is violated or, without one, all properties hold
-    /// and a sound scenario reaches all its witnesses.
+    /// and all witnesses are reached.
     pub ok: bool,
     /// The result as a whole.
     pub verdict: Verdict,
     /// Whether every state was explored, and the scenario's flaw or variant made a difference in none. The verdict then
     /// says nothing about it.
     pub vacuous: bool,
+    /// Why the verdict says less than it seems to.
+    pub warnings: Vec<String>,
+    /// If it holds in spite of a flaw: the keys with which that flaw breaks its property, such as `crashes = 1`.
+    pub needs: Vec<String>,
     /// How it was searched.
     #[serde(flatten)]
     pub engine: Engine,
@@ -44,7 +48,7 @@ pub struct Report {
     pub properties: Vec<PropertyReport>,
     /// Things that must be able to happen, or the properties would hold of too little.
     pub witnesses: Vec<Witness>,
-    /// The counterexample to the expected property, or else to the flaw's, or else the shortest.
+    /// The counterexample to the property that was asked for or is expected, or else to the gravest.
     pub counterexample: Option<Counterexample>,
 }
 

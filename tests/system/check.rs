@@ -244,3 +244,30 @@ async fn a_configurations_participants_are_checked() {
     let stocks: Vec<_> = objects(&stdout).iter().map(|report| report["bounds"]["stock"].clone()).collect();
     assert_eq!((code, json!(stocks)), (0, json!([[1], [1]])), "{stderr}");
 }
+
+#[tokio::test]
+async fn a_flaw_that_does_no_harm_is_told_with_the_bounds_that_show_it() {
+    let (code, stdout, stderr) = check(&[("a.toml", "protocol = 'replication'\nflaw = 'no-outbox'")], "a.toml").await;
+    assert!(code == 0 && stdout.contains("holds, but NOT WITH crashes = 1"), "{code}: {stdout}");
+    assert!(stderr.ends_with("it breaks `converges` with `crashes = 1`\n"), "{stderr}");
+}
+
+#[tokio::test]
+async fn property_chooses_the_counterexample() {
+    let (code, stdout, _) = check(&[], "timer-releases --property refines-tcommit").await;
+    assert!(code == 0 && stdout.contains("This breaks `refines-tcommit`"), "{code}: {stdout}");
+    assert!(stdout.contains("lockstep check timer-releases --property atomic"), "{stdout}");
+    let (code, _, stderr) = check(&[], "timer-releases --property atomc").await;
+    assert!(code == 2 && stderr.contains("did you mean `atomic`?"), "{code}: {stderr}");
+}
+
+#[tokio::test]
+async fn a_folder_stands_for_its_scenario_files() {
+    let files = [("b.toml", FLAWED), ("a.toml", "protocol = 'replication'"), ("notes.md", "# Ours")];
+    let (code, stdout, _) = check(&files, ". --json").await;
+    let verdicts: Vec<_> =
+        objects(&stdout).iter().map(|report| json!([report["scenario"], report["verdict"]])).collect();
+    assert_eq!((code, json!(verdicts)), (1, json!([["a", "holds"], ["b", "violated"]])));
+    let (code, _, stderr) = check(&files[2..], ".").await;
+    assert!(code == 2 && stderr.contains("has no `.toml` file"), "{code}: {stderr}");
+}

@@ -5,10 +5,12 @@ mod files;
 mod print;
 mod watch;
 
+use std::fs;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use anyhow::{Context, ensure};
 use bytesize::ByteSize;
 use inlockstep_model::{Engine, Limits, Report, Scenario, Verdict};
 
@@ -21,9 +23,12 @@ use crate::output::outln;
 /// Model-check scenarios under every reordering, timeout and crash within their bounds
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// Built-in scenarios, or files (a word with `/` or `.toml`) [default: all built-in ones that are not deep]
-    #[arg(value_name = "NAME or FILE")]
+    /// Built-in scenarios, files (a word with `/` or `.toml`) or folders [default: all built-in ones that are not deep]
+    #[arg(value_name = "NAME, FILE or FOLDER")]
     scenarios: Vec<String>,
+    /// Show this property's counterexample [default: the gravest]
+    #[arg(long, value_name = "NAME")]
+    property: Option<String>,
     /// Check the protocol choices of a deployment's configuration, at small bounds
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
@@ -84,11 +89,37 @@ struct Job {
     is_named: bool,
 }
 
+/// The `.toml` files in the folder that a word names, or else the word itself.
+pub(crate) fn expand(word: &str) -> anyhow::Result<Vec<String>> {
+    if Scenario::builtin(word).is_some() || !Path::new(word).is_dir() {
+        return Ok(vec![word.into()]);
+    }
+    let entries = fs::read_dir(word).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    let mut files: Vec<PathBuf> = entries.with_context(|| format!("cannot read the folder {word}"))?;
+    files.retain(|file| file.extension().is_some_and(|it| it.eq_ignore_ascii_case("toml")) && !file.is_dir());
+    ensure!(!files.is_empty(), "the folder {word} has no `.toml` file");
+    files.sort();
+    Ok(files.iter().map(|file| file.display().to_string()).collect())
+}
+
+/// Only one of the scenarios needs to have the property.
+fn focus(jobs: &mut [Job], property: &str) -> anyhow::Result<()> {
+    let mut refusals = Vec::new();
+    for job in &mut *jobs {
+        match job.scenario.clone().with_focus(property) {
+            Ok(scenario) => job.scenario = scenario,
+            Err(refusal) => refusals.push(refusal),
+        }
+    }
+    ensure!(refusals.len() < jobs.len(), "--property: {}", refusals[0]);
+    Ok(())
+}
+
 impl Args {
     /// Reads every input before the first search, so that a mistake in the last costs no wait.
-    fn jobs(&self) -> anyhow::Result<Vec<Job>> {
+    fn jobs(&self, words: &[String]) -> anyhow::Result<Vec<Job>> {
         let mut jobs = Vec::new();
-        for word in &self.scenarios {
+        for word in words {
             jobs.push(Job { scenario: Scenario::load(word)?, arguments: print::quoted(word), is_named: true });
         }
         if let Some(config) = &self.config {
@@ -103,6 +134,7 @@ impl Args {
                 jobs.push(Job { arguments: scenario.name().into(), scenario, is_named: false });
             }
         }
+        self.property.iter().try_for_each(|property| focus(&mut jobs, property))?;
         Ok(jobs)
     }
 
@@ -126,19 +158,20 @@ impl Args {
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
-    let (jobs, limits, watch) = (args.jobs()?, args.limits(), Watch::start()?);
-    let scenario_files = args.scenarios.iter().filter(|word| Scenario::builtin(word).is_none()).map(Path::new);
+    let words = args.scenarios.iter().map(|word| expand(word)).collect::<anyhow::Result<Vec<_>>>()?.concat();
+    let (jobs, limits, watch) = (args.jobs(&words)?, args.limits(), Watch::start()?);
+    let scenario_files = words.iter().filter(|word| Scenario::builtin(word).is_none()).map(Path::new);
     args.files.probe(scenario_files.chain(args.config.as_deref()))?;
     let engine = args.engine();
     let mut reports = Vec::new();
     for job in &jobs {
         let report = watch.check(&job.scenario, engine, &limits);
-        print::warn_if_vacuous(job, &report);
         if args.json {
             outln!("{}", serde_json::to_string(&report)?)?;
         } else if job.is_named || exit(&report) == Exit::Violation {
             print::result(job, &report)?;
         }
+        print::warnings(&report);
         reports.push(report);
     }
     if !args.json {

@@ -32,13 +32,8 @@ fn borderless() -> Table {
 }
 
 /// On standard error, so that those who read the JSON see it too.
-pub(super) fn warn_if_vacuous(job: &Job, report: &Report) {
-    if let Some(flaw) = job.scenario.variant().filter(|_| report.vacuous) {
-        let (scenario, name) = (printable(&report.scenario), flaw.name());
-        eprintln!(
-            "warning: {scenario}: the verdict is vacuous, because the flaw `{name}` never acts within these bounds"
-        );
-    }
+pub(super) fn warnings(report: &Report) {
+    report.warnings.iter().for_each(|warning| eprintln!("warning: {}: {warning}", printable(&report.scenario)));
 }
 
 /// One scenario's properties, witnesses and counterexample.
@@ -73,10 +68,12 @@ pub(super) fn result(job: &Job, report: &Report) -> io::Result<()> {
         outln!("  The search stopped after the violation, so what it had not decided by then is unknown.")?;
     }
     if let Some(counterexample) = &report.counterexample {
-        outln!(
-            "\n{counterexample}\n\nTo step through it in a browser: lockstep explore {}",
-            printable(&job.arguments)
-        )?;
+        let arguments = printable(&job.arguments);
+        outln!("\n{counterexample}\n\nTo step through it in a browser: lockstep explore {arguments}")?;
+        let mut violated = report.properties.iter().filter(|property| property.result == Finding::Violated);
+        if let Some(other) = violated.find(|property| property.claim.name != counterexample.property) {
+            outln!("To read another violation: lockstep check {arguments} --property {}", other.claim.name)?;
+        }
     }
     outln!()
 }
@@ -104,9 +101,12 @@ fn outcome(report: &Report) -> String {
         (None, _, _) if needs_liveness(report) => "safe; its liveness needs --engine lockstep".into(),
         (None, _, Verdict::Incomplete) => format!("INCOMPLETE: {cut}"),
         (None, Some(expected), _) => format!("HOLDS, but was to break {expected}"),
-        (None, None, _) if report.vacuous => format!("{holds}, but VACUOUSLY: the flaw never acts"),
         (None, None, _) => {
-            unreached.map_or(holds.into(), |witness| format!("{holds}, but NEVER REACHES {}", witness.name))
+            let vacuous = report.vacuous.then(|| "VACUOUSLY".to_owned());
+            let needs = (!report.needs.is_empty()).then(|| format!("NOT WITH {}", report.needs.join(", ")));
+            let unreached = unreached.map(|witness| format!("NEVER REACHES {}", witness.name));
+            let caveats: Vec<_> = [vacuous, needs, unreached].into_iter().flatten().collect();
+            if caveats.is_empty() { holds.into() } else { format!("{holds}, but {}", caveats.join(", and ")) }
         }
     }
 }
@@ -123,14 +123,10 @@ pub(super) fn summary(jobs: &[Job], reports: &[Report]) -> io::Result<()> {
     print(&table, "")?;
 
     let count = |counts: &dyn Fn(&Report) -> bool| reports.iter().filter(|report| counts(report)).count();
+    let holds = |report: &Report| report.ok && report.expect.is_none();
     let lines = [
-        (count(&|r| r.ok && r.expect.is_none() && !r.vacuous), "holds", "hold", "in every state within the bounds"),
-        (
-            count(&|r| r.ok && r.expect.is_none() && r.vacuous),
-            "holds",
-            "hold",
-            "only vacuously, since the flaw never acts",
-        ),
+        (count(&|r| holds(r) && r.warnings.is_empty()), "holds", "hold", "in every state within the bounds"),
+        (count(&|r| holds(r) && !r.warnings.is_empty()), "holds", "hold", "within the bounds, but see the warning"),
         (count(&|r| r.ok && r.expect.is_some()), "breaks", "break", "a property on purpose, and the checker caught it"),
         (count(&needs_liveness), "is", "are", "about liveness, which this engine does not check"),
         (

@@ -5,6 +5,7 @@ mod reservation;
 
 use crate::Variant;
 
+#[derive(Debug)]
 pub(crate) struct Flaw {
     pub name: &'static str,
     /// The one rule that differs.

@@ -94,6 +94,7 @@ pub(super) const ALL: &[Builtin] = builtins![
     "no-abort",
     "no-tombstone",
     "reserve-at-once",
+    "blind-decision",
     "lease",
     "presume-abort",
     "any-yes",

@@ -8,10 +8,11 @@ use inlockstep_protocol::replication::Gap;
 use serde::Deserialize;
 
 use super::Scenario;
+use crate::Reductions;
 use crate::bounds::{
     Bounds, MAX_CAPTURED_KEYS, MAX_INSTANCES, MAX_REPLICAS, ReplicationBounds, ReservationBounds, Restored,
 };
-use crate::{Reductions, Variant, flaws};
+use crate::flaws::{self, Flaw};
 
 const MAX_PARTICIPANTS: usize = 16;
 
@@ -83,14 +84,18 @@ pub(super) fn read(name: &str, toml: &Toml) -> Result<Scenario, Error> {
         name: name.into(),
         about: file.about.as_deref().unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" "),
         bounds: file.bounds(toml)?,
+        written: toml.parse()?,
+        flaws: Vec::new(),
         variant: None,
         expect: None,
+        focus: None,
         is_deep: false,
         is_builtin: false,
         invariants: Vec::new(),
         reductions: Reductions::ALL,
     };
-    scenario.variant = file.flaw.as_deref().map(|name| flaw(toml, scenario.protocol(), name)).transpose()?;
+    scenario.flaws = file.flaw.iter().map(|name| flaw(toml, scenario.protocol(), name)).collect::<Result<_, _>>()?;
+    scenario.variant = scenario.flaws.first().map(|flaw| flaw.variant());
     scenario.expect = file.expect.as_deref().map(|name| property(toml, &scenario, name)).transpose()?;
     Ok(scenario)
 }
@@ -105,10 +110,10 @@ fn property(toml: &Toml, scenario: &Scenario, name: &str) -> Result<&'static str
     Err(toml.error_at(&["expect"], cause))
 }
 
-fn flaw(toml: &Toml, protocol: &str, name: &str) -> Result<Variant, Error> {
+fn flaw(toml: &Toml, protocol: &str, name: &str) -> Result<&'static Flaw, Error> {
     let owner = ["replication", "reservation"].into_iter().find(|owner| flaws::find(owner, name).is_some());
     let cause = match (flaws::find(protocol, name), owner) {
-        (Some(flaw), _) => return Ok(flaw.variant()),
+        (Some(flaw), _) => return Ok(flaw),
         (None, Some(owner)) => format!("`{name}` is a flaw of {owner}, and this scenario is of {protocol}"),
         (None, None) => unknown("flaw", name, flaws::of(protocol).iter().map(|flaw| flaw.name)),
     };
@@ -206,8 +211,11 @@ impl File {
                 poison: self.poison.unwrap_or(false),
                 strays,
                 contracts: self.contracts.unwrap_or(false),
-                // The model's broker has as many consumers as a service may have instances.
-                replicas: count("replicas", self.replicas, 1, 1..=MAX_REPLICAS.min(MAX_INSTANCES / instances).into())?,
+                replicas: Self::replicas(
+                    toml,
+                    count("replicas", self.replicas, 1, 1..=MAX_REPLICAS.into())?,
+                    instances,
+                )?,
                 owner_instances: count("owner_instances", self.owner_instances, 1, 1..=MAX_INSTANCES.into())?,
                 pages: self.pages.unwrap_or(false),
                 restore: self.restore(toml)?,
@@ -254,6 +262,15 @@ impl File {
                 power_cuts,
             }),
         })
+    }
+
+    /// The model's broker has as many consumers as a service may have instances.
+    fn replicas(toml: &Toml, replicas: u8, instances: u8) -> Result<u8, Error> {
+        if replicas * instances <= MAX_INSTANCES {
+            return Ok(replicas);
+        }
+        let cause = format!("{replicas} replicas of {instances} `instances` each are more than {MAX_INSTANCES} in all");
+        Err(toml.error_at(&["replicas"], cause))
     }
 
     fn restore(&self, toml: &Toml) -> Result<Option<Restored>, Error> {

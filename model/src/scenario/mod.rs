@@ -6,8 +6,10 @@ mod file;
 use std::path::Path;
 use std::sync::Arc;
 
-use inlockstep_input::{Toml, nearest};
+use inlockstep_input::{Toml, nearest, unknown};
+use serde_json::{Map, Value};
 
+use crate::flaws::Flaw;
 use crate::system::{MAX_CLAIMS, Setup};
 use crate::variant::Invariant;
 use crate::{Bounds, Claim, Reductions, Stores, Variant, Witness, capture, flaws, replication, reservation};
@@ -18,8 +20,12 @@ pub struct Scenario {
     name: String,
     about: String,
     bounds: Bounds,
+    /// The keys of its file.
+    written: Map<String, Value>,
+    flaws: Vec<&'static Flaw>,
     variant: Option<Variant>,
     expect: Option<&'static str>,
+    focus: Option<&'static str>,
     is_deep: bool,
     is_builtin: bool,
     invariants: Vec<Invariant>,
@@ -80,6 +86,7 @@ impl Scenario {
         let (name, protocol) = (variant.name(), self.protocol());
         assert!(!variant.is_foreign_to(&self.bounds), "`{name}` changes a part that {protocol} does not have");
         self.variant = Some(variant);
+        self.flaws.clear();
         self.is_builtin = false;
         self.reductions.symmetry = false;
         self
@@ -121,6 +128,13 @@ impl Scenario {
         self.is_builtin = false;
         self.reductions.symmetry = false;
         self
+    }
+
+    /// Makes the report show this property's counterexample, if it has one.
+    pub fn with_focus(self, property: &str) -> Result<Self, Error> {
+        let names = self.claims().into_iter().map(|claim| claim.name);
+        let known = names.clone().find(|known| *known == property);
+        Ok(Self { focus: Some(known.ok_or_else(|| Error(unknown("property", property, names)))?), ..self })
     }
 
     /// Uses only these reductions.
@@ -201,6 +215,20 @@ impl Scenario {
             Bounds::Replication(bounds) => replication::witnesses(bounds).iter().map(Witness::from).collect(),
             Bounds::Reservation(bounds) => reservation::witnesses(bounds).iter().map(Witness::from).collect(),
         }
+    }
+
+    /// The keys of its file, as they are written there.
+    #[doc(hidden)]
+    pub fn written(&self) -> &Map<String, Value> {
+        &self.written
+    }
+
+    pub(crate) fn flaws(&self) -> &[&'static Flaw] {
+        &self.flaws
+    }
+
+    pub(crate) fn focus(&self) -> Option<&'static str> {
+        self.focus
     }
 
     pub(crate) fn setup(&self) -> Setup {

@@ -21,7 +21,8 @@ fn a_mistake_gets_its_place_and_its_cause() {
         "expect = 'converges'",
         "orders = 1\norders = 2",
     ];
-    let replication = ["gap = 'skip'", "max_pending = 0", "manual = true", "expect = 'converge'"];
+    let replication =
+        ["gap = 'skip'", "max_pending = 0", "manual = true", "expect = 'converge'", "instances = 5\nreplicas = 2"];
     let errors = ["", "protocol = 'raft'"].map(error).concat()
         + &reservation.map(|keys| error(&format!("protocol = 'reservation'\n{keys}"))).concat()
         + &replication.map(|keys| error(&format!("protocol = 'replication'\n{keys}"))).concat();

@@ -1,9 +1,9 @@
-use inlockstep_model::{Report, Scenario};
+use inlockstep_model::{Report, Scenario, Verdict};
 
 use crate::{assert_holds, builtin, check, scenario, violated};
 
 /// Each flaw's scenario, the property that it breaks, and bounds other than its own scenario's that leave room for that.
-const FLAWS: [(&str, &str, &str); 36] = [
+const FLAWS: &[(&str, &str, &str)] = &[
     ("no-version-check", "in-order-once", "versions = 1; gap = 'redeliver'"),
     ("blind-write", "in-order-once", "instances = 3; versions = 1; gap = 'redeliver'"),
     ("publish-before-commit", "never-leads", "keys = 2; versions = 1"),
@@ -29,6 +29,7 @@ const FLAWS: [(&str, &str, &str); 36] = [
     ("no-abort", "settles", "stock = [1, 0]; hold_timer = false; deadlines = false"),
     ("no-tombstone", "settles", "stock = [1]; hold_timer = false; deadlines = false; manual = true"),
     ("reserve-at-once", "sells-out", "orders = 2; deadlines = false; hold_timer = false; crashes = 1"),
+    ("blind-decision", "decided-once", "instances = 2; manual = true; deadlines = false; hold_timer = false"),
     ("lease", "atomic", "stock = [1]; manual = true"),
     ("presume-abort", "atomic", "restore = 'coordinator'; recover = true; deadlines = false; hold_timer = false"),
     ("any-yes", "atomic", "bad_answers = true"),
@@ -58,7 +59,7 @@ fn assert_holds_without(flaw: &str, property: &str, report: &Report) {
 
 #[test]
 fn each_flaw_is_a_builtin_scenario_that_breaks_its_property() {
-    for (flaw, property, _) in FLAWS {
+    for &(flaw, property, _) in FLAWS {
         let report = check(&builtin(flaw));
         assert!(report.ok, "{flaw}");
         assert_eq!(report.counterexample.unwrap().property, property);
@@ -77,9 +78,9 @@ fn each_counterexample_reads_as_its_transcript() {
 
 #[test]
 fn each_flaw_breaks_its_property_at_other_bounds_which_hold_without_it() {
-    for (flaw, property, keys) in FLAWS {
+    for &(flaw, property, keys) in FLAWS {
         let (protocol, flaw) = (builtin(flaw).protocol(), builtin(flaw).variant().unwrap().name());
-        let report = check(&scenario(protocol, &format!("{keys}; flaw = '{flaw}'")));
+        let report = check(&scenario(protocol, &format!("{keys}; flaw = '{flaw}'")).with_focus(property).unwrap());
         assert!(!report.ok, "{flaw}");
         assert_eq!(report.counterexample.unwrap().property, property, "{flaw}");
         assert_holds_without(flaw, property, &check(&scenario(protocol, keys)));
@@ -88,7 +89,7 @@ fn each_flaw_breaks_its_property_at_other_bounds_which_hold_without_it() {
 
 #[test]
 fn each_flaws_own_file_holds_without_it() {
-    for (flaw, property, _) in FLAWS {
+    for &(flaw, property, _) in FLAWS {
         let file = std::fs::read_to_string(format!("{}/scenarios/{flaw}.toml", env!("CARGO_MANIFEST_DIR"))).unwrap();
         let sound: Vec<_> =
             file.lines().filter(|line| !line.starts_with("flaw") && !line.starts_with("expect")).collect();
@@ -127,14 +128,10 @@ fn a_flaw_holds_where_the_bounds_leave_no_room_for_it() {
         ("return-not-stored", "returns = true"),
         ("extend-after-deadline", "extends = true; manual = false"),
     ] {
-        assert_holds(&check(&scenario(builtin(flaw).protocol(), &format!("{keys}; flaw = '{flaw}'"))));
+        let report = check(&scenario(builtin(flaw).protocol(), &format!("{keys}; flaw = '{flaw}'")));
+        assert_eq!((report.verdict, report.exhausted), (Verdict::Holds, true), "{flaw}");
+        assert!(!report.needs.is_empty(), "{flaw}: {:?}", report.warnings);
     }
-}
-
-#[test]
-fn a_blind_write_lets_two_coordinators_decide_twice() {
-    let report = check(&scenario("reservation", "stock = [1]; instances = 2; flaw = 'blind-write'"));
-    assert_eq!(report.counterexample.unwrap().property, "decided-once");
 }
 
 #[test]

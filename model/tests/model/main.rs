@@ -11,6 +11,7 @@ mod restores;
 mod search;
 mod sound;
 mod vacuity;
+mod verdicts;
 mod views;
 
 use inlockstep_model::{Finding, Limits, Progress, Report, Scenario};
