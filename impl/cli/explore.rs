@@ -16,8 +16,8 @@ use crate::output::outln;
 /// Show counterexamples in a browser, as sequence diagrams that you can step through and branch from
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// A built-in scenario to check and link to, or a file (a word with `/` or `.toml`)
-    #[arg(value_name = "NAME or FILE")]
+    /// A built-in scenario to check and link to, a file (a word with `/` or `.toml`) or a folder
+    #[arg(value_name = "NAME, FILE or FOLDER")]
     scenario: Option<String>,
     /// Check the protocol choices of a deployment's configuration
     #[arg(long, value_name = "FILE")]
@@ -46,7 +46,8 @@ struct Files {
 
 impl Files {
     fn asked(&self) -> anyhow::Result<Vec<Scenario>> {
-        let mut scenarios = Vec::from_iter(self.scenario.as_deref().map(Scenario::load).transpose()?);
+        let words = self.scenario.as_deref().map(crate::check::expand).transpose()?.unwrap_or_default();
+        let mut scenarios = words.iter().map(|word| Scenario::load(word)).collect::<Result<Vec<_>, _>>()?;
         if let Some(config) = &self.config {
             scenarios.extend(crate::check::from_config(config)?);
         }
@@ -96,10 +97,16 @@ async fn serve(address: SocketAddr, files: Files, asked: usize) -> anyhow::Resul
             outln!("The Explorer runs until Ctrl-C: {home}")?;
         }
         for check in checks {
-            let (report, link) = check.await;
+            let (Ok(report), link) = check.await else {
+                eprintln!("error: a check has failed inside Lockstep, and so has no verdict");
+                continue;
+            };
             let name = report.scenario.escape_debug();
             match &report.counterexample {
                 Some(counterexample) => outln!("{name} violates {}: {link}", counterexample.property)?,
+                None if report.verdict == Verdict::Holds && !(report.ok && report.warnings.is_empty()) => {
+                    outln!("{name} holds, but with a warning: {link}")?;
+                }
                 None if report.verdict == Verdict::Holds => outln!("{name} holds: {link}")?,
                 None => outln!("{name} is unfinished: {link}")?,
             }

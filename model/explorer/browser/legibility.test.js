@@ -7,7 +7,7 @@ import { explore, launch, lockstep, root, shown, visit } from "./rig.js";
 
 /** Runs in the page. Lists the lines of text that cover one another or an icon, or are cut off at the side. */
 function illegible() {
-  const panes = ".diagram, .standings, .flights, .stored, .actions, .list";
+  const panes = ".diagram, .standings, .flights ul, .flights, .tables, .stored, .actions, .list";
   // The lanes' names stay at the top, over whatever has scrolled beneath them.
   document.querySelector(".diagram").scrollTop = 0;
   const boxes = [];

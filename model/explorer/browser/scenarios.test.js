@@ -39,6 +39,7 @@ test("a reload shows the verdict of the file as it is now, or what is wrong with
     await page.reload();
     await shown(page, "Violated");
     assert.equal(await page.locator("option:checked").textContent(), "Counterexample to atomic");
+    await page.getByRole("status").getByText("has changed since the link was made").waitFor();
     write("mine.toml", 'protocol = "reservation"\nordres = 2\n');
     await page.reload();
     await page.getByRole("alert").getByText("did you mean").waitFor();
@@ -68,10 +69,10 @@ test("a large file stands apart in the list, takes no built-in's link, and keeps
   write("no-abort.toml", 'protocol = "reservation"\norders = 5\nstock = [3, 3, 3]\ncrashes = 3\ninstances = 2\n');
   const starting = listen(["explore", "no-abort.toml"], { cwd: folder, stream: "stderr" });
   return open(t, starting, async (page, server) => {
-    const own = page.locator("h2:text('your scenarios') ~ table").first();
+    const own = page.locator(".group", { hasText: "your scenarios" }).locator("table");
     await own.locator(".running").waitFor();
     assert.deepEqual(await own.locator(".name").allTextContents(), ["no-abort (yours)"]);
-    await until(async () => (await page.locator(".badge.violated").count()) >= 5);
+    await until(async () => (await page.locator(".badge.violated").count()) >= 4);
     await own.locator(".running").waitFor();
     await page.goto(`${server.home}#scenario=no-abort`);
     await shown(page, "Violated");
@@ -106,7 +107,7 @@ test("what if: a changed scenario is checked, and saved as a file that checks th
     await page.locator("[name=hold_timer]").uncheck();
     await page.getByRole("button", { name: "Check" }).click();
     await shown(page, "Holds");
-    assert.match(await page.locator("header").textContent(), /what-if-1.*1 crash, no hold timer/);
+    assert.match(await page.locator("header").textContent(), /what-if-.*1 crash, no hold timer/);
     assert.match(await page.locator(".verdict .warning").textContent(), /never acts/);
 
     await page.getByRole("button", { name: "What if" }).click();

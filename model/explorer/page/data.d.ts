@@ -12,6 +12,7 @@ type CheckReport = {
   ok: boolean;
   verdict: "holds" | "violated" | "incomplete";
   vacuous: boolean;
+  warnings: string[];
   expect: string | null;
   states: number;
   exhausted: boolean;
@@ -38,6 +39,8 @@ type Scenario = {
   /** The states found so far, while a check runs. */
   searched: number | null;
   report: CheckReport | null;
+  /** Why its check has ended without a report. */
+  failure: string | null;
 };
 
 /** `problem` says why the reader's own scenarios are missing. */

@@ -2,11 +2,12 @@
 
 import { choicesView } from "#choices";
 import { diagramView } from "#diagram";
-import { button, html, prose, sentence } from "#dom";
+import { button, html, keepingFocus, prose, sentence } from "#dom";
 import { legend } from "#glyphs";
 import { runLink } from "#place";
 import { stateView } from "#state";
 import { breaches, isDeadEnd, outOfReach, stories } from "#story";
+import { terms } from "#terms";
 import { banner } from "#verdict";
 
 /** @param {Scenario} scenario @param {Story} shown */
@@ -49,18 +50,18 @@ function turningPoint({ doomed, frames }, { loopStart }, taken) {
   return remarks.length > 0 && html("p", { class: "turning-point" }, prose(remarks.join(" ")));
 }
 
-/** @param {Scenario} scenario @param {Story} story @param {Run} run @param {(step: number) => void} onStep */
-export function scenarioView(scenario, story, run, onStep) {
+/** @param {Scenario} scenario @param {Story} story @param {Run} run @param {boolean} isEdited @param {(step: number) => void} onStep */
+export function scenarioView(scenario, story, run, isEdited, onStep) {
   const last = story.path.length;
   const diagram = diagramView(run, {
     corner: picker(scenario, story),
-    endings: endings(run, story),
+    endings: [terms(run), ...endings(run, story)],
     after: (step) => turningPoint(run, story, step),
     loopStart: story.loopStart,
     go,
   });
   let current = 0;
-  let verdict = banner(scenario, story, run);
+  let verdict = banner(scenario, story, run, isEdited);
   const position = html("strong", { "aria-live": "polite" });
   const back = button("←", () => go(current - 1), { "aria-label": "Back", title: "Back (left arrow key)" });
   const forward = button("→", () => go(current + 1), { "aria-label": "Forward", title: "Forward (right arrow key)" });
@@ -110,12 +111,12 @@ export function scenarioView(scenario, story, run, onStep) {
 
   /** Shows a running check's progress, and leaves its Stop button in place. @param {Scenario} latest */
   function update(latest) {
-    const fresh = banner(latest, story, run);
+    const fresh = banner(latest, story, run, isEdited);
     if (fresh.isEqualNode(verdict)) return;
     if (fresh.firstChild?.isEqualNode(verdict.firstChild)) {
       verdict.lastChild?.replaceWith(fresh.lastChild ?? "");
     } else {
-      verdict.replaceWith(fresh);
+      keepingFocus(() => verdict.replaceWith(fresh));
       verdict = fresh;
     }
   }

@@ -71,7 +71,7 @@ function revealChanges(pane) {
   const view = pane.getBoundingClientRect();
   if (changed.length === 0) return;
   const boxes = changed.map((element) => element.getBoundingClientRect());
-  const below = Math.max(...boxes.map(({ bottom }) => bottom)) - view.bottom + 6;
+  const below = Math.max(...boxes.map(({ bottom }) => bottom)) - view.bottom;
   const above = Math.min(...boxes.map(({ top }) => top)) - view.top;
   pane.scrollTop += Math.min(Math.max(below, 0), above);
 }
@@ -84,7 +84,8 @@ export function stateView({ claims }, story, run) {
   const stored = html("h2", {}, "Stored ", html("small", { class: "changed" }, "changed by this step"));
   const state = html("section", { class: "stored" }, stored, tables);
   const heading = [html("h2", {}, "Properties here"), meanings("what they mean", claims)];
-  const reveal = () => [state, network].forEach(revealChanges);
+  // The headings stay in place, and what is below them scrolls.
+  const reveal = () => [tables, ...network.querySelectorAll("ul")].forEach(revealChanges);
   // The panes have no size until they are on the page.
   new ResizeObserver(reveal).observe(state);
 

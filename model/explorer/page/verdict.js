@@ -5,11 +5,18 @@ import { runLink } from "#place";
 import { live, setChecking } from "#source";
 import { breaches } from "#story";
 
+/** The focus passes from Check to Stop, and from there to the verdict. */
+const FOCUS = { "data-focus": "control" };
+
 /** @param {Scenario} scenario */
-export function verdictBadge({ report, searched }) {
+export function verdictBadge({ report, searched, failure }) {
+  if (failure !== null) return html("span", { class: "badge incomplete" }, "Failed");
   if (searched !== null) return html("span", { class: "badge running" }, "Checking");
   if (!report) return html("span", { class: "badge unknown" }, "Not checked");
   const words = { holds: "Holds", violated: "Violated", incomplete: "Unfinished" };
+  if (report.verdict === "holds" && (!report.ok || report.warnings.length > 0)) {
+    return html("span", { class: "badge incomplete" }, "Holds, but…");
+  }
   return html("span", { class: `badge ${report.verdict}` }, words[report.verdict]);
 }
 
@@ -21,13 +28,17 @@ export function extent({ report, searched }) {
 }
 
 /** Why the result is not what it seems, or not the one that the scenario asks for. @param {Scenario} scenario */
-export function surprise({ report }) {
-  if (report?.vacuous) return "The flawed rule never acts within these bounds, so this verdict says nothing about it.";
-  if (!report || report.ok || report.verdict === "incomplete") return "";
-  if (report.expect) return `The expected violation of \`${report.expect}\` was not found.`;
-  if (report.verdict === "violated") return "";
+export function surprise({ report, failure }) {
+  if (failure !== null) return `The check has failed inside Lockstep, which is a bug: ${failure}`;
+  if (!report) return "";
   const missed = report.witnesses.filter((witness) => !witness.reached).map((witness) => `\`${witness.name}\``);
-  return `No run reaches ${missed.join(", ")}, so this proves less than it seems to.`;
+  const clauses = [...report.warnings];
+  if (!report.ok && report.verdict !== "incomplete" && report.expect) {
+    clauses.push(`the expected violation of \`${report.expect}\` was not found`);
+  } else if (!report.ok && report.verdict === "holds") {
+    clauses.push(`no run reaches ${missed.join(", ")}, so this proves less than it seems to`);
+  }
+  return clauses.map(sentence).join(" ");
 }
 
 /**
@@ -45,7 +56,8 @@ export function findings(scenario, seen = []) {
 }
 
 /** What is known of all runs, for when the one on the page breaks nothing. @param {Scenario} scenario */
-function overall({ report, searched, deep }) {
+function overall({ report, searched, deep, failure }) {
+  if (failure !== null) return "There is no verdict.";
   if (searched !== null) return "The check is unfinished. Nothing is proved until it ends.";
   if (!report) return deep ? "This check takes minutes, so it waits for you to start it." : "No check has run yet.";
   if (report.counterexample)
@@ -82,12 +94,13 @@ function flawedRule(scenario, story, { frames }) {
 
 /** @param {Scenario} scenario */
 function control({ id, report, searched }) {
-  if (searched !== null) return button("Stop", () => setChecking(id, false));
-  return live && (!report || report.verdict === "incomplete") && button("Check", () => setChecking(id, true));
+  if (searched !== null) return button("Stop", () => setChecking(id, false), FOCUS);
+  return live && (!report || report.verdict === "incomplete") && button("Check", () => setChecking(id, true), FOCUS);
 }
 
-/** The top of a scenario's page. @param {Scenario} scenario @param {Story} story @param {Run} run */
-export function banner(scenario, story, run) {
+/** The top of a scenario's page. @param {Scenario} scenario @param {Story} story @param {Run} run @param {boolean} isEdited Since its link was made. */
+export function banner(scenario, story, run, isEdited) {
+  const action = control(scenario);
   const warning = surprise(scenario);
   const seen = breaches(run, story);
   const [title, conclusion] = headline(scenario, story, seen[0]);
@@ -98,7 +111,13 @@ export function banner(scenario, story, run) {
       "div",
       {},
       html("p", { class: "about" }, prose(scenario.about)),
-      html("h1", {}, verdictBadge(scenario), " ", prose(title), " ", control(scenario)),
+      isEdited &&
+        html(
+          "p",
+          { class: "notice", role: "status" },
+          "This scenario has changed since the link was made. This is its verdict now.",
+        ),
+      html("h1", action ? {} : { ...FOCUS, tabindex: -1 }, verdictBadge(scenario), " ", prose(title), " ", action),
       html("p", { class: "conclusion" }, prose(conclusion)),
       flawedRule(scenario, story, run),
       warning && html("p", { class: "warning" }, prose(warning)),

@@ -13,7 +13,6 @@ const MAX_WHAT_IFS: usize = 50;
 pub(crate) struct Catalogue {
     pub(crate) entries: Vec<Arc<Entry>>,
     made: usize,
-    what_ifs: usize,
 }
 
 impl Catalogue {
@@ -57,8 +56,8 @@ impl Catalogue {
             earlier[0].stop();
             self.entries.retain(|entry| entry.number != earlier[0].number);
         }
-        self.what_ifs += 1;
-        self.add(self.unused(format!("what-if-{}", self.what_ifs)), Origin::WhatIf, scenario)
+        // A number would stand for another scenario after a restart.
+        self.add(self.unused(format!("what-if-{revision}")), Origin::WhatIf, scenario)
     }
 
     pub(crate) fn find(&self, is_wanted: impl Fn(&Entry) -> bool) -> Option<Arc<Entry>> {

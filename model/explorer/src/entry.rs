@@ -1,6 +1,8 @@
 //! One scenario of a page, with its check, and the JSON that the page reads of it.
 
+use std::any::Any;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, OnceLock};
 use std::thread;
 
@@ -18,6 +20,8 @@ enum Check {
     Waiting,
     Running(Arc<Progress>),
     Ended(Arc<Report>),
+    /// It has panicked, with this message.
+    Failed(String),
 }
 
 /// Where a scenario comes from.
@@ -59,6 +63,11 @@ pub(crate) fn revision(scenario: &Scenario) -> String {
     format!("{:08x}", hasher.finish() >> 32)
 }
 
+fn message(panic: &(dyn Any + Send)) -> String {
+    let text = panic.downcast_ref::<String>().map(String::as_str).or_else(|| panic.downcast_ref::<&str>().copied());
+    text.unwrap_or("no reason is known").into()
+}
+
 impl Entry {
     pub(crate) fn new(number: usize, id: String, origin: Origin, scenario: Scenario) -> Self {
         Self {
@@ -83,12 +92,17 @@ impl Entry {
             match check {
                 Check::Running(_) => return false,
                 Check::Ended(report) if report.verdict != Verdict::Incomplete => return false,
-                Check::Waiting | Check::Ended(_) => {}
+                Check::Waiting | Check::Ended(_) | Check::Failed(_) => {}
             }
             let progress = Arc::new(Progress::default());
             *check = Check::Running(Arc::clone(&progress));
             let (scenario, limits, result) = (self.scenario.clone(), limits.clone(), self.check.clone());
-            thread::spawn(move || result.send_replace(Check::Ended(Arc::new(scenario.check(&limits, &progress)))));
+            thread::spawn(move || {
+                let report = panic::catch_unwind(AssertUnwindSafe(|| scenario.check(&limits, &progress)));
+                result.send_replace(
+                    report.map_or_else(|panic| Check::Failed(message(&*panic)), |it| Check::Ended(it.into())),
+                )
+            });
             true
         });
     }
@@ -102,11 +116,13 @@ impl Entry {
     }
 
     /// Waits for a check that was started.
-    pub(crate) async fn report(&self) -> Arc<Report> {
+    pub(crate) async fn report(&self) -> Result<Arc<Report>, String> {
         let mut check = self.check.subscribe();
         loop {
-            if let Check::Ended(report) = &*check.borrow_and_update() {
-                return Arc::clone(report);
+            match &*check.borrow_and_update() {
+                Check::Ended(report) => return Ok(Arc::clone(report)),
+                Check::Failed(why) => return Err(why.clone()),
+                Check::Waiting | Check::Running(_) => {}
             }
             check.changed().await.expect("this entry holds the sender");
         }
@@ -130,10 +146,11 @@ impl Entry {
 
     /// The page's type `Scenario`.
     pub(crate) fn summary(&self) -> Value {
-        let (searched, report) = match self.check.borrow().clone() {
-            Check::Waiting => (None, None),
-            Check::Running(progress) => (Some(progress.states()), None),
-            Check::Ended(report) => (None, Some(report)),
+        let (searched, report, failure) = match self.check.borrow().clone() {
+            Check::Waiting => (None, None, None),
+            Check::Running(progress) => (Some(progress.states()), None, None),
+            Check::Ended(report) => (None, Some(report), None),
+            Check::Failed(why) => (None, None, Some(why)),
         };
         let scenario = &self.scenario;
         json!({
@@ -150,6 +167,21 @@ impl Entry {
             "witnesses": scenario.witnesses(),
             "searched": searched,
             "report": report,
+            "failure": failure,
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_check_that_panics_ends_and_says_why() {
+        let scenario = Scenario::builtin("reservation").unwrap().with_property("mine", "", |_| panic!("a bug"));
+        let entry = Entry::new(0, "mine".into(), Origin::Yours, scenario);
+        entry.start(&Limits::default());
+        assert_eq!(entry.report().await.unwrap_err(), "a bug");
+        assert_eq!([&entry.summary()["searched"], &entry.summary()["failure"]], [&Value::Null, &json!("a bug")]);
     }
 }

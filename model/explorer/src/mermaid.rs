@@ -43,6 +43,9 @@ fn heading(scenario: &Scenario, report: &Report) -> String {
     let verdict = match (&report.counterexample, report.verdict) {
         (Some(counterexample), _) => &format!("violates {}", counterexample.property),
         (None, Verdict::Holds) if report.vacuous => "holds, but its flawed rule never acts",
+        (None, Verdict::Holds) if !report.needs.is_empty() => {
+            &format!("holds, but not with {}", report.needs.join(", "))
+        }
         (None, Verdict::Holds) if report.engine != Engine::Lockstep => "is safe, and its liveness is unchecked",
         (None, Verdict::Holds) => "holds",
         (None, _) => "is unfinished, which proves nothing",

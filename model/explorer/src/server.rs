@@ -83,15 +83,16 @@ impl Explorer {
     }
 
     /// Checks the scenario at `index` of those given to [`bind`](Self::bind), once the result is awaited. The link
-    /// opens its counterexample, if it has one.
+    /// opens its counterexample, if it has one. The error is the message of a search that has panicked.
     ///
     /// # Panics
     ///
     /// If there is no such scenario.
-    pub fn check(&self, index: usize) -> impl Future<Output = (Arc<Report>, String)> + use<> {
+    pub fn check(&self, index: usize) -> impl Future<Output = (Result<Arc<Report>, String>, String)> + use<> {
         let entry = Arc::clone(&self.site.catalogue().entries[index]);
         let limits = self.site.limits.clone();
-        let link = format!("{}#scenario={}", self.link(), utf8_percent_encode(&entry.id, SPECIAL_IN_LINKS));
+        let mut link = format!("{}#scenario={}", self.link(), utf8_percent_encode(&entry.id, SPECIAL_IN_LINKS));
+        link.extend((entry.origin != Origin::BuiltIn).then(|| format!("&revision={}", entry.revision)));
         async move {
             entry.start(&limits);
             (entry.report().await, link)
