@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::harness::{Api, Broker, Deployment, Store, texts, versions};
+use crate::harness::{Api, Broker, Deployment, Store, checkout, segment, texts, versions};
 use crate::on_both_stores;
 
 const LEGACY: &str = "/v1/replicas/orders/legacy";
@@ -27,7 +27,7 @@ async fn history(orders: &Api, key: &str, count: usize) -> Value {
 }
 
 #[tokio::test]
-async fn debezium_change_events_are_followed_with_their_deletes_and_tombstones() {
+async fn events_in_an_envelope_are_followed_with_their_deletes_and_tombstones() {
     let keys = r#"key = ["/after/id", "/before/id"]
                   version = "/source/lsn"
                   value = "after"
@@ -67,6 +67,50 @@ async fn debezium_change_events_are_followed_with_their_deletes_and_tombstones()
     let letters = orders.list("/v1/dead-letters/orders").await;
     assert!(texts(&letters, "payload").contains(&contradiction.as_str()), "{letters:?}");
     assert!(texts(&letters, "reason").contains(&"the event has no `/after/id` or `/before/id`"), "{letters:?}");
+
+    let unchanged = json!({"id": 7, "price": 120, "notes": "__debezium_unavailable_value"});
+    publish(&broker, [event("u", 24_027_000, Value::Null, unchanged, 9)]).await;
+    broker.drained(11).await;
+    assert_eq!(history(&orders, "7", 4).await, expected);
+    let letters = orders.list("/v1/dead-letters/orders").await;
+    assert!(texts(&letters, "reason").concat().contains("placeholder"), "{letters:?}");
+    deployment.assert_sound().await;
+}
+
+#[tokio::test]
+async fn cloudevents_in_binary_mode_are_followed_by_the_manuals_recipe() {
+    let manual = std::fs::read_to_string(checkout("docs/reference/configuration.md")).unwrap();
+    let recipe =
+        manual.split("```").find_map(|block| block.strip_prefix("toml").filter(|it| it.contains("ce-subject")));
+    let recipe = recipe.unwrap().replace("tickets.>", "ticket:updated");
+    let deployment = Deployment::new(Store::Sqlite, &recipe);
+    let broker = Broker::ticketing(deployment.nats_client().await).await;
+    let mut orders = deployment.start_with(&["orders"], &recipe.replace("ce-sequence", "ce-number")).await;
+    let send = async |subject: &str, sequence: u64, kind: &str, data: &'static str| {
+        let mut headers = async_nats::HeaderMap::new();
+        headers.insert("Ce-Subject", subject);
+        headers.insert("ce-sequence", format!("{sequence:010}"));
+        headers.insert("ce-type", format!("com.example.ticket.{kind}"));
+        broker.jetstream.publish_with_headers("ticket:updated", headers, data.into()).await.unwrap().await.unwrap();
+    };
+    // They differ only in their headers, which their letters keep for a retry.
+    send("DLR", 1, "created", "10").await;
+    send("Caf%C3%A9%20Z", 2, "created", "10").await;
+    broker.drained(2).await;
+    orders.stop().await;
+    let orders = deployment.start("orders").await;
+    let letters = orders.list("/v1/dead-letters/orders").await;
+    assert_eq!(texts(&letters, "reason"), ["the event has no header `ce-number`"; 2]);
+    for id in texts(&letters, "id") {
+        orders.post(&format!("/v1/dead-letters/orders/{id}/retry"), Value::Null).await.expect(200);
+    }
+
+    // The sequence counts for the source, so each subject's has holes.
+    send("DLR", 3, "updated", r#"{"price": 50}"#).await;
+    send(r#""Caf%C3%A9 Z""#, 4, "deleted", "").await;
+    assert_eq!(history(&orders, "DLR", 2).await, json!([[1, 10], [3, {"price": 50}]]));
+    assert_eq!(history(&orders, &segment("Café Z"), 2).await, json!([[2, 10], [4, null]]));
+    assert_eq!(orders.list("/v1/dead-letters/orders").await, [""; 0]);
     deployment.assert_sound().await;
 }
 

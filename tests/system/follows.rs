@@ -205,6 +205,36 @@ async fn a_restored_follower_catches_up_once_its_consumers_are_deleted() {
 }
 
 #[tokio::test]
+async fn a_follower_whose_stream_has_lost_its_tail_reads_it_again() {
+    // A stream that has grown past the consumer again looks whole but for the times of its entries.
+    for (is_running, later) in [(true, 4..5), (false, 4..9)] {
+        let mut deployment = Deployment::new(Store::Sqlite, FOLLOWER);
+        let broker = Broker::ticketing(deployment.nats_client().await).await;
+        let mut orders = deployment.start("orders").await;
+        publish(&broker, 0).await;
+        publish(&broker, 1).await;
+        let early = deployment.stream_so_far("TICKETING");
+        publish(&broker, 2).await;
+        publish(&broker, 3).await;
+        orders.history_of(CZQ, 4).await;
+        if !is_running {
+            orders.stop().await;
+        }
+
+        deployment.lose_tail(early).await;
+        let broker = Broker::of(&deployment).await;
+        for version in later.clone() {
+            publish(&broker, version).await;
+        }
+        if !is_running {
+            orders.restart().await;
+        }
+        assert_eq!(versions(&orders.history_of(CZQ, later.end as usize).await), Vec::from_iter(0..later.end));
+        orders.warning("stream TICKETING has lost events").await;
+    }
+}
+
+#[tokio::test]
 async fn a_stray_follower_takes_no_event_from_the_rightful_one() {
     let deployment = Deployment::new(Store::Sqlite, FOLLOWER);
     let broker = Broker::ticketing(deployment.nats_client().await).await;

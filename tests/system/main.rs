@@ -14,6 +14,7 @@ mod configuration;
 mod console;
 mod crashes;
 mod dead_letters;
+mod debezium;
 mod demo;
 mod explore;
 mod faults;

@@ -259,19 +259,11 @@ async fn events_that_a_consumer_skips_after_the_stream_lost_its_tail_are_mended(
     let all = deployment.start_all().await;
     all.set_prices("CZQ", 1..=2).await;
     let stream = Broker::of(&deployment).await.drained(2).await.stream_name;
-    let entries = deployment.nats().store().join(format!("jetstream/$G/streams/{stream}/msgs"));
-    let early = fs::read(entries.join("1.blk")).unwrap();
+    let early = deployment.stream_so_far(&stream);
     all.set_prices("CZQ", 3..=6).await;
     Broker::of(&deployment).await.drained(6).await;
 
-    // A clean stop, so that the consumer's position is on disk.
-    let server = deployment.nats().process().unwrap();
-    server.interrupt().unwrap();
-    until("NATS has stopped", async || server.exit_status().unwrap().is_some()).await;
-    fs::remove_dir_all(&entries).unwrap();
-    fs::create_dir(&entries).unwrap();
-    fs::write(entries.join("1.blk"), early).unwrap();
-    deployment.nats().restart().unwrap();
+    deployment.lose_tail(early).await;
     assert!(Broker::of(&deployment).await.stream.cached_info().state.messages < 6);
 
     all.set_prices("CZQ", 7..=8).await;

@@ -42,6 +42,11 @@ impl<'a> JsonObject<'a> {
         })
     }
 
+    /// The names of its members, in any order.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.members.keys().map(String::as_str)
+    }
+
     /// Reads the `value` of a `field` as an id. Other programs often number their records, so a whole number will do.
     pub fn id<T: Deserialize<'a> + FromStr<Err: Display>>(&self, field: &str, value: &'a RawValue) -> Result<T, Error> {
         if value.get().parse::<i128>().is_ok() {

@@ -1,10 +1,13 @@
 //! JetStream as another client sees it.
 
+use std::fs;
+use std::path::PathBuf;
+
 use async_nats::jetstream::{self, consumer, stream};
 use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt};
 
-use super::{Deployment, eventually};
+use super::{Deployment, eventually, until};
 
 /// A message that a test can send again.
 #[derive(Clone, Debug)]
@@ -90,5 +93,26 @@ impl Broker {
     pub async fn send(&self, subject: &str, payload: impl AsRef<[u8]>) {
         let payload = Bytes::copy_from_slice(payload.as_ref());
         self.jetstream.publish(subject.to_owned(), payload).await.unwrap().await.unwrap();
+    }
+}
+
+impl Deployment {
+    /// The first file of a stream's entries, for [`lose_tail`](Self::lose_tail) to go back to.
+    pub fn stream_so_far(&mut self, stream: &str) -> (PathBuf, Vec<u8>) {
+        let entries = self.nats().store().join(format!("jetstream/$G/streams/{stream}/msgs"));
+        let early = fs::read(entries.join("1.blk")).unwrap();
+        (entries, early)
+    }
+
+    /// Starts NATS again with only the earlier entries, as after a power cut, and with its consumers as they are.
+    pub async fn lose_tail(&mut self, (entries, early): (PathBuf, Vec<u8>)) {
+        // A clean stop, so that the consumers' positions are on disk.
+        let server = self.nats().process().unwrap();
+        server.interrupt().unwrap();
+        until("NATS has stopped", async || server.exit_status().unwrap().is_some()).await;
+        fs::remove_dir_all(&entries).unwrap();
+        fs::create_dir(&entries).unwrap();
+        fs::write(entries.join("1.blk"), early).unwrap();
+        self.nats().restart().unwrap();
     }
 }

@@ -31,8 +31,8 @@ use serde::Deserialize;
 
 #[doc(hidden)]
 pub use endpoint::Endpoint;
-pub(crate) use follow::Deleted;
 pub use follow::Follow;
+pub(crate) use follow::{Deleted, Field, Format};
 pub use nats::Nats;
 pub(crate) use postgres::{Host, PostgresAddress, Target};
 pub(crate) use scope::{Area, Right};

@@ -138,7 +138,7 @@ impl ServiceRules<'_> {
     }
 
     fn follow_fault(&self, follow: &Follow, earlier: &[Follow]) -> Option<(&'static str, String)> {
-        let Follow { collection, stream, subjects, value, deleted, .. } = follow;
+        let Follow { collection, stream, subjects, .. } = follow;
         let breaks_stream = |character: char| !character.is_ascii_graphic() || ".*>/\\".contains(character);
         if let Some(owner) = self.config.owner_of(collection) {
             Some(("collection", format!("`{owner}` owns `{collection}`; list it in `replicates`, or use another name")))
@@ -150,16 +150,8 @@ impl ServiceRules<'_> {
             Some(("subjects", "list at least one subject, or \">\" for the whole stream".to_owned()))
         } else if let Some(subject) = subjects.iter().find(|subject| !is_subject(subject)) {
             Some(("subjects", format!("{subject:?} is not a NATS subject")))
-        } else if follow.key_fields().any(str::is_empty) {
-            Some(("key", "name the event's field that holds its key".to_owned()))
-        } else if follow.version_fields().any(|field| field.is_empty() || follow.key_fields().any(|key| key == field)) {
-            Some(("version", "name the event's field that holds its version, which is not its key".to_owned()))
-        } else if value.as_deref() == Some("") {
-            Some(("value", "name the event's field that holds the record, or leave this out".to_owned()))
-        } else if deleted.as_ref().is_some_and(|deleted| deleted.field.is_empty()) {
-            Some(("deleted", "name the event's field that marks a delete".to_owned()))
         } else {
-            None
+            follow.fault().map(|(setting, cause)| (setting, cause.to_owned()))
         }
     }
 

@@ -119,9 +119,10 @@ impl Harness {
                 let source = self.source(name).expect("a replica has a source");
                 let bus = self.bus.clone();
                 spawn(driver, move |input| match input {
-                    Input::Entry(payload, tag) => {
-                        Some((source.read(payload), Some(Origin::Stream(tap::ack_subject(&bus, tag)))))
-                    }
+                    Input::Entry(payload, tag) => Some((
+                        source.read(payload, Default::default()),
+                        Some(Origin::Stream(tap::ack_subject(&bus, tag))),
+                    )),
                     Input::Repair(event) => Some((source.job(event), None)),
                     Input::Drop(key, letter) => {
                         let subject = ReplicaSubject { collection: source.collection.clone(), key: Some(key) };

@@ -44,7 +44,8 @@ impl Node {
 
     /// Tries a dead letter's payload again, as under today's configuration. If it is an event now, the letter goes.
     pub async fn retry_dead_letter(&self, service: &Name, id: &str) -> Result<Disposal, Error> {
-        let DeadLetter { collection, key, letter, payload, .. } = dead_letter(self.service(service)?, id).await?;
+        let DeadLetter { collection, key, letter, payload, headers, .. } =
+            dead_letter(self.service(service)?, id).await?;
         // Its row may have changed again, and that change may be in the queue.
         let advice = "a captured change is not tried again; change its row, or run `lockstep captures snapshot`";
         let letter = letter.ok_or_else(|| Error::StillDead(advice.to_owned()))?;
@@ -52,7 +53,7 @@ impl Node {
         let kept = service.replicas.get(&collection);
         let kept = kept.ok_or_else(|| Error::StillDead(format!("the service no longer keeps {collection}")))?;
         let Finished { outcome, view } =
-            queue.call(kept.source.try_read(&payload.into()).map_err(Error::StillDead)?).await?;
+            queue.call(kept.source.try_read(&payload.into(), &headers).map_err(Error::StillDead)?).await?;
         let disposal = match view.objection {
             Some(objection) => Err(objection.to_string()),
             None => disposal(outcome).map_err(str::to_owned),

@@ -20,6 +20,7 @@ use crate::metrics::Metrics;
 use crate::peers::Peers;
 use crate::replication::owner::relay::{self, Unsent};
 use crate::replication::owner::role::OwnerRole;
+use crate::replication::replica::debezium::task::SharedDriver;
 use crate::replication::replica::mirror::{self, Mirror};
 use crate::replication::replica::role::ReplicaRole;
 use crate::replication::replica::source::Source;
@@ -56,6 +57,7 @@ pub(crate) struct Service {
     pub(crate) synced: Synced,
     pub(super) owner: Option<Queue<OwnerRole>>,
     pub(super) replica: Option<Queue<ReplicaRole>>,
+    ordered: Option<SharedDriver>,
     pub(super) coordinator: Option<Queue<CoordinatorRole>>,
     pub(super) participant: Option<Queue<ParticipantRole>>,
 }
@@ -176,6 +178,7 @@ impl Service {
             synced: Synced::default(),
             owner: start_driver(context, drivers.owner)?,
             replica: start_driver(context, drivers.replica)?,
+            ordered: drivers.ordered.map(|driver| Arc::new(driver.into())),
             coordinator: start_driver(context, drivers.coordinator)?,
             participant: start_driver(context, drivers.participant)?,
         };
@@ -191,6 +194,9 @@ impl Service {
         if let Some(queue) = &self.replica {
             for collection in self.replicas.values() {
                 collection.connect(context, queue).await?;
+                if let Some(driver) = &self.ordered {
+                    collection.follow_in_order(context, driver).await?;
+                }
             }
         }
         if let Some(queue) = &self.coordinator {

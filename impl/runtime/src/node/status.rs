@@ -96,13 +96,10 @@ async fn of_service(config: &Config, service: &Service, examples: usize) -> Stat
         service.store.check().await?;
         service.store.read(move |connection| read(connection, &config, &settings, &kept, examples)).await
     };
-    let streams = service.replicas.iter().map(async |(collection, replicated)| {
-        let lags = join_all(replicated.consumers.iter().map(|consumer| consumer.lag())).await;
-        Stream {
-            collection: collection.clone(),
-            lag: lags.into_iter().map(|lag| lag.map(|lag| lag.undelivered + lag.unacknowledged)).sum(),
-            diverged: replicated.diverged.lock().expect("nothing panics under this lock").clone(),
-        }
+    let streams = service.replicas.iter().map(async |(collection, replicated)| Stream {
+        collection: collection.clone(),
+        lag: replicated.lag().await,
+        diverged: replicated.diverged.lock().expect("nothing panics under this lock").clone(),
     });
     let (stored, streams) = tokio::join!(stored, join_all(streams));
     Status {

@@ -54,6 +54,8 @@ pub(crate) static TABLES: &[&crate::store::Table] = {
         &replica::tables::DEAD_LETTERS,
         &replica::tables::JOURNAL,
         &replica::versions::INDEX,
+        &replica::tail::TAILS,
+        &replica::debezium::progress::PROGRESS,
         &coordinator::tables::ORDERS,
         &coordinator::tables::TOMBSTONES,
         &coordinator::tables::JOURNAL,
@@ -150,6 +152,8 @@ pub(crate) struct Drivers<S> {
     /// The owner again, for the writes that come from the capture queue.
     pub(crate) capture: Option<Driver<OwnerRole, S, Bus>>,
     pub(crate) replica: Option<Driver<ReplicaRole, S, Bus>>,
+    /// The replica again, for the changes that are read in order.
+    pub(crate) ordered: Option<Driver<ReplicaRole, S, Bus>>,
     pub(crate) coordinator: Option<Driver<CoordinatorRole, S, Bus>>,
     pub(crate) participant: Option<Driver<ParticipantRole, S, Bus>>,
 }
@@ -178,6 +182,9 @@ impl<S: Clone> Wiring<'_, S> {
         Drivers {
             owner: (!settings.owns.is_empty()).then(|| self.driver(owner, owner_effects())),
             capture: settings.has_capture_queue().then(|| self.driver(OwnerRole, owner_effects())),
+            ordered: Source::all(settings)
+                .any(|it| it.is_ordered())
+                .then(|| self.driver(replica.clone(), ReplicaEffects)),
             replica: settings.replicas().next().is_some().then(|| self.driver(replica, ReplicaEffects)),
             coordinator: (!settings.coordinates.is_empty()).then(|| self.driver(coordinator, coordinator_effects)),
             participant: settings.participant.then(|| self.driver(participant, participant_effects)),

@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use futures_util::future::join_all;
 use inlockstep_protocol::{Name, wire};
 use tokio::sync::{Notify, mpsc};
 use tracing::Instrument;
@@ -15,6 +16,7 @@ use super::repair::asker::Asker;
 use super::repair::asking::{Diverged, Repair};
 use super::repair::receipts::Receipts;
 use super::replica::consumer::Consumer;
+use super::replica::debezium::task::{Follower, SharedDriver};
 use super::replica::role::ReplicaRole;
 use super::replica::source::Source;
 use super::replica::{progress, queries};
@@ -28,7 +30,9 @@ use crate::store::Store;
 #[derive(Clone)]
 pub(crate) struct KeptCollection {
     pub(crate) source: Source,
-    pub(crate) consumers: Vec<Consumer>,
+    consumers: Vec<Consumer>,
+    /// In their place, for changes that are read in order: how many are left, unless NATS cannot say.
+    unread: Arc<Mutex<Option<u64>>>,
     pub(crate) diverged: Arc<Mutex<Diverged>>,
     /// Notified when this instance has completed an erasure.
     pub(crate) erased: Arc<Notify>,
@@ -44,7 +48,32 @@ impl KeptCollection {
             return Err(Fatal::of(service, conflict));
         }
         let consumers = Consumer::all(bus, config, service, store.database(), &source);
-        Ok(Self { source, consumers, diverged: Arc::default(), erased: Arc::default() })
+        Ok(Self { source, consumers, unread: Arc::default(), diverged: Arc::default(), erased: Arc::default() })
+    }
+
+    /// How many events the stream has that are not stored. None while NATS cannot say.
+    pub(crate) async fn lag(&self) -> Option<u64> {
+        if self.source.is_ordered() {
+            return *self.unread.lock().expect("nothing panics under this lock");
+        }
+        let lags = join_all(self.consumers.iter().map(Consumer::lag)).await;
+        lags.into_iter().map(|lag| lag.map(|lag| lag.undelivered + lag.unacknowledged)).sum()
+    }
+
+    /// Starts to read its changes in order, if it has such.
+    pub(crate) async fn follow_in_order(&self, context: &Context, driver: &SharedDriver) -> Result<(), Fatal> {
+        let Source { collection, follows, .. } = &self.source;
+        let Some(follow) = follows.clone().filter(|_| self.source.is_ordered()) else { return Ok(()) };
+        let follower = Follower {
+            context: context.clone(),
+            follow: follow.into(),
+            driver: driver.clone(),
+            unread: self.unread.clone(),
+        };
+        context.fail_if_refused(follower.check_stream().await)?;
+        let _entered = collection_span(collection).entered();
+        context.tasks.spawn(follower.run(FailureLog::new(&context.health, Some(collection))));
+        Ok(())
     }
 
     /// Starts its consumers and its repair.
@@ -62,7 +91,7 @@ impl KeptCollection {
         for consumer in &self.consumers {
             context.fail_if_refused(consumer.ensure().await)?;
             let _entered = collection_span(&self.source.collection).entered();
-            tasks.spawn(consumer.clone().run(queue.clone(), failures()));
+            tasks.spawn(consumer.clone().run(context.clone(), queue.clone(), failures()));
             tasks.spawn(progress::watch(consumer.clone(), health.clone()));
             if self.source.follows.is_none() {
                 let repair = Repair {

@@ -1,5 +1,7 @@
 //! Events that a replica can never apply, and changes that a capture cannot take.
 
+use std::collections::BTreeMap;
+
 use axum::http::Method;
 use inlockstep_protocol::replication::Version;
 use inlockstep_protocol::replication::replica::Letter;
@@ -48,6 +50,9 @@ struct DeadLetter {
     reason: String,
     /// The event as text. Bytes that are not UTF-8 show as U+FFFD.
     payload: String,
+    /// The headers of a followed event, if it has any.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    headers: BTreeMap<String, String>,
     at: Timestamp,
 }
 
@@ -61,17 +66,20 @@ struct Disposal {
 async fn list(Call { node, path, query, .. }: Call<ServicePath, Paging>) -> Result<Reply<List<DeadLetter>>, Problem> {
     let wanted = query.by_text()?;
     let page = node.dead_letters(&path.service, Some(&wanted.after), wanted.limit).await?;
-    Ok(Reply::ok(List::of(page, |crate::DeadLetter { id, collection, key, letter, at, reason, payload }| DeadLetter {
-        id,
-        collection,
-        key,
-        version: match letter {
-            Some(Letter::Version(version)) => Some(version),
-            Some(Letter::Payload(_)) | None => None,
-        },
-        reason,
-        payload: String::from_utf8_lossy(&payload).into_owned(),
-        at: Timestamp(at),
+    Ok(Reply::ok(List::of(page, |crate::DeadLetter { id, collection, key, letter, at, reason, payload, headers }| {
+        DeadLetter {
+            id,
+            collection,
+            key,
+            version: match letter {
+                Some(Letter::Version(version)) => Some(version),
+                Some(Letter::Payload(_)) | None => None,
+            },
+            reason,
+            payload: String::from_utf8_lossy(&payload).into_owned(),
+            headers,
+            at: Timestamp(at),
+        }
     })))
 }
 

@@ -119,7 +119,7 @@ impl Removal for Taken {
             let (key, letter, at) = (key.as_ref().map_or("", Key::as_str), CAPTURED_LETTER, clock::now());
             changes.insert(
                 &DEAD_LETTERS,
-                cells! { id, collection, key, letter, number: None::<u64>, at, reason, payload: &payload[..] },
+                cells! { id, collection, key, letter, number: None::<u64>, at, reason, payload: &payload[..], headers: "{}" },
             );
         }
     }

@@ -13,13 +13,16 @@ use inlockstep_protocol::{DatabaseId, Name, wire};
 use serde_json::json;
 
 use super::followed::FollowedStream;
+use super::job::Job;
 use super::role::ReplicaRole;
 use super::source::Source;
+use super::{headers, tail};
 use crate::Config;
 use crate::config::Service;
+use crate::context::Context;
 use crate::driver::{Origin, Queue};
 use crate::failure_log::FailureLog;
-use crate::transport::nats::{Bus, DESCRIPTION, RawInfo, SetupError, overlay};
+use crate::transport::nats::{Bus, DESCRIPTION, Place, RawInfo, SetupError, overlay};
 
 /// Fetched events use up their acknowledgement wait while they queue, so no more are fetched than a batch takes.
 const FETCH_EVENTS: usize = 4096;
@@ -28,6 +31,7 @@ const FETCH_BYTES: usize = 4 << 20;
 const FETCH_EXPIRES: Duration = Duration::from_secs(5);
 /// This many heartbeats are asked for within the time of one fetch.
 const HEARTBEATS: u32 = 5;
+const LOOK_FOR_RESTART_EVERY: Duration = Duration::from_secs(1);
 const RETRY_AFTER: Duration = Duration::from_millis(250);
 /// A commit has at most `max_pending` events. While a consumer is far behind, the usual value gives way to one that lets
 /// the largest batch be fetched while another is committed.
@@ -94,6 +98,7 @@ impl Consumer {
         };
         match &source.follows {
             None => vec![consumer(wire::events_stream(namespace, collection), service.to_string(), String::new())],
+            Some(_) if source.is_ordered() => Vec::new(),
             Some(follow) => {
                 let name = |subject: &str| {
                     format!("{namespace}~{service}~{collection}~{:016x}", Fingerprint::of(subject.as_bytes()).0)
@@ -148,9 +153,7 @@ impl Consumer {
             // What another database acknowledged is not in this one, so this one starts from the beginning.
             Some(info) if info.config.description != self.wanted.description => {
                 tracing::warn!(stream, consumer = name, "the consumer served another database, and starts again");
-                let deleted =
-                    self.bus.api::<serde_json::Value>(format!("CONSUMER.DELETE.{stream}.{name}"), &json!({})).await?;
-                deleted.map_err(|error| SetupError::of(format_args!("consumer {name}"), &error))?;
+                self.delete().await?;
             }
             Some(info) => match self.differences(&info.config) {
                 none if none.is_empty() => return Ok(info),
@@ -178,6 +181,24 @@ impl Consumer {
                 "NATS keeps another {settings} for consumer {name} of stream {stream}"
             ))),
         }
+    }
+
+    async fn delete(&self) -> Result<(), SetupError> {
+        let (stream, name) = (&self.stream, self.name());
+        let deleted = self.bus.api::<serde_json::Value>(format!("CONSUMER.DELETE.{stream}.{name}"), &json!({})).await?;
+        deleted.map(drop).map_err(|error| SetupError::of(format_args!("consumer {name}"), &error))
+    }
+
+    /// A follower whose stream has gone back reads it again from the start. What it has already is a duplicate.
+    async fn subscribe(&self, Context { store, health, .. }: &Context) -> Result<Info, async_nats::Error> {
+        let info = self.ensure().await?;
+        if self.source.follows.is_none() || !tail::is_lost(&self.bus, store, &info).await? {
+            return Ok(info);
+        }
+        health.warn(format!("stream {} has lost events, so {} reads it again", self.stream, self.source.collection));
+        self.delete().await?;
+        tail::forget(store, info.name).await?;
+        Ok(self.ensure().await?)
     }
 
     /// The stream's settings, if it is another program's.
@@ -208,11 +229,15 @@ impl Consumer {
     }
 
     /// Feeds the driver. After any failure it starts from [`ensure`](Self::ensure), since NATS may have lost everything.
-    pub(crate) async fn run(self, queue: Queue<ReplicaRole>, mut failures: FailureLog) {
+    pub(crate) async fn run(self, context: Context, queue: Queue<ReplicaRole>, mut failures: FailureLog) {
+        let statistics = self.bus.jetstream.client().statistics();
         loop {
-            if let Some(info) = failures.note("subscribe", self.ensure().await) {
+            // A server that has started again may have lost events, which a follower must look for before it goes on.
+            let connects = statistics.connects.load(Ordering::Relaxed);
+            let is_stale = || self.source.follows.is_some() && statistics.connects.load(Ordering::Relaxed) != connects;
+            if let Some(info) = failures.note("subscribe", self.subscribe(&context).await) {
                 let ended = tokio::select! {
-                    ended = self.pull(info.clone(), &queue) => ended,
+                    ended = self.pull(info.clone(), &queue, is_stale) => ended,
                     never = self.follow_backlog(info) => match never {},
                 };
                 self.is_catching_up.store(false, Ordering::Relaxed);
@@ -240,7 +265,12 @@ impl Consumer {
         std::future::pending().await
     }
 
-    async fn pull(&self, info: Info, queue: &Queue<ReplicaRole>) -> Result<(), async_nats::Error> {
+    async fn pull(
+        &self,
+        info: Info,
+        queue: &Queue<ReplicaRole>,
+        is_stale: impl Fn() -> bool,
+    ) -> Result<(), async_nats::Error> {
         // The server copies its own limits into the consumer, and refuses every larger pull. Zero is no limit.
         let within = |wanted: usize, limit: i64| if limit > 0 { wanted.min(limit as usize) } else { wanted };
         let consumer::Config { max_batch, max_bytes, max_expires, .. } = info.config;
@@ -251,16 +281,28 @@ impl Consumer {
         let fetches = consumer.stream().max_messages_per_batch(events).max_bytes_per_batch(bytes);
         let fetches = fetches.expires(expires).heartbeat(expires / HEARTBEATS);
         let mut entries = fetches.messages().await?;
-        while let Some(entry) = entries.next().await {
-            let entry = entry?;
-            if self.source.is_tombstone(&entry.payload) {
+        let (name, mut looks) = (Arc::<str>::from(self.name()), tokio::time::interval(LOOK_FOR_RESTART_EVERY));
+        loop {
+            let entry = tokio::select! {
+                biased;
+                entry = entries.next() => Some(entry.ok_or("NATS has ended the subscription")??),
+                _ = looks.tick() => None,
+            };
+            if is_stale() {
+                return Err("the connection to NATS is a new one".into());
+            }
+            let Some(entry) = entry else { continue };
+            let (headers, place) = match self.source.follows {
+                Some(_) => (headers::of(&entry), Some((name.clone(), Place::of(&entry)?))),
+                None => Default::default(),
+            };
+            if self.source.is_tombstone(&entry.payload, &headers) {
                 entry.ack().await?;
                 continue;
             }
             let entry = entry.message;
             let origin = entry.reply.map_or(Origin::Peer(None), |reply| Origin::Stream(reply.into()));
-            queue.push(self.source.read(entry.payload), origin).await;
+            queue.push(Job { entry: place, ..self.source.read(entry.payload, headers) }, origin).await;
         }
-        Ok(())
     }
 }

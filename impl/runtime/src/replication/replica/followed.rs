@@ -41,6 +41,16 @@ impl FollowedStream {
         }
     }
 
+    /// Why a reader that keeps its own place would miss events.
+    pub(super) fn objection_to_readers(&self) -> Option<String> {
+        (self.retention == "interest").then(|| {
+            format!(
+                "stream {} has `interest` retention, and drops changes while this service is down; give it `limits`",
+                self.name
+            )
+        })
+    }
+
     pub(super) fn warning(&self) -> Option<String> {
         (self.retention == "interest").then(|| {
             format!(
@@ -52,7 +62,7 @@ impl FollowedStream {
 }
 
 /// Whether some subject matches both patterns.
-fn overlap(one: &str, other: &str) -> bool {
+pub(super) fn overlap(one: &str, other: &str) -> bool {
     let (mut one, mut other) = (one.split('.'), other.split('.'));
     loop {
         match (one.next(), other.next()) {

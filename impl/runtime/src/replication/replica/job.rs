@@ -1,11 +1,15 @@
 //! A replica's input, with its subject and its bytes.
 
+use std::sync::Arc;
+
 use bytes::Bytes;
 use inlockstep_protocol::replication::replica::{Input, Letter, Objection};
 use inlockstep_protocol::replication::{Content, Event, Version};
 use inlockstep_protocol::{DatabaseId, Key, Name, Time, identity};
 
+use super::headers::Headers;
 use crate::store::{FromValue, Result, Row, Value, params};
+use crate::transport::nats::Place;
 
 /// A key of a collection. Events in which no key can be read share the subject that has none.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -21,6 +25,9 @@ pub(crate) struct Job {
     pub(crate) payload: Payload,
     /// The event as it came, which a dead letter keeps.
     pub(crate) bytes: Bytes,
+    pub(crate) headers: Headers,
+    /// For an event of a followed stream, the consumer that has brought it, and its entry.
+    pub(crate) entry: Option<(Arc<str>, Place)>,
     /// What it says of its owner's database. Another program's events have no owner, and the journal's were admitted.
     pub(crate) sender: Option<identity::Input>,
 }
@@ -54,7 +61,16 @@ impl View {
 impl Job {
     /// An input that brings no bytes.
     pub(crate) fn bare(subject: Subject, input: Input, at: Time) -> Self {
-        Self { subject, at, input, payload: Payload::None, bytes: Bytes::new(), sender: None }
+        Self {
+            subject,
+            at,
+            input,
+            payload: Payload::None,
+            bytes: Bytes::new(),
+            headers: Headers::new(),
+            entry: None,
+            sender: None,
+        }
     }
 
     pub(crate) fn event(collection: Name, event: Event, at: Time) -> Self {

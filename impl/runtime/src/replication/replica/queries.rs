@@ -32,6 +32,8 @@ pub struct DeadLetter {
     pub reason: String,
     /// The event as it came.
     pub payload: Vec<u8>,
+    /// The headers that a followed event came with, by their names in lower case.
+    pub headers: BTreeMap<String, String>,
 }
 
 impl DeadLetter {
@@ -45,6 +47,7 @@ impl DeadLetter {
             at: row.get("at")?,
             reason: row.get("reason")?,
             payload: row.get("payload")?,
+            headers: row.json("headers")?,
         })
     }
 }

@@ -14,16 +14,16 @@ use super::job::{Job, Payload, Subject, View};
 use super::mirror::Mirror;
 use super::tables::{DEAD_LETTERS, JOURNAL, REPLICAS, SIDE, letter_cells, letter_id};
 use super::window::{self, Keys, ReplicatedKey};
-use super::{journal, removal, versions};
+use super::{journal, removal, tail, versions};
 use crate::driver::{Role, SteppedTurn, changed_slots, journalled};
 use crate::peers::{PeerId, PeerRows, Peers};
 use crate::replication::digests::Deltas;
 use crate::replication::records::live_cell;
 use crate::retention::Place;
-use crate::store::{Changes, Connection, Result, cells};
+use crate::store::{Changes, Connection, Result, Stored, cells};
 
 /// The default serves for the inputs that are no events, since no setting bears on those.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct ReplicaRole {
     /// The rules of each collection that the service keeps.
     pub(crate) rules: BTreeMap<Name, Replica>,
@@ -120,6 +120,7 @@ impl Role for ReplicaRole {
         for (_, subjects) in subjects_with(Outcome::Unparked, turns) {
             changes.then(move |connection| subjects.iter().try_for_each(|it| removal::remove_if_empty(connection, it)));
         }
+        tail::note(turns.iter().filter_map(|turn| turn.job.entry.as_ref()), &mut changes);
         let applied = turns.iter().filter(|turn| turn.stepped.outcome().applies()).count();
         for mirror in self.mirrors.iter().filter(|_| applied > 0) {
             let mirror = mirror.clone();
@@ -198,7 +199,7 @@ fn is_discarded(slots: &Keys, SteppedTurn { job, stepped, .. }: &Turn<'_>) -> bo
 /// One batch can store a letter, drop it and store it again, so only what is new at its end is written, once.
 fn write_new_letters<'a>(slots: &Keys, turns: &'a [Turn<'_>], changes: &mut Changes<'a>) {
     let mut written = BTreeSet::new();
-    for SteppedTurn { job: job @ Job { subject, at, bytes, .. }, view, .. } in journalled(turns) {
+    for SteppedTurn { job: job @ Job { subject, at, bytes, headers, .. }, view, .. } in journalled(turns) {
         let Some((letter, reason)) = view.letter(job) else { continue };
         let ReplicatedKey { state, loaded_dead, .. } = &slots[subject].state;
         let id = letter_id(subject, letter);
@@ -206,7 +207,7 @@ fn write_new_letters<'a>(slots: &Keys, turns: &'a [Turn<'_>], changes: &mut Chan
             let (collection, key, (letter, number)) = (&subject.collection, subject.key_text(), letter_cells(letter));
             changes.insert(
                 &DEAD_LETTERS,
-                cells! { id, collection, key, letter, number, at: *at, reason, payload: &bytes[..] },
+                cells! { id, collection, key, letter, number, at: *at, reason, payload: &bytes[..], headers: Stored(headers) },
             );
         }
     }

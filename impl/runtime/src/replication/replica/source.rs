@@ -8,10 +8,11 @@ use inlockstep_protocol::replication::replica::{Letter, Replica};
 use inlockstep_protocol::replication::{Event, Fingerprint, Record, Version};
 
 use super::fields::Fields;
+use super::headers::Headers;
 use super::job::{Job, Subject};
 use super::queries;
 use crate::clock;
-use crate::config::{Follow, Service};
+use crate::config::{Field, Follow, Format, Service};
 use crate::store::{Connection, StoreError};
 
 /// A collection that a service keeps a replica of.
@@ -28,7 +29,7 @@ impl Source {
     pub(crate) fn all(settings: &Service) -> impl Iterator<Item = Self> {
         settings.replicas().map(|collection| {
             let follows = settings.follows.iter().find(|follow| follow.collection == *collection).cloned();
-            let first = follows.as_ref().map_or(Version::FIRST, |follow| Version(follow.first_version));
+            let first = follows.as_ref().and_then(|follow| follow.first_version).map_or(Version::FIRST, Version);
             let skips_gaps = follows.as_ref().is_some_and(|follow| follow.skip_gaps);
             let rules = Replica { gap: settings.gap, first, skips_gaps, is_followed: follows.is_some() };
             Self { collection: collection.clone(), rules, follows }
@@ -56,38 +57,58 @@ impl Source {
         }))
     }
 
-    /// Whether this is the empty message that some programs send after a delete, and which says nothing more.
-    pub(super) fn is_tombstone(&self, payload: &[u8]) -> bool {
-        self.follows.as_ref().is_some_and(|follow| follow.deleted.is_some())
-            && decode(payload).is_ok_and(|text| matches!(text.trim(), "" | "null"))
+    /// Whether its events are changes of rows, which have no versions and count only in their order.
+    pub(crate) fn is_ordered(&self) -> bool {
+        self.follows.as_ref().is_some_and(|follow| follow.format == Some(Format::Debezium))
     }
 
-    pub(crate) fn read(&self, payload: Bytes) -> Job {
-        self.try_read(&payload).unwrap_or_else(|reason| {
-            let identify = |text: &str| Fields::parse(text)?.identify(self.follows.as_ref());
-            let (key, letter) = match decode(&payload).ok().and_then(|text| identify(&text).ok()) {
-                Some((key, version)) => (Some(key), Letter::Version(version)),
-                None => (None, Letter::Payload(Fingerprint::of(&payload))),
+    /// Whether this is the empty message that some programs send after a delete, and which says nothing more.
+    pub(super) fn is_tombstone(&self, payload: &[u8], headers: &Headers) -> bool {
+        self.follows.as_ref().is_some_and(|follow| follow.deleted.is_some())
+            && decode(payload).is_ok_and(|text| matches!(text.trim(), "" | "null"))
+            && self.telling(headers).next().is_none()
+    }
+
+    /// The values of those headers that may hold a key or a version.
+    fn telling<'a>(&'a self, headers: &'a Headers) -> impl Iterator<Item = &'a String> {
+        let fields = self.follows.iter().flat_map(|follow| follow.key.iter().chain(&follow.version));
+        fields.filter(|field| field.is_header()).map(Field::name).filter_map(|name| headers.get(name))
+    }
+
+    pub(crate) fn read(&self, payload: Bytes, headers: Headers) -> Job {
+        self.try_read(&payload, &headers).unwrap_or_else(|reason| {
+            let text = decode(&payload).unwrap_or_default();
+            let (key, letter) = match Fields::new(&text, &headers).identify(self.follows.as_ref()) {
+                Ok((key, version)) => (Some(key), Letter::Version(version)),
+                Err(_) => {
+                    let told = self.telling(&headers).flat_map(|value| value.bytes().chain([b'\n']));
+                    (None, Letter::Payload(Fingerprint::of(&told.chain(payload.iter().copied()).collect::<Vec<_>>())))
+                }
             };
             let subject = Subject { collection: self.collection.clone(), key };
             let database = serde_json::from_slice::<Envelope<()>>(&payload).ok().and_then(|named| named.database);
-            let job = Job::poison(subject, letter, reason, payload, clock::now());
+            let job =
+                Job { headers: headers.clone(), ..Job::poison(subject, letter, reason, payload.clone(), clock::now()) };
             if self.follows.is_some() { job } else { job.sent_by(database) }
         })
     }
 
     /// Fails with the reason why the payload is poison.
-    pub(crate) fn try_read(&self, payload: &Bytes) -> Result<Job, String> {
+    pub(crate) fn try_read(&self, payload: &Bytes, headers: &Headers) -> Result<Job, String> {
         let event = match &self.follows {
             None => json(payload).map_err(|error| error.to_string())?,
+            Some(_) if self.is_ordered() => {
+                let advice = "change the row, or have Debezium take a snapshot of it, and drop the letter";
+                return Err(format!("later changes may have overtaken this one; {advice}"));
+            }
             Some(follow) => {
                 let text = decode(payload).map_err(|error| error.to_string())?;
-                let fields = Fields::parse(&text)?;
+                let fields = Fields::new(&text, headers);
                 let (key, version) = fields.identify(Some(follow))?;
                 Event::of(key, Record { version, content: fields.content(follow)? })
             }
         };
-        Ok(Job { bytes: payload.clone(), ..self.job(event) })
+        Ok(Job { bytes: payload.clone(), headers: headers.clone(), ..self.job(event) })
     }
 
     pub(crate) fn job(&self, mut event: Event) -> Job {

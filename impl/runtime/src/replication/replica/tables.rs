@@ -40,6 +40,7 @@ pub(crate) static DEAD_LETTERS: Table = Table {
         int("at").bookkeeping(),
         text("reason").bookkeeping(),
         blob("payload").bookkeeping(),
+        text("headers").bookkeeping(),
     ],
 };
 

@@ -3,6 +3,8 @@
 mod bus;
 mod jetstream;
 mod publisher;
+mod reader;
 
 pub(crate) use bus::{Bus, Connections, decode, decode_with};
 pub(crate) use jetstream::{DESCRIPTION, RawInfo, SetupError, overlay};
+pub(crate) use reader::{Place, Reader};

@@ -21,3 +21,40 @@ UPDATE replica_journal SET letter = substr(letter, 1, 7),
     WHERE letter IS NOT NULL AND letter <> 'change';
 -- The entry of a letter has nothing of its event.
 UPDATE replica_journal SET chain = NULL, erased = NULL WHERE letter IS NOT NULL;
+
+-- The headers of a followed event, as a JSON object.
+ALTER TABLE dead_letters ADD COLUMN headers TEXT COLLATE "C" NOT NULL DEFAULT '{}';
+
+-- An `entry` is a number in a followed stream, and `published` its time there in nanoseconds.
+CREATE TABLE stream_tails (consumer TEXT COLLATE "C" PRIMARY KEY, entry BIGINT NOT NULL, published BIGINT NOT NULL);
+CREATE TABLE followed_changes (
+    collection TEXT COLLATE "C" PRIMARY KEY, revision BIGINT NOT NULL, source TEXT COLLATE "C" NOT NULL,
+    entry BIGINT NOT NULL, published BIGINT NOT NULL, source_table TEXT COLLATE "C", vacated TEXT COLLATE "C"
+);
+
+-- ANALYZE would copy values and their hashes into pg_statistic, where no erasure reaches them. Giving a column its own
+-- type again drops what is there already, and rewrites nothing.
+ALTER TABLE records
+    ALTER value TYPE TEXT COLLATE "C", ALTER value SET STATISTICS 0,
+    ALTER chain TYPE BIGINT, ALTER chain SET STATISTICS 0;
+ALTER TABLE owner_journal
+    ALTER value TYPE TEXT COLLATE "C", ALTER value SET STATISTICS 0,
+    ALTER chain TYPE BIGINT, ALTER chain SET STATISTICS 0;
+ALTER TABLE replicas
+    ALTER fingerprint TYPE BIGINT, ALTER fingerprint SET STATISTICS 0,
+    ALTER chain TYPE BIGINT, ALTER chain SET STATISTICS 0;
+ALTER TABLE replica_journal
+    ALTER value TYPE TEXT COLLATE "C", ALTER value SET STATISTICS 0,
+    ALTER fingerprint TYPE BIGINT, ALTER fingerprint SET STATISTICS 0,
+    ALTER chain TYPE BIGINT, ALTER chain SET STATISTICS 0;
+ALTER TABLE digests
+    ALTER digest TYPE BIGINT, ALTER digest SET STATISTICS 0;
+ALTER TABLE dead_letters
+    ALTER reason TYPE TEXT COLLATE "C", ALTER reason SET STATISTICS 0,
+    ALTER payload TYPE BYTEA, ALTER payload SET STATISTICS 0;
+ALTER TABLE capture_queue
+    ALTER value TYPE TEXT COLLATE "C", ALTER value SET STATISTICS 0;
+ALTER TABLE mirror_refusals
+    ALTER reason TYPE TEXT COLLATE "C", ALTER reason SET STATISTICS 0;
+ALTER TABLE dead_letters ALTER headers SET STATISTICS 0;
+ALTER TABLE followed_changes ALTER vacated SET STATISTICS 0;

@@ -27,3 +27,13 @@ UPDATE replica_journal SET letter = substr(letter, 1, 7), number = CASE
     WHERE letter IS NOT NULL AND letter <> 'change';
 -- The entry of a letter has nothing of its event.
 UPDATE replica_journal SET chain = NULL, erased = NULL WHERE letter IS NOT NULL;
+
+-- The headers of a followed event, as a JSON object.
+ALTER TABLE dead_letters ADD COLUMN headers TEXT NOT NULL DEFAULT '{}';
+
+-- An `entry` is a number in a followed stream, and `published` its time there in nanoseconds.
+CREATE TABLE stream_tails (consumer TEXT PRIMARY KEY, entry BIGINT NOT NULL, published BIGINT NOT NULL);
+CREATE TABLE followed_changes (
+    collection TEXT PRIMARY KEY, revision BIGINT NOT NULL, source TEXT NOT NULL,
+    entry BIGINT NOT NULL, published BIGINT NOT NULL, source_table TEXT, vacated TEXT
+);
