@@ -6,6 +6,7 @@ mod catch_up;
 mod checker;
 mod console;
 mod deployment;
+mod erasure;
 mod events;
 mod history;
 mod lists;
@@ -91,6 +92,8 @@ enum Row {
     History,
     /// The growth of stores and the rate with a short `retain`, beside none
     Retention,
+    /// The rate of writes beside a steady flow of erasures
+    Erasure,
     /// From a write's answer until a replica shows it
     Visibility,
     /// From an application's table to a mirror: the delay, a steady load, and the trigger's cost
@@ -148,6 +151,7 @@ async fn main() -> anyhow::Result<ExitCode> {
         catch_up::measure(&options).await.context("catching up"),
         history::measure(&options).await.context("a long history"),
         retention::measure(&options).await.context("retention"),
+        erasure::measure(&options).await.context("erasure"),
         visibility::measure(&options).await.context("visibility"),
         capture::measure(&options).await.context("capture"),
         waiting::measure(&options).await.context("waiting"),

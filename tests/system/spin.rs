@@ -24,6 +24,7 @@ const BEYOND_PROMELA: &[&str] = &[
     "reservation-retention",
     "reservation-retention-recovered",
     "forget-deletes",
+    "erase-in-place",
     "forget-by-timer",
     "reservation-power-cuts",
     "unsynced-vote",

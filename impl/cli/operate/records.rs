@@ -54,7 +54,13 @@ enum Action {
     /// Delete a record
     Delete(Change),
     /// Delete a record, and remove every earlier value of it everywhere
-    Erase(Erasure),
+    Erase {
+        #[command(flatten)]
+        erasure: Erasure,
+        /// Keep the present value, and remove only the earlier ones
+        #[arg(long)]
+        keep_current: bool,
+    },
     /// Show how far a record's erasure has come
     Erasure(Erasure),
     /// Write the records of a JSON Lines file; running it again adds no versions
@@ -134,7 +140,10 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
         }
         Action::Put { change, value } => client.show(&change.request(Method::PUT).body(json_argument(&value)?), RECORD),
         Action::Delete(change) => client.show(&change.request(Method::DELETE), &RECORD[..2]),
-        Action::Erase(erasure) => client.show(&erasure.request(Method::POST, "erase"), ERASURE),
+        Action::Erase { erasure, keep_current } => {
+            let body = if keep_current { r#"{"keep": "current"}"# } else { "{}" };
+            client.show(&erasure.request(Method::POST, "erase").body(body), ERASURE)
+        }
         Action::Erasure(erasure) => client.show(&erasure.request(Method::GET, "erasure"), ERASURE),
         Action::Import(import) => import.run(client),
     })

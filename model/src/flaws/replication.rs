@@ -2,14 +2,15 @@
 
 use inlockstep_protocol::Property::{Converges, InOrderOnce, NeverLeads, OnlyMissed};
 use inlockstep_protocol::identity;
+use inlockstep_protocol::replication::erasure::Keep;
 use inlockstep_protocol::replication::replica::{self, Input};
-use inlockstep_protocol::replication::{Content, Head, Start};
+use inlockstep_protocol::replication::{Content, Head, Start, owner};
 use inlockstep_protocol::turn::{Machine, Step};
 
 use super::Flaw;
 use crate::Stage::{Acknowledge, Commit, Send};
 use crate::capture::IN_COMMIT_ORDER;
-use crate::replication::{ONE_HISTORY, ONE_STAYS};
+use crate::replication::{ONE_HISTORY, ONE_STAYS, STAYS_ERASED};
 use crate::variant::Lapse;
 use crate::{Outcome, Stage, Variant};
 
@@ -171,6 +172,20 @@ pub(super) const FLAWS: &[Flaw] = &[
                 let forgets =
                     state.latest.filter(is_delete).is_some_and(|latest| *input == Input::Prune(latest.version));
                 sound.step(state, if forgets { &Input::Reset } else { input })
+            })
+        },
+    },
+    Flaw {
+        name: "erase-in-place",
+        rule: "an erasure that keeps the present value adds no version",
+        breaks: STAYS_ERASED.name,
+        change: |variant| {
+            variant.owner(|sound, state, input| match input {
+                owner::Input::Erase(_, Keep::Current) if state.live().is_some() => {
+                    (state.erased, state.oldest) = (state.version(), state.version());
+                    Step::changed(owner::Outcome::HistoryErased)
+                }
+                _ => sound.step(state, input),
             })
         },
     },

@@ -26,7 +26,7 @@ pub(crate) const ONE_STAYS: Claim = Claim::safety(
 );
 const NEVER_REGRESSES: Claim =
     Claim::safety("never-regresses", "each version applied to a key is higher than the one applied before it");
-const STAYS_ERASED: Claim =
+pub(crate) const STAYS_ERASED: Claim =
     Claim::safety("stays-erased", "a store that has reached an erasure keeps no version or dead letter from before it");
 const WHOLE_ROUND: Claim = Claim::safety(
     "whole-round",
@@ -110,6 +110,14 @@ pub(crate) fn witnesses(bounds: &ReplicationBounds) -> Vec<WitnessSpec<Replicati
             }),
         ),
         (can_forget, WitnessSpec::outcome("erased", "a record is erased", Outcome::Owner(owner::Outcome::Erased))),
+        (
+            can_forget,
+            WitnessSpec::outcome(
+                "history-erased",
+                "a record keeps only its present value",
+                Outcome::Owner(owner::Outcome::HistoryErased),
+            ),
+        ),
         (
             can_forget && bounds.repair,
             WitnessSpec::turn("jumped", "repair goes on from the oldest version that is left", is_jump),

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use inlockstep_protocol::identity::Peer;
+use inlockstep_protocol::replication::erasure::Keep;
 use inlockstep_protocol::replication::owner::Condition;
 use inlockstep_protocol::replication::replica::{self, Letter};
 use inlockstep_protocol::replication::{Chain, Content, Head, Version};
@@ -157,7 +158,7 @@ pub(crate) enum Message {
         is_stray: bool,
         owner: u8,
     },
-    Erase(u8),
+    Erase(u8, Keep),
     /// An operator drops a dead letter.
     Drop {
         key: u8,

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use inlockstep_protocol::identity::{self, Identity, Peer};
+use inlockstep_protocol::replication::erasure::Keep;
 use inlockstep_protocol::replication::owner::{self, Condition, Owner, Write};
 use inlockstep_protocol::replication::replica::{self, Letter, Replica};
 use inlockstep_protocol::replication::{Content, Head, Record, Version};
@@ -58,7 +59,8 @@ impl Replication {
         let repeat = live.map_or(Content::Deleted, |live| live.content);
         writes.extend(self.bounds.strays.then(|| write(&repeat, Condition::Any, true)));
         let may_erase = self.bounds.retention && log.iter().all(|stamp| stamp.erased == 0);
-        writes.extend(may_erase.then_some(Message::Erase(key)));
+        writes.extend(may_erase.then_some(Message::Erase(key, Keep::Nothing)));
+        writes.extend((may_erase && repeat != Content::Deleted).then_some(Message::Erase(key, Keep::Current)));
         writes
     }
 
@@ -106,7 +108,7 @@ impl Replication {
             Message::Write { key, content, condition, .. } => {
                 (key, owner::Input::Write(Write { key: self.key(key).clone(), content, condition }))
             }
-            Message::Erase(key) => (key, owner::Input::Erase(self.key(key).clone())),
+            Message::Erase(key, keep) => (key, owner::Input::Erase(self.key(key).clone(), keep)),
             _ => unreachable!("only a write or an erasure starts an owner's turn"),
         };
         let before = self.owner_state(row);

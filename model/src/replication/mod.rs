@@ -25,7 +25,7 @@ use inlockstep_protocol::replication::{self, Chain, Content, Fingerprint, Head, 
 use inlockstep_protocol::{DatabaseId, Key};
 
 use self::broker::{Broker, Loss};
-pub(crate) use self::checks::{ONE_HISTORY, ONE_STAYS, claims, witnesses};
+pub(crate) use self::checks::{ONE_HISTORY, ONE_STAYS, STAYS_ERASED, claims, witnesses};
 use self::data::{EntryId, Owned, Replicated, Stamp, Writer};
 use self::relay::Outbox;
 use self::restore::Backup;

@@ -21,7 +21,7 @@ impl Replayable for Replication {
             Message::Write { key, content, condition, .. } => {
                 Packet::Write(owner::Write { key: self.key(key).clone(), content, condition })
             }
-            Message::Erase(key) => Packet::Erase(self.key(key).clone()),
+            Message::Erase(key, _) => Packet::Erase(self.key(key).clone()),
             Message::Drop { key, letter, .. } => Packet::Drop(self.key(key).clone(), letter),
             Message::Publish(stamp) => Packet::Publish(self.whole_event(stamp)),
             Message::Delivery(entry, _) => Packet::Delivery(self.whole_entry(entry)),

@@ -1,6 +1,7 @@
 //! Replication's steps and states in words.
 
 use inlockstep_protocol::identity;
+use inlockstep_protocol::replication::erasure::Keep;
 use inlockstep_protocol::replication::owner::{self, Condition};
 use inlockstep_protocol::replication::replica;
 use inlockstep_protocol::replication::{Content, Start};
@@ -89,7 +90,8 @@ impl Narration for Replication {
         match message {
             Message::Write { key, content: Content::Deleted, .. } => format!("delete {}", self.key(*key)),
             Message::Write { key, content, .. } => format!("{}: {}", self.key(*key), value(content)),
-            Message::Erase(key) => format!("erase {}", self.key(*key)),
+            Message::Erase(key, Keep::Nothing) => format!("erase {}", self.key(*key)),
+            Message::Erase(key, Keep::Current) => format!("erase the past of {}", self.key(*key)),
             Message::Drop { .. } => "drop dead letter".into(),
             Message::Publish(stamp) => format!("publish {}", self.short(*stamp)),
             Message::Delivery(entry, _) => self.short_entry(*entry),
@@ -106,7 +108,7 @@ impl Narration for Replication {
     fn noun(&self, message: &Message) -> String {
         match message {
             Message::Write { key, .. } => format!("the write to {}", self.key(*key)),
-            Message::Erase(key) => format!("the erasure of {}", self.key(*key)),
+            Message::Erase(key, _) => format!("the erasure of {}", self.key(*key)),
             Message::Drop { key, .. } => format!("the request to drop a dead letter of {}", self.key(*key)),
             Message::Publish(stamp) => self.version(*stamp),
             Message::Delivery(entry, _) => self.entry(*entry),
@@ -151,7 +153,8 @@ impl Narration for Replication {
             Message::Drop { key, letter: dropped, .. } => {
                 format!("an operator drops the dead letter for {} of {}", letter(dropped), self.key(*key))
             }
-            Message::Erase(key) => format!("a client erases ticket {}", self.key(*key)),
+            Message::Erase(key, Keep::Nothing) => format!("a client erases ticket {}", self.key(*key)),
+            Message::Erase(key, Keep::Current) => format!("a client erases the past of ticket {}", self.key(*key)),
             Message::Misfit(..) => format!("another program publishes {}", self.noun(message)),
             _ => self.noun(message),
         }
@@ -163,8 +166,11 @@ impl Narration for Replication {
         };
         let version = versions(system.row(turn.after).owned().log.last().map(|stamp| stamp.version));
         match (stage, turn.note.outbox.is_empty()) {
-            (Stage::Commit, _) if outcome == owner::Outcome::Erased => {
-                format!("stores {version} with its event, drops all before it")
+            (Stage::Commit, is_silent) if matches!(outcome, owner::Outcome::Erased | owner::Outcome::HistoryErased) => {
+                format!(
+                    "stores {version} {} its event, drops all before it",
+                    if is_silent { "without" } else { "with" }
+                )
             }
             (Stage::Commit, false) => format!("stores {version} with its event"),
             (Stage::Commit, true) => format!("stores {version} without its event"),

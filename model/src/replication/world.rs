@@ -62,7 +62,7 @@ impl Machines for Replication {
         let sender = |writer| party(self.service_of(writer));
         let (from, to, key, service) = match *message {
             Message::Write { key, owner, .. } => (Party::Client, party(owner), key, Some(owner)),
-            Message::Erase(key) => (Party::Client, party(OWNER), key, Some(OWNER)),
+            Message::Erase(key, _) => (Party::Client, party(OWNER), key, Some(OWNER)),
             Message::Drop { key, replica, .. } => (Party::Client, party(replica), key, Some(replica)),
             Message::Publish(stamp) => (sender(stamp.writer), Party::Broker, stamp.key, None),
             Message::Delivery(entry, consumer) => {

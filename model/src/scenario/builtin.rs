@@ -87,6 +87,7 @@ pub(super) const ALL: &[Builtin] = builtins![
     "outbox-cursor",
     "snapshot-overwrites",
     "forget-deletes",
+    "erase-in-place",
     "timer-releases",
     "decision-not-stored",
     "anonymous-holds",

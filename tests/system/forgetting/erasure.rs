@@ -36,7 +36,7 @@ pub(super) async fn marked_dumps(deployment: &Deployment) -> Vec<String> {
     files.iter().map(|file| file.file_stem().unwrap().display().to_string()).collect()
 }
 
-async fn marked_events(broker: &Broker) -> Vec<Captured> {
+pub(super) async fn marked_events(broker: &Broker) -> Vec<Captured> {
     let mut marked = Vec::new();
     for sequence in 1..=broker.stream.get_info().await.unwrap().state.last_sequence {
         let Ok(entry) = broker.stream.get_raw_message(sequence).await else { continue };
@@ -49,7 +49,7 @@ async fn marked_events(broker: &Broker) -> Vec<Captured> {
 
 /// Asks every route that the process describes, with each of these names for each parameter, and gives the paths whose
 /// answers have the marker.
-async fn marked_answers(api: &Api) -> Vec<String> {
+pub(super) async fn marked_answers(api: &Api) -> Vec<String> {
     let names = |parameter: &str| match parameter {
         "{service}" | "{participant}" => vec!["tickets", "orders", "store", "delivery"],
         "{collection}" => vec!["tickets"],
@@ -82,7 +82,7 @@ pub(super) async fn complete(owner: &Api) {
     assert_eq!(erasure["complete"], true, "{erasure}");
 }
 
-fn quoting(version: u64) -> Value {
+pub(super) fn quoting(version: u64) -> Value {
     let mut quoting = meal();
     quoting["lines"][0]["quote"] = json!({"collection": "tickets", "key": "ada", "version": version});
     quoting

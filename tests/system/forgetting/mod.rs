@@ -1,6 +1,8 @@
 //! Retention and erasure.
 
 mod erasure;
+mod history;
+mod leftovers;
 mod orders;
 mod records;
 mod recovery;
@@ -41,11 +43,11 @@ async fn pruned_everywhere(api: &Api, id: &str) {
     }
 }
 
-/// Waits until the history at `path` is this. A version is its number, and a `d`, `e` or `j` if it is a delete, an
-/// erasure or a jump.
+/// Waits until the history at `path` is this. A version is its number, and a `d`, `e`, `h` or `j` if it is a delete, an
+/// erasure, an erasure of the history or a jump.
 async fn expect_history(api: &Api, path: &str, expected: &str) {
     let word = |step: &Value| {
-        let marks = ["deleted", "erased", "jumped"].into_iter().filter(|mark| step[mark] == true);
+        let marks = ["deleted", "erased", "history_erased", "jumped"].into_iter().filter(|mark| step[mark] == true);
         step["version"].to_string() + &marks.map(|mark| &mark[..1]).collect::<String>()
     };
     eventually(&format!("the history of {path} is {expected}"), async || {

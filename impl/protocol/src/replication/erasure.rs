@@ -1,4 +1,4 @@
-//! How an owner learns that an erasure is complete: each replica gives a receipt for it.
+//! What an erasure keeps, and how an owner learns that it is complete: each replica gives a receipt for it.
 
 use alloc::collections::BTreeSet;
 use alloc::vec::Vec;
@@ -8,10 +8,22 @@ use serde::{Deserialize, Serialize};
 use super::{Content, Event, Record, Version};
 use crate::{Key, Name};
 
+named! {
+    /// What an erasure leaves of a record.
+    #[derive(Default)]
+    pub enum Keep {
+        /// The record is deleted.
+        #[default]
+        Nothing = "nothing",
+        /// The record keeps its present value, and loses every earlier one.
+        Current = "current",
+    }
+}
+
 /// A key, and the version that its erasure added.
 pub type Mark = (Key, Version);
 
-/// The erasure's own version, which needs no store to be told. It has no chain, and so fits any history.
+/// The version of an erasure that kept nothing, which needs no store to be told. It has no chain, and so fits any history.
 pub fn event((key, version): Mark) -> Event {
     Event { erased: Some(version), ..Event::of(key, Record { version, content: Content::Deleted }) }
 }

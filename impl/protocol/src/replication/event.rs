@@ -110,11 +110,12 @@ impl Record {
 pub struct Chain(pub u64);
 
 impl Chain {
-    /// The chain of this history and one more version.
+    /// The chain of this history and one more version. An erasure starts a fresh one, since a hash of the earlier
+    /// values would let someone confirm a guess of them.
     #[must_use]
     pub fn then(self, head: Head) -> Self {
         let version = u128::from(head.version.0) << 64 | u128::from(head.fingerprint.0);
-        Self(xxh3_64_with_seed(&version.to_le_bytes(), self.0))
+        Self(xxh3_64_with_seed(&version.to_le_bytes(), if head.is_erasure() { 0 } else { self.0 }))
     }
 }
 
@@ -145,9 +146,9 @@ impl Head {
         self.erased == Some(self.version)
     }
 
-    /// Whether this version was written on top of the history `before`.
+    /// Whether this version was written on top of the history `before`. An erasure leaves none to depend on.
     pub fn continues(self, before: Option<Chain>) -> bool {
-        before.zip(self.chain).is_none_or(|(before, chain)| before.then(self) == chain)
+        self.is_erasure() || before.zip(self.chain).is_none_or(|(before, chain)| before.then(self) == chain)
     }
 
     /// Whether two stores mean the same version of the same history.

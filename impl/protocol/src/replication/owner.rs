@@ -5,7 +5,8 @@ use alloc::vec::Vec;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Chain, Content, Event, Record, Version};
+use super::erasure::Keep;
+use super::{Chain, Content, Event, Head, Record, Version};
 use crate::Key;
 use crate::turn::{Machine, Step};
 
@@ -56,7 +57,7 @@ pub enum Input {
     /// A client's write or delete.
     Write(Write),
     /// A client's erasure.
-    Erase(Key),
+    Erase(Key, Keep),
     /// A version that [`recovery`](super::recovery) has found at a replica.
     Recover(Event),
     /// This version is old enough to stand for all before it.
@@ -68,7 +69,7 @@ impl Input {
     pub fn key(&self) -> &Key {
         match self {
             Self::Write(Write { key, .. })
-            | Self::Erase(key)
+            | Self::Erase(key, _)
             | Self::Recover(Event { key, .. })
             | Self::Prune(key, _) => key,
         }
@@ -129,6 +130,8 @@ named! {
         PreconditionFailed = "precondition-failed",
         /// The record's new version is its erasure, and all before it are gone.
         Erased = "erased",
+        /// The record's new version has the same value, and all before it are gone.
+        HistoryErased = "history-erased",
         /// A lost version is back.
         Recovered = "recovered",
         /// The version does not continue this history.
@@ -164,13 +167,13 @@ impl Machine for Owner {
                 append(state, key, content.clone(), Outcome::Updated)
             }
 
-            (Erase(_), _) if state.latest.is_none() => Step::unchanged(Outcome::Missing),
-            // Even a deleted record gets a new version, since only a version reaches every replica.
-            (Erase(key), _) => {
-                state.erased = Some(next);
-                state.drop_before(state.erased);
-                append(state, key, Content::Deleted, Outcome::Erased)
+            (Erase(..), _) if state.latest.is_none() => Step::unchanged(Outcome::Missing),
+            // A record that stays as it is gets a new version too, since only a version reaches every replica.
+            (Erase(key, Keep::Current), Some(Record { content, .. })) => {
+                let present = content.clone();
+                erase(state, key, present, Outcome::HistoryErased)
             }
+            (Erase(key, _), _) => erase(state, key, Content::Deleted, Outcome::Erased),
 
             (Recover(event), _) if event.record.version < next => Step::unchanged(Outcome::Unfitting),
             (Recover(event), _) if event.record.version == next && !event.head().continues(state.chain) => {
@@ -197,10 +200,17 @@ impl Machine for Owner {
     }
 }
 
+/// Adds the next version as the key's only one.
+fn erase(state: &mut State, key: &Key, content: Content, outcome: Outcome) -> Step<Outcome, Event> {
+    state.erased = Some(state.next());
+    state.drop_before(state.erased);
+    append(state, key, content, outcome)
+}
+
 /// Adds the next version, and puts its event in the outbox.
 fn append(state: &mut State, key: &Key, content: Content, outcome: Outcome) -> Step<Outcome, Event> {
     let record = Record { version: state.next(), content };
-    state.chain = Some(state.chain.unwrap_or_default().then(record.head()));
+    state.chain = Some(state.chain.unwrap_or_default().then(Head { erased: state.erased, ..record.head() }));
     state.outbox.insert(record.version);
     state.latest = Some(record.clone());
     Step::changed(outcome).send([Event { chain: state.chain, erased: state.erased, ..Event::of(key.clone(), record) }])

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use inlockstep_protocol::identity::{self, Identity, Peer};
+use inlockstep_protocol::replication::erasure::Keep;
 use inlockstep_protocol::replication::owner::{self, Condition, Owner, Write};
 use inlockstep_protocol::replication::repair::{Standing, judge};
 use inlockstep_protocol::replication::replica::{self, Letter, Replica};
@@ -78,7 +79,8 @@ fn the_owner_follows_its_table() {
             "write" => write(value(7), Condition::Any),
             "repeat" => write(state.live()?.content.clone(), Condition::Any),
             "delete" => write(Content::Deleted, Condition::Any),
-            "erase" => owner::Input::Erase(id("k")),
+            "erase" => owner::Input::Erase(id("k"), Keep::Nothing),
+            "erase-history" => owner::Input::Erase(id("k"), Keep::Current),
             "recover" => recover(state.chain.unwrap_or_default()),
             "unfitting" => recover(Chain(state.chain?.0 ^ 1)),
             "prune" | "prune-unsent" => owner::Input::Prune(id("k"), newest?),
@@ -92,6 +94,10 @@ fn the_owner_follows_its_table() {
         assert_eq!(step.messages.len(), usize::from(is_sent), "{case:?}");
         let effects = happened([
             ("append", is_added && is_sent),
+            (
+                "keep",
+                is_added && state.live().is_some_and(|now| before.live().is_some_and(|it| it.content == now.content)),
+            ),
             ("take", is_added && !is_sent),
             ("mark", state.erased == Some(next)),
             ("drop", state.oldest.is_some() && state.oldest == state.version()),
@@ -99,6 +105,21 @@ fn the_owner_follows_its_table() {
         Some(vec![vec![step.outcome.name()], effects])
     });
     assert_eq!(outcomes, owner::Outcome::ALL.iter().map(|outcome| outcome.name()).collect());
+}
+
+#[test]
+fn nothing_that_an_erasure_leaves_depends_on_the_earlier_values() {
+    for &keep in Keep::ALL {
+        let after = |first| {
+            let mut state = owner::State::default();
+            for content in [value(first), value(9)] {
+                Owner
+                    .step(&mut state, &owner::Input::Write(Write { key: id("k"), content, condition: Condition::Any }));
+            }
+            (Owner.step(&mut state, &owner::Input::Erase(id("k"), keep)).messages, state)
+        };
+        assert_eq!(after(1), after(2), "{keep}");
+    }
 }
 
 /// A replica's input for a word, where it has applied the versions up to `n`.

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use inlockstep_protocol::replication::Version;
-use inlockstep_protocol::replication::erasure::awaited;
+use inlockstep_protocol::replication::erasure::{Keep, awaited};
 use inlockstep_protocol::replication::owner::{Input, Outcome};
 use inlockstep_protocol::{Key, Name, Time};
 use tokio::time::{Instant, sleep};
@@ -31,7 +31,7 @@ pub struct Progress {
     pub version: Version,
     /// When it began.
     pub at: Time,
-    /// Whether the earlier values are gone from the stream.
+    /// Whether the earlier values are gone from the owner's files and from the stream.
     pub is_scrubbed: bool,
     /// The replicas that have yet to say that they are done.
     pub waits_for: Vec<Name>,
@@ -52,12 +52,18 @@ impl Progress {
 }
 
 impl Node {
-    /// Deletes a record and every earlier value of it, and waits up to `wait` until that has happened everywhere.
-    pub async fn erase_record(&self, collection: &Name, key: &Key, wait: Duration) -> Result<Progress, Error> {
+    /// Removes every value of a record but what it is to `keep`, and waits up to `wait` until that has happened everywhere.
+    pub async fn erase_record(
+        &self,
+        collection: &Name,
+        key: &Key,
+        keep: Keep,
+        wait: Duration,
+    ) -> Result<Progress, Error> {
         let (service, queue) = self.owner(collection)?;
-        refuse_if_captured(service, collection, key).await?;
-        let job = Job { collection: collection.clone(), at: clock::now(), input: Input::Erase(key.clone()) };
-        if queue.call_as(self.actor(), job).await?.outcome != Outcome::Erased {
+        wait_for_capture(service, collection, key, keep).await?;
+        let job = Job { collection: collection.clone(), at: clock::now(), input: Input::Erase(key.clone(), keep) };
+        if queue.call_as(self.actor(), job).await?.outcome == Outcome::Missing {
             return Err(Error::NotFound(format!("record {key:?} in {collection}")));
         }
         self.erasure(collection, key, wait).await
@@ -81,13 +87,15 @@ impl Node {
     }
 }
 
-/// The row is looked for first, so the change that deleted it is in the queue or has been taken.
-async fn refuse_if_captured(
+/// A captured key is deleted only with its row. That is looked for first, so the change that deleted it is in the queue
+/// or has been taken.
+async fn wait_for_capture(
     Service { settings, store, .. }: &Service,
     collection: &Name,
     key: &Key,
+    keep: Keep,
 ) -> Result<(), Error> {
-    if let Some(capture) = settings.capture_of(collection) {
+    if let Some(capture) = settings.capture_of(collection).filter(|_| keep == Keep::Nothing) {
         let (own, wanted) = (capture.clone(), key.clone());
         if store.read(move |connection| has_row(connection, &own, &wanted)).await? {
             return Err(Error::Captured(collection.clone(), capture.table.to_string()));

@@ -124,11 +124,11 @@ impl Node {
         }
     }
 
-    /// Removes a finished order's metadata, data and quoted values.
+    /// Removes a finished order's metadata, data and quoted values, from the store's files too.
     pub async fn erase_order(&self, id: &OrderId) -> Result<Order, Error> {
         match self.signal_order(id, Signal::Erase, Instant::now(), Until::Rest).await? {
             (Outcome::TooEarly, _) => Err(Error::Unfinished(id.clone())),
-            (_, stored) => Ok(Order::new(id.clone(), &stored)),
+            (_, stored) => Ok(self.coordinator()?.0.store.wipe().await.map(|()| Order::new(id.clone(), &stored))?),
         }
     }
 

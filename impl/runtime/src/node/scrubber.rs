@@ -1,4 +1,4 @@
-//! Completes a replica's erasures within its service: in the orders that quote the record, and in the mirrors.
+//! Completes a replica's erasures within its service: in the orders that quote the record, the mirrors and the files.
 
 use std::time::Duration;
 
@@ -28,19 +28,28 @@ pub(super) struct Scrubber {
     pub(super) mirrors: Vec<Mirror>,
 }
 
+/// How far this run has come. An earlier one may have stopped before it saw its last orders, so each starts from the first.
+#[derive(Default)]
+struct Progress {
+    /// The orders up to this number quote nothing that is erased.
+    checked: i64,
+    /// Whether the files may have a quote that has been taken out of its order.
+    is_soiled: bool,
+}
+
 impl Scrubber {
     pub(super) async fn run(self, health: Health) {
         let mut failures = FailureLog::new(&health, None);
-        let mut checked = i64::MAX;
+        let mut progress = Progress::default();
         loop {
-            failures.note("complete an erasure", self.advance(&mut checked).await);
+            failures.note("complete an erasure", self.advance(&mut progress, &health).await);
             tokio::time::sleep(LOOK_EVERY).await;
         }
     }
 
-    /// The orders up to the number `checked` quote nothing that is erased. Later ones are looked at even when no
-    /// erasure is open, since an order reads its quotes a moment before it is stored.
-    async fn advance(&self, checked: &mut i64) -> Result<()> {
+    /// New orders are looked at even when no erasure is open, since an order reads its quotes a moment before it is
+    /// stored.
+    async fn advance(&self, Progress { checked, is_soiled }: &mut Progress, health: &Health) -> Result<()> {
         let collections: Vec<_> = self.kept.iter().map(|kept| kept.source.collection.clone()).collect();
         let read = self.store.read(move |connection| {
             if !erasures::exist(connection, SIDE)? {
@@ -54,13 +63,26 @@ impl Scrubber {
         *checked = if open.iter().all(|erasure| erasure.is_scrubbed) { last.min(*checked) } else { 0 };
         while *checked < last {
             let through = last.min(*checked + ORDERS_AT_ONCE);
-            self.scrub_quotes(*checked, through).await?;
+            *is_soiled |= self.scrub_quotes(*checked, through).await?;
             *checked = through;
         }
-        if open.is_empty() { Ok(()) } else { self.complete(open).await }
+        let (passed, obstacle) =
+            if open.is_empty() { Default::default() } else { self.past_mirrors(open, health).await? };
+        if *is_soiled || !passed.is_empty() {
+            self.store.wipe().await?;
+            *is_soiled = false;
+        }
+        if !passed.is_empty() {
+            let complete =
+                move |connection: &mut Connection| passed.iter().try_for_each(|it| it.mark_complete(connection, SIDE));
+            self.store.blocking(|store| store.between_commits(&JOURNAL, complete)).await?;
+            self.kept.iter().for_each(|kept| kept.erased.notify_one());
+        }
+        obstacle.map_or(Ok(()), |cause| Err(StoreError::Refused(cause)))
     }
 
-    async fn scrub_quotes(&self, after: i64, through: i64) -> Result<()> {
+    /// Says whether any of these orders had an erased value.
+    async fn scrub_quotes(&self, after: i64, through: i64) -> Result<bool> {
         let read = self.store.read(move |connection| {
             let orders = forgetting::quoting(connection, after, through)?;
             let quoted = orders.iter().flat_map(|(_, placement)| placement.quotes());
@@ -73,33 +95,45 @@ impl Scrubber {
         });
         let jobs = read.await?;
         if jobs.is_empty() {
-            return Ok(());
+            return Ok(false);
         }
         let erase = move |connection: &mut Connection| forgetting::forget(connection, &jobs).map(drop);
-        self.store.blocking(|store| store.between_commits(&coordinator::JOURNAL, erase)).await
+        self.store.blocking(|store| store.between_commits(&coordinator::JOURNAL, erase)).await.map(|()| true)
     }
 
-    async fn complete(&self, open: Vec<Erasure>) -> Result<()> {
-        let mirrors = self.mirrors.clone();
+    /// Notes that the orders are scrubbed. Gives the erasures that every mirror has passed, and what holds up the others.
+    async fn past_mirrors(&self, open: Vec<Erasure>, health: &Health) -> Result<(Vec<Erasure>, Option<String>)> {
+        let (mirrors, health) = (self.mirrors.clone(), health.clone());
         let write = move |connection: &mut Connection| {
-            let mut obstacle = None;
-            'erasures: for erasure in &open {
+            let dialect = connection.dialect();
+            connection.script(dialect.see_all_rows)?;
+            for mirror in mirrors.iter().filter(|mirror| open.iter().any(|it| it.collection == mirror.collection)) {
+                let forget = (dialect.forget_statistics)(&dialect.table(&mirror.table));
+                // A view on the column forbids it, which must not keep the values in every other place.
+                if let Err(cause) = connection.attempt(|it| it.script(&forget))? {
+                    health.warn(format!(
+                        "the statistics of {} may have erased values; run ANALYZE on it: {cause}",
+                        mirror.name
+                    ));
+                }
+            }
+            let (mut passed, mut obstacle) = (Vec::new(), None);
+            'erasures: for erasure in open {
                 if !erasure.is_scrubbed {
                     erasure.mark_scrubbed(connection, SIDE)?;
                 }
                 for mirror in mirrors.iter().filter(|mirror| mirror.collection == erasure.collection) {
                     let has_passed = connection.attempt(|it| mirror.has_passed(it, &erasure.key, erasure.version))?;
                     if has_passed != Ok(true) {
-                        obstacle = Some(format!("the mirror {} may still have {:?}", mirror.name, erasure.key));
+                        let cause = has_passed.err().map(|cause| format!(": {cause}")).unwrap_or_default();
+                        obstacle = Some(format!("the mirror {} may still have {:?}{cause}", mirror.name, erasure.key));
                         continue 'erasures;
                     }
                 }
-                erasure.mark_complete(connection, SIDE)?;
+                passed.push(erasure);
             }
-            Ok(obstacle)
+            Ok((passed, obstacle))
         };
-        let obstacle = self.store.blocking(|store| store.between_commits(&JOURNAL, write)).await?;
-        self.kept.iter().for_each(|kept| kept.erased.notify_one());
-        obstacle.map_or(Ok(()), |cause| Err(StoreError::Refused(cause)))
+        self.store.blocking(|store| store.between_commits(&JOURNAL, write)).await
     }
 }

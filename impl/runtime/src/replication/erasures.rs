@@ -31,7 +31,7 @@ pub(crate) struct Erasure {
     revision: i64,
     pub(crate) version: Version,
     pub(crate) at: Time,
-    /// Whether the owner's stream, or the replica's quotes, have lost the earlier values.
+    /// Whether the owner's files and stream, or the replica's quotes, have lost the earlier values.
     pub(crate) is_scrubbed: bool,
     /// The replicas that have told the owner that they are done.
     pub(crate) receipts: BTreeSet<Name>,

@@ -74,6 +74,11 @@ pub(super) trait Backend: Send {
         self.script(script)
     }
 
+    /// Drops whatever the file has of deleted rows, outside any transaction and for as long as it takes.
+    fn forget_free_pages(&mut self) -> Result<()> {
+        Ok(())
+    }
+
     /// Whether the connection still leads to the database that it was opened on.
     fn is_open(&self) -> bool;
 

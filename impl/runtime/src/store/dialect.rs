@@ -17,6 +17,10 @@ pub(crate) struct Dialect {
     pub(crate) table_identity: &'static str,
     /// Makes the statements after it fail soon where they would wait, and at once where their commit would fail.
     pub(super) fail_early: &'static str,
+    /// Makes the rest of a transaction fail where a table would hide rows from it.
+    pub(crate) see_all_rows: &'static str,
+    /// Drops the statistics of a quoted table's column `value`, and keeps it from getting new ones.
+    pub(crate) forget_statistics: fn(&str) -> String,
 }
 
 impl Dialect {

@@ -127,6 +127,15 @@ impl Store {
         })
     }
 
+    /// Removes all that has been deleted so far from the store's files, where a client can reach those.
+    pub(crate) async fn wipe(&self) -> Result<()> {
+        let wipe = |store: &Self| match &store.0.address {
+            StoreAddress::Sqlite(path) => sqlite::wipe(path, &store.0.writer),
+            StoreAddress::Postgres(_) => Ok(()),
+        };
+        self.blocking(wipe).await
+    }
+
     /// One more connection, for work that may wait and must not hold up commits. This blocks.
     pub(crate) fn connect(&self) -> Result<Connection> {
         Connection::open(&self.0.address, Access::Write)

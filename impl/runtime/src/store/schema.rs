@@ -13,6 +13,9 @@ use super::schema_3;
 use super::value::params;
 use crate::config::StoreAddress;
 
+/// The schema from which a deleted row is overwritten, which an erasure relies on.
+const ZEROES_SINCE: usize = 3;
+
 struct Identity {
     schema_version: usize,
     database: DatabaseId,
@@ -21,7 +24,9 @@ struct Identity {
 /// Brings the database to this release's schema, in one transaction that instances starting together take in turn.
 pub(super) fn migrate(connection: &mut Connection, service: &Name) -> Result<DatabaseId> {
     // A database that is refused is left untouched, down to its journal mode.
-    read_identity(connection, service)?;
+    if read_identity(connection, service)?.is_some_and(|identity| identity.schema_version < ZEROES_SINCE) {
+        connection.0.forget_free_pages()?;
+    }
     connection.transaction(Isolation::Exclusive, |connection| {
         let identity = match read_identity(connection, service)? {
             Some(identity) => identity,

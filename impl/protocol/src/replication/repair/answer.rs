@@ -8,7 +8,7 @@ use super::digest::Bucket;
 use super::message::{Answer, Divergence, Survey};
 use super::size::{Room, Size};
 use crate::Key;
-use crate::replication::{Event, Head, Version};
+use crate::replication::{Content, Event, Head, Version};
 
 /// The most versions of one read. Fewer are asked for where they look too large to fit.
 const MOST_VERSIONS: usize = 64;
@@ -66,6 +66,24 @@ pub fn answer<L: Ledger>(ledger: &mut L, survey: &Survey, size: Size) -> Result<
         page.answer.through = Some(key.clone());
     }
     Ok(Answer { more: cut_after.is_some(), through: cut_after, ..page.answer })
+}
+
+/// Answers a receipt with the erasures that the replica still owes, each given as the `oldest` version left of its key.
+///
+/// A replica takes a mark for a delete, so any other version goes as an event.
+pub fn owed<E>(oldest: impl IntoIterator<Item = Result<Event, E>>, size: Size) -> Result<Answer, E> {
+    let (mut answer, mut room) = (Answer::default(), Room::of(size));
+    for event in oldest {
+        let event = event?;
+        if !room.fits(Size::of(&event.key, &event.record.content)) {
+            break;
+        } else if event.head().is_erasure() && event.record.content == Content::Deleted {
+            answer.marks.push((event.key, event.record.version));
+        } else {
+            answer.events.push(Event { oldest: true, ..event });
+        }
+    }
+    Ok(answer)
 }
 
 /// The owner's keys in the survey's buckets and range, and the last key looked at if the range has more.

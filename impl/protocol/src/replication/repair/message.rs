@@ -71,7 +71,7 @@ pub struct Answer {
     pub more: bool,
     /// The last key that this page deals with in full.
     pub through: Option<Key>,
-    /// Some of the erasures for which the replica has given no receipt.
+    /// Some of the erasures for which the replica has given no receipt. Those that need a value are among the `events`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub marks: Vec<Mark>,
 }

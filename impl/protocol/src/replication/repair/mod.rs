@@ -11,7 +11,7 @@ mod message;
 mod round;
 mod size;
 
-pub use answer::{Ledger, Standing, answer, judge};
+pub use answer::{Ledger, Standing, answer, judge, owed};
 pub use digest::{Bucket, differing, digest_term};
 pub use message::{Answer, Ask, Divergence, Question, Survey};
 pub use round::{Cursor, ask, survey};

@@ -104,6 +104,9 @@ pub(super) struct RecordVersion {
     /// True for an erasure, and else absent. Whoever keeps copies should remove the key's earlier values too.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     erased: bool,
+    /// True for an erasure that kept this value, and else absent. Whoever keeps earlier values should remove them.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    history_erased: bool,
     /// True if a replica applied it without the version before it, and else absent.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     jumped: bool,
@@ -115,7 +118,8 @@ pub(super) struct RecordVersion {
 impl From<HistoricRecord> for RecordVersion {
     fn from(HistoricRecord { record, is_jump, is_erasure, by }: HistoricRecord) -> Self {
         let value = record.content.value().cloned();
-        Self { version: record.version, deleted: value.is_none(), value, erased: is_erasure, jumped: is_jump, by }
+        let (erased, history_erased) = (is_erasure && value.is_none(), is_erasure && value.is_some());
+        Self { version: record.version, deleted: value.is_none(), value, erased, history_erased, jumped: is_jump, by }
     }
 }
 

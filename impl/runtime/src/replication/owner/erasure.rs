@@ -1,10 +1,10 @@
-//! Sees an owner's erasures through: out of the stream, and to a receipt from every replica.
+//! Sees an owner's erasures through: out of its files and its stream, and to a receipt from every replica.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use inlockstep_protocol::replication::Version;
-use inlockstep_protocol::replication::erasure::{Mark, Receipt, awaited};
-use inlockstep_protocol::replication::repair::Size;
+use inlockstep_protocol::replication::erasure::{Receipt, awaited};
+use inlockstep_protocol::replication::repair::{self, Answer, Size};
 use inlockstep_protocol::{Key, Name, wire};
 use itertools::Itertools;
 
@@ -14,34 +14,39 @@ use crate::clock;
 use crate::context::Context;
 use crate::failure_log::FailureLog;
 use crate::replication::erasures::{self, Erasure};
+use crate::replication::records::read_event;
 use crate::store::{Connection, Result, Storage, Store, params};
 
 const LOOK_EVERY: Duration = Duration::from_millis(500);
 /// How many erasures share one reading of the stream.
 const AT_ONCE: usize = 2000;
 const MOST_OWED: usize = 100;
-/// What the longest key and its version take up in a message.
-const MARK_BYTES: usize = 1024;
 const OVERDUE_AFTER: Duration = Duration::from_secs(60);
 
 pub(crate) async fn run(context: Context, collection: Name, mut failures: FailureLog) {
+    let mut rested = Instant::now();
     loop {
         tokio::time::sleep(LOOK_EVERY).await;
-        failures.note("complete an erasure", advance(&context, &collection).await);
+        failures.note("complete an erasure", advance(&context, &collection, &mut rested).await);
     }
 }
 
+/// Erasures that come before the task has `rested` wait, and share the next scrubbing.
 async fn advance(
     Context { config, store, bus, health, .. }: &Context,
     collection: &Name,
+    rested: &mut Instant,
 ) -> Result<(), async_nats::Error> {
     let own = collection.clone();
     let (open, unsent) = store.read(move |connection| read_open(connection, &own)).await?;
     // The relay goes in order, so whatever it had of a key is in the stream once the erasure's own event is.
-    let due: Vec<_> = open.iter().filter(|it| !it.is_scrubbed && !unsent.contains(&it.key)).cloned().collect();
+    let is_due = |it: &&Erasure| !it.is_scrubbed && !unsent.contains(&it.key) && Instant::now() >= *rested;
+    let due: Vec<_> = open.iter().filter(is_due).cloned().collect();
     if !due.is_empty() {
         let marks = due.iter().map(|erasure| (erasure.key.clone(), erasure.version)).collect();
-        scrub(bus, &wire::events_stream(&bus.namespace, collection), &marks).await?;
+        store.wipe().await?;
+        let rest = scrub(bus, &wire::events_stream(&bus.namespace, collection), &marks).await?;
+        *rested = Instant::now() + rest;
     }
     let replicas = config.replicas_of(collection);
     let has_receipts = |erasure: &Erasure| awaited(&replicas, &erasure.receipts).next().is_none();
@@ -76,7 +81,7 @@ pub(crate) fn take_receipt(
     collection: &Name,
     Receipt { service, marks }: &Receipt,
     size: Size,
-) -> Result<Vec<Mark>> {
+) -> Result<Answer> {
     if !marks.is_empty() {
         store.between_commits(&JOURNAL, |connection| {
             let named = erasures::of(connection, SIDE, marks.iter().map(|(key, _)| (collection, key)))?;
@@ -84,9 +89,13 @@ pub(crate) fn take_receipt(
             done.try_for_each(|erasure| erasure.add_receipt(connection, SIDE, service))
         })?;
     }
-    let limit = (size.bytes / MARK_BYTES).clamp(1, MOST_OWED);
-    let owed = store.load(|connection| erasures::owed_by(connection, SIDE, collection, service, limit))?;
-    Ok(owed.into_iter().map(|erasure| (erasure.key, erasure.version)).collect())
+    store.load(|connection| {
+        let sql = "SELECT key, version, value, chain, erased FROM owner_journal
+                   WHERE collection = ?1 AND key = ?2 ORDER BY version LIMIT 1";
+        let owed = erasures::owed_by(connection, SIDE, collection, service, MOST_OWED)?;
+        let oldest = owed.iter().map(|erasure| connection.one(sql, &params![collection, &erasure.key], read_event));
+        repair::owed(oldest.filter_map(Result::transpose), size)
+    })
 }
 
 /// A relay that was held up may have `published` a version after its erasure was scrubbed. This blocks.

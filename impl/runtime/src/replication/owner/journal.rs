@@ -1,5 +1,6 @@
 //! An owner's turns as entries of its journal, and back. Each entry is also the one stored copy of an old version.
 
+use inlockstep_protocol::replication::erasure::Keep;
 use inlockstep_protocol::replication::owner::{Condition, Input, InputKind, Outcome, Write};
 use inlockstep_protocol::replication::{Chain, Record, Version};
 use inlockstep_protocol::{Name, Time};
@@ -31,7 +32,7 @@ pub(super) fn write_entry<'a>(
 ) {
     let condition = match &job.input {
         Input::Write(write) => &write.condition,
-        Input::Erase(_) | Input::Recover(_) => &Condition::Any,
+        Input::Erase(..) | Input::Recover(_) => &Condition::Any,
         // It only takes entries away.
         Input::Prune(..) => return,
     };
@@ -60,7 +61,8 @@ pub(crate) fn read_entry(entry: &Row<'_>) -> Result<Job> {
         Some(InputKind::Write) => {
             Input::Write(Write { key, content: entry.get("value")?, condition: entry.json("condition")? })
         }
-        Some(InputKind::Erase) => Input::Erase(key),
+        Some(InputKind::Erase) if outcome == Outcome::HistoryErased.name() => Input::Erase(key, Keep::Current),
+        Some(InputKind::Erase) => Input::Erase(key, Keep::Nothing),
         Some(InputKind::Recover) => Input::Recover(read_event(entry)?),
         Some(InputKind::Prune) | None => {
             return Err(StoreError::Corrupt(format!("no entry has the outcome {outcome:?}")));
@@ -73,7 +75,7 @@ pub(crate) fn read_entry(entry: &Row<'_>) -> Result<Job> {
 fn cause(outcome: Outcome) -> Option<InputKind> {
     match outcome {
         Outcome::Created | Outcome::Updated | Outcome::Deleted => Some(InputKind::Write),
-        Outcome::Erased => Some(InputKind::Erase),
+        Outcome::Erased | Outcome::HistoryErased => Some(InputKind::Erase),
         Outcome::Recovered => Some(InputKind::Recover),
         Outcome::Pruned => Some(InputKind::Prune),
         Outcome::Unchanged | Outcome::Missing | Outcome::PreconditionFailed | Outcome::Unfitting | Outcome::Unsent => {

@@ -64,7 +64,7 @@ impl Role for OwnerRole {
             Input::Write(Write { content, .. }) | Input::Recover(Event { record: Record { content, .. }, .. }) => {
                 content.value().map_or(0, |value| value.as_str().len())
             }
-            Input::Erase(_) | Input::Prune(..) => 0,
+            Input::Erase(..) | Input::Prune(..) => 0,
         }
     }
 

@@ -3,22 +3,20 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use async_nats::jetstream::consumer::{self, AckPolicy, IntoConsumerConfig, pull};
-use async_nats::jetstream::{ErrorCode, Message, stream};
-use futures_util::TryStreamExt;
+use async_nats::jetstream::{ErrorCode, stream};
 use inlockstep_protocol::Key;
 use inlockstep_protocol::replication::Version;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tokio::time::timeout;
 
-use crate::transport::nats::Bus;
+use crate::transport::nats::{Bus, Reader};
 
-/// Events of the largest size make this 16 MiB.
-const FETCH: usize = 64;
-const ENTRY_WAIT: Duration = Duration::from_secs(5);
-/// The server removes the consumer of an instance that has died after this time.
-const ABANDONED_AFTER: Duration = Duration::from_secs(30);
+/// The most that a server keeps of a stream in one file.
+const BLOCK_BYTES: usize = 8 << 20;
+/// About twenty times what an event takes to read.
+const REST_PER_EVENT: Duration = Duration::from_micros(200);
+
+type Marks = HashMap<Key, Version>;
 
 #[derive(Deserialize)]
 struct Stamp {
@@ -26,64 +24,51 @@ struct Stamp {
     version: Version,
 }
 
-/// Deletes each event from before its key's mark, of those that the stream has now.
-pub(super) async fn scrub(bus: &Bus, stream: &str, marks: &HashMap<Key, Version>) -> Result<(), async_nats::Error> {
-    let end = bus.api::<stream::Info>(format!("STREAM.INFO.{stream}"), &json!({})).await??.state.last_sequence;
-    let name = format!("erasure~{}", uuid::Uuid::new_v4().simple());
-    let config = pull::Config {
-        name: Some(name.clone()),
-        ack_policy: AckPolicy::None,
-        inactive_threshold: ABANDONED_AFTER,
-        memory_storage: true,
-        num_replicas: 1,
-        ..pull::Config::default()
-    };
-    let request = json!({"stream_name": stream, "config": config.clone().into_consumer_config()});
-    let info = bus.api::<consumer::Info>(format!("CONSUMER.CREATE.{stream}.{name}"), &request).await??;
-    let scrubbed = read_and_delete(bus, consumer::Consumer::new(config, info, bus.jetstream.clone()), end, marks).await;
-    bus.api::<Value>(format!("CONSUMER.DELETE.{stream}.{name}"), &json!({})).await.ok();
-    scrubbed
+/// Deletes each event from before its key's mark, of those that the stream has now. Gives the time to rest before the
+/// next reading, so that writes hardly notice these.
+pub(super) async fn scrub(bus: &Bus, stream: &str, marks: &Marks) -> Result<Duration, async_nats::Error> {
+    let info = bus.api::<stream::Info>(format!("STREAM.INFO.{stream}"), &json!({})).await??;
+    let mut reader = Reader::open(bus, stream, 1, "").await?;
+    let read = read_and_delete(bus, stream, &mut reader, info.state.last_sequence, marks).await;
+    reader.close().await;
+    let past_first_file = read?;
+    // An event that the limit has dropped stays in the oldest file, and only goes with that. Repair covers the others.
+    if has_been_full(&info) {
+        let request = past_first_file.map_or(json!({}), |sequence| json!({"seq": sequence}));
+        bus.api::<Value>(format!("STREAM.PURGE.{stream}"), &request).await??;
+    }
+    Ok(REST_PER_EVENT * info.state.messages.try_into().unwrap_or(u32::MAX))
 }
 
+/// Judges by all that the stream has ever had, since it is no longer full once its oldest file is gone.
+fn has_been_full(stream::Info { config, state, .. }: &stream::Info) -> bool {
+    let ever = state.last_sequence.saturating_mul(state.bytes / state.messages.max(1));
+    state.first_sequence > 1 && u64::try_from(config.max_bytes).is_ok_and(|limit| ever >= limit / 2)
+}
+
+/// Gives an entry that cannot be in the stream's oldest file, if there is one.
 async fn read_and_delete(
     bus: &Bus,
-    mut consumer: consumer::PullConsumer,
+    stream: &str,
+    reader: &mut Reader,
     end: u64,
-    marks: &HashMap<Key, Version>,
-) -> Result<(), async_nats::Error> {
-    let consumer::Info { stream_name: stream, config, .. } = consumer.cached_info().clone();
-    let fetch = if config.max_batch > 0 { FETCH.min(config.max_batch as usize) } else { FETCH };
-    let (mut delivered, mut reached) = (0, 0);
-    while reached < end {
-        let entries = next_entries(&consumer, fetch).await?;
-        for entry in &entries {
-            let place = entry.info()?;
-            (delivered, reached) = (delivered + 1, place.stream_sequence);
-            if place.consumer_sequence != delivered {
-                return Err("NATS lost an event on its way here".into());
-            }
+    marks: &Marks,
+) -> Result<Option<u64>, async_nats::Error> {
+    let (mut bytes, mut past_first_file) = (0, None);
+    loop {
+        let entries = reader.next().await?;
+        for (place, entry) in &entries {
+            past_first_file = past_first_file.or((bytes >= BLOCK_BYTES).then_some(place.sequence));
+            bytes += entry.payload.len();
             let is_erased = |Stamp { key, version }| marks.get(&key).is_some_and(|mark| version < *mark);
             if serde_json::from_slice(&entry.payload).is_ok_and(is_erased) {
-                delete(bus, &stream, reached).await?;
+                delete(bus, stream, place.sequence).await?;
             }
         }
-        // The last entries may have been deleted meanwhile.
-        if entries.is_empty() {
-            let info = consumer.info().await?;
-            let is_read = info.num_pending == 0 && info.delivered.consumer_sequence == delivered;
-            return if is_read { Ok(()) } else { Err("NATS does not deliver the rest of the stream".into()) };
+        if entries.last().is_none_or(|(place, _)| place.sequence >= end) {
+            return Ok(past_first_file);
         }
     }
-    Ok(())
-}
-
-/// The client sets no time limit on a fetch, so it would wait for ever for one that was lost with a connection.
-async fn next_entries(consumer: &consumer::PullConsumer, most: usize) -> Result<Vec<Message>, async_nats::Error> {
-    let (mut fetched, mut entries) = (consumer.fetch().max_messages(most).messages().await?, Vec::new());
-    while let Some(entry) = timeout(ENTRY_WAIT, fetched.try_next()).await.or(Err("NATS does not answer a fetch"))?? {
-        entries.push(entry);
-    }
-    Ok(entries)
 }
 
 /// The server also overwrites the event's bytes in its file.

@@ -61,7 +61,7 @@ impl Answering {
             }
             Question::Receipt(receipt) => {
                 let owed = self.store.blocking(move |store| erasure::take_receipt(store, &collection, &receipt, size));
-                Answer { marks: owed.await?, ..Answer::default() }
+                owed.await?
             }
         };
         let answer = Answer { database: Some(database.clone()), ..answer };

@@ -107,8 +107,8 @@ impl Asker {
 
     /// Gives the owner a receipt. The answer is the erasures that are still owed, as events that name its database.
     pub(crate) async fn settle(&self, receipt: Receipt) -> Result<Vec<Event>, Interrupted> {
-        let Answer { marks, database, .. } = self.ask(Question::Receipt(receipt), ANSWER_WAIT).await?;
-        let mut events: Vec<_> = marks.into_iter().map(erasure::event).collect();
+        let Answer { marks, mut events, database, .. } = self.ask(Question::Receipt(receipt), ANSWER_WAIT).await?;
+        events.extend(marks.into_iter().map(erasure::event));
         if !events.is_empty() {
             self.hear(database.clone()).await?;
         }

@@ -48,7 +48,7 @@ impl Receipts {
             let collection = self.asker.source.collection.clone();
             let done = self.asker.store.read(move |connection| {
                 let own = erasures::of(connection, SIDE, owed.iter().map(|event| (&collection, &event.key)))?;
-                let marks = owed.into_iter().map(|event| (event.key, event.record.version));
+                let marks = owed.into_iter().filter_map(|event| Some((event.key, event.erased?)));
                 Ok(marks
                     .filter(|(key, mark)| own.iter().any(|it| it.key == *key && it.version >= *mark && it.is_complete))
                     .collect())

@@ -6,6 +6,7 @@ use tracing::{debug, error};
 
 use super::job::Job;
 use super::role::ReplicaRole;
+use super::tables::letter_id;
 use crate::driver::{Effects, Finished};
 use crate::transport::{Address, Post};
 
@@ -22,8 +23,9 @@ impl Effects<ReplicaRole> for ReplicaEffects {
         let key = job.subject.key_text();
         match (finished.outcome, job.input.head()) {
             (Outcome::DeadLetter, _) => {
-                let reason = finished.view.letter(job).map(|(_, reason)| reason);
-                error!(collection, key, reason, "an event can never be applied, and is kept as a dead letter");
+                // Its reason may quote the event, and no erasure reaches a log.
+                let id = finished.view.letter(job).map(|(letter, _)| letter_id(&job.subject, letter));
+                error!(collection, key, id, "an event can never be applied, and is kept as a dead letter");
             }
             (Outcome::Forked, Some(head)) => error!(
                 collection,

@@ -117,7 +117,10 @@ impl Caller {
         };
         if let Some(result) = result {
             let task = format!("call {}", self.name);
-            lock(&self.failures).note(&task, result.as_ref());
+            // What is wrong with an answer may quote it. The order keeps that, where an erasure can reach it.
+            let discreet =
+                result.as_ref().map_err(|failure| if failure.starts_with(NO_REPLY) { NO_REPLY } else { failure });
+            lock(&self.failures).note(&task, discreet);
             match result {
                 Ok(reply) => self.deliver(reply).await,
                 Err(failure) => self.report_silence(request, Some(&failure)).await,
@@ -161,9 +164,11 @@ impl Caller {
     }
 }
 
+const NO_REPLY: &str = "its answer is no reply";
+
 fn read_reply(request: &Request, body: &[u8]) -> Result<Envelope<Reply>, String> {
-    let text = inlockstep_input::decode(body).map_err(|error| format!("its answer is no reply: {error}"))?;
-    let reply = Reply::read(text.as_bytes()).map_err(|error| format!("its answer is no reply: {error}"))?;
+    let text = inlockstep_input::decode(body).map_err(|error| format!("{NO_REPLY}: {error}"))?;
+    let reply = Reply::read(text.as_bytes()).map_err(|error| format!("{NO_REPLY}: {error}"))?;
     match &reply.message {
         Reply { order, .. } if *order != request.order => Err("its answer is about another order".to_owned()),
         Reply { answer, .. } if request.takes(answer) => Ok(reply),

@@ -10,7 +10,22 @@ pub(super) static DIALECT: Dialect = Dialect {
     table_identity: "SELECT oid || ' ' || relfilenode AS identity FROM pg_class WHERE relname = ?1::text
         AND relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = coalesce(?2::text, current_schema()))",
     fail_early: "SET LOCAL lock_timeout = '100ms'; SET LOCAL statement_timeout = '2s'; SET CONSTRAINTS ALL IMMEDIATE",
+    see_all_rows: "SET LOCAL row_security = off",
+    forget_statistics,
 };
+
+/// Giving a column its own type again drops its statistics, and rewrites nothing.
+fn forget_statistics(table: &str) -> String {
+    format!(
+        "DO $$ DECLARE kind text; BEGIN
+             SELECT format_type(atttypid, atttypmod) INTO kind FROM pg_attribute
+             WHERE attrelid = to_regclass($name${table}$name$) AND attname = 'value' AND attstattarget IS DISTINCT FROM 0;
+             IF FOUND THEN
+                 EXECUTE format('ALTER TABLE %s ALTER value TYPE %s, ALTER value SET STATISTICS 0', $name${table}$name$, kind);
+             END IF;
+         END $$"
+    )
+}
 
 /// The result has no character that means something in a string, in a function's body or among a query's parameters.
 pub(crate) fn quote(name: &str) -> String {

@@ -1,6 +1,7 @@
 //! SQLite, in WAL mode. A commit is synced unless it says otherwise.
 
 mod statements;
+mod wipe;
 
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -16,6 +17,7 @@ use super::dialect::Dialect;
 use super::error::{Result, StoreError};
 use super::table::{Statement, Table, Violation};
 use super::value::{Row, Value, params};
+pub(super) use wipe::wipe;
 
 const MIGRATIONS: &[&str] = &[
     include_str!("migrations/1.sql"),
@@ -37,6 +39,8 @@ static DIALECT: Dialect = Dialect {
                      WHERE type = 'table' AND name = ?1 COLLATE NOCASE AND ?2 IS NULL",
     // The writer has the only lock, and leaves foreign keys unchecked.
     fail_early: "",
+    see_all_rows: "",
+    forget_statistics: |_| String::new(),
 };
 
 /// SQLite's own busy handler soon sleeps 100 ms at a time, and so starves beside an instance that writes steadily.
@@ -76,7 +80,8 @@ impl Sqlite {
         } else {
             connection.execute_batch(
                 "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA temp_store = MEMORY; PRAGMA foreign_keys = OFF;
-                 PRAGMA cache_size = -32000; PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 67108864",
+                 PRAGMA cache_size = -32000; PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 67108864;
+                 PRAGMA secure_delete = ON",
             )?;
             None
         };
@@ -91,6 +96,7 @@ impl Sqlite {
     pub(super) fn scratch(schema_version: usize) -> Result<Self> {
         let mut scratch = Self::open(Path::new(""), Access::Create)?;
         scratch.script("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -24000")?;
+        scratch.script("PRAGMA secure_delete = OFF")?;
         MIGRATIONS.iter().take(schema_version).try_for_each(|migration| scratch.script(migration))?;
         Ok(scratch)
     }
@@ -142,6 +148,10 @@ impl Backend for Sqlite {
 
     fn dialect(&self) -> &'static Dialect {
         &DIALECT
+    }
+
+    fn forget_free_pages(&mut self) -> Result<()> {
+        self.script("PRAGMA temp_store = FILE; VACUUM; PRAGMA temp_store = MEMORY")
     }
 
     fn is_open(&self) -> bool {

@@ -175,10 +175,11 @@ pub(crate) fn decode_with<T>(message: &Message, read: fn(&[u8]) -> serde_json::R
     if message.status.is_some() {
         return None;
     }
+    // The error's own text may quote a value.
     let unreadable = |error: &serde_json::Error| {
         tracing::warn!(
             subject = message.subject.as_str(),
-            cause = error.to_string(),
+            cause = format!("{:?} error at line {}, column {}", error.classify(), error.line(), error.column()),
             "ignored a message that cannot be read"
         );
     };

@@ -40,3 +40,13 @@ UPDATE horizons SET migrated = (SELECT coalesce(max(seq), 0) FROM order_journal)
 INSERT INTO horizons (journal, scanned, gone, gone_version, since)
     SELECT 'stock_journal', 0, 0, 0, at FROM stock_journal WHERE seq = (SELECT min(seq) FROM stock_journal) ON CONFLICT DO NOTHING;
 UPDATE horizons SET migrated = (SELECT coalesce(max(seq), 0) FROM stock_journal) WHERE journal = 'stock_journal';
+
+-- As in replication, no statistics are kept of values.
+ALTER TABLE orders
+    ALTER stage TYPE TEXT COLLATE "C", ALTER stage SET STATISTICS 0,
+    ALTER placement TYPE TEXT COLLATE "C", ALTER placement SET STATISTICS 0,
+    ALTER answers TYPE TEXT COLLATE "C", ALTER answers SET STATISTICS 0;
+ALTER TABLE order_journal
+    ALTER signal TYPE TEXT COLLATE "C", ALTER signal SET STATISTICS 0;
+ALTER TABLE order_tombstones
+    ALTER terms TYPE BIGINT, ALTER terms SET STATISTICS 0;
