@@ -1,4 +1,4 @@
-//! Which bounds would show a flaw that does no harm within a scenario's own.
+//! What a verdict does not say: which rule never applies, and which bounds would show a flaw that does no harm.
 
 use std::num::NonZeroUsize;
 
@@ -11,8 +11,12 @@ use crate::{Engine, Limits, Progress, Report, Scenario, Verdict};
 /// A try that is cut short only makes the advice name a key too many.
 const STATES_OF_A_TRY: NonZeroUsize = NonZeroUsize::new(20_000).unwrap();
 
-/// Says of each flaw that has done no harm where it would.
 pub(crate) fn add(scenario: &Scenario, limits: &Limits, report: &mut Report) {
+    for (number, rule) in (1..).zip(scenario.rules()).filter(|_| report.exhausted) {
+        if !rule.has_applied() || report.vacuous {
+            report.warnings.push(format!("rule {number} never acts within these bounds: {rule}"));
+        }
+    }
     for flaw in scenario.flaws().iter().filter(|_| report.verdict == Verdict::Holds) {
         let needs = needs(scenario, flaw, &Limits { max_states: STATES_OF_A_TRY, max_time: None, ..limits.clone() });
         let how = match report.vacuous {

@@ -63,7 +63,7 @@ fn check<W: Narration>(system: &Arc<System<W>>, scenario: &Scenario, engine: Eng
     let position = |name| system.claims.iter().position(|claim| claim.name == name);
     let expected = scenario.expect().and_then(position);
     let asked = scenario.focus().and_then(position).or(expected);
-    let flaws_own = if let [flaw] = scenario.flaws() { position(flaw.breaks) } else { None };
+    let flaws_own = if let ([flaw], []) = (scenario.flaws(), scenario.rules()) { position(flaw.breaks) } else { None };
     let target = Target {
         properties: system.claims.iter().filter(|claim| claim.kind == Kind::Safety).count(),
         witnesses: system.witnesses.len(),

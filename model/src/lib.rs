@@ -37,6 +37,7 @@ mod capture;
 mod check;
 mod contracts;
 mod flaws;
+mod invariants;
 mod limits;
 mod memory;
 #[doc(hidden)]
@@ -46,6 +47,7 @@ mod reductions;
 mod replication;
 mod report;
 mod reservation;
+mod rules;
 mod scenario;
 mod search;
 mod stores;
@@ -60,8 +62,10 @@ pub use limits::{Limits, Progress};
 #[doc(hidden)]
 pub use reductions::Reductions;
 pub use report::{Claim, Counterexample, Cut, Engine, Finding, Kind, PropertyReport, Report, Verdict, Witness};
+#[doc(hidden)]
+pub use rules::Words;
 pub use scenario::{Error, Scenario};
 pub use stores::Stores;
-pub use variant::{Outcome, Stage, StepOf, Variant};
+pub use variant::{Outcome, Sound, Stage, StepOf, Variant};
 #[doc(hidden)]
 pub use viewer::Viewer;

@@ -5,8 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use inlockstep_protocol::identity::Peer;
 use inlockstep_protocol::replication::{Record, replica};
 use inlockstep_protocol::reservation::stock::Stock;
-use inlockstep_protocol::reservation::{Hold, Stored};
+use inlockstep_protocol::reservation::{Decision, Hold, Stored};
 use inlockstep_protocol::{AdjustmentId, Key, Name, OrderId, PoolName};
+
+/// The decisions that clients could read before the coordinator's database was restored.
+pub(crate) type Told = BTreeMap<OrderId, Decision>;
 
 /// Every service's stored state, for [`Scenario::with_property`](crate::Scenario::with_property). The fields of the
 /// other protocol are empty.

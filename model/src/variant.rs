@@ -1,6 +1,7 @@
 //! The hook: a variant of a protocol, in which one rule, one setting or the order of stages differs.
 
 use std::fmt;
+use std::ops::Deref;
 use std::sync::Arc;
 
 use inlockstep_protocol::identity::{self, Identity};
@@ -11,6 +12,7 @@ use inlockstep_protocol::reservation::coordinator::{self, Coordinator};
 use inlockstep_protocol::reservation::participant::{self, Participant};
 use inlockstep_protocol::turn::{Durable, Machine, Received, Step};
 
+use crate::stores::Told;
 use crate::{Bounds, Claim, Stores};
 
 /// What a machine's step returns.
@@ -19,7 +21,42 @@ pub type StepOf<M> = Step<<M as Machine>::Outcome, <M as Machine>::Message>;
 type Rule<M> = Arc<dyn Fn(&M, &mut <M as Machine>::State, &<M as Machine>::Input) -> StepOf<M> + Send + Sync>;
 type Setting = Arc<dyn Fn(&mut Subscription) + Send + Sync>;
 type Stages = Arc<dyn Fn(Outcome) -> [Stage; 3] + Send + Sync>;
-type Check = Arc<dyn Fn(&Stores) -> Result<(), String> + Send + Sync>;
+type Check = Arc<dyn Fn(&Stores, &Told) -> Result<(), String> + Send + Sync>;
+
+/// The machine that a rule changes: the sound one, with whatever the variant has changed in it before.
+pub struct Sound<'a, M: Machine> {
+    machine: &'a M,
+    earlier: Option<&'a Rule<M>>,
+}
+
+impl<M: Machine> Machine for Sound<'_, M> {
+    type State = M::State;
+    type Input = M::Input;
+    type Outcome = M::Outcome;
+    type Message = M::Message;
+
+    fn step(&self, state: &mut M::State, input: &M::Input) -> StepOf<M> {
+        match self.earlier {
+            Some(rule) => rule(self.machine, state, input),
+            None => self.machine.step(state, input),
+        }
+    }
+}
+
+impl<M: Machine> Deref for Sound<'_, M> {
+    type Target = M;
+
+    fn deref(&self) -> &M {
+        self.machine
+    }
+}
+
+fn around<M: Machine + 'static>(
+    earlier: Option<Rule<M>>,
+    step: impl Fn(&Sound<M>, &mut M::State, &M::Input) -> StepOf<M> + Send + Sync + 'static,
+) -> Option<Rule<M>> {
+    Some(Arc::new(move |machine, state, input| step(&Sound { machine, earlier: earlier.as_ref() }, state, input)))
+}
 
 /// The stages of a turn that others can see.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,21 +108,21 @@ pub(crate) enum Lapse {
 /// alone: no setting of the runtime can reach one.
 ///
 /// A rule is given the sound machine, so that it can leave to it all that it does not change. It must be a pure
-/// function of its arguments, because the checker runs it once for each state and input.
+/// function of its arguments, because the checker runs it once for each state and input. Changes add up.
 #[derive(Clone, Default)]
 pub struct Variant {
     name: &'static str,
     rule: &'static str,
     pub(crate) identity: Option<Rule<Identity>>,
-    pub(crate) lapse: Option<Lapse>,
+    lapses: Vec<Lapse>,
     pub(crate) owner: Option<Rule<Owner>>,
     pub(crate) replica: Option<Rule<Replica>>,
     pub(crate) coordinator: Option<Rule<Coordinator>>,
     pub(crate) participant: Option<Rule<Participant>>,
-    pub(crate) subscription: Option<Setting>,
-    stages: Option<Stages>,
+    pub(crate) subscription: Vec<Setting>,
+    stages: Vec<Stages>,
     is_blind: bool,
-    skips_sync: Option<fn(Outcome) -> bool>,
+    skips_sync: Vec<fn(Outcome) -> bool>,
 }
 
 macro_rules! rule {
@@ -94,9 +131,9 @@ macro_rules! rule {
         #[must_use]
         pub fn $role(
             self,
-            step: impl Fn(&$machine, &mut $role::State, &$role::Input) -> StepOf<$machine> + Send + Sync + 'static,
+            step: impl Fn(&Sound<$machine>, &mut $role::State, &$role::Input) -> StepOf<$machine> + Send + Sync + 'static,
         ) -> Self {
-            Self { $role: Some(Arc::new(step)), ..self }
+            Self { $role: around(self.$role, step), ..self }
         }
     };
 }
@@ -138,26 +175,33 @@ impl Variant {
     #[must_use]
     pub(crate) fn identity(
         self,
-        step: impl Fn(&Identity, &mut identity::Peer, &identity::Input) -> StepOf<Identity> + Send + Sync + 'static,
+        step: impl Fn(&Sound<Identity>, &mut identity::Peer, &identity::Input) -> StepOf<Identity> + Send + Sync + 'static,
     ) -> Self {
-        Self { identity: Some(Arc::new(step)), ..self }
+        Self { identity: around(self.identity, step), ..self }
     }
 
     #[must_use]
-    pub(crate) fn lapse(self, lapse: Lapse) -> Self {
-        Self { lapse: Some(lapse), ..self }
+    pub(crate) fn lapse(mut self, lapse: Lapse) -> Self {
+        self.lapses.push(lapse);
+        self
+    }
+
+    pub(crate) fn has(&self, lapse: Lapse) -> bool {
+        self.lapses.contains(&lapse)
     }
 
     /// Changes the subscription's settings.
     #[must_use]
-    pub fn subscription(self, change: impl Fn(&mut Subscription) + Send + Sync + 'static) -> Self {
-        Self { subscription: Some(Arc::new(change)), ..self }
+    pub fn subscription(mut self, change: impl Fn(&mut Subscription) + Send + Sync + 'static) -> Self {
+        self.subscription.push(Arc::new(change));
+        self
     }
 
     /// Chooses the order of a turn's stages, by its outcome. [`Stage::SOUND`] leaves it as it is.
     #[must_use]
-    pub fn stages(self, order: impl Fn(Outcome) -> [Stage; 3] + Send + Sync + 'static) -> Self {
-        Self { stages: Some(Arc::new(order)), ..self }
+    pub fn stages(mut self, order: impl Fn(Outcome) -> [Stage; 3] + Send + Sync + 'static) -> Self {
+        self.stages.push(Arc::new(order));
+        self
     }
 
     /// Commits without comparing the row that was loaded.
@@ -170,18 +214,19 @@ impl Variant {
     pub(crate) fn is_foreign_to(&self, bounds: &Bounds) -> bool {
         match bounds {
             Bounds::Replication(_) => self.coordinator.is_some() || self.participant.is_some(),
-            Bounds::Reservation(_) => self.owner.is_some() || self.replica.is_some() || self.subscription.is_some(),
+            Bounds::Reservation(_) => self.owner.is_some() || self.replica.is_some() || !self.subscription.is_empty(),
         }
     }
 
     /// Also leaves the commits of these outcomes unsynced.
     #[must_use]
-    pub(crate) fn unsynced(self, is_unsynced: fn(Outcome) -> bool) -> Self {
-        Self { skips_sync: Some(is_unsynced), ..self }
+    pub(crate) fn unsynced(mut self, is_unsynced: fn(Outcome) -> bool) -> Self {
+        self.skips_sync.push(is_unsynced);
+        self
     }
 
     pub(crate) fn skips_sync(&self, outcome: Outcome) -> bool {
-        self.skips_sync.is_some_and(|is_unsynced| is_unsynced(outcome))
+        self.skips_sync.iter().any(|is_unsynced| is_unsynced(outcome))
     }
 
     pub(crate) fn is_blind(&self) -> bool {
@@ -189,7 +234,7 @@ impl Variant {
     }
 
     pub(crate) fn stages_for(&self, outcome: Outcome) -> [Stage; 3] {
-        self.stages.as_ref().map_or(Stage::SOUND, |order| order(outcome))
+        self.stages.iter().map(|order| order(outcome)).find(|order| *order != Stage::SOUND).unwrap_or(Stage::SOUND)
     }
 }
 
@@ -226,21 +271,8 @@ pub(crate) fn run<M>(machine: &M, rule: Option<&Rule<M>>, state: &M::State, inpu
 where
     M: Machine<State: Clone + PartialEq, Outcome: PartialEq, Message: PartialEq>,
 {
-    struct Replaced<'a, M: Machine>(&'a M, &'a Rule<M>);
-
-    impl<M: Machine> Machine for Replaced<'_, M> {
-        type State = M::State;
-        type Input = M::Input;
-        type Outcome = M::Outcome;
-        type Message = M::Message;
-
-        fn step(&self, state: &mut M::State, input: &M::Input) -> StepOf<M> {
-            (self.1)(self.0, state, input)
-        }
-    }
-
     let sound = through_stages(machine, state, input);
-    let varied = rule.map(|rule| through_stages(&Replaced(machine, rule), state, input));
+    let varied = rule.map(|rule| through_stages(&Sound { machine, earlier: Some(rule) }, state, input));
     let flawed = varied.as_ref().is_some_and(|varied| *varied != sound);
     let (state, step) = varied.unwrap_or(sound);
     Run { state, step, flawed }

@@ -41,8 +41,8 @@ pub(super) fn result(job: &Job, report: &Report) -> io::Result<()> {
     let about = if report.about.is_empty() { String::new() } else { format!(": {}", report.about) };
     outln!("{}", printable(&format!("{}{about}", report.scenario)))?;
     outln!("  bounds: {}", report.bounds)?;
-    if let Some(flaw) = job.scenario.variant() {
-        outln!("  flaw: {} ({})", flaw.name(), flaw.rule())?;
+    for (flaw, text) in job.scenario.changes() {
+        flaw.map_or_else(|| outln!("  rule: {text}"), |name| outln!("  flaw: {name} ({text})"))?;
     }
     match report.engine {
         Engine::Stateright => outln!("  engine: stateright, which checks safety only")?,

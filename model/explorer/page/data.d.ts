@@ -47,15 +47,33 @@ type Scenario = {
 type Catalogue = { scenarios: Scenario[]; problem: string | null };
 
 type Setting = boolean | number | string | null | (number | string)[];
-type Settings = { protocol: string; flaw: string | null; bounds: Record<string, Setting> };
+type OneOrMore = string | string[] | null;
+type Rule = {
+  role: string;
+  state?: OneOrMore;
+  input?: OneOrMore;
+  outcome?: OneOrMore;
+  as?: OneOrMore;
+  sends?: boolean | null;
+};
+type Invariant = { name: string; about?: string | null; holds: string };
+type Settings = {
+  protocol: string;
+  flaws: string[];
+  bounds: Record<string, Setting>;
+  rules: Rule[];
+  invariants: Invariant[];
+};
+type Role = { role: string; states: string[]; inputs: string[]; outcomes: string[] };
 type Field = {
   key: string;
   kind: "switch" | "number" | "numbers" | "word";
   options: string[];
   optional: boolean;
   meaning: string | null;
+  self_test: boolean;
 };
-type Form = { fields: Field[]; flaws: { name: string; rule: string }[]; settings: Settings };
+type Form = { fields: Field[]; flaws: { name: string; rule: string }[]; roles: Role[]; settings: Settings };
 
 type Arrow = {
   type: "arrow";

@@ -33,7 +33,7 @@ export async function run(id, path) {
 /** @param {string} id @returns {Promise<Form>} */
 export const form = async (id) => (await ask("GET", `/api/form?${new URLSearchParams({ id })}`)).json();
 
-/** @param {Settings} settings @returns {Promise<{ file?: string, problem?: string }>} */
+/** @param {Settings} settings @returns {Promise<{ file?: string, problem?: string, key?: string | null }>} */
 export const file = async (settings) => (await ask("POST", "/api/file", settings)).json();
 
 /** Adds a scenario, starts its check, and gives its id. @param {Settings} settings @returns {Promise<string>} */

@@ -1,5 +1,6 @@
 // The form that makes a scenario from another. The server says which fields there are, and judges their values.
 
+import { designView } from "#design";
 import { button, html, prose } from "#dom";
 import { link } from "#place";
 import * as source from "#source";
@@ -26,11 +27,10 @@ function control({ key, kind, options, optional }, value) {
 
 /** @param {Scenario} scenario */
 export async function askWhatIf(scenario) {
-  const { fields, flaws, settings } = await source.form(scenario.id);
+  const given = await source.form(scenario.id);
+  const { fields, settings } = given;
   const controls = fields.map((field) => ({ field, parts: control(field, settings.bounds[field.key]) }));
-  const options = flaws.map(({ name }) => html("option", { selected: name === settings.flaw }, name));
-  const flaw = html("select", { name: "flaw" }, html("option", { value: "" }, "none"), options);
-  const rule = html("small", {});
+  const design = designView(given);
   const file = html("pre", { "aria-label": "Scenario file" });
   const problem = html("p", { class: "warning", role: "status" });
   const save = html("a", { class: "button", download: "what-if.toml" }, "Save as a file");
@@ -39,7 +39,7 @@ export async function askWhatIf(scenario) {
   /** @returns {Settings} */
   const current = () => ({
     protocol: settings.protocol,
-    flaw: flaw.value || null,
+    ...design.read(),
     bounds: Object.fromEntries(controls.map(({ field, parts: [, read] }) => [field.key, read()])),
   });
 
@@ -47,23 +47,24 @@ export async function askWhatIf(scenario) {
   let turn = 0;
   async function preview() {
     const mine = ++turn;
-    rule.replaceChildren(
-      ...prose(flaws.find(({ name }) => name === flaw.value)?.rule ?? "Every rule is the sound one."),
-    );
     save.removeAttribute("href");
     const answer = await source.file(current());
     if (mine === turn) {
       file.textContent = answer.file ?? "";
       problem.replaceChildren(...prose(answer.problem ?? ""));
+      // The key of a word in a list ends in its position.
+      const key = answer.key?.replace(/\[\d+]$/, "");
+      for (const it of form.querySelectorAll("[name]"))
+        it.ariaInvalid = it.getAttribute("name") === key ? "true" : null;
       if (answer.file) save.href = `data:application/toml,${encodeURIComponent(answer.file)}`;
     }
     return answer.file !== undefined;
   }
 
-  /** @param {boolean} areSwitches */
-  const labels = (areSwitches) =>
+  /** @param {(field: Field) => boolean} isWanted */
+  const labels = (isWanted) =>
     controls
-      .filter(({ field }) => (field.kind === "switch") === areSwitches)
+      .filter(({ field }) => isWanted(field))
       .map(({ field, parts: [element] }) =>
         html("label", {}, element, html("code", {}, field.key), html("small", {}, prose(field.meaning ?? ""))),
       );
@@ -74,14 +75,25 @@ export async function askWhatIf(scenario) {
     html(
       "div",
       { class: "fields" },
+      design.element,
       html(
         "section",
         {},
-        html("h2", {}, "Rule and bounds"),
-        html("label", {}, flaw, html("code", {}, "flaw"), rule),
-        labels(false),
+        html("h2", {}, "Bounds"),
+        labels(({ kind }) => kind !== "switch"),
       ),
-      html("section", { class: "switches" }, html("h2", {}, "Faults and features"), labels(true)),
+      html(
+        "section",
+        { class: "switches" },
+        html("h2", {}, "Faults and features"),
+        labels(({ kind, self_test }) => kind === "switch" && !self_test),
+        html(
+          "details",
+          { open: fields.some(({ key, self_test }) => self_test && settings.bounds[key]) },
+          html("summary", {}, "Tests of Lockstep's own code"),
+          labels(({ self_test }) => self_test),
+        ),
+      ),
     ),
     html(
       "section",
@@ -102,7 +114,7 @@ export async function askWhatIf(scenario) {
   form.addEventListener("input", preview);
   form.addEventListener("submit", async (event) => {
     event.preventDefault();
-    if (!(await preview())) return;
+    if (!(await preview())) return /** @type {HTMLElement | null} */ (form.querySelector("[aria-invalid]"))?.focus();
     location.hash = link({ scenario: await source.whatIf(current()) });
     dialog.close();
   });

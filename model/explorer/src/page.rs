@@ -15,8 +15,8 @@ macro_rules! modules {
 }
 
 const MODULES: &[(&str, &str)] = &modules![
-    "choices", "console", "diagram", "dom", "drawing", "explorer", "glyphs", "incident", "list", "overview", "place",
-    "scenario", "source", "state", "story", "terms", "verdict", "what-if"
+    "choices", "console", "design", "diagram", "dom", "drawing", "explorer", "glyphs", "incident", "list", "overview",
+    "place", "scenario", "source", "state", "story", "terms", "verdict", "what-if"
 ];
 const STYLE: &str = concat!(
     include_str!("../page/base.css"),

@@ -176,11 +176,11 @@ async fn form(State(site): State<Arc<Site>>, Query(subject): Query<Subject>) -> 
 
 /// A form that is half filled in is no failed request, so its problem is an ordinary answer.
 async fn file(Json(settings): Json<Settings>) -> Json<Value> {
-    Json(settings.scenario().map_or_else(|problem| json!({"problem": problem}), |(_, file)| json!({"file": file})))
+    Json(settings.scenario().map_or_else(|problem| json!(problem), |(_, file)| json!({"file": file})))
 }
 
 async fn what_if(State(site): State<Arc<Site>>, Json(settings): Json<Settings>) -> Result<Json<String>, Refusal> {
-    let (scenario, _) = settings.scenario().map_err(|problem| (StatusCode::BAD_REQUEST, problem))?;
+    let (scenario, _) = settings.scenario().map_err(|problem| (StatusCode::BAD_REQUEST, problem.problem))?;
     let entry = site.catalogue().what_if(scenario);
     entry.start(&site.limits);
     Ok(Json(entry.id.clone()))

@@ -2,6 +2,7 @@
 //! judges their values, so a new key needs no change here.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 
 use inlockstep_model::{Bounds, ReplicationBounds, ReservationBounds, Scenario};
 use schemars::JsonSchema;
@@ -10,27 +11,59 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 const NAME: &str = "what-if";
+/// The keys that test Lockstep's own code, and say nothing of a design.
+const SELF_TESTS: [&str; 3] = ["contracts", "pages", "strays"];
 
 /// What the form holds.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Settings {
     protocol: String,
-    flaw: Option<String>,
+    flaws: Vec<String>,
     bounds: BTreeMap<String, Value>,
+    rules: Vec<Rule>,
+    invariants: Vec<Invariant>,
+}
+
+/// These two only put the keys in the order in which they are read.
+#[derive(Serialize, Deserialize)]
+struct Rule {
+    role: String,
+    state: Option<Value>,
+    input: Option<Value>,
+    outcome: Option<Value>,
+    r#as: Option<Value>,
+    sends: Option<bool>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Invariant {
+    name: String,
+    about: Option<String>,
+    holds: String,
+}
+
+/// What is wrong with the form, and in which field.
+#[derive(Debug, Serialize)]
+pub(crate) struct Problem {
+    pub(crate) problem: String,
+    key: Option<String>,
 }
 
 impl Settings {
     pub(crate) fn of(scenario: &Scenario) -> Self {
+        let list = |key| scenario.written().get(key).cloned().unwrap_or(json!([]));
         Self {
             protocol: scenario.protocol().into(),
-            flaw: scenario.variant().map(|flaw| flaw.name().into()),
+            flaws: scenario.changes().filter_map(|(flaw, _)| flaw.map(Into::into)).collect(),
             bounds: serde_json::from_value(json!(scenario.bounds())).expect("bounds are an object"),
+            rules: serde_json::from_value(list("rules")).expect("the scenario's rules were valid"),
+            invariants: serde_json::from_value(list("invariants")).expect("so were its invariants"),
         }
     }
 
     /// The scenario, and its file, which has only the keys that are not at their defaults.
-    pub(crate) fn scenario(&self) -> Result<(Scenario, String), String> {
+    pub(crate) fn scenario(&self) -> Result<(Scenario, String), Problem> {
         let mut file = line("protocol", &self.protocol)?;
         let mut written = Vec::new();
         // One key can change another's default, so look again after writing.
@@ -48,19 +81,36 @@ impl Settings {
                 written.push(key);
             }
         }
-        if let Some(flaw) = &self.flaw {
-            file += &line("flaw", flaw)?;
+        match &self.flaws[..] {
+            [] => {}
+            [flaw] => file += &line("flaw", flaw)?,
+            flaws => file += &line("flaw", flaws)?,
+        }
+        if !self.rules.is_empty() {
+            file = file + "\n" + &line("rules", &self.rules)?;
+        }
+        if !self.invariants.is_empty() {
+            file = file + "\n" + &line("invariants", &self.invariants)?;
         }
         Ok((parse(&file)?, file))
     }
 }
 
-fn line(key: &str, value: impl Serialize) -> Result<String, String> {
-    toml::to_string(&BTreeMap::from([(key, value)])).map_err(|error| format!("`{key}`: {error}"))
+impl Problem {
+    fn at(key: &str, cause: impl Display) -> Self {
+        Self { problem: format!("`{key}`: {cause}"), key: Some(key.into()) }
+    }
 }
 
-fn parse(file: &str) -> Result<Scenario, String> {
-    Scenario::parse(NAME, file).map_err(|error| error.to_string())
+fn line(key: &str, value: impl Serialize) -> Result<String, Problem> {
+    toml::to_string(&BTreeMap::from([(key, value)])).map_err(|error| Problem::at(key, error))
+}
+
+fn parse(file: &str) -> Result<Scenario, Problem> {
+    Scenario::parse(NAME, file).map_err(|error| match error.at_key() {
+        Some((key, cause)) => Problem::at(key, cause),
+        None => Problem { problem: error.to_string(), key: None },
+    })
 }
 
 /// The page's type `Form`.
@@ -81,12 +131,14 @@ pub(crate) fn form(scenario: &Scenario) -> Value {
             _ => "word",
         };
         let is_optional = schema["type"].is_array() || schema["anyOf"].is_array();
-        json!({"key": key, "kind": kind, "options": options, "optional": is_optional, "meaning": schema["description"]})
+        json!({"key": key, "kind": kind, "options": options, "optional": is_optional, "meaning": schema["description"],
+            "self_test": SELF_TESTS.contains(&key.as_str())})
     };
     let flaws = scenario.possible_flaws();
     json!({
         "fields": settings.bounds.iter().map(field).collect::<Value>(),
         "flaws": flaws.iter().map(|flaw| json!({"name": flaw.name(), "rule": flaw.rule()})).collect::<Value>(),
+        "roles": scenario.possible_words(),
         "settings": settings,
     })
 }
@@ -129,7 +181,9 @@ mod tests {
         let rows = tables.flat_map(|table| table.lines().skip(1).take_while(|row| row.starts_with("| `")));
         let keys: Vec<_> = rows.filter_map(|row| row.split('`').nth(1)).collect();
         assert!(keys.len() > 30, "{keys:?}");
-        for key in keys.into_iter().filter(|key| !["protocol", "about", "flaw", "expect"].contains(key)) {
+        for key in
+            keys.into_iter().filter(|key| !["protocol", "about", "flaw", "rules", "invariants", "expect"].contains(key))
+        {
             assert!(fields.iter().any(|field| field["key"] == key), "no field for {key}");
         }
         let restore = fields.iter().find(|field| field["key"] == "restore").unwrap();

@@ -58,7 +58,7 @@ impl Capture {
     }
 
     pub(super) fn detaches_snapshot(&self) -> bool {
-        self.variant.lapse == Some(Lapse::DetachedSnapshot)
+        self.variant.has(Lapse::DetachedSnapshot)
     }
 }
 
@@ -86,7 +86,7 @@ pub(super) fn write(transition: &mut Transition<Capture>, change: Change) {
     let (world, database) = (&transition.system.world, &mut transition.state.environment);
     if let Some(place) = database.queue.iter().position(|entry| entry.change == change) {
         database.queue.remove(place);
-        let has_cursor = world.variant.lapse == Some(Lapse::QueueCursor);
+        let has_cursor = world.variant.has(Lapse::QueueCursor);
         database.queue[..place].iter_mut().for_each(|earlier| earlier.is_passed |= has_cursor);
     }
     let mut state = owner::State { latest: database.history(change.key).last(), ..owner::State::default() };

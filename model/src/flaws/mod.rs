@@ -9,10 +9,10 @@ use crate::Variant;
 pub(crate) struct Flaw {
     pub name: &'static str,
     /// The one rule that differs.
-    rule: &'static str,
+    pub rule: &'static str,
     /// The name of the property.
     pub breaks: &'static str,
-    change: fn(Variant) -> Variant,
+    pub change: fn(Variant) -> Variant,
 }
 
 impl Flaw {

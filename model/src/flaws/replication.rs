@@ -3,7 +3,7 @@
 use inlockstep_protocol::Property::{Converges, InOrderOnce, NeverLeads, OnlyMissed};
 use inlockstep_protocol::identity;
 use inlockstep_protocol::replication::erasure::Keep;
-use inlockstep_protocol::replication::replica::{self, Input};
+use inlockstep_protocol::replication::replica::Input;
 use inlockstep_protocol::replication::{Content, Head, Start, owner};
 use inlockstep_protocol::turn::{Machine, Step};
 
@@ -11,6 +11,7 @@ use super::Flaw;
 use crate::Stage::{Acknowledge, Commit, Send};
 use crate::capture::IN_COMMIT_ORDER;
 use crate::replication::{ONE_HISTORY, ONE_STAYS, STAYS_ERASED};
+use crate::rules::{self, Rule};
 use crate::variant::Lapse;
 use crate::{Outcome, Stage, Variant};
 
@@ -29,13 +30,8 @@ pub(super) const FLAWS: &[Flaw] = &[
         rule: "the replica applies whatever arrives",
         breaks: InOrderOnce.name(),
         change: |variant| {
-            variant.replica(|sound, state, input| match input.head() {
-                Some(event) => {
-                    state.latest = Some(event);
-                    Step::changed(replica::Outcome::Applied).send([event])
-                }
-                None => sound.step(state, input),
-            })
+            let others = ["forked", "old", "old-marked", "old-other", "early", "parked", "oldest", "erasure"];
+            rules::apply(variant, &[Rule::new("replica", &[], &others).acting_as(&["next"])])
         },
     },
     Flaw {
@@ -80,13 +76,7 @@ pub(super) const FLAWS: &[Flaw] = &[
         name: "duplicate-never-acked",
         rule: "an old version is never acknowledged",
         breaks: Converges.name(),
-        change: |variant| {
-            variant.replica(|sound, state, input| {
-                let is_old = matches!(input, Input::Event(event) if Some(event.version) <= state.version());
-                let step = sound.step(state, input);
-                if is_old { step.unacknowledged() } else { step }
-            })
-        },
+        change: |variant| rules::apply(variant, &[Rule::new("replica", &[], &["old", "old-marked"]).silent()]),
     },
     Flaw {
         name: "deliver-new",
@@ -168,7 +158,8 @@ pub(super) const FLAWS: &[Flaw] = &[
         breaks: InOrderOnce.name(),
         change: |variant| {
             variant.replica(|sound, state, input| {
-                let is_delete = |latest: &Head| latest.fingerprint == Content::Deleted.fingerprint();
+                let is_delete =
+                    |latest: &Head| latest.fingerprint == Content::Deleted.fingerprint() && !latest.is_erasure();
                 let forgets =
                     state.latest.filter(is_delete).is_some_and(|latest| *input == Input::Prune(latest.version));
                 sound.step(state, if forgets { &Input::Reset } else { input })

@@ -5,7 +5,7 @@ use inlockstep_protocol::reservation::coordinator::{self, Coordinator};
 use inlockstep_protocol::reservation::participant::{self, Participant, Signal};
 use inlockstep_protocol::reservation::stock::{Contents, Status};
 use inlockstep_protocol::reservation::{
-    self, Answer, Command, Decision, Grant, Hold, HoldStage, Order, Request, Standing, Stored, Verdict, Vote,
+    self, Answer, Command, Grant, Hold, HoldStage, Order, Request, Standing, Stored, Vote,
 };
 use inlockstep_protocol::turn::{Machine, Step, Timer};
 use inlockstep_protocol::wire::V1;
@@ -13,7 +13,8 @@ use inlockstep_protocol::wire::V1;
 use super::Flaw;
 use crate::Stage::{Acknowledge, Commit, Send};
 use crate::reservation::{LATE, TIMELY};
-use crate::{Outcome, Stage, StepOf, Variant};
+use crate::rules::{self, Rule};
+use crate::{Outcome, Sound, Stage, StepOf, Variant};
 
 pub(super) const FLAWS: &[Flaw] = &[
     Flaw {
@@ -21,12 +22,7 @@ pub(super) const FLAWS: &[Flaw] = &[
         rule: "a hold's timer frees it without asking",
         breaks: Atomic.name(),
         change: |variant| {
-            variant.participant(|sound, state, input| match &input.signal {
-                Signal::Timer(order) => {
-                    sound.step(state, &participant::Input { now: input.now, signal: Signal::Free(order.clone()) })
-                }
-                _ => sound.step(state, input),
-            })
+            rules::apply(variant, &[Rule::new("participant", &["held"], &["timer"]).acting_as(&["free"])])
         },
     },
     Flaw {
@@ -86,7 +82,7 @@ pub(super) const FLAWS: &[Flaw] = &[
     },
     Flaw {
         name: "lease",
-        rule: "a hold's timer frees it once the order's deadline has passed",
+        rule: "a hold's timer frees it once the order's deadline has passed, by the participant's own clock",
         breaks: Atomic.name(),
         change: |variant| {
             variant.participant(|sound, state, input| match &input.signal {
@@ -101,7 +97,14 @@ pub(super) const FLAWS: &[Flaw] = &[
         name: "presume-abort",
         rule: "an order whose decision the coordinator does not know is taken as aborted",
         breaks: Atomic.name(),
-        change: |variant| variant.coordinator(presume_abort),
+        change: |variant| {
+            let doubtful = Rule::new("coordinator", &[], &["found-held"]);
+            let unknown = Rule::new("participant", &["held"], &["ruling-unknown"]);
+            rules::apply(
+                variant,
+                &[doubtful.acting_as(&["found-held", "resolve-abort"]), unknown.acting_as(&["ruling-abort"])],
+            )
+        },
     },
     Flaw {
         name: "any-yes",
@@ -179,7 +182,11 @@ fn live(state: &mut coordinator::State) -> Option<&mut Order> {
 }
 
 /// The sound machine gets the yes that it wants, and the order then stores the one that came.
-fn any_yes(sound: &Coordinator, state: &mut coordinator::State, input: &coordinator::Input) -> StepOf<Coordinator> {
+fn any_yes(
+    sound: &Sound<Coordinator>,
+    state: &mut coordinator::State,
+    input: &coordinator::Input,
+) -> StepOf<Coordinator> {
     let (coordinator::Signal::Reply(from, Answer::Yes(vote)), Some(order)) = (&input.signal, live(state)) else {
         return sound.step(state, input);
     };
@@ -197,7 +204,11 @@ fn any_yes(sound: &Coordinator, state: &mut coordinator::State, input: &coordina
     step
 }
 
-fn any_reserve(sound: &Participant, state: &mut participant::State, input: &participant::Input) -> StepOf<Participant> {
+fn any_reserve(
+    sound: &Sound<Participant>,
+    state: &mut participant::State,
+    input: &participant::Input,
+) -> StepOf<Participant> {
     let mut step = sound.step(state, input);
     if let (participant::Outcome::Contradicted, [participant::Message::Reply(reply)]) =
         (step.outcome, &mut step.messages[..])
@@ -210,7 +221,7 @@ fn any_reserve(sound: &Participant, state: &mut participant::State, input: &part
 
 /// It stops once the pool is too full, which keeps the state space finite.
 fn return_counts_twice(
-    sound: &Participant,
+    sound: &Sound<Participant>,
     state: &mut participant::State,
     input: &participant::Input,
 ) -> StepOf<Participant> {
@@ -229,7 +240,7 @@ fn return_counts_twice(
 }
 
 fn extend_after_deadline(
-    sound: &Coordinator,
+    sound: &Sound<Coordinator>,
     state: &mut coordinator::State,
     input: &coordinator::Input,
 ) -> StepOf<Coordinator> {
@@ -239,26 +250,6 @@ fn extend_after_deadline(
         order.expires_at = order.expires_at.max(input.now + std::time::Duration::from_millis(1));
     }
     sound.step(state, input)
-}
-
-fn presume_abort(
-    sound: &Coordinator,
-    state: &mut coordinator::State,
-    input: &coordinator::Input,
-) -> StepOf<Coordinator> {
-    let mut step = sound.step(state, input);
-    for message in &mut step.messages {
-        if let coordinator::Message::Ruling(_, ruling) = message
-            && ruling.verdict == Verdict::Unknown
-        {
-            ruling.verdict = Verdict::Abort;
-        }
-    }
-    if state.as_ref().map(Stored::standing) != Some(Standing::Doubtful) {
-        return step;
-    }
-    let signal = coordinator::Signal::Resolve(Decision::Abort, <_>::default());
-    sound.step(state, &coordinator::Input { signal, ..input.clone() })
 }
 
 fn any_database(variant: Variant) -> Variant {
@@ -278,7 +269,7 @@ fn any_database(variant: Variant) -> Variant {
 
 /// The first commit finds the unit that was held for it. Nothing tells a repeat from the first.
 fn anonymous_holds(
-    sound: &Participant,
+    sound: &Sound<Participant>,
     state: &mut participant::State,
     input: &participant::Input,
 ) -> StepOf<Participant> {
@@ -302,7 +293,7 @@ fn anonymous_holds(
 }
 
 fn retry_takes_another(
-    sound: &Participant,
+    sound: &Sound<Participant>,
     state: &mut participant::State,
     input: &participant::Input,
 ) -> StepOf<Participant> {
@@ -319,7 +310,11 @@ fn retry_takes_another(
     step
 }
 
-fn no_abort(sound: &Coordinator, state: &mut coordinator::State, input: &coordinator::Input) -> StepOf<Coordinator> {
+fn no_abort(
+    sound: &Sound<Coordinator>,
+    state: &mut coordinator::State,
+    input: &coordinator::Input,
+) -> StepOf<Coordinator> {
     let mut step = sound.step(state, input);
     if let Some(order) = live(state)
         && let reservation::Stage::Aborting(reason, _) = &order.stage
@@ -332,7 +327,7 @@ fn no_abort(sound: &Coordinator, state: &mut coordinator::State, input: &coordin
 }
 
 fn reserve_at_once(
-    sound: &Coordinator,
+    sound: &Sound<Coordinator>,
     state: &mut coordinator::State,
     input: &coordinator::Input,
 ) -> StepOf<Coordinator> {

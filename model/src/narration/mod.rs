@@ -17,7 +17,7 @@ use crate::Claim;
 use crate::system::machines::{Breach, Party};
 use crate::system::{Action, Log, MessageId, State, System, TurnPlan, World};
 use crate::variant::Stage;
-use crate::view::{BadPath, Frame, MarkKind, Standing, Table, Trace};
+use crate::view::{ArrowKind, BadPath, Frame, MarkKind, Standing, Table, Trace};
 
 /// How a protocol describes its steps and states. A clause is in the third person, and has no subject: `frees packet p1`.
 pub(crate) trait Narration: World {
@@ -57,11 +57,25 @@ pub(crate) trait Narration: World {
 pub(crate) struct Description {
     sentence: String,
     mark: Option<(Party, MarkKind, &'static str)>,
+    /// What passes without the network, before the mark.
+    arrows: Vec<(ArrowKind, [End; 2], String)>,
+}
+
+/// One end of an arrow.
+#[derive(Clone, Copy)]
+pub(crate) enum End {
+    At(Party),
+    StoreOf(Party),
 }
 
 impl Description {
     pub fn new(sentence: String) -> Self {
-        Self { sentence, mark: None }
+        Self { sentence, mark: None, arrows: Vec::new() }
+    }
+
+    pub fn arrow(mut self, kind: ArrowKind, ends: [End; 2], label: String) -> Self {
+        self.arrows.push((kind, ends, label));
+        self
     }
 
     pub fn mark(self, party: Party, kind: MarkKind, label: &'static str) -> Self {

@@ -61,6 +61,13 @@ impl<'a, W: Narration> Narrator<'a, W> {
             }
             Action::Event(event) => {
                 let description = W::describe(system, &self.state, event);
+                for (kind, ends, label) in description.arrows {
+                    let lanes = ends.map(|end| match end {
+                        super::End::At(party) => system.lane(party),
+                        super::End::StoreOf(party) => system.store_lane(party),
+                    });
+                    self.arrow(kind, lanes.into(), label);
+                }
                 // A timer or a crash causes the step's messages, and a note says what came of them.
                 let (note, cause): (Vec<_>, _) =
                     description.mark.into_iter().partition(|mark| mark.1 == MarkKind::Note);
@@ -141,6 +148,10 @@ impl<'a, W: Narration> Narrator<'a, W> {
         for &stage in &log.stages {
             clauses.push(W::clause(system, turn, stage));
             match stage {
+                Stage::Commit if system.variant.skips_sync(turn.outcome) => {
+                    clauses.last_mut().into_iter().for_each(|clause| *clause += " without a sync to disk");
+                    self.arrow(ArrowKind::Write, lanes, W::commit_label(system, turn) + ", unsynced");
+                }
                 Stage::Commit => self.arrow(ArrowKind::Write, lanes, W::commit_label(system, turn)),
                 Stage::Send => self.send_all(log, Some((lanes.0, &turn.sends))),
                 Stage::Acknowledge => self.send_all(log, Some((lanes.0, turn.ack.as_slice()))),

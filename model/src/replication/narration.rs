@@ -278,8 +278,17 @@ impl Narration for Replication {
                     "purged",
                 )
             }
-            Event::Meet => Description::new("tickets and stray hear of each other, and the wrong one stops".into())
-                .mark(party(OWNER), MarkKind::Note, "meets stray"),
+            Event::Meet => {
+                let meeting = "tickets and stray hear of each other";
+                let Some(writer) = super::rivals::wrongly_stopped(system, before) else {
+                    return Description::new(meeting.into()).mark(party(OWNER), MarkKind::Note, "meets stray");
+                };
+                let stopped = party(world.service_of(writer));
+                let (name, database) = (system.name(stopped), world.database(writer));
+                let sentence =
+                    format!("{meeting}: {name} came later and stops, though a replica has pinned {database}");
+                Description::new(sentence).mark(stopped, MarkKind::Crash, "stops")
+            }
             Event::LeaveBehind(count) => {
                 let sentence = format!(
                     "the databases are new, and the stream still has {} from the wiped ones",

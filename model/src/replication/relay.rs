@@ -93,7 +93,7 @@ pub(super) fn events(system: &System<Replication>, state: &State<Replication>, o
     }
     for owner in world.owners().filter(|&owner| world.has_forks() && system.is_up(state, party(owner))) {
         let is_foreign = system.owned(state, owner, 0).writer.database() != state.environment.broker.keeper;
-        if is_vouched_for(system, state, owner) || (is_foreign && world.variant.lapse == Some(Lapse::PurgesUnasked)) {
+        if is_vouched_for(system, state, owner) || (is_foreign && world.variant.has(Lapse::PurgesUnasked)) {
             offer(Event::TakeOver(owner));
         }
     }

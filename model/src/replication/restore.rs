@@ -42,7 +42,7 @@ impl Replication {
     }
 
     pub(super) fn spares_stream(&self) -> bool {
-        self.bounds.recover && self.restored() == OWNER && self.variant.lapse == Some(Lapse::RecoversWithoutPurge)
+        self.bounds.recover && self.restored() == OWNER && self.variant.has(Lapse::RecoversWithoutPurge)
     }
 
     fn slots(&self, service: u8) -> std::ops::Range<usize> {

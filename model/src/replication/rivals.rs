@@ -14,14 +14,24 @@ use crate::variant::Lapse;
 /// When a database was first used, and when an operator appointed it. Either instance may have any of these pasts.
 const PASTS: [(Time, Option<Time>); 3] = [(Time(1), None), (Time(2), None), (Time(2), Some(Time(3)))];
 
+const RIGHTFUL_STOPS: &str = "the instance whose database the replicas deal with gives way to one on another";
+
+/// Whose instance stops in this state's meeting, if that is what goes wrong in it.
+pub(super) fn wrongly_stopped(system: &System<Replication>, state: &State<Replication>) -> Option<Writer> {
+    let is_stop = breach(system, state).is_some_and(|breach| breach.fact == RIGHTFUL_STOPS);
+    [Writer::Original, Writer::Stray].into_iter().find(|&writer| is_stop && is_pinned(system, state, writer))
+}
+
+fn is_pinned(system: &System<Replication>, state: &State<Replication>, writer: Writer) -> bool {
+    let database = Some(system.world.database(writer));
+    system.world.replicas().any(|replica| system.replicated(state, replica, 0).owner.pinned() == database)
+}
+
 /// What goes wrong if the two meet in this state. A meeting that ends well is no action, since an instance that has
 /// stopped looks like one that is slow.
 pub(super) fn breach(system: &System<Replication>, state: &State<Replication>) -> Option<Breach> {
     let world = &system.world;
-    let is_pinned = |writer| {
-        let database = Some(world.database(writer));
-        world.replicas().any(|replica| system.replicated(state, replica, 0).owner.pinned() == database)
-    };
+    let is_pinned = |writer| is_pinned(system, state, writer);
     let pinned = world.bounds.second_database.then(|| [Writer::Original, Writer::Stray].map(is_pinned))?;
     let fault = (*world.meetings.get(&pinned, || world.meeting_fault(pinned)))?;
     Some(Breach { property: ONE_STAYS.name, fact: fault.into() })
@@ -42,11 +52,9 @@ impl Replication {
     }
 
     fn fault_between(&self, own: &Claim, other: &Claim) -> Option<&'static str> {
-        let yields = |own: &Claim, other: &Claim| match self.variant.lapse {
-            Some(Lapse::LaterStartYields) => {
-                own.database != other.database && (own.since, &own.database) > (other.since, &other.database)
-            }
-            _ => own.yields_to(other),
+        let yields = |own: &Claim, other: &Claim| match self.variant.has(Lapse::LaterStartYields) {
+            true => own.database != other.database && (own.since, &own.database) > (other.since, &other.database),
+            false => own.yields_to(other),
         };
         let (stops, is_turned_away) = (yields(own, other), own.is_preceded_by(other));
         let is_rightful = own.accepted == Some(true) && other.accepted != Some(true);
@@ -55,7 +63,7 @@ impl Replication {
         } else if stops == yields(other, own) {
             Some("of two instances on different databases, both stop or both go on")
         } else if stops && is_rightful {
-            Some("the instance whose database the replicas deal with gives way to one on another")
+            Some(RIGHTFUL_STOPS)
         } else if is_turned_away && other.accepted == Some(false) {
             Some("an instance cannot start, because of one whose database the replicas refuse")
         } else {

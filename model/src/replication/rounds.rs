@@ -21,7 +21,10 @@ pub(super) fn fault(system: &System<Replication>, state: &State<Replication>, re
     let largest =
         world.all_contents().flat_map(|content| world.keys.iter().map(move |key| Size::of(key, &content))).max()?;
     let size = |(keys, scanned, events): (_, _, usize)| Size { keys, scanned, bytes: events * largest };
-    let everything = world.keys.len() * usize::from(world.bounds.versions);
+    // A write whose commit was refused comes again, so a key can have more versions than its clients mean to write.
+    let owner = system.owner_for(state, replica);
+    let versions = |key| system.owned(state, owner, key).log.len().max(world.bounds.versions.into());
+    let everything: usize = (0..world.bounds.keys).map(versions).sum();
     let round = Round { system, state, replica, most_pages: 2 * (everything + world.keys.len()) };
     let all: Vec<_> = world.keys.iter().map(Bucket::of).collect();
     let check = || {

@@ -29,12 +29,16 @@ use self::deadlines::{EARLY, TTL};
 pub(crate) use self::deadlines::{LATE, TIMELY};
 use self::restore::{Event, Restore};
 use crate::bounds::ReservationBounds;
+use crate::stores::Told;
 use crate::system::machines::{Address, Breach, Party, Reaction, Service, WitnessSpec};
 use crate::system::{Action, Machines, Memo, MessageId, RowId, State, System, Transition, TurnPlan, World};
 use crate::{Stores, Variant};
 
 /// The coordinator's position among the services. The participants follow.
 const COORDINATOR: usize = 0;
+
+/// The id of the coordinator's database.
+pub(crate) const DATABASE: &str = "orders-db";
 
 /// The id of the adjustment that makes each counted pool.
 const FIRST_ADJUSTMENT: &str = "first";
@@ -216,12 +220,17 @@ fn placement(bounds: &ReservationBounds, sites: &[Site]) -> Placement {
     placement
 }
 
+/// The participants, in reserving order.
+pub(crate) fn participants(bounds: &ReservationBounds) -> Vec<Name> {
+    (0..bounds.stock.len()).map(|index| Site::new(index, 0, 0).name().clone()).collect()
+}
+
 impl Reservation {
     pub fn new(bounds: &ReservationBounds, variant: Variant) -> Self {
         let sites: Vec<_> =
             bounds.stock.iter().enumerate().map(|(index, &stock)| Site::new(index, stock, bounds.pools)).collect();
         Self {
-            coordinator: Coordinator { database: id("orders-db") },
+            coordinator: Coordinator { database: id(DATABASE) },
             orders: (1..=bounds.orders).map(id).collect(),
             placement: Arc::new(placement(bounds, &sites)),
             site_breaches: Memo::default(),
@@ -391,6 +400,12 @@ impl World for Reservation {
 
     fn unmet_goals(system: &System<Self>, state: &State<Self>) -> impl Iterator<Item = Violation> {
         (0..system.world.orders.len()).filter_map(|order| checks::settled(system, state, order).err())
+    }
+
+    fn told(system: &System<Self>, state: &State<Self>) -> Told {
+        let told =
+            |(order, &row): (&OrderId, _)| Some((order.clone(), system.row(row).order().told.as_ref()?.decision()?));
+        system.world.orders.iter().zip(&state.rows).filter_map(told).collect()
     }
 
     fn stores(system: &System<Self>, state: &State<Self>) -> Stores {

@@ -9,11 +9,11 @@ use inlockstep_protocol::reservation::{
 
 use super::restore::Event;
 use super::{COORDINATOR, Inventory, Message, OrderRow, Reservation, Route, Row, Site, Timed, To};
-use crate::narration::{Description, Narration, PartyTable, list, possessive};
+use crate::narration::{Description, End, Narration, PartyTable, list, possessive};
 use crate::system::machines::Party;
-use crate::system::{Action, State, System, Transition, TurnPlan};
+use crate::system::{Action, State, System, Transition, TurnPlan, World};
 use crate::variant::{Outcome, Stage};
-use crate::view::MarkKind;
+use crate::view::{ArrowKind, MarkKind};
 
 fn reason(row: &OrderRow) -> Option<String> {
     let reason = row.live()?.stage.reason()?;
@@ -194,7 +194,13 @@ impl Narration for Reservation {
                 let wrong = match vote.amounts.first() {
                     Some(amount) => format!("the wrong amount {amount}"),
                     None if self.bounds.counted => "no amount".into(),
-                    None => format!("the wrong units {:?}", vote.units),
+                    None => {
+                        let line = |units: &Vec<_>| if units.is_empty() { "no unit".into() } else { list(units) };
+                        let wanted = self.placement.terms.items(from);
+                        let asked = list(wanted.iter().map(|item| item.want.quantity()));
+                        let lines = vote.units.iter().map(line).collect::<Vec<_>>().join(", and in another line ");
+                        format!("{lines} (it was asked for {asked})")
+                    }
                 };
                 format!("{} \"yes\" for {subject} with {wrong}", possessive(from))
             }
@@ -241,7 +247,12 @@ impl Narration for Reservation {
         let (world, before, after) = (&system.world, system.row(turn.before), system.row(turn.after));
         match (stage, system.message(turn.message)) {
             (Stage::Commit, Message { to: To::Site(site, _), order, .. }) => {
-                world.sites[*site].change(before.inventory(), after.inventory(), *order)
+                let late = if turn.note >= super::LATE {
+                    "reads on its own clock that the deadline has passed and "
+                } else {
+                    ""
+                };
+                format!("{late}{}", world.sites[*site].change(before.inventory(), after.inventory(), *order))
             }
             (Stage::Commit, Message { to: To::Coordinator(coordinator::Signal::Extend(_)), .. }) => {
                 format!(
@@ -306,7 +317,19 @@ impl Narration for Reservation {
         let mended = if system.world.bounds.recover { " and recovered" } else { "" };
         let sentence = format!("{name} database {what}{mended}, and there {}", list(orders));
         let label = if matches!(event, Event::PowerCut { .. }) { "power cut" } else { "restore" };
-        Description::new(sentence).mark(party, MarkKind::Note, label)
+        // A client can read whatever is stored, and that is the promise which a restore must keep.
+        let told: Vec<_> =
+            Self::told(system, &after).into_iter().filter(|_| matches!(event, Event::Restore(_))).collect();
+        let reads = list(told.iter().map(|(order, decision)| format!("the decision to {decision} order {order}")));
+        let sentence = if told.is_empty() { sentence } else { format!("a client reads {reads}; then {sentence}") };
+        let read = |description: Description, (order, decision): &(_, _)| {
+            description.arrow(
+                ArrowKind::Deliver,
+                [End::StoreOf(party), End::At(Party::Client)],
+                format!("{decision} #{order}"),
+            )
+        };
+        told.iter().fold(Description::new(sentence), read).mark(party, MarkKind::Note, label)
     }
 
     fn tables(system: &System<Self>, state: &State<Self>) -> Vec<PartyTable> {

@@ -20,8 +20,6 @@ struct Unsynced {
     slot: u8,
     /// The row that the commit has replaced.
     previous: RowId,
-    /// Whether the sound rule would have synced it.
-    is_flawed: bool,
 }
 
 impl Power {
@@ -31,8 +29,8 @@ impl Power {
 
     pub(super) fn pack(&self, mut put: impl FnMut(u32)) {
         put(u32::from(self.cuts) | (self.unsynced.len() as u32) << 8);
-        for &Unsynced { service: _, slot, previous, is_flawed } in &self.unsynced {
-            put(u32::from(slot) << 1 | u32::from(is_flawed));
+        for &Unsynced { service: _, slot, previous } in &self.unsynced {
+            put(slot.into());
             put(previous.number());
         }
     }
@@ -46,10 +44,6 @@ impl Power {
     /// The last commits of a service, newest first.
     fn tail(&self, service: u8, commits: u8) -> impl Iterator<Item = &Unsynced> {
         self.unsynced.iter().rev().filter(move |commit| commit.service == service).take(commits.into())
-    }
-
-    pub(super) fn loses_what_should_be_synced(&self, service: u8, commits: u8) -> bool {
-        self.tail(service, commits).any(|commit| commit.is_flawed)
     }
 }
 
@@ -68,9 +62,7 @@ pub(super) fn note_commit(transition: &mut Transition<Reservation>, turn: &TurnP
     }
     // Each service has a disk of its own, so the order between two of them says nothing.
     let place = power.unsynced.partition_point(|commit| commit.service <= service);
-    power
-        .unsynced
-        .insert(place, Unsynced { service, slot: turn.slot as u8, previous, is_flawed: must_sync(turn.outcome) });
+    power.unsynced.insert(place, Unsynced { service, slot: turn.slot as u8, previous });
 }
 
 pub(super) fn cut(transition: &mut Transition<Reservation>, service: u8, commits: u8) {

@@ -88,9 +88,8 @@ pub(super) fn apply(transition: &mut Transition<Reservation>, event: Event) -> b
             return false;
         }
         Event::PowerCut { service, commits } => {
-            let is_flawed = state.environment.power.loses_what_should_be_synced(service, commits);
             power::cut(transition, service, commits);
-            return is_flawed;
+            return false;
         }
         Event::Restore(_) => state.environment.backup.take().expect("a restore follows its backup"),
         Event::Wipe(service) => (service, [system.row_id(&Row::Site(world.empty_inventory()))].into_iter().collect()),

@@ -5,14 +5,15 @@ use std::ops::RangeInclusive;
 use inlockstep_input::{Error, Toml, unknown};
 use inlockstep_protocol::Property;
 use inlockstep_protocol::replication::Gap;
+use inlockstep_protocol::reservation::Terms;
 use serde::Deserialize;
 
 use super::Scenario;
+use super::design::{self, InvariantKeys, OneOrMore, RuleKeys};
 use crate::Reductions;
 use crate::bounds::{
     Bounds, MAX_CAPTURED_KEYS, MAX_INSTANCES, MAX_REPLICAS, ReplicationBounds, ReservationBounds, Restored,
 };
-use crate::flaws::{self, Flaw};
 
 const MAX_PARTICIPANTS: usize = 16;
 
@@ -28,7 +29,12 @@ enum Protocol {
 struct File {
     protocol: Protocol,
     about: Option<String>,
-    flaw: Option<String>,
+    #[serde(default)]
+    flaw: OneOrMore,
+    #[serde(default)]
+    rules: Vec<RuleKeys>,
+    #[serde(default)]
+    invariants: Vec<InvariantKeys>,
     expect: Option<String>,
     instances: Option<i64>,
     crashes: Option<i64>,
@@ -83,9 +89,10 @@ pub(super) fn read(name: &str, toml: &Toml) -> Result<Scenario, Error> {
     let mut scenario = Scenario {
         name: name.into(),
         about: file.about.as_deref().unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" "),
-        bounds: file.bounds(toml)?,
+        bounds: fitting_an_order(toml, file.bounds(toml)?)?,
         written: toml.parse()?,
         flaws: Vec::new(),
+        rules: Vec::new(),
         variant: None,
         expect: None,
         focus: None,
@@ -94,8 +101,12 @@ pub(super) fn read(name: &str, toml: &Toml) -> Result<Scenario, Error> {
         invariants: Vec::new(),
         reductions: Reductions::ALL,
     };
-    scenario.flaws = file.flaw.iter().map(|name| flaw(toml, scenario.protocol(), name)).collect::<Result<_, _>>()?;
-    scenario.variant = scenario.flaws.first().map(|flaw| flaw.variant());
+    scenario.flaws = file.flaw.flaws(toml, scenario.protocol())?;
+    scenario.rules = design::rules(toml, scenario.protocol(), &file.rules)?;
+    scenario.variant = design::variant(&scenario.flaws, &scenario.rules);
+    scenario.invariants = design::invariants(toml, &scenario.bounds, &scenario.claims(), &file.invariants)?;
+    // An invariant may tell one order from another, and a rule cannot.
+    scenario.reductions.symmetry = scenario.invariants.is_empty();
     scenario.expect = file.expect.as_deref().map(|name| property(toml, &scenario, name)).transpose()?;
     Ok(scenario)
 }
@@ -110,14 +121,21 @@ fn property(toml: &Toml, scenario: &Scenario, name: &str) -> Result<&'static str
     Err(toml.error_at(&["expect"], cause))
 }
 
-fn flaw(toml: &Toml, protocol: &str, name: &str) -> Result<&'static Flaw, Error> {
-    let owner = ["replication", "reservation"].into_iter().find(|owner| flaws::find(owner, name).is_some());
-    let cause = match (flaws::find(protocol, name), owner) {
-        (Some(flaw), _) => return Ok(flaw),
-        (None, Some(owner)) => format!("`{name}` is a flaw of {owner}, and this scenario is of {protocol}"),
-        (None, None) => unknown("flaw", name, flaws::of(protocol).iter().map(|flaw| flaw.name)),
+fn fitting_an_order(toml: &Toml, bounds: Bounds) -> Result<Bounds, Error> {
+    let Bounds::Reservation(ReservationBounds { stock, pools, quantity, counted, .. }) = &bounds else {
+        return Ok(bounds);
     };
-    Err(toml.error_at(&["flaw"], cause))
+    let lines = stock.len() * usize::from(*pools);
+    let units = if *counted { 0 } else { lines * usize::from(*quantity) };
+    let (key, size, noun, most) = match (lines > Terms::MAX_LINES, units > Terms::MAX_UNITS as usize) {
+        (true, _) => ("pools", lines, "lines", Terms::MAX_LINES),
+        (_, true) => ("quantity", units, "units", Terms::MAX_UNITS as usize),
+        (false, false) => return Ok(bounds),
+    };
+    let cause = format!(
+        "an order has a line for each pool of each participant, so this makes {size} {noun}, and the most is {most}"
+    );
+    Err(toml.error_at(&[key], cause))
 }
 
 fn within<N: TryFrom<i64>>(toml: &Toml, path: &[&str], number: i64, range: RangeInclusive<i64>) -> Result<N, Error> {

@@ -1,6 +1,7 @@
 //! Scenarios: what to check, and within which bounds.
 
 mod builtin;
+mod design;
 mod file;
 
 use std::path::Path;
@@ -10,6 +11,7 @@ use inlockstep_input::{Toml, nearest, unknown};
 use serde_json::{Map, Value};
 
 use crate::flaws::Flaw;
+use crate::rules::{self, Rule, Words};
 use crate::system::{MAX_CLAIMS, Setup};
 use crate::variant::Invariant;
 use crate::{Bounds, Claim, Reductions, Stores, Variant, Witness, capture, flaws, replication, reservation};
@@ -23,6 +25,7 @@ pub struct Scenario {
     /// The keys of its file.
     written: Map<String, Value>,
     flaws: Vec<&'static Flaw>,
+    rules: Vec<Rule>,
     variant: Option<Variant>,
     expect: Option<&'static str>,
     focus: Option<&'static str>,
@@ -34,12 +37,26 @@ pub struct Scenario {
 
 /// What is wrong with a scenario, and where.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct Error(String);
+#[error("{message}")]
+pub struct Error {
+    message: String,
+    of_file: Option<Box<inlockstep_input::Error>>,
+}
+
+impl Error {
+    fn new(message: String) -> Self {
+        Self { message, of_file: None }
+    }
+
+    /// The path of the key at fault, such as `rules[0].state`, and what is wrong with it.
+    pub fn at_key(&self) -> Option<(&str, &str)> {
+        self.of_file.as_ref().and_then(|error| Some((error.key()?, error.cause())))
+    }
+}
 
 impl From<inlockstep_input::Error> for Error {
     fn from(error: inlockstep_input::Error) -> Self {
-        Self(error.to_string())
+        Self { message: error.to_string(), of_file: Some(error.into()) }
     }
 }
 
@@ -71,7 +88,7 @@ impl Scenario {
                 Some(name) => format!("did you mean `{name}`?"),
                 None => "`lockstep scenarios` lists them, and a file's name needs a `/` or `.toml`".into(),
             };
-            Error(format!("unknown scenario `{}`; {hint}", word.escape_debug()))
+            Error::new(format!("unknown scenario `{}`; {hint}", word.escape_debug()))
         })
     }
 
@@ -86,7 +103,7 @@ impl Scenario {
         let (name, protocol) = (variant.name(), self.protocol());
         assert!(!variant.is_foreign_to(&self.bounds), "`{name}` changes a part that {protocol} does not have");
         self.variant = Some(variant);
-        self.flaws.clear();
+        (self.flaws, self.rules) = (Vec::new(), Vec::new());
         self.is_builtin = false;
         self.reductions.symmetry = false;
         self
@@ -124,7 +141,8 @@ impl Scenario {
         let claims = self.claims();
         assert!(claims.iter().all(|claim| claim.name != name), "the scenario has a property `{name}` already");
         assert!(claims.len() < MAX_CLAIMS, "a scenario has up to {MAX_CLAIMS} properties");
-        self.invariants.push(Invariant { claim: Claim::safety(name, meaning), check: Arc::new(check) });
+        self.invariants
+            .push(Invariant { claim: Claim::safety(name, meaning), check: Arc::new(move |stores, _| check(stores)) });
         self.is_builtin = false;
         self.reductions.symmetry = false;
         self
@@ -134,7 +152,7 @@ impl Scenario {
     pub fn with_focus(self, property: &str) -> Result<Self, Error> {
         let names = self.claims().into_iter().map(|claim| claim.name);
         let known = names.clone().find(|known| *known == property);
-        Ok(Self { focus: Some(known.ok_or_else(|| Error(unknown("property", property, names)))?), ..self })
+        Ok(Self { focus: Some(known.ok_or_else(|| Error::new(unknown("property", property, names)))?), ..self })
     }
 
     /// Uses only these reductions.
@@ -167,7 +185,7 @@ impl Scenario {
         &self.bounds
     }
 
-    /// Its flaw, or your variant.
+    /// Its flaws and rules together, or your variant.
     pub fn variant(&self) -> Option<&Variant> {
         self.variant.as_ref()
     }
@@ -192,6 +210,19 @@ impl Scenario {
     #[doc(hidden)]
     pub fn possible_flaws(&self) -> Vec<Variant> {
         flaws::of(self.protocol()).iter().map(flaws::Flaw::variant).collect()
+    }
+
+    /// The words that its rules can have.
+    #[doc(hidden)]
+    pub fn possible_words(&self) -> [Words; 2] {
+        rules::words(self.protocol())
+    }
+
+    /// The name and the text of each of its flaws, and then the text of each rule.
+    #[doc(hidden)]
+    pub fn changes(&self) -> impl Iterator<Item = (Option<&'static str>, String)> {
+        let flaws = self.flaws.iter().map(|flaw| (Some(flaw.name), flaw.rule.into()));
+        flaws.chain(self.rules.iter().map(|rule| (None, rule.to_string())))
     }
 
     /// Its safety properties, and last its liveness property.
@@ -225,6 +256,10 @@ impl Scenario {
 
     pub(crate) fn flaws(&self) -> &[&'static Flaw] {
         &self.flaws
+    }
+
+    pub(crate) fn rules(&self) -> &[Rule] {
+        &self.rules
     }
 
     pub(crate) fn focus(&self) -> Option<&'static str> {

@@ -120,9 +120,9 @@ impl<W: World> System<W> {
         let mut breaches = Vec::new();
         W::check_state(self, state, &mut breaches);
         if !self.invariants.is_empty() {
-            let stores = W::stores(self, state);
+            let (stores, told) = (W::stores(self, state), W::told(self, state));
             breaches.extend(self.invariants.iter().filter_map(|invariant| {
-                Some(Breach { property: invariant.claim.name, fact: (invariant.check)(&stores).err()? })
+                Some(Breach { property: invariant.claim.name, fact: (invariant.check)(&stores, &told).err()? })
             }));
         }
         breaches

@@ -124,7 +124,7 @@ impl<W: Machines> System<W> {
             effects: self.variant.stages_for(outcome).into_iter().filter(has_work).collect(),
             sends: sends.iter().map(|sent| self.message_id(sent)).collect(),
             ack: ack.map(|ack| self.message_id(&ack)),
-            flawed,
+            flawed: flawed || self.variant.skips_sync(outcome),
             breach,
             witnesses: self.witnesses_where(
                 |trigger| matches!(trigger, Trigger::Turn(is) if is(self.message(message), outcome, &row)),

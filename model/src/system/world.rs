@@ -4,7 +4,7 @@ use inlockstep_protocol::Violation;
 
 use super::machines::{Breach, Machines};
 use super::{Action, MessageId, RowId, State, System, Transition, TurnPlan};
-use crate::Stores;
+use crate::stores::{Stores, Told};
 
 /// A protocol's model: its [`Machines`], with their properties and their environment.
 pub(crate) trait World: Machines {
@@ -15,6 +15,9 @@ pub(crate) trait World: Machines {
     /// Why the liveness property's goal is not met.
     fn unmet_goals(system: &System<Self>, state: &State<Self>) -> impl Iterator<Item = Violation>;
     fn stores(system: &System<Self>, state: &State<Self>) -> Stores;
+    fn told(_system: &System<Self>, _state: &State<Self>) -> Told {
+        Told::new()
+    }
 
     /// For pruning: whether a message in flight can still change anything. `None` leaves that to the rows.
     fn is_relevant(_system: &System<Self>, _state: &State<Self>, _message: MessageId) -> Option<bool> {

@@ -21,7 +21,7 @@ const FLAWS: &[(&str, &str, &str)] = &[
     ("recovery-keeps-stream", "never-leads", "restore = 'owner'; recover = true; versions = 1; crashes = 1"),
     ("outbox-cursor", "converges", "capture = true; deletes = true"),
     ("snapshot-overwrites", "in-commit-order", "capture = true; instances = 2; versions = 1; deletes = true"),
-    ("forget-deletes", "in-order-once", "retention = true; gap = 'redeliver'"),
+    ("forget-deletes", "in-order-once", "retention = true; deletes = true; gap = 'redeliver'"),
     ("erase-in-place", "stays-erased", "retention = true; versions = 3; max_pending = 2"),
     ("timer-releases", "atomic", "stock = [1]; manual = true; deadlines = false"),
     ("decision-not-stored", "atomic", "instances = 2; hold_timer = false"),

@@ -1,10 +1,12 @@
 //! The model's tests: what it says of the protocols, and that it can be believed.
 
+mod designs;
 mod engines;
 mod files;
 mod flaws;
 mod forks;
 mod hook;
+mod keys;
 mod mutants;
 mod reductions;
 mod restores;

@@ -46,6 +46,11 @@ async fn the_guide_to_an_applications_tables_prints_what_it_shows() {
 }
 
 #[tokio::test]
+async fn the_guide_to_designs_prints_what_it_shows() {
+    follow("docs/designs.md").await;
+}
+
+#[tokio::test]
 async fn the_checkout_guides_commands_print_what_it_shows() {
     follow("docs/checkout.md").await;
 }
