@@ -43,7 +43,7 @@ soak: compiler ## Run the long fault suite on both stores; LOCKSTEP_SEED=N repea
 	@scripts/need nats-server postgresql pgbouncer faketime
 	$(if $(LOCKSTEP_BINARY),,$(CARGO) build --locked --release)
 	LOCKSTEP_BINARY=$(or $(LOCKSTEP_BINARY),target/release/lockstep) \
-	  $(CARGO) test --locked --test system -- faults::soak churn::soak --ignored --nocapture --test-threads=1
+	  $(CARGO) test --locked --test system -- faults::soak churn::soak schemas::soak --ignored --nocapture --test-threads=1
 
 planted: compiler ## Plant five bugs in a copy of the runtime, one at a time, and see that replay catches each
 	@scripts/need nats-server patch

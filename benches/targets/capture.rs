@@ -1,5 +1,5 @@
-//! From an application's table to a mirror in another database: the delay, the rate, the snapshot, and what the
-//! trigger costs the application.
+//! From an application's table to a mirror in another database: the delay, the rate, the snapshot, the sweep, and
+//! what the trigger costs the application.
 
 use std::time::{Duration, Instant};
 
@@ -18,6 +18,9 @@ const SERVICES: Services = &[
 const SMALL_TABLE: u32 = 100_000;
 const ROWS_A_SECOND: u32 = 5000;
 const ROWS_A_TRANSACTION: u32 = 10;
+const SWEEP_SAMPLE: Duration = Duration::from_secs(45);
+/// Each commit of a sweep has compared about this many.
+const ROWS_A_PAGE: f64 = 1000.0;
 const TIME_LIMIT: Duration = Duration::from_secs(600);
 
 struct Shop<'a> {
@@ -57,7 +60,7 @@ pub(crate) async fn measure(options: &Options) -> anyhow::Result<Vec<Line>> {
                 .beside("no trigger", without),
         ]);
     }
-    if options.wants(Row::Snapshot) {
+    if options.wants(Row::Snapshot) || options.wants(Row::Sweep) {
         let mut shop = Shop::new(options, options.stored).await?;
         let seconds = shop.snapshot().await?;
         let (work, peak) =
@@ -66,6 +69,14 @@ pub(crate) async fn measure(options: &Options) -> anyhow::Result<Vec<Line>> {
             Line::new(format!("{work}, until the mirror has all"), Figure::new(Unit::Seconds, [seconds])),
             Line::new(format!("{work}: largest process"), Figure::new(Unit::Mebibytes, [peak])),
         ]);
+        if options.wants(Row::Sweep) {
+            let (percent, pass) = shop.idle_sweep().await?;
+            let work = format!("sweeping {} idle rows and their mirror", count(shop.rows.into()));
+            lines.extend([
+                Line::new(format!("{work}: PostgreSQL and Lockstep"), Figure::new(Unit::PercentOfCore, [percent])),
+                Line::new(format!("{work}: one pass over the table"), Figure::new(Unit::Seconds, [pass])),
+            ]);
+        }
     }
     Ok(lines)
 }
@@ -94,6 +105,37 @@ impl<'a> Shop<'a> {
         let seconds = started.elapsed().as_secs_f64();
         eprintln!("snapshot of {} rows: {seconds:.1} s; {}", self.rows, self.deployment.costs());
         Ok(seconds)
+    }
+
+    /// The share of a core that a routine sweep takes, and the seconds for a whole one. That is too long to wait for, so
+    /// each of its two stages is timed over a part of the table.
+    async fn idle_sweep(&self) -> anyhow::Result<(f64, f64)> {
+        // What the snapshot has left to do is no part of it.
+        for database in [&self.table, &self.mirror] {
+            database.batch_execute("VACUUM ANALYZE").await?;
+        }
+        self.table.batch_execute("CHECKPOINT").await?;
+        let cpu_seconds = || -> anyhow::Result<f64> {
+            let Self { deployment, .. } = self;
+            Ok(deployment.cpu_seconds("tickets")?
+                + deployment.cpu_seconds("orders")?
+                + deployment.postgres_cpu_seconds()?)
+        };
+        let (mut percent, mut pass) = (0.0, 0.0);
+        for stage in ["records", "rows"] {
+            let sweep = format!(r#"{{"stage":{{"{stage}":null}},"cause":"routine"}}"#);
+            let begin = "UPDATE lockstep.captures SET sweep = $1, revision = revision + 1 RETURNING revision";
+            let first: i64 = self.table.query_one(begin, &[&sweep]).await?.get(0);
+            let (started, before) = (Instant::now(), cpu_seconds()?);
+            tokio::time::sleep(SWEEP_SAMPLE).await;
+            let (seconds, used) = (started.elapsed().as_secs_f64(), cpu_seconds()? - before);
+            let pages =
+                self.table.query_one("SELECT revision FROM lockstep.captures", &[]).await?.get::<_, i64>(0) - first;
+            ensure!(pages > 0, "the sweep stands still");
+            percent = f64::max(percent, 100.0 * used / seconds);
+            pass += seconds / pages as f64 * f64::from(self.rows) / ROWS_A_PAGE;
+        }
+        Ok((percent, pass))
     }
 
     async fn median_delay(&self, seconds: u32) -> anyhow::Result<f64> {

@@ -190,6 +190,13 @@ impl<'a> Deployment<'a> {
         usage::cpu_seconds(&self.instance(service).process).with_context(|| format!("{service} has ended"))
     }
 
+    /// The time of all of the server's processes.
+    pub(crate) fn postgres_cpu_seconds(&self) -> anyhow::Result<f64> {
+        let data = self.postgres.as_ref().context("the stores are SQLite")?.data();
+        let server = fs::read_to_string(data.join("postmaster.pid"))?.lines().next().unwrap_or_default().parse()?;
+        usage::family_cpu_seconds(server).context("PostgreSQL has ended")
+    }
+
     /// The highest peak of any running service.
     pub(crate) fn peak_mebibytes(&self) -> anyhow::Result<f64> {
         self.running.iter().try_fold(0.0, |highest, Instance { service, process, .. }| {

@@ -100,6 +100,8 @@ enum Row {
     Capture,
     /// The first snapshot of a large table
     Snapshot,
+    /// The processor time of sweeping that table and its mirror while they are idle, and the time for one pass
+    Sweep,
     /// The processor time of clients that wait on an idle service
     Idle,
     /// Resends while a participant is down, and the time to finish once it is back

@@ -1,6 +1,7 @@
 //! What a process uses, from Linux's `/proc`.
 
 use std::fs::{self, File};
+use std::ops::Range;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
@@ -9,6 +10,10 @@ use inlockstep_sandbox::{Process, Scratch};
 
 /// `USER_HZ`, the unit of `/proc/PID/stat`.
 const TICKS_PER_SECOND: f64 = 100.0;
+/// Places in what [`stat`] gives.
+const PARENT: usize = 0;
+const OWN_TIMES: Range<usize> = 10..12;
+const ALL_TIMES: Range<usize> = 10..14;
 
 /// The most that has been resident so far. None once the process has ended.
 pub(crate) fn peak_mebibytes(process: &Process) -> Option<f64> {
@@ -19,10 +24,21 @@ pub(crate) fn peak_mebibytes(process: &Process) -> Option<f64> {
 
 /// User and system time so far, over all threads.
 pub(crate) fn cpu_seconds(process: &Process) -> Option<f64> {
-    let stat = fs::read_to_string(format!("/proc/{}/stat", process.id())).ok()?;
-    // They are fields 14 and 15, and the second is a name in parentheses that may have spaces.
-    let ticks = stat.rsplit_once(')')?.1.split_whitespace().skip(11).take(2).map(|field| field.parse::<f64>().ok());
-    Some(ticks.sum::<Option<f64>>()? / TICKS_PER_SECOND)
+    Some(stat(process.id())?.get(OWN_TIMES)?.iter().sum::<f64>() / TICKS_PER_SECOND)
+}
+
+/// The same for a process and its children, including those that have ended.
+pub(crate) fn family_cpu_seconds(parent: u32) -> Option<f64> {
+    let ids = fs::read_dir("/proc").ok()?.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
+    let children = ids.filter_map(stat).filter(|fields| fields.get(PARENT) == Some(&parent.into()));
+    let ticks = children.chain([stat(parent)?]).filter_map(|fields| Some(fields.get(ALL_TIMES)?.iter().sum::<f64>()));
+    Some(ticks.sum::<f64>() / TICKS_PER_SECOND)
+}
+
+/// The fields of `/proc/PID/stat` from the fourth on. The second is a name in parentheses that may have spaces.
+fn stat(id: u32) -> Option<Vec<f64>> {
+    let stat = fs::read_to_string(format!("/proc/{id}/stat")).ok()?;
+    stat.rsplit_once(')')?.1.split_whitespace().skip(1).map(|field| field.parse().ok()).collect()
 }
 
 pub(crate) struct Finished {

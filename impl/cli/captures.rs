@@ -26,7 +26,7 @@ enum Action {
     Install(Selection),
     /// Remove the triggers; the records stay
     Remove(Selection),
-    /// Compare every row with its record again, and write what differs
+    /// Compare every row with its record now, at full speed, and write what differs
     Snapshot(Selection),
 }
 

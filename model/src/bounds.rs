@@ -82,9 +82,9 @@ pub struct ReplicationBounds {
     pub follows: bool,
     /// Whether the replica applies a higher version at once.
     pub skip_gaps: bool,
-    /// Whether the writes come from an application's transactions, beside a snapshot. There is then no replica.
+    /// Whether the writes come from an application's transactions, beside a sweep. There is then no replica.
     pub capture: bool,
-    /// Whether a captured row changes once without its trigger.
+    /// Whether captured rows also change without their trigger, at any moment and with no hint.
     pub bypass: bool,
     /// Whether services prune what they may, at any moment, and a client may erase each record once.
     pub retention: bool,

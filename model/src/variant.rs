@@ -100,8 +100,10 @@ pub(crate) enum Lapse {
     RecoversWithoutPurge,
     /// A capture reads its queue from the last id that it has taken.
     QueueCursor,
-    /// A capture's snapshot writes its rows apart from the turns that take the queue.
-    DetachedSnapshot,
+    /// A capture's sweep writes its rows apart from the turns that take the queue.
+    DetachedSweep,
+    /// A capture sweeps its table only when something asks for that.
+    NoRoutineSweep,
 }
 
 /// A change to a protocol, for [`Scenario::with_variant`](crate::Scenario::with_variant). It exists in the model

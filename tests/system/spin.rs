@@ -31,6 +31,7 @@ const BEYOND_PROMELA: &[&str] = &[
     "unsynced-decision",
     "outbox-cursor",
     "snapshot-overwrites",
+    "trusts-triggers",
     "owner-restored",
     "any-database",
     "pins-the-stream",

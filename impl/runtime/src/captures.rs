@@ -4,9 +4,9 @@ use inlockstep_protocol::Name;
 
 use crate::config::{Capture, StoreAddress};
 use crate::node::wiring::refuse_own_tables;
-use crate::replication::capture::catalog::Table;
+use crate::replication::capture::catalog::Relation;
 use crate::replication::capture::install::{self, LONGEST_LOCK_WAIT};
-use crate::replication::capture::tables::forget_snapshot;
+use crate::replication::capture::tables::ask_for_sweep;
 use crate::store::{self, Access, Connection, Store};
 use crate::{Config, Fatal};
 
@@ -19,8 +19,8 @@ pub fn captured(config: &Config) -> Vec<Name> {
 pub fn sql(config: &Config, collection: &Name) -> Result<String, Fatal> {
     let (service, capture) = find(config, collection)?;
     let found = Connection::open(&config.store_address(service)?, Access::Read)
-        .and_then(|mut connection| Table::find(&mut connection, capture));
-    found.map(|table| install::triggers_script(&table)).map_err(|error| Fatal::of(service, error))
+        .and_then(|mut connection| Relation::find(&mut connection, capture));
+    found.map(|relation| install::triggers_script(&relation, collection)).map_err(|error| Fatal::of(service, error))
 }
 
 /// Makes the service's tables and functions and the collection's triggers, as its start would.
@@ -29,8 +29,7 @@ pub fn install(config: &Config, collection: &Name) -> Result<(), Fatal> {
     refuse_own_tables(config, service)?;
     change(config, service, |connection| {
         install::install_calls(connection)?;
-        let table = Table::find(connection, capture)?;
-        install::install(connection, &table, LONGEST_LOCK_WAIT)
+        install::install(connection, capture, LONGEST_LOCK_WAIT)
     })
 }
 
@@ -43,9 +42,9 @@ pub fn remove(config: &Config, collection: &Name) -> Result<(), Fatal> {
     }
 }
 
-/// Makes the service take a new snapshot of a collection's table.
+/// Makes the service sweep a collection's table at once, and at full speed.
 pub fn snapshot(config: &Config, collection: &Name) -> Result<(), Fatal> {
-    change(config, find(config, collection)?.0, |connection| forget_snapshot(connection, collection))
+    change(config, find(config, collection)?.0, |connection| ask_for_sweep(connection, collection))
 }
 
 fn find<'c>(config: &'c Config, collection: &Name) -> Result<(&'c Name, &'c Capture), Fatal> {

@@ -31,6 +31,11 @@ impl FailureLog {
         Self { is_on_demand: true, ..self }
     }
 
+    /// Whether the last try has failed.
+    pub(crate) fn is_failing(&self) -> bool {
+        self.stall.is_some()
+    }
+
     /// Takes the result of one try at `task`, which is a verb such as "publish events".
     pub(crate) fn note<T>(&mut self, task: &str, result: Result<T, impl Display>) -> Option<T> {
         match (&result, self.stall.take()) {

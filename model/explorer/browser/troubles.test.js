@@ -12,6 +12,7 @@ import { launch, listen, printed, visit } from "./rig.js";
 const NO_TROUBLE = [
   /^(version|namespace)$/,
   /^services\.(database|pruned_until|replicas\.owner_database|orders\.external|captures\.table)$/,
+  /^services\.(captures|mirrors)\.sweeps$/,
   /^services\.owns\.erasures\.(version|complete|stream_scrubbed)$/,
   // One order's own troubles are tested on real orders, in `tests/system/console.rs`.
   /^services\.orders\.(oldest|waiting)\.(?!id$)/,

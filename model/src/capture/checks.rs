@@ -1,9 +1,9 @@
 //! What a capture promises, and its witnesses.
 
-use inlockstep_protocol::replication::capture::Snapshot;
+use inlockstep_protocol::replication::capture::Cause;
 use inlockstep_protocol::{Property, Violation};
 
-use super::{Bypass, Capture, Change, Environment, Event, key};
+use super::{Capture, Change, Environment, Event, key};
 use crate::bounds::ReplicationBounds;
 use crate::system::machines::{Breach, WitnessSpec};
 use crate::{Claim, Kind};
@@ -25,7 +25,8 @@ pub(crate) fn claims() -> Vec<Claim> {
 /// Whether the event commits a turn that has such a change.
 fn takes(database: &Environment, event: Event, is_wanted: impl Fn(&Change) -> bool) -> bool {
     let Event::Take(instance) = event else { return false };
-    database.turns[usize::from(instance)].iter().flat_map(|turn| &turn.changes).any(is_wanted)
+    let turn = database.turns[usize::from(instance)].iter().map(|read| &read.turn);
+    turn.flat_map(|turn| turn.taken.iter().chain(&turn.mended)).any(is_wanted)
 }
 
 /// The witnesses that these bounds leave room for.
@@ -33,13 +34,24 @@ pub(crate) fn witnesses(bounds: &ReplicationBounds) -> Vec<WitnessSpec<Capture>>
     let queued = WitnessSpec::event("queued", "a change is taken from the queue", |database: &Environment, event| {
         takes(database, event, |change| change.is_queued)
     });
-    let copied = WitnessSpec::event("copied", "the snapshot writes a row", |database: &Environment, event| {
+    let copied = WitnessSpec::event("copied", "the sweep writes a row", |database: &Environment, event| {
         takes(database, event, |change| !change.is_queued && !change.row.is_deleted)
     });
-    let swept = WitnessSpec::event(
-        "swept",
-        "the snapshot deletes a record whose row is gone",
-        |database: &Environment, event| takes(database, event, |change| !change.is_queued && change.row.is_deleted),
+    let swept =
+        WitnessSpec::event("swept", "the sweep deletes a record whose row is gone", |database: &Environment, event| {
+            takes(database, event, |change| !change.is_queued && change.row.is_deleted)
+        });
+    let mended = WitnessSpec::event(
+        "mended",
+        "a sweep that nothing asked for mends a record",
+        |database: &Environment, event| {
+            !database.sweep.is_asked() && takes(database, event, |change| !change.is_queued)
+        },
+    );
+    let again = WitnessSpec::event(
+        "asked-again",
+        "a sweep is asked for while one is under way",
+        |database: &Environment, event| matches!(event, Event::Take(_)) && database.sweep.cause == Cause::AskedAgain,
     );
     let late = WitnessSpec::event(
         "late",
@@ -58,6 +70,8 @@ pub(crate) fn witnesses(bounds: &ReplicationBounds) -> Vec<WitnessSpec<Capture>>
         (true, queued),
         (true, copied),
         (bounds.deletes && bounds.bypass, swept),
+        (bounds.bypass, mended),
+        (bounds.bypass, again),
         (bounds.keys > 1, late),
         (bounds.instances > 1, conflict),
     ];
@@ -67,7 +81,8 @@ pub(crate) fn witnesses(bounds: &ReplicationBounds) -> Vec<WitnessSpec<Capture>>
 /// Checks a write that the owner is about to make.
 pub(super) fn order(database: &Environment, change: Change) -> Option<Breach> {
     let (name, position, taken) = (key(change.key), change.row.position, database.taken[usize::from(change.key)]);
-    let mut queued = database.queue.iter().map(|entry| entry.change);
+    // A change that a flawed reader has passed is never taken, which is for `converges` to find.
+    let mut queued = database.queue.iter().filter(|entry| !entry.is_passed).map(|entry| entry.change);
     let fact = if position < taken {
         format!("the owner writes an earlier state of {name} over a later change")
     } else if position == taken && change.is_queued {
@@ -84,14 +99,12 @@ pub(super) fn converged(database: &Environment, index: u8) -> Result<(), Violati
     let name = key(index);
     let shown = |price: Option<u32>| price.map_or("nothing".to_owned(), |price| format!("price {price}"));
     let (row, record) = (database.row(index).price(), database.recorded(index));
-    let is_snapshot_done =
-        database.snapshot == Snapshot::Done && database.detached.is_empty() && database.bypass != Bypass::Unnoticed;
     let detail = if row != record {
         format!("the table has {} for {name}, and the owner has {}", shown(row), shown(record))
     } else if database.queue.iter().any(|entry| entry.change.key == index) {
         format!("a change of {name} stays in the queue")
-    } else if !is_snapshot_done {
-        "the snapshot is not finished".to_owned()
+    } else if database.sweep.is_asked() || !database.detached.is_empty() {
+        "a sweep that was asked for is not finished".to_owned()
     } else {
         return Ok(());
     };

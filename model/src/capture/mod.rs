@@ -8,7 +8,7 @@ mod narration;
 mod world;
 
 use inlockstep_protocol::Key;
-use inlockstep_protocol::replication::capture::{Snapshot, Turn};
+use inlockstep_protocol::replication::capture::{Sweep, Turn};
 use inlockstep_protocol::replication::{Content, Record, Version};
 
 pub(crate) use self::checks::{IN_COMMIT_ORDER, claims, witnesses};
@@ -36,7 +36,7 @@ pub(crate) struct RowState {
 pub(crate) struct Change {
     key: u8,
     row: RowState,
-    /// Whether it is from the queue, and not from the snapshot.
+    /// Whether it is from the queue, and not from the sweep.
     is_queued: bool,
 }
 
@@ -59,21 +59,37 @@ pub(crate) struct Environment {
     records: [Vec<RowState>; KEYS.len()],
     /// The position of what the owner last took of each key, even if that made no version.
     taken: [u8; KEYS.len()],
-    snapshot: Snapshot,
+    sweep: Sweep,
     /// The turn that each instance has read, and has yet to commit.
-    turns: [Option<Turn<Change>>; MAX_INSTANCES as usize],
-    /// What a flawed snapshot has read, and writes apart from any turn.
+    turns: [Option<Read>; MAX_INSTANCES as usize],
+    /// What a flawed sweep has read, and writes apart from any turn.
     detached: Vec<Change>,
-    bypass: Bypass,
+    request: Request,
 }
 
-/// The run's one change that fires no trigger.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct Read {
+    turn: Turn<Change>,
+    has_request: bool,
+}
+
+/// The run's one request for a sweep, as a truncate queues it. No run depends on it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-enum Bypass {
+enum Request {
     #[default]
     NotYet,
-    Unnoticed,
-    Noticed,
+    Queued,
+    Taken,
+}
+
+/// How much a turn reads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Reach {
+    /// The queue, and a step of the sweep.
+    Sweep,
+    Queue,
+    /// A step is due, but the page of the queue has room for only one change.
+    OneChange,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -82,14 +98,13 @@ pub(crate) enum Event {
     Begin(Change),
     Commit(Change),
     RollBack(Change),
+    /// A row changes, and no trigger fires.
     Bypass(Change),
-    /// The owner sees that the table is not as it was, and starts the snapshot again.
-    Notice,
-    /// An instance reads a turn. Its page of the queue has room for one change if it `is_small`, and else for all.
-    Read {
-        instance: u8,
-        is_small: bool,
-    },
+    Ask,
+    /// A client erases a key whose row is gone, before the sweep has noticed that.
+    Erase(u8),
+    /// An instance reads a turn.
+    Read(u8, Reach),
     /// It commits that turn.
     Take(u8),
     WriteDetached,
@@ -128,6 +143,12 @@ impl Environment {
     fn history(&self, key: u8) -> impl Iterator<Item = Record> {
         let versions = (1..).zip(&self.records[usize::from(key)]);
         versions.map(|(version, row)| Record { version: Version(version), content: row.content() })
+    }
+
+    /// An erasure waits for the key's queued changes. One that follows the deletion of the record changes nothing here.
+    fn may_erase(&self, key: u8) -> bool {
+        let (row, is_queued) = (self.row(key), self.queue.iter().any(|entry| entry.change.key == key));
+        row.is_deleted && !is_queued && self.recorded(key).is_some()
     }
 
     fn open(&self) -> impl Iterator<Item = Change> {

@@ -1,9 +1,9 @@
 //! A capture's steps and states in words. It has no messages, so nothing asks for their names or their turns.
 
 use inlockstep_protocol::Time;
-use inlockstep_protocol::replication::capture::{Snapshot, Turn};
+use inlockstep_protocol::replication::capture::{self, Sweep};
 
-use super::{Capture, Change, Event, RowState, key};
+use super::{Capture, Change, Event, Read, RowState, key};
 use crate::moves::{Act, Packet, Replayable};
 use crate::narration::{Description, Narration, PartyTable, list, possessive};
 use crate::system::machines::Party;
@@ -18,7 +18,7 @@ fn value(row: RowState) -> String {
 }
 
 fn noun(change: Change) -> String {
-    let source = if change.is_queued { "queued" } else { "snapshot's" };
+    let source = if change.is_queued { "queued" } else { "sweep's" };
     match change.row.price() {
         Some(price) => format!("the {source} price {price} of {}", key(change.key)),
         None => format!("the {source} delete of {}", key(change.key)),
@@ -32,25 +32,27 @@ fn deed(change: Change) -> String {
     }
 }
 
-fn stage(snapshot: &Snapshot) -> &'static str {
-    match snapshot {
-        Snapshot::Draining => "taking the queue",
-        Snapshot::Sweeping(_) => "looking for records without a row",
-        Snapshot::Copying(_) => "copying rows",
-        _ => "done",
+fn stage(sweep: &Sweep) -> &'static str {
+    match sweep.stage {
+        capture::Stage::Draining => "taking the queue",
+        capture::Stage::Records(_) => "looking for records without a row",
+        capture::Stage::Rows(_) => "comparing rows",
+        capture::Stage::Done => "done",
     }
 }
 
-fn what_is_read(turn: &Turn<Change>) -> String {
-    if turn.changes.is_empty() { "no change".to_owned() } else { list(turn.changes.iter().copied().map(noun)) }
+fn what_is_read(Read { turn, has_request }: &Read) -> String {
+    let changes = turn.taken.iter().chain(&turn.mended).copied().map(noun);
+    let all: Vec<_> = changes.chain(has_request.then(|| "a request for a sweep".to_owned())).collect();
+    if all.is_empty() { "no change".to_owned() } else { list(all) }
 }
 
 impl Capture {
-    fn what_is_committed(&self, turn: &Turn<Change>) -> String {
-        let written = turn.changes.iter().filter(|change| change.is_queued || !self.detaches_snapshot());
+    fn what_is_committed(&self, Read { turn, has_request }: &Read, before: &Sweep) -> String {
+        let written = turn.taken.iter().chain(turn.mended.iter().filter(|_| !self.detaches_sweep()));
         let writes = written.map(|&change| format!("writes {}", noun(change)));
-        let progress = turn.snapshot.iter().map(|snapshot| format!("stores that the snapshot is {}", stage(snapshot)));
-        list(writes.chain(progress))
+        let has_moved = *has_request || turn.sweep != *before;
+        list(writes.chain(has_moved.then(|| format!("stores that the sweep is {}", stage(&turn.sweep)))))
     }
 }
 
@@ -95,21 +97,23 @@ impl Narration for Capture {
             Event::Bypass(change) => {
                 application(format!("a migration {}, and no trigger notices", deed(change)), "alter")
             }
-            Event::Notice => Description::new("tickets sees that the table was altered, and starts a snapshot".into())
-                .mark(OWNER, Note, "new snapshot"),
-            Event::Read { instance, is_small } => {
-                let (reader, turn) = (Party::Instance(0, instance.into()), world.read(database, is_small));
+            Event::Ask => application("a transaction queues a request for a sweep".into(), "ask"),
+            Event::Erase(index) => {
+                Description::new(format!("tickets erases {}, whose row is gone", key(index))).mark(OWNER, Note, "erase")
+            }
+            Event::Read(instance, reach) => {
+                let (reader, turn) = (Party::Instance(0, instance.into()), world.read(database, reach));
                 let what = turn.as_ref().map(what_is_read).unwrap_or_default();
                 Description::new(format!("{} reads {what}", system.name(reader))).mark(reader, Note, "read")
             }
             Event::Take(instance) => {
                 let (reader, turn) = (Party::Instance(0, instance.into()), &database.turns[usize::from(instance)]);
-                let what = turn.as_ref().map(|turn| world.what_is_committed(turn)).unwrap_or_default();
+                let what = turn.as_ref().map(|turn| world.what_is_committed(turn, &database.sweep)).unwrap_or_default();
                 Description::new(format!("{} commits: it {what}", system.name(reader))).mark(reader, Note, "commit")
             }
             Event::WriteDetached => {
                 let (owner, rows) = (possessive(system.name(OWNER)), list(database.detached.iter().copied().map(noun)));
-                Description::new(format!("{owner} snapshot task writes {rows}")).mark(OWNER, Note, "write page")
+                Description::new(format!("{owner} sweep task writes {rows}")).mark(OWNER, Note, "write page")
             }
         }
     }
@@ -134,7 +138,7 @@ impl Narration for Capture {
             PartyTable::new(OWNER, "the application's table", vec!["key", "value"], rows.collect()),
             PartyTable::new(OWNER, "queue", vec!["change", "status"], queue.collect()),
             PartyTable::new(OWNER, "records", vec!["key", "version", "value"], records.collect()),
-            PartyTable::new(OWNER, "snapshot", vec!["stage"], vec![vec![stage(&database.snapshot).to_owned()]]),
+            PartyTable::new(OWNER, "sweep", vec!["stage"], vec![vec![stage(&database.sweep).to_owned()]]),
         ]
     }
 }

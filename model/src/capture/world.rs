@@ -1,9 +1,8 @@
 //! A capture as the [`System`] sees it. Nothing goes through the network, so every action is an event.
 
 use inlockstep_protocol::Violation;
-use inlockstep_protocol::replication::capture::Snapshot;
 
-use super::{Bypass, Capture, Change, Entry, Environment, Event, RowState, checks, database, key};
+use super::{Capture, Change, Entry, Environment, Event, Reach, Request, RowState, checks, database, key};
 use crate::Stores;
 use crate::system::machines::{Address, Breach, Party, Reaction, Service, WitnessSpec};
 use crate::system::{Action, Machines, RowId, State, System, Transition, TurnPlan, World};
@@ -77,35 +76,43 @@ impl World for Capture {
     fn events(system: &System<Self>, state: &State<Self>, actions: &mut Vec<Action<Event>>) {
         let (world, database) = (&system.world, &state.environment);
         let mut offer = |event| actions.push(Action::Event(event));
-        // What changes rows without their triggers, such as `ALTER TABLE`, waits for every open transaction.
-        let may_bypass = world.bounds.bypass && database.bypass == Bypass::NotYet && database.open().next().is_none();
         for key in 0..world.bounds.keys {
-            match database.open().find(|open| open.key == key) {
-                Some(open) => [Event::Commit(open), Event::RollBack(open)].into_iter().for_each(&mut offer),
-                None => world.changes(database, key).map(Event::Begin).for_each(&mut offer),
+            if let Some(open) = database.open().find(|open| open.key == key) {
+                [Event::Commit(open), Event::RollBack(open)].into_iter().for_each(&mut offer);
+                continue;
             }
-            world.changes(database, key).filter(|_| may_bypass).map(Event::Bypass).for_each(&mut offer);
+            world.changes(database, key).map(Event::Begin).for_each(&mut offer);
+            world.changes(database, key).filter(|_| world.bounds.bypass).map(Event::Bypass).for_each(&mut offer);
         }
+        (world.bounds.bypass && database.request == Request::NotYet).then(|| offer(Event::Ask));
         if !system.is_up(state, Party::Service(0)) {
             return;
         }
-        let (whole, small) = (world.read(database, false), world.read(database, true));
+        let reads = [Reach::Sweep, Reach::Queue, Reach::OneChange].map(|reach| (reach, world.read(database, reach)));
         for instance in (0..world.bounds.instances).filter(|&it| system.is_up(state, Party::Instance(0, it.into()))) {
             if database.turns[usize::from(instance)].is_some() {
                 offer(Event::Take(instance));
-            } else if whole.is_some() {
-                offer(Event::Read { instance, is_small: false });
-                (small != whole).then(|| offer(Event::Read { instance, is_small: true }));
+                continue;
+            }
+            for (place, (reach, read)) in reads.iter().enumerate() {
+                let is_new = read.is_some() && reads[..place].iter().all(|(_, earlier)| earlier != read);
+                is_new.then(|| offer(Event::Read(instance, *reach)));
             }
         }
+        (0..world.bounds.keys).filter(|&key| database.may_erase(key)).map(Event::Erase).for_each(&mut offer);
         (!database.detached.is_empty()).then(|| offer(Event::WriteDetached));
-        (database.bypass == Bypass::Unnoticed).then(|| offer(Event::Notice));
+    }
+
+    /// The records must converge without a hint.
+    fn is_fault(event: Event) -> bool {
+        matches!(event, Event::Ask | Event::Erase(_))
     }
 
     fn is_flawed(system: &System<Self>, before: &State<Self>, action: Action<Event>, after: &State<Self>) -> bool {
         let passed = |state: &State<Self>| state.environment.queue.iter().filter(|entry| entry.is_passed).count();
         match action {
             Action::Event(Event::WriteDetached) => true,
+            Action::Event(Event::Bypass(_)) => system.world.trusts_triggers(),
             Action::Event(Event::Take(_)) => {
                 let has_rival = after.environment.turns.iter().any(Option::is_some);
                 passed(after) > passed(before) || (system.variant.is_blind() && has_rival)
@@ -123,19 +130,14 @@ impl World for Capture {
                 database.table[usize::from(change.key)] = change.row;
             }
             Event::RollBack(change) => database.queue.retain(|entry| entry.change != change),
-            Event::Bypass(change) => {
-                database.table[usize::from(change.key)] = change.row;
-                database.bypass = Bypass::Unnoticed;
+            Event::Bypass(change) => database.table[usize::from(change.key)] = change.row,
+            Event::Ask => database.request = Request::Queued,
+            Event::Erase(key) => {
+                world.raise_revision(database);
+                let deletion = Change { key, row: database.row(key), is_queued: false };
+                database::write(transition, deletion);
             }
-            Event::Notice => {
-                database.snapshot = Snapshot::default();
-                database.bypass = Bypass::Noticed;
-                // That raises the capture's revision, so the commit of each turn that was read will be refused.
-                database.turns.fill(None);
-            }
-            Event::Read { instance, is_small } => {
-                database.turns[usize::from(instance)] = world.read(database, is_small)
-            }
+            Event::Read(instance, reach) => database.turns[usize::from(instance)] = world.read(database, reach),
             Event::Take(instance) => database::take(transition, instance),
             Event::WriteDetached => {
                 std::mem::take(&mut database.detached).into_iter().for_each(|row| database::write(transition, row));

@@ -148,9 +148,15 @@ pub(super) const FLAWS: &[Flaw] = &[
     },
     Flaw {
         name: "snapshot-overwrites",
-        rule: "a capture's snapshot writes the rows that it has read, whatever was taken from the queue since",
+        rule: "a capture's sweep writes the rows that it has read, whatever was taken from the queue since",
         breaks: IN_COMMIT_ORDER.name,
-        change: |variant| variant.lapse(Lapse::DetachedSnapshot),
+        change: |variant| variant.lapse(Lapse::DetachedSweep),
+    },
+    Flaw {
+        name: "trusts-triggers",
+        rule: "a capture compares its table with its records only when something asks for that",
+        breaks: Converges.name(),
+        change: |variant| variant.lapse(Lapse::NoRoutineSweep),
     },
     Flaw {
         name: "forget-deletes",

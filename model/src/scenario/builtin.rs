@@ -86,6 +86,7 @@ pub(super) const ALL: &[Builtin] = builtins![
     "recovery-keeps-stream",
     "outbox-cursor",
     "snapshot-overwrites",
+    "trusts-triggers",
     "forget-deletes",
     "erase-in-place",
     "timer-releases",

@@ -40,3 +40,20 @@ async fn a_bad_call_fails_no_transaction_and_is_not_lost() {
     deployment.configure("services.tickets.owns = ['tickets', 'notes', 'memos']");
     expect_records(&*deployment.start("tickets").await, "memos", json!({"m": 1})).await;
 }
+
+#[tokio::test]
+async fn calls_take_effect_in_the_order_of_their_commits() {
+    let (deployment, database) = shop(&format!("{TICKETS}; CREATE TABLE prices AS SELECT 0 AS price")).await;
+    let mut all = deployment.start("tickets").await;
+    all.kill();
+    let (first, second) = (database.postgres().await, database.postgres().await);
+    for (client, price) in [(&first, 1), (&second, 2)] {
+        let calls = format!("SELECT lockstep.remove('notes', 'n'); SELECT lockstep.put('notes', 'n', '{price}')");
+        client.batch_execute(&format!("BEGIN; {calls}")).await.unwrap();
+    }
+    second.batch_execute("UPDATE prices SET price = 2; COMMIT").await.unwrap();
+    first.batch_execute("UPDATE prices SET price = 1; COMMIT").await.unwrap();
+    all.restart().await;
+    let history = all.history_of("/v1/records/notes/n", 3).await;
+    assert_eq!(history.iter().map(|step| step["value"].as_i64()).collect::<Vec<_>>(), [Some(2), None, Some(1)]);
+}

@@ -2,13 +2,16 @@
 
 use serde_json::{Value, json};
 
-use super::{TICKETS, capture, captures, expect_mirror, expect_records, prices, shop, snapshot_is_done};
+use super::{
+    TICKETS, capture, captures, expect_mirror, expect_records, prices, shop, shop_without_sweeps, snapshot_is_done,
+    swept,
+};
 use crate::harness::{lockstep, run, segment, texts, until};
 use crate::http::assert_problem;
 
 #[tokio::test]
 async fn each_committed_change_is_a_version_and_no_other_is() {
-    let (deployment, table) = shop(&format!("{TICKETS}; INSERT INTO tickets VALUES (1, 'a', 10)")).await;
+    let (deployment, table) = shop_without_sweeps(&format!("{TICKETS}; INSERT INTO tickets VALUES (1, 'a', 10)")).await;
     let all = deployment.start_all().await;
     snapshot_is_done(&all).await;
     // Its change has the lowest id in the queue, and commits last.
@@ -21,8 +24,8 @@ async fn each_committed_change_is_a_version_and_no_other_is() {
     late.batch_execute("COMMIT").await.unwrap();
     expect_mirror(&deployment).await;
 
-    table.execute("DELETE FROM tickets WHERE id = 9; TRUNCATE tickets; INSERT INTO tickets VALUES (2, 'a', 30)").await;
-    assert_eq!(prices(&all, "2", 3).await, json!([30, null, 30]));
+    table.execute("DELETE FROM tickets WHERE id = 9; TRUNCATE tickets").await;
+    assert_eq!(prices(&all, "2", 2).await, json!([30, null]));
     assert_eq!(prices(&all, "9", 2).await, json!([90, null]));
     expect_mirror(&deployment).await;
     deployment.assert_sound().await;
@@ -113,18 +116,41 @@ async fn a_row_that_can_be_no_record_is_a_dead_letter_and_its_transaction_commit
     let path = format!("/v1/dead-letters/tickets/{}", keyless["id"].as_str().unwrap());
     assert_problem(&all.post(&format!("{path}/retry"), Value::Null).await, 409, "still-poison", "change its row");
     all.delete(&path).await.expect(200);
+    swept(&all, "captures").await;
+    assert_eq!(
+        texts(&all.list("/v1/dead-letters/tickets").await, "id"),
+        texts(&letters, "id"),
+        "its row is still there"
+    );
     table
         .execute(
             "UPDATE tickets SET body = '4' WHERE id IN ('large', 'half'); DELETE FROM tickets WHERE length(id) = 300",
         )
         .await;
-    all.reported("captures", &[r#""dead_letters":3"#]).await;
+    all.reported("captures", &[r#""dead_letters":4"#]).await;
     assert_eq!(all.get("/v1/records/tickets/large").await.expect(200)["value"], json!({"body": 4}));
+    table.execute("TRUNCATE tickets").await;
+    all.reported("captures", &[r#""dead_letters":0"#]).await;
+}
+
+#[tokio::test]
+async fn a_row_that_outgrows_the_limit_loses_its_record_and_keeps_its_letter() {
+    let (deployment, table) = shop(&format!("{TICKETS}; INSERT INTO tickets VALUES (1, 'a', 10)")).await;
+    let all = deployment.start_all().await;
+    expect_mirror(&deployment).await;
+    table.execute("UPDATE tickets SET price = 20, title = repeat('x', 300000)").await;
+    assert_eq!(prices(&all, "1", 2).await, json!([10, null]));
+    deployment.database("orders").expect_number("SELECT count(*) FROM ticket_copies", 0).await;
+    let letters = all.list("/v1/dead-letters/tickets").await;
+    swept(&all, "captures").await;
+    assert_eq!(all.list("/v1/dead-letters/tickets").await, letters);
+    all.reported("captures", &[r#""dead_letters":1"#, r#""mended":0"#]).await;
+    deployment.assert_sound().await;
 }
 
 #[tokio::test]
 async fn a_row_gives_the_same_value_whatever_its_session_and_its_other_triggers_do() {
-    let (deployment, table) = shop(
+    let (deployment, table) = shop_without_sweeps(
         "CREATE TABLE tickets (id integer PRIMARY KEY, price integer, at timestamptz, data bytea);
          INSERT INTO tickets VALUES (1, 10, '2026-01-05 09:30Z', 'a');
          CREATE FUNCTION cap() RETURNS trigger LANGUAGE plpgsql
@@ -140,53 +166,12 @@ async fn a_row_gives_the_same_value_whatever_its_session_and_its_other_triggers_
     assert_eq!(prices(&all, "2", 1).await, json!([1]));
     assert_eq!(prices(&all, "1", 3).await, json!([10, 20, 100]));
 
-    // Neither reads what the other writes, and the trigger must not make it so.
-    let (one, other) = (table.postgres().await, table.postgres().await);
-    for (client, id) in [(&one, 3), (&other, 4), (&one, 5)] {
-        let begin = if id < 5 { "BEGIN ISOLATION LEVEL SERIALIZABLE;" } else { "" };
-        client.batch_execute(&format!("{begin} INSERT INTO tickets VALUES ({id}, 1)")).await.unwrap();
-    }
-    one.batch_execute("COMMIT").await.unwrap();
-    other.batch_execute("COMMIT").await.unwrap();
-    assert_eq!(prices(&all, "4", 1).await, json!([1]));
-}
-
-#[tokio::test]
-async fn what_changes_rows_without_a_trigger_is_followed_by_a_snapshot() {
-    let (deployment, table) = shop(
-        "CREATE TABLE tickets (id integer PRIMARY KEY, price integer) PARTITION BY RANGE (id);
-         CREATE TABLE low PARTITION OF tickets FOR VALUES FROM (0) TO (10);
-         CREATE TABLE high PARTITION OF tickets FOR VALUES FROM (10) TO (20);
-         INSERT INTO tickets VALUES (1, 10), (2, 20), (11, 30)",
-    )
-    .await;
-    let all = deployment.start_all().await;
-    expect_mirror(&deployment).await;
-    for change in [
-        "UPDATE tickets SET id = 12 WHERE id = 2",
-        "ALTER TABLE tickets ALTER price TYPE bigint USING price * 100",
-        "TRUNCATE high",
-        "ALTER TABLE low DISABLE TRIGGER ALL; UPDATE low SET price = 7; ALTER TABLE low ENABLE TRIGGER ALL",
-    ] {
-        table.execute(change).await;
-        expect_mirror(&deployment).await;
-    }
-    assert_eq!(prices(&all, "1", 3).await, json!([10, 1000, 7]));
-
-    table.execute("ALTER TABLE tickets RENAME TO away; UPDATE away SET price = 8").await;
-    all.stall("capture the table", "no such table").await;
-    all.warning("has missed a change").await;
-    table.execute("ALTER TABLE away RENAME TO tickets").await;
-    expect_mirror(&deployment).await;
-    all.no_stalls().await;
-
-    assert_eq!(captures(&deployment, "remove").await.code, Some(0));
-    table.execute("UPDATE tickets SET price = 9").await;
-    assert_eq!(table.number("SELECT count(*) FROM pg_trigger").await, 0);
-    all.stall("capture the table", "triggers are missing").await;
-    assert_eq!(captures(&deployment, "install").await.code, Some(0));
-    expect_mirror(&deployment).await;
-    deployment.assert_sound().await;
+    // The other trigger's change of each row is queued first, and the queue is read in pages.
+    table.execute("INSERT INTO tickets SELECT n, 1 FROM generate_series(3, 601) AS n; UPDATE tickets SET price = 500 WHERE id > 1").await;
+    snapshot_is_done(&all).await;
+    let priced =
+        |price| format!(r#"SELECT count(*) FROM lockstep.owner_journal WHERE value LIKE '%"price":{price}}}'"#);
+    assert_eq!([table.number(&priced(100)).await, table.number(&priced(500)).await], [601, 0]);
 }
 
 #[tokio::test]

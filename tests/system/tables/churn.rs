@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use futures_util::future::try_join_all;
 
-use super::{TICKETS, expect_mirror, shop, snapshot_is_done};
+use super::{TICKETS, capture, expect_mirror, shop, snapshot_is_done};
 use crate::harness::{Database, Deployment, Instance, PgBouncer, until};
 
 /// `make soak` runs these tests on a larger table.
@@ -87,6 +87,7 @@ async fn with_one_owner(rows: i64) {
 
 async fn with_two_owners(rows: i64) {
     let (mut deployment, _) = large_shop(rows).await;
+    deployment.configure(&capture("table = 'tickets', columns = 'all'"));
     let pooler = PgBouncer::start(&deployment, 5).await;
     for service in ["tickets", "orders"] {
         deployment.configure(&format!("services.{service}.store = '{}'", pooler.url(&deployment, service)));

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::swept;
 use crate::harness::{Api, Database, Deployment, REPLICATION, Store, eventually, replica, ticket};
 use crate::on_both_stores;
 
@@ -12,7 +13,8 @@ on_both_stores!(
     a_mirror_that_is_added_later_fills_and_then_changes_in_the_replicas_commits,
     a_constraint_keeps_out_only_its_rows_and_only_while_it_is_there,
     a_dropped_table_is_reported_and_stops_no_replica,
-    the_audit_finds_each_kind_of_edit_to_a_mirror,
+    the_audit_finds_each_kind_of_edit_to_a_mirror_and_a_sweep_mends_it,
+    typed_columns_follow_their_members,
     a_copy_that_starts_again_takes_its_mirror_along,
 );
 
@@ -104,12 +106,13 @@ async fn a_dropped_table_is_reported_and_stops_no_replica(store: Store) {
     all.no_stalls().await;
 }
 
-async fn the_audit_finds_each_kind_of_edit_to_a_mirror(store: Store) {
+async fn the_audit_finds_each_kind_of_edit_to_a_mirror_and_a_sweep_mends_it(store: Store) {
     let (deployment, database) = mirrored(store);
-    let all = deployment.start_all().await;
+    let mut all = deployment.start_all().await;
     all.write_tickets(4, 1).await;
     expect_rows(&database, &["k0 v1 1", "k1 v1 1", "k2 v1 1", "k3 v1 1"]).await;
     is_current(&all).await;
+    all.stop().await;
     let edits = format!(
         "DELETE FROM {TABLE} WHERE key = 'k0'; UPDATE {TABLE} SET version = 2 WHERE key = 'k1';
          UPDATE {TABLE} SET value = '2' WHERE key = 'k2'; INSERT INTO {TABLE} VALUES ('k9', 1, '1')"
@@ -122,6 +125,41 @@ async fn the_audit_finds_each_kind_of_edit_to_a_mirror(store: Store) {
         "has a row, and the replica no record, for k9",
     ];
     assert_eq!(deployment.findings().await, faults.map(|it| format!("matches-replica: the mirror Ticket copies {it}")));
+
+    all.restart().await;
+    all.reported("mirrors", &[r#""mended":4"#]).await;
+    all.warning("has mended rows of the mirror").await;
+    database.execute(&format!("UPDATE {TABLE} SET version = 9")).await;
+    expect_rows(&database, &["k0 v1 1", "k1 v1 1", "k2 v1 1", "k3 v1 1"]).await;
+    let mended = r#"lockstep_mirror_mended{service="orders",collection="tickets",table="Ticket copies"} 8"#;
+    assert!(all.get("/metrics").await.text.contains(mended));
+    deployment.assert_sound().await;
+}
+
+async fn typed_columns_follow_their_members(store: Store) {
+    let (mut deployment, database) = mirrored(store);
+    let mut all = deployment.start_all().await;
+    all.put(&ticket("a"), json!({"price": 10.5, "it's": "x"})).await.expect(201);
+    expect_rows(&database, &["a v1 10.5"]).await;
+    all.stop().await;
+
+    deployment.configure(&MIRROR.replace(" }]", r#", columns = { price = "numeric(10, 1)", "it's" = "text" } }]"#));
+    let all = deployment.start_all().await;
+    is_current(&all).await;
+    all.put(&ticket("b"), json!({"price": 2.5, "it's": null})).await.expect(201);
+    let typed = format!(
+        r#"SELECT count(*) FROM {TABLE} WHERE price * 2 = 21 AND "it's" = 'x' OR price < 3 AND "it's" IS NULL"#
+    );
+    database.expect_number(&typed, 2).await;
+    swept(&all, "mirrors").await;
+    assert!(!all.log().contains("have no member") && !all.log().contains("has mended"), "{}", all.log());
+
+    database.execute(&format!("UPDATE {TABLE} SET price = 7")).await;
+    database.expect_number(&typed, 2).await;
+    all.put(&ticket("c"), json!("no object")).await.expect(201);
+    all.warning("have no member `price`").await;
+    database.expect_number(&format!("SELECT count(*) FROM {TABLE} WHERE price IS NULL"), 1).await;
+    deployment.assert_sound().await;
 }
 
 async fn a_copy_that_starts_again_takes_its_mirror_along(store: Store) {

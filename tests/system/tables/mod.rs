@@ -3,12 +3,18 @@
 mod calls;
 mod captures;
 mod churn;
+mod keys;
+mod migrations;
 mod mirrors;
+mod privacy;
+mod schemas;
 mod setup;
+mod sweeps;
+mod transactions;
 
 use serde_json::{Value, json};
 
-use crate::harness::{Api, Database, Deployment, Finished, Store, eventually, lockstep, run};
+use crate::harness::{Api, Database, Deployment, Finished, NO_REPAIR, Store, eventually, lockstep, run, until};
 
 const TICKETS: &str = "CREATE TABLE tickets (id integer PRIMARY KEY, title text, price integer)";
 
@@ -29,6 +35,13 @@ async fn shop(sql: &str) -> (Deployment, Database) {
     let deployment = Deployment::new(Store::Postgres, SHOP);
     let database = deployment.database("tickets").clone();
     database.execute(sql).await;
+    (deployment, database)
+}
+
+/// The same with no sweep but the first and those that are asked for, so that none hides a fault.
+async fn shop_without_sweeps(sql: &str) -> (Deployment, Database) {
+    let (mut deployment, database) = shop(sql).await;
+    deployment.configure(NO_REPAIR);
     (deployment, database)
 }
 
@@ -59,6 +72,13 @@ async fn prices(owner: &Api, key: &str, count: usize) -> Value {
 
 async fn snapshot_is_done(owner: &Api) {
     owner.reported("captures", &[r#""collection":"tickets""#, r#""snapshot_running":false"#, r#""backlog":0"#]).await;
+}
+
+/// Waits until a whole sweep has run since now.
+async fn swept(api: &Api, list: &str) {
+    let sweeps = async || api.reported(list, &[r#""collection":"tickets""#]).await["sweeps"].as_u64().unwrap();
+    let before = sweeps().await;
+    until("two sweeps have ended", async || sweeps().await >= before + 2).await;
 }
 
 /// Waits until the mirror at `orders` has exactly the rows of the table.

@@ -2,12 +2,18 @@
 
 use serde_json::json;
 
-use super::{TICKETS, capture, captures, expect_records, shop};
-use crate::harness::{Database, Deployment, Store, lockstep, run};
+use super::{TICKETS, capture, captures, expect_mirror, expect_records, shop, snapshot_is_done};
+use crate::harness::{Database, Deployment, Store, lockstep, run, texts};
 
 async fn expect_refusal(deployment: &Deployment, changes: &str, cause: &str) {
     let (code, log) = deployment.instance(&[], changes).refusal().await;
     assert!(code == Some(2) && log.contains(cause), "{changes}: {log}");
+}
+
+/// `lockstep captures install` names what is wrong.
+async fn expect_objection(deployment: &Deployment, changes: &str, cause: &str) {
+    let finished = run(lockstep(&["captures", "install", "--config"]).arg(deployment.file(changes))).await;
+    assert!(finished.code == Some(2) && finished.stderr.contains(cause), "{changes}: {finished:?}");
 }
 
 #[tokio::test]
@@ -30,10 +36,10 @@ async fn two_services_and_an_applications_orders_share_one_database() {
 }
 
 #[tokio::test]
-async fn a_table_that_cannot_be_captured_is_named_at_the_start() {
+async fn a_table_that_cannot_be_captured_is_named_with_the_cause() {
     let (deployment, _) = shop(&format!(
         "{TICKETS}; CREATE VIEW cheap AS SELECT * FROM tickets; CREATE UNLOGGED TABLE cache (id integer PRIMARY KEY);
-         CREATE TABLE lines (a integer, b integer, day date UNIQUE, late integer UNIQUE DEFERRABLE, PRIMARY KEY (a, b))"
+         CREATE TABLE lines (a integer, b integer, fee money UNIQUE, late integer UNIQUE DEFERRABLE, UNIQUE (a, b))"
     ))
     .await;
     for (keys, cause) in [
@@ -43,13 +49,16 @@ async fn a_table_that_cannot_be_captured_is_named_at_the_start() {
         ("table = 'tickets', key = 'title'", "needs a unique index"),
         ("table = 'cheap'", "it is not a table"),
         ("table = 'cache'", "unlogged"),
-        ("table = 'lines'", "no primary key of one column"),
-        ("table = 'lines', key = 'day'", "is of type date"),
+        ("table = 'lines'", "no primary key"),
+        ("table = 'lines', key = ['a', 'fee']", "needs a unique index"),
+        ("table = 'tickets', where = 'prise > 0'", r#"`where` is not valid: PostgreSQL: column "prise""#),
+        ("table = 'tickets', where = 'price'", "must be type boolean"),
+        ("table = 'lines', key = 'fee'", "is of type money"),
         ("table = 'lines', key = 'late'", "not deferrable"),
-        ("table = 'lockstep.records'", "one of Lockstep's own tables"),
     ] {
-        expect_refusal(&deployment, &capture(keys), cause).await;
+        expect_objection(&deployment, &capture(keys), cause).await;
     }
+    expect_refusal(&deployment, &capture("table = 'lockstep.records'"), "one of Lockstep's own tables").await;
     let mirror = |table: &str| format!("services.orders.mirrors = [{{ collection = 'tickets', table = '{table}' }}]");
     expect_refusal(&deployment, &mirror("Orders"), "one of Lockstep's own tables").await;
     expect_refusal(&deployment, &mirror("nowhere.copies"), r#"schema "nowhere" does not exist"#).await;
@@ -59,11 +68,18 @@ async fn a_table_that_cannot_be_captured_is_named_at_the_start() {
 async fn a_mistake_in_the_new_keys_gets_its_place_and_its_cause() {
     let deployment = Deployment::example(Store::Sqlite);
     let postgres = "services.tickets.store = 'postgres:///shop'\n";
+    let mirror =
+        |it| format!("services.orders.mirrors = [{{ collection = 'tickets', table = 't', columns = {{ {it} }} }}]");
     for (changes, cause) in [
         ("services.tickets.schema = 'lockstep'".to_owned(), "`schema` needs a PostgreSQL store"),
         (capture("table = 't'"), "`captures` needs a PostgreSQL store"),
         (format!("{postgres}{}", capture("table = 'a.b.c'")), "expected TABLE or SCHEMA.TABLE"),
         (format!("{postgres}{}", capture("table = 't', columns = []")), "list at least one column"),
+        (format!("{postgres}{}", capture("table = 't', columns = 'price'")), r#"expected "all", or a list"#),
+        (format!("{postgres}{}", capture("table = 't', key = ['a', 'a']")), "`a` is listed twice"),
+        (format!("{postgres}{}", capture("table = 't', where = ' '")), "give a condition"),
+        (mirror("Key = 'text'"), "has a column `key` already"),
+        (mirror("price = 'text, other text'"), "expected an SQL type"),
         (format!("{postgres}{}", capture("table = 't', colums = []")), "did you mean `columns`?"),
         (
             format!("{postgres}{}", capture("table = 't'").replace("'tickets'", "'x'")),
@@ -101,7 +117,7 @@ async fn each_missing_privilege_is_named_and_a_teams_own_migration_can_make_the_
         ("BYPASSRLS", "ALTER ROLE capturer BYPASSRLS"),
         ("capturer lacks the privilege TRIGGER", "GRANT USAGE ON SCHEMA lockstep TO application"),
     ] {
-        expect_refusal(&deployment, "", cause).await;
+        expect_objection(&deployment, "", cause).await;
         admin.execute(remedy).await;
     }
     let application = Database::Postgres(login("application"));
@@ -123,6 +139,12 @@ async fn each_missing_privilege_is_named_and_a_teams_own_migration_can_make_the_
     admin.execute("GRANT TRIGGER ON shop.tickets TO capturer; DELETE FROM shop.tickets WHERE id = 1").await;
     tickets.restart().await;
     expect_records(&tickets, "tickets", json!({"2": {"id": 2}})).await;
+
+    // Triggers that the table's owner has not made do not fire in such a session.
+    snapshot_is_done(&tickets).await;
+    admin.execute("SET session_replication_role = replica; UPDATE shop.tickets SET id = 3").await;
+    expect_records(&tickets, "tickets", json!({"3": {"id": 3}})).await;
+    tickets.warning("changed without a trigger").await;
 }
 
 #[tokio::test]
@@ -135,5 +157,55 @@ async fn installing_gives_way_to_a_long_transaction_and_lets_other_writers_throu
     table.execute("INSERT INTO tickets (id) VALUES (2)").await;
     long.batch_execute("COMMIT").await.unwrap();
     expect_records(&tickets, "tickets", json!({"1": {"id": 1}, "2": {"id": 2}})).await;
+    tickets.no_stalls().await;
+}
+
+#[tokio::test]
+async fn a_publication_of_all_tables_stops_nothing() {
+    let (deployment, table) = shop(&format!("{TICKETS}; CREATE PUBLICATION everything FOR ALL TABLES")).await;
+    let all = deployment.start_all().await;
+    deployment.database("orders").execute("CREATE PUBLICATION everything FOR ALL TABLES").await;
+    table.execute("INSERT INTO tickets VALUES (1, 'a', 10); SELECT lockstep.put('notes', 'n', '1')").await;
+    expect_mirror(&deployment).await;
+    expect_records(&all, "notes", json!({"n": 1})).await;
+    for service in ["tickets", "orders"] {
+        assert_eq!(
+            all.get(&format!("/v1/changes/{service}?limit=1")).await.expect(200)["items"].as_array().unwrap().len(),
+            1
+        );
+    }
+    let keyless =
+        "SELECT relname::text FROM pg_class AS c WHERE relnamespace = 'lockstep'::regnamespace AND relkind = 'r'
+                   AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisprimary)";
+    assert_eq!(table.texts(keyless).await, [""; 0]);
+}
+
+#[tokio::test]
+async fn bytes_that_are_not_utf8_make_dead_letters_and_stop_nothing() {
+    let (mut deployment, admin) = shop("").await;
+    admin.execute("CREATE DATABASE captured_ascii ENCODING 'SQL_ASCII' TEMPLATE template0").await;
+    let table = Database::Postgres(deployment.postgres_server().url("captured_ascii"));
+    deployment.configure(&format!("services.tickets.store = '{}'", table.url()));
+    // The sweep's pages end at keys that are not UTF-8.
+    table
+        .execute(
+            r"CREATE TABLE tickets (id text PRIMARY KEY, title text);
+              INSERT INTO tickets SELECT E'caf\xe9' || n, 'a' FROM generate_series(1, 70) AS n;
+              INSERT INTO tickets VALUES ('old', E'caf\xe9'), ('z', 'café')",
+        )
+        .await;
+    let tickets = deployment.start("tickets").await;
+    snapshot_is_done(&tickets).await;
+    table.execute(r"INSERT INTO tickets VALUES ('new', E'caf\xe9'), ('fine', 'b')").await;
+    expect_records(
+        &tickets,
+        "tickets",
+        json!({"fine": {"id": "fine", "title": "b"}, "z": {"id": "z", "title": "café"}}),
+    )
+    .await;
+    let letters = tickets.list("/v1/dead-letters/tickets").await;
+    let reasons = texts(&letters, "reason");
+    let count = |cause: &str| reasons.iter().filter(|reason| **reason == cause).count();
+    assert_eq!(["the key is not UTF-8", "the value is not UTF-8"].map(count), [70, 2]);
     tickets.no_stalls().await;
 }

@@ -31,7 +31,7 @@ pub(in crate::operate) const FIGURES: &[Figures] = &[
         role: "capture",
         verb: "captures",
         names: &["collection", "table"],
-        figures: &["backlog", "seconds", "snapshot_running", "dead_letters"],
+        figures: &["backlog", "seconds", "snapshot_running", "dead_letters", "mended"],
     },
     Figures {
         list: "replicas",
@@ -45,7 +45,7 @@ pub(in crate::operate) const FIGURES: &[Figures] = &[
         role: "mirror",
         verb: "mirrors",
         names: &["collection", "table"],
-        figures: &["behind", "filling", "refused"],
+        figures: &["behind", "filling", "refused", "mended"],
     },
 ];
 

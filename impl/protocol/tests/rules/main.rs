@@ -1,5 +1,6 @@
 //! The rules that turn on values, limits and times, which the model's small bounds do not reach.
 
+mod capture;
 mod coordinator;
 mod disputes;
 mod histories;

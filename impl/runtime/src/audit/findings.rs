@@ -14,6 +14,8 @@ pub(super) const MATCHES_JOURNAL: &str = "matches-journal";
 pub(super) const DURABLE: &str = "durable";
 /// A mirror has the current records of its replica, and no others.
 pub(super) const MATCHES_REPLICA: &str = "matches-replica";
+/// A captured collection has the rows of its table, and no other records.
+pub(super) const MATCHES_TABLE: &str = "matches-table";
 /// A store has no version from before a key's erasure.
 pub(super) const STAYS_ERASED: &str = "stays-erased";
 
@@ -22,7 +24,7 @@ const KEPT_OF_A_KIND: usize = 100;
 /// One thing that is not as it should be.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Finding {
-    /// One of the protocols' properties, `matches-journal`, `matches-replica`, `stays-erased` or `durable`.
+    /// One of the protocols' properties, `matches-journal`, `matches-replica`, `matches-table`, `stays-erased` or `durable`.
     pub property: &'static str,
     /// The key, order, pool or unit.
     pub subject: String,

@@ -2,8 +2,6 @@
 
 use std::collections::HashSet;
 
-use inlockstep_protocol::replication::capture::Snapshot;
-
 use super::audited::Audited;
 use super::cells::{self, Shown};
 use super::findings::{Findings, MATCHES_REPLICA};
@@ -20,7 +18,7 @@ pub(super) fn check(store: &Audited, mirror: &Mirror, found: &mut Findings) -> R
             found.add(&store.name, MATCHES_REPLICA, name, format_args!("the table of the mirror {name} is gone"));
             return Ok(());
         }
-        if progress.snapshot != Snapshot::Done || progress.source != mirror.source(stored)? {
+        if progress.sweep.is_asked() || progress.source != mirror.source(stored)? {
             return Ok(());
         }
         let sql = "SELECT key FROM mirror_refusals WHERE name = ?1 UNION ALL

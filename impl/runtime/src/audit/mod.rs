@@ -4,6 +4,7 @@
 //! it reads an effect before its cause, such as a replica before its owner, so work in flight never looks like a loss.
 
 mod audited;
+mod captures;
 mod cells;
 mod entries;
 mod findings;
@@ -120,6 +121,9 @@ fn plan<'a>(config: &'a Config, stores: &'a [Audited], progress: &'a Progress) -
         for Source { collection, rules, follows } in Source::all(settings) {
             let owner = config.owner_of(&collection).filter(|_| follows.is_none()).and_then(named);
             checks.push((store, Box::new(move |found| replicas::check(store, &collection, rules.first, owner, found))));
+        }
+        for capture in &settings.captures {
+            checks.push((store, Box::new(move |found| captures::check(store, capture, found))));
         }
         for mirror in settings.mirrors.iter().map(Mirror::new) {
             checks.push((store, Box::new(move |found| mirrors::check(store, &mirror, found))));

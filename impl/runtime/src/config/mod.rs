@@ -43,7 +43,7 @@ pub(crate) use settings::duration;
 pub use settings::parse_listen;
 pub use settings::{Http, Timing};
 pub(crate) use store::StoreAddress;
-pub(crate) use tables::{Capture, Identifier, Mirror, TableName};
+pub(crate) use tables::{Capture, ColumnType, Columns, Identifier, Mirror, TableName};
 use tokens::NamedToken;
 pub(crate) use tokens::{Allowance, Token};
 

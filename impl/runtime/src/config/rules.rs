@@ -5,7 +5,9 @@ use inlockstep_protocol::Name;
 use itertools::Itertools;
 
 use super::nats::Servers;
-use super::{Capture, Config, Follow, Identifier, Mirror, Secret, Service, StoreAddress, TableName, endpoint, secret};
+use super::{
+    Capture, Columns, Config, Follow, Identifier, Mirror, Secret, Service, StoreAddress, TableName, endpoint, secret,
+};
 
 pub(super) fn check(config: &Config, toml: &Toml) -> Result<(), Error> {
     check_nats(config, toml)?;
@@ -156,16 +158,22 @@ impl ServiceRules<'_> {
     }
 
     fn captures(&self) -> Result<(), Error> {
-        for (index, Capture { collection, columns, .. }) in self.service.captures.iter().enumerate() {
+        for (index, Capture { collection, key, columns, condition, .. }) in self.service.captures.iter().enumerate() {
             let refuse = |key, cause: &str| self.refuse(&["captures", &index.to_string(), key], cause);
             if !self.service.owns.contains(collection) {
                 return refuse("collection", &format!("list `{collection}` in this service's `owns`"));
             } else if self.service.captures[..index].iter().any(|other| other.collection == *collection) {
                 return refuse("collection", &format!("`{collection}` is captured twice; a collection has one table"));
-            } else if columns.as_ref().is_some_and(Vec::is_empty) {
-                return refuse("columns", "list at least one column, or leave this out for all");
-            } else if let Some(column) = columns.iter().flatten().map(Identifier::as_str).duplicates().next() {
-                return refuse("columns", &format!("`{column}` is listed twice"));
+            } else if condition.as_ref().is_some_and(|sql| sql.trim().is_empty()) {
+                return refuse("where", "give a condition in SQL, or leave this out for every row");
+            }
+            let listed = if let Columns::Listed(listed) = columns { Some(listed) } else { None };
+            for (name, list) in [("key", key.as_ref().map(|key| &key.0)), ("columns", listed)] {
+                if list.is_some_and(Vec::is_empty) {
+                    return refuse(name, "list at least one column, or leave this out");
+                } else if let Some(column) = list.into_iter().flatten().map(Identifier::as_str).duplicates().next() {
+                    return refuse(name, &format!("`{column}` is listed twice"));
+                }
             }
         }
         Ok(())
@@ -176,12 +184,16 @@ impl ServiceRules<'_> {
         let place = |table: &TableName| {
             (table.schema.clone().or(self.service.schema.clone()), table.name.as_str().to_ascii_lowercase())
         };
-        for (index, Mirror { collection, table }) in self.service.mirrors.iter().enumerate() {
+        for (index, Mirror { collection, table, columns }) in self.service.mirrors.iter().enumerate() {
             let refuse = |key, cause: String| self.refuse(&["mirrors", &index.to_string(), key], cause);
             if !self.service.replicas().contains(collection) {
                 return refuse("collection", format!("this service neither replicates nor follows `{collection}`"));
             } else if self.service.mirrors[..index].iter().any(|other| place(&other.table) == place(table)) {
                 return refuse("table", format!("`{table}` is another mirror's table"));
+            }
+            let names = columns.keys().map(|name| name.as_str().to_ascii_lowercase());
+            if let Some(name) = names.chain(["key", "version", "value"].map(String::from)).duplicates().next() {
+                return refuse("columns", format!("the mirror has a column `{name}` already"));
             }
         }
         Ok(())

@@ -1,20 +1,90 @@
 //! `[[services.NAME.captures]]`, `[[services.NAME.mirrors]]`, and the names of an application's tables.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use inlockstep_protocol::Name;
-use serde::Deserialize;
+use serde::de::value::SeqAccessDeserializer;
+use serde::de::{self, Deserializer, Visitor};
+use serde::{Deserialize, Serialize};
 
 /// A table of the application, whose rows become the records of a collection.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Capture {
     pub(crate) collection: Name,
     pub(crate) table: TableName,
     /// Without it, the primary key.
-    pub(crate) key: Option<Identifier>,
-    /// Without them, all.
-    pub(crate) columns: Option<Vec<Identifier>>,
+    pub(crate) key: Option<KeyColumns>,
+    #[serde(default)]
+    pub(crate) columns: Columns,
+    /// SQL, which says whether a row belongs to the collection.
+    #[serde(rename = "where")]
+    pub(crate) condition: Option<String>,
+}
+
+/// One column, or a list of them.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(from = "Names")]
+pub(crate) struct KeyColumns(pub(crate) Vec<Identifier>);
+
+/// The columns that make up a captured value.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(try_from = "Names")]
+pub(crate) enum Columns {
+    /// Those that the table has at the capture's first start. A later one may be private.
+    #[default]
+    First,
+    All,
+    Listed(Vec<Identifier>),
+}
+
+enum Names {
+    One(Identifier),
+    List(Vec<Identifier>),
+}
+
+impl<'de> Deserialize<'de> for Names {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct OneOrMore;
+        impl<'de> Visitor<'de> for OneOrMore {
+            type Value = Names;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a string, or a list of columns")
+            }
+
+            fn visit_str<E: de::Error>(self, name: &str) -> Result<Names, E> {
+                name.to_owned().try_into().map(Names::One).map_err(E::custom)
+            }
+
+            fn visit_seq<A: de::SeqAccess<'de>>(self, list: A) -> Result<Names, A::Error> {
+                Vec::deserialize(SeqAccessDeserializer::new(list)).map(Names::List)
+            }
+        }
+        deserializer.deserialize_any(OneOrMore)
+    }
+}
+
+impl From<Names> for KeyColumns {
+    fn from(names: Names) -> Self {
+        match names {
+            Names::One(name) => Self(vec![name]),
+            Names::List(names) => Self(names),
+        }
+    }
+}
+
+impl TryFrom<Names> for Columns {
+    type Error = &'static str;
+
+    fn try_from(names: Names) -> Result<Self, Self::Error> {
+        match names {
+            Names::One(word) if word.as_str() == "all" => Ok(Self::All),
+            Names::One(_) => Err("expected \"all\", or a list of columns"),
+            Names::List(names) => Ok(Self::Listed(names)),
+        }
+    }
 }
 
 /// A plain table that is kept equal to a replica's current records.
@@ -23,10 +93,33 @@ pub(crate) struct Capture {
 pub(crate) struct Mirror {
     pub(crate) collection: Name,
     pub(crate) table: TableName,
+    /// Members of the value that get a column of their own.
+    #[serde(default)]
+    pub(crate) columns: BTreeMap<Identifier, ColumnType>,
+}
+
+/// A type as SQL has it, such as `numeric(10, 2)`.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) struct ColumnType(pub(crate) String);
+
+impl TryFrom<String> for ColumnType {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let is_name = |part: &str| part.chars().all(|it| it.is_alphanumeric() || " _.[]\"".contains(it));
+        let is_length = |part: &str| part.chars().all(|it| it.is_alphanumeric() || " ,".contains(it));
+        let is_type = match text.split_once('(').and_then(|(name, rest)| Some((name, rest.split_once(')')?))) {
+            Some((name, (length, rest))) => is_name(name) && is_length(length) && is_name(rest),
+            None => is_name(&text),
+        };
+        let is_type = is_type && !text.trim().is_empty() && text.matches('"').count().is_multiple_of(2);
+        if is_type { Ok(Self(text)) } else { Err("expected an SQL type, such as `text` or `numeric(10, 2)`") }
+    }
 }
 
 /// The name of a schema, a table or a column, spelled as the database has it. It may be written in SQL's quotes.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "String")]
 pub(crate) struct Identifier(String);
 
@@ -52,7 +145,7 @@ impl TryFrom<String> for Identifier {
 }
 
 /// `table` or `schema.table`.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String")]
 pub(crate) struct TableName {
     pub(crate) schema: Option<Identifier>,

@@ -25,6 +25,10 @@ const ERASURE_AGE: Metric = ("oldest_erasure_seconds", "Age of the oldest erasur
 const CAPTURE_BACKLOG: Metric = ("capture_backlog", "Committed changes that are no versions yet");
 const CAPTURE_AGE: Metric = ("oldest_captured_change_seconds", "Age of the oldest change that is no version yet");
 const SNAPSHOT: Metric = ("capture_snapshot_running", "Whether the records may still lack rows of their table");
+const CAPTURE_SWEEPS: Metric = ("capture_sweeps", "Comparisons of the table with its records that have ended");
+const CAPTURE_MENDED: Metric = ("capture_mended", "Records that sweeps have found to differ from their rows");
+const MIRROR_SWEEPS: Metric = ("mirror_sweeps", "Comparisons of the mirror with its replica that have ended");
+const MIRROR_MENDED: Metric = ("mirror_mended", "Rows that sweeps have found to differ from their records");
 const MIRROR_FILLING: Metric = ("mirror_filling", "Whether the mirror may still lack records of its replica");
 const MIRROR_BEHIND: Metric = ("mirror_behind", "Applied events that the mirror has yet to follow");
 const MIRROR_REFUSED: Metric = ("mirror_refused", "Keys whose last version the mirror's table has refused");
@@ -87,12 +91,16 @@ impl Gauges {
             self.waiting([CAPTURE_BACKLOG, CAPTURE_AGE], &labels, &captured.pending.queued);
             self.set(SNAPSHOT, &labels, captured.is_snapshot_running().into());
             self.set(DEAD_LETTERS, &labels, captured.pending.dead_letters);
+            self.set(CAPTURE_SWEEPS, &labels, captured.pending.sweeps);
+            self.set(CAPTURE_MENDED, &labels, captured.pending.mended);
         }
         for Mirrored { collection, table, lag } in &stored.mirrors {
             let labels = [with("collection", collection.as_str()), vec![("table", table.clone())]].concat();
             self.set(MIRROR_FILLING, &labels, (!lag.is_filled).into());
             self.set(MIRROR_BEHIND, &labels, lag.behind);
             self.set(MIRROR_REFUSED, &labels, lag.refused);
+            self.set(MIRROR_SWEEPS, &labels, lag.sweeps);
+            self.set(MIRROR_MENDED, &labels, lag.mended);
         }
         for (replica, stream) in stored.replicas.iter().zip(streams) {
             let labels = with("collection", stream.collection.as_str());

@@ -107,8 +107,9 @@ impl Scrubber {
         let write = move |connection: &mut Connection| {
             let dialect = connection.dialect();
             connection.script(dialect.see_all_rows)?;
-            for mirror in mirrors.iter().filter(|mirror| open.iter().any(|it| it.collection == mirror.collection)) {
-                let forget = (dialect.forget_statistics)(&dialect.table(&mirror.table));
+            let affected = mirrors.iter().filter(|mirror| open.iter().any(|it| it.collection == mirror.collection));
+            for (mirror, column) in affected.flat_map(|mirror| mirror.value_columns().map(move |name| (mirror, name))) {
+                let forget = (dialect.forget_statistics)(&dialect.table(&mirror.table), column);
                 // A view on the column forbids it, which must not keep the values in every other place.
                 if let Err(cause) = connection.attempt(|it| it.script(&forget))? {
                     health.warn(format!(

@@ -5,6 +5,7 @@ pub(crate) mod capture;
 pub(crate) mod digests;
 pub(crate) mod erasures;
 pub(crate) mod owner;
+mod pace;
 pub(crate) mod records;
 pub(crate) mod recover;
 pub(crate) mod repair;

@@ -32,6 +32,8 @@ pub(crate) enum Isolation {
     None,
     /// They all see one state of the database.
     Snapshot,
+    /// The same, but that state is not fixed before their first query, so they can take a lock ahead of it.
+    LaterSnapshot,
     /// They may write, and take turns with all other such transactions.
     Exclusive,
     /// They may write, and take turns with the commits that add to this journal.

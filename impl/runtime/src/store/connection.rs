@@ -140,6 +140,19 @@ impl Connection {
         Ok(result.map_err(|error| error.to_string()))
     }
 
+    /// As [`attempt`](Self::attempt), but the inner error is only for a value that the statements cannot take.
+    pub(crate) fn unless_bad_data<T>(
+        &mut self,
+        work: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<Result<T, String>> {
+        self.script("SAVEPOINT data")?;
+        match work(self) {
+            Ok(value) => self.script("RELEASE data").map(|()| Ok(value)),
+            Err(StoreError::Refused(cause)) => self.script("ROLLBACK TO data; RELEASE data").map(|()| Err(cause)),
+            Err(error) => Err(error),
+        }
+    }
+
     /// The `schema` of the configuration.
     pub(crate) fn schema(&self) -> Option<&str> {
         self.0.schema()

@@ -13,14 +13,16 @@ pub(crate) struct Dialect {
     pub(crate) members: &'static str,
     /// The condition that `key` is the name of one of those members.
     pub(crate) is_member: &'static str,
+    /// The member `name` of the value whose text is the SQL `json`, for a column of type `kind`. NULL if it has none.
+    pub(crate) member: fn(json: &str, name: &str, kind: &str) -> String,
     /// Gives the `identity` of the table `?1` in the schema `?2`, which changes when the table is made anew.
     pub(crate) table_identity: &'static str,
     /// Makes the statements after it fail soon where they would wait, and at once where their commit would fail.
     pub(super) fail_early: &'static str,
     /// Makes the rest of a transaction fail where a table would hide rows from it.
     pub(crate) see_all_rows: &'static str,
-    /// Drops the statistics of a quoted table's column `value`, and keeps it from getting new ones.
-    pub(crate) forget_statistics: fn(&str) -> String,
+    /// Drops the statistics of a quoted table's column, and keeps it from getting new ones.
+    pub(crate) forget_statistics: fn(table: &str, column: &str) -> String,
 }
 
 impl Dialect {

@@ -33,7 +33,7 @@ pub(crate) use dialect::Dialect;
 pub(crate) use error::{Result, StoreError};
 pub use page::Page;
 pub(crate) use page::{CHUNK_ROWS, PAGE_BYTES, PageRequest, Weigh};
-pub(crate) use postgres::quote as quote_postgres;
+pub(crate) use postgres::{literal, quote as quote_postgres, verbatim};
 pub(crate) use schema::{assume_identity, identify, new_database_id, rename};
 pub(crate) use table::{Column, Table, blob, int, revision, text};
 pub(crate) use value::{FromValue, Row, Stored, Value, params};

@@ -51,11 +51,6 @@ impl<'a> Row<'a> {
         (0..self.columns.len()).map(self.cell).collect()
     }
 
-    /// Reads a column that the query may lack.
-    pub(crate) fn optional<T: FromValue>(&self, column: &str) -> Result<Option<T>> {
-        if self.columns.iter().any(|name| name == column) { self.get(column) } else { Ok(None) }
-    }
-
     /// Reads a structure that is kept as JSON text. NULL reads as `null`, which suits an `Option`.
     pub(crate) fn json<T: DeserializeOwned>(&self, column: &str) -> Result<T> {
         self.get(column).map(|Stored(value)| value)

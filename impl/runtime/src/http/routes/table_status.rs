@@ -21,6 +21,10 @@ pub(super) struct CaptureStatus {
     /// Whether the records may still lack rows that the table had.
     snapshot_running: bool,
     dead_letters: u64,
+    /// How often the table was compared with its records.
+    sweeps: u64,
+    /// The differences that sweeps have found and put right, after the first one.
+    mended: u64,
 }
 
 /// A table that is kept equal to a replica.
@@ -36,6 +40,10 @@ pub(super) struct MirrorStatus {
     refused: u64,
     /// The first few of them.
     refused_keys: Vec<RefusedKey>,
+    /// How often it was compared with its replica.
+    sweeps: u64,
+    /// The differences that sweeps have found and put right, after the first one.
+    mended: u64,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -53,6 +61,8 @@ impl From<Captured> for CaptureStatus {
             backlog: captured.pending.queued.count,
             seconds: captured.pending.queued.since.map_or(0, |since| clock::age(since).as_secs()),
             dead_letters: captured.pending.dead_letters,
+            sweeps: captured.pending.sweeps,
+            mended: captured.pending.mended,
         }
     }
 }
@@ -67,6 +77,8 @@ impl From<Mirrored> for MirrorStatus {
             behind: lag.behind,
             refused: lag.refused,
             refused_keys: refused_keys.collect(),
+            sweeps: lag.sweeps,
+            mended: lag.mended,
         }
     }
 }

@@ -1,16 +1,16 @@
-//! What PostgreSQL's catalog says of a captured table, and whether it can be captured.
+//! What PostgreSQL's catalog says of a captured table.
 
-use inlockstep_input::{nearest, unknown};
-use inlockstep_protocol::Name;
-use itertools::Itertools;
+use std::fmt::Display;
+
+use inlockstep_input::nearest;
 
 use crate::config::{Capture, Identifier};
-use crate::store::{Connection, Result, Row, StoreError, params};
+use crate::store::{Connection, Result, Row, StoreError, params, quote_postgres as quote};
 
-const TABLE: &str = "
+const RELATION: &str = "
     SELECT c.oid::bigint AS oid, n.nspname::text AS schema, c.relname::text AS name, c.relkind::text AS kind,
         c.relpersistence::text AS persistence, quote_ident(current_user) AS role,
-        coalesce(current_schema(), ?3::text)::text AS own_schema,
+        pg_get_userbyid(c.relowner)::text AS owner, coalesce(current_schema(), ?3::text)::text AS own_schema,
         has_schema_privilege(n.oid, 'USAGE')::int::bigint AS may_use,
         has_table_privilege(c.oid, 'SELECT')::int::bigint AS may_select,
         has_table_privilege(c.oid, 'TRIGGER')::int::bigint AS may_trigger,
@@ -21,34 +21,47 @@ const TABLE: &str = "
     ORDER BY n.nspname <> ?1::text, c.relname <> ?2::text LIMIT 1";
 
 const COLUMNS: &str = "
-    SELECT a.attname::text AS name, format_type(a.atttypid, a.atttypmod) AS type,
-        format_type(coalesce(nullif(t.typbasetype, 0), t.oid), NULL) AS base_type,
-        EXISTS (SELECT FROM pg_index WHERE indrelid = a.attrelid AND indisprimary
-                AND a.attnum = ANY (indkey[0:indnkeyatts - 1]))::int::bigint AS is_primary,
-        EXISTS (SELECT FROM pg_index WHERE indrelid = a.attrelid AND indisunique AND indimmediate AND indisvalid
-                AND indpred IS NULL AND indnkeyatts = 1 AND indkey[0] = a.attnum)::int::bigint AS is_unique
-    FROM pg_attribute AS a JOIN pg_type AS t ON t.oid = a.atttypid
+    SELECT a.attname::text AS name, format_type(t.oid, -1) AS type, a.attnotnull::int::bigint AS is_required,
+        (t.typcategory IN ('B', 'D', 'N'))::int::bigint AS has_json_form,
+        (SELECT format('%I.%I', n.nspname, c.collname) FROM pg_collation AS c
+            JOIN pg_namespace AS n ON n.oid = c.collnamespace WHERE c.oid = a.attcollation) AS collation,
+        (SELECT nspname::text FROM pg_namespace
+            WHERE oid = t.typnamespace AND t.typtype = 'b' AND nspname <> 'pg_catalog') AS extension_schema
+    FROM pg_attribute AS a, LATERAL (
+        WITH RECURSIVE chain AS (
+            SELECT * FROM pg_type WHERE oid = a.atttypid
+            UNION ALL SELECT base.* FROM chain JOIN pg_type AS base ON base.oid = chain.typbasetype)
+        SELECT * FROM chain WHERE typbasetype = 0) AS t
     WHERE a.attrelid = ?1::bigint::oid AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum";
 
-/// These functions see the catalog as it is now, and not as the transaction's snapshot has it.
-const FILES: &str = "
-    SELECT coalesce(string_agg(pg_relation_filenode(relid)::text, ' ' ORDER BY relid), '') AS files
-    FROM to_regclass(format('%I.%I', ?1::text, ?2::text)) AS root,
-        LATERAL (SELECT root AS relid UNION SELECT relid FROM pg_partition_tree(root)) AS tree";
+/// Under a deferrable one, two rows can share a key for a while, and their changes are queued in any order.
+const UNIQUE_KEYS: &str = "
+    SELECT indisprimary::int::bigint AS is_primary, (
+        SELECT json_agg(a.attname ORDER BY k.place)::text
+        FROM unnest(indkey[0:indnkeyatts - 1]) WITH ORDINALITY AS k (number, place)
+        JOIN pg_attribute AS a ON a.attrelid = indrelid AND a.attnum = k.number) AS columns
+    FROM pg_index WHERE indrelid = ?1::bigint::oid AND indisunique AND indimmediate AND indisvalid
+        AND indpred IS NULL AND indexprs IS NULL
+    ORDER BY indexrelid";
 
-/// A table that can be captured. Its names are as the catalog has them.
-pub(crate) struct Table {
-    pub(super) collection: Name,
+/// A catalog row's `xmin` changes whenever the row does, even if a later change undoes that. It takes no lock.
+const STAMP: &str = "
+    SELECT coalesce(sum(hashtextextended(entry, 0)), 0)::text AS stamp FROM (
+        WITH RECURSIVE root AS (
+            SELECT oid FROM pg_class WHERE relname = ?2::text::name
+                AND relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = ?1::text::name)),
+        tree AS (SELECT oid FROM root UNION ALL SELECT inhrelid FROM tree JOIN pg_inherits ON inhparent = tree.oid)
+        SELECT c.oid || ' ' || c.xmin::text AS entry FROM tree JOIN pg_class AS c ON c.oid = tree.oid
+        UNION ALL SELECT t.oid || ' ' || t.xmin::text FROM tree JOIN pg_trigger AS t ON t.tgrelid = tree.oid
+        UNION ALL SELECT attnum || ' ' || a.xmin::text FROM root JOIN pg_attribute AS a ON attrelid = root.oid
+        UNION ALL SELECT oid || ' ' || xmin::text FROM pg_proc WHERE proname = ?3::text::name) AS entries";
+
+/// A table whose rows the store's user can read. Its names are as the catalog has them.
+pub(crate) struct Relation {
     pub(super) oid: i64,
     pub(super) schema: String,
     pub(super) name: String,
-    pub(super) is_partitioned: bool,
-    pub(super) key: String,
-    pub(super) key_type: KeyType,
-    /// None for all, including those that are added later.
-    pub(super) columns: Option<Vec<String>>,
-    /// The names and types of the captured columns.
-    pub(super) layout: String,
+    pub(super) owner: String,
     /// Where the store's tables are.
     pub(super) own_schema: String,
     /// The store's user, quoted for SQL.
@@ -57,85 +70,51 @@ pub(crate) struct Table {
     pub(super) is_owned: bool,
 }
 
-#[derive(Clone, Copy)]
-pub(super) enum KeyType {
-    Integer,
-    Uuid,
-    Text,
+#[derive(Clone)]
+pub(super) struct Column {
+    pub(super) name: String,
+    /// As SQL. It is no domain and has no length, so a cast to it neither checks a constraint nor cuts a value short.
+    pub(super) base_type: String,
+    /// As SQL.
+    pub(super) collation: Option<String>,
+    pub(super) is_required: bool,
+    /// Whether JSON has a form of its own for it: it is a number, a boolean or a time.
+    pub(super) has_json_form: bool,
+    /// Where its type's operators are, unless that is built in.
+    pub(super) extension_schema: Option<String>,
 }
 
-impl KeyType {
-    /// The type's name and its least value, in SQL.
-    pub(super) fn sql(self) -> (&'static str, &'static str) {
-        match self {
-            Self::Integer => ("bigint", "'-9223372036854775808'"),
-            Self::Uuid => ("uuid", "'00000000-0000-0000-0000-000000000000'"),
-            Self::Text => ("text", "''"),
-        }
-    }
-
-    /// Whether PostgreSQL prints some value of the type as exactly this text.
-    pub(super) fn can_spell(self, key: &str) -> bool {
-        match self {
-            Self::Integer => key.parse::<i64>().is_ok_and(|number| number.to_string() == key),
-            Self::Uuid => key.parse::<uuid::Uuid>().is_ok_and(|uuid| uuid.to_string() == key),
-            Self::Text => true,
-        }
-    }
+pub(super) struct UniqueKey {
+    pub(super) is_primary: bool,
+    /// In the order of its index.
+    pub(super) columns: Vec<String>,
 }
 
-struct Column {
-    name: String,
-    type_name: String,
-    base_type: String,
-    is_primary: bool,
-    is_unique: bool,
+pub(super) fn refusal(capture: &Capture, cause: impl Display) -> StoreError {
+    StoreError::Refused(format!("cannot capture `{}`: {cause}", capture.table))
 }
 
-impl Table {
-    /// It is [`Refused`](StoreError::Refused) if the table, a column or a privilege is missing.
+impl Relation {
+    /// It is [`Refused`](StoreError::Refused) if the table or a privilege is missing.
     pub(crate) fn find(connection: &mut Connection, capture: &Capture) -> Result<Self> {
-        let refused = |cause| StoreError::Refused(format!("cannot capture `{}`: {cause}", capture.table));
         let schema = capture.table.schema.as_ref().map_or("public", Identifier::as_str);
         let name = capture.table.name.as_str();
         // `lockstep captures sql` may run before that schema is made.
         let own_schema = connection.schema().map(str::to_owned);
-        let read = |row: &Row<'_>| Ok((Self::read(row, &capture.collection)?, objection(row)?));
-        let table = match connection.one(TABLE, &params![schema, name, own_schema], read)? {
-            Some((table, None)) => table,
-            Some((_, Some(objection))) => return Err(refused(objection)),
-            None => return Err(refused(no_such_table(connection, schema, name)?)),
-        };
-        let columns = connection.all(COLUMNS, &params![table.oid], |row| {
-            Ok(Column {
-                name: row.get("name")?,
-                type_name: row.get("type")?,
-                base_type: row.get("base_type")?,
-                is_primary: row.get("is_primary")?,
-                is_unique: row.get("is_unique")?,
-            })
-        })?;
-        table.with_columns(capture, &columns).map_err(refused)
+        let read = |row: &Row<'_>| Ok((Self::read(row)?, objection(row)?));
+        match connection.one(RELATION, &params![schema, name, own_schema], read)? {
+            Some((relation, None)) => Ok(relation),
+            Some((_, Some(objection))) => Err(refusal(capture, objection)),
+            None => Err(refusal(capture, no_such_table(connection, schema, name)?)),
+        }
     }
 
-    /// The files that hold its rows. They change when it is truncated, rewritten or replaced, or gains or loses a
-    /// partition.
-    pub(super) fn files(&self, connection: &mut Connection) -> Result<String> {
-        let files = connection.one(FILES, &params![&self.schema, &self.name], |row| row.get("files"))?;
-        Ok(files.unwrap_or_default())
-    }
-
-    fn read(row: &Row<'_>, collection: &Name) -> Result<Self> {
+    fn read(row: &Row<'_>) -> Result<Self> {
         Ok(Self {
-            collection: collection.clone(),
             oid: row.get("oid")?,
             schema: row.get("schema")?,
             name: row.get("name")?,
-            is_partitioned: row.get::<String>("kind")? == "p",
-            key: String::new(),
-            key_type: KeyType::Text,
-            columns: None,
-            layout: String::new(),
+            owner: row.get("owner")?,
             own_schema: row.get("own_schema")?,
             role: row.get("role")?,
             may_trigger: row.get("may_trigger")?,
@@ -143,40 +122,34 @@ impl Table {
         })
     }
 
-    fn with_columns(self, capture: &Capture, all: &[Column]) -> Result<Self, String> {
-        let key = match &capture.key {
-            Some(name) => column(all, name)?,
-            None => (all.iter().filter(|column| column.is_primary).exactly_one())
-                .map_err(|_| "it has no primary key of one column; name a unique column in `key`")?,
-        };
-        let key_type = match key.base_type.as_str() {
-            "smallint" | "integer" | "bigint" => KeyType::Integer,
-            "uuid" => KeyType::Uuid,
-            "text" | "character varying" => KeyType::Text,
-            other => return Err(format!("its key `{}` is of type {other}; use an integer, a UUID or text", key.name)),
-        };
-        if !key.is_unique {
-            return Err(format!("its key `{}` needs a unique index of its own, which is not deferrable", key.name));
-        }
-        let captured: Vec<_> = match &capture.columns {
-            Some(names) => names.iter().map(|name| column(all, name)).try_collect()?,
-            None => all.iter().collect(),
-        };
-        Ok(Self {
-            key: key.name.clone(),
-            key_type,
-            columns: capture.columns.as_ref().map(|_| captured.iter().map(|column| column.name.clone()).collect()),
-            layout: captured.iter().map(|column| format!("{} {}", column.name, column.type_name)).join("\n"),
-            ..self
+    pub(super) fn qualified(&self) -> String {
+        format!("{}.{}", quote(&self.schema), quote(&self.name))
+    }
+
+    pub(super) fn columns(&self, connection: &mut Connection) -> Result<Vec<Column>> {
+        connection.all(COLUMNS, &params![self.oid], |row| {
+            Ok(Column {
+                name: row.get("name")?,
+                base_type: row.get("type")?,
+                collation: row.get("collation")?,
+                is_required: row.get("is_required")?,
+                has_json_form: row.get("has_json_form")?,
+                extension_schema: row.get("extension_schema")?,
+            })
         })
     }
-}
 
-/// SQL stores a name that was written without quotes in lower case, so that spelling is found too.
-fn column<'c>(all: &'c [Column], name: &Identifier) -> Result<&'c Column, String> {
-    let named = |name: &str| all.iter().find(|column| column.name == name);
-    let found = named(name.as_str()).or_else(|| named(&name.as_str().to_ascii_lowercase()));
-    found.ok_or_else(|| unknown("column", name.as_str(), all.iter().map(|column| column.name.as_str())))
+    pub(super) fn unique_keys(&self, connection: &mut Connection) -> Result<Vec<UniqueKey>> {
+        connection.all(UNIQUE_KEYS, &params![self.oid], |row| {
+            Ok(UniqueKey { is_primary: row.get("is_primary")?, columns: row.json("columns")? })
+        })
+    }
+
+    /// Text that changes when anything is done to the table of this name, its partitions, its triggers or `function`.
+    pub(super) fn stamp(&self, connection: &mut Connection, function: &str) -> Result<String> {
+        let stamp = connection.one(STAMP, &params![&self.schema, &self.name, function], |row| row.get("stamp"))?;
+        Ok(stamp.unwrap_or_default())
+    }
 }
 
 fn objection(table: &Row<'_>) -> Result<Option<String>> {
@@ -184,7 +157,7 @@ fn objection(table: &Row<'_>) -> Result<Option<String>> {
     Ok(Some(if !["r", "p"].contains(&table.get::<String>("kind")?.as_str()) {
         "it is not a table".to_owned()
     } else if table.get::<String>("persistence")? != "p" {
-        "it is unlogged, so a crash would empty it unnoticed".to_owned()
+        "it is unlogged, so a crash would empty it and delete every record".to_owned()
     } else if !table.get::<bool>("may_use")? {
         format!("the user {role} lacks the privilege USAGE on its schema")
     } else if !table.get::<bool>("may_select")? {

@@ -4,80 +4,102 @@ use inlockstep_protocol::replication::Content;
 use inlockstep_protocol::{Json, Key, Name};
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::sql::{LONGEST_VALUE, MISSED, PUT, REMOVE};
-use crate::store::{Result, Row, Weigh};
+use super::selection::LONGEST_VALUE;
+use crate::replication::owner::role::refuse_if_too_large;
 
+/// How many changes, records or rows a turn reads at most.
+pub(super) const PAGE: usize = 1000;
 /// How much of an unusable key a dead letter's reason shows.
 const KEY_SHOWN: usize = 300;
 
-pub(super) struct Change {
-    /// Its number in the queue and the function that put it there, unless it is from the snapshot.
-    pub(super) queued: Option<(i64, String)>,
-    pub(super) key: Option<String>,
-    /// None for a delete.
-    pub(super) value: Option<String>,
+/// SQL for the bytes of a text. A database in `SQL_ASCII` may hold text that it would refuse to send as UTF-8.
+pub(super) fn bytes(text: &str) -> String {
+    format!("convert_to({text}, getdatabaseencoding())")
 }
 
-impl Weigh for Change {
-    fn weight(&self) -> usize {
-        self.key.iter().chain(&self.value).map(String::len).sum()
-    }
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Subject {
+    pub(super) key: Option<Vec<u8>>,
+    /// Whether it is from `put` or `remove`, and so about no row.
+    pub(super) is_call: bool,
+}
+
+pub(super) struct Change {
+    pub(super) subject: Subject,
+    /// The subject's, if a record can have that.
+    pub(super) key: Option<Key>,
+    pub(super) content: Result<Content, Letter>,
+}
+
+/// Why a change can be no version, and the value that it had.
+pub(super) struct Letter {
+    pub(super) reason: String,
+    pub(super) payload: Vec<u8>,
 }
 
 impl Change {
-    pub(super) fn read(row: &Row<'_>) -> Result<Self> {
-        let queued = row.optional("seq")?.zip(row.optional("source")?);
-        Ok(Self { queued, key: row.get("key")?, value: row.get("value")? })
+    /// Without a value, it is a delete.
+    pub(super) fn new(subject: Subject, value: Option<Vec<u8>>) -> Self {
+        let key = subject.key.as_deref().ok_or_else(|| "the key is NULL".to_owned()).and_then(parse_key);
+        let content = match (&key, &value) {
+            (Ok(_), Some(value)) => parse_value(value).map(Content::Value),
+            (Err(reason), _) if value.is_some() || subject.is_call => Err(reason.clone()),
+            (Ok(_) | Err(_), _) => Ok(Content::Deleted),
+        };
+        let content = content.map_err(|reason| Letter { reason, payload: value.unwrap_or_default() });
+        Self { subject, key: key.ok(), content }
     }
 
-    fn source(&self) -> Option<&str> {
-        self.queued.as_ref().map(|(_, source)| source.as_str())
+    pub(super) fn of_row(key: Option<Vec<u8>>, value: Option<Vec<u8>>) -> Self {
+        Self::new(Subject { key, is_call: false }, value)
     }
 
-    fn is_call(&self) -> bool {
-        matches!(self.source(), Some(PUT | REMOVE))
+    pub(super) fn refuse(mut self, reason: impl Into<String>) -> Self {
+        let payload = match self.content {
+            Ok(content) => content.value().map_or("", Json::as_str).into(),
+            Err(letter) => letter.payload,
+        };
+        self.content = Err(Letter { reason: reason.into(), payload });
+        self
     }
 
-    /// Why a trigger could not read a change, if that is all that this says.
-    pub(super) fn miss(&self) -> Option<&str> {
-        self.value.as_deref().filter(|_| self.source() == Some(MISSED))
-    }
-
-    /// Whether it shows that a snapshot of this `shape` is not enough: it is a miss, or from a transaction that still
-    /// ran an earlier definition of the trigger.
-    pub(super) fn outdates(&self, shape: &str) -> bool {
-        !self.is_call() && self.source().is_some_and(|source| !shape.starts_with(source))
-    }
-
-    /// The write that it is, if any, or why it can be none.
-    pub(super) fn write(&self, is_captured: bool) -> Result<Option<(Key, Content)>, String> {
-        if is_captured && self.is_call() {
-            return Err("the collection is captured from a table; change the row there".to_owned());
+    /// Refuses it unless one of NATS's messages can carry it.
+    pub(super) fn within(self, max_payload: usize) -> Self {
+        let write = self.key.as_ref().zip(self.content.as_ref().ok());
+        match write.map(|(key, content)| refuse_if_too_large(max_payload, key, content)) {
+            Some(Err(error)) => self.refuse(error.to_string()),
+            Some(Ok(())) | None => self,
         }
-        let key = match (self.key.as_deref().map(|key| (key, key.parse::<Key>())), &self.value) {
-            _ if self.miss().is_some() => return Ok(None),
-            (Some((_, Ok(key))), _) => key,
-            // The row was never a record.
-            (Some(_), None) if !self.is_call() => return Ok(None),
-            (Some((key, Err(error))), _) => {
-                return Err(format!("{error}, and this one is {:?}", &key[..key.floor_char_boundary(KEY_SHOWN)]));
-            }
-            (None, _) => return Err("the key is NULL".to_owned()),
-        };
-        let value = match &self.value {
-            None if self.source() == Some(PUT) => return Err("the value is NULL; `remove` deletes a record".to_owned()),
-            Some(value) if value.len() > LONGEST_VALUE => {
-                return Err("the value has over 1 MiB, and the limit is 256 KiB".to_owned());
-            }
-            value => value.as_deref().map(str::parse::<Json>).transpose().map_err(|error| error.to_string())?,
-        };
-        Ok(Some((key, value.into())))
+    }
+
+    /// What the owner writes. A row that can be no record loses the one that it has, whose value is out of date.
+    pub(super) fn write(&self) -> Option<(&Key, &Content)> {
+        match &self.content {
+            Ok(content) => Some((self.key.as_ref()?, content)),
+            Err(_) if self.subject.is_call => None,
+            Err(_) => Some((self.key.as_ref()?, &Content::Deleted)),
+        }
     }
 
     /// A key has one dead letter, which its next change replaces or removes. Rows without a key have one each.
     pub(super) fn letter_id(&self, collection: &Name) -> String {
-        let (kind, text) = self.key.as_ref().map_or(("value", self.value.as_ref()), |key| ("key", Some(key)));
-        let identity = format!("{collection}\n\n{kind}\n{}", text.map_or("", String::as_str));
-        format!("{:032x}", xxh3_128(identity.as_bytes()))
+        let (kind, text) = match (&self.subject.key, &self.content) {
+            (Some(key), _) => ("key", &key[..]),
+            (None, Err(letter)) => ("value", &letter.payload[..]),
+            (None, Ok(_)) => ("value", &[][..]),
+        };
+        format!("{:032x}", xxh3_128(&[format!("{collection}\n\n{kind}\n").as_bytes(), text].concat()))
     }
+}
+
+fn parse_key(bytes: &[u8]) -> Result<Key, String> {
+    let key = str::from_utf8(bytes).map_err(|_| "the key is not UTF-8")?;
+    key.parse().map_err(|error| format!("{error}, and this one is {:?}", &key[..key.floor_char_boundary(KEY_SHOWN)]))
+}
+
+fn parse_value(bytes: &[u8]) -> Result<Json, String> {
+    if bytes.len() > LONGEST_VALUE {
+        return Err("the value has over 1 MiB, and the limit is 256 KiB".to_owned());
+    }
+    str::from_utf8(bytes).map_err(|_| "the value is not UTF-8")?.parse::<Json>().map_err(|error| error.to_string())
 }

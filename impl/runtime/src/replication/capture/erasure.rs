@@ -2,16 +2,15 @@
 
 use inlockstep_protocol::{Key, Name};
 
-use super::catalog::Table;
+use super::selection::Selection;
 use crate::config::Capture;
-use crate::store::{Connection, Result, Stored, params};
+use crate::store::{Connection, Isolation, Result, params};
 
-/// The next snapshot would bring the value back.
+/// The next sweep would bring the value back.
 pub(crate) fn has_row(connection: &mut Connection, capture: &Capture, key: &Key) -> Result<bool> {
-    let table = Table::find(connection, capture)?;
-    let keys: Vec<_> = [key].into_iter().filter(|key| table.key_type.can_spell(key.as_str())).collect();
-    let found: Vec<String> = connection.all(&table.select_keys(), &params![Stored(keys)], |row| row.get("key"))?;
-    Ok(found.iter().any(|found| found == key.as_str()))
+    let selection = connection.transaction(Isolation::Snapshot, |connection| Selection::find(connection, capture))?;
+    let present = selection.with_table(connection, |connection| selection.present(connection, &[key.to_string()]))?;
+    Ok(present.contains(key.as_str().as_bytes()))
 }
 
 /// A change from before the erasure would become a version after it.

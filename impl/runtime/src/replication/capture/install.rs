@@ -3,12 +3,13 @@
 use std::time::Duration;
 
 use inlockstep_protocol::Name;
-use itertools::Itertools;
 
-use super::catalog::Table;
-use super::sql::{Function, Trigger, trigger_function_name};
-use super::tables::forget_snapshot;
-use crate::store::{Connection, Isolation, Result, StoreError, params, quote_postgres as quote};
+use super::catalog::{Relation, refusal};
+use super::functions::{Function, Trigger, create_renumbering_trigger, trigger_function_name};
+use super::selection::Selection;
+use super::tables::{forget_capture, remember_columns};
+use crate::config::Capture;
+use crate::store::{Connection, Isolation, Result, params, quote_postgres as quote};
 
 /// While Lockstep waits for a table's lock, its writers wait too. So it never waits longer than this at a time.
 pub(crate) const LONGEST_LOCK_WAIT: Duration = Duration::from_secs(2);
@@ -17,50 +18,68 @@ const FUNCTION: &str = "
     SELECT oid::bigint AS oid, prosrc AS body FROM pg_proc
     WHERE proname = ?1::text AND pronamespace = (SELECT oid FROM pg_namespace WHERE nspname = current_schema())";
 
-/// The row's `xmin` changes whenever a trigger is disabled or enabled, however briefly.
-const TRIGGERS: &str = "
-    SELECT t.oid || ' ' || t.xmin::text AS identity, (t.tgtype & 1)::bigint AS is_for_rows,
-        (t.tgenabled IN ('O', 'A'))::int::bigint AS is_enabled, (t.tgrelid = ?2::bigint::oid)::int::bigint AS is_on_table,
-        (?2::bigint::oid IN (SELECT relid FROM pg_partition_ancestors(t.tgrelid)))::int::bigint AS is_on_partition
-    FROM pg_depend AS d JOIN pg_trigger AS t ON t.oid = d.objid
-    WHERE d.refclassid = 'pg_proc'::regclass AND d.refobjid = ?1::bigint::oid AND d.classid = 'pg_trigger'::regclass
-    ORDER BY t.oid";
+/// The table's owner needs the function to make a trigger, and so to make a partition.
+const GRANTS: &str = "
+    SELECT (has_function_privilege(?2::text::name, ?1::bigint::oid, 'EXECUTE')
+        AND NOT has_function_privilege('public', ?1::bigint::oid, 'EXECUTE'))::int::bigint AS are_right";
 
-/// What is installed of a capture.
-#[derive(Default)]
-struct Installed {
-    body: Option<String>,
-    triggers: Vec<InstalledTrigger>,
+const TRIGGERS: &str = "
+    SELECT (tgtype & 1)::bigint AS is_for_rows, (tgenabled IN ('O', 'A'))::int::bigint AS is_enabled
+    FROM pg_trigger WHERE tgrelid = ?2::bigint::oid AND tgfoid = ?1::bigint::oid";
+
+/// How what is installed compares with what a capture needs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Installation {
+    Whole,
+    /// A trigger is disabled, which is left to the table's owner.
+    Disabled,
+    /// The table has changed or was replaced since.
+    Outdated,
+    /// An instance with another configuration has installed its own.
+    Foreign,
+    Absent,
 }
 
-struct InstalledTrigger {
-    identity: String,
-    kind: Trigger,
-    is_enabled: bool,
-    is_on_table: bool,
-    is_on_partition: bool,
+/// What is installed of a capture.
+struct Installed {
+    body: String,
+    has_grants: bool,
+    /// Those on its table, and whether each is enabled. One on any other table does nothing.
+    triggers: Vec<(Trigger, bool)>,
 }
 
 impl Installed {
-    fn read(connection: &mut Connection, table: &Table) -> Result<Self> {
-        let Some((function, body)) = find(connection, &trigger_function_name(&table.collection))? else {
-            return Ok(Self::default());
+    fn read(connection: &mut Connection, Selection { capture, relation, .. }: &Selection) -> Result<Option<Self>> {
+        let Some((function, body)) = find(connection, &trigger_function_name(&capture.collection))? else {
+            return Ok(None);
         };
-        let triggers = connection.all(TRIGGERS, &params![function, table.oid], |row| {
-            Ok(InstalledTrigger {
-                identity: row.get("identity")?,
-                kind: if row.get("is_for_rows")? { Trigger::Rows } else { Trigger::Truncate },
-                is_enabled: row.get("is_enabled")?,
-                is_on_table: row.get("is_on_table")?,
-                is_on_partition: row.get("is_on_partition")?,
-            })
+        let has_grants = connection.one(GRANTS, &params![function, &relation.owner], |row| row.get("are_right"))?;
+        let triggers = connection.all(TRIGGERS, &params![function, relation.oid], |row| {
+            Ok((if row.get("is_for_rows")? { Trigger::Rows } else { Trigger::Truncate }, row.get("is_enabled")?))
         })?;
-        Ok(Self { body: Some(body), triggers })
+        Ok(Some(Self { body, has_grants: has_grants == Some(true), triggers }))
+    }
+
+    fn has_function(&self, function: &Function) -> bool {
+        self.body == function.body && self.has_grants
     }
 
     fn missing(&self) -> Vec<Trigger> {
-        let is_there = |kind| self.triggers.iter().any(|trigger| trigger.is_on_table && trigger.kind == kind);
-        Trigger::BOTH.into_iter().filter(|kind| !is_there(*kind)).collect()
+        Trigger::BOTH.into_iter().filter(|wanted| self.triggers.iter().all(|(kind, _)| kind != wanted)).collect()
+    }
+}
+
+impl Installation {
+    pub(super) fn of(connection: &mut Connection, selection: &Selection) -> Result<Self> {
+        Ok(match Installed::read(connection, selection)? {
+            None => Self::Absent,
+            Some(found) if !found.body.starts_with(&selection.configuration_mark()) => Self::Foreign,
+            Some(found) if !found.has_function(&selection.trigger_function()) || !found.missing().is_empty() => {
+                Self::Outdated
+            }
+            Some(found) if found.triggers.iter().any(|(_, is_enabled)| !is_enabled) => Self::Disabled,
+            Some(_) => Self::Whole,
+        })
     }
 }
 
@@ -75,11 +94,11 @@ fn own_schema(connection: &mut Connection) -> Result<String> {
 }
 
 /// Instances that start together take turns at this.
-fn altering(
+fn altering<T>(
     connection: &mut Connection,
     lock_wait: Duration,
-    work: impl FnOnce(&mut Connection) -> Result<()>,
-) -> Result<()> {
+    work: impl FnOnce(&mut Connection) -> Result<T>,
+) -> Result<T> {
     connection.transaction(Isolation::Exclusive, |connection| {
         connection.script(&format!("SET LOCAL lock_timeout = {}", lock_wait.as_millis()))?;
         work(connection)
@@ -91,68 +110,52 @@ pub(crate) fn install_calls(connection: &mut Connection) -> Result<()> {
     altering(connection, LONGEST_LOCK_WAIT, |connection| {
         for function in Function::calls(&own_schema(connection)?) {
             if find(connection, &function.name)?.is_none_or(|(_, body)| body != function.body) {
-                connection.script(&format!("{}; {}", function.create(), function.restrict()))?;
+                connection.script(&function.create())?;
             }
         }
-        Ok(())
+        let sql = "SELECT 1::bigint FROM pg_trigger WHERE tgrelid = 'capture_queue'::regclass AND tgdeferrable";
+        let has_trigger = connection.one(sql, &[], |_| Ok(()))?.is_some();
+        if has_trigger { Ok(()) } else { connection.script(&create_renumbering_trigger()) }
     })
 }
 
 /// Installs what is missing or outdated. Only a missing trigger takes the table's lock.
-pub(crate) fn install(connection: &mut Connection, table: &Table, lock_wait: Duration) -> Result<()> {
+pub(crate) fn install(connection: &mut Connection, capture: &Capture, lock_wait: Duration) -> Result<()> {
     // The function is committed first, so that a team's own migration finds it where the triggers are refused.
-    altering(connection, lock_wait, |connection| {
-        let mut installed = Installed::read(connection, table)?;
-        if installed.triggers.iter().any(|trigger| !trigger.is_on_table && !trigger.is_on_partition) {
-            drop_function(connection, &table.collection)?;
-            installed = Installed::default();
+    let selection = altering(connection, lock_wait, |connection| {
+        let selection = Selection::find(connection, capture)?;
+        let function = selection.trigger_function();
+        remember_columns(connection, &capture.collection, &selection.first_columns)?;
+        if !Installed::read(connection, &selection)?.is_some_and(|installed| installed.has_function(&function)) {
+            let (create, signature, owner) = (function.create(), &function.signature, quote(&selection.relation.owner));
+            connection.script(&format!("{create}; GRANT EXECUTE ON FUNCTION {signature} TO {owner}"))?;
         }
-        let function = table.trigger_function();
-        if installed.body.as_ref() == Some(&function.body) { Ok(()) } else { connection.script(&function.create()) }
+        Ok(selection)
     })?;
     altering(connection, lock_wait, |connection| {
-        let missing = Installed::read(connection, table)?.missing();
-        if !missing.is_empty() && !table.may_trigger {
-            let Table { schema, name, role, .. } = table;
-            return Err(StoreError::Refused(format!(
-                "cannot capture `{schema}.{name}`: the user {role} lacks the privilege TRIGGER on it. Grant that, or \
-                 have the table's owner run what `lockstep captures sql` prints"
-            )));
+        let missing = Installed::read(connection, &selection)?.map(|installed| installed.missing()).unwrap_or_default();
+        let relation @ Relation { role, may_trigger, is_owned, .. } = &selection.relation;
+        if !missing.is_empty() && !may_trigger {
+            let advice = "Grant that, or have the table's owner run what `lockstep captures sql` prints";
+            return Err(refusal(capture, format_args!("the user {role} lacks the privilege TRIGGER on it. {advice}")));
         }
-        missing.into_iter().try_for_each(|trigger| connection.script(&table.create_trigger(trigger, table.is_owned)))
+        missing
+            .iter()
+            .try_for_each(|trigger| connection.script(&trigger.create(relation, &capture.collection, *is_owned)))
     })
 }
 
-/// The statements that make the table's triggers. They stay the same when its columns or `columns` change.
-pub(crate) fn triggers_script(table: &Table) -> String {
-    Trigger::BOTH.map(|trigger| table.create_trigger(trigger, true)).concat()
-}
-
-/// Text that changes whenever a trigger may have missed a change. It is refused while one may be missing changes.
-pub(super) fn identify_triggers(connection: &mut Connection, table: &Table) -> Result<String> {
-    let installed = Installed::read(connection, table)?;
-    let cause = if !installed.missing().is_empty() {
-        "its triggers are missing; run `lockstep captures install`, or restart the service"
-    } else if installed.triggers.iter().any(|trigger| !trigger.is_enabled) {
-        "one of its triggers is disabled"
-    } else if installed.body != Some(table.trigger_function().body) {
-        "its trigger was installed for another `table`, `key` or `columns`; restart the service with the new ones"
-    } else {
-        return Ok(installed.triggers.iter().map(|trigger| &trigger.identity).join("\n"));
-    };
-    Err(StoreError::Refused(format!("cannot capture `{}.{}`: {cause}", table.schema, table.name)))
+/// The statements that make the table's triggers. They stay the same when its columns or its configuration change.
+pub(crate) fn triggers_script(relation: &Relation, collection: &Name) -> String {
+    Trigger::BOTH.map(|trigger| trigger.create(relation, collection, true)).concat()
 }
 
 /// Removes a collection's triggers, wherever they are. Its records stay, and so do the changes that are queued.
 pub(crate) fn remove(connection: &mut Connection, collection: &Name) -> Result<()> {
     altering(connection, LONGEST_LOCK_WAIT, |connection| {
-        drop_function(connection, collection)?;
-        forget_snapshot(connection, collection)
+        // Only a table's owner may drop its triggers by name, but they also go with their function.
+        let function = format!("{}.{}", quote(&own_schema(connection)?), quote(&trigger_function_name(collection)));
+        connection.script(&format!("DROP FUNCTION IF EXISTS {function}() CASCADE"))?;
+        forget_capture(connection, collection)
     })
-}
-
-/// Only a table's owner may drop its triggers by name, but they also go with their function.
-fn drop_function(connection: &mut Connection, collection: &Name) -> Result<()> {
-    let function = format!("{}.{}", quote(&own_schema(connection)?), quote(&trigger_function_name(collection)));
-    connection.script(&format!("DROP FUNCTION IF EXISTS {function}() CASCADE"))
 }

@@ -34,5 +34,7 @@ pub(super) fn erase(connection: &mut Connection, collection: &Name, key: &Key, m
     connection.execute(sql, &params![collection, key, mark])?;
     let sql = "DELETE FROM dead_letters WHERE collection = ?1 AND key = ?2 AND letter = 'change'";
     connection.execute(sql, &params![collection, key])?;
+    // A sweep may have read the row before it went. Its commit would bring the value back.
+    connection.execute("UPDATE captures SET revision = revision + 1 WHERE collection = ?1", &params![collection])?;
     Erasure::open(connection, SIDE, (collection, key), mark, at)
 }

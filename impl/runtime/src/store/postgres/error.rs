@@ -10,15 +10,32 @@ use crate::store::table::{Statement, Violation};
 
 pub(super) fn describe(error: &Error) -> String {
     match (error.as_db_error(), error.source()) {
+        (Some(refusal), _) if is_bad_data(refusal) => without_values(refusal.message()),
         (Some(refusal), _) => refusal.message().to_owned(),
         (None, Some(cause)) => format!("{error}: {cause}"),
         (None, None) => error.to_string(),
     }
 }
 
+/// SQL's class "data exception".
+fn is_bad_data(refusal: &DbError) -> bool {
+    refusal.code().code().starts_with("22")
+}
+
+/// Such a message may have the value in it, in quotes or as a number. Only the words around that are kept.
+fn without_values(message: &str) -> String {
+    let Some(cut) = message.find(|it: char| !it.is_alphabetic() && !" /".contains(it)) else {
+        return message.to_owned();
+    };
+    let (words, rest) = message.split_at(cut);
+    let after_quotes = rest.strip_prefix('"').and_then(|rest| rest.rsplit_once('"')).map_or("", |(_, after)| after);
+    format!("{} …{after_quotes}", words.trim_end())
+}
+
 impl From<Error> for StoreError {
     fn from(error: Error) -> Self {
-        Self::Unavailable(format!("PostgreSQL: {}", describe(&error)))
+        let cause = format!("PostgreSQL: {}", describe(&error));
+        if error.as_db_error().is_some_and(is_bad_data) { Self::Refused(cause) } else { Self::Unavailable(cause) }
     }
 }
 
@@ -50,5 +67,17 @@ fn violation(refusal: &DbError) -> Option<Violation<'_>> {
             })
         }
         _ => None,
+    }
+}
+
+#[test]
+fn a_message_about_data_keeps_only_its_words() {
+    for (message, kept) in [
+        (r#"invalid input syntax for type integer: "555 "0199" x""#, "invalid input syntax for type integer …"),
+        (r#"value "5550199" is out of range for type smallint"#, "value … is out of range for type smallint"),
+        (r#"ungültige Eingabesyntax für Typ integer: »555"0199«"#, "ungültige Eingabesyntax für Typ integer …"),
+        ("division by zero", "division by zero"),
+    ] {
+        assert_eq!(without_values(message), kept);
     }
 }

@@ -31,7 +31,7 @@ use super::value::{Row, Value, params};
 use crate::config::{Identifier, PostgresAddress};
 pub(super) use connect::wait_until_up;
 use connect::{Connected, Server};
-pub(crate) use dialect::quote;
+pub(crate) use dialect::{literal, quote, verbatim};
 use settings::Settings;
 use socket::{Canceller, Socket};
 
@@ -116,7 +116,8 @@ impl Postgres {
         if let Some(prepared) = self.queries.get(sql) {
             return Ok(prepared.clone());
         }
-        let prepared = self.prepare(&sql.replace('?', "$"))?;
+        let prepared =
+            self.prepare(&sql.split("??").map(|part| part.replace('?', "$")).collect::<Vec<_>>().join("?"))?;
         self.queries.insert(sql.to_owned(), prepared.clone());
         Ok(prepared)
     }
@@ -247,6 +248,7 @@ impl Backend for Postgres {
             // A transaction would only add two round trips.
             Isolation::None => return Ok(false),
             Isolation::Snapshot => self.settings.begin_snapshot(),
+            Isolation::LaterSnapshot => self.settings.begin_later_snapshot(),
             Isolation::Exclusive => self.settings.begin_exclusive(),
             Isolation::Serial(journal) => self.settings.begin_serial(journal.name, Durability::Synced),
         };

@@ -75,6 +75,11 @@ impl Settings {
         format!("BEGIN ISOLATION LEVEL REPEATABLE READ {}; {}", self.read_only, self.transaction)
     }
 
+    /// A query among the settings would fix the snapshot.
+    pub(super) fn begin_later_snapshot(&self) -> String {
+        self.begin_snapshot().replace(NOTICE_A_LOST_READER, "")
+    }
+
     /// Begins a transaction whose statements travel together with its `COMMIT`. The client must not cancel those, so
     /// the server gives up on a slow one by itself. That limit does not apply to the `COMMIT`.
     pub(super) fn begin_write(&self, durability: Durability) -> String {

@@ -35,12 +35,15 @@ static DIALECT: Dialect = Dialect {
     default_collation: "BINARY",
     members: "json_each(?1)",
     is_member: "key IN (SELECT key FROM json_each(?1))",
+    member: |json, name, _| {
+        format!("(SELECT +e.value FROM json_each({json}) AS e WHERE e.key = '{}')", name.replace('\'', "''"))
+    },
     table_identity: "SELECT CAST(rootpage AS TEXT) AS identity FROM sqlite_schema
                      WHERE type = 'table' AND name = ?1 COLLATE NOCASE AND ?2 IS NULL",
     // The writer has the only lock, and leaves foreign keys unchecked.
     fail_early: "",
     see_all_rows: "",
-    forget_statistics: |_| String::new(),
+    forget_statistics: |_, _| String::new(),
 };
 
 /// SQLite's own busy handler soon sleeps 100 ms at a time, and so starves beside an instance that writes steadily.
@@ -167,7 +170,7 @@ impl Backend for Sqlite {
         match isolation {
             Isolation::None if !self.connection.is_autocommit() => return Ok(false),
             // Outside a transaction, each statement takes and drops the read lock by itself.
-            Isolation::None | Isolation::Snapshot => self.run("BEGIN")?,
+            Isolation::None | Isolation::Snapshot | Isolation::LaterSnapshot => self.run("BEGIN")?,
             Isolation::Exclusive => self.use_wal().and_then(|()| self.script("BEGIN IMMEDIATE"))?,
             Isolation::Serial(_) => self.run("BEGIN IMMEDIATE")?,
         }

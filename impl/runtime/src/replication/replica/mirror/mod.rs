@@ -3,24 +3,23 @@
 //! It follows the replica's journal. Each commit of the replica takes it as far as that commit's own entries. Whatever
 //! its table refuses there is undone alone, and left to the [`task`], so that the replica goes on.
 
+mod rows;
 pub(crate) mod tables;
 pub(crate) mod task;
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 
 use inlockstep_protocol::replication::Version;
-use inlockstep_protocol::replication::capture::Snapshot;
 use inlockstep_protocol::{Key, Name};
 use itertools::Itertools;
 use tokio::sync::Notify;
 
 use self::tables::{Progress, Refusal};
-use super::tables::REPLICAS;
-use crate::config::{self, Identifier, TableName};
+use crate::config::{self, ColumnType, Identifier, TableName};
 use crate::peers;
-use crate::store::{Connection, Dialect, Result, Stored, params};
+use crate::store::{Connection, Result, params};
 
 #[derive(Clone)]
 pub(crate) struct Mirror {
@@ -28,6 +27,9 @@ pub(crate) struct Mirror {
     pub(crate) table: TableName,
     /// The table's name as text, under which its progress is stored.
     pub(crate) name: String,
+    columns: BTreeMap<Identifier, ColumnType>,
+    /// Those of the columns whose member a value has lacked, since the task last warned of that.
+    lacked: Arc<Mutex<BTreeSet<Identifier>>>,
     /// While this is set, this process's commits leave the mirror to the task.
     is_behind: Arc<AtomicBool>,
     fell_behind: Arc<Notify>,
@@ -40,6 +42,8 @@ pub(crate) struct Lag {
     pub(crate) behind: u64,
     pub(crate) refused: u64,
     pub(crate) first_refusals: Vec<Refusal>,
+    pub(crate) sweeps: u64,
+    pub(crate) mended: u64,
 }
 
 /// Entries of the replica's journal, as the keys of one collection that they changed.
@@ -50,9 +54,22 @@ struct News {
 }
 
 impl Mirror {
-    pub(crate) fn new(config::Mirror { collection, table }: &config::Mirror) -> Self {
-        let (is_behind, fell_behind) = Default::default();
-        Self { collection: collection.clone(), table: table.clone(), name: table.to_string(), is_behind, fell_behind }
+    pub(crate) fn new(config::Mirror { collection, table, columns }: &config::Mirror) -> Self {
+        let (lacked, is_behind, fell_behind) = Default::default();
+        Self {
+            collection: collection.clone(),
+            table: table.clone(),
+            name: table.to_string(),
+            columns: columns.clone(),
+            lacked,
+            is_behind,
+            fell_behind,
+        }
+    }
+
+    /// The columns that hold a value, or a part of it.
+    pub(crate) fn value_columns(&self) -> impl Iterator<Item = &str> {
+        self.columns.keys().map(Identifier::as_str).chain(["value"])
     }
 
     /// Within a commit of the replica that has this many `entries` that applied versions.
@@ -70,9 +87,10 @@ impl Mirror {
         Ok(())
     }
 
-    /// It changes when the journal is numbered anew, by a recovery or by a copy that starts again.
+    /// It changes when the journal is numbered anew, by a recovery or by a copy that starts again, and with `columns`.
     pub(crate) fn source(&self, connection: &mut Connection) -> Result<String> {
-        Ok(format!("{} {}", self.collection, peers::last_restart(connection)?.map_or(0, |(seq, _)| seq)))
+        let columns = self.columns.iter().map(|(name, kind)| format!(", {name} {}", kind.0)).join("");
+        Ok(format!("{} {}{columns}", self.collection, peers::last_restart(connection)?.map_or(0, |(seq, _)| seq)))
     }
 
     /// None if there is no such table.
@@ -92,7 +110,9 @@ impl Mirror {
         let (refused, behind) = counts?.unwrap_or_default();
         let source = self.source(connection)?;
         Ok(Lag {
-            is_filled: progress.is_some_and(|it| it.snapshot == Snapshot::Done && it.source == source),
+            sweeps: progress.as_ref().map_or(0, |progress| progress.sweeps),
+            mended: progress.as_ref().map_or(0, |progress| progress.mended),
+            is_filled: progress.is_some_and(|it| !it.sweep.is_asked() && it.source == source),
             behind,
             refused,
             first_refusals: Refusal::after(connection, &self.name, "", examples)?,
@@ -122,37 +142,5 @@ impl Mirror {
         let (through, is_all) = (entries.last().map_or(after, |(seq, ..)| *seq), entries.len() < limit);
         let own = entries.into_iter().filter(|(_, collection, _)| collection == self.collection.as_str());
         Ok(News { keys: own.map(|(.., key)| key).unique().collect(), through, is_all })
-    }
-
-    /// Makes the table's rows of these keys equal to the replica's records. With no keys it still runs each statement,
-    /// which shows whether the table takes any.
-    fn write(&self, connection: &mut Connection, keys: &[String]) -> Result<()> {
-        let mut live = BTreeMap::<String, i64>::new();
-        let subjects = keys.iter().map(|key| params![&self.collection, key]);
-        connection.select_columns(&REPLICAS, &["entry", "live"], subjects, |row| {
-            if row.get("live")? {
-                live.insert(row.get("key")?, row.get("entry")?);
-            }
-            Ok(())
-        })?;
-        let as_members = |is_wanted: &dyn Fn(&String) -> bool| -> BTreeMap<&String, ()> {
-            keys.iter().filter(|key| is_wanted(key)).map(|key| (key, ())).collect()
-        };
-        let dialect @ Dialect { json, members, is_member, .. } = connection.dialect();
-        let table = dialect.table(&self.table);
-        if live.len() < keys.len() || keys.is_empty() {
-            let gone = as_members(&|key| !live.contains_key(key));
-            connection.execute(&format!("DELETE FROM {table} WHERE {is_member}"), &params![Stored(gone)])?;
-        }
-        let upsert = format!(
-            "INSERT INTO {table} AS m (key, version, value)
-             SELECT k.key, j.version, CAST(j.value AS {json})
-             FROM {members} AS k CROSS JOIN replica_journal AS j WHERE j.seq = CAST(k.value AS BIGINT)
-             ON CONFLICT (key) DO UPDATE SET version = excluded.version, value = excluded.value
-             WHERE m.version IS DISTINCT FROM excluded.version OR m.value IS DISTINCT FROM excluded.value"
-        );
-        connection.execute(&upsert, &params![Stored(&live)])?;
-        let sql = format!("DELETE FROM mirror_refusals WHERE name = ?2 AND {is_member}");
-        connection.execute(&sql, &params![Stored(as_members(&|_| true)), &self.name])
     }
 }

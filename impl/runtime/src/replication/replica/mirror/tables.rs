@@ -1,12 +1,20 @@
 //! What Lockstep stores about its mirrors: how far each has come, and the keys that it has refused.
 
-use inlockstep_protocol::replication::capture::Snapshot;
+use inlockstep_protocol::replication::capture::Sweep;
 
 use crate::store::{Connection, Result, Stored, Table, int, params, text};
 
 pub(crate) static MIRRORS: Table = Table {
     name: "mirrors",
-    columns: &[text("name").key(), text("source"), text("identity"), text("snapshot"), int("through")],
+    columns: &[
+        text("name").key(),
+        text("source"),
+        text("identity"),
+        text("sweep"),
+        int("through"),
+        int("sweeps"),
+        int("mended"),
+    ],
 };
 
 pub(crate) static REFUSALS: Table =
@@ -19,28 +27,36 @@ pub(crate) struct Progress {
     pub(crate) source: String,
     /// Which table it has filled.
     pub(super) identity: String,
-    pub(crate) snapshot: Snapshot,
+    pub(crate) sweep: Sweep,
     /// The last entry of the replica's journal that it has dealt with.
     pub(crate) through: i64,
+    /// How many sweeps have ended.
+    pub(super) sweeps: u64,
+    /// How many differences they have found, but for the first one, which fills the table.
+    pub(super) mended: u64,
 }
 
 impl Progress {
     pub(crate) fn read(connection: &mut Connection, name: &str) -> Result<Option<Self>> {
-        let sql = "SELECT source, identity, snapshot, through FROM mirrors WHERE name = ?1";
+        let sql = "SELECT source, identity, sweep, through, sweeps, mended FROM mirrors WHERE name = ?1";
         connection.one(sql, &params![name], |row| {
             Ok(Self {
                 source: row.get("source")?,
                 identity: row.get("identity")?,
-                snapshot: row.json("snapshot")?,
+                sweep: row.json("sweep")?,
                 through: row.get("through")?,
+                sweeps: row.get("sweeps")?,
+                mended: row.get("mended")?,
             })
         })
     }
 
     pub(super) fn write(&self, connection: &mut Connection, name: &str) -> Result<()> {
-        let sql = "INSERT INTO mirrors (name, source, identity, snapshot, through) VALUES (?1, ?2, ?3, ?4, ?5)
-                   ON CONFLICT (name) DO UPDATE SET source = ?2, identity = ?3, snapshot = ?4, through = ?5";
-        connection.execute(sql, &params![name, &self.source, &self.identity, Stored(&self.snapshot), self.through])
+        let sql = "INSERT INTO mirrors (name, source, identity, sweep, through, sweeps, mended)
+                   VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT (name) DO UPDATE
+                   SET source = ?2, identity = ?3, sweep = ?4, through = ?5, sweeps = ?6, mended = ?7";
+        let Self { source, identity, sweep, through, sweeps, mended } = self;
+        connection.execute(sql, &params![name, source, identity, Stored(sweep), *through, *sweeps, *mended])
     }
 
     pub(super) fn forget(connection: &mut Connection, name: &str) -> Result<()> {

@@ -1,11 +1,13 @@
-//! Does for a mirror what the replica's commits do not: it fills it, catches it up, and tries refused keys again.
+//! Does for a mirror what the replica's commits do not: it sweeps it, catches it up, and tries refused keys again.
 //!
-//! Filling is a capture's snapshot with the sides changed: the journal is the queue, and the replica is the table.
+//! The sweep is a capture's with the sides changed: the journal is the queue, and the replica is the table. The first
+//! one fills the mirror.
 
+use std::sync::PoisonError;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use inlockstep_protocol::replication::capture::{self, Database, Page, Snapshot};
+use inlockstep_protocol::replication::capture::{self, Database, Page, Queued, Stage, Sweep};
 use tokio::time::timeout;
 
 use super::tables::{Progress, Refusal};
@@ -13,6 +15,8 @@ use super::{Mirror, News};
 use crate::Fatal;
 use crate::context::Context;
 use crate::failure_log::FailureLog;
+use crate::health::Health;
+use crate::replication::pace::Pace;
 use crate::replication::replica::tables::JOURNAL;
 use crate::store::{Connection, Result, Storage, StoreError, params};
 
@@ -34,16 +38,22 @@ pub(crate) async fn start(context: &Context, mirror: &Mirror) -> Result<(), Fata
     Ok(())
 }
 
-async fn run(Context { store, health, .. }: Context, mirror: Mirror) {
+async fn run(Context { config, store, health, .. }: Context, mirror: Mirror) {
     let mut failures = FailureLog::new(&health, Some(&mirror.collection));
+    let mut pace = Pace::new(config.timing.repair_every);
     let (mut retry_at, mut retry_after) = (Instant::now(), String::new());
     loop {
-        let own = mirror.clone();
-        let stepped = store.blocking(move |store| store.between_commits(&JOURNAL, |it| own.step(it))).await;
+        let (own, is_due, started) = (mirror.clone(), pace.is_due(), Instant::now());
+        let stepped = store.blocking(move |store| store.between_commits(&JOURNAL, |it| own.step(it, is_due))).await;
         let stepped = stepped.unwrap_or_else(|error| Err(error.to_string()));
-        match failures.note(&format!("write the mirror {}", mirror.name), stepped) {
-            Some(Stand::Busy) => continue,
-            Some(Stand::Current) if retry_at <= Instant::now() => {
+        let mut pause = LOOK_EVERY;
+        if let Some(step) = failures.note(&format!("write the mirror {}", mirror.name), stepped) {
+            pace.note(&step.sweep, is_due && step.is_caught_up, step.has_mended, started.elapsed());
+            mirror.warn(&health, step.is_surprise);
+            if !step.is_caught_up || step.sweep.is_asked() {
+                continue;
+            }
+            if retry_at <= Instant::now() {
                 let (own, after) = (mirror.clone(), retry_after.clone());
                 let retried = store.blocking(move |store| store.between_commits(&JOURNAL, |it| own.retry(it, &after)));
                 let (next, refused) = retried.await.unwrap_or_default();
@@ -59,92 +69,127 @@ async fn run(Context { store, health, .. }: Context, mirror: Mirror) {
                 }
                 retry_at = Instant::now() + RETRY_EVERY;
             }
-            Some(Stand::Current) | None => {}
+            pause = pause.min(pace.until_due());
         }
-        let _ = timeout(LOOK_EVERY, mirror.fell_behind.notified()).await;
+        let _ = timeout(pause, mirror.fell_behind.notified()).await;
     }
 }
 
-enum Stand {
-    Busy,
-    Current,
+/// What one turn has done.
+struct Step {
+    sweep: Sweep,
+    is_caught_up: bool,
+    has_mended: bool,
+    /// Whether nothing had hinted at what it has mended.
+    is_surprise: bool,
+}
+
+/// How many of some keys' rows were changed, and how many refused.
+#[derive(Default)]
+struct Written {
+    changed: usize,
+    refused: usize,
 }
 
 impl Mirror {
     fn prepare(&self, connection: &mut Connection) -> Result<()> {
         if self.identity(connection)?.is_none() {
-            let (table, json) = (connection.dialect().table(&self.table), connection.dialect().json);
-            connection.script(&format!(
-                "CREATE TABLE {table} (key TEXT NOT NULL PRIMARY KEY, version BIGINT NOT NULL, value {json} NOT NULL)"
-            ))?;
+            self.create(connection)?;
             Progress::forget(connection, &self.name)?;
         }
         self.progress(connection).map(drop)
     }
 
+    fn warn(&self, health: &Health, is_surprise: bool) {
+        let name = &self.name;
+        if is_surprise {
+            health.warn(format!("a sweep has mended rows of the mirror {name}, which something else had changed"));
+        }
+        for column in std::mem::take(&mut *self.lacked.lock().unwrap_or_else(PoisonError::into_inner)) {
+            health.warn(format!(
+                "records of {} have no member `{column}`, so that column of the mirror {name} is NULL",
+                self.collection
+            ));
+        }
+    }
+
     /// What is stored, unless the table or the copy is another one by now. The mirror then starts again.
     fn progress(&self, connection: &mut Connection) -> Result<Progress> {
         let (source, identity) = (self.source(connection)?, self.identity(connection)?.unwrap_or_default());
-        let stored = Progress::read(connection, &self.name)?;
-        if let Some(stored) = stored.filter(|stored| stored.source == source && stored.identity == identity) {
-            return Ok(stored);
-        }
+        let (sweeps, mended) = match Progress::read(connection, &self.name)? {
+            Some(stored) if stored.source == source && stored.identity == identity => return Ok(stored),
+            Some(stored) => (stored.sweeps, stored.mended),
+            None => (0, 0),
+        };
         let sql = "SELECT seq FROM replica_journal WHERE through IS NOT NULL ORDER BY seq DESC LIMIT 1";
         let through = connection.one(sql, &[], |row| row.get("seq"))?.unwrap_or(0);
-        let progress = Progress { source, identity, snapshot: Snapshot::default(), through };
+        let progress = Progress { source, identity, sweep: Sweep::default(), through, sweeps, mended };
         progress.write(connection, &self.name).map(|()| progress)
     }
 
     /// One turn. The inner error is why the table takes no row at all.
-    fn step(&self, connection: &mut Connection) -> Result<Result<Stand, String>> {
+    fn step(&self, connection: &mut Connection, is_due: bool) -> Result<Result<Step, String>> {
         let loaded = self.progress(connection)?;
         self.is_behind.store(true, Ordering::Relaxed);
         let mut journal = (loaded.through, true);
         let read = connection.attempt(|connection| {
+            self.add_columns(connection)?;
             self.write(connection, &[])?;
-            capture::turn(&mut View { mirror: self, connection, journal: &mut journal }, &loaded.snapshot)
+            capture::turn(&mut View { mirror: self, connection, journal: &mut journal }, &loaded.sweep, is_due)
         });
-        let turn = match read? {
+        let capture::Turn { taken, mended, sweep } = match read? {
             Ok(turn) => turn,
             Err(_) if loaded.identity.is_empty() => {
                 return Ok(Err("its table is gone; create it again, or restart the service".to_owned()));
             }
             Err(cause) => return Ok(Err(cause)),
         };
-        self.write_each(connection, &turn.changes)?;
-        let (through, is_caught_up) = journal;
-        let progress =
-            Progress { through, snapshot: turn.snapshot.unwrap_or(loaded.snapshot.clone()), ..loaded.clone() };
+        self.write_each(connection, &taken)?;
+        let (mended, (through, is_caught_up)) = (self.write_each(connection, &mended)?.changed, journal);
+        let progress = Progress {
+            through,
+            sweep: sweep.clone(),
+            sweeps: loaded.sweeps + u64::from(sweep.stage == Stage::Done && sweep != loaded.sweep),
+            mended: loaded.mended + if loaded.sweeps == 0 { 0 } else { mended as u64 },
+            ..loaded.clone()
+        };
         if progress != loaded {
             progress.write(connection, &self.name)?;
         }
         self.is_behind.store(!is_caught_up, Ordering::Relaxed);
-        Ok(Ok(if is_caught_up && progress.snapshot == Snapshot::Done { Stand::Current } else { Stand::Busy }))
+        Ok(Ok(Step {
+            sweep,
+            is_caught_up,
+            has_mended: mended > 0,
+            is_surprise: mended > 0 && !loaded.sweep.is_asked(),
+        }))
     }
 
     /// Tries the refused keys past `after`. Gives the key to go on after, and how many are still refused.
     fn retry(&self, connection: &mut Connection, after: &str) -> Result<(String, usize)> {
         let refusals = Refusal::after(connection, &self.name, after, RETRIED_AT_ONCE)?;
         let keys: Vec<_> = refusals.into_iter().map(|refusal| refusal.key).collect();
-        Ok((keys.get(RETRIED_AT_ONCE - 1).cloned().unwrap_or_default(), self.write_each(connection, &keys)?))
+        Ok((keys.get(RETRIED_AT_ONCE - 1).cloned().unwrap_or_default(), self.write_each(connection, &keys)?.refused))
     }
 
-    /// Writes all keys that the table takes, and stores a refusal for each other one. Gives the number of those.
-    fn write_each(&self, connection: &mut Connection, keys: &[String]) -> Result<usize> {
+    /// Writes all keys that the table takes, and stores a refusal for each other one.
+    fn write_each(&self, connection: &mut Connection, keys: &[String]) -> Result<Written> {
         if keys.is_empty() {
-            return Ok(0);
+            return Ok(Written::default());
         }
         match (connection.attempt(|connection| self.write(connection, keys))?, keys) {
-            (Ok(()), _) => Ok(0),
+            (Ok(changed), _) => Ok(Written { changed, refused: 0 }),
             (Err(reason), [key]) => {
-                if (Refusal { key: key.clone(), reason: reason.clone() }).write(connection, &self.name)? {
-                    tracing::warn!(mirror = self.name, key, reason, "a mirror refuses a record");
+                // A trigger on the table can put anything into the reason, so the log does not get that.
+                if (Refusal { key: key.clone(), reason }).write(connection, &self.name)? {
+                    tracing::warn!(mirror = self.name, key, "a mirror refuses a record; the status has the reason");
                 }
-                Ok(1)
+                Ok(Written { changed: 0, refused: 1 })
             }
             (Err(_), _) => {
                 let (first, second) = keys.split_at(keys.len() / 2);
-                Ok(self.write_each(connection, first)? + self.write_each(connection, second)?)
+                let (first, second) = (self.write_each(connection, first)?, self.write_each(connection, second)?);
+                Ok(Written { changed: first.changed + second.changed, refused: first.refused + second.refused })
             }
         }
     }
@@ -158,31 +203,40 @@ struct View<'a> {
     journal: &'a mut (i64, bool),
 }
 
-fn page(keys: Vec<String>) -> Page<String> {
-    let next = keys.get(PAGE - 1).cloned();
-    Page::new(keys, next)
-}
-
 impl Database for View<'_> {
     type Change = String;
+    type Key = String;
     type Error = StoreError;
 
-    fn queued(&mut self) -> Result<Page<String>> {
-        let News { keys, through, is_all } = self.mirror.news(self.connection, self.journal.0, PAGE)?;
-        *self.journal = (through, is_all);
-        Ok(Page::new(keys, (!is_all).then(|| through.to_string())))
+    fn key(change: &String) -> &String {
+        change
     }
 
-    /// Writing a key removes its row if it has no record, so every row's key will do.
+    fn queued(&mut self) -> Result<Queued<String>> {
+        let News { keys, through, is_all } = self.mirror.news(self.connection, self.journal.0, PAGE)?;
+        *self.journal = (through, is_all);
+        Ok(Queued { changes: keys, is_all, asks_for_sweep: false })
+    }
+
     fn orphans(&mut self, after: Option<&str>) -> Result<Page<String>> {
         let table = self.connection.dialect().table(&self.mirror.table);
         let sql = format!("SELECT key FROM {table} WHERE key {} ?1 ORDER BY key LIMIT ?2", after.map_or(">=", |_| ">"));
-        self.connection.all(&sql, &params![after.unwrap_or_default(), PAGE], |row| row.get("key")).map(page)
+        let mut keys: Vec<String> =
+            self.connection.all(&sql, &params![after.unwrap_or_default(), PAGE], |row| row.get("key"))?;
+        let (live, next) = (self.mirror.live(self.connection, &keys)?, keys.get(PAGE - 1).cloned());
+        keys.retain(|key| !live.contains_key(key));
+        Ok(Page { differences: keys, next })
     }
 
-    fn rows(&mut self, after: Option<&str>) -> Result<Page<String>> {
-        let sql = "SELECT key FROM replicas WHERE collection = ?1 AND live = 1 AND key > ?2 ORDER BY key LIMIT ?3";
+    fn changed_rows(&mut self, after: Option<&str>) -> Result<Page<String>> {
+        let sql =
+            "SELECT key, entry FROM replicas WHERE collection = ?1 AND live = 1 AND key > ?2 ORDER BY key LIMIT ?3";
         let parameters = params![&self.mirror.collection, after.unwrap_or_default(), PAGE];
-        self.connection.all(sql, &parameters, |row| row.get("key")).map(page)
+        let live: Vec<(String, i64)> =
+            self.connection.all(sql, &parameters, |row| Ok((row.get("key")?, row.get("entry")?)))?;
+        let (next, live) = (live.get(PAGE - 1).map(|(key, _)| key.clone()), live.into_iter().collect());
+        // Where a value fails its cast, the writes find out which one it is.
+        let differing = self.connection.unless_bad_data(|connection| self.mirror.differing(connection, &live))?;
+        Ok(Page { differences: differing.unwrap_or_else(|_| live.into_keys().collect()), next })
     }
 }
