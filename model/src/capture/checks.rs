@@ -78,13 +78,18 @@ pub(crate) fn witnesses(bounds: &ReplicationBounds) -> Vec<WitnessSpec<Capture>>
     all.into_iter().filter_map(|(has_room, witness)| has_room.then_some(witness)).collect()
 }
 
+fn shown(price: Option<u32>) -> String {
+    price.map_or("nothing".to_owned(), |price| format!("price {price}"))
+}
+
 /// Checks a write that the owner is about to make.
 pub(super) fn order(database: &Environment, change: Change) -> Option<Breach> {
     let (name, position, taken) = (key(change.key), change.row.position, database.taken[usize::from(change.key)]);
     // A change that a flawed reader has passed is never taken, which is for `converges` to find.
     let mut queued = database.queue.iter().filter(|entry| !entry.is_passed).map(|entry| entry.change);
     let fact = if position < taken {
-        format!("the owner writes an earlier state of {name} over a later change")
+        let (old, new) = (shown(change.row.price()), shown(database.recorded(change.key)));
+        format!("the owner's record of {name} goes back from {new} to {old}")
     } else if position == taken && change.is_queued {
         format!("the owner takes a change of {name} that it has already")
     } else if queued.any(|earlier| earlier.key == change.key && earlier.row.position < position) {
@@ -97,11 +102,10 @@ pub(super) fn order(database: &Environment, change: Change) -> Option<Breach> {
 
 pub(super) fn converged(database: &Environment, index: u8) -> Result<(), Violation> {
     let name = key(index);
-    let shown = |price: Option<u32>| price.map_or("nothing".to_owned(), |price| format!("price {price}"));
     let (row, record) = (database.row(index).price(), database.recorded(index));
     let detail = if row != record {
         format!("the table has {} for {name}, and the owner has {}", shown(row), shown(record))
-    } else if database.queue.iter().any(|entry| entry.change.key == index) {
+    } else if database.queue.iter().any(|entry| entry.change.key == index && !entry.is_passed) {
         format!("a change of {name} stays in the queue")
     } else if database.sweep.is_asked() || !database.detached.is_empty() {
         "a sweep that was asked for is not finished".to_owned()

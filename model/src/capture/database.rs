@@ -108,7 +108,7 @@ pub(super) fn write(transition: &mut Transition<Capture>, change: Change) {
     transition.report(checks::order(&transition.state.environment, change));
     let (world, database) = (&transition.system.world, &mut transition.state.environment);
     if let Some(place) = database.queue.iter().position(|entry| entry.change == change) {
-        database.queue.remove(place);
+        database.cursor = database.queue.remove(place).id;
         let has_cursor = world.variant.has(Lapse::QueueCursor);
         database.queue[..place].iter_mut().for_each(|earlier| earlier.is_passed |= has_cursor);
     }

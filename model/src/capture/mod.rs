@@ -7,6 +7,8 @@ mod database;
 mod narration;
 mod world;
 
+use std::hash::{Hash, Hasher};
+
 use inlockstep_protocol::Key;
 use inlockstep_protocol::replication::capture::{Sweep, Turn};
 use inlockstep_protocol::replication::{Content, Record, Version};
@@ -42,6 +44,7 @@ pub(crate) struct Change {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 struct Entry {
+    id: Shown,
     change: Change,
     /// Until then its transaction has the row's lock, and nobody else sees the entry.
     is_committed: bool,
@@ -65,6 +68,23 @@ pub(crate) struct Environment {
     /// What a flawed sweep has read, and writes apart from any turn.
     detached: Vec<Change>,
     request: Request,
+    /// The last id that the queue has given out, and the last that was taken from it.
+    last_id: Shown,
+    cursor: Shown,
+}
+
+/// A number for the reader of a run. It tells no two states apart, since rollbacks would make their number endless.
+#[derive(Clone, Copy, Debug, Default, Eq)]
+struct Shown(u32);
+
+impl PartialEq for Shown {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Hash for Shown {
+    fn hash<H: Hasher>(&self, _: &mut H) {}
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -3,13 +3,13 @@
 use inlockstep_protocol::Time;
 use inlockstep_protocol::replication::capture::{self, Sweep};
 
-use super::{Capture, Change, Event, Read, RowState, key};
+use super::{Capture, Change, Event, Reach, Read, RowState, key};
 use crate::moves::{Act, Packet, Replayable};
-use crate::narration::{Description, Narration, PartyTable, list, possessive};
+use crate::narration::{Description, End, Narration, PartyTable, list, possessive};
 use crate::system::machines::Party;
 use crate::system::{State, System, TurnPlan};
-use crate::variant::Stage;
-use crate::view::MarkKind::Note;
+use crate::variant::{Lapse, Stage};
+use crate::view::ArrowKind::{self, Write};
 
 const OWNER: Party = Party::Service(0);
 
@@ -23,6 +23,14 @@ fn noun(change: Change) -> String {
         Some(price) => format!("the {source} price {price} of {}", key(change.key)),
         None => format!("the {source} delete of {}", key(change.key)),
     }
+}
+
+fn label(change: Change) -> String {
+    format!("{}: {}", key(change.key), value(change.row))
+}
+
+fn labels<'a>(changes: impl Iterator<Item = &'a Change>, if_none: &str) -> String {
+    Some(list(changes.copied().map(label))).filter(|all| !all.is_empty()).unwrap_or_else(|| if_none.into())
 }
 
 fn deed(change: Change) -> String {
@@ -52,6 +60,8 @@ impl Capture {
         let written = turn.taken.iter().chain(turn.mended.iter().filter(|_| !self.detaches_sweep()));
         let writes = written.map(|&change| format!("writes {}", noun(change)));
         let has_moved = *has_request || turn.sweep != *before;
+        let handed = turn.mended.iter().filter(|_| self.detaches_sweep());
+        let writes = writes.chain(handed.map(|&change| format!("leaves {} to its sweep task", noun(change))));
         list(writes.chain(has_moved.then(|| format!("stores that the sweep is {}", stage(&turn.sweep)))))
     }
 }
@@ -85,35 +95,70 @@ impl Narration for Capture {
 
     fn describe(system: &System<Self>, before: &State<Self>, event: Event) -> Description {
         let (world, database) = (&system.world, &before.environment);
-        let application = |sentence: String, label| Description::new(sentence).mark(Party::Client, Note, label);
+        let [app, table] = [End::At(Party::Client), End::StoreOf(OWNER)];
+        let application = |sentence: String, label| Description::new(sentence).arrow(Write, [app, table], label);
+        let id = |change| database.queue.iter().find(|entry| entry.change == change).map_or(0, |entry| entry.id.0);
+        let has_cursor = world.variant.has(Lapse::QueueCursor);
         match event {
             Event::Begin(change) => {
-                application(format!("a transaction {}, and its trigger queues that", deed(change)), "begin")
+                let id = database.last_id.0 + 1;
+                let sentence = format!("a transaction {}, and its trigger queues that with id {id}", deed(change));
+                application(sentence, format!("{}, id {id}", label(change)))
             }
-            Event::Commit(change) => application(format!("the transaction on {} commits", key(change.key)), "commit"),
-            Event::RollBack(change) => {
-                application(format!("the transaction on {} rolls back", key(change.key)), "roll back")
-            }
+            Event::Commit(change) => application(
+                format!("the transaction on {} commits, so id {} can be read", key(change.key), id(change)),
+                format!("commit id {}", id(change)),
+            ),
+            Event::RollBack(change) => application(
+                format!("the transaction on {} rolls back", key(change.key)),
+                format!("roll back id {}", id(change)),
+            ),
             Event::Bypass(change) => {
-                application(format!("a migration {}, and no trigger notices", deed(change)), "alter")
+                application(format!("a migration {}, and no trigger notices", deed(change)), label(change))
             }
-            Event::Ask => application("a transaction queues a request for a sweep".into(), "ask"),
-            Event::Erase(index) => {
-                Description::new(format!("tickets erases {}, whose row is gone", key(index))).mark(OWNER, Note, "erase")
-            }
+            Event::Ask => application("a transaction queues a request for a sweep".into(), "ask for a sweep".into()),
+            Event::Erase(index) => Description::new(format!("tickets erases {}, whose row is gone", key(index))).arrow(
+                Write,
+                [End::At(OWNER), table],
+                format!("erase {}", key(index)),
+            ),
             Event::Read(instance, reach) => {
-                let (reader, turn) = (Party::Instance(0, instance.into()), world.read(database, reach));
-                let what = turn.as_ref().map(what_is_read).unwrap_or_default();
-                Description::new(format!("{} reads {what}", system.name(reader))).mark(reader, Note, "read")
+                let reader = Party::Instance(0, instance.into());
+                let read = world.read(database, reach).expect("the action was enabled");
+                let step = match reach {
+                    Reach::Sweep => "",
+                    Reach::Queue => ", and puts off the sweep's next step",
+                    Reach::OneChange => ", in a page that has room for one change",
+                };
+                Description::new(format!("{} reads {}{step}", system.name(reader), what_is_read(&read))).arrow(
+                    ArrowKind::Read,
+                    [table, End::At(reader)],
+                    labels(read.turn.taken.iter().chain(&read.turn.mended), "no change"),
+                )
             }
             Event::Take(instance) => {
-                let (reader, turn) = (Party::Instance(0, instance.into()), &database.turns[usize::from(instance)]);
-                let what = turn.as_ref().map(|turn| world.what_is_committed(turn, &database.sweep)).unwrap_or_default();
-                Description::new(format!("{} commits: it {what}", system.name(reader))).mark(reader, Note, "commit")
+                let reader = Party::Instance(0, instance.into());
+                let read = database.turns[usize::from(instance)].as_ref().expect("it has read a turn");
+                let last = read.turn.taken.last().filter(|_| has_cursor).map(|&last| id(last));
+                let cursor = last.map_or(String::new(), |id| format!(", and moves its cursor to id {id}"));
+                let what = world.what_is_committed(read, &database.sweep);
+                let written = read.turn.taken.iter().chain(read.turn.mended.iter().filter(|_| !world.detaches_sweep()));
+                let label =
+                    labels(written, "sweep's place") + &last.map_or(String::new(), |id| format!(", cursor {id}"));
+                Description::new(format!("{} commits: it {what}{cursor}", system.name(reader))).arrow(
+                    Write,
+                    [End::At(reader), table],
+                    label,
+                )
             }
             Event::WriteDetached => {
                 let (owner, rows) = (possessive(system.name(OWNER)), list(database.detached.iter().copied().map(noun)));
-                Description::new(format!("{owner} sweep task writes {rows}")).mark(OWNER, Note, "write page")
+                let label = labels(database.detached.iter(), "");
+                Description::new(format!("{owner} sweep task writes {rows}")).arrow(
+                    Write,
+                    [End::At(OWNER), table],
+                    label,
+                )
             }
         }
     }
@@ -127,19 +172,27 @@ impl Narration for Capture {
                 (true, false) => "waiting",
                 (true, true) => "passed over",
             };
-            vec![format!("{}: {}", key(entry.change.key), value(entry.change.row)), status.to_owned()]
+            vec![entry.id.0.to_string(), label(entry.change), status.to_owned()]
         });
         let records = keys.map(|index| {
             let versions = &database.records[usize::from(index)];
             let latest = versions.last().map(|&row| [versions.len().to_string(), value(row)]);
             [key(index).to_string()].into_iter().chain(latest.unwrap_or_default()).collect()
         });
-        vec![
+        let read = database.turns.iter().flatten().flat_map(|read| read.turn.taken.iter().chain(&read.turn.mended));
+        let in_memory = database.detached.iter().chain(read).map(|&change| vec![noun(change)]);
+        let cursor = PartyTable::new(OWNER, "cursor", vec!["last id taken"], vec![vec![database.cursor.0.to_string()]]);
+        let mut tables = vec![
             PartyTable::new(OWNER, "the application's table", vec!["key", "value"], rows.collect()),
-            PartyTable::new(OWNER, "queue", vec!["change", "status"], queue.collect()),
+            PartyTable::new(OWNER, "queue", vec!["id", "change", "status"], queue.collect()),
             PartyTable::new(OWNER, "records", vec!["key", "version", "value"], records.collect()),
             PartyTable::new(OWNER, "sweep", vec!["stage"], vec![vec![stage(&database.sweep).to_owned()]]),
-        ]
+            PartyTable::new(OWNER, "read, and not written yet", vec!["change"], in_memory.collect()),
+        ];
+        if system.variant.has(Lapse::QueueCursor) {
+            tables.insert(1, cursor);
+        }
+        tables
     }
 }
 

@@ -124,7 +124,10 @@ impl World for Capture {
     fn apply_event(transition: &mut Transition<Self>, event: Event) {
         let (world, database) = (&transition.system.world, &mut transition.state.environment);
         match event {
-            Event::Begin(change) => database.queue.push(Entry { change, is_committed: false, is_passed: false }),
+            Event::Begin(change) => {
+                database.last_id.0 += 1;
+                database.queue.push(Entry { id: database.last_id, change, is_committed: false, is_passed: false });
+            }
             Event::Commit(change) => {
                 database.queue.iter_mut().for_each(|entry| entry.is_committed |= entry.change == change);
                 database.table[usize::from(change.key)] = change.row;

@@ -142,9 +142,9 @@ pub(super) const FLAWS: &[Flaw] = &[
     },
     Flaw {
         name: "outbox-cursor",
-        rule: "a capture reads its queue from the last id that it has taken",
+        rule: "a capture reads its queue from the last id that it has taken, and no later sweep mends what that skips",
         breaks: Converges.name(),
-        change: |variant| variant.lapse(Lapse::QueueCursor),
+        change: |variant| variant.lapse(Lapse::QueueCursor).lapse(Lapse::NoRoutineSweep),
     },
     Flaw {
         name: "snapshot-overwrites",

@@ -91,3 +91,23 @@ fn a_path_that_leaves_the_model_is_refused() {
     let error = builtin("reservation").viewer().trace(&[0, 99]).unwrap_err();
     assert_eq!((error.step, error.index), (2, 99));
 }
+
+#[test]
+fn a_captures_run_draws_each_step_and_shows_what_goes_wrong() {
+    for (name, table, cell, fact) in [
+        ("outbox-cursor", "tickets: cursor", "2", "the table has price 50 for CZQ, and the owner has price 10"),
+        (
+            "snapshot-overwrites",
+            "tickets: read, and not written yet",
+            "the sweep's price 10 of CZQ",
+            "goes back from price 50 to price 10",
+        ),
+    ] {
+        let found = check(&builtin(name)).counterexample.unwrap();
+        let frames = builtin(name).viewer().trace(&found.path).unwrap().frames;
+        assert!(frames[1..].iter().all(|frame| matches!(frame.events[..], [Event::Arrow(_)])), "{name}");
+        let mut tables = frames.iter().flat_map(|frame| &frame.tables);
+        assert!(tables.any(|it| it.title == table && it.rows == [[cell]]), "{name}");
+        assert!(found.facts[0].ends_with(fact), "{found}");
+    }
+}
