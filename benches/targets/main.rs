@@ -13,6 +13,7 @@ mod lists;
 mod logical;
 mod machine;
 mod orders;
+mod pending;
 mod retention;
 mod stored;
 mod table;
@@ -106,6 +107,8 @@ enum Row {
     Idle,
     /// Resends while a participant is down, and the time to finish once it is back
     Absent,
+    /// Other orders' rate while 1,000 are pending, and the time to commit one that is woken
+    Pending,
     /// Rate, memory and time to ready with many stored orders
     Stored,
     /// `lockstep audit` of those stores

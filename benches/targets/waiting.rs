@@ -37,6 +37,9 @@ pub(crate) async fn measure(options: &Options) -> anyhow::Result<Vec<Line>> {
         let finished = Figure::new(Unit::Seconds, [seconds]);
         lines.push(Line::new(format!("{work}: all finished after its start"), finished));
     }
+    if options.wants(Row::Pending) {
+        lines.extend(crate::pending::measure(options).await?);
+    }
     Ok(lines)
 }
 

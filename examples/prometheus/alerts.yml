@@ -85,7 +85,7 @@ groups:
 
       # An order passes through these states in milliseconds, unless a participant does not answer.
       - alert: LockstepOrderStuck
-        expr: max by (service, state) (lockstep_oldest_order_seconds{state!="held"}) > 60
+        expr: max by (service, state) (lockstep_oldest_order_seconds{state!~"held|pending"}) > 60
         for: 2m
         labels: { severity: critical }
         annotations:

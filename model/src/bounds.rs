@@ -146,6 +146,13 @@ pub struct ReservationBounds {
     pub extends: bool,
     /// Whether clients return committed orders at the coordinator.
     pub order_returns: bool,
+    /// How many changes the first order's client makes. The first adds a line at each participant and takes one unit from
+    /// the first line, and the second takes one from the last line that was placed.
+    pub changes: u8,
+    /// Whether the last participant may answer `pending`, and the order be woken.
+    pub pending: bool,
+    /// Whether the last participant's yeses lapse before the order's deadline.
+    pub valid_until: bool,
     /// Whose database goes back to an earlier state, once.
     pub restore: Option<Restored>,
     /// Whether `lockstep recover` runs after the restore, and an operator resolves what is doubtful.
@@ -159,6 +166,11 @@ pub struct ReservationBounds {
 }
 
 impl ReservationBounds {
+    /// Whether deadlines move.
+    pub(crate) fn is_timed(&self) -> bool {
+        self.extends || self.valid_until
+    }
+
     /// Whether orders have values, and clients erase them.
     pub(crate) fn erases(&self) -> bool {
         self.retention && self.strays
@@ -223,6 +235,8 @@ impl fmt::Display for Bounds {
                     (bounds.counted, "counted"),
                     (bounds.extends, "extends"),
                     (bounds.order_returns, "order returns"),
+                    (bounds.pending, "pending"),
+                    (bounds.valid_until, "yeses lapse"),
                     (bounds.restore == Some(Restored::Coordinator), "coordinator restored"),
                     (bounds.restore == Some(Restored::Participant), "participant restored"),
                     (bounds.recover, "recovery"),
@@ -232,6 +246,7 @@ impl fmt::Display for Bounds {
                 let mut words = vec![count(bounds.orders, "order", "orders"), format!("stock {:?}", bounds.stock)];
                 words.extend((bounds.quantity > 1).then(|| format!("quantity {}", bounds.quantity)));
                 words.extend((bounds.pools > 1).then(|| format!("{} pools", bounds.pools)));
+                words.extend((bounds.changes > 0).then(|| count(bounds.changes, "change", "changes")));
                 words.extend((bounds.power_cuts > 0).then(|| count(bounds.power_cuts, "power cut", "power cuts")));
                 let participants = bounds.participant_instances;
                 words.extend((participants > 1).then(|| format!("{participants} instances of each participant")));

@@ -60,6 +60,12 @@ const BEYOND_PROMELA: &[&str] = &[
     "return-counts-twice",
     "return-not-stored",
     "extend-after-deadline",
+    "reservation-changes",
+    "reservation-refunds",
+    "reservation-pending",
+    "no-revision",
+    "shrink-first",
+    "confirm-overtakes-change",
 ];
 
 /// Compares the two on every scenario that both can run, but for deep ones and flaws that break only liveness.

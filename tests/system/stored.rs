@@ -209,6 +209,12 @@ fn difference(now: &Value, released: &Value) -> Option<String> {
             let is_same = as_set(&now["waits_for"]) == as_set(&released["waits_for"]);
             if is_same { difference(now, &reordered) } else { Some(".waits_for".to_owned()) }
         }
+        // A line now shows what was returned as removed.
+        (now, released) if now["lines"] != as_granted(&now["lines"]) => {
+            let mut granted = now.clone();
+            granted["lines"] = as_granted(&now["lines"]);
+            difference(&granted, released)
+        }
         (Value::Object(now), Value::Object(released)) => released.iter().find_map(|(name, released)| {
             let inner = now.get(name).map_or(Some(": it is missing".to_owned()), |now| difference(now, released))?;
             Some(format!(".{name}{inner}"))

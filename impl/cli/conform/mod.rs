@@ -56,6 +56,9 @@ pub(crate) struct Args {
     /// Check `return` too
     #[arg(long)]
     returns: bool,
+    /// Check `change` too
+    #[arg(long)]
+    changes: bool,
     /// How long it may stay silent about a hold
     #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = humantime::parse_duration)]
     ask_within: Duration,
@@ -104,7 +107,7 @@ async fn examine(session: &mut Session, args: &Args) -> Result<(), Stop> {
         }
     };
     let families = if args.amount.is_some() { Vec::from(plan::of_amounts()) } else { Vec::from(plan::families()) };
-    for family in families.into_iter().chain(args.returns.then(plan::returns)) {
+    for family in families.into_iter().chain(args.returns.then(plan::returns)).chain(args.changes.then(plan::changes)) {
         for sequence in &family.sequences {
             session.play(&family, sequence).await?;
         }

@@ -95,7 +95,10 @@ fn reply_in(step: &Step<Outcome, Message>) -> Reply {
 /// A reply without the words and the data that are the participant's own.
 fn essence(reply: &Reply) -> Reply {
     let answer = match reply.answer.clone() {
-        Answer::Yes(vote) => Answer::Yes(Vote { data: None, ..vote }),
+        Answer::Yes(vote) => Answer::Yes(Vote { data: None, valid_until: None, ..vote }),
+        Answer::No(Refusal { revision: revision @ Some(1..), .. }) => {
+            Answer::No(Refusal { revision, ..Refusal::default() })
+        }
         Answer::No(refusal) => Answer::No(Refusal { pool: refusal.pool, ..Refusal::default() }),
         other => other,
     };

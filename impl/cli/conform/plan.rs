@@ -1,6 +1,6 @@
 //! The sequences of requests that a participant is put through.
 
-use self::Ask::{Abort, Commit, Reserve, Return};
+use self::Ask::{Abort, Change, Commit, Reserve, Return};
 use self::Line::{Any, Named, UnknownPool, UnknownUnit};
 use self::Sender::{Order, OtherDatabase, Rival};
 
@@ -21,7 +21,7 @@ pub(super) enum Sender {
 pub(super) enum Line {
     /// This many units, or this many times the amount.
     Any(u32),
-    /// The unit at this place among those that were free at the start.
+    /// The unit at this place among those that were free at the start, or the amount. The place is the line's number.
     Named(usize),
     UnknownUnit,
     UnknownPool,
@@ -30,6 +30,8 @@ pub(super) enum Line {
 #[derive(Clone, Copy)]
 pub(super) enum Ask {
     Reserve(&'static [Line]),
+    /// With its revision.
+    Change(u32, &'static [Line]),
     Commit,
     Abort,
     Return,
@@ -124,6 +126,36 @@ pub(super) fn returns() -> Family {
     let after: [&[Move]; 6] = [&[give_back], &[reserve], &[commit], &[abort], &[rival], &[rival, give_back]];
     sequences.extend(after.map(|moves| [&returned, moves].concat()));
     Family { title: "sequences with a return", free: 1, awkward: false, sequences }
+}
+
+/// A hold that grows, shrinks and is refused, before and after its commit, with repeats and late requests.
+pub(super) fn changes() -> Family {
+    const BOTH: &[Line] = &[Named(0), Named(1)];
+    let [reserve, first, grow, shrink, regrow, refused, commit, abort] = [
+        Reserve(&[Named(0)]),
+        Change(1, &[Named(0)]),
+        Change(2, BOTH),
+        Change(3, &[Named(1)]),
+        Change(4, BOTH),
+        Change(2, &[Named(0), UnknownPool]),
+        Commit,
+        Abort,
+    ]
+    .map(|ask| (Order, ask));
+    let stories: [&[Move]; 8] = [
+        &[first, first, grow, first, shrink, grow, abort, regrow],
+        &[reserve, grow, reserve, (OtherDatabase, Change(3, &[]))],
+        &[first, refused, refused, first, shrink],
+        &[refused, abort],
+        &[refused, commit],
+        &[abort, first],
+        &[grow, (Order, Change(3, &[])), regrow],
+        &[grow, commit, shrink, shrink, grow, regrow],
+    ];
+    let prefixes = stories.into_iter().flat_map(|story| (1..=story.len()).map(|length| story[..length].to_vec()));
+    let mut sequences: Vec<_> = prefixes.collect();
+    sequences.sort_by_key(Vec::len);
+    Family { title: "sequences with changes", free: 2, awkward: false, sequences }
 }
 
 /// Every sequence of at most `length` moves that starts with one of `first` and goes on with any of `then`.

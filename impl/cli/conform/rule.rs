@@ -47,6 +47,10 @@ rules! {
         "A reserve that asks for other lines than the order's hold has gets `no`, and changes nothing.";
     RETURN = "return-once", Conserved,
         "A return takes back what its order was assigned, once, and gets `returned`. For any other order it gets `conflict`.";
+    CHANGE = "change-or-keep", Atomic,
+        "A change leaves the order with just its lines, or gets `no` and leaves it with what it had. What is assigned can only shrink.";
+    REVISION = "rising-revisions", Atomic,
+        "A change whose revision is not above the hold's, and a reserve after a change, get the hold's own answer and change nothing.";
     ASK = "ask-about-holds", Settles,
         "While units are held, the participant asks the coordinator about them again and again.";
     KEEP = "never-release-alone", Atomic,
@@ -61,6 +65,8 @@ impl Rule {
         match (outcome, reply.answer.name()) {
             (Outcome::Foreign, _) => DATABASE,
             _ if request.command == Command::Return => RETURN,
+            (Outcome::Duplicate, _) if reply.answer.revision() > Some(0) => REVISION,
+            (Outcome::Changed | Outcome::Refused, _) if request.command.revision().is_some() => CHANGE,
             (Outcome::Held, _) => HOLD,
             (Outcome::Refused, _) => ALL_OR_NONE,
             (Outcome::Assigned, _) => ASSIGN,

@@ -102,6 +102,9 @@ impl Session {
             };
             let request = match ask {
                 Ask::Reserve(lines) => self.reserve(order, database, lines, &free),
+                Ask::Change(revision, lines) => {
+                    request(order, database, Command::Change { revision: *revision, lines: self.items(lines, &free) })
+                }
                 Ask::Commit => request(order, database, Command::Commit),
                 Ask::Abort => abort(order, database),
                 Ask::Return => request(order, database, Command::Return),
@@ -242,23 +245,28 @@ impl Session {
         self.release(&probes).await
     }
 
-    fn item(&self, line: Line, free: &[UnitId]) -> Item {
+    fn items(&self, lines: &[Line], free: &[UnitId]) -> Vec<Item> {
+        let number = |place: usize, line: &Line| {
+            if let (Line::Named(own), Line::Named(_)) = (line, lines[0]) { *own } else { place }
+        };
+        lines.iter().enumerate().map(|(place, line)| self.item(number(place, line) as u32, *line, free)).collect()
+    }
+
+    fn item(&self, number: u32, line: Line, free: &[UnitId]) -> Item {
         let (pool, want) = match line {
             Line::Any(quantity) => (self.pool.clone(), Want::Any(quantity)),
-            Line::Named(place) => (self.pool.clone(), Want::Named(vec![free[place].clone()])),
+            Line::Named(place) => {
+                (self.pool.clone(), free.get(place).map_or(Want::Any(1), |it| Want::Named(vec![it.clone()])))
+            }
             Line::UnknownUnit => (self.pool.clone(), Want::Named(vec![id("no-such-unit")])),
             Line::UnknownPool => (id("no-such-pool"), Want::Any(1)),
         };
         let counted = self.amount.map(|amount| Want::Amount(amount * want.quantity() as u64));
-        Item { pool, want: counted.unwrap_or(want), data: self.data.clone() }
+        Item { line: Some(number), pool, want: counted.unwrap_or(want), data: self.data.clone() }
     }
 
     fn reserve(&self, order: OrderId, coordinator: DatabaseId, lines: &[Line], free: &[UnitId]) -> Request {
-        request(
-            order,
-            coordinator,
-            Command::Reserve { lines: lines.iter().map(|line| self.item(*line, free)).collect() },
-        )
+        request(order, coordinator, Command::Reserve { lines: self.items(lines, free) })
     }
 
     fn new_reserve(&mut self, quantity: u32) -> Request {
@@ -276,7 +284,7 @@ impl Session {
         let (right, rule) = self.oracle.reply(request, reply);
         if let (Command::Reserve { lines }, Answer::Yes(vote)) = (&request.command, &reply.answer)
             && !vote.matches(lines)
-            && ![rule::REPEAT, rule::SAME_HOLD].contains(&rule)
+            && ![rule::REPEAT, rule::SAME_HOLD, rule::REVISION].contains(&rule)
         {
             return Err(self.broken(
                 rule::MATCH,

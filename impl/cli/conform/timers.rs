@@ -69,7 +69,7 @@ pub(super) async fn examine(nats: Client, session: &mut Session, args: &Args) ->
 async fn become_coordinator(nats: &Client, session: &mut Session, args: &Args) -> anyhow::Result<Subscriber> {
     let subject = wire::coordinator_subject(&args.namespace);
     let (order, coordinator) = (session.new_order(), session.database.clone());
-    let inquiry = Inquiry { v: V1, order, coordinator, participant: args.name() };
+    let inquiry = Inquiry { v: V1, order, coordinator, participant: args.name(), keeps: None };
     if nats.request(subject.clone(), text(&inquiry).into()).await.is_ok() {
         let namespace = &args.namespace;
         return Err(anyhow!("a coordinator runs in the namespace `{namespace}`; check a test copy in another"));
@@ -131,7 +131,7 @@ async fn stay_undecided(nats: Client, mut inquiries: Subscriber, database: Datab
 }
 
 fn ruling_on(Inquiry { order, coordinator, .. }: Inquiry, verdict: Verdict) -> Ruling {
-    Ruling { v: V1, order, coordinator, verdict }
+    Ruling { v: V1, order, coordinator, verdict, keeps: None }
 }
 
 /// A ruling that is lost is asked for again.

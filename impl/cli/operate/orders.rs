@@ -1,8 +1,8 @@
 //! `lockstep orders`.
 
 use clap::builder::PossibleValuesParser;
-use inlockstep_protocol::OrderId;
 use inlockstep_protocol::reservation::Phase;
+use inlockstep_protocol::{ChangeId, OrderId};
 use reqwest::Method;
 use serde_json::json;
 
@@ -13,7 +13,7 @@ use super::trace;
 use crate::exit::Exit;
 use crate::output::outln;
 
-/// Show, place, confirm, cancel, extend, return, erase and resolve orders
+/// Show, place, change, wake, confirm, cancel, extend, return, erase and resolve orders
 #[derive(clap::Args)]
 pub(crate) struct Args {
     #[command(subcommand)]
@@ -57,6 +57,17 @@ enum Action {
         #[command(flatten)]
         haste: Haste,
     },
+    /// Change a held order, or refund a part of a committed one
+    Change {
+        #[command(flatten)]
+        order: Order,
+        /// An id of your choice, by which a repeat is known
+        change: ChangeId,
+        /// The change as JSON, @FILE, or - for standard input
+        body: String,
+    },
+    /// Ask a pending participant again now
+    Wake(Order),
     /// Commit an order that is held
     Confirm {
         #[command(flatten)]
@@ -122,6 +133,10 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
         Action::Place { order, body, haste } => {
             show(client, &order.request(Method::PUT, &[]).with("until", haste.until).body(json_argument(&body)?))
         }
+        Action::Change { order, change, body } => {
+            show(client, &order.request(Method::PUT, &["changes", change.as_str()]).body(json_argument(&body)?))
+        }
+        Action::Wake(order) => show(client, &order.request(Method::POST, &["wake"])),
         Action::Confirm { order, haste } => {
             show(client, &order.request(Method::POST, &["confirm"]).with("until", haste.until))
         }
@@ -143,26 +158,36 @@ fn show(client: &Client, request: &Request) -> anyhow::Result<()> {
         return Ok(outln!("{order}")?);
     }
     let lines = order.items("lines");
-    let answers = order.get("answers");
+    let said = ["answers", "pending"].map(|member| (member, order.get(member)));
     table::print(ORDER, &[order])?;
     if !lines.is_empty() {
         outln!()?;
         table::print(LINE, &lines)?;
     }
-    if let Some(answers) = answers {
-        outln!("\nanswers: {}", table::printable(&answers.to_string()))?;
+    for (member, data) in said.into_iter().filter_map(|(member, data)| Some((member, data?))) {
+        outln!("\n{member}: {}", table::printable(&data.to_string()))?;
     }
     Ok(())
 }
 
 pub(super) fn state(order: &Item) -> String {
-    let marks = ["erased", "pruned"].into_iter().filter(|mark| order.get(mark).is_some()).map(String::from);
-    let words = [order.text("state"), order.text("return")].into_iter().filter(|word| !word.is_empty());
+    let marks = ["changing", "changed", "erased", "pruned"]
+        .into_iter()
+        .filter(|mark| order.get(mark).is_some())
+        .map(String::from);
+    let refusers = order.get("not_returned").map(|names| format!(" by {}", names.plain())).unwrap_or_default();
+    let returned = match order.text("return").as_str() {
+        "refused" => format!("return refused{refusers}"),
+        other => other.to_owned(),
+    };
+    let words = [order.text("state"), returned].into_iter().filter(|word| !word.is_empty());
     words.chain(marks).collect::<Vec<_>>().join(", ")
 }
 
 fn quantity(line: &Item) -> String {
-    line.text(if line.get("amount").is_some() { "amount" } else { "quantity" })
+    let has = line.text(if line.get("amount").is_some() { "amount" } else { "quantity" });
+    let Some(removed) = line.get("removed") else { return has };
+    format!("{has} (removed: {})", removed.text(if removed.get("amount").is_some() { "amount" } else { "units" }))
 }
 
 pub(super) fn reason(order: &Item) -> String {
@@ -181,7 +206,8 @@ fn waits_for(order: &Item) -> String {
         _ if order.get("contradicted_by").is_some() => {
             format!("resolve: it is CONTRADICTED by {}", order.text("contradicted_by"))
         }
-        "held" => format!("confirm or cancel, until {}", order.text("expires_at")),
+        _ if order.get("pending_at").is_some() => format!("{}, which is pending", order.text("pending_at")),
+        "held" if order.get("changing").is_none() => format!("confirm or cancel, until {}", order.text("expires_at")),
         _ => order.text("waits_for"),
     }
 }

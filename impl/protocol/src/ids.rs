@@ -160,6 +160,10 @@ id!(
     OrderId, "an order id", free
 );
 id!(
+    /// The id that a client gives a change of its order.
+    ChangeId, "a change id", free
+);
+id!(
     /// The name of a pool of units at a participant.
     PoolName, "a pool name", free
 );

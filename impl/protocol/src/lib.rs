@@ -39,7 +39,7 @@ mod time;
 pub mod turn;
 pub mod wire;
 
-pub use ids::{AdjustmentId, BadId, DatabaseId, Key, Name, OrderId, PoolName, UnitId};
+pub use ids::{AdjustmentId, BadId, ChangeId, DatabaseId, Key, Name, OrderId, PoolName, UnitId};
 pub use json::{BadJson, Json};
 pub use property::{Property, Violation};
 pub use time::Time;

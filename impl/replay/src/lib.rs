@@ -77,6 +77,9 @@ pub fn replay(scenario: &Scenario, servers: &Servers, options: &Options, progres
                      refuses a commit after any other at that participant, and a store only if they share a hold or a pool";
         return Err(Error(cause.into()));
     }
+    if matches!(scenario.bounds(), Bounds::Reservation(bounds) if bounds.valid_until) {
+        return Err(Error("`valid_until` cannot be replayed: a built-in participant's yes never lapses".into()));
+    }
     // A real stream keeps its order, which shows once the broker has lost something or a consumer starts again.
     let keeps_order = matches!(scenario.bounds(), Bounds::Replication(bounds) if bounds.broker_loss || bounds.restore == Some(Restored::Replica));
     let reductions =

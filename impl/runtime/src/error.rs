@@ -1,6 +1,6 @@
 use inlockstep_protocol::replication::Version;
-use inlockstep_protocol::reservation::{BadOrder, HoldState, MAX_AMOUNT, Phase, Quote};
-use inlockstep_protocol::{AdjustmentId, Name, OrderId, PoolName, UnitId};
+use inlockstep_protocol::reservation::{AbortReason, BadChange, BadOrder, HoldState, MAX_AMOUNT, Phase, Quote};
+use inlockstep_protocol::{AdjustmentId, ChangeId, Name, OrderId, PoolName, UnitId};
 use itertools::Itertools;
 
 use crate::ConfigError;
@@ -30,8 +30,23 @@ pub enum Error {
     /// The id belongs to an order with another meaning.
     #[error("order {0:?} exists with other terms")]
     OrderMismatch(OrderId),
-    /// A confirm came before every participant said yes.
-    #[error("order {0:?} is still reserving, and can be confirmed once it is held")]
+    /// The change is malformed, or does not fit its order.
+    #[error(transparent)]
+    BadChange(#[from] BadChange),
+    /// The id belongs to a change of the same order with another meaning.
+    #[error("change {0:?} exists with other terms")]
+    ChangeMismatch(ChangeId),
+    /// A change was not made, and has left its order as it was.
+    #[error("change {:?} was not made: {}", .0, explain(.1))]
+    ChangeRefused(ChangeId, AbortReason),
+    /// These participants of the order could not be told of a change.
+    #[error("order {0:?} cannot be changed at {names}, so nothing is changed; an external participant needs `changes = true`", names = .1.iter().join(", "))]
+    Unchangeable(OrderId, Vec<Name>),
+    /// The request has waited in vain for these participants to answer a change or a commit. Nothing was done.
+    #[error("order {0:?} still waits for {names}; repeat the request", names = .1.iter().join(", "))]
+    Busy(OrderId, Vec<Name>),
+    /// A confirm or a change came before every participant said yes.
+    #[error("order {0:?} is still reserving, and can be confirmed or changed once it is held")]
     NotHeld(OrderId),
     /// A confirm, a cancel or a return came after the other decision, or an extension after either.
     #[error("order {0:?} is {1} already")]
@@ -118,6 +133,11 @@ pub enum Error {
     /// The node is stopping.
     #[error("the service is stopping")]
     Stopping,
+}
+
+fn explain(AbortReason { code, participant, detail, .. }: &AbortReason) -> String {
+    let participant = participant.iter().map(|name| format!(" at {name}"));
+    [code.to_string()].into_iter().chain(participant).chain(detail.iter().map(|it| format!(" ({it})"))).collect()
 }
 
 /// Why a [`Node`](crate::Node) cannot start, or cannot go on.

@@ -175,6 +175,33 @@ pub(super) const FLAWS: &[Flaw] = &[
                 .unsynced(|outcome| matches!(outcome, Outcome::Coordinator(Confirmed | SoldOut | Expired | Cancelled)))
         },
     },
+    Flaw {
+        name: "no-revision",
+        rule: "a change has no revision, so a late one counts as new",
+        breaks: Atomic.name(),
+        change: |variant| variant.participant(no_revision),
+    },
+    Flaw {
+        name: "shrink-first",
+        rule: "a hold gives up what a change removes before all holds have grown",
+        breaks: Atomic.name(),
+        change: |variant| variant.coordinator(shrink_first),
+    },
+    Flaw {
+        name: "confirm-overtakes-change",
+        rule: "a confirm does not wait for a change",
+        breaks: Atomic.name(),
+        change: |variant| {
+            variant.coordinator(|sound, state, input| {
+                if let (coordinator::Signal::Confirm, Some(order)) = (&input.signal, live(state))
+                    && matches!(order.stage.standing(), Standing::Growing | Standing::Shrinking)
+                {
+                    order.stage = reservation::Stage::Held;
+                }
+                sound.step(state, input)
+            })
+        },
+    },
 ];
 
 fn live(state: &mut coordinator::State) -> Option<&mut Order> {
@@ -301,7 +328,7 @@ fn retry_takes_another(
     if let Signal::Request(Request { order, command: Command::Reserve { lines }, .. }) = &input.signal
         && step.outcome == participant::Outcome::Duplicate
         && let Some(Hold { stage: HoldStage::Held(grants), .. }) = &mut state.hold
-        && let Ok(more) = state.stock.pick(lines)
+        && let Ok(more) = state.stock.pick(lines, &<_>::default())
     {
         state.stock.hold(order, &more);
         grants.extend(more);
@@ -342,6 +369,37 @@ fn reserve_at_once(
             coordinator::Outcome::Placed | coordinator::Outcome::Resent => step.messages = reserves.collect(),
             coordinator::Outcome::Voted => step.messages.clear(),
             _ => {}
+        }
+    }
+    step
+}
+
+fn no_revision(
+    sound: &Sound<Participant>,
+    state: &mut participant::State,
+    input: &participant::Input,
+) -> StepOf<Participant> {
+    if let (Signal::Request(Request { command: Command::Change { revision, .. }, .. }), Some(hold)) =
+        (&input.signal, &mut state.hold)
+        && matches!(hold.stage, HoldStage::Held(_))
+        && *revision < hold.revision
+    {
+        hold.revision = 0;
+    }
+    sound.step(state, input)
+}
+
+/// The request that is to grow a hold leaves out the lines that the change takes from.
+fn shrink_first(
+    sound: &Sound<Coordinator>,
+    state: &mut coordinator::State,
+    input: &coordinator::Input,
+) -> StepOf<Coordinator> {
+    let mut step = sound.step(state, input);
+    let Some(open) = live(state).and_then(|order| order.changes.open()) else { return step };
+    for message in &mut step.messages {
+        if let coordinator::Message::Request(_, Request { command: Command::Change { lines, .. }, .. }) = message {
+            lines.retain(|item| open.change.remove.iter().all(|removal| Some(removal.line) != item.line));
         }
     }
     step

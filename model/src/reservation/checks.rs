@@ -27,7 +27,7 @@ pub(crate) fn claims(bounds: &ReservationBounds) -> Vec<Claim> {
     let contracts = [TRUTHFUL, FRUGAL].into_iter().filter(|_| bounds.contracts);
     safety
         .chain([tcommit::CLAIM])
-        .chain(bounds.extends.then_some(TIMELY))
+        .chain(bounds.is_timed().then_some(TIMELY))
         .chain(strays)
         .chain(contracts)
         .chain([Claim::of(Property::Settles, Kind::Liveness)])
@@ -39,7 +39,7 @@ fn room(bounds: &ReservationBounds) -> usize {
     let usable = |(site, &stock): (usize, &u8)| {
         let is_retirable = bounds.restocks && site == 0 && (!bounds.named || stock == bounds.quantity);
         let usable = if bounds.named { stock.min(bounds.quantity) } else { stock };
-        usable.saturating_sub(is_retirable.into()) / bounds.quantity
+        usable.saturating_sub(u8::from(is_retirable) + bounds.changes.min(1)) / bounds.quantity
     };
     bounds.stock.iter().enumerate().map(usable).min().unwrap_or(0).into()
 }
@@ -47,8 +47,8 @@ fn room(bounds: &ReservationBounds) -> usize {
 /// The witnesses that these bounds leave room for.
 pub(crate) fn witnesses(bounds: &ReservationBounds) -> Vec<WitnessSpec<Reservation>> {
     use coordinator::Outcome::{
-        BadAnswer, Cancelled, Duplicate, Expired, Extended, Finished, Held, Mismatch, Overtaken, Refused, Resent,
-        Resolved, SoldOut, Unanswered, WrongDatabase,
+        BadAnswer, Busy, Cancelled, ChangeRefused, Changed, Duplicate, Expired, Extended, Finished, Held, Mismatch,
+        Overtaken, Pending, Reduced, Refused, Resent, Resolved, SoldOut, Unanswered, Withdrawn, Woken, WrongDatabase,
     };
     use participant::Outcome::{Added, Adjusted, Assigned, Retired, Retiring, Returned};
 
@@ -78,7 +78,18 @@ pub(crate) fn witnesses(bounds: &ReservationBounds) -> Vec<WitnessSpec<Reservati
         outcome == Outcome::Coordinator(Resolved) && row.order().live().is_some_and(|order| order.overruled)
     };
     let can_commit = bounds.stock.iter().all(|&stock| stock >= bounds.quantity);
-    let can_sell_out = usize::from(bounds.orders) > room(bounds);
+    let can_sell_out = usize::from(bounds.orders) > room(&ReservationBounds { changes: 0, ..bounds.clone() });
+    let can_change = can_commit && bounds.changes > 0;
+    let can_grow = can_change && bounds.stock.iter().all(|&stock| stock > bounds.quantity);
+    let can_lack =
+        can_change && bounds.stock.iter().any(|&stock| stock <= bounds.quantity.saturating_mul(bounds.orders));
+    let is_made = |lines: usize, phase| {
+        move |_: &Message, outcome, row: &Row| {
+            outcome == Outcome::Coordinator(Changed)
+                && row.order().live().is_some_and(|it| it.stage.phase() == phase && it.lines().count() >= lines)
+        }
+    };
+    let grown = bounds.stock.len() * usize::from(bounds.pools) + 1;
     let can_restock = bounds.restocks && bounds.stock[0] > 0 && !bounds.counted;
     let can_end_hold = bounds.retention
         && (can_sell_out || bounds.deadlines || bounds.manual || bounds.returns || bounds.order_returns);
@@ -100,7 +111,7 @@ pub(crate) fn witnesses(bounds: &ReservationBounds) -> Vec<WitnessSpec<Reservati
             can_commit && bounds.hold_timer,
             WitnessSpec::turn("inquiry", "a participant learns of a commit by asking", is_ruled),
         ),
-        (can_commit && bounds.manual, orders("held", "an order waits for its client", Held)),
+        (can_change || (can_commit && bounds.manual), orders("held", "an order waits for its client", Held)),
         (bounds.manual, orders("cancel", "a client cancels an order", Cancelled)),
         (bounds.manual, orders("overtaken", "an order is placed after its cancel", Overtaken)),
         (can_commit && bounds.returns, site("return", "an order returns a unit", Returned)),
@@ -126,6 +137,20 @@ pub(crate) fn witnesses(bounds: &ReservationBounds) -> Vec<WitnessSpec<Reservati
         (
             can_commit && bounds.order_returns,
             orders("order-return", "an order ends returned", coordinator::Outcome::Returned),
+        ),
+        (can_commit && bounds.returns, orders("notice", "an order hears of a return at a participant", Reduced)),
+        (can_grow, WitnessSpec::turn("change", "a held order gets new lines", is_made(grown, Phase::Held))),
+        (can_lack, orders("change-refused", "a participant refuses a change", ChangeRefused)),
+        (
+            can_change && bounds.changes > 1,
+            WitnessSpec::turn("refund", "a committed order gives something up", is_made(0, Phase::Committed)),
+        ),
+        (can_change, orders("busy", "a request waits for a change", Busy)),
+        (can_commit && bounds.pending, orders("pending", "an answer is pending", Pending)),
+        (bounds.pending, orders("woken", "an order is woken", Woken)),
+        (
+            can_grow && bounds.pending && bounds.changes > 1,
+            orders("withdrawn", "a change ends a pending one", Withdrawn),
         ),
         (bounds.retention, orders("pruned", "an order shrinks to a tombstone", coordinator::Outcome::Pruned)),
         (can_end_hold, site("pruned-hold", "a hold shrinks to a tombstone", participant::Outcome::Pruned)),
@@ -171,6 +196,11 @@ pub(super) fn state(system: &System<Reservation>, state: &State<Reservation>, br
         let holds = holds(system, state, index);
         let atomic = properties::atomic(id, order, &holds).err().map(Breach::from);
         breaches.extend(atomic.or_else(|| misreported(id, row.live()?, &holds)));
+        if let Some(order) = row.live().filter(|_| world.bounds.changes > 0 || world.bounds.returns) {
+            let changes =
+                holds.iter().filter_map(|(at, hold)| properties::atomic_change(id, order, at, (*hold)?).err());
+            breaches.extend(changes.map(Breach::from).chain(world.miscounted(id, order)));
+        }
         let returns = holds.iter().filter_map(|(at, hold)| Some(properties::atomic_return(id, at, (*hold)?, order)));
         let word = row.told.as_deref().map(|told| properties::kept_word(id, told, order));
         breaches.extend(returns.chain(word).filter_map(Result::err).map(Breach::from));
@@ -184,12 +214,13 @@ pub(super) fn state(system: &System<Reservation>, state: &State<Reservation>, br
     }
 }
 
-/// A client is shown an order as its lines. Those of a committed order have the units that were assigned.
+/// A client is shown an order as its lines. Those of a committed order have the units that were assigned. Once it has
+/// changed, they are not one for each grant.
 fn misreported(id: &OrderId, order: &Order, holds: &Holds<'_>) -> Option<Breach> {
     let is_shown = |&&(name, hold): &&(&Name, Option<&Hold>)| {
         let assigned = hold.into_iter().flat_map(Hold::grants).map(|grant| (grant.pool(), grant.units()));
-        let lines = order.lines().filter(|(line, _)| line.participant == *name);
-        hold.is_some_and(|hold| hold.is_pruned() || lines.map(|(line, units)| (&line.pool, units)).eq(assigned))
+        let lines = order.lines_at(name).map(|entry| (&entry.line.pool, entry.granted));
+        hold.is_some_and(|hold| hold.is_pruned() || order.changes.revision > 0 || lines.eq(assigned))
     };
     let (name, _) = holds.iter().filter(|_| order.stage.phase() == Phase::Committed).find(|hold| !is_shown(hold))?;
     let fact = format!("order {id} is shown to its client without the units that {name} has assigned it");
@@ -210,7 +241,7 @@ impl Reservation {
             results.push(properties::exclusive_order(
                 order,
                 site.name(),
-                u64::from(self.bounds.quantity) * u64::from(self.bounds.pools),
+                u64::from(self.bounds.quantity) * u64::from(self.bounds.pools) + u64::from(self.bounds.changes.min(1)),
                 units.len() as u64,
             ));
             units.into_iter().for_each(|unit| claims.entry(unit).or_default().push(order));

@@ -24,10 +24,14 @@ impl Reservation {
     pub(super) fn at_coordinator(&self, order: usize, row: &OrderRow) -> Vec<Message> {
         let bounds = &self.bounds;
         let mut signals = vec![Place(self.placement.clone())];
-        signals.extend([Confirm, Cancel].into_iter().filter(|_| bounds.manual));
+        signals.extend((bounds.manual || bounds.changes > 0).then_some(Confirm));
+        signals.extend(bounds.manual.then_some(Cancel));
+        signals.extend(self.proposals().filter(|_| order == 0).map(coordinator::Signal::Change));
+        signals.extend(bounds.pending.then_some(coordinator::Signal::Wake));
+        signals.extend(row.live().and_then(|order| self.pending(order)));
         signals.extend(row.armed.then_some(coordinator::Signal::Timer));
         signals.extend(row.live().into_iter().flat_map(|order| self.wrong_votes(order)));
-        signals.extend(Decision::ALL.iter().filter(|it| may_resolve(row, **it)).map(resolve));
+        signals.extend(Decision::ALL.iter().filter(|it| may_resolve(row, **it)).map(|it| self.resolve(*it)));
         signals.extend(bounds.retention.then_some(coordinator::Signal::Prune));
         signals.extend(bounds.erases().then_some(Erase));
         signals.extend((bounds.erases() && bounds.contracts).then(|| erase_quotes("prices", "k", 2)));
@@ -42,6 +46,17 @@ impl Reservation {
     /// A client's return, which so many of the participants could not take.
     fn return_without(&self, unable: usize) -> coordinator::Signal {
         coordinator::Signal::Return(self.sites.iter().skip(unable).map(|site| site.name().clone()).collect())
+    }
+
+    fn resolve(&self, decision: Decision) -> coordinator::Signal {
+        Resolve(decision, <_>::default(), self.placement.route.iter().cloned().collect())
+    }
+
+    /// What the last participant may say before it votes.
+    fn pending(&self, order: &Order) -> Option<coordinator::Signal> {
+        let last = self.sites.last()?.name();
+        let is_asked = order.stage.round().is_none() && order.waits_for().eq([last]);
+        (self.bounds.pending && is_asked).then(|| Reply(last.clone(), Answer::Pending { data: None }))
     }
 
     /// What may come of a reserve in place of the first participant's own vote.
@@ -81,7 +96,8 @@ impl Reservation {
 
     fn strays_at_coordinator(&self, row: &OrderRow) -> Vec<coordinator::Signal> {
         let bounds = &self.bounds;
-        let mut strays: Vec<_> = Decision::ALL.iter().filter(|it| is_impossible(row, **it)).map(resolve).collect();
+        let mut strays: Vec<_> =
+            Decision::ALL.iter().filter(|it| is_impossible(row, **it)).map(|it| self.resolve(*it)).collect();
         strays.extend(bounds.order_returns.then(|| self.return_without(1)));
         strays.extend(bounds.contracts.then(|| Repeat(self.placement.terms.clone().into())));
         if bounds.erases() && bounds.contracts {
@@ -109,10 +125,6 @@ impl Reservation {
         strays.extend((!bounds.deadlines).then(|| Reply(id("stranger"), Answer::No(Refusal::default()))));
         strays
     }
-}
-
-fn resolve(decision: &Decision) -> coordinator::Signal {
-    Resolve(*decision, <_>::default())
 }
 
 fn erase_quotes(collection: &str, key: &str, first_kept: u64) -> coordinator::Signal {
@@ -147,8 +159,9 @@ impl Reservation {
         let (site, mut messages) = (&self.sites[index], Vec::new());
         for (order, row) in inventory.holds.iter().enumerate() {
             let (id, message) = (&self.orders[order], |signal| Message::new(Some(order), To::Site(index, signal)));
-            messages
-                .extend((row.armed && self.bounds.hold_timer).then(|| message(participant::Signal::Timer(id.clone()))));
+            // Nothing but its timer repeats a notice.
+            let may_fire = self.bounds.hold_timer || row.stored.as_ref().is_some_and(|hold| hold.unreported);
+            messages.extend((row.armed && may_fire).then(|| message(participant::Signal::Timer(id.clone()))));
             messages.extend(self.returns(index, order).into_iter().map(message));
             messages.extend(self.bounds.retention.then(|| message(participant::Signal::Prune(id.clone()))));
             let strays = row.stored.iter().flat_map(|hold| self.strays_at_hold(site, order, hold));
@@ -242,14 +255,20 @@ impl Reservation {
         let commands = [Command::Reserve { lines: lines.clone() }, Command::Commit, Command::Abort, Command::Return];
         strays.extend(commands.map(|command| self.request_from(ANOTHER_DATABASE, order, command)));
         strays.extend([Verdict::Commit, Verdict::Abort].map(|verdict| {
-            participant::Signal::Ruling(Ruling { v: V1, order: order_id(), coordinator: id(ANOTHER_DATABASE), verdict })
+            participant::Signal::Ruling(Ruling {
+                v: V1,
+                order: order_id(),
+                coordinator: id(ANOTHER_DATABASE),
+                verdict,
+                keeps: None,
+            })
         }));
         let others = site.units.iter().filter(|&unit| hold.units().all(|(_, own)| own != unit));
         strays.push(give_back(Some(others.cloned().collect())));
         strays.push(if hold.state() == HoldState::Held { give_back(None) } else { Free(order_id()) });
         lines[0].want = one_more(&lines[0].want);
         let own = |command| self.request_from(hold.coordinator.as_str(), order, command);
-        strays.push(own(Command::Reserve { lines }));
+        strays.extend((hold.revision == 0).then(|| own(Command::Reserve { lines })));
         strays.extend((hold.decision() != Some(Decision::Commit)).then(|| own(Command::Return)));
         strays
     }

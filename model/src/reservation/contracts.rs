@@ -7,7 +7,7 @@ use inlockstep_protocol::reservation::coordinator::{self, Coordinator, State};
 use inlockstep_protocol::reservation::participant::{self, Participant};
 use inlockstep_protocol::reservation::stock::{Status, Unit};
 use inlockstep_protocol::reservation::{
-    AbortCode, Answer, Decision, Hold, HoldState, Order, Phase, Placement, Round, Stage, Stored, Terms,
+    AbortCode, Answer, Decision, Delay, Hold, HoldState, Order, Phase, Placement, Round, Stage, Stored, Terms,
 };
 use inlockstep_protocol::turn::Timer;
 
@@ -71,7 +71,12 @@ fn is_repeat(own: &Terms, other: &Terms, stored: &Stored) -> Option<bool> {
         Stored::Tombstone(tombstone) => (tombstone.terms.is_some(), false),
         Stored::Live(order) => {
             let has_lost_lines = order.parts.iter().any(|part| part.units.as_ref().is_some_and(Vec::is_empty));
-            (order.placement.is_some() && !has_lost_lines, order.rebuilt_without.is_some())
+            (
+                order.placement.is_some()
+                    && !has_lost_lines
+                    && (order.rebuilt_without.is_none() || order.changes.revision == 0),
+                order.rebuilt_without.is_some(),
+            )
         }
     };
     match own == other {
@@ -98,7 +103,7 @@ fn answer(
         let is_repeat = before.as_ref().and_then(|stored| is_repeat(terms, other, stored));
         vec![(is_repeat.is_some_and(|it| it != (outcome == Duplicate)), "an order that is placed again is mistaken")]
     };
-    let is_inquiry = |signal: &coordinator::Signal| matches!(signal, Inquiry(..));
+    let is_inquiry = |signal: &coordinator::Signal| matches!(signal, Inquiry(..) | coordinator::Signal::Notice(..));
     let faults = match (signal, step.outcome) {
         (Erase | Prune, outcome) => {
             let has_forgotten = |state: &State| {
@@ -137,15 +142,15 @@ fn answer(
         }
         (Silence(silence), _) => {
             let is_news = was == Some(&Stage::Reserving(None)) || silence.failure.is_some();
-            let latest = if is_news { Some(&Stage::Reserving(Some(silence.clone()))) } else { was };
+            let latest = if is_news { Some(&Stage::Reserving(Some(Delay::Silent(silence.clone())))) } else { was };
             vec![(stage != latest, "a client is not told why a vote is missing")]
         }
-        (Resolve(wish, _), outcome @ (Duplicate | Undisputed)) => {
+        (Resolve(wish, ..), outcome @ (Duplicate | Undisputed)) => {
             let is_met = decision(after) == Some(*wish);
             vec![(is_met == (outcome == Undisputed), "an operator is misled about how the order stands")]
         }
         (Resolve(..), Resolved) => {
-            let goes_on = was.is_some_and(Stage::is_contradicted) && stage.is_some_and(|it| !it.standing().is_final());
+            let goes_on = was.is_some_and(Stage::is_contradicted) && stage.is_some_and(Stage::is_contradicted);
             vec![
                 (aborts && code != Some(AbortCode::Resolved), "an order that an operator has aborted does not say so"),
                 (goes_on, "a resolved contradiction goes on"),
@@ -161,7 +166,10 @@ fn answer(
             vec![
                 (evidence.holds.is_empty() && before.is_none() && after.is_some(), "recovery invents an order"),
                 (aborts && was_sold_out != (code == Some(AbortCode::SoldOut)), "recovery gives the wrong reason"),
-                (outcome == Recovered && live(after).is_some_and(is_mistaken), "recovery mistakes who is done"),
+                (
+                    outcome == Recovered && decision(before).is_none() && live(after).is_some_and(is_mistaken),
+                    "recovery mistakes who is done",
+                ),
                 (
                     decision(after).is_none() && is_held(was) != is_held(stage),
                     "recovery changes an undecided order's state",

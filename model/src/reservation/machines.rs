@@ -76,7 +76,7 @@ impl Reservation {
 
     pub(super) fn coordinate(&self, row: &OrderRow, input: &coordinator::Input) -> Reaction<Self> {
         let run = run(&self.coordinator, self.variant.coordinator.as_ref(), &row.stored, input);
-        let timely = self.bounds.extends.then(|| deadlines::timely(&row.stored, input, &run.state)).flatten();
+        let timely = self.bounds.is_timed().then(|| deadlines::timely(&row.stored, input, &run.state)).flatten();
         let breach = self.bounds.contracts.then(|| contracts::of_order(&self.placement, &row.stored, input, &run));
         let send = |message| {
             let (to, signal) = match message {
@@ -127,12 +127,15 @@ impl Reservation {
             after.holds[order] = Timed { stored: run.state.hold, armed: armed_after(armed, run.step.timer) };
         }
         let send = |message| match message {
-            participant::Message::Reply(reply) => {
+            participant::Message::Reply(mut reply) => {
+                if let Answer::Yes(vote) = &mut reply.answer {
+                    let lapses =
+                        self.bounds.valid_until && self.sites.last().is_some_and(|last| last.name() == site.name());
+                    vote.valid_until = lapses.then_some(deadlines::IN_TIME);
+                }
                 self.about(&reply.order, To::Coordinator(coordinator::Signal::Reply(site.name().clone(), reply.answer)))
             }
-            participant::Message::Inquiry(ask) => {
-                self.about(&ask.order, To::Coordinator(coordinator::Signal::Inquiry(ask.participant, ask.coordinator)))
-            }
+            participant::Message::Inquiry(ask) => self.about(&ask.order.clone(), To::Coordinator(ask.into())),
         };
         Reaction {
             outcome: Outcome::Participant(run.step.outcome),

@@ -1,6 +1,7 @@
 //! The world of reservation: `orders` coordinates interchangeable orders, each for the same number of units from every
 //! participant.
 
+mod changes;
 mod checks;
 mod clients;
 mod contracts;
@@ -69,6 +70,7 @@ struct Site {
 /// Order `o` has slot `o`. Each participant's whole database is one of the slots that follow, and a second
 /// database has the last.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[expect(clippy::large_enum_variant, reason = "each row is stored once, and states have only its number")]
 pub(crate) enum Row {
     Order(OrderRow),
     Site(Inventory),
@@ -206,7 +208,7 @@ fn placement(bounds: &ReservationBounds, sites: &[Site]) -> Placement {
     };
     let terms = Terms {
         lines: sites.iter().flat_map(|site| site.pools.iter().map(|pool| line(site, pool))).collect(),
-        confirm: if bounds.manual { Confirm::Manual } else { Confirm::Auto },
+        confirm: if bounds.manual || bounds.changes > 0 { Confirm::Manual } else { Confirm::Auto },
         ..Terms::default()
     };
     let route: Vec<_> = sites.iter().map(|site| site.name().clone()).collect();
@@ -339,9 +341,13 @@ impl Machines for Reservation {
         restore.pack(put);
     }
 
-    /// A backup tells one order from another, and so do unsynced commits.
+    /// A backup tells one order from another, and so do unsynced commits and changes.
     fn symmetric_subjects(&self) -> usize {
-        if self.bounds.restore.is_some() || self.bounds.power_cuts > 0 { 0 } else { self.orders.len() }
+        if self.bounds.restore.is_some() || self.bounds.power_cuts > 0 || self.bounds.changes > 0 {
+            0
+        } else {
+            self.orders.len()
+        }
     }
 
     fn anonymous_row(&self, row: &Row, order: Option<usize>) -> Row {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use inlockstep_protocol::reservation::stock::{Balance, Pool, Status, Unit};
 use inlockstep_protocol::reservation::{
-    self, AbortCode, Answer, Command, Grant, Standing, Stored, Verdict, coordinator, participant,
+    AbortCode, Answer, Command, Fate, Grant, Request, Stored, Verdict, coordinator, participant,
 };
 
 use super::restore::Event;
@@ -32,9 +32,7 @@ fn standing(row: &OrderRow) -> Option<String> {
     let order = row.stored.as_ref()?;
     Some(match order.standing() {
         _ if order.live().is_none() => format!("{} (pruned)", order.phase()),
-        aside @ (Standing::Doubtful | Standing::Returning | Standing::Returned) => {
-            format!("{} ({aside})", order.phase())
-        }
+        aside if aside.name() != order.phase().name() => format!("{} ({aside})", order.phase()),
         standing => standing.to_string(),
     })
 }
@@ -61,13 +59,20 @@ fn order_change(old: &OrderRow, new: &OrderRow) -> String {
     let why = reason(new).map_or(String::new(), |why| format!(" ({why})"));
     match (after.stage.standing(), new.decision()) {
         (_, Some(decision)) if old.decision() != Some(decision) => format!("stores the decision to {decision}{why}"),
+        (_, _) if before.changes.list != after.changes.list => match after.changes.list.last().map(|it| &it.fate) {
+            Some(Fate::Open) => "stores the change as open".into(),
+            Some(Fate::Made) => "stores the change as made".into(),
+            Some(Fate::Refused(_)) | None => "stores the change as refused".into(),
+        },
+        (_, _) if before.changes.removed != after.changes.removed => "stores what it has given up".into(),
         (standing, _) if standing != before.stage.standing() => format!("stores the order as {standing}"),
         _ if !before.waits_for().eq(after.waits_for()) || before.parts != after.parts => "stores the answer".into(),
         _ if before.expires_at != after.expires_at => {
             format!("moves its deadline to {} s", after.expires_at.since(after.created_at).as_secs())
         }
         (standing, _) if before.stage == after.stage => format!("keeps it as {standing}"),
-        _ if matches!(after.stage, reservation::Stage::Reserving(_)) => "notes why it has no vote".into(),
+        _ if after.stage.delay().is_some() => "notes why it has no vote".into(),
+        _ if before.stage.is_pending() => "no longer counts it as pending".into(),
         _ => "stores the contradiction".into(),
     }
 }
@@ -112,7 +117,9 @@ impl Site {
         match order.and_then(|order| after.holds[order].stored.as_ref()) {
             _ if !changes.is_empty() => list(changes),
             Some(hold) if hold.is_pruned() => "shrinks it to a tombstone".into(),
-            Some(hold) if hold.lacked().is_some() => format!("has no free {}, remembers the refusal", self.noun),
+            Some(hold) if hold.lacked().or(hold.unmet.as_ref()).is_some() => {
+                format!("has no free {}, remembers the refusal", self.noun)
+            }
             Some(hold) => format!("remembers the order as {}", hold.state()),
             None if order.is_some_and(|order| before.holds[order].stored.is_some()) => "forgets the order".into(),
             None => "rewrites its row".into(),
@@ -150,14 +157,17 @@ impl Reservation {
             match &group[0].to {
                 To::Site(_, participant::Signal::Request(request)) => match request.command {
                     Command::Reserve { .. } => format!("asks {to} to reserve"),
+                    Command::Change { revision, .. } => format!("sends {to} revision {revision} of its lines"),
                     Command::Commit | Command::Abort => format!("tells {to} to {}", request.command.name()),
                     Command::Return => format!("tells {to} to take it back"),
                 },
                 To::Site(_, participant::Signal::Ruling(ruling)) => match ruling.verdict {
+                    _ if ruling.keeps.is_some() => "answers that it has heard".into(),
                     Verdict::Commit | Verdict::Abort => format!("answers that the decision is {}", ruling.verdict),
                     Verdict::Undecided | Verdict::Unknown => format!("answers that the order is {}", ruling.verdict),
                 },
                 To::Coordinator(coordinator::Signal::Inquiry(..)) => "asks orders for the decision".into(),
+                To::Coordinator(coordinator::Signal::Notice(..)) => "tells orders what is left".into(),
                 other => format!("answers \"{}\"", word(other)),
             }
         }))
@@ -189,7 +199,7 @@ impl Narration for Reservation {
             _ if message.is_stray => format!("a stray \"{word}\" for {subject}"),
             _ if message.route == Route::FromSecond => format!("the second database's \"{word}\" for {subject}"),
             To::Coordinator(coordinator::Signal::Reply(from, Answer::Yes(vote)))
-                if !vote.matches(&self.placement.terms.items(from)) =>
+                if vote.revision == 0 && !vote.matches(&self.placement.terms.items(from)) =>
             {
                 let wrong = match vote.amounts.first() {
                     Some(amount) => format!("the wrong amount {amount}"),
@@ -208,8 +218,18 @@ impl Narration for Reservation {
                 let how = silence.failure.as_deref().unwrap_or("it is slow");
                 format!("word of {} silence about {subject} ({how})", possessive(&silence.participant))
             }
-            To::Coordinator(coordinator::Signal::Reply(from, _)) => {
-                format!("{} \"{word}\" for {subject}", possessive(from))
+            To::Coordinator(coordinator::Signal::Reply(from, answer)) => {
+                let revision = answer.revision().filter(|it| *it > 0).map(|it| format!("revision {it} of "));
+                format!("{} \"{word}\" for {}{subject}", possessive(from), revision.unwrap_or_default())
+            }
+            To::Coordinator(coordinator::Signal::Notice(from, ..)) => {
+                format!("{} notice of a return by {subject}", possessive(from))
+            }
+            To::Coordinator(coordinator::Signal::Change(proposal)) => {
+                format!("the change \"{}\" of {subject}", proposal.id)
+            }
+            To::Site(_, participant::Signal::Request(Request { command: Command::Change { revision, .. }, .. })) => {
+                format!("revision {revision} of {subject}")
             }
             To::Coordinator(coordinator::Signal::Inquiry(from, _)) => {
                 format!("{} inquiry about {subject}", possessive(from))
@@ -233,9 +253,10 @@ impl Narration for Reservation {
                 format!("{subject} returns its {noun}{pool}{}", if *retire { " for good" } else { "" })
             }
             To::Site(..) => format!("an operator {}s {subject}", word(&message.to)),
-            To::Coordinator(coordinator::Signal::Resolve(decision, _)) => {
+            To::Coordinator(coordinator::Signal::Resolve(decision, ..)) => {
                 format!("an operator resolves {subject} as {decision}")
             }
+            To::Coordinator(coordinator::Signal::Change(_)) => format!("a client sends {}", self.noun(message)),
             To::Coordinator(coordinator::Signal::EraseQuotes(_)) => {
                 format!("the record that {subject} quotes is erased")
             }

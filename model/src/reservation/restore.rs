@@ -166,6 +166,19 @@ fn recover_site(
     let mut orders: Vec<_> =
         (0..world.orders.len()).filter_map(|index| Some((index, Reservation::order(system, state, index)?))).collect();
     orders.sort_by_key(|(index, order)| (Pass::of(order), commits.iter().position(|&it| usize::from(it) == *index)));
+    let mut give = |row: &mut Row, signal: participant::Signal| {
+        let order = world.orders.iter().position(|id| Some(id) == signal.order());
+        let reaction = world.participate(site, row.inventory(), order, &participant::Input { now: EARLY, signal });
+        *flawed |= reaction.flawed;
+        transition.report(reaction.breach);
+        *row = reaction.row;
+    };
+    for &(index, order) in &orders {
+        let stored = row.inventory().holds[index].stored.clone();
+        let known = recovery::implied_hold(order, &world.coordinator.database, site.name(), None);
+        let dropped = known.zip(stored).map(|(known, stored)| recovery::dropped(&world.orders[index], &known, &stored));
+        dropped.into_iter().flatten().for_each(|signal| give(&mut row, signal));
+    }
     for (index, order) in orders {
         let (stored, stock) = (row.inventory().holds[index].stored.as_ref(), &row.inventory().stock);
         let Some(hold) = recovery::implied_hold(order, &world.coordinator.database, site.name(), stored) else {
@@ -173,11 +186,7 @@ fn recover_site(
         };
         let returns = recovery::returns_before(&hold, stored, stock);
         for signal in returns.into_iter().chain([participant::Signal::Recover(world.orders[index].clone(), hold)]) {
-            let order = world.orders.iter().position(|id| Some(id) == signal.order());
-            let reaction = world.participate(site, row.inventory(), order, &participant::Input { now: EARLY, signal });
-            *flawed |= reaction.flawed;
-            transition.report(reaction.breach);
-            row = reaction.row;
+            give(&mut row, signal);
         }
     }
     row

@@ -3,7 +3,8 @@
 use inlockstep_protocol::reservation::coordinator::{self, Coordinator};
 use inlockstep_protocol::reservation::participant::{self, Participant};
 use inlockstep_protocol::reservation::{
-    Answer, Command, Confirm, Decision, Hold, HoldState, Order, Request, Ruling, Stage, Standing, Stored, Verdict,
+    Answer, Command, Confirm, Decision, Delay, Hold, HoldState, Order, Request, Ruling, Stage, Standing, Stored,
+    Verdict,
 };
 use inlockstep_protocol::turn::Machine;
 use inlockstep_protocol::wire::V1;
@@ -14,11 +15,12 @@ use crate::variant::{Sound, StepOf};
 
 /// The coordinator's inputs that can be made of an order's id, those that also need a participant, and those that
 /// cannot be made: with a participant, and without.
-const OF_AN_ORDER: &str = "confirm cancel return timer resolve-commit resolve-abort prune erase";
+const OF_AN_ORDER: &str = "confirm cancel wake return timer resolve-commit resolve-abort prune erase";
 const OF_A_PARTICIPANT: &str = "no committed aborted returned conflict inquiry";
-const FROM_A_PARTICIPANT: &str = "yes bad-yes no-with-reason reply silence foreign-inquiry";
+const FROM_A_PARTICIPANT: &str = "yes bad-yes lapsed-yes no-with-reason pending reply silence notice foreign-inquiry";
 const FROM_OTHERS: &str = "place place-other repeat extend extend-less return-unable erase-quotes found-held found-assigned \
-    found-released found-returned unadmitted unadmitted-inquiry";
+    found-released found-returned found-less unadmitted unadmitted-inquiry change add remove same-change other-change \
+    bad-change change-unable";
 
 fn words(lists: &[&'static str]) -> Vec<&'static str> {
     lists.iter().flat_map(|list| list.split(' ')).collect()
@@ -42,7 +44,7 @@ impl Role for Coordinator {
         Words {
             role: Self::NAME,
             states: (Standing::ALL.iter().map(|standing| standing.name()))
-                .chain(words(&["overdue one-left auto silent unvoted contradicted unplaced erased pruned"]))
+                .chain(words(&["overdue one-left auto silent pending changed unreturned unvoted contradicted unplaced erased pruned"]))
                 .collect(),
             inputs: words(&[OF_AN_ORDER, OF_A_PARTICIPANT, FROM_A_PARTICIPANT, FROM_OTHERS]),
             outcomes: coordinator::Outcome::ALL.iter().map(|outcome| outcome.name()).collect(),
@@ -57,14 +59,21 @@ impl Role for Coordinator {
     fn state_words(&self, state: &coordinator::State, input: &coordinator::Input) -> Vec<&'static str> {
         let standing = state.as_ref().map_or(Standing::Absent, Stored::standing);
         let is = |test: &dyn Fn(&Order) -> bool| state.as_ref().and_then(Stored::live).is_some_and(test);
-        let is_undecided = matches!(standing, Standing::Reserving | Standing::Held);
-        let left = |order: &Order| if is_undecided { order.unvoted().count() } else { order.waits_for().count() };
+        let is_undecided = standing.decision().is_none() && standing != Standing::Doubtful;
+        let left = |order: &Order| match &order.stage {
+            Stage::Reserving(_) => order.unvoted().count(),
+            Stage::Growing(growth) => growth.asks.len(),
+            _ => order.waits_for().count(),
+        };
         fitting([
             (standing.name(), true),
             ("overdue", is_undecided && is(&|order| input.now >= order.expires_at)),
             ("one-left", is(&|order| left(order) == 1)),
             ("auto", is(&|order| order.placement.iter().any(|it| it.terms.confirm == Confirm::Auto))),
-            ("silent", is(&|order| matches!(order.stage, Stage::Reserving(Some(_))))),
+            ("silent", is(&|order| matches!(order.stage.delay(), Some(Delay::Silent(_))))),
+            ("pending", is(&|order| order.stage.is_pending())),
+            ("changed", is(&|order| !order.changes.list.is_empty())),
+            ("unreturned", is(&|order| !order.unreturned.is_empty())),
             ("unvoted", standing.decision().is_none() && is(&|order| order.unvoted().next().is_some())),
             ("contradicted", is(&|order| order.stage.is_contradicted())),
             ("unplaced", is(&|order| order.placement.is_none())),
@@ -74,7 +83,9 @@ impl Role for Coordinator {
     }
 
     fn input_words(&self, state: &coordinator::State, input: &coordinator::Input) -> Vec<&'static str> {
-        use coordinator::Outcome::{BadAnswer, Duplicate, Mismatch, Refused, Unreturnable};
+        use coordinator::Outcome::{
+            BadAnswer, BadChange, Duplicate, Mismatch, Recovered, Refused, Unchangeable, Unreturnable,
+        };
         use coordinator::Signal;
         let is_awaited = |from| state.iter().filter_map(Stored::live).flat_map(Order::waits_for).any(|it| it == from);
         vec![match (&input.signal, self.step(&mut state.clone(), input).outcome) {
@@ -82,16 +93,25 @@ impl Role for Coordinator {
             (Signal::Unadmitted(_), _) => "unadmitted",
             (Signal::Inquiry(_, database), _) if *database != self.database => "foreign-inquiry",
             (Signal::Reply(..), BadAnswer) => return vec!["bad-yes", "reply"],
-            (Signal::Reply(..), Refused) => return vec!["no-with-reason", "reply"],
+            (Signal::Reply(_, Answer::Yes(vote)), _) if vote.valid_until.is_some_and(|until| until <= input.now) => {
+                return vec!["lapsed-yes", "reply"];
+            }
+            (Signal::Reply(_, Answer::No(_)), Refused) => return vec!["no-with-reason", "reply"],
             (Signal::Reply(from, _), Duplicate) if !is_awaited(from) => "reply",
             (Signal::Reply(_, answer), _) => return vec![answer.name(), "reply"],
-            (Signal::Resolve(Decision::Commit, _), _) => "resolve-commit",
-            (Signal::Resolve(Decision::Abort, _), _) => "resolve-abort",
+            (Signal::Resolve(Decision::Commit, ..), _) => "resolve-commit",
+            (Signal::Resolve(Decision::Abort, ..), _) => "resolve-abort",
+            (Signal::Change(_), Duplicate) => return vec!["same-change", "change"],
+            (Signal::Change(_), Mismatch) => return vec!["other-change", "change"],
+            (Signal::Change(_), BadChange) => return vec!["bad-change", "change"],
+            (Signal::Change(_), Unchangeable) => return vec!["change-unable", "change"],
+            (Signal::Change(it), _) => return vec![if it.change.add.is_empty() { "remove" } else { "add" }, "change"],
             (Signal::Place(_), Mismatch) => "place-other",
             (Signal::Repeat(_), _) => "repeat",
             (Signal::Extend(_), Duplicate) => "extend-less",
             (Signal::Return(_), Unreturnable) => "return-unable",
             (Signal::EraseQuotes(_), _) => "erase-quotes",
+            (Signal::Recover(_), Recovered) if state.as_ref().and_then(Stored::decision).is_some() => "found-less",
             (Signal::Recover(evidence), _) => found(evidence.holds.iter().map(|(_, hold)| hold)),
             (Signal::RecoverReturn, _) => "found-returned",
             (other, _) => other.kind().name(),
@@ -104,15 +124,16 @@ impl Role for Coordinator {
         input: &coordinator::Input,
         word: &str,
     ) -> StepOf<Self> {
-        use coordinator::Signal::{Cancel, Confirm, Erase, Inquiry, Prune, Reply, Resolve, Return, Timer};
+        use coordinator::Signal::{Cancel, Confirm, Erase, Inquiry, Prune, Reply, Resolve, Return, Timer, Wake};
         let participants = state.iter().filter_map(Stored::live).flat_map(Order::participants).cloned().collect();
         let signal = match (word, input.signal.participant().cloned()) {
             ("confirm", _) => Confirm,
             ("cancel", _) => Cancel,
+            ("wake", _) => Wake,
             ("return", _) => Return(participants),
             ("timer", _) => Timer,
-            ("resolve-commit", _) => Resolve(Decision::Commit, <_>::default()),
-            ("resolve-abort", _) => Resolve(Decision::Abort, <_>::default()),
+            ("resolve-commit", _) => Resolve(Decision::Commit, <_>::default(), participants),
+            ("resolve-abort", _) => Resolve(Decision::Abort, <_>::default(), participants),
             ("prune", _) => Prune,
             ("erase", _) => Erase,
             ("no", Some(from)) => Reply(from, Answer::No(<_>::default())),
@@ -131,7 +152,8 @@ impl Role for Coordinator {
 const OF_A_HOLD: &str =
     "commit abort recall ruling-commit ruling-abort ruling-undecided ruling-unknown timer return free prune";
 const ABOUT_A_HOLD: &str = "reserve reserve-more ruling return-part return-ambiguous found-held found-assigned found-released \
-    found-returned found-resold foreign-reserve foreign-commit foreign-abort foreign-recall foreign-ruling foreign-found";
+    found-returned found-resold found-changed change change-more old-change heard foreign-change \
+    foreign-reserve foreign-commit foreign-abort foreign-recall foreign-ruling foreign-found";
 const ABOUT_NO_HOLD: &str = "add retire adjust adjust-other adjust-short adjust-huge unadmitted";
 
 impl Role for Participant {
@@ -141,7 +163,7 @@ impl Role for Participant {
     fn words() -> Words {
         Words {
             role: Self::NAME,
-            states: words(&["none held assigned returned released taken recalled pruned"]),
+            states: words(&["none held assigned returned released taken changed refused unreported recalled pruned"]),
             inputs: words(&[OF_A_HOLD, ABOUT_A_HOLD, ABOUT_NO_HOLD]),
             outcomes: participant::Outcome::ALL.iter().map(|outcome| outcome.name()).collect(),
             substitutes: |input| {
@@ -156,23 +178,33 @@ impl Role for Participant {
         fitting([
             (hold.map(Hold::state).map_or("none", HoldState::name), true),
             ("taken", self.step(&mut state.clone(), input).outcome == participant::Outcome::Refused),
+            ("changed", hold.is_some_and(|hold| hold.revision > 0)),
+            ("refused", hold.is_some_and(|hold| hold.unmet.is_some())),
+            ("unreported", hold.is_some_and(|hold| hold.unreported)),
             ("recalled", hold.is_some_and(Hold::is_recalled)),
             ("pruned", hold.is_some_and(Hold::is_pruned)),
         ])
     }
 
     fn input_words(&self, state: &participant::State, input: &participant::Input) -> Vec<&'static str> {
-        use participant::Outcome::{Ambiguous, Contradicted, Foreign, Mismatch, Short, TooLarge};
+        use participant::Outcome::{Ambiguous, Contradicted, Foreign, Mismatch, Refused, Reported, Short, TooLarge};
         use participant::Signal;
         vec![match (&input.signal, self.step(&mut state.clone(), input).outcome) {
             (Signal::Unadmitted(_), _) => "unadmitted",
             (Signal::Request(Request { command, .. }), Foreign) => match command {
                 Command::Reserve { .. } => "foreign-reserve",
+                Command::Change { .. } => "foreign-change",
                 Command::Commit => "foreign-commit",
                 Command::Abort => "foreign-abort",
                 Command::Return => "foreign-recall",
             },
             (Signal::Request(Request { command: Command::Reserve { .. }, .. }), Contradicted) => "reserve-more",
+            (Signal::Request(Request { command: Command::Change { revision, .. }, .. }), outcome) => match outcome {
+                Refused | Contradicted => "change-more",
+                _ if state.hold.as_ref().is_some_and(|hold| *revision <= hold.revision) => "old-change",
+                _ => "change",
+            },
+            (Signal::Ruling(_), Reported) => return vec!["heard", "ruling"],
             (Signal::Ruling(_), Foreign) => "foreign-ruling",
             (Signal::Ruling(Ruling { verdict, .. }), _) => {
                 let own =
@@ -183,6 +215,11 @@ impl Role for Participant {
             (Signal::Return { pool: Some(_), .. } | Signal::Return { units: Some(_), .. }, _) => "return-part",
             (Signal::Recover(..), Foreign) => "foreign-found",
             (Signal::Recover(_, hold), _) if hold.is_recalled() => "found-returned",
+            (Signal::Recover(_, hold), _)
+                if hold.revision > state.hold.as_ref().map_or(0, |stored| stored.revision) =>
+            {
+                return vec!["found-changed", found([hold].into_iter())];
+            }
             (Signal::Recover(_, hold), _) => found([hold].into_iter()),
             (Signal::RecoverReturn(..), _) => "found-resold",
             (Signal::Adjust(..), Mismatch) => "adjust-other",
@@ -207,7 +244,7 @@ impl Role for Participant {
             _ => DATABASE.parse().expect("this is an id"),
         };
         let signal = match (word, word.strip_prefix("ruling-").and_then(Verdict::from_name)) {
-            (_, Some(verdict)) => Signal::Ruling(Ruling { v: V1, order, coordinator, verdict }),
+            (_, Some(verdict)) => Signal::Ruling(Ruling { v: V1, order, coordinator, verdict, keeps: None }),
             ("commit", _) => Signal::Request(Request { v: V1, order, coordinator, command: Command::Commit }),
             ("abort", _) => Signal::Request(Request { v: V1, order, coordinator, command: Command::Abort }),
             ("recall", _) => Signal::Request(Request { v: V1, order, coordinator, command: Command::Return }),

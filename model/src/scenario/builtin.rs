@@ -61,6 +61,9 @@ pub(super) const ALL: &[Builtin] = builtins![
     "reservation-retention",
     "reservation-retention-recovered",
     "reservation-power-cuts",
+    "reservation-changes",
+    "reservation-refunds",
+    "reservation-pending",
     "replication-deep",
     "replication-recovery-deep",
     "reservation-deep",
@@ -108,4 +111,7 @@ pub(super) const ALL: &[Builtin] = builtins![
     "forget-by-timer",
     "unsynced-vote",
     "unsynced-decision",
+    "no-revision",
+    "shrink-first",
+    "confirm-overtakes-change",
 ];

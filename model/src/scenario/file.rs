@@ -80,6 +80,9 @@ struct File {
     counted: Option<bool>,
     extends: Option<bool>,
     order_returns: Option<bool>,
+    changes: Option<i64>,
+    pending: Option<bool>,
+    valid_until: Option<bool>,
 }
 
 pub(super) fn read(name: &str, toml: &Toml) -> Result<Scenario, Error> {
@@ -154,7 +157,7 @@ impl File {
         let (key, other) = match self.protocol {
             Protocol::Replication => (
                 first_given!(self; orders stock deadlines hold_timer manual returns named restocks quantity pools
-                    participant_instances bad_answers refusals counted extends order_returns),
+                    participant_instances bad_answers refusals counted extends order_returns changes pending valid_until),
                 "reservation",
             ),
             Protocol::Reservation => (
@@ -273,6 +276,9 @@ impl File {
                 counted: self.counted(toml)?,
                 extends: self.extends(toml)?,
                 order_returns: self.order_returns.unwrap_or(false),
+                changes: count("changes", self.changes, 0, 0..=2)?,
+                pending: self.pending.unwrap_or(false),
+                valid_until: self.valid_until(toml)?,
                 restore: self.restore(toml)?,
                 recover: self.recover.unwrap_or(false),
                 second_database: self.second_database.unwrap_or(false),
@@ -326,6 +332,13 @@ impl File {
         match (self.extends.unwrap_or(false), self.deadlines) {
             (true, Some(false)) => Err(toml.error_at(&["extends"], "there are no `deadlines` to extend")),
             (extends, _) => Ok(extends),
+        }
+    }
+
+    fn valid_until(&self, toml: &Toml) -> Result<bool, Error> {
+        match (self.valid_until.unwrap_or(false), self.deadlines) {
+            (true, Some(false)) => Err(toml.error_at(&["valid_until"], "there are no `deadlines` to bring forward")),
+            (lapses, _) => Ok(lapses),
         }
     }
 

@@ -47,6 +47,9 @@ const FLAWS: &[(&str, &str, &str)] = &[
     ("forget-by-timer", "settles", "retention = true; manual = true; deadlines = false; hold_timer = false"),
     ("unsynced-vote", "atomic", "power_cuts = 1; deadlines = false; hold_timer = false"),
     ("unsynced-decision", "decided-once", "power_cuts = 1; manual = true; deadlines = false; hold_timer = false"),
+    ("no-revision", "atomic", "stock = [3]; counted = true; changes = 2; hold_timer = false"),
+    ("shrink-first", "atomic", "stock = [2]; changes = 1; pending = true; hold_timer = false"),
+    ("confirm-overtakes-change", "atomic", "changes = 2; deadlines = false; hold_timer = false"),
 ];
 
 /// An owner that is restored and not recovered breaks other promises, with or without its chain.
@@ -130,6 +133,9 @@ fn a_flaw_holds_where_the_bounds_leave_no_room_for_it() {
         ("return-counts-twice", "order_returns = true; counted = false"),
         ("return-not-stored", "returns = true"),
         ("extend-after-deadline", "extends = true; manual = false"),
+        ("no-revision", "manual = true"),
+        ("shrink-first", "manual = true"),
+        ("confirm-overtakes-change", "manual = true"),
     ] {
         let report = check(&scenario(builtin(flaw).protocol(), &format!("{keys}; flaw = '{flaw}'")));
         assert_eq!((report.verdict, report.exhausted), (Verdict::Holds, true), "{flaw}");

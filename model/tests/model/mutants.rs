@@ -58,6 +58,14 @@ const RESERVATION: &[&str] = &[
     "stock = [1]; retention = true; order_returns = true; hold_timer = false; restore = 'participant'; recover = true",
     "power_cuts = 1; retention = true; order_returns = true; hold_timer = false; deadlines = false",
     "orders = 2; stock = [1]; power_cuts = 1; hold_timer = false; deadlines = false",
+    "stock = [2]; changes = 2; pending = true; valid_until = true; extends = true; hold_timer = false",
+    "stock = [2, 1]; changes = 1; manual = true; deadlines = false; hold_timer = false",
+    "stock = [2, 2]; changes = 2; power_cuts = 1; deadlines = false; hold_timer = false",
+    "stock = [3]; quantity = 2; changes = 2; returns = true; retention = true; deadlines = false; hold_timer = false",
+    "stock = [3]; quantity = 2; counted = true; changes = 2; returns = true; order_returns = true; deadlines = false",
+    "stock = [2]; changes = 2; deadlines = false; hold_timer = false; restore = 'coordinator'; recover = true",
+    "stock = [3]; quantity = 2; counted = true; changes = 2; deadlines = false; hold_timer = false; restore = 'coordinator'; recover = true",
+    "orders = 2; stock = [2]; changes = 2; deadlines = false; hold_timer = false; restore = 'participant'; recover = true",
 ];
 
 fn scenario(protocol: &str, keys: &str) -> Scenario {

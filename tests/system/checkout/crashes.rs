@@ -18,7 +18,7 @@ const SEAT_COUNT: u64 = 2000;
 const GRAMS: u64 = 1_000_000_000;
 
 /// Sends a request until the coordinator has a final answer to it, as a client must.
-async fn insist(orders: &Api, method: Method, path: &str, body: Value) -> Reply {
+pub(super) async fn insist(orders: &Api, method: Method, path: &str, body: Value) -> Reply {
     eventually(path, async || {
         let request = orders.request(method.clone(), path);
         match Reply::to(if body.is_null() { request } else { request.json(&body) }).await {

@@ -1,5 +1,7 @@
 //! An order's whole life: a seat, flour by the gram, and a payment at the example participant over HTTP.
 
+mod changes;
+mod changes_in_trouble;
 mod counted;
 mod crashes;
 mod deadlines;
@@ -16,7 +18,7 @@ use std::process::Command;
 use inlockstep_sandbox::{Port, Process};
 use serde_json::{Value, json};
 
-use crate::harness::{Api, Database, Deployment, Store, checkout, until};
+use crate::harness::{Api, Database, Deployment, Reply, Store, checkout, until};
 
 const SEATS: &str = "/v1/stock/venue/seats";
 const FLOUR: &str = "/v1/stock/deli/flour";
@@ -62,11 +64,21 @@ impl Payment {
             .await;
     }
 
+    /// The bank's webhook.
+    async fn approve(&self, order: &str) {
+        Api::new(self.url()).with_token(TOKEN).post("/approve", json!({"order": order})).await.expect(200);
+    }
+
+    /// The state of each order's payment, and its cents.
+    fn charges(&self) -> BTreeMap<String, (String, i64)> {
+        let database = Database::Sqlite(self.folder.join("payment.db")).sqlite();
+        let mut query = database.prepare("SELECT order_id, state, cents FROM payments").unwrap();
+        query.query_map([], |row| Ok((row.get(0)?, (row.get(1)?, row.get(2)?)))).unwrap().map(Result::unwrap).collect()
+    }
+
     /// The state of each order's payment.
     fn states(&self) -> BTreeMap<String, String> {
-        let database = Database::Sqlite(self.folder.join("payment.db")).sqlite();
-        let mut query = database.prepare("SELECT order_id, state FROM payments").unwrap();
-        query.query_map([], |row| Ok((row.get(0)?, row.get(1)?))).unwrap().map(Result::unwrap).collect()
+        self.charges().into_iter().map(|(order, (state, _))| (order, state)).collect()
     }
 }
 
@@ -75,7 +87,7 @@ async fn shop(store: Store) -> (Deployment, Payment) {
     let payment = Payment::start(deployment.folder()).await;
     deployment.configure(&format!(
         "services.orders.coordinates = ['venue', 'deli', 'payment']
-         services.payment = {{ url = '{}', token = '{TOKEN}', amounts = true, returns = true }}",
+         services.payment = {{ url = '{}', token = '{TOKEN}', amounts = true, returns = true, changes = true }}",
         payment.url()
     ));
     (deployment, payment)
@@ -94,6 +106,36 @@ fn basket(card: &str, mut options: Value) -> Value {
         {"participant": "payment", "pool": "cards", "amount": 2599, "data": {"card": card}},
     ]);
     options
+}
+
+fn seats(units: &[&str]) -> Value {
+    json!({"participant": "venue", "pool": "seats", "units": units})
+}
+
+fn card(card: &str, cents: u64) -> Value {
+    json!({"participant": "payment", "pool": "cards", "amount": cents, "data": {"card": card}})
+}
+
+/// Holds these lines for an hour.
+async fn hold(orders: &Api, id: &str, lines: Value) -> Value {
+    let order = json!({"confirm": "manual", "ttl": "1h", "lines": lines});
+    let held = orders.put(&format!("/v1/orders/{id}?wait=60"), order).await.expect(200);
+    assert_eq!(held["state"], "held", "{held}");
+    held
+}
+
+async fn change(orders: &Api, id: &str, change: &str, body: Value) -> Reply {
+    orders.put(&format!("/v1/orders/{id}/changes/{change}?wait=60"), body).await
+}
+
+/// A request without a body.
+async fn act(orders: &Api, id: &str, action: &str) -> Reply {
+    orders.post(&format!("/v1/orders/{id}/{action}?wait=60"), Value::Null).await
+}
+
+/// What each line of an order has: its units, or its amount.
+fn has(order: &Value) -> Value {
+    order["lines"].as_array().unwrap().iter().map(|line| line.get("amount").unwrap_or(&line["units"]).clone()).collect()
 }
 
 /// Waits until the clock has passed a time that the API has given.

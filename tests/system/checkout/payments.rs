@@ -161,7 +161,8 @@ async fn only_a_committed_order_is_returned_and_other_amounts_or_data_are_anothe
 }
 
 async fn conform(url: &str, options: &[&str]) -> Finished {
-    let mut command = lockstep(&["conform", "--url", url, "--token", TOKEN, "--pool", "cards", "--returns"]);
+    let mut command =
+        lockstep(&["conform", "--url", url, "--token", TOKEN, "--pool", "cards", "--returns", "--changes"]);
     run(command.args(["--data", r#"{"card": "tok_1"}"#]).args(options)).await
 }
 
@@ -184,9 +185,15 @@ async fn conform_passes_the_payment_example_and_leaves_nothing_held() {
 async fn conform_names_the_mistakes_of_a_payment_service() {
     let example = fs::read_to_string(checkout("examples/python/payment.py")).unwrap();
     let mistakes = [
-        (r#""amounts": [line["amount"] for"#, r#""amounts": [line["amount"] - 1 for"#, "bad-answer"),
+        ("list(charges.values())", "[cents - 1 for cents in charges.values()]", "bad-answer"),
+        (r#"request["revision"] <= vote"#, r#"request["revision"] == vote"#, "rising-revisions"),
+        (
+            "min(cents, had[line]) for line, cents in charges_of(lines).items() if line in had",
+            "cents for line, cents in charges_of(lines).items()",
+            "change-or-keep",
+        ),
         (r#"case "return", "captured" | "refunded":"#, r#"case "return", "captured":"#, "return-once"),
-        ("return yes if yes[", "return yes if True or yes[", "match-the-hold"),
+        ("return vote if is_same else NO", "return vote", "match-the-hold"),
         ("self.send_response(HTTPStatus.OK)", "self.send_response(HTTPStatus.CREATED)", "answer"),
     ];
     let find = async |(right, wrong, rule): (&str, &str, &str)| {

@@ -2,9 +2,10 @@
 //! then really authorised the payment, so only the coordinator's abort can void it.
 
 use std::convert::Infallible;
-use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
 use http_body_util::{BodyExt, Full};
@@ -18,6 +19,8 @@ use tokio::sync::watch;
 use super::TOKEN;
 use crate::harness::Api;
 
+const LAPSES_AFTER: Duration = Duration::from_secs(600);
+
 pub struct Proxy {
     pub url: String,
     upstream: Api,
@@ -27,6 +30,8 @@ pub struct Proxy {
     pub waiting: AtomicUsize,
     /// How many requests have followed a redirect.
     pub redirected: AtomicUsize,
+    /// The type of the requests that it answers with a no, and does not pass on.
+    pub refuses: Mutex<Option<&'static str>>,
 }
 
 impl Proxy {
@@ -38,6 +43,7 @@ impl Proxy {
             is_open: watch::Sender::new(false),
             waiting: AtomicUsize::new(0),
             redirected: AtomicUsize::new(0),
+            refuses: Mutex::default(),
         });
         let serving = proxy.clone();
         tokio::spawn(async move {
@@ -56,6 +62,10 @@ impl Proxy {
         self.redirected.fetch_add((request.uri().path() == "/elsewhere").into(), SeqCst);
         let body = request.into_body().collect().await.map(|body| body.to_bytes()).unwrap_or_default();
         let request: Value = serde_json::from_slice(&body).unwrap_or_default();
+        if self.refuses.lock().unwrap().is_some_and(|kind| request["type"] == kind) {
+            let no = json!({"v": 1, "order": request["order"], "type": "no", "revision": request["revision"]});
+            return Ok(Response::new(no.to_string().into()));
+        }
         let mut reply = self.upstream.post("/", request.clone()).await.json;
         let (mut response, mut text) = (Response::builder(), None);
         match request["lines"][0]["data"]["card"].as_str().unwrap_or_default() {
@@ -67,6 +77,10 @@ impl Proxy {
             "confuses" => reply["order"] = json!("another"),
             "skips" => reply["type"] = json!("committed"),
             "undercharges" => reply["amounts"] = json!([2598]),
+            "lapses" => {
+                reply["valid_until"] = json!(humantime::format_rfc3339(SystemTime::now() + LAPSES_AFTER).to_string())
+            }
+            "has-lapsed" => reply["valid_until"] = json!("2001-01-01T01:00:00+01:00"),
             "hangs" => std::future::pending().await,
             "late" => {
                 self.waiting.fetch_add(1, SeqCst);

@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use super::history::{History, OrderHistory};
 use super::judge::Findings;
 use super::traffic::{Endpoints, FLOUR, FLOUR_GRAMS, POOLS, finish_returns};
+use crate::harness::as_granted;
 
 /// As much of an order as `decided-once` and `settles` need.
 fn order_in(phase: Phase) -> Stored {
@@ -76,7 +77,7 @@ pub async fn judge(history: &mut History, endpoints: &Endpoints, findings: &mut 
         judge_order(&id, told, stored, findings);
         let Some(stored) = stored.filter(|order| order["state"] == "committed") else { continue };
         for (line, asked) in
-            parse::<Vec<Value>>(&stored["lines"]).iter().zip(parse::<Vec<Value>>(&told.request["lines"]))
+            parse::<Vec<Value>>(&as_granted(&stored["lines"])).iter().zip(parse::<Vec<Value>>(&told.request["lines"]))
         {
             if let Some(amount) = asked["amount"].as_u64() {
                 flour += if told.returns.contains_key("store") { 0 } else { amount };
@@ -149,7 +150,7 @@ fn judge_order(id: &OrderId, told: &OrderHistory, stored: Option<&Value>, findin
     let mut broken = |detail: String| findings.add(Property::Atomic, id.as_str(), format!("order {id} {detail}"));
     match (stored, told.phase, told.lines()) {
         (None, Some(phase), _) => broken(format!("was acknowledged as {phase}, and is gone")),
-        (Some(stored), _, Some(lines)) if stored["lines"] != *lines => {
+        (Some(stored), _, Some(lines)) if as_granted(&stored["lines"]) != as_granted(lines) => {
             broken(format!("was committed with {lines}, and now has {}", stored["lines"]));
         }
         _ => {}

@@ -109,3 +109,20 @@ impl Api {
         self.try_list(path).await.unwrap()
     }
 }
+
+/// An order's lines as they were granted, with what they have given up since.
+pub fn as_granted(lines: &Value) -> Value {
+    let mut lines = lines.clone();
+    for line in lines.as_array_mut().into_iter().flatten().filter_map(Value::as_object_mut) {
+        let Some(removed) = line.remove("removed") else { continue };
+        let mut units: Vec<_> =
+            [&line["units"], &removed["units"]].into_iter().flat_map(Value::as_array).flatten().cloned().collect();
+        units.sort_by_key(|unit| unit.as_str().map(str::to_owned));
+        line["quantity"] = units.len().into();
+        line["units"] = units.into();
+        if let Some(back) = removed["amount"].as_u64() {
+            line["amount"] = (line["amount"].as_u64().unwrap() + back).into();
+        }
+    }
+    lines
+}

@@ -21,7 +21,7 @@ mod standby;
 mod status;
 mod wait;
 
-pub use api::{Api, Reply, segment};
+pub use api::{Api, Reply, as_granted, segment};
 pub use binary::{Finished, binary, checkout, lockstep, run};
 pub use broker::{Broker, Captured};
 pub use database::{Database, Store};

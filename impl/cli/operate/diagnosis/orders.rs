@@ -165,6 +165,9 @@ impl OpenOrder {
             (None, _) if awaited.is_empty() => {
                 (Tone::Neutral, vec!["its client".into()], format!("it is held until {}", summary.text("expires_at")))
             }
+            (None, None) if summary.get("pending_at").is_some() => {
+                (Tone::Neutral, awaited, format!("its answer is pending until {}", summary.text("expires_at")))
+            }
             (None, Some(down)) => (Tone::Waiting, awaited, format!("{} {down}", coordinator.name)),
             (None, None) => {
                 let is_failing = |name: &String| cause(name, services).is_some() || is_silent(name, coordinator);

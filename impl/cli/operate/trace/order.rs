@@ -101,7 +101,7 @@ pub(super) fn incident(records: &Records, services: &[Service]) -> Incident {
     if order.get("pruned").is_some() {
         notes.push("Retention has pruned it, and left only its id and its state.".into());
     }
-    let state = order.get("return").map_or_else(|| order.text("state"), |state| state.plain());
+    let state = state(order);
     Incident {
         subject: format!("order {}", delimited(&order.text("id"))),
         state,
@@ -117,6 +117,12 @@ pub(super) fn incident(records: &Records, services: &[Service]) -> Incident {
     }
 }
 
+/// An order's state, or that of its return.
+fn state(order: &Item) -> String {
+    let of_return = order.get("return").map(|state| state.plain()).filter(|state| state != "refused");
+    of_return.unwrap_or_else(|| order.text("state"))
+}
+
 fn is_external(participant: &str, services: &[Service]) -> bool {
     let orders = services.iter().filter_map(|service| service.status.get("orders"));
     orders.flat_map(|orders| orders.items("external")).any(|name| name.plain() == participant)
@@ -125,13 +131,19 @@ fn is_external(participant: &str, services: &[Service]) -> bool {
 fn standing(order: &Item) -> (Tone, String) {
     let names = |member| list(&order.items(member).iter().map(Item::plain).collect::<Vec<_>>());
     let why = reason(order).map_or(String::new(), |why| format!(" ({why})"));
-    let state = order.get("return").map_or_else(|| order.text("state"), |state| state.plain());
+    let state = state(order);
     let (tone, rest) = match state.as_str() {
         _ if order.get("doubtful").is_some() => {
             (Tone::Bad, ", but a restore may have lost its decision, so it waits for an operator".into())
         }
         _ if order.get("contradicted_by").is_some() => {
             (Tone::Bad, format!(", but {} cannot follow, so it waits for an operator", names("contradicted_by")))
+        }
+        _ if order.get("pending_at").is_some() => {
+            (Tone::Waiting, format!(", and {} has answered that it is pending", order.text("pending_at")))
+        }
+        _ if order.get("not_returned").is_some() => {
+            (Tone::Bad, format!(", but {} has kept what it should have taken back", names("not_returned")))
         }
         _ if !order.items("waits_for").is_empty() => (Tone::Waiting, format!(", and waits for {}", names("waits_for"))),
         "held" => (Tone::Waiting, format!(", and waits for its client until {}", order.text("expires_at"))),

@@ -73,6 +73,11 @@ fn decision(state: &str) -> Option<&'static str> {
     }
 }
 
+/// A message's word, with the revision of the step that has taken it.
+fn revised(word: &str, step: &Item) -> String {
+    format!("{word} {}", step.text("revision"))
+}
+
 fn possessive(name: &str) -> String {
     format!("{name}'{}", if name.ends_with('s') { "" } else { "s" })
 }
@@ -118,9 +123,23 @@ impl<'a> Narrator<'a> {
         let from = self.records.participants.iter().position(|it| it.name == step.text("participant"));
 
         let (opening, input) = match (step.text("input").as_str(), from) {
-            (verb @ ("place" | "confirm" | "cancel" | "extend" | "return" | "erase"), _) => {
+            (verb @ ("place" | "confirm" | "cancel" | "extend" | "return" | "erase" | "wake"), _) => {
                 (format!("a client {verb}s {subject}: {coordinator}"), Input::Request(verb.into()))
             }
+            ("change", _) => {
+                let change = short(&step.text("change"), ID_WIDTH);
+                (
+                    format!("a client sends the change \"{change}\" of {subject}: {coordinator}"),
+                    Input::Request("change".into()),
+                )
+            }
+            ("notice", Some(participant)) => (
+                format!(
+                    "{coordinator} receives {} notice of a return by {subject}: it",
+                    possessive(self.name(participant))
+                ),
+                Input::Unrecorded(Message { participant, word: "notice".into() }, None),
+            ),
             ("resolve", _) => {
                 let decision = decision(&state).unwrap_or("it stands");
                 (
@@ -143,7 +162,11 @@ impl<'a> Narrator<'a> {
             ("reply", Some(participant)) => {
                 let vote = participants[participant].iter().flat_map(|turn| &turn.sends).next();
                 let last_request = requests.iter().rfind(|request| request.participant == participant);
+                let is_refusal = ["change-refused", "contradicted", "bad-answer"].contains(&outcome.as_str());
+                let of_change = revised(if is_refusal { "no" } else { "yes" }, step);
                 let word = match outcome.as_str() {
+                    _ if step.get("revision").is_some() => &of_change,
+                    "pending" => "pending",
                     "voted" | "held" | "confirmed" | "bad-answer" => "yes",
                     "sold-out" | "refused" => "no",
                     "contradicted" => "conflict",
@@ -174,7 +197,15 @@ impl<'a> Narrator<'a> {
             (_, Some(decision), _) => format!("stores the decision to {decision}"),
             (Some(before), ..) if *before != state => format!("stores the order as {state}"),
             (.., "returning" | "returned" | "doubtful") => format!("stores the order as {outcome}"),
-            (.., "voted" | "acknowledged") => "stores the answer".into(),
+            (.., "voted" | "grown" | "acknowledged" | "finished") => "stores the answer".into(),
+            (.., "changing") => "stores the change as open".into(),
+            (.., "changed") => "stores the change as made".into(),
+            (.., "change-refused") => "stores the change as refused".into(),
+            (.., "withdrawn") => "withdraws the change that is pending".into(),
+            (.., "pending") => "notes that the vote is pending".into(),
+            (.., "woken") => "asks again".into(),
+            (.., "reduced") => "stores what the order has given up".into(),
+            (.., "return-refused") => "stores that the return was refused".into(),
             (.., "contradicted") => "stores the contradiction".into(),
             (.., "extended") if is_last_extension => format!("moves its deadline to {}", order.text("expires_at")),
             (.., "extended") => "moves its deadline".into(),
@@ -185,7 +216,9 @@ impl<'a> Narrator<'a> {
         };
 
         let everyone = 0..self.records.participants.len();
+        let (of_change, changing) = self.changes_sent(position);
         let (word, to): (_, Vec<_>) = match (outcome.as_str(), decided) {
+            _ if !changing.is_empty() => (of_change.as_str(), changing),
             ("placed" | "voted", _) => ("reserve", everyone.skip(from.map_or(0, |voter| voter + 1)).take(1).collect()),
             ("returning", _) => ("return", everyone.collect()),
             // Recovery runs while nothing can be sent.
@@ -199,11 +232,12 @@ impl<'a> Narrator<'a> {
             _ if to.is_empty() => String::new(),
             "reserve" => format!(" and asks {names} to reserve"),
             "return" => format!(" and tells {names} to take it back"),
+            _ if word == of_change => format!(" and sends {names} \"{word}\""),
             decision => format!(" and tells {names} to {decision}"),
         };
         let is_in_return = requests.iter().any(|request| request.word == "return");
         let stored = match outcome.as_str() {
-            "extended" | "returning" | "returned" | "doubtful" => outcome,
+            "extended" | "returning" | "returned" | "doubtful" | "changing" | "changed" | "pending" => outcome,
             _ if is_in_return => "returning".into(),
             _ => state,
         };
@@ -217,6 +251,28 @@ impl<'a> Narrator<'a> {
         }
     }
 
+    /// The `change` that the turn at `position` has sent, and to whom. Only the answers that follow it tell.
+    fn changes_sent(&self, position: usize) -> (String, Vec<usize>) {
+        let Records { history, order, participants, .. } = self.records;
+        let starts_a_round = |step: &Item| {
+            ["changing", "grown", "changed", "change-refused", "withdrawn"].contains(&step.text("outcome").as_str())
+        };
+        if !starts_a_round(&history[position]) {
+            return Default::default();
+        }
+        let later = &history[position + 1..];
+        let next_round = later.iter().position(starts_a_round);
+        let round = &later[..next_round.map_or(later.len(), |end| end + 1)];
+        let answers: Vec<_> = round.iter().filter(|step| step.get("revision").is_some()).collect();
+        let pending = round.iter().filter(|step| step.text("outcome") == "pending");
+        let mut names: Vec<_> = answers.iter().copied().chain(pending).map(|step| step.text("participant")).collect();
+        if next_round.is_none() && order.get("changing").is_some() {
+            names.extend(order.items("waits_for").iter().map(Item::plain));
+        }
+        let word = answers.first().map_or("change".into(), |answer| revised("change", answer));
+        (word, (0..participants.len()).filter(|index| names.contains(&participants[*index].name)).collect())
+    }
+
     fn participant(&self, index: usize, step: &Item) -> Turn {
         let (name, subject, outcome) = (self.name(index), &self.subject, step.text("outcome"));
         let message = |word: &str| Message { participant: index, word: word.into() };
@@ -224,6 +280,14 @@ impl<'a> Narrator<'a> {
             "recall" => (format!("{name} receives \"return\" for {subject}: it"), Input::Message(message("return"))),
             word @ ("reserve" | "commit" | "abort") => {
                 (format!("{name} receives \"{word}\" for {subject}: it"), Input::Message(message(word)))
+            }
+            "change" => {
+                let word = revised("change", step);
+                (format!("{name} receives \"{word}\" for {subject}: it"), Input::Message(message(&word)))
+            }
+            "ruling" if outcome == "reported" => {
+                let ruling = Input::Unrecorded(message("ruling: heard"), None);
+                (format!("{name} receives the answer to its notice about {subject}: it"), ruling)
             }
             "ruling" => {
                 let verdict = if outcome == "assigned" { "commit" } else { "abort" };
@@ -236,9 +300,16 @@ impl<'a> Narrator<'a> {
             other => (format!("{name} takes \"{other}\" for {subject}: it"), Input::Other(other.into())),
         };
         let history = self.records.participants[index].history.iter().flatten();
-        let has_held = history.into_iter().any(|step| ["held", "recovered"].contains(&step.text("outcome").as_str()));
+        let has_held =
+            history.into_iter().any(|step| ["held", "changed", "recovered"].contains(&step.text("outcome").as_str()));
         let goods = self.goods(name);
+        let [yes, no] = ["yes", "no"].map(|word| revised(word, step));
         let (stores, answer) = match outcome.as_str() {
+            "changed" => ("stores the new lines".into(), yes.as_str()),
+            "refused" if step.get("revision").is_some() => {
+                ("cannot hold the new lines, keeps the old ones".into(), &no[..])
+            }
+            "reported" => ("notes that it is heard".into(), ""),
             "held" => (format!("holds {goods} for {subject}"), "yes"),
             "refused" => (format!("cannot hold {goods}, remembers the refusal"), "no"),
             "assigned" => (format!("assigns {goods} to {subject}"), "committed"),
@@ -293,14 +364,19 @@ impl<'a> Narrator<'a> {
             self.records.order.items("lines").into_iter().filter(|line| line.text("participant") == participant);
         let describe = |line: Item| {
             let pool = short(&line.text("pool"), 40);
-            match (line.get("amount"), line.items("units"), line.text("quantity").as_str()) {
-                (Some(amount), ..) => format!("{amount} of {pool}"),
+            let removed = line.get("removed");
+            let named = [line.items("units"), removed.as_ref().map_or(Vec::new(), |it| it.items("units"))].concat();
+            let amount = line.count("amount") + removed.map_or(0, |it| it.count("amount"));
+            match (line.get("amount"), named, line.text("quantity").as_str()) {
+                (Some(_), ..) => format!("{amount} of {pool}"),
                 (None, named, _) if !named.is_empty() => format!("{} in {pool}", units(&named)),
                 (None, _, "1") => format!("a unit in {pool}"),
                 (None, _, quantity) => format!("{quantity} units in {pool}"),
             }
         };
         match lines.map(describe).collect::<Vec<_>>() {
+            // Its lines are no longer those of every turn.
+            _ if self.records.history.iter().any(|step| step.text("input") == "change") => "its units".into(),
             goods if goods.is_empty() => "its units".into(),
             goods if goods.len() > UNITS_NAMED => format!("the units of {} lines", goods.len()),
             goods => list(&goods),

@@ -7,7 +7,8 @@ use core::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::hold::Hold;
+use super::change::{Amendment, Change, Fate};
+use super::hold::{Hold, HoldState};
 use super::message::Decision;
 use super::order::Order;
 use super::stage::{AbortCode, AbortReason};
@@ -55,8 +56,49 @@ impl Evidence {
             let terms = Terms { lines: lines.collect(), ..Terms::default() };
             order.placement = Some(Arc::new(Placement { terms, route, ttl: Duration::ZERO, stamps: Vec::new() }));
             order.rebuilt_without = Some(self.unread.clone());
+            self.holds.iter().for_each(|(name, hold)| order.join(name).units = Some(hold.vote().units));
         }
         order
+    }
+
+    /// The holds that tell what their order has: all but released ones. A pruned one tells that it has nothing.
+    fn telling(&self) -> impl Iterator<Item = &(Name, Hold)> {
+        self.holds.iter().filter(|(_, hold)| hold.state() != HoldState::Released)
+    }
+
+    /// Makes an order that the backup has as undecided have just what its holds have. No store knows the changes that
+    /// have led there, so what the lines do not account for becomes new lines.
+    pub(super) fn mend_lines(&self, order: &mut Order) {
+        order.changes.close(Fate::Refused(AbortCode::Recovered.alone()));
+        for (name, hold) in &self.holds {
+            let asked = order.items(name).into_iter().map(|item| item.want.named().to_vec());
+            let first_vote = if hold.revision == 0 { hold.vote().units } else { asked.collect() };
+            order.join(name).units.get_or_insert(first_vote);
+        }
+        self.mend_removals(order);
+        let mut add = Vec::new();
+        for (name, hold) in self.telling().filter(|(_, hold)| hold.revision > 0) {
+            let mut rest = hold.holdings();
+            order.reduce(name, &mut rest);
+            for (pool, portion) in rest.0.into_iter().filter(|(_, portion)| !portion.is_empty()) {
+                let units = Vec::from_iter(portion.units);
+                order.join(name).units.get_or_insert_default().push(units.clone());
+                let want = if units.is_empty() { Want::Amount(portion.amount) } else { Want::Named(units) };
+                add.push(Line::wanting(name.clone(), pool, want));
+            }
+        }
+        if !add.is_empty() {
+            let change = Arc::new(Change { add, remove: Vec::new() });
+            order.changes.list.push(Amendment { id: None, change, stamps: Vec::new(), fate: Fate::Made });
+        }
+    }
+
+    /// Makes an order give up what its holds no longer have, and go on from their revisions.
+    pub(super) fn mend_removals(&self, order: &mut Order) {
+        for (name, hold) in self.telling().filter(|(_, hold)| !hold.is_as_reserved()) {
+            order.reduce(name, &mut hold.holdings());
+            order.changes.revision = order.changes.revision.max(hold.revision);
+        }
     }
 }
 

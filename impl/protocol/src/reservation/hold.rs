@@ -10,6 +10,7 @@ use alloc::vec::Vec;
 
 use serde::{Deserialize, Serialize};
 
+use super::holdings::{Holdings, is_default};
 use super::message::{Decision, Item, Vote};
 use super::stock::Grant;
 use crate::{DatabaseId, PoolName, UnitId};
@@ -21,6 +22,15 @@ pub struct Hold {
     pub coordinator: DatabaseId,
     /// Where it stands.
     pub stage: HoldStage,
+    /// The revision of the latest change that it has answered.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub revision: u32,
+    /// While it is held: the pool that could not serve that change.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unmet: Option<PoolName>,
+    /// Whether the coordinator has yet to hear of a return that was made here.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub unreported: bool,
 }
 
 /// Where an order stands at a participant, with one grant for each of its lines.
@@ -45,7 +55,7 @@ pub enum HoldStage {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Returner {
-    /// The participant's own clients, without the coordinator.
+    /// Clients, piece by piece: at the participant, or by changes.
     Client,
     /// The coordinator, at all participants. A restore may make it forget that.
     Coordinator,
@@ -66,6 +76,11 @@ named! {
 }
 
 impl Hold {
+    /// A hold that has had no change, and no return.
+    pub const fn new(coordinator: DatabaseId, stage: HoldStage) -> Self {
+        Self { coordinator, stage, revision: 0, unmet: None, unreported: false }
+    }
+
     /// The name of its stage. A tombstone has that of the hold that it was.
     pub fn state(&self) -> HoldState {
         match self.stage {
@@ -96,7 +111,7 @@ impl Hold {
         matches!(self.stage, Returned(_, Returner::Coordinator) | PrunedReturned(Returner::Coordinator))
     }
 
-    /// The pool that could not serve it.
+    /// The pool that could not serve its reserve.
     pub fn lacked(&self) -> Option<&PoolName> {
         if let HoldStage::Released(pool) = &self.stage { pool.as_ref() } else { None }
     }
@@ -114,10 +129,29 @@ impl Hold {
         self.grants().iter().flat_map(|grant| grant.kept_units().map(|unit| (grant.pool(), unit)))
     }
 
-    /// The yes that it was made with.
+    /// All that the order has now.
+    pub fn holdings(&self) -> Holdings {
+        self.grants().iter().map(|grant| (grant.pool(), grant.kept())).collect()
+    }
+
+    /// Whether it has had no change, and has given nothing back by itself.
+    pub fn is_as_reserved(&self) -> bool {
+        let is_whole = self.state() != HoldState::Returned && self.grants().iter().all(Grant::is_whole);
+        self.revision == 0 && (self.is_recalled() || is_whole)
+    }
+
+    /// The yes that it was made with, or last changed with while it was held.
     pub fn vote(&self) -> Vote {
         let grants = self.grants().iter();
-        Vote::new(grants.clone().map(|grant| grant.units().into()).collect(), grants.map(Grant::amount))
+        let vote = Vote::new(grants.clone().map(|grant| grant.units().into()).collect(), grants.map(Grant::amount));
+        Vote { revision: self.revision, ..vote }
+    }
+
+    /// The yes to a change of an assigned hold, with what is left.
+    pub(super) fn remainder(&self, revision: u32) -> Vote {
+        let grants = self.grants().iter().filter(|grant| !grant.is_back());
+        let units = grants.clone().map(|grant| grant.kept_units().cloned().collect()).collect();
+        Vote { revision: revision.max(self.revision), ..Vote::new(units, grants.map(Grant::kept_amount)) }
     }
 
     /// The first of `named` that is the id of units in several of its pools.

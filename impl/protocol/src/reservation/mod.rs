@@ -43,9 +43,12 @@
 //! ```
 
 pub mod admission;
+mod change;
 pub mod coordinator;
 mod evidence;
 mod hold;
+mod holdings;
+mod lines;
 mod message;
 mod order;
 pub mod participant;
@@ -60,11 +63,14 @@ mod tombstone;
 mod want;
 mod wire;
 
+pub use change::{Amendment, BadChange, Change, Changes, Fate, Proposal, Removal};
 pub use hold::{Hold, HoldStage, HoldState, Returner};
+pub use holdings::{Holdings, Portion};
+pub use lines::Entry;
 pub use message::{Answer, Command, Decision, Inquiry, Item, Refusal, Reply, Request, Ruling, Verdict, Vote};
 pub use order::{Order, Part, Stored};
-pub use stage::{AbortCode, AbortReason, Dispute, Phase, ReturnState, Round, Silence, Stage, Standing};
+pub use stage::{AbortCode, AbortReason, Delay, Dispute, Growth, Phase, ReturnState, Round, Silence, Stage, Standing};
 pub use stock::Grant;
-pub use terms::{BadOrder, Confirm, Erasure, Line, Placement, Quote, Quoted, Terms};
+pub use terms::{BadOrder, Confirm, Erasure, Line, Placement, Quote, Quoted, Stamp, Terms};
 pub use tombstone::{Ending, Tombstone};
 pub use want::{MAX_AMOUNT, Want};

@@ -6,14 +6,16 @@ use alloc::vec::Vec;
 
 use serde::{Deserialize, Serialize};
 
-use super::message::{Decision, Item, are_units_of};
-use super::stage::{Phase, Stage, Standing};
-use super::terms::{Line, Placement, Terms};
+use super::change::{Changes, Fate};
+use super::message::{Decision, Item, Vote, are_units_of};
+use super::stage::{Phase, ReturnState, Stage, Standing};
+use super::terms::{Erasure, Line, Placement, Terms, erase_stamps};
 use super::tombstone::{Ending, Tombstone};
 use crate::{Json, Name, Time, UnitId};
 
 /// An order, or what retention has left of it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[expect(clippy::large_enum_variant, reason = "nearly every order that is loaded is whole")]
 pub enum Stored {
     /// The whole order.
     Live(Order),
@@ -30,7 +32,9 @@ pub struct Order {
     pub placement: Option<Arc<Placement>>,
     /// If recovery has made up the placement from holds: the participants whose lines it could not read.
     pub rebuilt_without: Option<BTreeSet<Name>>,
-    /// Its participants, in reserving order.
+    /// How it has changed since.
+    pub changes: Changes,
+    /// Its participants: those of its placement in reserving order, and then those that changes have asked.
     pub parts: Vec<Part>,
     /// The data of each yes that had any.
     pub answers: BTreeMap<Name, Json>,
@@ -40,6 +44,8 @@ pub struct Order {
     pub expires_at: Time,
     /// Whether an operator has ended it in spite of a contradiction. Its holds may then disagree with it for good.
     pub overruled: bool,
+    /// The participants that have kept what a return or a refund should have taken back.
+    pub unreturned: BTreeSet<Name>,
     /// Whether its client's and its participants' values are erased.
     pub erased: bool,
 }
@@ -51,12 +57,15 @@ pub struct Part {
     pub participant: Name,
     /// The units of each of its lines, from its yes until an abort. There are no lines if no store knows them any more.
     pub units: Option<Vec<Vec<UnitId>>>,
+    /// When its latest yes lapses.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub valid_until: Option<Time>,
 }
 
 impl Part {
-    /// The units of each of its lines, if it has said yes and they are known.
-    pub fn known_units(&self) -> Option<&[Vec<UnitId>]> {
-        self.units.as_deref().filter(|lines| !lines.is_empty())
+    /// A part whose yes, if it has given one, does not lapse.
+    pub const fn new(participant: Name, units: Option<Vec<Vec<UnitId>>>) -> Self {
+        Self { participant, units, valid_until: None }
     }
 }
 
@@ -91,6 +100,15 @@ impl Stored {
         self.standing().decision()
     }
 
+    /// The `return` that a client reads.
+    pub fn return_state(&self) -> Option<ReturnState> {
+        match self.standing() {
+            Standing::Returning => Some(ReturnState::Returning),
+            _ if self.live().is_some_and(|order| !order.unreturned.is_empty()) => Some(ReturnState::Refused),
+            standing => standing.has_return().then_some(ReturnState::Returned),
+        }
+    }
+
     /// See [`Order::erased`].
     pub fn is_erased(&self) -> bool {
         let (Self::Live(Order { erased, .. }) | Self::Tombstone(Tombstone { erased, .. })) = self;
@@ -116,7 +134,13 @@ impl Stored {
     pub fn erase(&mut self) {
         match self {
             Self::Live(order) => {
-                order.placement = order.placement.as_ref().map(|placement| Arc::new(placement.erased()));
+                order.erase_quotes(None);
+                for amendment in &mut order.changes.list {
+                    amendment.change = Arc::new(amendment.change.erased());
+                    if let Fate::Refused(reason) = &mut amendment.fate {
+                        reason.detail = None;
+                    }
+                }
                 order.answers.clear();
                 if let Stage::Aborted(reason) = &mut order.stage {
                     reason.detail = None;
@@ -135,11 +159,13 @@ impl Order {
             stage: Stage::Reserving(None),
             placement,
             rebuilt_without: None,
-            parts: route.iter().map(|participant| Part { participant: participant.clone(), units: None }).collect(),
+            changes: Changes::default(),
+            parts: route.iter().map(|participant| Part::new(participant.clone(), None)).collect(),
             answers: BTreeMap::new(),
             created_at,
             expires_at,
             overruled: false,
+            unreturned: BTreeSet::new(),
             erased: false,
         }
     }
@@ -149,7 +175,27 @@ impl Order {
         self.parts.iter().find(|part| part.participant == *participant)
     }
 
-    /// Its participants, in reserving order.
+    /// The same, to be changed. A participant that is new to the order gets a part without lines.
+    pub(super) fn join(&mut self, participant: &Name) -> &mut Part {
+        let index = self.participants().position(|name| name == participant).unwrap_or(self.parts.len());
+        if index == self.parts.len() {
+            self.parts.push(Part::new(participant.clone(), Some(Vec::new())));
+        }
+        &mut self.parts[index]
+    }
+
+    /// Notes for how long a participant's yes is good, and brings the deadline forward to that.
+    pub(super) fn note_validity(&mut self, participant: &Name, vote: &Vote) {
+        self.join(participant).valid_until = vote.valid_until;
+        self.expires_at = self.expires_at.min(self.latest_deadline());
+    }
+
+    /// When the first of its yeses lapses.
+    pub fn latest_deadline(&self) -> Time {
+        self.parts.iter().filter_map(|part| part.valid_until).min().unwrap_or(Time::MAX)
+    }
+
+    /// Its participants.
     pub fn participants(&self) -> impl Iterator<Item = &Name> {
         self.parts.iter().map(|part| &part.participant)
     }
@@ -161,7 +207,10 @@ impl Order {
 
     /// The participants whose answer it needs to go on.
     pub fn waits_for(&self) -> impl Iterator<Item = &Name> {
-        let voter = self.unvoted().next().filter(|_| self.stage.phase() == Phase::Reserving);
+        let voter = match &self.stage {
+            Stage::Growing(growth) => growth.asks.first(),
+            stage => self.unvoted().next().filter(|_| stage.phase() == Phase::Reserving),
+        };
         voter.into_iter().chain(self.stage.round().into_iter().flat_map(|round| &round.waits_for))
     }
 
@@ -171,19 +220,10 @@ impl Order {
         self.participants().filter(|name| !able.contains(*name)).chain(self.rebuilt_without.iter().flatten())
     }
 
-    /// What it asks of one participant.
-    pub fn items(&self, participant: &Name) -> Vec<Item> {
-        self.placement.as_ref().map_or_else(Vec::new, |placement| placement.terms.items(participant))
-    }
-
-    /// Each line, with the units that it has. An aborted order has none.
-    pub fn lines(&self) -> impl Iterator<Item = (&Line, &[UnitId])> {
-        let lines = self.placement.as_deref().map_or(&[][..], |placement| &placement.terms.lines);
-        lines.iter().enumerate().map(move |(index, line)| {
-            let place = lines[..index].iter().filter(|earlier| earlier.participant == line.participant).count();
-            let units = self.part(&line.participant).and_then(|part| part.units.as_ref()?.get(place));
-            (line, units.map_or(&[][..], Vec::as_slice))
-        })
+    /// Removes the quoted values that the `erasures` cover. Without any, it removes all, and its placement's values.
+    pub fn erase_quotes(&mut self, erasures: Option<&[Erasure]>) {
+        self.placement.iter_mut().for_each(|placement| Arc::make_mut(placement).erase(erasures));
+        self.changes.list.iter_mut().for_each(|it| erase_stamps(&it.change.add, &mut it.stamps, erasures));
     }
 
     pub(super) fn tombstone(&self, ending: Ending) -> Tombstone {
@@ -195,7 +235,8 @@ impl Order {
         match (&self.placement, &self.rebuilt_without) {
             (None, _) => true,
             (Some(placement), None) => placement.terms.mean_the_same(terms),
-            (Some(_), Some(unread)) => self.holds_fit(terms, unread),
+            // Changed holds no longer tell what was placed.
+            (Some(_), Some(unread)) => self.changes.revision > 0 || self.holds_fit(terms, unread),
         }
     }
 
@@ -203,7 +244,8 @@ impl Order {
     fn holds_fit(&self, terms: &Terms, unread: &BTreeSet<Name>) -> bool {
         let sizes = |items: Vec<Item>| items.into_iter().map(|it| (it.want.quantity(), it.want.amount(), it.pool));
         let fits = |part: &Part| {
-            let (asked, held) = (terms.items(&part.participant), self.items(&part.participant));
+            let held = self.placement.as_ref().map(|it| it.terms.items(&part.participant)).unwrap_or_default();
+            let asked = terms.items(&part.participant);
             // A hold that was pruned has lost its lines.
             held.is_empty()
                 || (part.units.as_ref().is_none_or(|units| are_units_of(&asked, units)) && sizes(asked).eq(sizes(held)))

@@ -4,12 +4,14 @@
 
 use alloc::format;
 use alloc::string::String;
+use alloc::vec::Vec;
 
 use super::hold::{Hold, HoldState};
+use super::holdings::Holdings;
 use super::message::{Decision, are_units_of};
-use super::order::{Order, Stored};
+use super::order::{Order, Part, Stored};
 use super::pool::{Balance, Counts, Unit};
-use super::stage::{AbortCode, Phase};
+use super::stage::{AbortCode, Phase, Standing};
 use crate::{Name, OrderId, PoolName, Property, UnitId, Violation};
 
 /// Each participant of an order, with its hold if it has one.
@@ -40,26 +42,50 @@ fn misfit(order: &Order, at: &Name, hold: Option<&Hold>) -> Option<String> {
     let Some(hold) = hold.filter(|hold| !is_committed || hold.state() != HoldState::Held) else {
         return is_committed.then(|| format!("is committed, but {at} has assigned it nothing"));
     };
-    let has_answered_return = order.stage.standing().return_state().is_some() && order.waits_for().all(|it| it != at);
-    if is_committed && part.units != Some(hold.vote().units) {
+    let is_awaited = order.waits_for().any(|it| it == at);
+    let is_as_placed = order.changes.revision == 0 && hold.revision == 0;
+    if is_as_placed && is_committed && part.units != Some(hold.vote().units) {
         Some(format!("is committed with other units than {at} has assigned it"))
-    } else if part.units.is_some() && !hold.grants().is_empty() && !hold.vote().has_amounts_of(&order.items(at)) {
-        Some(format!("has other amounts at {at} than it asked for"))
-    } else if has_answered_return
-        && (hold.state() != HoldState::Returned || !hold.grants().iter().all(|it| it.is_back()))
+    } else if is_as_placed
+        && part.units.is_some()
+        && !hold.grants().is_empty()
+        && !hold.vote().has_amounts_of(&order.items(at))
     {
+        Some(format!("has other amounts at {at} than it asked for"))
+    } else if order.is_back_at(at) && (hold.state() != HoldState::Returned || hold.holdings() != Holdings::default()) {
         Some(format!("counts as returned at {at}, which has not taken everything back"))
+    } else if is_committed && !is_awaited && !hold.holdings().is_within(&order.holdings(at)) {
+        Some(format!("has more at {at} than it shows"))
     } else {
         None
+    }
+}
+
+/// The part of `atomic` that makes a change all or nothing. A hold has all that its undecided order has, and once the
+/// order waits for no change, and the hold has no return to tell of, it has no more.
+///
+/// A hold grows and shrinks, so this is only true of an order and a hold at the same moment.
+pub fn atomic_change(id: &OrderId, order: &Order, at: &Name, hold: &Hold) -> Result<(), Violation> {
+    let broken = |detail| Property::Atomic.broken(id, format_args!("order {id} {detail}"));
+    let (shown, has) = (order.holdings(at), hold.holdings());
+    match order.stage.standing() {
+        _ if !order.knows_units(at) => Ok(()),
+        Standing::Held | Standing::Growing | Standing::Shrinking if !shown.is_within(&has) => {
+            broken(format!("is held, and {at} has let go of something that it has"))
+        }
+        Standing::Held | Standing::Committing | Standing::Committed if !hold.unreported && shown != has => {
+            broken(format!("is {}, and its lines are not what it has at {at}", order.stage.phase()))
+        }
+        _ => Ok(()),
     }
 }
 
 /// The part of `atomic` that needs no hold: an order that is decided as commit has, from each participant, the units
 /// that it asked for there.
 pub fn atomic_units(id: &OrderId, order: &Order) -> Result<(), Violation> {
-    for part in order.parts.iter().filter(|_| order.stage.standing().decision() == Some(Decision::Commit)) {
-        let at = &part.participant;
-        if part.known_units().is_some_and(|units| !are_units_of(&order.items(at), units)) {
+    let is_as_placed = order.stage.standing().decision() == Some(Decision::Commit) && order.changes.revision == 0;
+    for Part { participant: at, units, .. } in order.parts.iter().filter(|_| is_as_placed) {
+        if units.as_ref().is_some_and(|units| !units.is_empty() && !are_units_of(&order.items(at), units)) {
             let detail = format_args!("order {id} is decided as commit with other units than it asked of {at}");
             return Property::Atomic.broken(id, detail);
         }
@@ -70,7 +96,7 @@ pub fn atomic_units(id: &OrderId, order: &Order) -> Result<(), Violation> {
 /// The part of `atomic` that makes a return all or nothing: once a participant has had it, the coordinator has stored
 /// it, and so tells the others. `order` was read after `hold`.
 pub fn atomic_return(id: &OrderId, at: &Name, hold: &Hold, order: Option<&Stored>) -> Result<(), Violation> {
-    if hold.is_recalled() && order.and_then(|order| order.standing().return_state()).is_none() {
+    if hold.is_recalled() && !order.is_some_and(|order| order.standing().has_return()) {
         let detail = format_args!("order {id} was returned at {at}, and its coordinator knows of no return");
         return Property::Atomic.broken(id, detail);
     }
@@ -167,13 +193,14 @@ pub fn decided_once(id: &OrderId, earlier: Option<Decision>, order: Option<&Stor
 pub fn kept_word(id: &OrderId, told: &Stored, order: Option<&Stored>) -> Result<(), Violation> {
     let broken = |detail| Property::Atomic.broken(id, format_args!("a client was told that order {id} {detail}"));
     let (Some(said), Some(order)) = (told.decision(), order) else { return Ok(()) };
-    let has_units = |order: &&Order| order.parts.iter().all(|part| part.known_units().is_some());
+    let has_units = |order: &&Order| order.participants().all(|at| order.knows_units(at));
+    let granted = |order: &Order| order.lines().map(|entry| entry.granted.to_vec()).collect::<Vec<_>>();
     match (order.decision(), told.live().zip(order.live().filter(has_units))) {
         (Some(decision), _) if decision != said => {
             broken(format!("is decided as {said}, and it is now {}", order.phase()))
         }
         (Some(Decision::Commit), Some((told, order)))
-            if !told.lines().map(|it| it.1).eq(order.lines().map(|it| it.1)) =>
+            if told.changes.revision == 0 && granted(told) != granted(order) =>
         {
             broken("has other units than it has now".into())
         }
@@ -204,12 +231,16 @@ pub fn sells_out(orders: &[Option<&Stored>], room: usize) -> Result<(), Violatio
     Ok(())
 }
 
-/// The goal of `settles` for one order: it has ended, so has its return, and none of its units is held.
+/// The goal of `settles` for one order: it has ended, so has its return, none of its units is held, and it has heard
+/// of every return at a participant.
 pub fn settled(id: &OrderId, order: Option<&Stored>, holds: &Holds<'_>) -> Result<(), Violation> {
     match (order.map(Stored::standing), first_with(holds, None)) {
         (_, Some(at)) => Property::Settles.broken(id, format_args!("{at} keeps holding units for order {id}")),
         (Some(stage), None) if !stage.is_final() => {
             Property::Settles.broken(id, format_args!("order {id} stays {stage}"))
+        }
+        (Some(_), None) if holds.iter().any(|(_, hold)| hold.is_some_and(|hold| hold.unreported)) => {
+            Property::Settles.broken(id, format_args!("order {id} never hears of a return"))
         }
         (_, None) => Ok(()),
     }

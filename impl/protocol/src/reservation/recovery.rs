@@ -6,13 +6,14 @@
 use alloc::vec::Vec;
 
 pub use super::evidence::Evidence;
-use super::hold::{Hold, HoldStage, Returner};
+use super::hold::{Hold, HoldStage, HoldState, Returner};
 use super::message::Decision;
 use super::order::{Order, Stored};
 use super::pool::Status;
+use super::stage::Stage;
 use super::stock::{Grant, Stock};
 use super::{coordinator, participant};
-use crate::{DatabaseId, Name};
+use crate::{DatabaseId, Name, OrderId};
 
 /// What to give the coordinator on `database` about an order: its holds, and then its return if a participant has had it.
 pub fn for_coordinator(database: &DatabaseId, mut evidence: Evidence) -> Vec<coordinator::Signal> {
@@ -53,38 +54,69 @@ impl Pass {
 /// The hold that `participant` must have for an order of the coordinator's `database`, if the order tells. A tombstone
 /// names neither participants nor units, so it tells only of a hold that is `stored`.
 pub fn implied_hold(order: &Stored, database: &DatabaseId, participant: &Name, stored: Option<&Hold>) -> Option<Hold> {
-    let mut grants = match order {
+    let (mut grants, revision) = match order {
         Stored::Live(order) => granted(order, participant)?,
-        Stored::Tombstone(_) => stored?.grants().into(),
+        Stored::Tombstone(_) => (stored?.grants().into(), stored?.revision),
     };
-    let stage = match (order.decision(), order.standing().return_state()) {
-        (Some(Decision::Abort), _) => HoldStage::Released(None),
-        (None, _) => HoldStage::Held(grants),
-        // Even before its answer has arrived, the participant may have assigned the units and seen them returned.
-        (Some(Decision::Commit), None) => HoldStage::Assigned(grants),
+    let stage = match order.decision() {
+        Some(Decision::Abort) => HoldStage::Released(None),
+        None => HoldStage::Held(grants),
         // A return is decided once it is stored, whether or not this participant has answered it.
-        (Some(Decision::Commit), Some(_)) => {
-            grants.iter_mut().for_each(|grant| Stock::default().take_back(grant, None, false));
+        Some(Decision::Commit) if order.standing().has_return() => {
+            grants.iter_mut().for_each(|grant| grant.note_return(&grant.kept()));
             HoldStage::Returned(grants, Returner::Coordinator)
         }
+        Some(Decision::Commit) if grants.iter().all(Grant::is_back) => HoldStage::Returned(grants, Returner::Client),
+        // Even before its answer has arrived, the participant may have assigned the units and seen them returned.
+        Some(Decision::Commit) => HoldStage::Assigned(grants),
     };
-    Some(Hold { coordinator: database.clone(), stage })
+    Some(Hold { revision, ..Hold::new(database.clone(), stage) })
 }
 
-/// What a participant of the order has granted it, which is nothing once it is aborted.
-fn granted(order: &Order, participant: &Name) -> Option<Vec<Grant>> {
-    let part = order.part(participant)?;
-    if order.stage.reason().is_some() {
-        return Some(Vec::new());
-    }
-    let lines = order.items(participant).into_iter().zip(part.known_units()?);
-    Some(lines.map(|(line, units)| Grant::of(&line, units.clone())).collect())
+/// What a participant of the order has granted it, which is nothing once it is aborted, and at which revision.
+fn granted(order: &Order, participant: &Name) -> Option<(Vec<Grant>, u32)> {
+    let revision = order.part(participant).map(|_| order.changes.revision)?;
+    let kept = || order.kept_items(participant).iter().map(|item| Grant::of(item, item.want.named().into())).collect();
+    Some(match &order.stage {
+        stage if stage.reason().is_some() => (Vec::new(), 0),
+        _ if !order.knows_units(participant) => return None,
+        Stage::Growing(growth) => match growth.votes.get(participant) {
+            Some(vote) => {
+                let lines = order.grown_items(participant).into_iter().zip(&vote.units);
+                (lines.map(|(item, units)| Grant::of(&item, units.clone())).collect(), revision)
+            }
+            None => (kept(), revision - 1),
+        },
+        _ if revision > 0 => (kept(), revision),
+        _ => {
+            let lines = order.lines_at(participant).map(|entry| {
+                let mut grant = Grant::of(&entry.line.item(entry.number), entry.granted.into());
+                grant.note_return(&entry.removed);
+                grant
+            });
+            (lines.collect(), revision)
+        }
+    })
+}
+
+/// Whether a hold is `stored` as held, and lacks a change that the `known` one has had.
+fn lacks_a_change(stored: &Hold, known: &Hold) -> bool {
+    stored.state() == HoldState::Held && stored.revision < known.revision
+}
+
+/// What a participant is given for each changed order before any [`Pass`]: the held units that its changes have dropped.
+/// Any other order may have them by now.
+pub fn dropped(order: &OrderId, known: &Hold, stored: &Hold) -> Vec<participant::Signal> {
+    let kept = known.holdings();
+    let units = stored.units().filter(|_| lacks_a_change(stored, known));
+    let dropped = units.filter(|(pool, unit)| !kept.0.get(*pool).is_some_and(|kept| kept.units.contains(*unit)));
+    dropped.map(|(pool, unit)| participant::Signal::RecoverReturn(order.clone(), pool.clone(), unit.clone())).collect()
 }
 
 /// The returns to give a participant before the `known` hold of an order. Unless the hold is `stored` already, an
 /// earlier order must have given back each of its units that it still seems to have.
 pub fn returns_before(known: &Hold, stored: Option<&Hold>, stock: &Stock) -> Vec<participant::Signal> {
-    let units = known.units().filter(|_| stored.is_none());
+    let units = known.units().filter(|_| stored.is_none_or(|stored| lacks_a_change(stored, known)));
     let returns = units.filter_map(|(pool, unit)| match &stock.unit(pool, unit)?.status {
         Status::Assigned(earlier) => {
             Some(participant::Signal::RecoverReturn(earlier.clone(), pool.clone(), unit.clone()))

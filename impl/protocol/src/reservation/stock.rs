@@ -7,6 +7,7 @@ use alloc::vec::Vec;
 
 use serde::{Deserialize, Serialize};
 
+use super::holdings::{Holdings, Portion};
 use super::message::Item;
 pub use super::pool::{Balance, Contents, Counts, Pool, Status, Unit};
 use super::want::Want;
@@ -83,9 +84,38 @@ impl Grant {
         if let Self::Amount { amount, returned, .. } = self { amount.saturating_sub(*returned) } else { 0 }
     }
 
+    /// What has not come back.
+    pub fn kept(&self) -> Portion {
+        Portion::new(self.kept_units(), self.kept_amount())
+    }
+
+    /// Whether none of it has come back.
+    pub fn is_whole(&self) -> bool {
+        self.kept_units().count() == self.units().len() && self.kept_amount() == self.amount()
+    }
+
+    /// Notes that a portion of what it has kept has come back.
+    pub fn note_return(&mut self, back: &Portion) {
+        match self {
+            Self::Units { units, returned, .. } => {
+                returned.extend(units.iter().filter(|unit| back.units.contains(*unit)).cloned());
+            }
+            Self::Amount { returned, .. } => *returned += back.amount,
+        }
+    }
+
     /// Whether all of it has come back.
     pub fn is_back(&self) -> bool {
         self.kept_units().next().is_none() && self.kept_amount() == 0
+    }
+
+    /// The same without the units that `others` has.
+    pub(super) fn without(&self, others: &Holdings) -> Self {
+        let mut grant = self.clone();
+        if let (Self::Units { units, .. }, Some(shared)) = (&mut grant, others.0.get(self.pool())) {
+            units.retain(|unit| !shared.units.contains(unit));
+        }
+        grant
     }
 
     fn empty_pool(&self) -> Pool {
@@ -107,13 +137,18 @@ impl Stock {
         self.pools.get_mut(pool)?.units_mut()?.get_mut(id)
     }
 
-    /// Picks what is free for all lines, or names a pool that cannot serve its line.
-    pub fn pick(&self, lines: &[Item]) -> Result<Vec<Grant>, PoolName> {
-        let is_free = |unit: &Unit| unit.status == Status::Free;
+    /// Whether a unit is free, or among what an order has as its `own`.
+    fn is_available(&self, pool: &PoolName, id: &UnitId, own: &Holdings) -> bool {
+        self.unit(pool, id).is_some_and(|unit| unit.status == Status::Free)
+            || own.0.get(pool).is_some_and(|own| own.units.contains(id))
+    }
+
+    /// Picks what is free or the order's `own` for all lines, or names a pool that cannot serve its line.
+    pub fn pick(&self, lines: &[Item], own: &Holdings) -> Result<Vec<Grant>, PoolName> {
         // Named units are set aside first, or a line that takes any unit could take one of them.
         let mut taken = BTreeSet::new();
         for Item { pool, want, .. } in lines {
-            if !want.named().iter().all(|id| self.unit(pool, id).is_some_and(is_free) && taken.insert((pool, id))) {
+            if !want.named().iter().all(|id| self.is_available(pool, id, own) && taken.insert((pool, id))) {
                 return Err(pool.clone());
             }
         }
@@ -123,12 +158,14 @@ impl Stock {
             match (want, &pool.contents) {
                 (Want::Named(units), _) => Some(units),
                 (Want::Any(quantity), Contents::Units(units)) => {
-                    let spare = units.iter().filter(|(id, unit)| is_free(unit) && taken.insert((name, id)));
+                    let spare =
+                        units.iter().filter(|(id, unit)| unit.status == Status::Free && taken.insert((name, id)));
                     let units: Vec<_> = spare.map(|(id, _)| id.clone()).take(quantity as usize).collect();
                     (units.len() == quantity as usize).then_some(units)
                 }
                 (Want::Amount(amount), Contents::Counted(_)) => {
-                    let free = left.entry(name).or_insert(pool.counts().free);
+                    let free =
+                        left.entry(name).or_insert(pool.counts().free + own.0.get(name).map_or(0, |it| it.amount));
                     *free = free.checked_sub(amount)?;
                     Some(Vec::new())
                 }
@@ -140,7 +177,7 @@ impl Stock {
     }
 
     /// Why a pool cannot serve these lines, unless it has simply run out.
-    pub(super) fn explain_refusal(&self, name: &PoolName, lines: &[Item]) -> Option<String> {
+    pub(super) fn explain_refusal(&self, name: &PoolName, lines: &[Item], own: &Holdings) -> Option<String> {
         // A repeat with other lines says nothing of that pool, so a store need not have loaded it.
         let mut wants = lines.iter().filter(|line| line.pool == *name).map(|line| &line.want);
         let pool = self.pools.get(name);
@@ -153,14 +190,18 @@ impl Stock {
             (Some(Contents::Counted(Balance { free: ..0, .. })), Some(_)) => {
                 Some(format!("pool {name:?} has a deficit since its recovery"))
             }
-            (Some(Contents::Units(_)), None) | (Some(Contents::Counted(_)), Some(_)) => None,
+            (Some(Contents::Counted(_)), Some(_)) => None,
+            (Some(Contents::Units(units)), None) => {
+                let id = want.named().iter().find(|id| !self.is_available(name, id, own))?;
+                Some(format!("unit {id:?} is {}", if units.contains_key(id) { "taken" } else { "unknown" }))
+            }
         })
     }
 
-    /// Whether a grant that recovery has found can be held: its pool is of its kind, and no order has its units.
-    pub(super) fn has_room_for(&self, grant: &Grant) -> bool {
+    /// Whether a grant that recovery has found can be held: its pool is of its kind, and no other order has its units.
+    pub(super) fn has_room_for(&self, grant: &Grant, own: &Holdings) -> bool {
         let Some(pool) = self.pools.get(grant.pool()) else { return true };
-        let is_free = |id| self.unit(grant.pool(), id).is_none_or(|unit| unit.status == Status::Free);
+        let is_free = |id| self.unit(grant.pool(), id).is_none() || self.is_available(grant.pool(), id, own);
         pool.balance().is_some() == matches!(grant, Grant::Amount { .. }) && grant.kept_units().all(is_free)
     }
 
@@ -195,27 +236,25 @@ impl Stock {
         }
     }
 
-    /// Frees or retires the `named` units of an assigned grant, or else all of it. It takes only what the order still
-    /// has: a unit that came back earlier may be another order's by now.
-    pub(super) fn take_back(&mut self, grant: &mut Grant, named: Option<&[UnitId]>, retire: bool) {
+    /// Holds `new` grants in place of `old` ones. A unit that both have stays as it is.
+    pub(super) fn exchange(&mut self, order: &OrderId, old: &[Grant], new: &[Grant]) {
+        let only = |these: &[Grant], others: &[Grant]| {
+            let others = others.iter().map(|grant| (grant.pool(), grant.kept())).collect();
+            these.iter().map(|grant| grant.without(&others)).collect::<Vec<_>>()
+        };
+        self.release(&only(old, new));
+        self.hold(order, &only(new, old));
+    }
+
+    /// Frees or retires a portion of what an assigned grant has kept.
+    pub(super) fn take_back(&mut self, grant: &mut Grant, back: &Portion, retire: bool) {
+        grant.note_return(back);
         // A grant that is back needs no pool, so a store need not have loaded that.
-        let mut unloaded = grant.empty_pool();
-        let pool = self.pools.get_mut(grant.pool()).unwrap_or(&mut unloaded);
-        let is_named = |id: &&UnitId| named.is_none_or(|named| named.contains(id));
-        let (back, kept): (Vec<_>, _) = (grant.kept_units().filter(is_named).cloned().collect(), grant.kept_amount());
-        match (grant, named) {
-            (Grant::Units { returned, .. }, _) => {
-                back.iter().for_each(|id| pool.free(id, retire));
-                returned.extend(back);
-            }
-            (Grant::Amount { amount, returned, .. }, None) => {
-                let (freed, retired) = if retire { (0, kept) } else { (kept, 0) };
-                pool.shift(freed.cast_signed(), 0, -kept.cast_signed());
-                pool.retired += retired;
-                *returned = *amount;
-            }
-            (Grant::Amount { .. }, Some(_)) => {}
-        }
+        let Some(pool) = self.pools.get_mut(grant.pool()) else { return };
+        back.units.iter().for_each(|id| pool.free(id, retire));
+        let (freed, retired) = if retire { (0, back.amount) } else { (back.amount, 0) };
+        pool.shift(freed.cast_signed(), 0, -back.amount.cast_signed());
+        pool.retired += retired;
     }
 
     fn mark(&mut self, grant: &Grant, status: &Status) {

@@ -66,6 +66,15 @@ impl Line {
     pub fn wanting(participant: Name, pool: PoolName, want: Want) -> Self {
         Self { participant, pool, want, data: None, quote: None }
     }
+
+    pub(super) fn erased(&self) -> Self {
+        Self { data: None, ..self.clone() }
+    }
+
+    /// The line with this number, as its participant is asked for it.
+    pub(super) fn item(&self, number: u32) -> Item {
+        Item { line: Some(number), pool: self.pool.clone(), want: self.want.clone(), data: self.data.clone() }
+    }
 }
 
 /// A record in the coordinator's replica, such as the price that the client saw.
@@ -163,11 +172,7 @@ impl Terms {
 
     pub(super) fn sorted(&self) -> Self {
         let mut terms = self.clone();
-        for line in &mut terms.lines {
-            if let Want::Named(units) = &mut line.want {
-                units.sort();
-            }
-        }
+        terms.lines.iter_mut().for_each(|line| line.want.sort());
         terms.lines.sort();
         terms
     }
@@ -175,14 +180,14 @@ impl Terms {
     /// The same without the client's own values.
     #[must_use]
     pub fn erased(&self) -> Self {
-        let lines = self.lines.iter().map(|line| Line { data: None, ..line.clone() }).collect();
+        let lines = self.lines.iter().map(Line::erased).collect();
         Self { lines, confirm: self.confirm, ttl: self.ttl, metadata: None }
     }
 
     /// The lines at one participant, as it is asked for them.
     pub fn items(&self, participant: &Name) -> Vec<Item> {
-        let lines = self.lines.iter().filter(|line| line.participant == *participant);
-        lines.map(|line| Item { pool: line.pool.clone(), want: line.want.clone(), data: line.data.clone() }).collect()
+        let lines = (0..).zip(&self.lines).filter(|(_, line)| line.participant == *participant);
+        lines.map(|(number, line)| line.item(number)).collect()
     }
 
     /// Refuses an amount for a participant that would read its line as one of no units.
@@ -202,33 +207,71 @@ impl Terms {
     }
 
     fn check(&self, participants: &[Name]) -> Result<(), BadOrder> {
-        if !(1..=Self::MAX_LINES).contains(&self.lines.len()) {
-            return Err(BadOrder::Lines(self.lines.len()));
-        }
-        let units = self.lines.iter().map(|line| line.want.quantity() as u64).sum();
-        if units > Self::MAX_UNITS {
-            return Err(BadOrder::Units(units));
-        }
+        check_size(stamped(&self.lines, &[]))?;
         if self.ttl.is_some_and(|ttl| ttl.as_millis() == 0) {
             return Err(BadOrder::Ttl);
         }
-        let data_bytes = self.lines.iter().flat_map(|line| &line.data).map(|data| data.as_str().len()).sum();
-        if data_bytes > Self::MAX_DATA_BYTES {
-            return Err(BadOrder::Data(data_bytes));
-        }
         self.check_participants(participants)?;
-        let mut named = BTreeSet::new();
-        for (index, Line { participant, pool, want, .. }) in self.lines.iter().enumerate() {
-            match (want.amount(), want.quantity()) {
-                (None, 0) => return Err(BadOrder::Empty(index)),
-                (None | Some(1..=MAX_AMOUNT), _) => {}
-                (Some(_), _) => return Err(BadOrder::Amount(index)),
-            }
-            if let Some(unit) = want.named().iter().find(|unit| !named.insert((participant, pool, *unit))) {
-                return Err(BadOrder::UnitTwice(index, unit.clone()));
-            }
+        check_each(&self.lines)
+    }
+}
+
+/// Checks the limits that count over all lines.
+pub(super) fn check_size<'a>(
+    lines: impl Iterator<Item = (&'a Line, Option<&'a Stamp>)> + Clone,
+) -> Result<(), BadOrder> {
+    let bytes = |value: Option<&Json>| value.map_or(0, |value| value.as_str().len());
+    let units = lines.clone().map(|(line, _)| line.want.quantity() as u64).sum();
+    let data = lines.clone().map(|(line, _)| bytes(line.data.as_ref())).sum();
+    let quoted = lines.clone().map(|(_, stamp)| bytes(stamp.map(|(_, value)| value))).sum();
+    match lines.count() {
+        count if !(1..=Terms::MAX_LINES).contains(&count) => Err(BadOrder::Lines(count)),
+        _ if units > Terms::MAX_UNITS => Err(BadOrder::Units(units)),
+        _ if data > Terms::MAX_DATA_BYTES => Err(BadOrder::Data(data)),
+        _ if quoted > Terms::MAX_QUOTED_BYTES => Err(BadOrder::Quoted(quoted)),
+        _ => Ok(()),
+    }
+}
+
+/// Checks that each line wants something, and that no unit is named twice.
+pub(super) fn check_each(lines: &[Line]) -> Result<(), BadOrder> {
+    let mut named = BTreeSet::new();
+    for (index, Line { participant, pool, want, .. }) in lines.iter().enumerate() {
+        match (want.amount(), want.quantity()) {
+            (None, 0) => return Err(BadOrder::Empty(index)),
+            (None | Some(1..=MAX_AMOUNT), _) => {}
+            (Some(_), _) => return Err(BadOrder::Amount(index)),
         }
-        Ok(())
+        if let Some(unit) = want.named().iter().find(|unit| !named.insert((participant, pool, *unit))) {
+            return Err(BadOrder::UnitTwice(index, unit.clone()));
+        }
+    }
+    Ok(())
+}
+
+/// The version and the value of a quoted record. An erased value is `null`.
+pub type Stamp = (Version, Json);
+
+/// A record whose versions before this one are erased.
+pub type Erasure = (Name, Key, Version);
+
+/// Each line with its stamp. The `stamps` are in the order of the lines that have a quote.
+pub(super) fn stamped<'a>(
+    lines: &'a [Line],
+    stamps: &'a [Stamp],
+) -> impl Iterator<Item = (&'a Line, Option<&'a Stamp>)> + Clone {
+    lines.iter().scan(stamps.iter(), |stamps, line| Some((line, line.quote.as_ref().and_then(|_| stamps.next()))))
+}
+
+/// Blanks the stamps of these lines that the `erasures` cover, or without any, all of them.
+pub(super) fn erase_stamps(lines: &[Line], stamps: &mut [Stamp], erasures: Option<&[Erasure]>) {
+    for (quote, (version, value)) in lines.iter().filter_map(|line| line.quote.as_ref()).zip(stamps) {
+        let covers = |(collection, key, first_kept): &Erasure| {
+            (collection, key) == (&quote.collection, &quote.key) && *version < *first_kept
+        };
+        if erasures.is_none_or(|erasures| erasures.iter().any(covers)) {
+            *value = "null".parse().expect("this is JSON");
+        }
     }
 }
 
@@ -242,13 +285,10 @@ pub struct Placement {
     pub route: Vec<Name>,
     /// How long it may stay undecided.
     pub ttl: Duration,
-    /// The version and value of each quote, in the order of the lines that have one. An erased value is `null`.
+    /// The version and value of each quote, in the order of the lines that have one.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub stamps: Vec<(Version, Json)>,
+    pub stamps: Vec<Stamp>,
 }
-
-/// A record whose versions before this one are erased.
-pub type Erasure = (Name, Key, Version);
 
 impl Placement {
     /// Checks an order, and routes it through the `participants` in their configured sequence. Were two orders to
@@ -260,31 +300,11 @@ impl Placement {
         Ok(Self { route, ttl: terms.ttl.unwrap_or(default_ttl), terms, stamps: Vec::new() })
     }
 
-    /// Each quote, with the version and the value that its line was stamped with.
-    pub fn quotes(&self) -> impl Iterator<Item = (&Quote, &(Version, Json))> {
-        self.terms.lines.iter().filter_map(|line| line.quote.as_ref()).zip(&self.stamps)
-    }
-
-    /// The same without the client's values and the quoted ones.
-    #[must_use]
-    pub fn erased(&self) -> Self {
-        Self { terms: self.terms.erased(), ..self.without_quotes(|_, _| true) }
-    }
-
-    /// The same without the quoted values that these erasures cover.
-    #[must_use]
-    pub fn after(&self, erasures: &[Erasure]) -> Self {
-        self.without_quotes(|quote, version| {
-            erasures.iter().any(|(collection, key, first_kept)| {
-                (collection, key) == (&quote.collection, &quote.key) && version < *first_kept
-            })
-        })
-    }
-
-    fn without_quotes(&self, is_erased: impl Fn(&Quote, Version) -> bool) -> Self {
-        let stamp = |(quote, (version, value)): (_, &(Version, Json))| {
-            (*version, if is_erased(quote, *version) { "null".parse().expect("this is JSON") } else { value.clone() })
-        };
-        Self { stamps: self.quotes().map(stamp).collect(), ..self.clone() }
+    /// Removes the quoted values that the `erasures` cover. Without any, it removes all of them, and the client's values.
+    pub(super) fn erase(&mut self, erasures: Option<&[Erasure]>) {
+        erase_stamps(&self.terms.lines, &mut self.stamps, erasures);
+        if erasures.is_none() {
+            self.terms = self.terms.erased();
+        }
     }
 }

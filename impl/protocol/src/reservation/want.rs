@@ -48,6 +48,12 @@ impl Want {
             Self::Any(_) | Self::Named(_) => None,
         }
     }
+
+    pub(super) fn sort(&mut self) {
+        if let Self::Named(units) = self {
+            units.sort();
+        }
+    }
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]

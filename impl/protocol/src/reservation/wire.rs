@@ -12,8 +12,9 @@ use serde_json::{Error, Result};
 
 use super::message::{Answer, Command, Refusal, Reply, Request, Vote, clipped};
 use crate::identity::Envelope;
+use crate::time::rfc3339;
 use crate::wire::V1;
-use crate::{DatabaseId, OrderId};
+use crate::{DatabaseId, OrderId, Time};
 
 /// A member whose meaning depends on the message's `type` stays unread until that is known.
 type Unread<'a> = Option<&'a RawValue>;
@@ -28,10 +29,12 @@ struct Members<'a> {
     database: Option<DatabaseId>,
     expects: Option<DatabaseId>,
     coordinator: Unread<'a>,
+    revision: Unread<'a>,
     lines: Unread<'a>,
     units: Unread<'a>,
     amounts: Unread<'a>,
     data: Unread<'a>,
+    valid_until: Unread<'a>,
     pool: Unread<'a>,
     reason: Unread<'a>,
     detail: Unread<'a>,
@@ -46,6 +49,10 @@ impl Members<'_> {
         let (v, order) = self.header()?;
         let command = match &*self.r#type {
             "reserve" => Command::Reserve { lines: present("lines", optional(self.lines)?)? },
+            "change" => Command::Change {
+                revision: present("revision", optional(self.revision)?)?,
+                lines: present("lines", optional(self.lines)?)?,
+            },
             "commit" => Command::Commit,
             "abort" => Command::Abort,
             "return" => Command::Return,
@@ -59,11 +66,16 @@ impl Members<'_> {
             "yes" => {
                 let amounts = if_fitting::<Vec<Option<u64>>>(self.amounts).into_iter().flatten();
                 let vote = Vote::new(present("units", optional(self.units)?)?, amounts.map(Option::unwrap_or_default));
-                Answer::Yes(Vote { data: optional(self.data)?, ..vote })
+                let (revision, valid_until) = (if_fitting(self.revision).unwrap_or(0), time(self.valid_until)?);
+                Answer::Yes(Vote { revision, data: optional(self.data)?, valid_until, ..vote })
             }
-            "no" => {
-                Answer::No(Refusal { pool: optional(self.pool)?, reason: text(self.reason), detail: text(self.detail) })
-            }
+            "no" => Answer::No(Refusal {
+                revision: if_fitting(self.revision),
+                pool: optional(self.pool)?,
+                reason: text(self.reason),
+                detail: text(self.detail),
+            }),
+            "pending" => Answer::Pending { data: optional(self.data)? },
             "committed" => Answer::Committed,
             "aborted" => Answer::Aborted,
             "returned" => Answer::Returned,
@@ -90,6 +102,12 @@ fn text(member: Unread<'_>) -> Option<String> {
     if_fitting::<String>(member).filter(|text| !text.is_empty()).map(|text| clipped(&text))
 }
 
+/// To ignore a malformed time would let an order outlive the yes.
+fn time(member: Unread<'_>) -> Result<Option<Time>> {
+    let time = member.map_or(Ok(None), rfc3339::deserialize);
+    time.map_err(|_| Error::custom("`valid_until` is no RFC 3339 time"))
+}
+
 fn unknown(kind: &str) -> Error {
     Error::custom(format!("unknown type {:?}", clipped(kind)))
 }
@@ -103,11 +121,13 @@ impl Request {
 
     /// Whether `answer` is of a type that can answer this request.
     pub fn takes(&self, answer: &Answer) -> bool {
+        use Command::{Abort, Change, Commit, Reserve, Return};
         match answer {
-            Answer::Yes(_) | Answer::No(_) => matches!(self.command, Command::Reserve { .. }),
-            Answer::Committed => self.command == Command::Commit,
-            Answer::Aborted => self.command == Command::Abort,
-            Answer::Returned => self.command == Command::Return,
+            Answer::Yes(_) | Answer::Pending { .. } => matches!(self.command, Reserve { .. } | Change { .. }),
+            Answer::No(_) => self.command != Abort,
+            Answer::Committed => self.command == Commit,
+            Answer::Aborted => self.command == Abort,
+            Answer::Returned => self.command == Return,
             Answer::Conflict => true,
         }
     }

@@ -77,7 +77,7 @@ fn each_line_shows_its_own_units_whatever_the_reserving_order() {
     step(&mut state, 0, yes("a", &["a1"]));
     step(&mut state, 0, yes("b", &["b1", "b2"]));
     assert_eq!(
-        state.unwrap().live().unwrap().lines().map(|(_, units)| units[0].to_string()).collect::<Vec<_>>(),
+        state.unwrap().live().unwrap().lines().map(|entry| entry.granted[0].to_string()).collect::<Vec<_>>(),
         ["b1", "a1", "b2"]
     );
 }

@@ -36,7 +36,7 @@ fn yes(from: &str, lines: &[&[&str]]) -> Signal {
 
 fn recover(stage: fn(Vec<Grant>) -> HoldStage, unread: &[&str]) -> Signal {
     let grants = vec![Grant::Units { pool: id("pool"), units: vec![id("u")], returned: Vec::new() }];
-    let holds = vec![(id("a"), Hold { coordinator: id("db"), stage: stage(grants) })];
+    let holds = vec![(id("a"), Hold::new(id("db"), stage(grants)))];
     Signal::Recover(Evidence { holds, unread: unread.iter().map(id).collect(), since: Time(1) })
 }
 
@@ -55,7 +55,7 @@ fn step(state: &mut State, now: u64, signal: Signal) -> &'static str {
 }
 
 fn resolve(decision: Decision) -> Signal {
-    Signal::Resolve(decision, Votes::from([(id("a"), units(&[&["u"]]))]))
+    Signal::Resolve(decision, Votes::from([(id("a"), units(&[&["u"]]))]), <_>::default())
 }
 
 fn phase(state: &State) -> Phase {
@@ -103,7 +103,7 @@ fn nothing_but_an_operator_ends_a_doubtful_order_and_a_commit_needs_every_yes() 
 
     step(&mut with_external, 1, recover(HoldStage::Held, &["b"]));
     assert_eq!(step(&mut with_external, 99_000, resolve(Decision::Commit)), "resolved");
-    assert_eq!(live(&with_external).lines().map(|(_, units)| units.len()).collect::<Vec<_>>(), [1, 0]);
+    assert_eq!(live(&with_external).lines().map(|entry| entry.granted.len()).collect::<Vec<_>>(), [1, 0]);
 }
 
 #[test]
@@ -123,7 +123,7 @@ fn a_contradicted_order_is_resolved_either_way_once_everyone_has_answered() {
     for (decision, end, kept) in [(Decision::Commit, Phase::Committed, 1), (Decision::Abort, Phase::Aborted, 0)] {
         let mut state = state.clone();
         assert_eq!((step(&mut state, 30_004, resolve(decision)), phase(&state)), ("resolved", end));
-        assert_eq!(live(&state).lines().flat_map(|(_, units)| units).count(), kept);
+        assert_eq!(live(&state).lines().flat_map(|entry| entry.granted).count(), kept);
     }
 }
 
@@ -166,6 +166,7 @@ fn request(command: Command) -> participant::Signal {
 
 fn reserve(lines: &[(&str, u32, &[&str])]) -> participant::Signal {
     let want = |&(pool, quantity, named): &(&str, u32, &[&str])| Item {
+        line: None,
         pool: id(pool),
         want: if named.is_empty() { Want::Any(quantity) } else { Want::Named(units(&[named]).concat()) },
         data: None,

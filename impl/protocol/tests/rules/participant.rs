@@ -71,6 +71,7 @@ impl Shop {
 
 fn reserve(lines: &[(u32, &[&str])]) -> Command {
     let want = |(quantity, units): &(u32, &[&str])| Item {
+        line: None,
         pool: id("pool"),
         want: if units.is_empty() { Want::Any(*quantity) } else { Want::Named(units.iter().map(id).collect()) },
         data: None,
@@ -89,7 +90,9 @@ fn lines_are_held_together_or_not_at_all_and_a_refusal_is_remembered() {
     let (mut shop, no) =
         (Shop::with(&["a", "b"]), Answer::No(Refusal { pool: Some(id("pool")), ..Refusal::default() }));
     assert_eq!(shop.ask("db", "o", reserve(&[(1, &[]), (2, &[])])), no);
-    assert_eq!(shop.ask("db", "named", reserve(&[(1, &["c"])])), no);
+    let unknown =
+        Refusal { pool: Some(id("pool")), detail: Some(r#"unit "c" is unknown"#.into()), ..Refusal::default() };
+    assert_eq!(shop.ask("db", "named", reserve(&[(1, &["c"])])), Answer::No(unknown));
     shop.add(&["c"]);
     assert_eq!(shop.ask("db", "o", reserve(&[(1, &[]), (2, &[])])), no);
     assert_eq!(shop.units(), "a:- b:- c:-");
@@ -102,8 +105,9 @@ fn another_database_changes_nothing() {
     assert_eq!(shop.ask("other", "o", reserve(&[(1, &[])])), Answer::No(Refusal::default()));
     assert_eq!(shop.ask("other", "o", Command::Abort), Answer::Aborted);
     assert_eq!(shop.ask("other", "o", Command::Commit), Answer::Conflict);
-    let ruling =
-        |database, verdict| Signal::Ruling(Ruling { v: V1, order: id("o"), coordinator: id(database), verdict });
+    let ruling = |database, verdict| {
+        Signal::Ruling(Ruling { v: V1, order: id("o"), coordinator: id(database), verdict, keeps: None })
+    };
     assert_eq!(shop.step(ruling("other", Verdict::Abort)).0, Outcome::Foreign);
     assert_eq!(shop.step(ruling("db", Verdict::Unknown)).0, Outcome::Orphaned);
     assert_eq!(shop.units(), "a:o b:-");

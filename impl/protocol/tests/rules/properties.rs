@@ -26,7 +26,7 @@ fn conserved_fails_on_a_lost_unit() {
 #[test]
 fn decided_once_fails_on_a_changed_decision_or_a_missing_yes() {
     let committing = |units| {
-        let (stage, parts) = (Stage::Committing(Round::default()), vec![Part { participant: id("a"), units }]);
+        let (stage, parts) = (Stage::Committing(Round::default()), vec![Part::new(id("a"), units)]);
         Stored::Live(Order { stage, parts, ..Order::new(None, &[], Time(0), Time(1)) })
     };
     let voted = committing(Some(Vec::new()));

@@ -10,8 +10,9 @@ use inlockstep_protocol::reservation::coordinator::{self, Coordinator};
 use inlockstep_protocol::reservation::participant::{self, Participant};
 use inlockstep_protocol::reservation::recovery::Evidence;
 use inlockstep_protocol::reservation::{
-    Answer, Command, Confirm, Decision, Grant, Hold, HoldStage, Item, Line, MAX_AMOUNT, Order, Placement, Quote,
-    Refusal, Request, Returner, Ruling, Silence, Stage, Stored, Terms, Verdict, Vote, Want,
+    Answer, Change, Command, Confirm, Decision, Delay, Grant, Hold, HoldStage, HoldState, Holdings, Item, Line,
+    MAX_AMOUNT, Order, Placement, Proposal, Quote, Refusal, Removal, Request, Returner, Ruling, Silence, Stored, Terms,
+    Verdict, Vote, Want,
 };
 use inlockstep_protocol::turn::Machine;
 use inlockstep_protocol::wire::V1;
@@ -38,14 +39,17 @@ fn check(heading: &str, cases: &[Case]) -> BTreeSet<&'static str> {
     let fits = |cell: &'static str, truths: &str| {
         cell.split(',').any(|choice| words(choice).iter().all(|word| truths.split(' ').any(|truth| truth == *word)))
     };
-    let mut unused: BTreeSet<_> = rows.iter().collect();
+    let (mut unused, mut wrong) = (rows.iter().collect::<BTreeSet<_>>(), Vec::new());
     for (state, input, observed) in cases {
         let row = rows.iter().find(|row| fits(row[0], state) && fits(row[1], input));
         let row = row.unwrap_or_else(|| panic!("{heading}: no row has {state} and {input}"));
         let specified: Vec<_> = row[2..].iter().map(|cell| words(cell)).collect();
-        assert_eq!(specified, *observed, "{heading}: {state}, {input}, by the row {row:?}");
+        if specified != *observed {
+            wrong.push(format!("{state}; {input}: {observed:?}, and not {}", row.join("|")));
+        }
         unused.remove(row);
     }
+    assert!(wrong.is_empty(), "{heading}:\n{}", wrong.join("\n"));
     assert!(unused.is_empty(), "{heading}: no case reaches {unused:?}");
     let known = |word: &&str| {
         cases.iter().any(|(state, input, _)| [state, input].iter().any(|it| it.split(' ').any(|it| it == *word)))
@@ -64,6 +68,10 @@ fn grants(pools: &[&str]) -> Vec<Grant> {
     pools.iter().map(|pool| Grant::Units { pool: id(pool), units: vec![id("u")], returned: Vec::new() }).collect()
 }
 
+fn is_changing(order: &Order) -> bool {
+    order.stage.standing().is_changing()
+}
+
 fn placement(confirm: Confirm, quantity: u32) -> Placement {
     let quote = Some(Quote { collection: id("c"), key: id("k"), version: None });
     let lines = vec![Line { quote, ..Line::new(id("a"), id("p"), quantity) }, Line::new(id("b"), id("p"), 1)];
@@ -79,11 +87,21 @@ fn order_signal(word: &str, order: Option<&Order>) -> coordinator::Signal {
     let confirm = order.and_then(|order| Some(order.placement.as_ref()?.terms.confirm));
     let own = placement(confirm.unwrap_or(inlockstep_protocol::reservation::Confirm::Manual), 1);
     let recover = |stages: Vec<HoldStage>| {
-        let holds =
-            ["a", "b"].into_iter().zip(stages).map(|(at, stage)| (id(at), Hold { coordinator: id("db"), stage }));
+        let holds = ["a", "b"].into_iter().zip(stages).map(|(at, stage)| (id(at), Hold::new(id("db"), stage)));
         Recover(Evidence { holds: holds.collect(), unread: BTreeSet::new(), since: Time(1) })
     };
     let held = HoldStage::Held(grants(&["p"]));
+    let both = || [id("a"), id("b")];
+    let change = |name: &str, add: &[&str], remove: &[u32], able: Vec<_>| {
+        let add = add.iter().map(|at| Line::new(id(at), id("q"), 1)).collect();
+        let change = self::Change { add, remove: remove.iter().map(|&line| Removal { line, want: None }).collect() };
+        Change(Proposal { id: id(name), change: change.into(), stamps: Vec::new(), able })
+    };
+    // An answer to the request that is under way.
+    let revision = order.map_or(0, |order| order.changes.revision);
+    let asked = order.map_or(Vec::new(), |it| if revision > 0 { it.grown_items(&from) } else { it.items(&from) });
+    let vote = Vote { revision, ..Vote::new(vec![vec![id("u")]; asked.len()], []) };
+    let refusal = Refusal { revision: Some(revision).filter(|_| order.is_some_and(is_changing)), ..Refusal::default() };
     match word {
         "place" => Place(own.into()),
         "place-auto" => Place(placement(<_>::default(), 1).into()),
@@ -95,10 +113,26 @@ fn order_signal(word: &str, order: Option<&Order>) -> coordinator::Signal {
         "extend-less" => Extend(Duration::from_secs(1)),
         "return" => Return([id("a"), id("b")].into()),
         "return-unable" => Return([id("a")].into()),
-        "yes" => Reply(from, Answer::Yes(Vote::new(vec![vec![id("u")]], []))),
-        "bad-yes" => Reply(from, Answer::Yes(Vote::default())),
-        "no" => Reply(from, Answer::No(Refusal::default())),
-        "no-with-reason" => Reply(from, Answer::No(Refusal { reason: Some("declined".into()), ..Refusal::default() })),
+        "first-add" => change("first", &["a", "b"], &[0], both().into()),
+        "first-remove" => change("first", &[], &[0, 1], both().into()),
+        "same-change" => {
+            let first = order.and_then(|order| order.changes.list.first());
+            let Change(new) = change("first", &[], &[1], both().into()) else { unreachable!() };
+            Change(Proposal { change: first.map_or(new.change.clone(), |first| first.change.clone()), ..new })
+        }
+        "other-change" => change("first", &[], &[7], both().into()),
+        "add" => change("new", &["a"], &[], both().into()),
+        "remove" => change("new", &[], &[1], both().into()),
+        "bad-change" => change("new", &[], &[7], both().into()),
+        "change-unable" => change("new", &[], &[1], Vec::new()),
+        "wake" => Wake,
+        "yes" => Reply(from, Answer::Yes(vote)),
+        "bad-yes" => Reply(from, Answer::Yes(Vote { units: vec![vec![id("x"), id("y")]], ..vote })),
+        "lapsed-yes" => Reply(from, Answer::Yes(Vote { valid_until: Some(Time(0)), ..vote })),
+        "no" => Reply(from, Answer::No(refusal)),
+        "no-with-reason" => Reply(from, Answer::No(Refusal { reason: Some("declined".into()), ..refusal })),
+        "pending" => Reply(from, Answer::Pending { data: None }),
+        "notice" => Notice(from, id("db"), Holdings::default()),
         "committed" => Reply(from, Answer::Committed),
         "aborted" => Reply(from, Answer::Aborted),
         "returned" => Reply(from, Answer::Returned),
@@ -110,12 +144,16 @@ fn order_signal(word: &str, order: Option<&Order>) -> coordinator::Signal {
         "unadmitted-inquiry" => Unadmitted(Inquiry(from, id("db")).into()),
         "unadmitted" => Unadmitted(Reply(from, Answer::Committed).into()),
         "timer" => Timer,
-        "resolve-commit" => Resolve(Decision::Commit, <_>::default()),
-        "resolve-abort" => Resolve(Decision::Abort, <_>::default()),
+        "resolve-commit" => Resolve(Decision::Commit, <_>::default(), both().into()),
+        "resolve-abort" => Resolve(Decision::Abort, <_>::default(), both().into()),
         "found-held" => recover(vec![held; 2]),
         "found-one-held" => recover(vec![held]),
         "found-assigned" => recover(vec![HoldStage::Assigned(grants(&["p"])), held]),
         "found-released" => recover(vec![HoldStage::Released(None), held]),
+        "found-less" => {
+            let less = Hold { revision: 9, ..Hold::new(id("db"), HoldStage::Assigned(Vec::new())) };
+            Recover(Evidence { holds: vec![(id("a"), less)], unread: BTreeSet::new(), since: Time(1) })
+        }
         "found-returned" => RecoverReturn,
         "prune" => Prune,
         "erase" => Erase,
@@ -125,7 +163,8 @@ fn order_signal(word: &str, order: Option<&Order>) -> coordinator::Signal {
 }
 
 const ORDER_INPUTS: &str = "place, place-other, repeat, confirm, cancel, extend, extend-less, return, return-unable, yes reply, \
-    bad-yes reply, no reply, no-with-reason reply, committed reply, aborted reply, returned reply, conflict reply, stranger reply, \
+    same-change remove change, other-change bad-change change, add change, remove change, bad-change change, change-unable change, wake, notice, \
+    lapsed-yes yes reply, pending reply, found-less found-assigned, bad-yes reply, no reply, no-with-reason no reply, committed reply, aborted reply, returned reply, conflict reply, stranger reply, \
     silence, inquiry, foreign-inquiry, unadmitted-inquiry, unadmitted, timer, resolve-commit, resolve-abort, found-held, \
     found-assigned, found-released, found-returned, prune, erase, erase-quotes";
 
@@ -139,6 +178,22 @@ const ORDERS: &[(&str, &str)] = &[
     ("reserving one-left auto", "place-auto yes"),
     ("held", "place yes yes"),
     ("held overdue", "place yes yes"),
+    ("reserving pending", "place pending"),
+    ("growing changed", "place yes yes first-add"),
+    ("growing changed overdue", "place yes yes first-add"),
+    ("growing changed silent", "place yes yes first-add silence"),
+    ("growing changed pending", "place yes yes first-add pending"),
+    ("growing changed one-left", "place yes yes first-add yes"),
+    ("shrinking changed", "place yes yes first-remove"),
+    ("shrinking changed one-left", "place yes yes first-remove yes"),
+    ("shrinking changed overdue", "place yes yes first-remove"),
+    ("refunding changed", "place yes yes confirm committed committed first-remove"),
+    ("refunding changed one-left", "place yes yes confirm committed committed first-remove yes"),
+    ("refunding changed contradicted", "place yes yes confirm committed committed first-remove no"),
+    ("refunding changed contradicted one-left", "place yes yes confirm committed committed first-remove yes no"),
+    ("returned unreturned", "place yes yes confirm committed committed return returned no resolve-commit"),
+    ("undoing one-left", "place yes yes confirm committed no resolve-abort"),
+    ("undoing contradicted one-left", "place yes yes confirm committed no resolve-abort no"),
     ("doubtful", "place found-held"),
     ("doubtful unvoted", "place found-one-held"),
     ("committing", "place yes yes confirm"),
@@ -171,12 +226,16 @@ fn order_change(before: Option<&Stored>, after: &Stored) -> Words {
     first_true([
         (after.standing().name(), old.stage.standing() != new.stage.standing()),
         ("erased", old.erased != new.erased),
+        ("change", old.changes.list != new.changes.list),
+        ("removal", old.changes != new.changes),
         ("terms", old.placement != new.placement),
         ("deadline", old.expires_at != new.expires_at),
-        ("vote", old.parts != new.parts),
+        ("vote", old.parts != new.parts || (new.stage.round().is_none() && !old.waits_for().eq(new.waits_for()))),
         ("answer", !old.waits_for().eq(new.waits_for())),
         ("contradicted", new.stage.is_contradicted()),
-        ("silent", matches!(new.stage, Stage::Reserving(Some(_)))),
+        ("silent", matches!(new.stage.delay(), Some(Delay::Silent(_)))),
+        ("pending", new.stage.is_pending()),
+        ("awake", old.stage.is_pending()),
     ])
 }
 
@@ -220,17 +279,30 @@ fn hold_signal(word: &str) -> participant::Signal {
     let request =
         |command| participant::Signal::Request(Request { v: V1, order: id("o"), coordinator: id(database), command });
     let reserve = |quantity| {
-        let lines = ["p", "q"].map(|pool| Item { pool: id(pool), want: Want::Any(quantity), data: None });
+        let lines = ["p", "q"].map(|pool| Item { line: None, pool: id(pool), want: Want::Any(quantity), data: None });
         request(Command::Reserve { lines: lines.into() })
     };
-    let ruling =
-        |verdict| participant::Signal::Ruling(Ruling { v: V1, order: id("o"), coordinator: id(database), verdict });
+    let change = |revision, pools: &[&str], want: Want| {
+        let line = |pool: &&str| Item { line: None, pool: id(pool), want: want.clone(), data: None };
+        request(Command::Change { revision, lines: pools.iter().map(line).collect() })
+    };
+    let own = Want::Named(vec![id("u")]);
+    let bare = Ruling { v: V1, order: id("o"), coordinator: id(database), verdict: Verdict::Commit, keeps: None };
+    let ruling = |verdict| participant::Signal::Ruling(Ruling { verdict, ..bare.clone() });
     let give_back = |pool, units| Return { order: id("o"), pool, units, retire: false };
-    let found = |stage| Recover(id("o"), Hold { coordinator: id(database), stage });
+    let found = |stage| Recover(id("o"), Hold::new(id(database), stage));
     let back = |pool| Grant::Units { pool: id(pool), units: vec![id("u")], returned: vec![id("u")] };
     match word {
         "reserve" => reserve(1),
         "reserve-more" => reserve(2),
+        "change" => change(2, &["p"], own),
+        "same-lines" => change(2, &["p", "q"], own),
+        "change-more" => change(2, &["p"], Want::Any(2)),
+        "old-change" => change(0, &["p"], own),
+        "heard" => participant::Signal::Ruling(Ruling { keeps: Some(Holdings::default()), ..bare.clone() }),
+        "found-changed" => {
+            Recover(id("o"), Hold { revision: 5, ..Hold::new(id(database), HoldStage::Held(grants(&["q"]))) })
+        }
         "commit" => request(Command::Commit),
         "abort" => request(Command::Abort),
         "recall" => request(Command::Return),
@@ -262,7 +334,8 @@ fn hold_signal(word: &str) -> participant::Signal {
     }
 }
 
-const HOLD_INPUTS: &str = "reserve, reserve-more, commit, abort, recall, unadmitted, foreign-reserve, foreign-commit, \
+const HOLD_INPUTS: &str = "reserve, reserve-more, change, change-more, old-change, foreign-change, heard ruling-commit ruling, \
+    found-changed found-held, commit, abort, recall, unadmitted, foreign-reserve, foreign-commit, \
     foreign-abort, foreign-recall, foreign-ruling-commit foreign-ruling ruling, foreign-found-released foreign-found, \
     ruling-commit ruling, ruling-abort ruling, ruling-undecided ruling, ruling-unknown ruling, timer, return, return-part, \
     return-ambiguous, free, prune, found-held, found-assigned, found-returned, found-released, found-resold";
@@ -272,9 +345,13 @@ const HOLDS: &[(&str, &str)] = &[
     ("none taken", "add add-q reserve"),
     ("held", "add add-q reserve"),
     ("assigned", "add add-q reserve commit"),
-    ("returned", "add add-q reserve commit return"),
+    ("held changed", "add add-q reserve same-lines"),
+    ("held changed refused", "add add-q reserve change-more"),
+    ("assigned changed", "add add-q reserve commit same-lines"),
+    ("returned unreported", "add add-q reserve commit return"),
+    ("returned", "add add-q reserve commit return heard"),
     ("returned recalled", "add add-q reserve commit recall"),
-    ("returned pruned", "add add-q reserve commit return prune"),
+    ("returned pruned", "add add-q reserve commit return heard prune"),
     ("released", "add add-q abort"),
     ("released", "reserve"),
     ("released pruned", "add add-q abort prune"),
@@ -316,7 +393,7 @@ fn participant_cases(
             assert_eq!(done.changed, (&after.hold, &after.stock) != (&before.hold, &before.stock), "{truths}, {input}");
             let sent = done.messages.iter().map(|message| match message {
                 participant::Message::Reply(reply) => reply.answer.name(),
-                participant::Message::Inquiry(_) => "inquiry",
+                participant::Message::Inquiry(inquiry) => inquiry.keeps.as_ref().map_or("inquiry", |_| "notice"),
             });
             let stored = if done.changed { change(&before, &after) } else { Words::new() };
             cases.push((truths, input, vec![vec![done.outcome.name()], stored, sent.collect()]));
@@ -333,7 +410,10 @@ fn a_participant_follows_its_tables() {
             (new.state().name(), old.map(Hold::state) != Some(new.state())),
             ("pruned", new.is_pruned()),
             ("recalled", new.is_recalled()),
-            ("part", true),
+            ("lines", new.state() == HoldState::Held && old.map(Hold::grants) != Some(new.grants())),
+            ("part", old.map(Hold::grants) != Some(new.grants())),
+            ("revision", old.map(|old| old.revision) != Some(new.revision)),
+            ("reported", true),
         ])
     };
     let of_pool = |_: &participant::State, after: &participant::State| match after.stock.unit(&id("p"), &id("u")) {

@@ -1,13 +1,13 @@
 //! Runs the journal of a participant again, one hold at a time.
 //!
-//! Which units a reserve found free depended on holds that are gone, or on an earlier release. So each hold starts with
+//! Which units a reserve or a change found free depended on holds that are gone, or on an earlier release. So each hold starts with
 //! the units that it was granted, and the rest of its history must follow from the rules. The stock is compared with the holds elsewhere.
 
 use std::collections::HashMap;
 
 use inlockstep_protocol::OrderId;
 use inlockstep_protocol::reservation::participant::{Input, Outcome, Participant, Signal, State};
-use inlockstep_protocol::reservation::{Command, Grant, Hold, HoldStage, Request};
+use inlockstep_protocol::reservation::{Command, Grant, Hold, HoldStage, HoldState};
 use inlockstep_protocol::turn::Machine;
 
 use super::audited::Audited;
@@ -64,16 +64,33 @@ fn follows_from(participant: &Participant, hold: &Hold, mut steps: Vec<Step>, mi
     steps.sort_by_key(|(seq, ..)| *seq);
     let mut state = State::default();
     for (seq, input, outcome) in steps {
-        let stage = match (state.hold.is_none(), &input.signal, Outcome::from_name(&outcome)) {
-            (true, Signal::Request(Request { command: Command::Reserve { lines }, .. }), Some(Outcome::Held)) => {
-                let grants = lines.iter().zip(hold.grants()).map(|(line, grant)| Grant::of(line, grant.units().into()));
-                HoldStage::Held(grants.collect())
+        let is_held = state.hold.as_ref().is_none_or(|hold| hold.state() == HoldState::Held);
+        let held = |grants| Hold::new(hold.coordinator.clone(), HoldStage::Held(grants));
+        let command = if let Signal::Request(request) = &input.signal { Some(&request.command) } else { None };
+        state.hold = Some(match (command, Outcome::from_name(&outcome)) {
+            (Some(Command::Reserve { lines }), Some(Outcome::Held)) if state.hold.is_none() => held(
+                lines.iter().zip(hold.grants()).map(|(line, grant)| Grant::of(line, grant.units().into())).collect(),
+            ),
+            (Some(Command::Reserve { .. }), Some(Outcome::Refused)) if state.hold.is_none() => {
+                Hold::new(hold.coordinator.clone(), HoldStage::Released(hold.lacked().cloned()))
             }
-            (true, _, Some(Outcome::Refused)) => HoldStage::Released(hold.lacked().cloned()),
-            (_, _, outcome) if Some(participant.step(&mut state, &input).outcome) == outcome => continue,
-            (_, _, _) => return seq <= migrated,
-        };
-        state.hold = Some(Hold { coordinator: hold.coordinator.clone(), stage });
+            (Some(Command::Change { revision, .. }), Some(outcome @ (Outcome::Changed | Outcome::Refused)))
+                if is_held =>
+            {
+                let unmet = hold.unmet.clone().filter(|_| outcome == Outcome::Refused);
+                Hold { revision: *revision, unmet, ..held(hold.grants().iter().map(whole).collect()) }
+            }
+            (_, outcome) if Some(participant.step(&mut state, &input).outcome) == outcome => continue,
+            (_, _) => return seq <= migrated,
+        });
     }
     state.hold.as_ref() == Some(hold)
+}
+
+/// A grant as it was before anything came back.
+fn whole(grant: &Grant) -> Grant {
+    match grant.clone() {
+        Grant::Units { pool, units, .. } => Grant::Units { pool, units, returned: Vec::new() },
+        Grant::Amount { pool, amount, .. } => Grant::Amount { pool, amount, returned: 0 },
+    }
 }

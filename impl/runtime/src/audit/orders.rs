@@ -87,10 +87,13 @@ fn forgotten_answer(order: &Order, part: &Part, hold: Option<&Hold>) -> Option<&
     let is_done =
         phase.is_final() || (phase.decision().is_some() && order.waits_for().all(|it| *it != part.participant));
     match (hold, &part.units) {
-        (None, units) => (units.is_some() || is_done).then_some("has answered it but has no record of it"),
+        // A participant joins an order when a change first asks it, which is before it answers.
+        (None, units) => (units.as_ref().is_some_and(|it| !it.is_empty() || order.changes.revision == 0) || is_done)
+            .then_some("has answered it but has no record of it"),
         (Some(hold), _) if is_done && hold.state() == HoldState::Held => {
             Some("has answered the decision but still holds its units")
         }
+        (Some(hold), _) if hold.revision > 0 || order.changes.revision > 0 => None,
         (Some(hold), Some(units)) => (hold.state() != HoldState::Released && hold.vote().units != *units)
             .then_some("has other units for it than it said yes with"),
         (Some(_), None) => None,
@@ -159,7 +162,10 @@ fn check_hold(
         found.add(coordinator, DURABLE, id, detail);
     }
     // An order that an operator cancelled after a restore does not know what it had asked for.
-    let Some(placement) = &order.placement else { return };
-    let asked = placement.terms.items(at).iter().map(|item| item.want.quantity() as u64).sum();
+    if order.placement.is_none() {
+        return;
+    }
+    let lines = order.asked().filter(|(line, _)| line.participant == *at);
+    let asked = lines.map(|(line, _)| line.want.quantity() as u64).sum();
     found.check(at, exclusive_order(id, at, asked, hold.units().count() as u64));
 }

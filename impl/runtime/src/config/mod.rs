@@ -177,6 +177,13 @@ impl Config {
         able.flat_map(|(name, _)| self.names_of(name)).cloned().collect()
     }
 
+    /// Every name under which a participant understands a change, with those that are `coordinated` first.
+    pub(crate) fn changeable(&self, coordinated: &[Name]) -> Vec<Name> {
+        let others = self.services.keys().filter(|name| !coordinated.contains(name));
+        let is_able = |name: &&Name| self.services[*name].is_built_in_participant() || self.services[*name].changes;
+        coordinated.iter().chain(others).filter(is_able).flat_map(|name| self.names_of(name)).cloned().collect()
+    }
+
     /// Whether a participant understands a line with an amount.
     pub(crate) fn takes_amounts(&self, participant: &Name) -> bool {
         self.services.get(participant).is_some_and(|service| service.is_built_in_participant() || service.amounts)

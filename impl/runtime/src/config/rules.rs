@@ -203,7 +203,8 @@ impl ServiceRules<'_> {
         let service = self.service;
         let first_set = |keys: &[(&'static str, bool)]| keys.iter().find_map(|(key, is_set)| is_set.then_some(*key));
         if !service.external
-            && let Some(key) = first_set(&[("returns", service.returns), ("amounts", service.amounts)])
+            && let Some(key) =
+                first_set(&[("returns", service.returns), ("amounts", service.amounts), ("changes", service.changes)])
         {
             return self.refuse(
                 &[key],

@@ -49,6 +49,8 @@ pub struct Service {
     pub returns: bool,
     /// Whether an external participant understands a line with an `amount`.
     pub amounts: bool,
+    /// Whether an external participant understands `change`.
+    pub changes: bool,
     /// The names that it had before it was renamed, which its database and older orders may still carry.
     pub formerly: Vec<Name>,
     /// For how long it keeps finished orders, ended holds and replaced versions, if not for ever.
@@ -79,6 +81,7 @@ impl Default for Service {
             max_concurrent: None,
             returns: false,
             amounts: false,
+            changes: false,
             formerly: Vec::new(),
             retain: None,
             schema: None,

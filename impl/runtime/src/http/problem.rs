@@ -4,7 +4,7 @@ use std::fmt;
 
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use inlockstep_protocol::reservation::HoldState;
+use inlockstep_protocol::reservation::{AbortReason, HoldState};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -56,6 +56,10 @@ codes! {
     SlowClient = "slow-client", REQUEST_TIMEOUT, "The body did not arrive in time.";
     Captured = "captured", CONFLICT, "The collection is captured from a table, and changes only with it.";
     OrderMismatch = "order-mismatch", CONFLICT, "The id belongs to a different order.";
+    ChangeMismatch = "change-mismatch", CONFLICT, "The id belongs to a different change of the order.";
+    ChangeRefused = "change-refused", CONFLICT, "The change was not made, and `reason` says why.";
+    NotChangeable = "not-changeable", CONFLICT, "The change alters a hold whose participant takes no changes.";
+    Busy = "busy", CONFLICT, "A change or a commit of the order was still under way after the wait. Nothing was done.";
     QuoteStale = "quote-stale", CONFLICT, "The quoted record has a newer version.";
     AlreadyDecided = "already-decided", CONFLICT, "The order is already decided, and not as the request needs.";
     NotHeld = "not-held", CONFLICT, "The order is not held.";
@@ -75,6 +79,7 @@ codes! {
     TooLarge = "too-large", PAYLOAD_TOO_LARGE, "The body or its value has too many bytes.";
     UnsupportedEncoding = "unsupported-encoding", UNSUPPORTED_MEDIA_TYPE, "The body is compressed or multipart.";
     BadOrder = "bad-order", UNPROCESSABLE_ENTITY, "The order is past a limit, or a participant is unknown or takes no amounts.";
+    BadChange = "bad-change", UNPROCESSABLE_ENTITY, "The change is past a limit, or does not fit the order's lines.";
     AmbiguousUnit = "ambiguous-unit", UNPROCESSABLE_ENTITY, "The order has units of this id in several pools.";
     PoolTooLarge = "pool-too-large", UNPROCESSABLE_ENTITY, "The counted pool would have more than 2^53 - 1.";
     QuoteMissing = "quote-missing", UNPROCESSABLE_ENTITY, "The coordinator has no replica of the quoted record.";
@@ -88,7 +93,7 @@ codes! {
 
 impl Code {
     pub(super) fn because(self, detail: impl fmt::Display) -> Problem {
-        Problem { code: self, detail: detail.to_string() }
+        Problem { code: self, detail: detail.to_string(), reason: None }
     }
 }
 
@@ -96,6 +101,7 @@ impl Code {
 pub(super) struct Problem {
     code: Code,
     detail: String,
+    reason: Option<Box<AbortReason>>,
 }
 
 impl Problem {
@@ -118,6 +124,13 @@ impl From<Error> for Problem {
             Error::Captured(..) => Code::Captured,
             Error::BadOrder(_) => Code::BadOrder,
             Error::OrderMismatch(_) => Code::OrderMismatch,
+            Error::BadChange(_) => Code::BadChange,
+            Error::ChangeMismatch(_) => Code::ChangeMismatch,
+            Error::ChangeRefused(_, reason) => {
+                return Self { reason: Some(reason.clone().into()), ..Code::ChangeRefused.because(&error) };
+            }
+            Error::Unchangeable(..) => Code::NotChangeable,
+            Error::Busy(..) => Code::Busy,
             Error::AlreadyDecided(..) => Code::AlreadyDecided,
             Error::NotHeld(_) | Error::WrongHoldState(_, HoldState::Assigned | HoldState::Returned) => Code::NotHeld,
             Error::WrongHoldState(_, HoldState::Held | HoldState::Released) => Code::NotAssigned,
@@ -169,6 +182,9 @@ pub(super) struct Document<'a> {
     code: &'a str,
     /// The cause, for people.
     detail: &'a str,
+    /// For `change-refused`, why, and else absent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<&'a AbortReason>,
 }
 
 impl IntoResponse for Problem {
@@ -180,6 +196,7 @@ impl IntoResponse for Problem {
             status: status.as_u16(),
             code: self.code.name(),
             detail: &self.detail,
+            reason: self.reason.as_deref(),
         };
         let mut response = super::answer::json(status, MEDIA_TYPE, &document);
         let advice = match status {

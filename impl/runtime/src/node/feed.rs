@@ -215,7 +215,7 @@ pub(super) struct News {
     pub(super) any: bool,
     /// The keys to which a replica has applied a version.
     pub(super) keys: Vec<(Name, Key)>,
-    /// The orders that have entered a phase.
+    /// The orders that have entered a phase, or come to rest in it.
     pub(super) orders: Vec<OrderId>,
 }
 
@@ -233,8 +233,7 @@ pub(super) fn news(
         news.keys = replica::queries::keys_applied_after(connection, seen.replica.0, limit)?;
     }
     if end.order > seen.order {
-        let changes = coordinator::queries::changes(connection, PageRequest { after: seen.order, limit })?;
-        news.orders = changes.into_iter().map(|(_, change)| change.id).collect();
+        news.orders = coordinator::queries::with_news(connection, seen.order, limit)?;
     }
     news.any |= !news.keys.is_empty() || !news.orders.is_empty();
     Ok((end, Some(news).filter(|news| news.keys.len() < limit && news.orders.len() < limit)))

@@ -6,7 +6,9 @@ mod feed;
 mod feed_reader;
 mod gauges;
 mod identity;
+mod order_turns;
 mod orders;
+mod quotes;
 mod record_lists;
 mod records;
 mod scrubber;
@@ -28,7 +30,7 @@ pub use dead_letters::Disposal;
 pub use erasure::Progress as ErasureProgress;
 pub use feed::Filter;
 pub use feed_reader::{Change, Feed};
-pub use orders::Until;
+pub use order_turns::Until;
 pub use records::Written;
 pub(crate) use service::Service;
 

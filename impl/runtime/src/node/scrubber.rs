@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use inlockstep_protocol::reservation::Placement;
+use inlockstep_protocol::reservation::Order;
 use inlockstep_protocol::reservation::coordinator::Signal;
 use itertools::Itertools;
 
@@ -12,7 +12,7 @@ use crate::replication::erasures::{self, Erasure};
 use crate::replication::replica::mirror::Mirror;
 use crate::replication::replica::tables::{JOURNAL, SIDE};
 use crate::replication::tasks::KeptCollection;
-use crate::reservation::coordinator::forgetting;
+use crate::reservation::coordinator::forgetting::{self, Quoting};
 use crate::reservation::coordinator::tables as coordinator;
 use crate::reservation::coordinator::tasks::input;
 use crate::store::{Connection, Result, Storage, Store, StoreError};
@@ -33,6 +33,8 @@ pub(super) struct Scrubber {
 struct Progress {
     /// The orders up to this number quote nothing that is erased.
     checked: i64,
+    /// Nor do the changes up to this entry of their journal. The first look at all orders covers the earlier ones.
+    changed: Option<i64>,
     /// Whether the files may have a quote that has been taken out of its order.
     is_soiled: bool,
 }
@@ -47,9 +49,9 @@ impl Scrubber {
         }
     }
 
-    /// New orders are looked at even when no erasure is open, since an order reads its quotes a moment before it is
-    /// stored.
-    async fn advance(&self, Progress { checked, is_soiled }: &mut Progress, health: &Health) -> Result<()> {
+    /// New orders and changes are looked at even when no erasure is open, since each reads its quotes a moment before
+    /// it is stored.
+    async fn advance(&self, Progress { checked, changed, is_soiled }: &mut Progress, health: &Health) -> Result<()> {
         let collections: Vec<_> = self.kept.iter().map(|kept| kept.source.collection.clone()).collect();
         let read = self.store.read(move |connection| {
             if !erasures::exist(connection, SIDE)? {
@@ -57,14 +59,17 @@ impl Scrubber {
             }
             let open = collections.iter().map(|collection| erasures::incomplete(connection, SIDE, collection, AT_ONCE));
             let open: Vec<_> = open.flatten_ok().try_collect()?;
-            Ok(Some((open, connection.last_seq(&coordinator::ORDERS)?)))
+            Ok(Some((open, connection.last_seq(&coordinator::JOURNAL)?, connection.last_seq(&coordinator::ORDERS)?)))
         });
-        let Some((open, last)) = read.await? else { return Ok(()) };
+        let Some((open, last_entry, last)) = read.await? else { return Ok(()) };
         *checked = if open.iter().all(|erasure| erasure.is_scrubbed) { last.min(*checked) } else { 0 };
-        while *checked < last {
-            let through = last.min(*checked + ORDERS_AT_ONCE);
-            *is_soiled |= self.scrub_quotes(*checked, through).await?;
-            *checked = through;
+        let changed = changed.get_or_insert(last_entry);
+        for (how, checked, last) in [(Quoting::Placed, checked, last), (Quoting::Changed, changed, last_entry)] {
+            while *checked < last {
+                let through = last.min(*checked + ORDERS_AT_ONCE);
+                *is_soiled |= self.scrub_quotes(how, *checked, through).await?;
+                *checked = through;
+            }
         }
         let (passed, obstacle) =
             if open.is_empty() { Default::default() } else { self.past_mirrors(open, health).await? };
@@ -82,14 +87,16 @@ impl Scrubber {
     }
 
     /// Says whether any of these orders had an erased value.
-    async fn scrub_quotes(&self, after: i64, through: i64) -> Result<bool> {
+    async fn scrub_quotes(&self, how: Quoting, after: i64, through: i64) -> Result<bool> {
         let read = self.store.read(move |connection| {
-            let orders = forgetting::quoting(connection, after, through)?;
-            let quoted = orders.iter().flat_map(|(_, placement)| placement.quotes());
-            let erased = erasures::of(connection, SIDE, quoted.map(|(it, _)| (&it.collection, &it.key)).unique())?;
+            let orders = forgetting::quoting(connection, how, after, through)?;
+            let quoted = orders.iter().flat_map(|(_, order)| order.asked()).flat_map(|(line, _)| &line.quote);
+            let erased = erasures::of(connection, SIDE, quoted.map(|it| (&it.collection, &it.key)).unique())?;
             let erased: Vec<_> = erased.into_iter().map(|it| (it.collection, it.key, it.version)).collect();
-            let job = |(id, placement): (_, Placement)| {
-                (placement.after(&erased) != placement).then(|| input(id, Signal::EraseQuotes(erased.clone())))
+            let job = |(id, order): (_, Order)| {
+                let mut scrubbed = order.clone();
+                scrubbed.erase_quotes(Some(&erased));
+                (scrubbed != order).then(|| input(id, Signal::EraseQuotes(erased.clone())))
             };
             Ok(orders.into_iter().filter_map(job).collect::<Vec<_>>())
         });

@@ -8,8 +8,8 @@ use fastrand::Rng;
 use inlockstep_protocol::reservation::coordinator::{self, Coordinator};
 use inlockstep_protocol::reservation::stock::{Pool, Stock};
 use inlockstep_protocol::reservation::{
-    AbortCode, Answer, Command, Confirm, Grant, Hold, HoldStage, Item, Line, Order, Part, Placement, Refusal, Request,
-    Returner, Silence, Stage, Terms, Vote, Want, participant,
+    self, AbortCode, Answer, Command, Confirm, Delay, Grant, Hold, HoldStage, Item, Line, Order, Part, Placement,
+    Portion, Refusal, Request, Returner, Stage, Terms, Vote, Want, participant,
 };
 use inlockstep_protocol::turn::Machine;
 use inlockstep_protocol::wire::V1;
@@ -83,7 +83,7 @@ fn request(order: impl ToString, command: Command) -> participant::Input {
 }
 
 fn item(pool: impl ToString, want: Want) -> Item {
-    Item { pool: id(pool), want, data: None }
+    Item { line: None, pool: id(pool), want, data: None }
 }
 
 fn the_participant_steps_as_its_machine(database: &Database) {
@@ -91,7 +91,7 @@ fn the_participant_steps_as_its_machine(database: &Database) {
     let (store, mut rng, role) = (database.open(), Rng::with_seed(4), a_participant());
     let input = |n: u64| {
         let (order, pool, unit) = (n / 6 + rng.u64(..4), id(rng.u8(..3)), id(rng.u8(..150)));
-        let signal = match rng.u8(..27) {
+        let signal = match rng.u8(..32) {
             0..5 => {
                 let any = item(rng.u8(..3), Want::Any(rng.u32(1..3)));
                 let named = (rng.u8(..3) == 0).then(|| item(pool, Want::Named(vec![unit])));
@@ -103,6 +103,13 @@ fn the_participant_steps_as_its_machine(database: &Database) {
                 let amount = item(rng.u8(2..5), Want::Amount(rng.u64(1..9)));
                 let any = rng.bool().then(|| item(rng.u8(..3), Want::Any(1)));
                 return request(order, Command::Reserve { lines: [amount].into_iter().chain(any).collect() });
+            }
+            27..32 => {
+                let (named, amount) =
+                    (item(pool, Want::Named(vec![unit])), item(rng.u8(2..5), Want::Amount(rng.u64(1..9))));
+                let lines =
+                    [named, amount, item(rng.u8(..3), Want::Any(1))].into_iter().filter(|_| rng.bool()).collect();
+                return request(order, Command::Change { revision: rng.u32(1..4), lines });
             }
             23 => return request(order, Command::Return),
             24 => Signal::Adjust(id(rng.u8(2..5)), id(rng.u8(..40)), rng.i64(-2..3) * 9),
@@ -213,7 +220,9 @@ fn every_field_of_an_order_survives_its_insert_and_its_update(database: &Databas
             stage,
             placement: Some(Arc::new(Placement::new(terms, &[id("a")], Duration::from_secs(1)).unwrap())),
             rebuilt_without: Some([id(n)].into()),
-            parts: vec![Part { participant: id("a"), units: Some(vec![vec![id(n)]]) }],
+            parts: vec![Part { valid_until: Some(Time(n.into())), ..Part::new(id("a"), Some(vec![vec![id(n)]])) }],
+            changes: reservation::Changes { revision: n, list: Vec::new(), removed: [(0, Portion::new([], 1))].into() },
+            unreturned: [id(n)].into(),
             answers: [(id("a"), id(n))].into(),
             created_at: Time(n.into()),
             expires_at: Time((n + 10).into()),
@@ -221,9 +230,9 @@ fn every_field_of_an_order_survives_its_insert_and_its_update(database: &Databas
             erased: n == 2,
         }
     };
-    let silent = Stage::Reserving(Some(Silence::new(id("a"), Some("it answered 500"))));
+    let pending = Stage::Reserving(Some(Delay::Pending(id("a"), Some(id("1.50")))));
     let mut loaded = None;
-    for (revision, order) in (0..).zip([order(1, silent), order(2, Stage::Aborted(AbortCode::Expired.alone()))]) {
+    for (revision, order) in (0..).zip([order(1, pending), order(2, Stage::Aborted(AbortCode::Expired.alone()))]) {
         let mut changes = Changes::new(&ORDERS);
         changes.save(&ORDERS, revision, order_cells(&order_id, &order, None, loaded.as_ref()));
         store.commit(&changes).unwrap();
@@ -244,7 +253,9 @@ fn every_field_of_a_hold_survives_its_insert_and_its_update(database: &Database)
         HoldStage::Released(Some(id("seats"))),
     ];
     for (revision, stage) in (0..).zip(stages) {
-        let hold = Hold { coordinator: id(format!("db{revision}")), stage };
+        let (unmet, unreported) = ((revision == 0).then(|| id("flour")), revision == 2);
+        let hold =
+            Hold { coordinator: id(format!("db{revision}")), stage, revision: revision as u32, unmet, unreported };
         let written = StoredHold { order: id("o"), hold, created_at: Time(revision as u64) };
         let mut changes = Changes::new(&HOLDS);
         changes.save(&HOLDS, revision, hold_cells(&written.order, &written.hold, None, Some(written.created_at)));

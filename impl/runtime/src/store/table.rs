@@ -103,11 +103,11 @@ impl Table {
 
 /// Some of a table's columns, by their positions.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct ColumnSet(u16);
+pub(super) struct ColumnSet(u32);
 
 impl ColumnSet {
     /// The most columns that a table can have.
-    pub(super) const CAPACITY: usize = u16::BITS as usize;
+    pub(super) const CAPACITY: usize = 20;
 
     pub(super) fn of(positions: impl Iterator<Item = usize>) -> Self {
         Self(positions.fold(0, |set, position| set | 1 << position))

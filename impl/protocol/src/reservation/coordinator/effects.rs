@@ -4,30 +4,33 @@ use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::time::Duration;
 
-use super::signal::{Input, Message, Outcome, Signal, Votes};
-use crate::reservation::evidence::Evidence;
-use crate::reservation::hold::Hold;
-use crate::reservation::message::{Command, Decision, Refusal, Request, Ruling, Verdict, Vote};
+use super::signal::{Input, Message, Outcome, Signal};
+use crate::reservation::change::Fate;
+use crate::reservation::message::{Command, Refusal, Request, Ruling, Verdict, Vote};
 use crate::reservation::order::{Order, Stored};
-use crate::reservation::stage::{AbortCode, AbortReason, Phase, Round, Silence, Stage};
+use crate::reservation::stage::{AbortCode, AbortReason, Delay, Round, Silence, Stage};
 use crate::reservation::terms::{Confirm, Erasure, Placement, Terms};
 use crate::reservation::tombstone::Ending;
 use crate::turn::{self, Timer};
 use crate::wire::V1;
-use crate::{DatabaseId, Name, Time};
+use crate::{DatabaseId, Json, Name, Time};
 
 const FIRST_RESEND: Duration = Duration::from_millis(500);
 const SLOWEST_RESEND: Duration = Duration::from_secs(3);
+/// A wake can overtake the `pending` that it is about, so that is asked about once more soon.
+const FIRST_POLL: Duration = Duration::from_secs(1);
+/// The pause between the later questions about a pending answer, which is the longest between any two resends.
+pub const POLL: Duration = Duration::from_secs(30);
 
 pub(super) type Step = turn::Step<Outcome, Message>;
-type State = Option<Stored>;
+pub(super) type State = Option<Stored>;
 
 pub(super) struct Turn<'a> {
     pub(super) database: &'a DatabaseId,
     pub(super) input: &'a Input,
 }
 
-fn live(state: &mut State) -> &mut Order {
+pub(super) fn live(state: &mut State) -> &mut Order {
     let Some(Stored::Live(order)) = state else { unreachable!("only rows of a live order change one") };
     order
 }
@@ -57,12 +60,13 @@ impl Turn<'_> {
 
     pub(super) fn count(&self, state: &mut State, from: &Name, vote: &Vote) -> Step {
         let order = live(state);
-        for part in order.parts.iter_mut().filter(|part| part.participant == *from) {
-            part.units = Some(vote.units.clone());
-        }
+        order.join(from).units = Some(vote.units.clone());
+        order.note_validity(from, vote);
+        order.changes.revision = order.changes.revision.max(vote.revision);
         order.answers.extend(vote.data.clone().map(|data| (from.clone(), data)));
-        let is_last = order.unvoted().next().is_none();
+        let (is_last, is_slow) = (order.unvoted().next().is_none(), order.stage.is_pending());
         match (is_last, order.placement.as_ref().map(|placement| placement.terms.confirm)) {
+            (false, _) if is_slow => self.enter(order, Stage::Reserving(None), Outcome::Voted),
             (false, _) => self.enter(order, Stage::Reserving(None), Outcome::Voted).timer(Timer::Keep),
             (true, Some(Confirm::Auto)) => self.commit(state),
             (true, Some(Confirm::Manual) | None) => self.enter(order, Stage::Held, Outcome::Held),
@@ -70,36 +74,48 @@ impl Turn<'_> {
     }
 
     pub(super) fn refuse(&self, state: &mut State, from: &Name, refusal: &Refusal) -> Step {
-        match refusal.clone() {
-            Refusal { pool, reason: None, detail } => {
-                self.abort(state, AbortCode::SoldOut.at(from, pool, detail), Outcome::SoldOut)
-            }
-            Refusal { pool, reason, .. } => {
-                self.abort(state, AbortCode::Refused.at(from, pool, reason), Outcome::Refused)
-            }
-        }
+        let outcome = if refusal.reason.is_some() { Outcome::Refused } else { Outcome::SoldOut };
+        self.abort(state, AbortReason::of(from, refusal), outcome)
     }
 
-    /// That a participant is slow says less than how it has failed, and so does not replace that.
-    pub(super) fn note(&self, state: &mut State, silence: &Silence) -> Step {
-        match &mut live(state).stage {
-            Stage::Reserving(Some(noted)) if silence.failure.is_none() || noted == silence => {
-                Step::unchanged(Outcome::Duplicate)
-            }
-            stage => {
-                *stage = Stage::Reserving(Some(silence.clone()));
-                Step::changed(Outcome::Unanswered)
-            }
+    /// That a participant is slow says less than how it has failed or answered, and so does not replace that.
+    pub(super) fn note_silence(&self, state: &mut State, silence: &Silence) -> Step {
+        let (stage, news) = (&mut live(state).stage, Delay::Silent(silence.clone()));
+        if stage.delay().is_some_and(|noted| silence.failure.is_none() || *noted == news) {
+            return Step::unchanged(Outcome::Duplicate);
         }
+        stage.set_delay(Some(news));
+        Step::changed(Outcome::Unanswered)
+    }
+
+    pub(super) fn note_pending(&self, state: &mut State, from: &Name, data: Option<&Json>) -> Step {
+        let (order, news) = (live(state), Delay::Pending(from.clone(), data.cloned()));
+        if order.stage.delay() == Some(&news) {
+            return Step::unchanged(Outcome::Duplicate);
+        }
+        let timer = if order.stage.is_pending() { Timer::Keep } else { self.timer(order, FIRST_POLL) };
+        order.stage.set_delay(Some(news));
+        Step::changed(Outcome::Pending).timer(timer)
+    }
+
+    /// The mark goes, so that a client waits for the new answer, and a request that is lost is soon sent again.
+    pub(super) fn wake(&self, state: &mut State) -> Step {
+        let order = live(state);
+        let changed = order.stage.is_pending();
+        if changed {
+            order.stage.set_delay(None);
+        }
+        Step { changed, ..self.enter(order, order.stage.clone(), Outcome::Woken) }
     }
 
     pub(super) fn extend(&self, state: &mut State, ttl: Duration) -> Step {
-        let (order, deadline) = (live(state), self.input.now + ttl);
+        let order = live(state);
+        let deadline = order.latest_deadline().min(self.input.now + ttl);
         if deadline <= order.expires_at {
             return Step::unchanged(Outcome::Duplicate);
         }
         order.expires_at = deadline;
-        // While it is reserving, its timer is the next resend.
+        // While it waits for a participant, its timer is the next resend.
         Step::changed(Outcome::Extended).timer(if order.stage == Stage::Held {
             Timer::Set(deadline)
         } else {
@@ -122,10 +138,7 @@ impl Turn<'_> {
     }
 
     pub(super) fn expire(&self, state: &mut State) -> Step {
-        let reason = match &live(state).stage {
-            Stage::Reserving(Some(silence)) => silence.expiry(),
-            _ => AbortCode::Expired.alone(),
-        };
+        let reason = live(state).stage.delay().map_or(AbortCode::Expired.alone(), Delay::expiry);
         self.abort(state, reason, Outcome::Expired)
     }
 
@@ -141,6 +154,7 @@ impl Turn<'_> {
             round.waits_for.retain(|name| name != from);
             round.contradicted_by.remove(from);
         }
+        order.unreturned.remove(from);
         if order.waits_for().next().is_some() {
             return Step::changed(Outcome::Acknowledged);
         }
@@ -157,41 +171,61 @@ impl Turn<'_> {
         let step = Step::unchanged(Outcome::Resent);
         let Some(order) = order else { return step };
         let pause = self.input.now.since(order.created_at).clamp(FIRST_RESEND, SLOWEST_RESEND);
-        step.send(self.requests(order)).timer(self.timer(order, pause))
+        step.send(self.requests(order)).timer(self.timer(order, if order.stage.is_pending() { POLL } else { pause }))
     }
 
-    /// The reply to a signal, if that is an inquiry.
+    /// The reply to a signal, if that is an inquiry or a notice. A notice comes again until its `keeps` is echoed.
     pub(super) fn ruling(&self, signal: &Signal, verdict: Verdict) -> Option<Message> {
-        let Signal::Inquiry(participant, database) = signal else { return None };
-        let ruling = Ruling { v: V1, order: self.input.order.clone(), coordinator: database.clone(), verdict };
+        let (Signal::Inquiry(participant, database) | Signal::Notice(participant, database, _)) = signal else {
+            return None;
+        };
+        let keeps = match &self.input.signal {
+            Signal::Notice(_, _, keeps) if verdict != Verdict::Undecided => Some(keeps.clone()),
+            _ => None,
+        };
+        let ruling = Ruling { v: V1, order: self.input.order.clone(), coordinator: database.clone(), verdict, keeps };
         Some(Message::Ruling(participant.clone(), ruling))
     }
 
     /// Commits the order, or aborts it for a reason, and tells the participants of the `round`.
-    fn conclude(&self, order: &mut Order, decision: Result<(), AbortReason>, round: Round, outcome: Outcome) -> Step {
+    pub(super) fn conclude(
+        &self,
+        order: &mut Order,
+        decision: Result<(), AbortReason>,
+        round: Round,
+        outcome: Outcome,
+    ) -> Step {
         for part in &mut order.parts {
             // Units that no store knows are shown as none, and never guessed.
             part.units = decision.is_ok().then(|| part.units.take().unwrap_or_default());
         }
         let stage = match decision {
             Ok(()) => Stage::Committing(round),
-            Err(reason) => Stage::Aborting(reason, round),
+            Err(reason) => {
+                order.changes.close(Fate::Refused(reason.clone()));
+                Stage::Aborting(reason, round)
+            }
         };
         self.enter(order, stage, outcome)
     }
 
-    fn enter(&self, order: &mut Order, stage: Stage, outcome: Outcome) -> Step {
+    pub(super) fn enter(&self, order: &mut Order, stage: Stage, outcome: Outcome) -> Step {
         order.stage = stage.or_finished();
         Step::changed(outcome).send(self.requests(order)).timer(self.timer(order, FIRST_RESEND))
     }
 
     /// The request for each participant that the order waits for.
     fn requests(&self, order: &Order) -> Vec<Message> {
+        let revision = order.changes.revision;
         let request = |participant: &Name| {
             let command = match order.stage {
                 Stage::Reserving(_) => Command::Reserve { lines: order.items(participant) },
+                Stage::Growing(_) => Command::Change { revision, lines: order.grown_items(participant) },
+                Stage::Shrinking(_) | Stage::Refunding(..) => {
+                    Command::Change { revision, lines: order.kept_items(participant) }
+                }
                 Stage::Committing(_) => Command::Commit,
-                Stage::Returning(_) => Command::Return,
+                Stage::Returning(_) | Stage::Undoing(..) => Command::Return,
                 Stage::Aborting(..) => Command::Abort,
                 Stage::Held | Stage::Doubtful { .. } | Stage::Committed | Stage::Returned | Stage::Aborted(_) => {
                     return None;
@@ -206,63 +240,19 @@ impl Turn<'_> {
 
     fn timer(&self, order: &Order, pause: Duration) -> Timer {
         match order.stage {
-            Stage::Reserving(_) => Timer::Set(order.expires_at.min(self.input.now + pause)),
+            Stage::Reserving(_) | Stage::Growing(_) | Stage::Shrinking(_) => {
+                Timer::Set(order.expires_at.min(self.input.now + pause))
+            }
             Stage::Held => Timer::Set(order.expires_at),
             // It never fires, but an armed timer is what marks an order as unfinished.
             Stage::Doubtful { .. } => Timer::Set(Time::MAX),
-            Stage::Committing(_) | Stage::Returning(_) | Stage::Aborting(..) => Timer::Set(self.input.now + pause),
+            Stage::Committing(_)
+            | Stage::Refunding(..)
+            | Stage::Returning(_)
+            | Stage::Aborting(..)
+            | Stage::Undoing(..) => Timer::Set(self.input.now + pause),
             Stage::Committed | Stage::Returned | Stage::Aborted(_) => Timer::Clear,
         }
-    }
-}
-
-/// Recovery, and the operator's word.
-impl Turn<'_> {
-    /// Decides the order as its holds show that it was decided, and else leaves it doubtful.
-    pub(super) fn recover(&self, state: &mut State, evidence: &Evidence) -> Step {
-        state.get_or_insert_with(|| Stored::Live(evidence.rebuild()));
-        let order = live(state);
-        for part in &mut order.parts {
-            part.units = evidence.hold_at(&part.participant).map(|hold| hold.vote().units).or(part.units.take());
-        }
-        let found = evidence.decision();
-        let unaware =
-            Round::of(order.participants().filter(|at| evidence.hold_at(at).and_then(Hold::decision) != found));
-        match found {
-            Some(Decision::Commit) => self.conclude(order, Ok(()), unaware, Outcome::Recovered),
-            Some(Decision::Abort) => self.conclude(order, Err(evidence.abort_reason()), unaware, Outcome::Recovered),
-            None => {
-                let was_held = order.stage.phase() == Phase::Held;
-                self.enter(order, Stage::Doubtful { was_held, unread: evidence.unread.clone() }, Outcome::Doubtful)
-            }
-        }
-    }
-
-    pub(super) fn resolve_doubt(&self, state: &mut State, decision: Decision) -> Step {
-        let order = live(state);
-        self.resolve(order, decision, Round::of(order.participants()))
-    }
-
-    /// Ends the order without the participants that contradict it. Those that contradict an abort have kept their units.
-    pub(super) fn overrule(&self, state: &mut State, decision: Decision, votes: &Votes) -> Step {
-        let order = live(state);
-        order.overruled = true;
-        if let Stage::Returning(_) = order.stage {
-            return self.enter(order, Stage::Returned, Outcome::Returned);
-        }
-        let contradicting = order.stage.round().cloned().unwrap_or_default().contradicted_by;
-        for part in order.parts.iter_mut().filter(|part| contradicting.contains(&part.participant)) {
-            part.units = part.units.take().or_else(|| votes.get(&part.participant).cloned());
-        }
-        self.resolve(order, decision, Round::default())
-    }
-
-    fn resolve(&self, order: &mut Order, decision: Decision, round: Round) -> Step {
-        let decision = match decision {
-            Decision::Commit => Ok(()),
-            Decision::Abort => Err(order.stage.reason().cloned().unwrap_or(AbortCode::Resolved.alone())),
-        };
-        self.conclude(order, decision, round, Outcome::Resolved)
     }
 }
 
@@ -279,13 +269,10 @@ impl Turn<'_> {
     }
 
     pub(super) fn erase_quotes(&self, state: &mut State, erasures: &[Erasure]) -> Step {
-        if let Some(Stored::Live(Order { placement: Some(placement), .. })) = state
-            && let erased = placement.after(erasures)
-            && erased != **placement
-        {
-            *placement = Arc::new(erased);
-            return Step::changed(Outcome::Erased);
+        let before = state.clone();
+        if let Some(Stored::Live(order)) = state {
+            order.erase_quotes(Some(erasures));
         }
-        Step::unchanged(Outcome::Duplicate)
+        if *state == before { Step::unchanged(Outcome::Duplicate) } else { Step::changed(Outcome::Erased) }
     }
 }

@@ -1,7 +1,10 @@
 //! What the rows of a participant's table do to the hold and the stock.
 
+use alloc::vec::Vec;
+
 use super::signal::{Message, Outcome};
 use crate::reservation::hold::{Hold, HoldStage, HoldState, Returner};
+use crate::reservation::holdings::{Holdings, Portion};
 use crate::reservation::message::{Answer, Item, Refusal};
 use crate::reservation::pool::{Pool, Status, Unfit};
 use crate::reservation::stock::{Grant, Stock};
@@ -28,10 +31,10 @@ impl State {
     }
 
     pub(super) fn hold_or_refuse(&mut self, order: &OrderId, from: &DatabaseId, lines: &[Item], ask_at: Time) -> Step {
-        match self.stock.pick(lines) {
+        match self.stock.pick(lines, &Holdings::default()) {
             Ok(grants) => {
                 self.stock.hold(order, &grants);
-                self.hold = Some(Hold { coordinator: from.clone(), stage: HoldStage::Held(grants) });
+                self.hold = Some(Hold::new(from.clone(), HoldStage::Held(grants)));
                 Step::changed(Outcome::Held).timer(Timer::Set(ask_at))
             }
             Err(pool) => self.remember_released(from, Some(pool), Outcome::Refused),
@@ -40,52 +43,112 @@ impl State {
 
     /// This is remembered, so that a late reserve takes nothing.
     pub(super) fn remember_released(&mut self, from: &DatabaseId, lacked: Option<PoolName>, outcome: Outcome) -> Step {
-        self.hold = Some(Hold { coordinator: from.clone(), stage: HoldStage::Released(lacked) });
+        self.hold = Some(Hold::new(from.clone(), HoldStage::Released(lacked)));
         Step::changed(outcome)
     }
 
-    /// The hold's answer to a reserve of these lines.
+    /// Holds these lines in place of what is held, or else keeps that. Either way the revision is answered for good.
+    pub(super) fn change(
+        &mut self,
+        order: &OrderId,
+        from: &DatabaseId,
+        revision: u32,
+        lines: &[Item],
+        ask_at: Time,
+    ) -> Step {
+        let timer = if self.hold.is_some() { Timer::Keep } else { Timer::Set(ask_at) };
+        let hold = self.hold.get_or_insert_with(|| Hold::new(from.clone(), HoldStage::Held(Vec::new())));
+        let picked = self.stock.pick(lines, &hold.holdings());
+        (hold.revision, hold.unmet) = (revision, picked.as_ref().err().cloned());
+        let Ok(grants) = picked else { return Step::changed(Outcome::Refused).timer(timer) };
+        self.stock.exchange(order, hold.grants(), &grants);
+        hold.stage = HoldStage::Held(grants);
+        Step::changed(Outcome::Changed).timer(timer)
+    }
+
+    /// Takes back all that an assigned hold has beyond `keeps`. What has come back already stays away.
+    pub(super) fn keep_only(&mut self, revision: u32, mut keeps: Holdings) -> Step {
+        let has_less = self.take_back(|grant| keeps.cover(grant.pool(), &grant.kept()), false, Returner::Client);
+        let (hold, _) = self.hold_and_stock();
+        let changed = has_less || revision > hold.revision;
+        hold.revision = hold.revision.max(revision);
+        Step { changed, ..Step::unchanged(Outcome::Changed) }
+    }
+
+    /// The hold's answer to a reserve or a change of these lines.
     pub(super) fn vote(&mut self, lines: &[Item]) -> Answer {
         let (hold, stock) = self.hold_and_stock();
-        let HoldStage::Released(pool) = &hold.stage else { return Answer::Yes(hold.vote()) };
-        let detail = pool.as_ref().and_then(|pool| stock.explain_refusal(pool, lines));
-        Answer::No(Refusal { pool: pool.clone(), reason: None, detail })
+        let (pool, revision) = match (&hold.stage, &hold.unmet) {
+            (HoldStage::Released(pool), _) => (pool.clone(), None),
+            (_, Some(pool)) => (Some(pool.clone()), Some(hold.revision)),
+            (_, None) => return Answer::Yes(hold.vote()),
+        };
+        let detail = pool.as_ref().and_then(|pool| stock.explain_refusal(pool, lines, &hold.holdings()));
+        Answer::No(Refusal { revision, pool, reason: None, detail })
+    }
+
+    /// The answer of an assigned or returned hold to a change.
+    pub(super) fn remainder(&mut self, revision: u32) -> Answer {
+        Answer::Yes(self.hold_and_stock().0.remainder(revision))
     }
 
     pub(super) fn assign(&mut self, order: &OrderId, outcome: Outcome) -> Step {
         let (hold, stock) = self.hold_and_stock();
         stock.assign(order, hold.grants());
-        hold.stage = HoldStage::Assigned(hold.grants().into());
+        (hold.stage, hold.unmet) = (HoldStage::Assigned(hold.grants().into()), None);
         Step::changed(outcome).timer(Timer::Clear)
     }
 
     pub(super) fn release(&mut self, outcome: Outcome) -> Step {
         let (hold, stock) = self.hold_and_stock();
         stock.release(hold.grants());
-        hold.stage = HoldStage::Released(None);
+        (hold.stage, hold.unmet) = (HoldStage::Released(None), None);
         Step::changed(outcome).timer(Timer::Clear)
     }
 
-    /// Takes back the `named` units, or all that the order still has, of one pool or of all.
-    pub(super) fn take_back(
+    /// Takes back a `portion` of each grant, and says whether the hold has changed.
+    fn take_back(&mut self, mut portion: impl FnMut(&Grant) -> Portion, retire: bool, by: Returner) -> bool {
+        let (hold, stock) = self.hold_and_stock();
+        let mut grants = hold.grants().to_vec();
+        for grant in &mut grants {
+            stock.take_back(grant, &portion(grant), retire);
+        }
+        let is_back = grants.iter().all(Grant::is_back);
+        let stage = if is_back { HoldStage::Returned(grants, by) } else { HoldStage::Assigned(grants) };
+        !hold.is_pruned() && !hold.is_recalled() && core::mem::replace(&mut hold.stage, stage) != hold.stage
+    }
+
+    /// Takes back the `named` units, or all that the order still has, of one pool or of all. The coordinator must hear of it.
+    pub(super) fn give_back(
         &mut self,
         pool: Option<&PoolName>,
         named: Option<&[UnitId]>,
         retire: bool,
-        by: Returner,
+        ask_at: Time,
     ) -> Step {
-        let (hold, stock) = self.hold_and_stock();
-        let mut grants = hold.grants().to_vec();
-        for grant in grants.iter_mut().filter(|grant| pool.is_none_or(|pool| pool == grant.pool())) {
-            stock.take_back(grant, named, retire);
-        }
-        let is_back = grants.iter().all(Grant::is_back);
-        let stage = if is_back { HoldStage::Returned(grants, by) } else { HoldStage::Assigned(grants) };
-        if hold.is_pruned() || hold.stage == stage {
+        let portion = |grant: &Grant| match named {
+            _ if pool.is_some_and(|pool| pool != grant.pool()) => Portion::default(),
+            Some(named) => Portion::new(grant.kept_units().filter(|unit| named.contains(unit)), 0),
+            None => grant.kept(),
+        };
+        if !self.take_back(portion, retire, Returner::Client) {
             return Step::unchanged(Outcome::Duplicate);
         }
-        hold.stage = stage;
-        Step::changed(Outcome::Returned)
+        self.hold_and_stock().0.unreported = true;
+        Step::changed(Outcome::Returned).timer(Timer::Set(ask_at))
+    }
+
+    /// The coordinator takes back all, and so needs no notice.
+    pub(super) fn recall(&mut self, outcome: Outcome) -> Step {
+        match self.take_back(Grant::kept, false, Returner::Coordinator) {
+            true => self.stop_reporting(outcome),
+            false => Step::unchanged(Outcome::Duplicate),
+        }
+    }
+
+    pub(super) fn stop_reporting(&mut self, outcome: Outcome) -> Step {
+        self.hold_and_stock().0.unreported = false;
+        Step::changed(outcome).timer(Timer::Clear)
     }
 
     pub(super) fn prune(&mut self) -> Step {
@@ -98,28 +161,49 @@ impl State {
         Step::changed(Outcome::Pruned)
     }
 
-    /// Stores a hold that the backup lacks. An amount is taken even if its pool lacks it, which leaves a deficit.
+    /// Stores a hold that the backup lacks, or has at an earlier revision. An amount is taken even if its pool lacks it,
+    /// which leaves a deficit.
     pub(super) fn take_over(&mut self, order: &OrderId, known: &Hold, ask_at: Time) -> Step {
-        if !known.grants().iter().all(|grant| self.stock.has_room_for(grant)) {
+        let own = self.hold.as_ref().map(Hold::holdings).unwrap_or_default();
+        if !known.grants().iter().all(|grant| self.stock.has_room_for(grant, &own)) {
             return Step::unchanged(Outcome::Contradicted);
         }
-        self.hold = Some(known.clone());
-        self.stock.hold(order, known.grants());
+        let old = self.hold.replace(known.clone());
+        self.stock.exchange(order, old.as_ref().map_or(&[], Hold::grants), known.grants());
         if known.state() == HoldState::Held {
             return Step::changed(Outcome::Recovered).timer(Timer::Set(ask_at));
         }
         self.stock.assign(order, known.grants());
-        Step::changed(Outcome::Recovered)
+        Step::changed(Outcome::Recovered).timer(Timer::Clear)
     }
 
-    /// Follows the commit that the `known` hold has had, and then its return.
+    /// Follows the commit that the `known` hold has had, and then what it has given back.
     pub(super) fn catch_up(&mut self, order: &OrderId, known: &Hold) -> Step {
         let is_held = self.hold.as_ref().map(Hold::state) == Some(HoldState::Held);
-        let step = if is_held { self.assign(order, Outcome::Recovered) } else { Step::unchanged(Outcome::Duplicate) };
-        if known.is_recalled() && self.take_back(None, None, false, Returner::Coordinator).changed {
-            return Step::changed(Outcome::Recovered).timer(step.timer);
+        let commit = if is_held { self.assign(order, Outcome::Recovered) } else { Step::unchanged(Outcome::Duplicate) };
+        let rest = match self.hold.as_ref().map(Hold::state) {
+            _ if known.is_recalled() => self.recall(Outcome::Recovered),
+            Some(HoldState::Assigned) => self.keep_only(known.revision, known.holdings()),
+            _ => return commit,
+        };
+        match (rest.changed, rest.timer) {
+            (false, _) => commit,
+            (true, Timer::Keep) => Step::changed(Outcome::Recovered).timer(commit.timer),
+            (true, _) => rest,
         }
-        step
+    }
+
+    /// Frees a held unit that a forgotten change has dropped.
+    pub(super) fn drop_unit(&mut self, order: &OrderId, pool: &PoolName, unit: &UnitId) -> Step {
+        let (hold, stock) = self.hold_and_stock();
+        let dropped = Holdings::from_iter([(pool, Portion::new([unit], 0))]);
+        let grants: Vec<_> = hold.grants().iter().map(|grant| grant.without(&dropped)).collect();
+        if grants == hold.grants() {
+            return Step::unchanged(Outcome::Duplicate);
+        }
+        stock.exchange(order, hold.grants(), &grants);
+        hold.stage = HoldStage::Held(grants);
+        Step::changed(Outcome::Recovered)
     }
 }
 

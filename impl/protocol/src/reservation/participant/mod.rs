@@ -12,8 +12,9 @@ use core::time::Duration;
 pub use self::effects::State;
 use self::effects::Step;
 pub use self::signal::{Input, Kind, Message, Outcome, Signal};
-use super::hold::{Hold, HoldState, Returner};
-use super::message::{Answer, Command, Inquiry, Refusal, Reply, Request, Ruling, Verdict};
+use super::hold::{Hold, HoldState};
+use super::message::{Answer, Command, Inquiry, Refusal, Reply, Request, Ruling, Verdict, named_by};
+use super::want::Want;
 use crate::turn::{Machine, Timer};
 use crate::wire::V1;
 use crate::{DatabaseId, Name, OrderId, Time};
@@ -39,6 +40,8 @@ impl Machine for Participant {
 
         let hold = state.hold.as_ref();
         let ask_at = input.now + self.hold_timer;
+        let is_unreported = hold.is_some_and(|hold| hold.unreported);
+        let is_older_than = |known: &Hold| hold.is_some_and(|hold| hold.revision < known.revision);
         let same = Step::unchanged;
         match (hold.map(Hold::state), &input.signal) {
             // No answer would be true of the right database. The envelope around this one tells its reader so.
@@ -49,7 +52,7 @@ impl Machine for Participant {
             }
 
             // The timer only asks. It never releases, because the decision may be commit.
-            (Some(Held), Signal::Timer(order)) => {
+            (Some(stage), Signal::Timer(order)) if stage == Held || is_unreported => {
                 same(Outcome::Asked).send(hold.map(|hold| self.inquiry(order, hold))).timer(Timer::Set(ask_at))
             }
             (_, Signal::Ruling(Ruling { coordinator, .. }) | Recover(_, Hold { coordinator, .. }))
@@ -63,37 +66,45 @@ impl Machine for Participant {
                 Verdict::Undecided => same(Outcome::Undecided),
                 Verdict::Unknown => same(Outcome::Orphaned),
             },
-            (Some(Assigned | Returned | Released), Signal::Timer(_) | Signal::Ruling(_)) => same(Outcome::Duplicate),
+            // The answer to an earlier notice says nothing of a later return.
+            (_, Signal::Ruling(Ruling { keeps, .. })) if is_unreported && *keeps == hold.map(Hold::holdings) => {
+                state.stop_reporting(Outcome::Reported)
+            }
+            (Some(_), Signal::Timer(_) | Signal::Ruling(_)) => same(Outcome::Duplicate),
 
             // What a client or an operator asks for.
             (_, Return { pool: None, units: Some(units), .. }) if hold.and_then(|it| it.ambiguous(units)).is_some() => {
                 same(Outcome::Ambiguous)
             }
-            (Some(Assigned), Return { pool, units, retire, .. }) => {
-                state.take_back(pool.as_ref(), units.as_deref(), *retire, Returner::Client)
+            (Some(Assigned), Return { order, pool, units, retire }) => {
+                let step = state.give_back(pool.as_ref(), units.as_deref(), *retire, ask_at);
+                let notice = state.hold.as_ref().filter(|_| step.changed).map(|hold| self.inquiry(order, hold));
+                step.send(notice)
             }
             (Some(Held), Free(_)) => state.release(Outcome::Freed),
             (Some(Returned), Return { .. } | RecoverReturn(..)) | (Some(Released), Free(_)) => same(Outcome::Duplicate),
-            (Some(Held | Released), Return { .. } | RecoverReturn(..)) | (Some(Assigned | Returned), Free(_)) => {
-                same(Outcome::WrongState)
-            }
+            (Some(Held | Released), Return { .. })
+            | (Some(Released), RecoverReturn(..))
+            | (Some(Assigned | Returned), Free(_)) => same(Outcome::WrongState),
 
-            // A hold that still has something stays whole.
-            (Some(Held | Assigned), Prune(_)) => same(Outcome::WrongState),
-            (Some(Returned | Released), Prune(_)) => state.prune(),
+            // A hold that still has something, or something to tell, stays whole.
+            (Some(Returned | Released), Prune(_)) if !is_unreported => state.prune(),
+            (Some(_), Prune(_)) => same(Outcome::WrongState),
 
             // Recovery only brings a hold forward, and takes no unit from another order.
             (None, Recover(order, known)) => state.take_over(order, known, ask_at),
             (Some(stored), Recover(order, known)) => match (stored, known.state()) {
                 (Held, Released) => state.release(Outcome::Recovered),
+                (Held, Held | Assigned | Returned) if is_older_than(known) => state.take_over(order, known, ask_at),
                 (Held | Assigned | Returned, Assigned | Returned) => state.catch_up(order, known),
                 (Held, Held) | (Released, Released) => same(Outcome::Duplicate),
                 (Released, Held | Assigned | Returned) | (Assigned | Returned, Held | Released) => {
                     same(Outcome::Contradicted)
                 }
             },
+            (Some(Held), RecoverReturn(order, pool, unit)) => state.drop_unit(order, pool, unit),
             (Some(Assigned), RecoverReturn(_, pool, unit)) => {
-                state.take_back(Some(pool), Some(slice::from_ref(unit)), false, Returner::Client)
+                state.give_back(Some(pool), Some(slice::from_ref(unit)), false, ask_at)
             }
 
             (None, Signal::Ruling(_) | Signal::Timer(_) | Return { .. } | Free(_) | RecoverReturn(..) | Prune(_)) => {
@@ -109,26 +120,56 @@ impl Machine for Participant {
 
 /// The rows for the coordinator's requests, each with its answer.
 fn answer(state: &mut State, Request { order, coordinator, command, .. }: &Request, ask_at: Time) -> (Step, Answer) {
-    use Command::{Abort, Commit, Reserve, Return};
+    use Command::{Abort, Change, Commit, Reserve, Return};
     use HoldState::{Assigned, Held, Released, Returned};
 
     let hold = state.hold.as_ref();
     let is_foreign = is_foreign(hold, coordinator);
+    let own_revision = hold.map_or(0, |hold| hold.revision);
     let (same, no) = (Step::unchanged, Answer::No(Refusal::default()));
     match (hold.map(Hold::state), command) {
         (_, Reserve { .. }) if is_foreign => (same(Outcome::Foreign), no),
-        (_, Commit | Return) if is_foreign => (same(Outcome::Foreign), Answer::Conflict),
+        (_, Change { .. } | Commit | Return) if is_foreign => (same(Outcome::Foreign), Answer::Conflict),
         (_, Abort) if is_foreign => (same(Outcome::Foreign), Answer::Aborted),
 
         (None, Reserve { lines }) => (state.hold_or_refuse(order, coordinator, lines, ask_at), state.vote(lines)),
-        // The order is decided, so this vote does not count, and its units are no longer known.
-        (_, Reserve { .. }) if hold.is_some_and(Hold::is_pruned) => (same(Outcome::Duplicate), no),
+        // The order is decided, and its units are no longer known. The revision tells this no from one to the decision.
+        (_, Reserve { .. }) if hold.is_some_and(Hold::is_pruned) => {
+            (same(Outcome::Duplicate), Answer::No(Refusal { revision: Some(0), ..Refusal::default() }))
+        }
+        (Some(Assigned | Returned), Reserve { .. }) if own_revision > 0 => {
+            (same(Outcome::Duplicate), state.remainder(0))
+        }
         // A coordinator that has forgotten the order has taken its id for another.
-        (Some(Held | Assigned | Returned), Reserve { lines }) if hold.is_some_and(|hold| !hold.serves(lines)) => {
+        (Some(Held | Assigned | Returned), Reserve { lines })
+            if own_revision == 0 && hold.is_some_and(|hold| !hold.serves(lines)) =>
+        {
             (same(Outcome::Contradicted), no)
         }
         // The first answer may have been lost.
         (Some(_), Reserve { lines }) => (same(Outcome::Duplicate), state.vote(lines)),
+
+        // A change says all that the order is to have, so a late one must not undo a newer one.
+        (Some(Held), Change { revision, lines }) if *revision <= own_revision => {
+            (same(Outcome::Duplicate), state.vote(lines))
+        }
+        (None | Some(Held), Change { revision, lines }) => {
+            (state.change(order, coordinator, *revision, lines, ask_at), state.vote(lines))
+        }
+        // A conflict could be taken for the answer to the abort that has overtaken this.
+        (Some(Released), Change { revision, .. }) => {
+            (same(Outcome::Duplicate), Answer::No(Refusal { revision: Some(*revision), ..Refusal::default() }))
+        }
+        // An assigned hold cannot grow. Only a coordinator that has forgotten its commit would ask for that.
+        (Some(Assigned), Change { revision, lines })
+            if *revision > own_revision && lines.iter().any(|line| matches!(line.want, Want::Any(_))) =>
+        {
+            (same(Outcome::Contradicted), Answer::Conflict)
+        }
+        (Some(Assigned), Change { revision, lines }) if *revision > own_revision => {
+            (state.keep_only(*revision, named_by(lines)), state.remainder(*revision))
+        }
+        (Some(Assigned | Returned), Change { revision, .. }) => (same(Outcome::Duplicate), state.remainder(*revision)),
 
         (Some(Held), Commit) => (state.assign(order, Outcome::Assigned), Answer::Committed),
         (Some(Assigned | Returned), Commit) => (same(Outcome::Duplicate), Answer::Committed),
@@ -138,9 +179,7 @@ fn answer(state: &mut State, Request { order, coordinator, command, .. }: &Reque
         (None, Abort) => (state.remember_released(coordinator, None, Outcome::Released), Answer::Aborted),
         (Some(Released), Abort) => (same(Outcome::Duplicate), Answer::Aborted),
 
-        (Some(Assigned | Returned), Return) => {
-            (state.take_back(None, None, false, Returner::Coordinator), Answer::Returned)
-        }
+        (Some(Assigned | Returned), Return) => (state.recall(Outcome::Returned), Answer::Returned),
 
         (None | Some(Released), Commit)
         | (Some(Assigned | Returned), Abort)
@@ -162,6 +201,7 @@ fn reply_to(signal: &Signal, answer: Answer) -> Option<Message> {
 impl Participant {
     fn inquiry(&self, order: &OrderId, hold: &Hold) -> Message {
         let (order, coordinator, participant) = (order.clone(), hold.coordinator.clone(), self.name.clone());
-        Message::Inquiry(Inquiry { v: V1, order, coordinator, participant })
+        let keeps = hold.unreported.then(|| hold.holdings());
+        Message::Inquiry(Inquiry { v: V1, order, coordinator, participant, keeps })
     }
 }

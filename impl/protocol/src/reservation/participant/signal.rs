@@ -51,7 +51,7 @@ pub enum Signal {
     Adjust(PoolName, AdjustmentId, i64),
     /// Recovery has found that the order must have this hold.
     Recover(OrderId, Hold),
-    /// Recovery has found that a later order got this unit, so this one must have returned it.
+    /// Recovery has found that the order has given up this unit: a later order got it, or a change dropped it.
     RecoverReturn(OrderId, PoolName, UnitId),
     /// The order's hold has not changed for as long as the service retains holds.
     Prune(OrderId),
@@ -65,6 +65,8 @@ named! {
     pub enum Kind {
         /// The coordinator sends `reserve`.
         Reserve = "reserve",
+        /// It sends `change`.
+        Change = "change",
         /// It sends `commit`.
         Commit = "commit",
         /// It sends `abort`.
@@ -97,6 +99,7 @@ impl Signal {
     pub fn kind(&self) -> Kind {
         match self {
             Self::Request(Request { command: Command::Reserve { .. }, .. }) => Kind::Reserve,
+            Self::Request(Request { command: Command::Change { .. }, .. }) => Kind::Change,
             Self::Request(Request { command: Command::Commit, .. }) => Kind::Commit,
             Self::Request(Request { command: Command::Abort, .. }) => Kind::Abort,
             Self::Request(Request { command: Command::Return, .. }) => Kind::Recall,
@@ -135,7 +138,7 @@ impl Signal {
 pub enum Message {
     /// The reply to a request.
     Reply(Reply),
-    /// A question about a hold.
+    /// A question about a hold, or the notice of a return.
     Inquiry(Inquiry),
 }
 
@@ -144,8 +147,10 @@ named! {
     pub enum Outcome {
         /// All that the order wants is held.
         Held = "held",
-        /// Some pool cannot serve its line, so nothing is held.
+        /// Some pool cannot serve its line, so the order gets nothing, or nothing more.
         Refused = "refused",
+        /// The order has just what a change says.
+        Changed = "changed",
         /// What was held is the order's.
         Assigned = "assigned",
         /// The order has nothing, and never will.
@@ -164,6 +169,8 @@ named! {
         Orphaned = "orphaned",
         /// What was assigned, or some of it, is back.
         Returned = "returned",
+        /// The coordinator has heard of a return that was made here.
+        Reported = "reported",
         /// A return names an id that units of several of the order's pools have, and no pool.
         Ambiguous = "ambiguous",
         /// An operator has released the hold.

@@ -11,7 +11,7 @@ use std::time::Duration;
 use futures_util::StreamExt;
 use inlockstep_protocol::identity::Envelope;
 use inlockstep_protocol::reservation::coordinator::Signal;
-use inlockstep_protocol::reservation::{Command, Reply, Request, Silence};
+use inlockstep_protocol::reservation::{Answer, Command, Reply, Request, Silence};
 use inlockstep_protocol::{Name, OrderId};
 use tokio::sync::{Semaphore, mpsc};
 
@@ -29,7 +29,7 @@ use crate::transport::http::HttpClient;
 const DEFAULT_MAX_CONCURRENT: usize = 64;
 /// How many requests may wait for one participant, beyond those that it is answering.
 const MAX_WAITING: usize = 4096;
-/// From when an order notes that its reserve has no answer yet, in case its deadline comes before the timeout.
+/// From when an order notes that its request has no answer yet, in case its deadline comes before the timeout.
 const SLOW_AFTER: Duration = Duration::from_millis(500);
 
 type Outgoing = Envelope<Request>;
@@ -98,8 +98,8 @@ struct Caller {
     context: Context,
     queue: Queue<CoordinatorRole>,
     slots: Semaphore,
-    /// The type of the latest request of each order that is waiting or under way.
-    latest: Mutex<HashMap<OrderId, &'static str>>,
+    /// The [`identity`] of the latest request of each order that is waiting or under way.
+    latest: Mutex<HashMap<OrderId, (&'static str, u32)>>,
     failures: Mutex<FailureLog>,
 }
 
@@ -107,7 +107,7 @@ impl Caller {
     async fn call(&self, envelope: Outgoing) {
         let (request, order) = (&envelope.message, &envelope.message.order);
         // A resend must not pile up behind the same request, which is only slow.
-        if lock(&self.latest).insert(order.clone(), request.command.name()) == Some(request.command.name()) {
+        if lock(&self.latest).insert(order.clone(), identity(request)) == Some(identity(request)) {
             return;
         }
         let mut exchange = pin!(self.exchange(&envelope));
@@ -132,7 +132,7 @@ impl Caller {
     }
 
     fn is_latest(&self, request: &Request) -> bool {
-        lock(&self.latest).get(&request.order) == Some(&request.command.name())
+        lock(&self.latest).get(&request.order) == Some(&identity(request))
     }
 
     /// Sends nothing if the order has gone on meanwhile, as when a reserve has waited until its order expired.
@@ -157,7 +157,7 @@ impl Caller {
     }
 
     async fn report_silence(&self, request: &Request, failure: Option<&str>) {
-        if matches!(request.command, Command::Reserve { .. }) {
+        if matches!(request.command, Command::Reserve { .. } | Command::Change { .. }) {
             let signal = Signal::Silence(Silence::new(self.name.clone(), failure));
             self.queue.push(input(request.order.clone(), signal), Origin::Peer(None)).await;
         }
@@ -171,9 +171,19 @@ fn read_reply(request: &Request, body: &[u8]) -> Result<Envelope<Reply>, String>
     let reply = Reply::read(text.as_bytes()).map_err(|error| format!("{NO_REPLY}: {error}"))?;
     match &reply.message {
         Reply { order, .. } if *order != request.order => Err("its answer is about another order".to_owned()),
+        Reply { answer: answer @ (Answer::Yes(_) | Answer::No(_)), .. }
+            if answer.revision().unwrap_or(0) < identity(request).1 =>
+        {
+            Err("its answer lacks the `revision` of the change".to_owned())
+        }
         Reply { answer, .. } if request.takes(answer) => Ok(reply),
         Reply { answer, .. } => Err(format!("it answered `{}` to `{}`", answer.name(), request.command.name())),
     }
+}
+
+/// What tells a request from the others of its order: its type, and the revision of a change.
+fn identity(Request { command, .. }: &Request) -> (&'static str, u32) {
+    (command.name(), command.revision().unwrap_or(0))
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -55,15 +55,15 @@ impl Effects<CoordinatorRole> for CoordinatorEffects {
                 order,
                 traceparent = trace().as_deref(),
                 participant = participant.as_str(),
-                "a participant cannot follow the decision; was its database restored, or the hold freed?"
+                "a participant cannot follow the decision; has it refused, was its database restored, or the hold freed?"
             ),
             (Outcome::BadAnswer, Signal::Reply(participant, _)) => error!(
                 order,
                 traceparent = trace().as_deref(),
                 participant = participant.as_str(),
-                "a participant said yes with other units or amounts than it was asked for, so the order is aborted"
+                "a participant has other units or amounts than it was asked for, so the order is aborted"
             ),
-            (Outcome::Resolved | Outcome::Returned, Signal::Resolve(decision, _)) => {
+            (Outcome::Resolved | Outcome::ReturnRefused, Signal::Resolve(decision, ..)) => {
                 warn!(
                     order,
                     traceparent = trace().as_deref(),
@@ -79,7 +79,7 @@ impl Effects<CoordinatorRole> for CoordinatorEffects {
                 "turn"
             ),
         }
-        if let (true, Some(order)) = (view.entered, &view.order) {
+        if let (true, Some(order)) = (view.is_news, &view.order) {
             self.waiters.tell(&job.order, order);
         }
     }

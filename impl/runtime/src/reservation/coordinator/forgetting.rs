@@ -1,11 +1,11 @@
 //! Finds the orders that are to forget: those that retention prunes, and those that quote an erased record.
 
 use inlockstep_protocol::OrderId;
-use inlockstep_protocol::reservation::Placement;
+use inlockstep_protocol::reservation::Order;
 use inlockstep_protocol::reservation::coordinator::{Coordinator, Input, Signal};
 
 use super::role::CoordinatorRole;
-use super::tables::JOURNAL;
+use super::tables::{JOURNAL, ORDERS, read_whole};
 use super::tasks::input;
 use crate::driver::run_under_lock;
 use crate::retention::{Place, Pruner, Stretch};
@@ -42,8 +42,28 @@ pub(crate) fn forget(connection: &mut Connection, jobs: &[Input]) -> Result<Vec<
     Ok(changed)
 }
 
+/// Where to look for orders that quote a record.
+#[derive(Clone, Copy)]
+pub(crate) enum Quoting {
+    /// By their own numbers.
+    Placed,
+    /// By the numbers of the entries that took up their changes.
+    Changed,
+}
+
 /// The orders that quote any record, of those whose numbers are past `after` and up to `through`.
-pub(crate) fn quoting(connection: &mut Connection, after: i64, through: i64) -> Result<Vec<(OrderId, Placement)>> {
-    let sql = "SELECT id, placement FROM orders WHERE seq > ?1 AND seq <= ?2 AND quoting = 1";
-    connection.all(sql, &params![after, through], |row| Ok((row.get("id")?, row.json("placement")?)))
+pub(crate) fn quoting(
+    connection: &mut Connection,
+    how: Quoting,
+    after: i64,
+    through: i64,
+) -> Result<Vec<(OrderId, Order)>> {
+    let which = match how {
+        Quoting::Placed => "seq > ?1 AND seq <= ?2 AND quoting = 1",
+        Quoting::Changed => {
+            "id IN (SELECT order_id FROM order_journal WHERE seq > ?1 AND seq <= ?2 AND outcome = 'changing') AND quoting + 0 = 1"
+        }
+    };
+    let sql = format!("SELECT {} FROM orders WHERE {which}", ORDERS.column_list());
+    connection.all(&sql, &params![after, through], |row| Ok((row.get("id")?, read_whole(row)?)))
 }

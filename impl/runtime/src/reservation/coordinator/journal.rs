@@ -1,7 +1,5 @@
 //! The entries of the coordinator's journal, which also lose what their orders are to forget.
 
-use std::sync::Arc;
-
 use inlockstep_protocol::reservation::coordinator::{Input, Outcome, Signal, State};
 use inlockstep_protocol::{Name, OrderId, Time};
 
@@ -16,7 +14,7 @@ pub(crate) fn read_entry(entry: &Row<'_>) -> Result<Input> {
     Ok(Input { order: entry.get("order_id")?, now: entry.get("at")?, signal: entry.json("signal")? })
 }
 
-/// Journals turns, each with the order that it has left, whether that has entered a phase, and its operator.
+/// Journals turns, each with the order that it has left, whether the feed shows the turn, and its operator.
 pub(super) fn write<'a>(
     changes: &mut Changes<'a>,
     turns: impl Iterator<Item = (&'a Input, Outcome, &'a State, bool, Option<&'a Name>)>,
@@ -31,11 +29,7 @@ pub(super) fn write<'a>(
             (None, _) => of_tombstone = Some((order_id, entry)),
             // The history then reads as if the order had been placed without those values, and needs no entry of this.
             (Some(created_at), Signal::EraseQuotes(erasures)) => changes.then(move |connection| {
-                rewrite(connection, order_id, created_at, |_, signal| {
-                    if let Signal::Place(placement) = signal {
-                        *placement = Arc::new(placement.after(erasures));
-                    }
-                })
+                rewrite(connection, order_id, created_at, |_, signal| signal.erase_quotes(erasures))
             }),
             (Some(created_at), Signal::Erase) => {
                 changes.insert(&JOURNAL, entry(created_at));

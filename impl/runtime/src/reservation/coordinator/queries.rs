@@ -1,11 +1,11 @@
 //! What is read from the coordinator's tables outside its turns.
 
-use inlockstep_protocol::reservation::coordinator::{Outcome, Signal, Votes};
+use inlockstep_protocol::reservation::coordinator::{Outcome, POLL, Signal, Votes};
 use inlockstep_protocol::reservation::{Answer, Dispute, Phase, ReturnState, Stage};
 use inlockstep_protocol::{Name, OrderId, Time};
 
 use super::tables::{ORDERS, StoredOrder, TOMBSTONES, read_order, read_progress, read_tombstone};
-use super::views::{OrderChange, OrderStep};
+use super::views::{OrderChange, OrderStep, alters_lines};
 use crate::clock::Timestamp;
 use crate::reservation::pacing::DueTimer;
 use crate::reservation::timers::Place;
@@ -53,24 +53,28 @@ pub(crate) fn due(connection: &mut Connection, after: &Place, now: Time, limit: 
     })
 }
 
-/// Up to `limit` orders whose next resend is set for after `time`. A held or doubtful order resends nothing.
+/// Up to `limit` orders whose next resend is set for after `time`, or later still where an answer is pending. An order
+/// that is doubtful, or waits for its client, resends nothing.
 pub(super) fn resending_after(connection: &mut Connection, time: Time, limit: usize) -> Result<Vec<OrderId>> {
-    let sql = "SELECT id FROM orders WHERE due > ?1 AND due < ?3 AND phase <> 'held' ORDER BY due LIMIT ?2";
-    connection.all(sql, &params![time, limit, Time::MAX], |row| row.get("id"))
+    let sql = "SELECT id FROM orders WHERE due > ?1 AND due < ?3 AND (phase <> 'held' OR due < expires_at)
+                                       AND (pending = 0 OR due + 0 > ?4) ORDER BY due LIMIT ?2";
+    connection.all(sql, &params![time, limit, Time::MAX, time + POLL], |row| row.get("id"))
 }
 
-/// The orders in each phase that is not final, and those that are being returned.
+/// The orders in each phase that is not final, those that are being returned or refunded, and those that are pending.
 pub(crate) fn backlog(connection: &mut Connection) -> Result<Vec<(&'static str, Backlog)>> {
-    let sql = "SELECT phase, count(*) AS count, min(created_at) AS since FROM orders WHERE due >= 0 GROUP BY phase";
-    let found = connection.all(sql, &[], |row| Ok((row.get::<Phase>("phase")?, Backlog::read(row)?)))?;
-    let of = |phase| found.iter().copied().find(|(found, _)| *found == phase).unwrap_or((phase, Backlog::default()));
-    // A return's age is its own. The order may be months old.
-    let sql = "SELECT count(*) AS count, min((SELECT max(at) FROM order_journal AS j
-                   WHERE j.created_at = o.created_at AND j.order_id = o.id AND j.outcome = 'returning')) AS since
-               FROM orders AS o WHERE due >= 0 AND phase || '' = 'committed'";
-    let returning = (ReturnState::Returning.name(), connection.one(sql, &[], Backlog::read)?.unwrap_or_default());
-    let unfinished = Phase::ALL.iter().copied().filter(|phase| !phase.is_final()).map(of);
-    Ok(unfinished.map(|(phase, backlog)| (phase.name(), backlog)).chain([returning]).collect())
+    const PENDING: &str = "pending";
+    // An order may be months old, or have been pending for hours, when it starts to wait for something else.
+    let sql = "SELECT CASE WHEN pending = 1 THEN 'pending' WHEN phase = 'committed' THEN 'returning' ELSE phase END AS state,
+                      count(*) AS count,
+                      min(CASE WHEN phase = 'held' OR pending = 1 THEN created_at ELSE coalesce(
+                          (SELECT max(at) FROM order_journal AS j WHERE j.created_at = o.created_at AND j.order_id = o.id
+                              AND j.outcome IN ('returning', 'changed', 'woken')), created_at) END) AS since
+               FROM orders AS o WHERE due >= 0 GROUP BY 1";
+    let found = connection.all(sql, &[], |row| Ok((row.get::<String>("state")?, Backlog::read(row)?)))?;
+    let of = |state| (state, found.iter().find(|(found, _)| found == state).map(|it| it.1).unwrap_or_default());
+    let unfinished = Phase::ALL.iter().filter(|phase| !phase.is_final()).map(|phase| phase.name());
+    Ok(unfinished.chain([ReturnState::Returning.name(), PENDING]).map(of).collect())
 }
 
 /// How many orders wait for an operator.
@@ -105,21 +109,31 @@ pub(crate) fn votes(connection: &mut Connection, id: &OrderId) -> Result<Votes> 
     Ok(connection.all(sql, &params![id], |row| row.json("signal"))?.into_iter().filter_map(vote).collect())
 }
 
-/// The changes of phase of all orders, each with the number of its entry, in the order of their commits.
+/// Up to `limit` orders that have a turn past the entry `after` for which a client may be waiting.
+pub(crate) fn with_news(connection: &mut Connection, after: i64, limit: usize) -> Result<Vec<OrderId>> {
+    let sql = "SELECT order_id FROM order_journal
+               WHERE seq > ?1 AND (entered = 1 OR outcome IN ('finished', 'pending', 'change-refused')) ORDER BY seq LIMIT ?2";
+    connection.all(sql, &params![after, limit], |row| row.get("order_id"))
+}
+
+/// The changes of phase and of lines of all orders, each with the number of its entry, in the order of their commits.
 pub(crate) fn changes(connection: &mut Connection, page: PageRequest<i64>) -> Result<Vec<(i64, OrderChange)>> {
     let sql = "SELECT seq, at, order_id, phase, outcome,
                       CASE WHEN phase IN ('aborting', 'aborted') THEN (SELECT stage FROM orders WHERE id = order_id) END AS stage
                FROM order_journal WHERE seq > ?1 AND entered = 1 ORDER BY seq LIMIT ?2";
     let changes = page.read(connection, sql, "seq", &[], |row| {
+        let outcome = Outcome::from_name(&row.get::<String>("outcome")?);
         let change = OrderChange {
             id: row.get("order_id")?,
             phase: row.get("phase")?,
             reason: row.json::<Option<Stage>>("stage")?.and_then(|stage| stage.reason().cloned()),
-            return_state: match Outcome::from_name(&row.get::<String>("outcome")?) {
+            return_state: match outcome {
                 Some(Outcome::Returning) => Some(ReturnState::Returning),
                 Some(Outcome::Returned) => Some(ReturnState::Returned),
+                Some(Outcome::ReturnRefused) => Some(ReturnState::Refused),
                 _ => None,
             },
+            changed: outcome.is_some_and(alters_lines),
             at: Timestamp(row.get("at")?),
             lines: None,
         };
@@ -150,12 +164,13 @@ pub(crate) fn unfinished(
     select(connection, &format!("{UNFINISHED_AFTER} ORDER BY seq + 0"), page)
 }
 
-/// The unfinished orders that wait for someone other than their client.
+/// The unfinished orders that wait for someone other than their client, and for no answer that is pending.
 pub(crate) fn waiting(
     connection: &mut Connection,
     page: PageRequest<i64>,
 ) -> Result<Page<i64, (OrderId, StoredOrder)>> {
-    select(connection, &format!("phase || '' <> 'held' AND {UNFINISHED_AFTER} ORDER BY seq + 0"), page)
+    let is_waiting = "(phase || '' <> 'held' OR due + 0 <> expires_at) AND pending = 0";
+    select(connection, &format!("{is_waiting} AND {UNFINISHED_AFTER} ORDER BY seq + 0"), page)
 }
 
 fn select(
@@ -184,6 +199,12 @@ pub(crate) fn history(
             at: Timestamp(row.get("at")?),
             input: signal.kind(),
             participant: signal.participant().cloned(),
+            change: if let Signal::Change(proposal) = &signal { Some(proposal.id.clone()) } else { None },
+            revision: if let Signal::Reply(_, answer) = &signal {
+                answer.revision().filter(|it| *it > 0)
+            } else {
+                None
+            },
             route: if let Signal::Place(placement) = &signal { placement.route.clone() } else { Vec::new() },
             outcome: row.get("outcome")?,
             by: row.get("actor")?,

@@ -2,13 +2,14 @@
 
 use inlockstep_protocol::OrderId;
 use inlockstep_protocol::reservation::coordinator::{Coordinator, Input, Message, Outcome, Signal, State};
-use inlockstep_protocol::reservation::{Answer, Order};
+use inlockstep_protocol::reservation::{Answer, Order, Proposal, Vote};
 use inlockstep_protocol::turn::Received;
 
 use super::journal;
 use super::tables::{
     JOURNAL, ORDERS, STEPS, StoredOrder, TOMBSTONES, order_cells, read_order, read_tombstone, tombstone_cells,
 };
+use super::views::{alters_lines, weigh_lines};
 use crate::driver::{Role, Slot, Slots, SteppedTurn, changed_slots, empty_slots, journalled};
 use crate::store::{Changes, Connection, Result, Weigh, cells, params};
 
@@ -24,8 +25,10 @@ pub(crate) struct LoadedOrder {
 
 pub(crate) struct View {
     pub(crate) order: State,
-    /// Whether the turn changed the order's phase, or how far its return has come.
+    /// Whether the turn changed the order's phase, how far its return has come, or its lines. The feed shows these.
     pub(crate) entered: bool,
+    /// Whether a client that waits for the order may now have its answer.
+    pub(crate) is_news: bool,
 }
 
 impl Role for CoordinatorRole {
@@ -44,7 +47,10 @@ impl Role for CoordinatorRole {
     fn weight(job: &Input) -> usize {
         match &job.signal {
             Signal::Place(placement) => placement.weight(),
-            Signal::Reply(_, Answer::Yes(vote)) => vote.data.as_ref().map_or(0, |data| data.as_str().len()),
+            Signal::Change(Proposal { change, stamps, .. }) => weigh_lines(&change.add, stamps),
+            Signal::Reply(_, Answer::Yes(Vote { data: Some(data), .. }) | Answer::Pending { data: Some(data) }) => {
+                data.as_str().len()
+            }
             _ => 0,
         }
     }
@@ -71,13 +77,16 @@ impl Role for CoordinatorRole {
     fn step<'j>(&self, slots: &mut Self::Rows, job: &'j Input) -> SteppedTurn<'j, Self> {
         let slot = &mut slots[&job.order];
         let LoadedOrder { current, pruned, .. } = &mut slot.state;
-        let progress = |state: &State| state.as_ref().map(|order| (order.phase(), order.standing().return_state()));
-        let before = progress(current);
+        let progress = |state: &State| state.as_ref().map(|order| (order.phase(), order.return_state()));
+        let (before, was_changing) =
+            (progress(current), current.as_ref().is_some_and(|it| it.standing().is_changing()));
         if let (Signal::Prune, Some(StoredOrder::Live(order))) = (&job.signal, &current) {
             *pruned = Some(order.clone());
         }
         let stepped = Received::new(job).load(current).step(&self.0);
-        let view = View { order: current.clone(), entered: progress(current) != before };
+        let entered = progress(current) != before || alters_lines(*stepped.outcome());
+        let is_news = entered || (stepped.changed() && (was_changing || *stepped.outcome() == Outcome::Pending));
+        let view = View { order: current.clone(), entered, is_news };
         slot.note(&stepped);
         SteppedTurn::new(job, stepped, view)
     }

@@ -3,12 +3,12 @@
 //! The functions that make rows take their state apart field by field, so that one that is not stored does not compile.
 #![deny(unused_variables)]
 
-use inlockstep_protocol::reservation::{self, Order, Tombstone};
+use inlockstep_protocol::reservation::{self, Changes, Order, Tombstone};
 use inlockstep_protocol::{OrderId, Time};
 
 use crate::store::{Cell, Result, Row, Stored, Table, cells, int, revision, text};
 
-/// `phase`, `dispute` and `quoting` follow from the other columns, and are there to be queried.
+/// `phase`, `pending`, `dispute` and `quoting` follow from the other columns, and are there to be queried.
 pub(crate) static ORDERS: Table = Table {
     name: "orders",
     columns: &[
@@ -22,7 +22,10 @@ pub(crate) static ORDERS: Table = Table {
         int("expires_at"),
         text("placement").bulky(),
         text("rebuilt_without").bulky(),
+        text("changes").bulky(),
         int("quoting").bulky(),
+        int("pending").bulky(),
+        text("unreturned").bulky(),
         text("answers").bulky(),
         text("dispute").bulky(),
         int("overruled").bulky(),
@@ -63,22 +66,39 @@ pub(super) fn read_progress(row: &Row<'_>) -> Result<Order> {
     Ok(Order { stage: row.json("stage")?, parts: row.json("parts")?, ..new })
 }
 
-pub(crate) fn read_order(row: &Row<'_>) -> Result<(OrderId, StoredOrder)> {
-    let order = Order {
+pub(super) fn read_whole(row: &Row<'_>) -> Result<Order> {
+    Ok(Order {
         placement: row.json("placement")?,
         rebuilt_without: row.json("rebuilt_without")?,
+        changes: row.json::<Option<_>>("changes")?.unwrap_or_default(),
+        unreturned: row.json::<Option<_>>("unreturned")?.unwrap_or_default(),
         answers: row.json::<Option<_>>("answers")?.unwrap_or_default(),
         overruled: row.get("overruled")?,
         erased: row.get("erased")?,
         ..read_progress(row)?
-    };
-    Ok((row.get("id")?, StoredOrder::Live(order)))
+    })
+}
+
+pub(crate) fn read_order(row: &Row<'_>) -> Result<(OrderId, StoredOrder)> {
+    Ok((row.get("id")?, StoredOrder::Live(read_whole(row)?)))
 }
 
 /// The row of an order, without the bulky columns that are still as they were `loaded`.
 pub(crate) fn order_cells<'a>(
     id: &'a OrderId,
-    Order { stage, placement, rebuilt_without, parts, answers, created_at, expires_at, overruled, erased }: &'a Order,
+    order @ Order {
+        stage,
+        placement,
+        rebuilt_without,
+        changes,
+        parts,
+        answers,
+        created_at,
+        expires_at,
+        overruled,
+        unreturned,
+        erased,
+    }: &'a Order,
     due: Option<Time>,
     loaded: Option<&Order>,
 ) -> Vec<Cell<'a>> {
@@ -93,18 +113,27 @@ pub(crate) fn order_cells<'a>(
     });
     if loaded.is_none_or(|old| (&old.placement, &old.rebuilt_without) != (placement, rebuilt_without)) {
         row.extend(cells! {
-            quoting: placement.as_ref().is_some_and(|placement| !placement.stamps.is_empty()),
             placement: placement.as_ref().map(Stored),
             rebuilt_without: rebuilt_without.as_ref().map(Stored),
         });
     }
+    if loaded.is_none_or(|old| old.changes != *changes) {
+        row.extend(cells! { changes: (*changes != Changes::default()).then_some(Stored(changes)) });
+    }
     if loaded.is_none_or(|old| old.answers != *answers) {
         row.extend(cells! { answers: (!answers.is_empty()).then_some(Stored(answers)) });
     }
-    if loaded
-        .is_none_or(|old| (old.stage.dispute(), old.overruled, old.erased) != (stage.dispute(), *overruled, *erased))
-    {
-        row.extend(cells! { dispute: stage.dispute(), overruled: *overruled, erased: *erased });
+    let quotes = |order: &Order| order.asked().any(|(_, stamp)| stamp.is_some());
+    let marks = |it: &Order| (quotes(it), it.stage.is_pending(), it.stage.dispute(), it.overruled, it.erased);
+    if loaded.is_none_or(|old| marks(old) != marks(order) || old.unreturned != *unreturned) {
+        row.extend(cells! {
+            quoting: quotes(order),
+            pending: stage.is_pending(),
+            dispute: stage.dispute(),
+            overruled: *overruled,
+            unreturned: (!unreturned.is_empty()).then_some(Stored(unreturned)),
+            erased: *erased,
+        });
     }
     row
 }

@@ -19,7 +19,7 @@ use crate::reservation::timers::Timers;
 use crate::transport::nats::{decode, decode_with};
 use crate::{Fatal, clock};
 
-/// Longer than the coordinator ever pauses between two resends.
+/// Longer than the coordinator ever pauses between two resends, unless an answer is pending.
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 
 pub(crate) async fn connect(context: &Context, queue: &Queue<CoordinatorRole>) -> Result<(), Fatal> {
@@ -60,7 +60,7 @@ pub(crate) fn read_reply(message: &Message) -> Option<Incoming<Input>> {
 pub(crate) fn read_inquiry(message: &Message) -> Option<Incoming<Input>> {
     let inquiry: Envelope<Inquiry> = decode(message)?;
     let peer = PeerId::Participant(inquiry.message.participant.clone());
-    Some((peer, inquiry.map(|it| input(it.order, Signal::Inquiry(it.participant, it.coordinator)))))
+    Some((peer, inquiry.map(|it| input(it.order.clone(), it.into()))))
 }
 
 /// What happens to an order now.

@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 use std::ops::{Deref, Not};
 
 use inlockstep_protocol::replication::Version;
-use inlockstep_protocol::reservation::coordinator::Kind;
-use inlockstep_protocol::reservation::{AbortReason, Confirm, Phase, Placement, ReturnState, Standing};
-use inlockstep_protocol::{Json, Key, Name, OrderId, PoolName, UnitId};
+use inlockstep_protocol::reservation::coordinator::{Kind, Outcome};
+use inlockstep_protocol::reservation::{
+    self, AbortReason, Confirm, Delay, Entry, Line, Phase, Placement, Portion, ReturnState, Standing,
+};
+use inlockstep_protocol::{ChangeId, Json, Key, Name, OrderId, PoolName, UnitId};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -25,12 +27,16 @@ pub struct Order {
     pub confirm: Option<Confirm>,
     /// The client's own notes.
     pub metadata: Option<Json>,
-    /// Empty while a cancel has overtaken its order, and once it is pruned.
+    /// Each is at the place of its number. Empty while a cancel has overtaken its order, and once it is pruned.
     pub lines: Vec<OrderLine>,
     /// The `data` of each participant's yes, if any had some.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     #[schemars(with = "BTreeMap<String, Json>")]
     pub answers: BTreeMap<Name, Json>,
+    /// The participant whose answer is pending, if there is one, with the `data` that it gave or null.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[schemars(with = "BTreeMap<String, Option<Json>>")]
+    pub pending: BTreeMap<Name, Option<Json>>,
 }
 
 /// Where an order stands.
@@ -43,11 +49,20 @@ pub struct OrderSummary {
     pub phase: Phase,
     /// Why it is aborted.
     pub reason: Option<AbortReason>,
-    /// How far its return has come. Its state stays `committed`.
+    /// How far its return has come, which does not change its state.
     #[serde(rename = "return")]
     pub return_state: Option<ReturnState>,
     /// The participants whose answer it needs to go on.
     pub waits_for: Vec<Name>,
+    /// The one of them whose answer is pending, if there is one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pending_at: Option<Name>,
+    /// True while a change is under way, and else absent.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub changing: bool,
+    /// The participants that have kept what a return or a refund should have taken back, if there are any.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub not_returned: Vec<Name>,
     /// True while a restore may have lost its decision, and else absent. Only `resolve` ends it.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub doubtful: bool,
@@ -76,13 +91,16 @@ pub struct OrderLine {
     pub participant: Name,
     /// From which pool.
     pub pool: PoolName,
-    /// 0 on a line with an `amount`.
+    /// How many units it has now. It is 0 on a line with an `amount`.
     pub quantity: u32,
-    /// The units that it was given. An aborted order has none.
+    /// The units that it has now. An aborted order has none.
     pub units: Vec<UnitId>,
-    /// How much of a counted pool.
+    /// How much of a counted pool it has now.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub amount: Option<u64>,
+    /// What it has given up, by a change or a return, and else absent.
+    #[serde(default, skip_serializing_if = "Portion::is_empty")]
+    pub removed: Portion,
     /// What the client has told the participant.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub data: Option<Json>,
@@ -90,7 +108,7 @@ pub struct OrderLine {
     pub quote: Option<Stamp>,
 }
 
-/// A quoted record, as it was when the order was placed.
+/// A quoted record, as it was when its line was ordered.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Stamp {
     /// In which collection.
@@ -110,8 +128,14 @@ pub struct OrderStep {
     pub at: Timestamp,
     /// What happened.
     pub input: Kind,
-    /// Whose reply, silence or inquiry it was.
+    /// Whose reply, silence, inquiry or notice it was.
     pub participant: Option<Name>,
+    /// For `change`, its id, and else absent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub change: Option<ChangeId>,
+    /// For the reply to a change, its revision, and else absent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revision: Option<u32>,
     /// For `place`, the order's participants in reserving order, and else absent.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub route: Vec<Name>,
@@ -125,7 +149,7 @@ pub struct OrderStep {
     pub by: Option<Name>,
 }
 
-/// An order's entry into a state, or into one of its return.
+/// An order's entry into a state or into one of its return, or a change of its lines.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[schemars(inline)]
 pub struct OrderChange {
@@ -139,11 +163,36 @@ pub struct OrderChange {
     /// How far its return has come.
     #[serde(rename = "return")]
     pub return_state: Option<ReturnState>,
+    /// True if a change, a return at a participant or a recovery has given it other lines, and else absent.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub changed: bool,
     /// When.
     pub at: Timestamp,
     /// Its lines as they are now, which can be later than this change. Absent unless they were asked for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lines: Option<Vec<OrderLine>>,
+}
+
+/// Whether a turn with this outcome may leave its order with other lines.
+pub(super) const fn alters_lines(outcome: Outcome) -> bool {
+    matches!(outcome, Outcome::Changed | Outcome::Reduced | Outcome::ReturnRefused | Outcome::Recovered)
+}
+
+impl From<Entry<'_>> for OrderLine {
+    fn from(entry: Entry<'_>) -> Self {
+        let Line { participant, pool, data, quote, .. } = entry.line.clone();
+        let quote = quote.zip(entry.stamp.cloned());
+        Self {
+            participant,
+            pool,
+            quantity: entry.quantity() as u32,
+            units: entry.units().cloned().collect(),
+            amount: entry.amount(),
+            removed: entry.removed,
+            data,
+            quote: quote.map(|(it, (version, value))| Stamp { collection: it.collection, key: it.key, version, value }),
+        }
+    }
 }
 
 impl Deref for Order {
@@ -158,29 +207,20 @@ impl Order {
     pub(crate) fn new(id: OrderId, stored: &StoredOrder) -> Self {
         let order = stored.live();
         let placement = order.and_then(|order| order.placement.as_deref());
-        let mut stamps = placement.into_iter().flat_map(Placement::quotes).map(|(quote, (version, value))| Stamp {
-            collection: quote.collection.clone(),
-            key: quote.key.clone(),
-            version: *version,
-            value: value.clone(),
-        });
-        let lines = order.into_iter().flat_map(|order| order.lines()).map(|(line, units)| OrderLine {
-            participant: line.participant.clone(),
-            pool: line.pool.clone(),
-            quantity: line.want.quantity() as u32,
-            units: units.to_vec(),
-            amount: line.want.amount(),
-            data: line.data.clone(),
-            quote: line.quote.as_ref().and_then(|_| stamps.next()),
-        });
         Self {
             summary: OrderSummary::new(id, stored),
             confirm: order.map(|_| placement.map(|it| it.terms.confirm).unwrap_or_default()),
             metadata: placement.and_then(|placement| placement.terms.metadata.clone()),
-            lines: lines.collect(),
+            lines: order.into_iter().flat_map(|order| order.lines()).map(OrderLine::from).collect(),
+            pending: pending(stored).map(|(at, data)| (at.clone(), data.clone())).into_iter().collect(),
             answers: order.map(|order| order.answers.clone()).unwrap_or_default(),
         }
     }
+}
+
+fn pending(stored: &StoredOrder) -> Option<(&Name, &Option<Json>)> {
+    let Delay::Pending(participant, data) = stored.live()?.stage.delay()? else { return None };
+    Some((participant, data))
 }
 
 impl OrderSummary {
@@ -191,8 +231,11 @@ impl OrderSummary {
             id,
             phase: stored.phase(),
             reason: order.and_then(|order| order.stage.reason()).cloned(),
-            return_state: stored.standing().return_state(),
+            return_state: stored.return_state(),
             waits_for: order.into_iter().flat_map(|order| order.waits_for()).cloned().collect(),
+            pending_at: pending(stored).map(|(at, _)| at.clone()),
+            changing: stored.standing().is_changing(),
+            not_returned: order.into_iter().flat_map(|order| &order.unreturned).cloned().collect(),
             doubtful: stored.standing() == Standing::Doubtful,
             contradicted_by: round.into_iter().flat_map(|round| &round.contradicted_by).cloned().collect(),
             erased: stored.is_erased(),
@@ -205,21 +248,25 @@ impl OrderSummary {
 
 impl Weigh for OrderStep {}
 
+pub(super) fn weigh_lines(lines: &[Line], stamps: &[reservation::Stamp]) -> usize {
+    let values = stamps.iter().map(|(_, value)| value).chain(lines.iter().flat_map(|line| &line.data));
+    let names = lines.iter().flat_map(|line| line.want.named().iter().map(UnitId::as_str).chain([line.pool.as_str()]));
+    values.map(Json::as_str).chain(names).map(str::len).sum()
+}
+
 impl Weigh for Placement {
     fn weight(&self) -> usize {
-        let lines = || self.terms.lines.iter();
-        let values = self.stamps.iter().map(|(_, value)| value).chain(&self.terms.metadata);
-        let values = values.chain(lines().flat_map(|line| &line.data)).map(Json::as_str);
-        let names = lines().flat_map(|line| line.want.named().iter().map(UnitId::as_str).chain([line.pool.as_str()]));
-        values.chain(names).map(str::len).sum()
+        weigh_lines(&self.terms.lines, &self.stamps) + self.terms.metadata.as_ref().map_or(0, |it| it.as_str().len())
     }
 }
 
 impl Weigh for (OrderId, StoredOrder) {
     fn weight(&self) -> usize {
         let Some(order) = self.1.live() else { return 0 };
-        let units = order.lines().flat_map(|(_, units)| units).map(UnitId::as_str);
-        let texts = units.chain(order.answers.values().map(Json::as_str));
-        texts.map(str::len).sum::<usize>() + order.placement.as_deref().map_or(0, Weigh::weight)
+        let units = order.lines().flat_map(|entry| entry.granted).map(UnitId::as_str);
+        let data = order.answers.values().chain(pending(&self.1).and_then(|(_, data)| data.as_ref()));
+        let changes = order.changes.list.iter().map(|it| weigh_lines(&it.change.add, &it.stamps));
+        let texts = units.chain(data.map(Json::as_str)).map(str::len);
+        texts.chain(changes).chain(order.placement.as_deref().map(Weigh::weight)).sum()
     }
 }

@@ -6,6 +6,7 @@ use inlockstep_protocol::reservation::Phase;
 use tokio::sync::watch;
 
 use super::tables::StoredOrder;
+use super::views::OrderSummary;
 
 type Channels = HashMap<OrderId, Channel>;
 
@@ -16,9 +17,9 @@ struct Channel {
     wants_decision: bool,
 }
 
-/// Whether an order in this phase waits for no participant, so that its client has an answer.
-pub(crate) fn is_at_rest(phase: Phase) -> bool {
-    phase.is_final() || phase == Phase::Held
+/// Whether an order waits for no participant, or for one that is pending, so that its client has an answer.
+pub(crate) fn is_at_rest(order: &OrderSummary) -> bool {
+    order.pending_at.is_some() || (!order.changing && (order.phase.is_final() || order.phase == Phase::Held))
 }
 
 /// The clients of this process that wait for an order to come to rest, or to be decided.
@@ -40,9 +41,9 @@ impl Waiters {
     }
 
     pub(crate) fn tell(&self, id: &OrderId, stored: &StoredOrder) {
-        if stored.phase() != Phase::Reserving
-            && let Some(channel) = self.channels().get(id)
-            && (channel.wants_decision || is_at_rest(stored.phase()))
+        if let Some(channel) = self.channels().get(id)
+            && ((channel.wants_decision && stored.decision().is_some())
+                || is_at_rest(&OrderSummary::new(id.clone(), stored)))
         {
             channel.news.send_replace(Some(stored.clone()));
         }

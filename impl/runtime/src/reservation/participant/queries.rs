@@ -103,10 +103,12 @@ pub(crate) fn history(
     let steps = page.read(connection, sql, "seq", &params![created_at, order], |row| {
         let signal: Signal = row.json("signal")?;
         let input = signal.kind();
+        let revision = if let Signal::Request(request) = &signal { request.command.revision() } else { None };
         let units = if let Signal::Return { units: Some(units), .. } = signal { units } else { Vec::new() };
         Ok(HoldStep {
             at: Timestamp(row.get("at")?),
             input,
+            revision,
             units,
             outcome: row.get("outcome")?,
             by: row.get("actor")?,
@@ -145,12 +147,15 @@ pub(crate) fn undecided(connection: &mut Connection, page: PageRequest<String>) 
 }
 
 pub(crate) fn oldest_undecided(connection: &mut Connection, limit: usize) -> Result<Vec<StoredHold>> {
-    let sql = format!("SELECT {} FROM holds WHERE due >= 0 ORDER BY created_at LIMIT ?1", HOLDS.column_list());
+    let sql = format!(
+        "SELECT {} FROM holds WHERE due >= 0 AND state || '' = 'held' ORDER BY created_at LIMIT ?1",
+        HOLDS.column_list()
+    );
     connection.all(&sql, &params![limit], read_hold)
 }
 
 /// The holds that wait for a decision.
 pub(crate) fn backlog(connection: &mut Connection) -> Result<Backlog> {
-    let sql = "SELECT count(*) AS count, min(created_at) AS since FROM holds WHERE due >= 0";
+    let sql = "SELECT count(*) AS count, min(created_at) AS since FROM holds WHERE due >= 0 AND state || '' = 'held'";
     Ok(connection.one(sql, &[], Backlog::read)?.unwrap_or_default())
 }

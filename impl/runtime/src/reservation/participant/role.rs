@@ -86,16 +86,17 @@ fn load_adjustments(connection: &mut Connection, jobs: &[&Input]) -> Result<BTre
     Ok(made)
 }
 
-/// The lines of a reserve.
+/// The lines of a reserve or of a change.
 fn lines(signal: &Signal) -> &[Item] {
-    if let Signal::Request(Request { command: Command::Reserve { lines }, .. }) = signal { lines } else { &[] }
+    if let Signal::Request(request) = signal { request.command.lines() } else { &[] }
 }
 
 /// No rule of a participant reads a line's data, and an order's erasure would not reach it here.
 fn without_data(signal: &Signal) -> Cow<'_, Signal> {
     let mut signal = Cow::Borrowed(signal);
     if lines(&signal).iter().any(|line| line.data.is_some())
-        && let Signal::Request(Request { command: Command::Reserve { lines }, .. }) = signal.to_mut()
+        && let Signal::Request(Request { command: Command::Reserve { lines } | Command::Change { lines, .. }, .. }) =
+            signal.to_mut()
     {
         lines.iter_mut().for_each(|line| line.data = None);
     }

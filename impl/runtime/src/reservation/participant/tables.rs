@@ -23,6 +23,8 @@ pub(crate) static HOLDS: Table = Table {
         text("coordinator"),
         int("created_at").bookkeeping(),
         int("recalled"),
+        int("change"),
+        int("unreported"),
     ],
 };
 
@@ -88,24 +90,31 @@ fn read_returner(row: &Row<'_>) -> Result<Returner> {
 }
 
 pub(crate) fn read_hold(row: &Row<'_>) -> Result<StoredHold> {
-    let stage = match row.get("state")? {
+    let (state, refused): (_, Option<PoolName>) = (row.get("state")?, row.get("refused")?);
+    let stage = match state {
         HoldState::Held => HoldStage::Held(row.json("grants")?),
         HoldState::Assigned => HoldStage::Assigned(row.json("grants")?),
         HoldState::Returned => HoldStage::Returned(row.json("grants")?, read_returner(row)?),
-        HoldState::Released => HoldStage::Released(row.get("refused")?),
+        HoldState::Released => HoldStage::Released(refused.clone()),
     };
-    let hold = Hold { coordinator: row.get("coordinator")?, stage };
+    let hold = Hold {
+        revision: row.get::<u64>("change")? as u32,
+        unmet: refused.filter(|_| state == HoldState::Held),
+        unreported: row.get("unreported")?,
+        ..Hold::new(row.get("coordinator")?, stage)
+    };
     Ok(StoredHold { order: row.get("order_id")?, hold, created_at: row.get("created_at")? })
 }
 
 pub(crate) fn hold_cells<'a>(
     order_id: &'a OrderId,
-    hold @ Hold { coordinator, stage: _ }: &'a Hold,
+    hold @ Hold { coordinator, stage: _, revision, unmet, unreported }: &'a Hold,
     due: Option<Time>,
     created_at: Option<Time>,
-) -> [Cell<'a>; 8] {
-    let (state, grants, refused, recalled) = (hold.state(), Stored(hold.grants()), hold.lacked(), hold.is_recalled());
-    cells! { order_id, state, due, grants, refused, coordinator, created_at, recalled }
+) -> [Cell<'a>; 10] {
+    let (state, grants, recalled) = (hold.state(), Stored(hold.grants()), hold.is_recalled());
+    let (refused, change) = (hold.lacked().or(unmet.as_ref()), u64::from(*revision));
+    cells! { order_id, state, due, grants, refused, coordinator, created_at, recalled, change, unreported: *unreported }
 }
 
 pub(crate) fn read_tombstone(row: &Row<'_>) -> Result<StoredHold> {
@@ -116,7 +125,7 @@ pub(crate) fn read_tombstone(row: &Row<'_>) -> Result<StoredHold> {
             return Err(StoreError::Corrupt(format!("a tombstone cannot be {state}")));
         }
     };
-    let hold = Hold { coordinator: row.get("coordinator")?, stage };
+    let hold = Hold::new(row.get("coordinator")?, stage);
     Ok(StoredHold { order: row.get("order_id")?, hold, created_at: Time::default() })
 }
 

@@ -56,6 +56,9 @@ pub struct HoldStep {
     pub at: Timestamp,
     /// What happened.
     pub input: Kind,
+    /// For `change`, its revision, and else absent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revision: Option<u32>,
     /// The units that a return named, if it named any.
     pub units: Vec<UnitId>,
     /// The participant's outcome, under its name in the specification.

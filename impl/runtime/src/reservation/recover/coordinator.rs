@@ -116,7 +116,7 @@ fn take_back(
     queries::orders(&mut recovery.store, orders.iter().map(|(id, _)| id), |found| {
         found.map(|order| known.extend([order]))
     })?;
-    // A committed order may have been returned since the backup.
+    // A committed order may have been changed or returned since the backup.
     orders.retain(|(id, _)| known.get(id).is_none_or(|order| order.phase() != Phase::Aborted));
 
     let mut holds = HashMap::<OrderId, Vec<_>>::new();
@@ -131,9 +131,10 @@ fn take_back(
     let mut jobs = Vec::new();
     for (id, since) in orders {
         let evidence = Evidence { holds: holds.remove(&id).unwrap_or_default(), unread: unread.clone(), since };
-        let is_final = known.get(&id).is_some_and(|order| order.phase().is_final());
+        let is_known = known.get(&id).is_some_and(|order| order.phase().is_final())
+            && evidence.holds.iter().all(|(_, hold)| hold.is_as_reserved());
         let signals = for_coordinator(&role.0.database, evidence).into_iter();
-        let signals = signals.filter(|signal| !(is_final && matches!(signal, Signal::Recover(_))));
+        let signals = signals.filter(|signal| !(is_known && matches!(signal, Signal::Recover(_))));
         jobs.extend(signals.map(|signal| input(id.clone(), signal)));
     }
     recovery.feed(role, &jobs, |_, _| Vec::new(), report)
@@ -141,6 +142,17 @@ fn take_back(
 
 fn report(report: &mut Report, job: &Input, changed: bool, Finished { outcome, view }: Finished<CoordinatorRole>) {
     let Some(StoredOrder::Live(order)) = view.order else { return };
+    let is_changed = order.changes.revision > 0 && outcome == Outcome::Recovered;
+    if let Signal::Recover(Evidence { unread, .. }) = &job.signal
+        && is_changed
+    {
+        report.count("orders found changed", 1);
+        if !unread.is_empty() {
+            let detail =
+                format_args!("Its lines may not be what it has at {}. Compare them.", unread.iter().join(", "));
+            report.leave("changed", &job.order, detail);
+        }
+    }
     match (outcome, order.stage.phase().decision()) {
         (Outcome::Recovered, Some(Decision::Commit)) => report.count("orders found committed", 1),
         (Outcome::Recovered, _) => report.count("orders found aborted", 1),
@@ -172,7 +184,7 @@ pub(crate) fn replaced(recovery: &mut Recovery<'_>) -> Result<()> {
     let (config, database) = (recovery.config, recovery.report.database.clone());
     for name in participants(config, recovery.service).filter(|name| *name != recovery.service).collect::<Vec<_>>() {
         recovery.introduce(name, &PeerId::Coordinator)?;
-        let orphans = "SELECT order_id FROM holds WHERE due >= 0 AND coordinator <> ?1";
+        let orphans = "SELECT order_id FROM holds WHERE due >= 0 AND state || '' = 'held' AND coordinator <> ?1";
         open_peer(config, name)?.0.each(orphans, &params![&database], |row| {
             let detail = format_args!("{name} holds it for the old database. End it with `lockstep holds free`.");
             recovery.report.leave("orphaned", row.get::<OrderId>("order_id")?, detail);

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use inlockstep_protocol::reservation::HoldState;
 use inlockstep_protocol::reservation::participant::{Input, Outcome, Signal};
-use inlockstep_protocol::reservation::recovery::{Pass, implied_hold};
+use inlockstep_protocol::reservation::recovery::{Pass, dropped, implied_hold};
 use inlockstep_protocol::{DatabaseId, Name, OrderId};
 
 use crate::Config;
@@ -17,7 +17,7 @@ use crate::reservation::participant::role::{ParticipantRole, Rows};
 use crate::reservation::participant::tables::{HOLDS, read_hold};
 use crate::reservation::participant::tasks::input;
 use crate::retention::Horizon;
-use crate::store::{Connection, Result, params};
+use crate::store::{Connection, Page, PageRequest, Result, params};
 
 /// The coordinator, unless it shares the participant's database and so knows no more than it does.
 fn coordinator<'a>(config: &'a Config, participant: &Name) -> Option<&'a Name> {
@@ -40,13 +40,14 @@ pub(crate) fn remembered(config: &Config, service: &Name) -> Result<Option<Datab
 pub(crate) fn restored(recovery: &mut Recovery<'_>, role: &ParticipantRole) -> Result<()> {
     let (config, service) = (recovery.config, recovery.service);
     recovery.report.note(
-        "No other store knows of the units that were added, retired or returned since the backup, unless a later order \
-         took them. Do those again.",
+        "No other store knows of the units that were added or retired since the backup, or returned without the \
+         coordinator hearing of it. Do those again.",
     );
     let Some(coordinator) = coordinator(config, service) else { return Ok(()) };
     let (mut orders, database) = open_peer(config, coordinator)?;
     let loss = "The units of a committed order that it has pruned, and that the backup lacks, count as free.";
     recovery.check_horizon(coordinator, &mut orders, &JOURNAL, loss)?;
+    free_dropped(recovery, role, &mut orders, &database)?;
     for &pass in Pass::ALL {
         let (table, sql) = match pass {
             Pass::Pruned => {
@@ -58,7 +59,7 @@ pub(crate) fn restored(recovery: &mut Recovery<'_>, role: &ParticipantRole) -> R
             Pass::Committed => (
                 &JOURNAL,
                 "SELECT order_id AS id FROM order_journal WHERE entered = 1 AND phase IN ('committing', 'committed')
-                 AND outcome NOT IN ('finished', 'returning', 'returned')",
+                 AND outcome IN ('confirmed', 'recovered', 'resolved')",
             ),
             Pass::Undecided => (&ORDERS, "SELECT id FROM orders WHERE phase || '' IN ('reserving', 'held')"),
         };
@@ -87,6 +88,30 @@ pub(crate) fn restored(recovery: &mut Recovery<'_>, role: &ParticipantRole) -> R
         recovery.report.leave("deficit", pool.pool, detail);
     }
     Ok(())
+}
+
+/// Frees the units that the backup has as held, and that a change of their order has dropped.
+fn free_dropped(
+    recovery: &mut Recovery<'_>,
+    role: &ParticipantRole,
+    orders: &mut Connection,
+    database: &DatabaseId,
+) -> Result<()> {
+    let mut page = PageRequest { after: String::new(), limit: BATCH };
+    loop {
+        let Page { items, next } = queries::undecided(&mut recovery.store, page)?;
+        let holds: HashMap<_, _> = items.into_iter().map(|stored| (stored.order, stored.hold)).collect();
+        let mut jobs = Vec::new();
+        let mut plan = |(id, order): (OrderId, _)| {
+            let known = implied_hold(&order, database, recovery.config.name_in(Some(&order), recovery.service), None);
+            jobs.extend(known.iter().flat_map(|known| dropped(&id, known, &holds[&id])).map(input));
+        };
+        let ids = holds.keys().map(|id| params![id]);
+        orders.together(|orders| orders.select(&ORDERS, ids, |row| read_order(row).map(&mut plan)))?;
+        recovery.feed(role, &jobs, |_, _| Vec::new(), report)?;
+        let Some(after) = next else { return Ok(()) };
+        page = PageRequest { after, limit: BATCH };
+    }
 }
 
 /// Ends each hold of the backup as its order has ended, where only the order's tombstone is left to say how.

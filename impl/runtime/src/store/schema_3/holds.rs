@@ -14,7 +14,7 @@ use crate::store::table::{Table, int, text};
 use crate::store::value::{Row, Stored};
 
 pub(super) static HOLDS: Table =
-    Table { name: "holds", columns: &[text("order_id").key(), text("grants"), int("recalled")] };
+    Table { name: "holds", columns: &[text("order_id").key(), text("grants"), int("recalled"), int("unreported")] };
 
 /// The entries whose form has changed.
 pub(super) const TAGS: &[&str] = &["reserve-with", "recall", "return-from", "recover"];
@@ -69,13 +69,16 @@ impl OldHold {
             (HoldState::Released, false) => HoldStage::Released(self.refused),
             (HoldState::Released, true) => HoldStage::PrunedReleased,
         };
-        Hold { coordinator: self.coordinator, stage }
+        Hold::new(self.coordinator, stage)
     }
 }
 
 pub(super) fn row(row: &Row<'_>) -> Result<Vec<Cell<'static>>> {
-    let remarks: Remarks = row.json("remarks")?;
-    Ok(cells! { grants: Stored(remarks.on(row.json("grants")?)), recalled: remarks.recalled }.into())
+    let remarks: Remarks = row.json::<Option<_>>("remarks")?.unwrap_or_default();
+    let grants = remarks.on(row.json("grants")?);
+    // Its order still shows what was returned here.
+    let unreported = !remarks.recalled && !grants.iter().all(Grant::is_whole);
+    Ok(cells! { grants: Stored(grants), recalled: remarks.recalled, unreported }.into())
 }
 
 pub(super) fn entry(row: &Row<'_>) -> Result<Vec<Cell<'static>>> {

@@ -22,7 +22,8 @@ pub(super) fn rewrite(connection: &mut Connection) -> Result<()> {
     let starts =
         |tags: &[&str]| tags.iter().map(|tag| format!("signal LIKE '{{\"{tag}\":%'")).collect::<Vec<_>>().join(" OR ");
     rewrite_rows(connection, &orders::ORDERS, 0_i64.into(), "*", "1 = 1", orders::row)?;
-    rewrite_rows(connection, &holds::HOLDS, "".into(), "*", "remarks IS NOT NULL", holds::row)?;
+    let which = r#"remarks IS NOT NULL OR grants LIKE '%"returned":["%'"#;
+    rewrite_rows(connection, &holds::HOLDS, "".into(), "*", which, holds::row)?;
     // An erasure now takes a participant's failures too.
     let erased = "EXISTS (SELECT 1 FROM orders WHERE id = order_id AND erased = 1)";
     let which = format!("{} OR (outcome = 'unanswered' AND {erased})", starts(orders::TAGS));

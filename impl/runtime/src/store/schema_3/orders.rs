@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use inlockstep_protocol::reservation::coordinator::Signal;
 use inlockstep_protocol::reservation::recovery::Evidence;
 use inlockstep_protocol::reservation::{
-    AbortCode, AbortReason, Answer, Part, Phase, Placement, Refusal, Round, Silence, Stage, Vote, Want,
+    AbortCode, AbortReason, Answer, Delay, Part, Phase, Placement, Refusal, Round, Silence, Stage, Vote, Want,
 };
 use inlockstep_protocol::{Json, Name, PoolName, Time, UnitId};
 use serde::Deserialize;
@@ -106,7 +106,7 @@ impl Remarks {
     fn reason(&self) -> AbortReason {
         let code = self.cause.or(self.code).unwrap_or(AbortCode::Cancelled);
         let reason = match (code, &self.silence, &self.participant) {
-            (AbortCode::Expired, Some(silence), _) => silence.expiry(),
+            (AbortCode::Expired, Some(silence), _) => Delay::Silent(silence.clone()).expiry(),
             (_, _, Some(participant)) => code.at(participant, self.pool.clone(), self.detail.clone()),
             (_, _, None) => code.alone(),
         };
@@ -120,7 +120,7 @@ impl Remarks {
         let round = Round { waits_for, contradicted_by: self.contradicted_by.clone() };
         match (phase, &self.unreturned) {
             _ if self.doubtful => Stage::Doubtful { was_held: phase == Phase::Held, unread: self.unread.clone() },
-            (Phase::Reserving, _) => Stage::Reserving(self.silence.clone()),
+            (Phase::Reserving, _) => Stage::Reserving(self.silence.clone().map(Delay::Silent)),
             (Phase::Held, _) => Stage::Held,
             (Phase::Committing, _) => Stage::Committing(round),
             (Phase::Committed, None) => Stage::Committed,
@@ -145,7 +145,7 @@ pub(super) fn row(row: &Row<'_>) -> Result<Vec<Cell<'static>>> {
     let Extras { lines, answers } = row.json::<Option<_>>("answers")?.unwrap_or_default();
     let (placement, parts): (Option<Placement>, Vec<OldPart>) = (row.json("placement")?, row.json("parts")?);
     let stage = remarks.stage(row.get("phase")?, &parts);
-    let parts: Vec<_> = parts.into_iter().map(|it| Part { participant: it.participant, units: it.units }).collect();
+    let parts: Vec<_> = parts.into_iter().map(|it| Part::new(it.participant, it.units)).collect();
     let mut cells = Vec::from(cells! {
         dispute: stage.dispute(),
         stage: Stored(stage),

@@ -6,12 +6,12 @@ pub(super) mod scope;
 use std::time::Duration;
 
 use axum::http::{Method, StatusCode};
-use inlockstep_protocol::OrderId;
 use inlockstep_protocol::reservation::Phase;
+use inlockstep_protocol::{ChangeId, OrderId};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use self::request::{Extension, NewOrder, Resolution};
+use self::request::{Extension, NewChange, NewOrder, Resolution};
 use self::scope::{READ, WRITE};
 use crate::config::Right::{self, Operate};
 use crate::http::answer::Reply;
@@ -24,9 +24,11 @@ const DEFAULT_WAIT: Duration = Duration::from_secs(10);
 
 pub(super) fn add(table: &mut Table) {
     use Code::{AlreadyDecided, BadOrder, NotFound, NotHeld, OrderMismatch, QuoteMissing, QuoteStale, ReplicaBehind};
+    use Code::{BadChange, Busy, ChangeMismatch, ChangeRefused, NotChangeable};
     use Code::{Doubtful, Gone, NotCommitted, NotReturnable, Unanswered, Undisputed, Unfinished};
     let waiting = |method, path, id, summary| {
-        Route::new(method, path, id, summary).or(StatusCode::ACCEPTED, "The wait is over, and the order goes on.")
+        Route::new(method, path, id, summary)
+            .or(StatusCode::ACCEPTED, "The wait is over or an answer is pending, and the order goes on.")
     };
     let route = waiting(Method::PUT, "/v1/orders/{id}", "placeOrder", "Place an order; a repeat is the same order");
     table.add(
@@ -35,7 +37,28 @@ pub(super) fn add(table: &mut Table) {
         place,
     );
     let route = waiting(Method::POST, "/v1/orders/{id}/confirm", "confirmOrder", "Commit an order that is held");
-    table.add(WRITE, route.refuses(&[NotFound, AlreadyDecided, NotHeld, Doubtful]).narrows_itself(), confirm);
+    let refusals = &[NotFound, AlreadyDecided, NotHeld, Doubtful, Busy, ChangeRefused];
+    table.add(WRITE, route.refuses(refusals).narrows_itself(), confirm);
+    let summary = "Change a held order, or refund a part of a committed one; a repeat is the same change";
+    let route = waiting(Method::PUT, "/v1/orders/{id}/changes/{change}", "changeOrder", summary).narrows_itself();
+    let refusals = &[
+        NotFound,
+        AlreadyDecided,
+        NotHeld,
+        Doubtful,
+        Busy,
+        ChangeMismatch,
+        ChangeRefused,
+        NotChangeable,
+        QuoteStale,
+        Gone,
+        BadChange,
+        QuoteMissing,
+        ReplicaBehind,
+    ];
+    table.add(WRITE, route.refuses(refusals), change);
+    let route = waiting(Method::POST, "/v1/orders/{id}/wake", "wakeOrder", "Ask a pending participant again now");
+    table.add(WRITE, route.refuses(&[NotFound, Doubtful]).narrows_itself(), wake);
     let route = waiting(Method::POST, "/v1/orders/{id}/cancel", "cancelOrder", "Abort an undecided or unknown order");
     table.add(WRITE, route.refuses(&[AlreadyDecided, Doubtful]).narrows_itself(), cancel);
     let route =
@@ -45,7 +68,7 @@ pub(super) fn add(table: &mut Table) {
         waiting(Method::POST, "/v1/orders/{id}/return", "returnOrder", "Return a committed order at all participants");
     table.add(
         WRITE,
-        route.refuses(&[NotFound, AlreadyDecided, NotCommitted, NotReturnable, Doubtful, Gone]).narrows_itself(),
+        route.refuses(&[NotFound, AlreadyDecided, NotCommitted, NotReturnable, Doubtful, Busy, Gone]).narrows_itself(),
         give_back,
     );
     let summary = "Remove a finished order's metadata, data and quoted values";
@@ -72,6 +95,12 @@ pub(super) fn add(table: &mut Table) {
 #[derive(Deserialize, JsonSchema)]
 struct OrderPath {
     id: OrderId,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct ChangePath {
+    id: OrderId,
+    change: ChangeId,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -133,7 +162,7 @@ impl<Q, B> Call<OrderPath, Q, B> {
     }
 
     fn show_so_far(&self, order: Order, until: Until) -> Answer {
-        let is_met = until.is_met_by(order.phase, order.return_state) && !order.doubtful;
+        let is_met = until.is_met_by(&order) && order.pending_at.is_none() && !order.doubtful;
         Ok(self.show(order)?.with_status(if is_met { StatusCode::OK } else { StatusCode::ACCEPTED }))
     }
 }
@@ -141,7 +170,7 @@ impl<Q, B> Call<OrderPath, Q, B> {
 async fn place(call: Call<OrderPath, Haste, NewOrder>) -> Answer {
     let (call, body) = call.take_body();
     let (terms, wait, until) = (body.terms()?, Seconds::or(call.query.wait, DEFAULT_WAIT), call.query.until());
-    scope::admit_terms(&call.caller, &terms)?;
+    scope::admit_lines(&call.caller, &terms.lines)?;
     call.trace()?;
     let order = call.node.place_until(&call.path.id, terms, wait, until).await?;
     // An order that recovery has rebuilt can have lines that these terms lack.
@@ -154,6 +183,21 @@ async fn confirm(call: Call<OrderPath, Haste>) -> Answer {
     call.trace()?;
     let (wait, until) = (Seconds::or(call.query.wait, DEFAULT_WAIT), call.query.until());
     call.show_so_far(call.node.confirm_until(&call.path.id, wait, until).await?, until)
+}
+
+async fn change(Call { node, caller, path, query, body, headers }: Call<ChangePath, Patience, NewChange>) -> Answer {
+    let call = Call { node, caller, path: OrderPath { id: path.id }, query, body: (), headers };
+    call.admit(WRITE).await?;
+    let (change, wait) = (body.change()?, Seconds::or(call.query.wait, DEFAULT_WAIT));
+    scope::admit_lines(&call.caller, &change.add)?;
+    call.trace()?;
+    call.show_so_far(call.node.change(&call.path.id, &path.change, change, wait).await?, Until::Rest)
+}
+
+async fn wake(call: Call<OrderPath, Patience>) -> Answer {
+    call.admit(WRITE).await?;
+    call.trace()?;
+    call.show_so_far(call.node.wake(&call.path.id, Seconds::or(call.query.wait, DEFAULT_WAIT)).await?, Until::Rest)
 }
 
 async fn cancel(call: Call<OrderPath, Patience>) -> Answer {

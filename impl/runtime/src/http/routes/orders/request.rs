@@ -1,9 +1,11 @@
-//! An order as a client writes it, how it asks for more time, and how an operator resolves one.
+//! An order as a client writes it, how it changes one or asks for more time, and how an operator resolves one.
 
 use std::time::Duration;
 
 use inlockstep_protocol::replication::Version;
-use inlockstep_protocol::reservation::{BadOrder, Confirm, Decision, Line, MAX_AMOUNT, Quote, Terms, Want};
+use inlockstep_protocol::reservation::{
+    BadChange, BadOrder, Change, Confirm, Decision, Line, MAX_AMOUNT, Quote, Removal, Terms, Want,
+};
 use inlockstep_protocol::{Json, Key, Name, PoolName, UnitId};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Deserialize;
@@ -88,17 +90,81 @@ impl NewOrder {
 impl NewLine {
     fn line(self, index: usize) -> Result<Line, BadOrder> {
         let Self { participant, pool, quantity, units, amount, data, quote } = self;
-        let want = match (amount, quantity, units) {
-            (Some(amount), None, None) => Want::Amount(amount),
-            (Some(_), _, _) => return Err(BadOrder::AmountAndUnits(index)),
-            (None, quantity, None) => Want::Any(quantity.unwrap_or(1)),
-            (None, Some(quantity), Some(units)) if quantity as usize != units.len() && !units.is_empty() => {
-                return Err(BadOrder::Quantity(index));
-            }
-            (None, _, Some(units)) => Want::Named(units),
-        };
+        let want = want(index, quantity, units, amount)?.unwrap_or(Want::Any(1));
         let quote = quote.map(|Object(NewQuote { collection, key, version })| Quote { collection, key, version });
         Ok(Line { participant, pool, want, data, quote })
+    }
+}
+
+fn want(
+    index: usize,
+    quantity: Option<u32>,
+    units: Option<Vec<UnitId>>,
+    amount: Option<u64>,
+) -> Result<Option<Want>, BadOrder> {
+    match (amount, quantity, units) {
+        (Some(amount), None, None) => Ok(Some(Want::Amount(amount))),
+        (Some(_), _, _) => Err(BadOrder::AmountAndUnits(index)),
+        (None, quantity, None) => Ok(quantity.map(Want::Any)),
+        (None, Some(quantity), Some(units)) if quantity as usize != units.len() && !units.is_empty() => {
+            Err(BadOrder::Quantity(index))
+        }
+        (None, _, Some(units)) => Ok(Some(Want::Named(units))),
+    }
+}
+
+/// A change of an order, which is made whole or not at all.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(example = serde_json::json!({"remove": [{"line": 0, "quantity": 1}]}))]
+pub(super) struct NewChange {
+    /// New lines, which get the next numbers. A committed order takes none.
+    #[serde(default)]
+    #[schemars(length(max = Terms::MAX_LINES))]
+    add: Vec<Object<NewLine>>,
+    /// What the order gives up.
+    #[serde(default)]
+    #[schemars(length(max = Terms::MAX_LINES))]
+    remove: Vec<Object<NewRemoval>>,
+}
+
+/// What to take from one line. With only `line`, it is all that the line has.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct NewRemoval {
+    /// The line's place in the order's `lines`, from 0.
+    line: u32,
+    /// This many of its units: those with the highest ids.
+    #[schemars(range(min = 1, max = Terms::MAX_UNITS))]
+    quantity: Option<u32>,
+    /// Exactly these units.
+    units: Option<Vec<UnitId>>,
+    /// This much of its amount.
+    #[schemars(range(min = 1, max = MAX_AMOUNT))]
+    amount: Option<u64>,
+}
+
+impl Content for NewChange {
+    fn schema(generator: &mut SchemaGenerator) -> Option<Schema> {
+        Some(generator.subschema_for::<Self>())
+    }
+
+    fn parse(bytes: &[u8]) -> Result<Self, Problem> {
+        body::object(bytes)
+    }
+}
+
+impl NewChange {
+    pub(super) fn change(self) -> Result<Change, Error> {
+        let add =
+            self.add.into_iter().enumerate().map(|(index, Object(line))| line.line(index).map_err(BadChange::Add));
+        let remove = self.remove.into_iter().enumerate().map(|(index, Object(it))| {
+            Ok(Removal {
+                line: it.line,
+                want: want(index, it.quantity, it.units, it.amount).map_err(BadChange::Remove)?,
+            })
+        });
+        Ok(Change { add: add.collect::<Result<_, _>>()?, remove: remove.collect::<Result<_, BadChange>>()? })
     }
 }
 

@@ -1,6 +1,6 @@
 //! Keeps a token to the orders of its participants, and to the quotes of its collections.
 
-use inlockstep_protocol::reservation::Terms;
+use inlockstep_protocol::reservation::Line;
 use inlockstep_protocol::{Json, OrderId};
 
 use crate::config::{Area, Right};
@@ -32,8 +32,8 @@ pub(super) async fn admit(node: &Node, caller: &Caller, right: Right, id: &Order
 }
 
 /// A quote reads its record, and even its refusal would tell the record's version.
-pub(super) fn admit_terms(caller: &Caller, terms: &Terms) -> Result<(), Problem> {
-    terms.lines.iter().try_for_each(|line| {
+pub(super) fn admit_lines(caller: &Caller, lines: &[Line]) -> Result<(), Problem> {
+    lines.iter().try_for_each(|line| {
         caller.require(WRITE, &line.participant)?;
         line.quote.as_ref().map_or(Ok(()), |quote| caller.require(QUOTE, &quote.collection))
     })

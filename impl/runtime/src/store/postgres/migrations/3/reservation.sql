@@ -6,15 +6,21 @@ ALTER TABLE stock_journal ADD COLUMN actor TEXT COLLATE "C";
 ALTER TABLE orders RENAME COLUMN reason TO stage;
 ALTER TABLE orders RENAME COLUMN extras TO answers;
 ALTER TABLE orders ADD COLUMN rebuilt_without TEXT COLLATE "C";
+ALTER TABLE orders ADD COLUMN changes TEXT COLLATE "C";
+ALTER TABLE orders ADD COLUMN unreturned TEXT COLLATE "C";
+ALTER TABLE orders ADD COLUMN pending BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE orders ADD COLUMN quoting BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE orders ADD COLUMN dispute TEXT COLLATE "C";
 ALTER TABLE orders ADD COLUMN overruled BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE orders ADD COLUMN erased BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE holds ADD COLUMN recalled BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE holds ADD COLUMN change BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE holds ADD COLUMN unreported BIGINT NOT NULL DEFAULT 0;
 
 -- The program rewrites the JSON of orders, holds and their journals here.
 
 ALTER TABLE holds DROP COLUMN remarks;
+UPDATE holds SET due = 0 WHERE unreported = 1;
 CREATE INDEX orders_quoting ON orders (seq) WHERE quoting = 1;
 CREATE INDEX orders_disputed ON orders (dispute) WHERE dispute IS NOT NULL;
 
@@ -45,6 +51,7 @@ UPDATE horizons SET migrated = (SELECT coalesce(max(seq), 0) FROM stock_journal)
 ALTER TABLE orders
     ALTER stage TYPE TEXT COLLATE "C", ALTER stage SET STATISTICS 0,
     ALTER placement TYPE TEXT COLLATE "C", ALTER placement SET STATISTICS 0,
+    ALTER changes SET STATISTICS 0,
     ALTER answers TYPE TEXT COLLATE "C", ALTER answers SET STATISTICS 0;
 ALTER TABLE order_journal
     ALTER signal TYPE TEXT COLLATE "C", ALTER signal SET STATISTICS 0;

@@ -4,20 +4,27 @@
 ALTER TABLE order_journal ADD COLUMN actor TEXT;
 ALTER TABLE stock_journal ADD COLUMN actor TEXT;
 
--- An order's `stage` has all that is true only there. `dispute` and `quoting` are there to be queried.
+-- An order's `stage` has all that is true only there. `pending`, `dispute` and `quoting` are there to be queried.
 ALTER TABLE orders RENAME COLUMN reason TO stage;
 ALTER TABLE orders RENAME COLUMN extras TO answers;
 ALTER TABLE orders ADD COLUMN rebuilt_without TEXT;
+ALTER TABLE orders ADD COLUMN changes TEXT;
+ALTER TABLE orders ADD COLUMN unreturned TEXT;
+ALTER TABLE orders ADD COLUMN pending BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE orders ADD COLUMN quoting BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE orders ADD COLUMN dispute TEXT;
 ALTER TABLE orders ADD COLUMN overruled BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE orders ADD COLUMN erased BIGINT NOT NULL DEFAULT 0;
 -- A hold is `recalled` once the coordinator has returned its order.
 ALTER TABLE holds ADD COLUMN recalled BIGINT NOT NULL DEFAULT 0;
+-- `change` is the revision of its latest change. It is `unreported` until the coordinator has heard of a return here.
+ALTER TABLE holds ADD COLUMN change BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE holds ADD COLUMN unreported BIGINT NOT NULL DEFAULT 0;
 
 -- The program rewrites the JSON of orders, holds and their journals here.
 
 ALTER TABLE holds DROP COLUMN remarks;
+UPDATE holds SET due = 0 WHERE unreported = 1;
 CREATE INDEX orders_quoting ON orders (seq) WHERE quoting = 1;
 CREATE INDEX orders_disputed ON orders (dispute) WHERE dispute IS NOT NULL;
 
