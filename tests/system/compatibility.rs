@@ -6,7 +6,7 @@ use std::path::{self, PathBuf};
 use std::{env, fs};
 
 use inlockstep_sandbox::PostgresServer;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::faults::{Endpoints, Traffic, judge};
 use crate::harness::*;
@@ -40,6 +40,7 @@ against_the_release!(
     upgrading_from_the_owner_to_the_participants_keeps_a_deployment_working,
     upgrading_from_the_participants_to_the_owner_keeps_a_deployment_working,
     an_erasure_completes_whichever_side_is_upgraded_first,
+    a_refusal_for_several_pools_names_the_same_one_and_passes_the_audit,
 );
 
 fn released_binary() -> PathBuf {
@@ -126,6 +127,31 @@ async fn an_erasure_completes_whichever_side_is_upgraded_first(store: Store) {
         old.restart().await;
         deployment.assert_sound().await;
     }
+}
+
+async fn a_refusal_for_several_pools_names_the_same_one_and_passes_the_audit(store: Store) {
+    let deployment = Deployment::example(store);
+    let mut all = start_released(&deployment, &[]).await;
+    all.stock(BURGERS, 1).await;
+    all.put("/v1/stock/store/flour/adjustments/first", json!({"add": 10})).await.expect(200);
+    let line = |pool: &str, member: &str, value: Value| json!({"participant": "store", "pool": pool, member: value});
+    let (any, named) = (line("burger", "quantity", json!(2)), line("burger", "units", json!(["unknown"])));
+    let flour = line("flour", "amount", json!(6));
+    let orders = [
+        (json!([any, flour, flour]), "flour"),
+        (json!([named, flour, flour]), "flour"),
+        (json!([flour, any]), "burger"),
+    ];
+    for release in ["old", "new"] {
+        for (index, (lines, pool)) in orders.iter().enumerate() {
+            let order = all.put(&format!("/v1/orders/{release}{index}?wait=60"), json!({"lines": lines})).await;
+            assert_eq!(order.expect(200)["reason"]["pool"], *pool, "{release}: {lines}");
+        }
+        all.stop().await;
+        all.use_binary(&binary());
+        all.restart().await;
+    }
+    deployment.assert_sound().await;
 }
 
 #[tokio::test]

@@ -226,6 +226,17 @@ impl Stock {
         }
     }
 
+    /// The first pool that has less free than the amounts that these lines want of it.
+    pub(super) fn short_of_amount<'a>(&self, lines: &'a [Item]) -> Option<&'a PoolName> {
+        let mut wanted = BTreeMap::<_, u64>::new();
+        lines.iter().find_map(|Item { pool, want, .. }| {
+            let sum = wanted.entry(pool).or_default();
+            *sum = sum.saturating_add(want.amount()?);
+            let free = self.pools.get(pool).and_then(Pool::balance).map_or(0, |balance| balance.free);
+            (*sum > free.max(0).unsigned_abs()).then_some(pool)
+        })
+    }
+
     /// Frees held grants.
     pub(super) fn release(&mut self, grants: &[Grant]) {
         for grant in grants {

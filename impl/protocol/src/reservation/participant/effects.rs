@@ -37,7 +37,11 @@ impl State {
                 self.hold = Some(Hold::new(from.clone(), HoldStage::Held(grants)));
                 Step::changed(Outcome::Held).timer(Timer::Set(ask_at))
             }
-            Err(pool) => self.remember_released(from, Some(pool), Outcome::Refused),
+            // Of several pools that lack, stored refusals name a counted one, and the audit makes those again.
+            Err(pool) => {
+                let pool = self.stock.short_of_amount(lines).cloned().unwrap_or(pool);
+                self.remember_released(from, Some(pool), Outcome::Refused)
+            }
         }
     }
 
