@@ -131,12 +131,15 @@ async fn the_console_only_reads_and_only_on_loopback_and_finds_the_end_of_a_long
     assert!(refused.code == Some(2) && refused.stderr.contains("loopback"), "{refused:?}");
 
     let deployment = Deployment::example(Store::Sqlite);
-    let api = deployment.start_all().await;
+    let tokens = "token = 'all'
+        tokens.console = { secret = 'look', allow = ['status', 'orders:read', 'stock:read', 'records:read', 'replicas:read'] }";
+    let instance = deployment.start_with(&[], tokens).await;
+    let api = instance.with_token("all");
     let key = "a/b?c";
     api.set_prices(key, 1..=150).await;
     api.expect_prices(key, 1..=150).await;
     let output = deployment.folder().join("console");
-    let mut command = lockstep(&["console", "--url", &api.url, "--listen", "127.0.0.1:0"]);
+    let mut command = lockstep(&["console", "--url", &api.url, "--token", "look", "--listen", "127.0.0.1:0"]);
     let _console = Process::spawn(command.stdout(fs::File::create(&output).unwrap())).unwrap();
     let console = eventually("the console prints its link", async || {
         let printed = fs::read_to_string(&output).unwrap();

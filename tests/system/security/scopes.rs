@@ -20,7 +20,7 @@ const OPENS: [(&str, &str); 13] = [
         "operate",
         "eraseRecord getErasure listDeadLetters retryDeadLetter dropDeadLetter freeHold eraseOrder resolveOrder",
     ),
-    ("records:read", "getRecord listRecords getRecordHistory"),
+    ("records:read", "getRecord listRecords getRecordHistory getErasure"),
     ("records:write", "putRecord putRecords deleteRecord"),
     ("replicas:read", "getReplica listReplicas getReplicaHistory"),
     ("replicas:write", ""),
@@ -69,7 +69,9 @@ async fn each_scope_opens_its_own_routes_and_no_other() {
     let description = all.get("/openapi.json").await.expect(200);
     for (method, template, operation) in operations(&description) {
         let id = operation["operationId"].as_str().unwrap();
-        let needed = OPENS.iter().find(|(_, opens)| opens.split(' ').any(|it| it == id)).map(|(scope, _)| *scope);
+        let opening = OPENS.iter().filter(|(_, opens)| opens.split(' ').any(|it| it == id));
+        let opening: Vec<_> = opening.map(|(scope, _)| *scope).rev().collect();
+        let needed = opening.first().copied();
         assert_eq!(needed.is_none(), FOR_ANY_TOKEN.contains(&id), "{id} has no scope in this test");
         assert_eq!(operation["security"][0]["bearer"][0].as_str(), needed, "{id}");
         let mut path = template.replace("{collection}", "tickets").replace("{participant}", "store");
@@ -84,13 +86,13 @@ async fn each_scope_opens_its_own_routes_and_no_other() {
         }
         for ((scope, _, is_named), secret) in tokens.iter().zip(&secrets) {
             let reply = send(&instance.with_token(secret), method.parse().unwrap(), &path, body.clone()).await;
-            if needed.is_none_or(|needed| needed == *scope && *is_named) {
+            if needed.is_none() || opening.contains(scope) && *is_named {
                 assert!(![401, 403].contains(&reply.status), "{id} with {secret}: {}", reply.text);
             } else if id == "listOrders" && needed == Some(scope) {
                 assert_eq!(reply.expect(200)["items"], json!([]));
             } else {
                 assert_eq!(reply.status, 403, "{id} with {secret}: {}", reply.text);
-                assert_problem(&reply, 403, "forbidden", needed.unwrap());
+                assert_problem(&reply, 403, "forbidden", opening[0]);
             }
         }
     }

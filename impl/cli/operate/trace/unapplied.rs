@@ -44,10 +44,17 @@ pub(super) async fn at(deployment: &Deployment, holder: &Holder, key: &str) -> R
 
     if kept.iter().any(|item| item.count("dead_letters") > 0) {
         let request = Request::get(&["dead-letters", service]).with("limit", Some(LETTERS_READ));
-        if let Some(Page { items, next }) = deployment.ask(service, &request).await? {
-            let is_its = |letter: &&Item| letter.text("collection") == *collection && letter.text("key") == key;
-            found.findings.extend(items.iter().filter(is_its).map(|letter| dead_letter(service, &name, letter)));
-            found.gaps.extend(next.map(|_| format!("{service} has more dead letters than are looked through here.")));
+        match deployment.ask(service, &request).await {
+            Ok(Some(Page { items, next })) => {
+                let is_its = |letter: &&Item| letter.text("collection") == *collection && letter.text("key") == key;
+                found.findings.extend(items.iter().filter(is_its).map(|letter| dead_letter(service, &name, letter)));
+                found
+                    .gaps
+                    .extend(next.map(|_| format!("{service} has more dead letters than are looked through here.")));
+            }
+            Ok(None) => {}
+            // A token that only reads lacks their scope.
+            Err(failure) => found.gaps.push(format!("The dead letters at {service} cannot be read: {failure}.")),
         }
     }
     for (count, keys) in [("diverged", "diverged_keys"), ("parked", "parked_keys")] {

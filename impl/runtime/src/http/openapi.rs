@@ -80,7 +80,8 @@ impl Description {
         if PROBES.contains(&route.path) {
             operation["security"] = json!([]);
         } else if let Some(right) = right {
-            operation["security"] = json!([{"bearer": [right.to_string()]}]);
+            let rights = [right].into_iter().chain(route.also_for);
+            operation["security"] = rights.map(|right| json!({"bearer": [right.to_string()]})).collect();
         }
         self.paths.entry(route.path).or_default().insert(route.method.as_str().to_lowercase(), operation);
     }

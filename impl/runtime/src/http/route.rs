@@ -1,6 +1,7 @@
 use axum::http::{Method, StatusCode};
 
 use super::problem::Code;
+use crate::config::Right;
 
 /// What the types of a route's handler do not tell.
 pub(super) struct Route {
@@ -11,11 +12,12 @@ pub(super) struct Route {
     pub(super) other_success: Option<(StatusCode, &'static str)>,
     pub(super) problems: &'static [Code],
     pub(super) narrows_itself: bool,
+    pub(super) also_for: Option<Right>,
 }
 
 impl Route {
     pub(super) fn new(method: Method, path: &'static str, id: &'static str, summary: &'static str) -> Self {
-        Self { method, path, id, summary, other_success: None, problems: &[], narrows_itself: false }
+        Self { method, path, id, summary, other_success: None, problems: &[], narrows_itself: false, also_for: None }
     }
 
     pub(super) fn get(path: &'static str, id: &'static str, summary: &'static str) -> Self {
@@ -30,6 +32,11 @@ impl Route {
     /// The problems that it has beyond those of every route.
     pub(super) fn refuses(self, problems: &'static [Code]) -> Self {
         Self { problems, ..self }
+    }
+
+    /// A second right that opens it, to a token that has that right over everything.
+    pub(super) fn also_for(self, right: Right) -> Self {
+        Self { also_for: Some(right), ..self }
     }
 
     /// Its path names no collection or participant, and its handler keeps a token to those that its scopes name.

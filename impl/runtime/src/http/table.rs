@@ -62,6 +62,7 @@ struct Endpoint<H> {
     intake: Arc<Intake>,
     meter: RouteMeter,
     right: Option<Right>,
+    also_for: Option<Right>,
     narrows_itself: bool,
     handler: H,
 }
@@ -81,11 +82,11 @@ impl Table {
         H: Fn(Call<P, Q, B>) -> F + Send + Sync + 'static,
         F: Future<Output = Result<A, Problem>> + Send + 'static,
     {
-        let (right, narrows_itself) = (right.into(), route.narrows_itself);
+        let (right, also_for, narrows_itself) = (right.into(), route.also_for, route.narrows_itself);
         self.description.add::<P, Q, B, A>(right, &route);
         let meter = self.node.metrics().route(route.id);
         let (node, intake) = (self.node.clone(), self.intake.clone());
-        let endpoint = Arc::new(Endpoint { node, intake, meter, right, narrows_itself, handler });
+        let endpoint = Arc::new(Endpoint { node, intake, meter, right, also_for, narrows_itself, handler });
         let serve = move |request: Request| async move {
             let started = Instant::now();
             let response = endpoint.answer(request).await.unwrap_or_else(IntoResponse::into_response);
@@ -148,6 +149,9 @@ impl<H> Endpoint<H> {
         // The gate asks nobody's name for a probe.
         let nobody = || Arc::new(Caller { token: None, allowance: Allowance::Scopes(Vec::new()) });
         let caller = head.extensions.remove::<Arc<Caller>>().unwrap_or_else(nobody);
+        if self.also_for.is_some_and(|right| caller.limits(right).is_none()) {
+            return Ok(caller);
+        }
         let Some((right, names)) = self.right.and_then(|right| Some((right, caller.limits(right)?))) else {
             return Ok(caller);
         };

@@ -10,7 +10,8 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
 
 use super::records::RecordPath;
-use crate::config::Right::Operate;
+use crate::config::Area::Records;
+use crate::config::Right::{Operate, Read};
 use crate::http::answer::{Reply, Timestamp};
 use crate::http::body::{self, Content};
 use crate::http::paging::Seconds;
@@ -23,7 +24,7 @@ pub(super) fn add(table: &mut Table) {
     let route = Route::new(Method::POST, "/v1/records/{collection}/{key}/erase", "eraseRecord", summary);
     table.add(Operate, route.refuses(&[Code::NotFound, Code::Captured]), erase);
     let route = Route::get("/v1/records/{collection}/{key}/erasure", "getErasure", "Read how far an erasure has come");
-    table.add(Operate, route.refuses(&[Code::NotFound]), get);
+    table.add(Read(Records), route.refuses(&[Code::NotFound]).also_for(Operate), get);
 }
 
 #[derive(Deserialize, JsonSchema)]
