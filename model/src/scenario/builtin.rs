@@ -62,6 +62,7 @@ pub(super) const ALL: &[Builtin] = builtins![
     "reservation-retention-recovered",
     "reservation-power-cuts",
     "reservation-changes",
+    "reservation-changes-atomic",
     "reservation-refunds",
     "reservation-pending",
     "replication-deep",

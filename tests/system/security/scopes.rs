@@ -29,7 +29,7 @@ const OPENS: [(&str, &str); 13] = [
     ("stock:read", "getPool listPools listUnits listHolds getHold getHoldHistory"),
     ("stock:write", "addUnits adjustPool retireUnit returnUnits"),
     ("orders:read", "getOrder getOrderHistory listOrders"),
-    ("orders:write", "placeOrder confirmOrder cancelOrder extendOrder returnOrder"),
+    ("orders:write", "placeOrder changeOrder wakeOrder confirmOrder cancelOrder extendOrder returnOrder"),
 ];
 const FOR_ANY_TOKEN: [&str; 3] = ["checkHealth", "checkReadiness", "getDescription"];
 
@@ -78,6 +78,7 @@ async fn each_scope_opens_its_own_routes_and_no_other() {
         path = path.replace("{service}", "orders").replace("{id}", "o").replace(['{', '}'], "");
         let body = match id {
             "placeOrder" => burger("manual").to_string(),
+            "changeOrder" => "{}".to_owned(),
             "extendOrder" => json!({"ttl": "1m"}).to_string(),
             _ => String::new(),
         };
