@@ -113,7 +113,9 @@ class Payments:
                 case "change", _:
                     had = self._charges(order) if state == "captured" else {}
                     kept = {line: min(cents, had[line]) for line, cents in charges_of(lines).items() if line in had}
-                    return self._record(order, coordinator, state, kept, {**yes(kept), "revision": request["revision"]})
+                    return self._record(
+                        order, coordinator, str(state), kept, {**yes(kept), "revision": request["revision"]}
+                    )
                 case "commit", "authorised":
                     self._move(order, "captured")
                     return COMMITTED

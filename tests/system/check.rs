@@ -67,7 +67,16 @@ async fn deep_adds_the_slow_scenarios() {
     let names: Vec<_> = objects(&stdout).iter().map(|report| report["scenario"].clone()).collect();
     assert_eq!(
         (code, json!(names)),
-        (3, json!(["no-outbox", "replication-deep", "replication-recovery-deep", "reservation-deep"]))
+        (
+            3,
+            json!([
+                "no-outbox",
+                "replication-deep",
+                "replication-recovery-deep",
+                "reservation-deep",
+                "reservation-changes-deep"
+            ])
+        )
     );
 }
 

@@ -148,12 +148,13 @@ async fn an_export_never_overwrites_a_scenario_or_a_configuration() {
 async fn markdown_gives_the_bounds_and_claims_nothing_of_a_search_that_was_cut() {
     let folder = Scratch::new("mermaid").unwrap();
     let file = folder.path().join("runs.md");
-    let scenarios = ["check", "reservation", "reservation-pools", "max-deliver", "--max-states", "2000", "--mermaid"];
+    let scenarios =
+        ["check", "reservation", "reservation-quantities", "max-deliver", "--max-states", "2000", "--mermaid"];
     run(lockstep(&scenarios).arg(&file)).await;
     let text = fs::read_to_string(&file).unwrap();
     let sections: Vec<_> = text.split("### ").skip(1).collect();
     assert!(sections[0].starts_with("reservation is unfinished") && sections[0].contains("cut short"), "{text}");
-    assert!(sections[1].starts_with("reservation-pools holds\n") && sections[1].contains("2 pools"), "{text}");
+    assert!(sections[1].starts_with("reservation-quantities holds\n") && sections[1].contains("quantity 2"), "{text}");
     assert!(sections[2].contains("CZQ v1 (both lost)") && !sections[2].contains("under way"), "{text}");
     assert!(sections.iter().all(|section| section.contains("- Bounds: ")), "{text}");
 }

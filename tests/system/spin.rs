@@ -61,7 +61,6 @@ const BEYOND_PROMELA: &[&str] = &[
     "return-not-stored",
     "extend-after-deadline",
     "reservation-changes",
-    "reservation-changes-atomic",
     "reservation-refunds",
     "reservation-pending",
     "no-revision",

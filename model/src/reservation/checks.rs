@@ -132,7 +132,10 @@ pub(crate) fn witnesses(bounds: &ReservationBounds) -> Vec<WitnessSpec<Reservati
         (bounds.refusals, orders("unanswered", "an order notes why it has no vote", Unanswered)),
         (bounds.counted && bounds.restocks, site("adjusted", "a counted pool is adjusted", Adjusted)),
         (bounds.extends, orders("extended", "an order's deadline moves", Extended)),
-        (can_commit && bounds.extends, WitnessSpec::turn("extended-commit", "an extended order commits", is_saved)),
+        (
+            can_commit && bounds.extends && !bounds.valid_until,
+            WitnessSpec::turn("extended-commit", "an extended order commits", is_saved),
+        ),
         (bounds.extends, WitnessSpec::turn("late-extension", "an extension finds its order overdue", is_too_late)),
         (
             can_commit && bounds.order_returns,

@@ -48,8 +48,11 @@ impl Reservation {
         coordinator::Signal::Return(self.sites.iter().skip(unable).map(|site| site.name().clone()).collect())
     }
 
+    /// Only a restore leads a sound order to a contradiction. Elsewhere the mere chance of a return after one would keep
+    /// answers in the network that can be pruned.
     fn resolve(&self, decision: Decision) -> coordinator::Signal {
-        Resolve(decision, <_>::default(), self.placement.route.iter().cloned().collect())
+        let able = self.placement.route.iter().filter(|_| self.bounds.restore.is_some());
+        Resolve(decision, <_>::default(), able.cloned().collect())
     }
 
     /// What the last participant may say before it votes.

@@ -58,7 +58,7 @@ const RESERVATION: (&str, &[&str]) = (
         "counted = true",
         "extends = true",
         "order_returns = true",
-        "changes = 2",
+        "changes = 1",
         "pending = true",
         "valid_until = true",
         "restore = 'coordinator'; recover = true",
