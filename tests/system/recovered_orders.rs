@@ -93,7 +93,7 @@ async fn recovers(store: Store, service: &str, is_emptied: bool) {
         }
         let now = api.order_in(id, if order["state"] == "aborted" { "aborted" } else { "committed" }).await;
         if now["state"] == "committed" {
-            assert_eq!(now["lines"], order["lines"], "{id}");
+            assert_eq!(crate::harness::as_granted(&now["lines"]), order["lines"], "{id}");
             let hold = api.get(&format!("/v1/holds/store/{id}")).await.expect(200);
             assert!(*has_returned || hold["lines"][0]["units"] == order["lines"][0]["units"], "{hold}");
         }

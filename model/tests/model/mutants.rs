@@ -67,7 +67,7 @@ const RESERVATION: &[&str] = &[
     "stock = [3]; quantity = 2; counted = true; changes = 2; returns = true; order_returns = true; deadlines = false",
     "stock = [2]; changes = 2; deadlines = false; hold_timer = false; restore = 'coordinator'; recover = true",
     "stock = [3]; quantity = 2; counted = true; changes = 2; deadlines = false; hold_timer = false; restore = 'coordinator'; recover = true",
-    "orders = 2; stock = [2]; changes = 2; deadlines = false; hold_timer = false; restore = 'participant'; recover = true",
+    "stock = [2]; changes = 2; deadlines = false; hold_timer = false; restore = 'participant'; recover = true",
 ];
 
 fn scenario(protocol: &str, keys: &str) -> Scenario {

@@ -33,6 +33,8 @@ async fn nothing_is_left_on_the_connection_that_other_programs_get() {
     let pooler = PgBouncer::start(&deployment, 1).await;
     let url = pooler.url(&deployment, "tickets");
     deployment.configure(&store(&url));
+    // A session lists the settings of PL/pgSQL only once it has used that, as a migration does.
+    psql(&deployment, &url, "DO $$ BEGIN END $$").await.unwrap();
     let before = psql(&deployment, &url, SESSION).await.unwrap();
 
     let mut tickets = deployment.start_all().await;

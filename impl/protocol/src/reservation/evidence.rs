@@ -77,7 +77,8 @@ impl Evidence {
         }
         self.mend_removals(order);
         let mut add = Vec::new();
-        for (name, hold) in self.telling().filter(|(_, hold)| hold.revision > 0) {
+        let has_changed = order.changes.revision > 0;
+        for (name, hold) in self.telling().filter(|_| has_changed) {
             let mut rest = hold.holdings();
             order.reduce(name, &mut rest);
             for (pool, portion) in rest.0.into_iter().filter(|(_, portion)| !portion.is_empty()) {
