@@ -117,7 +117,7 @@ async fn repair_keeps_within_the_servers_max_payload() {
     broker.stream.purge().await.unwrap();
     let mut orders = deployment.start("orders").await;
     orders.expect_prices(&key(199), [1]).await;
-    assert_eq!(orders.list("/v1/replicas/orders/tickets").await.len(), 200);
+    until("every key is there", async || orders.list("/v1/replicas/orders/tickets").await.len() == 200).await;
 
     // The replica's own keys are now more than one question can name.
     orders.stop().await;

@@ -26,7 +26,7 @@ async fn a_mismatch_prints_the_trace_the_step_and_both_states() {
         "\n   1. ",
         "\nThe model:\n",
         "\nThe runtime:\n",
-        "is released",
+        r#"is {"released""#,
         "the flaw `no-tombstone`",
     ] {
         assert!(replay.stdout.contains(part), "no {part:?} in {}", replay.stdout);

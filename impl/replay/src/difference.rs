@@ -87,6 +87,9 @@ impl Side<'_> {
             facts.extend(order.answers.iter().map(|(from, data)| format!("order {id} has {data} from {from}")));
             facts
                 .extend(order.rebuilt_without.iter().map(|unread| format!("order {id} is rebuilt without {unread:?}")));
+            let has_changed = order.changes != <_>::default();
+            facts.extend(has_changed.then(|| format!("order {id} has the changes {}", json(&order.changes))));
+            facts.extend(order.unreturned.iter().map(|at| format!("order {id} is not returned at {at}")));
             let marks = [(order.overruled, "overruled"), (order.erased, "erased")];
             facts.extend(marks.iter().filter(|(is, _)| *is).map(|(_, mark)| format!("order {id} is {mark}")));
         }
@@ -96,6 +99,10 @@ impl Side<'_> {
                     .iter()
                     .map(|(id, it)| format!("at {at}, order {id} of {} is {}", it.coordinator, json(&it.stage))),
             );
+            for (id, hold) in holds.iter().filter(|(_, hold)| hold.revision > 0 || hold.unreported) {
+                let marks = (hold.revision, &hold.unmet, hold.unreported);
+                facts.push(format!("at {at}, order {id} has (revision, unmet, unreported) = {marks:?}"));
+            }
         }
         for (at, (name, pool)) in
             stores.stock.iter().flat_map(|(at, stock)| stock.pools.iter().map(move |pool| (at, pool)))

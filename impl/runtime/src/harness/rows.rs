@@ -94,10 +94,15 @@ fn owner(store: &mut Connection) -> Result<Rows> {
 
 fn replica(store: &mut Connection) -> Result<Rows> {
     let mut stored = BTreeMap::<Key, Vec<Head>>::new();
-    store.each("SELECT key, version, value FROM replica_journal WHERE version IS NOT NULL", &[], |row| {
-        stored.entry(row.get("key")?).or_default().push(read_record(row)?.head());
-        Ok(())
-    })?;
+    store.each(
+        "SELECT key, version, value, chain, erased FROM replica_journal WHERE version IS NOT NULL",
+        &[],
+        |row| {
+            let head = Head { chain: row.get("chain")?, erased: row.get("erased")?, ..read_record(row)?.head() };
+            stored.entry(row.get("key")?).or_default().push(head);
+            Ok(())
+        },
+    )?;
     let mut keys = BTreeMap::<Key, replica::State>::new();
     store.each("SELECT key, version, fingerprint, chain, erased, parked FROM replicas", &[], |row| {
         let key: Key = row.get("key")?;

@@ -162,6 +162,7 @@ impl State {
             HoldStage::Released(_) => HoldStage::PrunedReleased,
             _ => return Step::unchanged(Outcome::Duplicate),
         };
+        hold.revision = 0;
         Step::changed(Outcome::Pruned)
     }
 
