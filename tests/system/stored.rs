@@ -176,7 +176,16 @@ impl Fixture {
     }
 
     async fn finishes_its_work(&self, api: &Api) {
-        for exchange in self.lines::<Exchange>("afterwards.jsonl") {
+        let mut has_undone = false;
+        for mut exchange in self.lines::<Exchange>("afterwards.jsonl") {
+            // The release left a burger assigned to the contradicted order that is resolved as aborted. It is now returned.
+            has_undone |= exchange.path.starts_with("/v1/orders/contradicted/resolve");
+            if has_undone && exchange.path == "/v1/stock/store" {
+                let burgers = &mut exchange.answer["items"][0];
+                for (count, change) in [("free", 1), ("assigned", -1)] {
+                    burgers[count] = (burgers[count].as_i64().unwrap() + change).into();
+                }
+            }
             if exchange.method == "GET" {
                 eventually("the work is done", async || exchange.repeat(api).await).await;
             } else {

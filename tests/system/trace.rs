@@ -42,8 +42,10 @@ async fn a_participant_lists_its_turns_for_an_order(store: Store) {
     }
     api.post("/v1/stock/store/orders/paid/return", json!({"units": ["u0"]})).await.expect(200);
 
-    let steps = api.list("/v1/holds/store/paid/history?limit=2").await;
-    assert_eq!(texts(&steps, "outcome"), ["held", "assigned", "returned"]);
+    let history = async || api.list("/v1/holds/store/paid/history?limit=2").await;
+    crate::harness::until("the coordinator has heard of the return", async || history().await.len() > 3).await;
+    let steps = history().await;
+    assert_eq!(texts(&steps, "outcome"), ["held", "assigned", "returned", "reported"]);
     assert_eq!(
         (&steps[0]["input"], &steps[2]["input"], &steps[2]["units"]),
         (&json!("reserve"), &json!("return"), &json!(["u0"]))
@@ -52,7 +54,7 @@ async fn a_participant_lists_its_turns_for_an_order(store: Store) {
     assert_eq!(texts(&api.list("/v1/holds/delivery/late/history").await, "outcome"), ["refused"]);
     api.get("/v1/holds/store/never/history").await.expect(404);
     let listed = run(&mut lockstep(&["holds", "history", "store", "paid", "--url", &api.url])).await;
-    assert_eq!(listed.stdout.lines().count(), 4, "{listed:?}");
+    assert_eq!(listed.stdout.lines().count(), 5, "{listed:?}");
 }
 
 #[tokio::test]
