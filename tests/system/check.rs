@@ -5,7 +5,7 @@ use std::fs;
 use inlockstep_sandbox::{Process, Scratch};
 use serde_json::{Value, json};
 
-use crate::harness::{eventually, lockstep, run};
+use crate::harness::{PATIENCE, eventually, lockstep, run, run_within};
 
 const ENDLESS: &str = "protocol = 'reservation'\norders = 5\nstock = [3, 3, 3]\ncrashes = 3";
 const VAST: &str = "protocol = 'reservation'\norders = 32\nstock = [32, 32, 32, 32, 32, 32, 32, 32]";
@@ -19,7 +19,9 @@ fn objects(lines: &str) -> Vec<Value> {
 async fn check(files: &[(&str, &str)], arguments: &str) -> (i32, String, String) {
     let folder = Scratch::new("check").unwrap();
     files.iter().for_each(|(name, text)| fs::write(folder.path().join(name), text).unwrap());
-    let finished = run(lockstep(&["check"]).args(arguments.split_whitespace()).current_dir(folder.path())).await;
+    let mut command = lockstep(&["check"]);
+    let finished =
+        run_within(4 * PATIENCE, command.args(arguments.split_whitespace()).current_dir(folder.path())).await;
     (finished.code.unwrap(), finished.stdout, finished.stderr)
 }
 

@@ -22,7 +22,7 @@ mod status;
 mod wait;
 
 pub use api::{Api, Reply, as_granted, segment};
-pub use binary::{Finished, binary, checkout, lockstep, run};
+pub use binary::{Finished, binary, checkout, lockstep, run, run_within};
 pub use broker::{Broker, Captured};
 pub use database::{Database, Store};
 pub use deployment::{DEFAULT_TIMING, Deployment, EXAMPLE, FOLLOWER, NO_REPAIR, REPLICATION, RESERVATION};
