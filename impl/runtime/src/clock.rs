@@ -1,9 +1,12 @@
 //! The wall clock, which can jump, beside the monotonic one, which cannot.
 
 use std::sync::LazyLock;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, SystemTime};
 
 use inlockstep_protocol::Time;
+use tokio::time::Instant;
+
+use crate::host;
 
 /// Time synchronisation moves a clock by less than this.
 const SMALLEST_JUMP: Duration = Duration::from_secs(2);
@@ -12,7 +15,13 @@ static START: LazyLock<Reading> = LazyLock::new(Reading::now);
 
 /// The wall clock, which the machines get inside their inputs.
 pub(crate) fn now() -> Time {
-    Time::default() + SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
+    host::ask(|host| host.now())
+        .unwrap_or_else(|| Time::default() + SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default())
+}
+
+/// Both clocks when this process first looked.
+fn start() -> Reading {
+    host::ask(|host| host.started()).map_or_else(|| *START, |(wall, monotonic)| Reading { wall, monotonic })
 }
 
 /// How long ago something was stored. A time in the future means that the clock has been set back since then.
@@ -20,15 +29,16 @@ pub(crate) fn age(since: Time) -> Duration {
     let now = now();
     if since <= now + SMALLEST_JUMP {
         now.since(since)
-    } else if since <= START.extrapolated() {
-        START.extrapolated().since(since)
+    } else if since <= start().extrapolated() {
+        start().extrapolated().since(since)
     } else {
         // It is from before this process, or from another one, so this is all that is known.
-        START.monotonic.elapsed()
+        start().monotonic.elapsed()
     }
 }
 
 /// Both clocks at one moment.
+#[derive(Clone, Copy)]
 pub(crate) struct Reading {
     wall: Time,
     monotonic: Instant,
@@ -48,7 +58,7 @@ impl Reading {
 
     /// A reading to compare later ones with.
     pub(crate) fn first() -> Self {
-        LazyLock::force(&START);
+        start();
         Self::now()
     }
 

@@ -1,8 +1,8 @@
-use async_nats::Subscriber;
 use inlockstep_protocol::Name;
 
 use crate::health::Health;
 use crate::last_answers::LastAnswers;
+use crate::link::Messages;
 use crate::peers::Peers;
 use crate::store::Store;
 use crate::tasks::Tasks;
@@ -30,7 +30,7 @@ impl Context {
     }
 
     /// Subscribes so that each message goes to one of the service's instances.
-    pub(crate) async fn listen_shared(&self, subject: String) -> Result<Subscriber, Fatal> {
+    pub(crate) async fn listen_shared(&self, subject: String) -> Result<Messages, Fatal> {
         self.bus.listen(subject, Some(&self.service)).await
     }
 

@@ -1,7 +1,8 @@
 use std::fmt::Display;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use inlockstep_protocol::Name;
+use tokio::time::Instant;
 
 use crate::health::{Health, Stall};
 

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use inlockstep_protocol::Name;
+use tokio::time::Instant;
 
 /// How long a warning is shown after it was last given.
 const WARNING_LASTS: Duration = Duration::from_secs(10 * 60);

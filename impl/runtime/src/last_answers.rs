@@ -1,6 +1,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
-use std::time::Instant;
+
+use tokio::time::Instant;
 
 /// When each peer last answered this instance. Clones share that.
 #[derive(Clone, Default)]

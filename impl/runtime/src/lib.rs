@@ -54,8 +54,12 @@ mod failure_log;
 #[doc(hidden)]
 pub mod harness;
 mod health;
+#[doc(hidden)]
+pub mod host;
 mod http;
 mod last_answers;
+#[doc(hidden)]
+pub mod link;
 mod metrics;
 mod node;
 mod peers;

@@ -4,12 +4,13 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use inlockstep_protocol::identity::{Envelope, Identity, Input, Outcome, Peer};
 use inlockstep_protocol::reservation::admission::Admission;
 use inlockstep_protocol::turn::Machine;
 use inlockstep_protocol::{DatabaseId, Name, Time};
+use tokio::time::Instant;
 
 use crate::clock;
 use crate::store::{

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use async_nats::{Request, RequestErrorKind};
+use async_nats::RequestErrorKind;
+use bytes::Bytes;
 use inlockstep_protocol::{DatabaseId, Name, Time, identity, wire};
 
 use crate::config::StoreAddress;
@@ -37,14 +38,18 @@ pub fn recover(config: &Config, service: &str, task: Task, dry_run: bool) -> Res
     let run = || {
         let mut recovery = open(config, service, &address, task, dry_run)?;
         runtime.block_on(replication::purge_streams(config, &bus, &mut recovery.report))?;
-        match task {
-            Task::Restored => take_back(&mut recovery)?,
-            Task::Replace => replace(&mut recovery)?,
-        }
-        appoint(&mut recovery, &address)?;
-        Ok(recovery.report)
+        mend(recovery, &address, task)
     };
     run().map_err(|error: StoreError| Fatal::of(service, error))
+}
+
+pub(crate) fn mend(mut recovery: Recovery<'_>, address: &StoreAddress, task: Task) -> Result<Report> {
+    match task {
+        Task::Restored => take_back(&mut recovery)?,
+        Task::Replace => replace(&mut recovery)?,
+    }
+    appoint(&mut recovery, address)?;
+    Ok(recovery.report)
 }
 
 pub(crate) fn take_back(recovery: &mut Recovery<'_>) -> Result<()> {
@@ -88,14 +93,14 @@ fn appoint(Recovery { service, store, report, .. }: &mut Recovery<'_>, address: 
 }
 
 /// Every running instance listens on its service's identity subject, and NATS says at once where nobody does.
-async fn ensure_stopped(config: &Config) -> Result<Bus, Fatal> {
+pub(crate) async fn ensure_stopped(config: &Config) -> Result<Bus, Fatal> {
     let bus = Bus::connect(config, Connections::One).await?;
     if !bus.is_connected() {
         return Err(Fatal::new("NATS is down, and recovery needs it to see that every service is stopped"));
     }
     for service in config.select(&[""; 0])? {
         let subject = wire::identity_subject(&config.namespace, &service);
-        let cause = match bus.client.send_request(subject, Request::new().timeout(Some(ANSWER_WAIT))).await {
+        let cause = match bus.plain.request(subject, Bytes::new(), ANSWER_WAIT).await {
             Ok(_) => "it is running",
             Err(error) if error.kind() == RequestErrorKind::NoResponders => continue,
             Err(error) if error.kind() == RequestErrorKind::TimedOut => {
@@ -109,7 +114,7 @@ async fn ensure_stopped(config: &Config) -> Result<Bus, Fatal> {
 }
 
 /// Opens the service's database, or a copy for a dry run. An empty one gets the id that its peers remember.
-fn open<'a>(
+pub(crate) fn open<'a>(
     config: &'a Config,
     service: &'a Name,
     address: &StoreAddress,

@@ -3,9 +3,10 @@
 //! Each entry is looked at once. What it leaves unfinished gets a later entry, and is looked at again then. A step of the
 //! walk takes turns with the journal's commits, so nothing changes between its reading and its writing.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use inlockstep_protocol::Time;
+use tokio::time::Instant;
 
 use crate::clock;
 use crate::context::Context;

@@ -8,9 +8,10 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::TaskTracker;
+use tokio_util::task::task_tracker::TrackedFuture;
 use tracing::Instrument;
 
-use crate::Fatal;
+use crate::{Fatal, host};
 
 /// How long stopping waits for the last turns. Nothing is lost if they take longer.
 const LAST_TURNS: Duration = Duration::from_secs(10);
@@ -36,13 +37,18 @@ impl Tasks {
     pub(crate) fn spawn_fallible(&self, task: impl Future<Output = Result<(), Fatal>> + Send + 'static) {
         let tasks = self.clone();
         let guarded = async move { tasks.stop.run_until_cancelled(tasks.supervise(task)).await };
-        self.feeders.spawn(guarded.in_current_span());
+        host::spawn(self.feeders.track_future(guarded.map(drop).in_current_span()));
     }
 
     /// Runs a task that finishes its work after the node has been told to stop. Its panic fails the node too.
     pub(crate) fn spawn_worker(&self, task: impl Future<Output = ()> + Send + 'static) {
         let tasks = self.clone();
-        self.workers.spawn(async move { tasks.supervise(task.map(Ok)).await }.in_current_span());
+        host::spawn(self.count_as_worker(async move { tasks.supervise(task.map(Ok)).await }.in_current_span()));
+    }
+
+    /// Stopping waits for this task, whoever runs it.
+    pub(crate) fn count_as_worker<F: Future>(&self, task: F) -> TrackedFuture<F> {
+        self.workers.track_future(task)
     }
 
     async fn supervise(&self, task: impl Future<Output = Result<(), Fatal>>) {
@@ -77,7 +83,7 @@ impl Tasks {
 
     pub(crate) async fn finish(&self) {
         let threads = std::mem::take(&mut *self.threads.lock().expect("nothing panics under this lock"));
-        self.workers.spawn_blocking(|| threads.into_iter().for_each(|thread| drop(thread.join())));
+        self.spawn_worker(host::blocking(|| threads.into_iter().for_each(|thread| drop(thread.join()))).map(drop));
         self.workers.close();
         let _ = tokio::time::timeout(LAST_TURNS, self.workers.wait()).await;
     }

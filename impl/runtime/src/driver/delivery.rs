@@ -1,10 +1,9 @@
 //! An input on its way to a driver, and what its sender is told afterwards.
 
-use std::time::Instant;
-
 use inlockstep_protocol::Name;
 use inlockstep_protocol::turn::Ack;
 use tokio::sync::oneshot;
+use tokio::time::Instant;
 
 use super::role::{Finished, Role};
 use crate::store::StoreError;

@@ -3,20 +3,22 @@
 use std::collections::VecDeque;
 use std::io;
 use std::sync::{Arc, mpsc as sync_mpsc};
-use std::thread::JoinHandle;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::{join_all, try_join_all};
 use inlockstep_protocol::Name;
 use tokio::sync::{Semaphore, TryAcquireError, mpsc, oneshot};
+use tokio::time::Instant;
 
-use super::checkpoints::Unchecked;
+use super::checkpoints::{Interleaved, Unchecked};
 use super::delivery::{Delivery, Origin};
 use super::role::{Finished, Role};
 use super::stages::Driver;
 use crate::Error;
+use crate::host::{self, Point};
 use crate::store::{Storage, StoreError};
+use crate::tasks::Tasks;
 use crate::transport::Transport;
 
 /// The limits are in bytes, since an input may have a hundred or a million.
@@ -53,16 +55,20 @@ fn bytes<R: Role>(job: &R::Job) -> usize {
 
 impl<R: Role> Queue<R> {
     /// Gives a driver a thread. A batch is whatever has arrived: a driver that has its rows to itself never waits.
-    pub(crate) fn start(driver: Driver<R, impl Storage, impl Transport>) -> io::Result<(Self, JoinHandle<()>)> {
+    pub(crate) fn start(driver: Driver<R, impl Storage, impl Transport>, tasks: &Tasks) -> io::Result<Self> {
         let (inputs, arrivals) = mpsc::unbounded_channel();
-        let (groups, grouped) = sync_mpsc::channel();
         let room = Arc::new(Semaphore::new(QUEUE_BYTES));
-        let span = tracing::error_span!("driver", role = R::NAME);
         let queue = Self { inputs, room: room.clone() };
+        if host::is_simulated() {
+            host::ask(|host| host.spawn(Box::pin(tasks.count_as_worker(interleave(driver, arrivals, room)))));
+            return Ok(queue);
+        }
+        let (groups, grouped) = sync_mpsc::channel();
+        let span = tracing::error_span!("driver", role = R::NAME);
         let thread = std::thread::Builder::new().name(R::NAME.to_owned());
-        let thread = thread.spawn(move || span.in_scope(|| drive(driver, &grouped, &room)))?;
+        tasks.adopt(thread.spawn(move || span.in_scope(|| drive(driver, &grouped, &room)))?);
         tokio::spawn(gather(arrivals, groups));
-        Ok((queue, thread))
+        Ok(queue)
     }
 
     /// Queues an input from a peer, and waits for room. What is on its way thus goes ahead of new work from clients.
@@ -169,18 +175,7 @@ fn drive<R: Role>(
             std::thread::sleep(FILL_FOR);
         }
         waiting.extend(groups.try_iter().flatten());
-        let mut batch = Vec::with_capacity(waiting.len());
-        let mut taken = 0;
-        while taken < limit
-            && let Some(delivery) = waiting.pop_front()
-        {
-            taken += bytes::<R>(&delivery.job);
-            // Behind a store that hangs these would pile up, and land long after their clients' retries.
-            if !delivery.origin.is_abandoned() {
-                batch.push(delivery);
-            }
-        }
-        room.add_permits(taken);
+        let (batch, taken) = next_batch(&mut waiting, limit, room);
         if !batch.is_empty() {
             let started = Instant::now();
             let _ = driver.run(batch, &mut Unchecked);
@@ -188,4 +183,45 @@ fn drive<R: Role>(
             limit = if may_grow { LARGEST_BATCH_BYTES.min(2 * taken) } else { BATCH_BYTES };
         }
     }
+}
+
+/// Does as a task what [`gather`] and [`drive`] do with a thread.
+async fn interleave<R: Role>(
+    mut driver: Driver<R, impl Storage, impl Transport>,
+    mut arrivals: mpsc::UnboundedReceiver<Option<Delivery<R>>>,
+    room: Arc<Semaphore>,
+) {
+    let (mut waiting, mut arrived) = (VecDeque::new(), Vec::new());
+    while !waiting.is_empty() || arrivals.recv_many(&mut arrived, usize::MAX).await > 0 {
+        host::pause(Point::BeforeStore).await;
+        arrived.extend(std::iter::from_fn(|| arrivals.try_recv().ok()));
+        if arrived.iter().any(Option::is_none) {
+            arrivals.close();
+        }
+        waiting.extend(arrived.drain(..).flatten());
+        let (batch, _) = next_batch(&mut waiting, BATCH_BYTES, &room);
+        if !batch.is_empty() {
+            let _ = driver.take(batch, &mut Interleaved).await;
+        }
+    }
+}
+
+/// Takes inputs of about `limit` bytes, and gives their room back. Says how many bytes that was.
+fn next_batch<R: Role>(
+    waiting: &mut VecDeque<Delivery<R>>,
+    limit: usize,
+    room: &Semaphore,
+) -> (Vec<Delivery<R>>, usize) {
+    let (mut batch, mut taken) = (Vec::with_capacity(waiting.len()), 0);
+    while taken < limit
+        && let Some(delivery) = waiting.pop_front()
+    {
+        taken += bytes::<R>(&delivery.job);
+        // Behind a store that hangs these would pile up, and land long after their clients' retries.
+        if !delivery.origin.is_abandoned() {
+            batch.push(delivery);
+        }
+    }
+    room.add_permits(taken);
+    (batch, taken)
 }

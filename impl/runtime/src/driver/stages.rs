@@ -3,17 +3,20 @@
 use std::iter;
 use std::ops::ControlFlow;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use futures_util::FutureExt;
 use inlockstep_protocol::Name;
 use inlockstep_protocol::turn::Durable;
 use itertools::izip;
 use tokio::sync::Notify;
+use tokio::time::Instant;
 
 use super::checkpoints::{Checkpoints, Stage, Unchecked};
 use super::delivery::{Delivery, Origin};
 use super::role::{Effects, Finished, Removal, Role, SteppedTurn};
 use crate::failure_log::FailureLog;
+use crate::host;
 use crate::metrics::RoleMeter;
 use crate::store::{Connection, Storage, StoreError, Table};
 use crate::transport::Transport;
@@ -43,18 +46,27 @@ pub(crate) struct Driver<R: Role, S, T> {
 
 impl<R: Role, S: Storage, T: Transport> Driver<R, S, T> {
     /// Takes one batch through every stage. This blocks.
-    pub(crate) fn run<C: Checkpoints>(&mut self, batch: Vec<Delivery<R>>, checkpoints: &mut C) -> ControlFlow<()> {
-        checkpoints.reach(Stage::Received)?;
+    pub(crate) fn run(&mut self, batch: Vec<Delivery<R>>, checkpoints: &mut impl Checkpoints) -> ControlFlow<()> {
+        at_once(self.take(batch, checkpoints))
+    }
+
+    /// The same, for checkpoints that wait without blocking. Nothing else is awaited.
+    pub(super) async fn take<C: Checkpoints>(
+        &mut self,
+        batch: Vec<Delivery<R>>,
+        checkpoints: &mut C,
+    ) -> ControlFlow<()> {
+        checkpoints.reach(Stage::Received).await?;
         let (jobs, actors, origins): (Vec<_>, Vec<_>, Vec<_>) =
             batch.into_iter().map(|each| (each.job, each.actor, (each.origin, each.arrived))).collect();
         let started = Instant::now();
         let error = loop {
             let committed = match self.contended_journal().filter(|_| !C::PAUSES) {
                 Some(journal) => self.commit_under_lock(journal, &jobs, &actors),
-                None => self.commit(&jobs, &actors, None, checkpoints)?,
+                None => self.commit(&jobs, &actors, None, checkpoints).await?,
             };
             match committed {
-                Ok(committed) => return self.finish(committed, origins, checkpoints),
+                Ok(committed) => return self.finish(committed, origins, checkpoints).await,
                 // Another instance has changed a row that this commit writes.
                 Err(StoreError::Conflict) if started.elapsed() < CONTENTION_LIMIT => {}
                 Err(error) => break error,
@@ -66,7 +78,7 @@ impl<R: Role, S: Storage, T: Transport> Driver<R, S, T> {
             arrived,
             actor,
         });
-        self.fail(batch.collect(), error, checkpoints)
+        self.fail(batch.collect(), error, checkpoints).await
     }
 
     /// The journal for whose lock this instance queues with others, if it does.
@@ -77,20 +89,21 @@ impl<R: Role, S: Storage, T: Transport> Driver<R, S, T> {
     /// Runs inputs that were read from the store itself. After a conflict they must be read again. This blocks.
     pub(crate) fn run_stored(&mut self, jobs: &[R::Job], removal: &dyn Removal) -> Result<(), StoreError> {
         let origins = jobs.iter().map(|_| (Origin::Peer(None), Instant::now())).collect();
-        let committed =
-            self.commit(jobs, &[], Some(removal), &mut Unchecked).continue_value().expect("nothing stops it")?;
-        let _ = self.finish(committed, origins, &mut Unchecked);
+        let committed = at_once(self.commit(jobs, &[], Some(removal), &mut Unchecked))
+            .continue_value()
+            .expect("nothing stops it")?;
+        let _ = at_once(self.finish(committed, origins, &mut Unchecked));
         Ok(())
     }
 
     /// Sends and acknowledges.
-    fn finish(
+    async fn finish(
         &mut self,
         (turns, durable): Batch<'_, R>,
         origins: Vec<(Origin<R>, Instant)>,
         checkpoints: &mut impl Checkpoints,
     ) -> ControlFlow<()> {
-        checkpoints.reach(Stage::Committed)?;
+        checkpoints.reach(Stage::Committed).await?;
 
         let mut sent = Vec::with_capacity(turns.len());
         let mut posts = Vec::new();
@@ -99,7 +112,7 @@ impl<R: Role, S: Storage, T: Transport> Driver<R, S, T> {
             sent.push((job, view, stepped.commit(&durable).send(send)));
         }
         self.transport.post(posts);
-        checkpoints.reach(Stage::Sent)?;
+        checkpoints.reach(Stage::Sent).await?;
 
         let now = Instant::now();
         let mut receipts = Vec::new();
@@ -108,6 +121,7 @@ impl<R: Role, S: Storage, T: Transport> Driver<R, S, T> {
             let finished = Finished { outcome, view };
             self.effects.finished(job, &finished);
             checkpoints.finished(outcome.into());
+            host::ask(|host| host.turn(R::NAME, outcome.into()));
             self.meter.turn(outcome.into(), now - arrived);
             receipts.extend(origin.acknowledge(Ok(finished), ack));
         }
@@ -119,7 +133,7 @@ impl<R: Role, S: Storage, T: Transport> Driver<R, S, T> {
     }
 
     /// Loads, steps and commits.
-    fn commit<'j>(
+    async fn commit<'j>(
         &mut self,
         jobs: &'j [R::Job],
         actors: &[Option<Name>],
@@ -130,10 +144,10 @@ impl<R: Role, S: Storage, T: Transport> Driver<R, S, T> {
             Ok(rows) => rows,
             Err(error) => return ControlFlow::Continue(Err(error)),
         };
-        checkpoints.reach(Stage::Loaded)?;
+        checkpoints.reach(Stage::Loaded).await?;
 
         let turns = step_all(&self.role, &mut rows, jobs, actors);
-        checkpoints.reach(Stage::Stepped)?;
+        checkpoints.reach(Stage::Stepped).await?;
 
         let mut changes = self.role.changes(&rows, &turns);
         removal.inspect(|removal| removal.write(&mut changes));
@@ -162,7 +176,7 @@ impl<R: Role, S: Storage, T: Transport> Driver<R, S, T> {
     }
 
     /// Nothing is sent or acknowledged, so every input comes again or its client hears of the error.
-    fn fail(
+    async fn fail(
         &mut self,
         mut batch: Vec<Delivery<R>>,
         error: StoreError,
@@ -171,8 +185,8 @@ impl<R: Role, S: Storage, T: Transport> Driver<R, S, T> {
         if matches!(error, StoreError::Corrupt(_)) && batch.len() > 1 {
             // One unreadable row must not stop the subjects that happen to share its batch.
             let second_half = batch.split_off(batch.len() / 2);
-            self.run(batch, checkpoints)?;
-            return self.run(second_half, checkpoints);
+            Box::pin(self.take(batch, checkpoints)).await?;
+            return Box::pin(self.take(second_half, checkpoints)).await;
         }
         self.meter.batch(batch.len());
         self.failures.note("commit", Err::<(), _>(&error));
@@ -191,7 +205,12 @@ pub(crate) fn run_under_lock<'j, R: Role>(
     let mut rows = role.load(connection, &Vec::from_iter(jobs))?;
     let turns = step_all(role, &mut rows, jobs, &[]);
     connection.write(&role.changes(&rows, &turns))?;
+    host::ask(|host| turns.iter().for_each(|turn| host.turn(R::NAME, (*turn.stepped.outcome()).into())));
     Ok((rows, turns))
+}
+
+fn at_once<T>(stages: impl Future<Output = T>) -> T {
+    stages.now_or_never().expect("on a thread, no checkpoint is pending")
 }
 
 /// `actors` has one for each job, or is empty if the jobs are of the service's own making.

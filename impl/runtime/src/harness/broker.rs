@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use async_nats::Subject;
 use async_nats::jetstream::{self, stream};
-use async_nats::{Subject, Subscriber};
 use bytes::Bytes;
 use futures_util::StreamExt;
 use inlockstep_protocol::identity::{Input, Outcome};
@@ -17,6 +17,7 @@ use tokio::sync::Mutex;
 use tokio::task::JoinHandle;
 
 use super::{Failure, Harness};
+use crate::link::Messages;
 use crate::peers::{self, PeerId, Peers};
 use crate::replication::owner::relay::{Published, Relay};
 use crate::replication::owner::stream::Stream;
@@ -41,7 +42,7 @@ pub struct Broker {
     /// The consumer's name, while it exists.
     subscribed: Option<String>,
     inbox: String,
-    deliveries: Subscriber,
+    deliveries: Messages,
 }
 
 /// A delivery of a stream entry.
@@ -65,10 +66,10 @@ impl Broker {
         let mut config = config.clone();
         config.timing.ack_wait = NEVER;
         let consumer = Consumer::all(bus, &config, replica, store.database(), &source).remove(0);
-        let inbox = bus.client.new_inbox();
+        let inbox = bus.plain.new_inbox();
         let (stream, deliveries) = harness.wait(async {
             Stream::new(bus, collection, owner.database(), &config.nats).ensure().await?;
-            let stream = bus.jetstream.get_stream(wire::events_stream(&bus.namespace, collection)).await?;
+            let stream = harness.server.jetstream.get_stream(wire::events_stream(&bus.namespace, collection)).await?;
             Ok((stream, bus.listen(inbox.clone(), None).await?))
         })?;
         let answering = start_answering(harness, &owner, collection)?;
@@ -113,7 +114,7 @@ impl Broker {
     /// Publishes the event of a database that the harness does not have.
     pub fn inject(&self, harness: &Harness, event: &Event) -> Result<(), Failure> {
         let subject = wire::events_subject(&harness.bus.namespace, self.collection());
-        harness.wait(async { Ok(harness.bus.jetstream.publish(subject, encode(event)).await?.await.map(drop)?) })
+        harness.wait(async { Ok(harness.server.jetstream.publish(subject, encode(event)).await?.await.map(drop)?) })
     }
 
     /// The database that the owner names when the replica asks.
@@ -169,10 +170,10 @@ impl Broker {
         let consumer = self.subscribed.as_ref().ok_or("there is no consumer")?;
         let next = format!("$JS.API.CONSUMER.MSG.NEXT.{}.{consumer}", self.stream.cached_info().config.name);
         harness.wait(async {
-            harness.bus.client.publish_with_reply(next, self.inbox.clone(), ONE_ENTRY).await?;
+            harness.server.client.publish_with_reply(next, self.inbox.clone(), ONE_ENTRY).await?;
             let message = self.deliveries.next().await.ok_or("NATS has closed the connection")?;
             let Some(reply) = message.reply.clone() else { return Ok(None) };
-            let entry = jetstream::Message { message, context: harness.bus.jetstream.clone() };
+            let entry = jetstream::Message { message, context: harness.server.jetstream.clone() };
             Ok(Some(Fetched { sequence: entry.info()?.stream_sequence, payload: entry.payload.clone(), reply }))
         })
     }
@@ -234,5 +235,5 @@ fn start_answering(harness: &Harness, store: &Store, collection: &Name) -> Resul
 
 /// Returns once the server has dealt with it.
 fn answer(harness: &Harness, delivery: &Fetched, answer: &'static str) -> Result<(), Failure> {
-    harness.wait(async { Ok(harness.bus.client.request(delivery.reply.clone(), answer.into()).await.map(drop)?) })
+    harness.wait(async { Ok(harness.server.client.request(delivery.reply.clone(), answer.into()).await.map(drop)?) })
 }

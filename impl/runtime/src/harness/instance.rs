@@ -233,7 +233,7 @@ impl<R: Role> Guide<R> {
 }
 
 impl<R: Role> Checkpoints for Guide<R> {
-    fn reach(&mut self, stage: Stage) -> ControlFlow<()> {
+    async fn reach(&mut self, stage: Stage) -> ControlFlow<()> {
         if self.until == Until::Stage(stage) {
             self.tell(Some(stage));
             let Ok((_, until)) = self.commanded.recv() else { return ControlFlow::Break(()) };

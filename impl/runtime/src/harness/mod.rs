@@ -5,12 +5,14 @@
 //! Every service of a harness has one role, and every call blocks.
 
 mod broker;
+pub mod hosted;
 mod instance;
 mod restore;
 mod rows;
 mod tap;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use inlockstep_protocol::Name;
@@ -26,7 +28,7 @@ use crate::Config;
 pub use crate::driver::Stage;
 use crate::peers::Peers;
 use crate::store::{self, Access, Connection, Store};
-use crate::transport::nats::{Bus, Connections};
+use crate::transport::nats::{Bus, Server};
 
 /// How long a server may take over anything.
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -37,6 +39,7 @@ pub type Failure = Box<dyn std::error::Error + Send + Sync>;
 /// A deployment's stores, and one connection to NATS on which all of its instances send.
 pub struct Harness {
     config: Config,
+    server: Arc<Server>,
     bus: Bus,
     tap: Tap,
     /// A connection of the harness's own to each store, which sees only what is committed.
@@ -52,10 +55,12 @@ impl Harness {
     /// Connects to NATS, and creates the stores.
     pub fn new(config: Config) -> Result<Self, Failure> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let bus = runtime.block_on(Bus::connect(&config, Connections::One))?;
+        let server = runtime.block_on(Server::connect(&config))?;
+        let bus = Bus::over(&config, [server.clone(), server.clone()]);
         let tap = runtime.block_on(Tap::on(&bus))?;
         let mut harness = Self {
             config,
+            server,
             bus,
             tap,
             stores: BTreeMap::new(),

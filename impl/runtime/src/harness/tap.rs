@@ -1,6 +1,6 @@
 //! Listens to everything that a harness's instances send, and reads it as its recipient would.
 
-use async_nats::{Message, Subject, Subscriber};
+use async_nats::{Message, Subject};
 use bytes::Bytes;
 use futures_util::StreamExt;
 use inlockstep_protocol::Name;
@@ -12,6 +12,7 @@ use tokio::sync::mpsc;
 
 use super::{Failure, Harness};
 use crate::Config;
+use crate::link::Messages;
 use crate::replication::owner::relay::Unsent;
 use crate::reservation::coordinator::tasks::{read_inquiry, read_reply};
 use crate::reservation::participant::tasks::{read_request, read_ruling};
@@ -34,7 +35,7 @@ pub enum Heard {
 }
 
 pub(super) struct Tap {
-    messages: Subscriber,
+    messages: Messages,
     pub(super) relay: mpsc::Sender<Unsent>,
     handed: mpsc::Receiver<Unsent>,
 }

@@ -1,9 +1,10 @@
 //! One client's place in a service's feed, and the cursors that name it.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use inlockstep_protocol::replication::Fingerprint;
 use inlockstep_protocol::{Key, Name};
+use tokio::time::Instant;
 
 use super::Node;
 use super::feed::{self, Filter, Position, Stretch};

@@ -3,12 +3,12 @@
 
 use std::time::Duration;
 
-use async_nats::Subscriber;
 use futures_util::StreamExt;
 use inlockstep_protocol::{identity, wire};
 
 use super::wiring::time_in_use;
 use crate::context::Context;
+use crate::link::Messages;
 use crate::transport::nats::decode;
 use crate::transport::{Post, Transport, encode};
 use crate::{Fatal, clock, peers};
@@ -20,7 +20,7 @@ const ANNOUNCE_EVERY: Duration = Duration::from_secs(2);
 pub(crate) struct Claim {
     context: Context,
     own: identity::Claim,
-    others: Subscriber,
+    others: Messages,
 }
 
 impl Claim {
@@ -57,6 +57,7 @@ impl Claim {
         let mut announce = tokio::time::interval(ANNOUNCE_EVERY);
         loop {
             let heard = tokio::select! {
+                biased;
                 _ = announce.tick() => None,
                 Some(message) = others.next() => Some(message),
             };

@@ -36,7 +36,7 @@ use crate::reservation::{coordinator, participant};
 use crate::store::{self, Store, StoreError};
 use crate::tasks::Tasks;
 use crate::transport::nats::Bus;
-use crate::{Config, Fatal, config};
+use crate::{Config, Fatal, config, host};
 
 const CHECK_EVERY: Duration = Duration::from_secs(1);
 
@@ -79,7 +79,7 @@ impl Service {
             tasks: tasks.clone(),
             health: Health::default(),
             answers: LastAnswers::default(),
-            inbox: bus.client.new_inbox(),
+            inbox: bus.plain.new_inbox(),
         };
         let (relay, fresh) = mpsc::channel(relay::QUEUE);
         let (calls, callees) = Calls::open(&context)?;
@@ -223,7 +223,7 @@ async fn open_store(config: &Config, service: &Name) -> Result<Store, Fatal> {
     Store::wait_for_server(&address).await;
     let former = config.services[service].formerly.clone();
     let service = service.clone();
-    let opened = tokio::task::spawn_blocking(move || {
+    let opened = host::blocking(move || {
         let opened = store::rename(&address, &former, &service).and_then(|()| Store::open(address.clone(), &service));
         opened.map_err(|error| Fatal::of(&service, format_args!("{address}: {error}")))
     });
@@ -234,8 +234,7 @@ async fn open_store(config: &Config, service: &Name) -> Result<Store, Fatal> {
 fn start_driver<R: Role>(context: &Context, driver: Option<Driver<R, Store, Bus>>) -> Result<Option<Queue<R>>, Fatal> {
     let Some(driver) = driver else { return Ok(None) };
     let service = context.service.clone();
-    let (queue, thread) = Queue::start(driver).map_err(|error| Fatal::of(&service, error))?;
-    context.tasks.adopt(thread);
+    let queue = Queue::start(driver, &context.tasks).map_err(|error| Fatal::of(&service, error))?;
     let watched = queue.clone();
     context.tasks.spawn_fallible(async move {
         watched.closed().await;

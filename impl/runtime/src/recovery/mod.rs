@@ -54,6 +54,7 @@ impl Recovery<'_> {
         drop(changes);
         for turn in turns {
             let (outcome, changed) = (*turn.stepped.outcome(), turn.stepped.changed());
+            crate::host::ask(|host| host.turn(R::NAME, outcome.into()));
             finished(&mut self.report, turn.job, changed, Finished { outcome, view: turn.view });
         }
         Ok(())

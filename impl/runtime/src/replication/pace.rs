@@ -1,8 +1,9 @@
 //! When a sweep, of a capture or of a mirror, takes its next step.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use inlockstep_protocol::replication::capture::{Stage, Sweep};
+use tokio::time::Instant;
 
 /// A routine sweep rests this many times as long as its last page took, so its cost is the same on any table.
 const REST: u32 = 64;

@@ -4,9 +4,10 @@
 //! Whoever is silent gets a few probes a second. Its first answer releases every timer that waits for it.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use inlockstep_protocol::{OrderId, Time};
+use tokio::time::Instant;
 
 use crate::last_answers::LastAnswers;
 

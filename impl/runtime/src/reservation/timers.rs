@@ -3,10 +3,11 @@
 //! A scan walks the timers in the order in which they come due, and follows the clock from there. One that it has held
 //! back keeps its place in the table, and costs nothing until the next scan.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use inlockstep_protocol::{OrderId, Time};
 use itertools::Itertools;
+use tokio::time::Instant;
 
 use super::pacing::{DueTimer, Pacing};
 use crate::clock::{self, Reading};

@@ -39,6 +39,7 @@ pub(crate) use table::{Column, Table, blob, int, revision, text};
 pub(crate) use value::{FromValue, Row, Stored, Value, params};
 
 use crate::config::StoreAddress;
+use crate::host;
 
 const READERS: usize = 4;
 
@@ -164,7 +165,7 @@ impl Store {
         work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let store = self.clone();
-        let done = tokio::task::spawn_blocking(move || work(&store)).await;
+        let done = host::blocking(move || work(&store)).await;
         done.unwrap_or_else(|stopped| Err(StoreError::Unavailable(stopped.to_string())))
     }
 

@@ -12,6 +12,7 @@ use super::error::{Result, StoreError};
 use super::schema_3;
 use super::value::params;
 use crate::config::StoreAddress;
+use crate::host;
 
 /// The schema from which a deleted row is overwritten, which an erasure relies on.
 const ZEROES_SINCE: usize = 3;
@@ -116,7 +117,7 @@ pub(crate) fn rename(address: &StoreAddress, former: &[Name], service: &Name) ->
 }
 
 pub(crate) fn new_database_id() -> DatabaseId {
-    uuid::Uuid::new_v4().simple().to_string().parse().expect("hex digits make an id")
+    host::new_id().parse().expect("hex digits make an id")
 }
 
 fn create_identity(connection: &mut Connection, service: &Name) -> Result<Identity> {

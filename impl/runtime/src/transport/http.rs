@@ -14,6 +14,7 @@ use hyper_util::client::legacy::connect::dns::GaiResolver;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 
 use crate::config::Endpoint;
+use crate::host;
 
 const MAX_ANSWER_BYTES: usize = 1 << 20;
 /// Shorter than common servers keep an idle connection, so that few requests meet one that is just closing.
@@ -69,6 +70,12 @@ impl HttpClient {
     }
 
     async fn exchange(&self, json: Bytes, traceparent: Option<&str>) -> Result<Bytes, CallFailure> {
+        if let Some(answer) = host::ask(|host| host.post(&self.endpoint.url.to_string(), json.clone())) {
+            return match answer.await.map_err(CallFailure::Unreachable)? {
+                (200, body) => Ok(body),
+                (status, _) => Err(CallFailure::Status(status.try_into().expect("a host answers with a status"))),
+            };
+        }
         let mut request = Request::post(&self.endpoint.url)
             .header(CONTENT_TYPE, JSON)
             .header(ACCEPT, JSON)

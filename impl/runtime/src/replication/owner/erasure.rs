@@ -1,12 +1,13 @@
 //! Sees an owner's erasures through: out of its files and its stream, and to a receipt from every replica.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use inlockstep_protocol::replication::Version;
 use inlockstep_protocol::replication::erasure::{Receipt, awaited};
 use inlockstep_protocol::replication::repair::{self, Answer, Size};
 use inlockstep_protocol::{Key, Name, wire};
 use itertools::Itertools;
+use tokio::time::Instant;
 
 use super::scrubbing::scrub;
 use super::tables::{JOURNAL, OUTBOX, SIDE};

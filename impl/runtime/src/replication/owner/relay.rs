@@ -5,9 +5,6 @@
 
 use std::time::Duration;
 
-use async_nats::jetstream::context::{PublishError, PublishErrorKind};
-use async_nats::jetstream::{self, ErrorCode};
-use futures_util::future::join_all;
 use inlockstep_protocol::replication::Event;
 use inlockstep_protocol::replication::Version;
 use inlockstep_protocol::replication::relay::{self, Heard, Sweep};
@@ -66,18 +63,25 @@ impl Relay {
     pub(crate) async fn run(mut self, mut fresh: mpsc::Receiver<Unsent>, mut reading: FailureLog) {
         let mut sweeps = tokio::time::interval(SWEEP_EVERY);
         sweeps.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        let mut page = Vec::new();
+        let (mut page, mut has_swept) = (Vec::new(), false);
         // What an earlier run left behind goes out at once, and ahead of its successors.
         reading.note("read the outbox", self.sweep(Sweep::ALL, &fresh).await);
         loop {
+            let is_idle = fresh.is_empty() && !fresh.is_closed();
             tokio::select! {
+                // A sweep that is always due, as behind a slow store, must leave fresh events their turn.
+                biased;
+                _ = sweeps.tick(), if is_idle || !has_swept => {
+                    reading.note("read the outbox", self.sweep(Sweep::at(clock::now()), &fresh).await);
+                    has_swept = true;
+                }
                 received = fresh.recv_many(&mut page, PAGE) => {
                     if received == 0 {
                         break;
                     }
                     self.publish(std::mem::take(&mut page)).await;
+                    has_swept = false;
                 }
-                _ = sweeps.tick() => drop(reading.note("read the outbox", self.sweep(Sweep::at(clock::now()), &fresh).await)),
             }
         }
         reading.note("read the outbox", self.mark().await);
@@ -90,15 +94,9 @@ impl Relay {
         }
         let database = self.store.database();
         let page: Vec<_> = page.into_iter().map(|(collection, event)| (collection, event.sent_by(database))).collect();
-        let pipeline = async {
-            let mut pending = Vec::with_capacity(page.len());
-            for (collection, event) in &page {
-                let subject = wire::events_subject(&self.bus.namespace, collection);
-                let sent = self.bus.jetstream.publish(subject, encode(event)).await;
-                pending.push(async move { sent?.await });
-            }
-            join_all(pending).await
-        };
+        let addressed =
+            |(collection, event): &Unsent| (wire::events_subject(&self.bus.namespace, collection), encode(event));
+        let pipeline = self.bus.streams.store(page.iter().map(addressed).collect());
         let Ok(answers) = timeout(PAGE_TIMEOUT, pipeline).await else {
             self.publishing.note("publish events", Err::<(), _>("NATS does not read what is sent to it"));
             return Published::NotAll;
@@ -110,8 +108,8 @@ impl Relay {
                 self.acknowledged.push((collection.clone(), event.key.clone(), event.record.version));
             }
             match answer {
-                Ok(_) => {}
-                Err(error) if is_too_large(&error) => {
+                Ok(()) => {}
+                Err(error) if error.is_too_large => {
                     let Event { key, record, .. } = event;
                     result = result.and(Err(format!("version {} of {key:?} in {collection}: {error}", record.version)));
                     published = published.max(Published::AllThatFit);
@@ -174,11 +172,4 @@ impl Relay {
         });
         read.await
     }
-}
-
-/// For the server's `max_payload`, or for the stream's own `max_msg_size`.
-fn is_too_large(error: &PublishError) -> bool {
-    let refusal = std::error::Error::source(error).and_then(|cause| cause.downcast_ref::<jetstream::Error>());
-    error.kind() == PublishErrorKind::MaxPayloadExceeded
-        || refusal.is_some_and(|refusal| refusal.error_code() == ErrorCode::STREAM_MESSAGE_EXCEEDS_MAXIMUM)
 }

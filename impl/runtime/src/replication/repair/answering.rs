@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use async_nats::{Message, Subscriber};
+use async_nats::Message;
 use futures_util::StreamExt;
 use inlockstep_protocol::Name;
 use inlockstep_protocol::identity::Envelope;
@@ -12,6 +12,7 @@ use tokio::sync::Mutex;
 use super::queries::{Owned, page_size};
 use crate::driver::Role;
 use crate::failure_log::FailureLog;
+use crate::link::Messages;
 use crate::peers::Peers;
 use crate::replication::digests;
 use crate::replication::owner::erasure;
@@ -30,7 +31,7 @@ pub(crate) struct Answering {
 }
 
 impl Answering {
-    pub(crate) async fn serve(self, mut requests: Subscriber, mut answering: FailureLog, mut keeping: FailureLog) {
+    pub(crate) async fn serve(self, mut requests: Messages, mut answering: FailureLog, mut keeping: FailureLog) {
         while let Some(request) = requests.next().await {
             let Some(question) = decode::<Envelope<Question>>(&request) else { continue };
             self.peers.note_expectation(&question, self.store.database(), &format!("a replica of {}", self.collection));

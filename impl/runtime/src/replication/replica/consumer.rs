@@ -17,12 +17,13 @@ use super::job::Job;
 use super::role::ReplicaRole;
 use super::source::Source;
 use super::{headers, tail};
-use crate::Config;
 use crate::config::Service;
 use crate::context::Context;
 use crate::driver::{Origin, Queue};
 use crate::failure_log::FailureLog;
+use crate::link::{Lasts, Pull};
 use crate::transport::nats::{Bus, DESCRIPTION, Place, RawInfo, SetupError, overlay};
+use crate::{Config, host};
 
 /// Fetched events use up their acknowledgement wait while they queue, so no more are fetched than a batch takes.
 const FETCH_EVENTS: usize = 4096;
@@ -77,7 +78,7 @@ impl Consumer {
         let settings = Subscription::new(Some(config.services[service].max_pending), config.timing.ack_wait);
         let (namespace, collection) = (&bus.namespace, &source.collection);
         let consumer = |stream: String, name: String, filter_subject: String| {
-            let name = if settings.shared { name } else { format!("{name}~{}", uuid::Uuid::new_v4().simple()) };
+            let name = if settings.shared { name } else { format!("{name}~{}", host::new_id()) };
             let wanted = pull::Config {
                 durable_name: settings.durable.then(|| name.clone()),
                 description: Some(format!("{DESCRIPTION}{database}")),
@@ -230,13 +231,13 @@ impl Consumer {
 
     /// Feeds the driver. After any failure it starts from [`ensure`](Self::ensure), since NATS may have lost everything.
     pub(crate) async fn run(self, context: Context, queue: Queue<ReplicaRole>, mut failures: FailureLog) {
-        let statistics = self.bus.jetstream.client().statistics();
         loop {
             // A server that has started again may have lost events, which a follower must look for before it goes on.
-            let connects = statistics.connects.load(Ordering::Relaxed);
-            let is_stale = || self.source.follows.is_some() && statistics.connects.load(Ordering::Relaxed) != connects;
+            let connects = self.bus.streams.connects();
+            let is_stale = || self.source.follows.is_some() && self.bus.streams.connects() != connects;
             if let Some(info) = failures.note("subscribe", self.subscribe(&context).await) {
                 let ended = tokio::select! {
+                    biased;
                     ended = self.pull(info.clone(), &queue, is_stale) => ended,
                     never = self.follow_backlog(info) => match never {},
                 };
@@ -277,10 +278,8 @@ impl Consumer {
         let events = within(FETCH_EVENTS, max_batch);
         let bytes = within(FETCH_BYTES.max(2 * self.bus.max_payload()), max_bytes);
         let expires = if max_expires.is_zero() { FETCH_EXPIRES } else { FETCH_EXPIRES.min(max_expires) };
-        let consumer = consumer::Consumer::new(self.config(), info, self.bus.jetstream.clone());
-        let fetches = consumer.stream().max_messages_per_batch(events).max_bytes_per_batch(bytes);
-        let fetches = fetches.expires(expires).heartbeat(expires / HEARTBEATS);
-        let mut entries = fetches.messages().await?;
+        let lasts = Lasts::UntilLost { expires, heartbeat: expires / HEARTBEATS };
+        let mut entries = self.bus.streams.pull(info, Pull { entries: events, bytes, lasts }).await?;
         let (name, mut looks) = (Arc::<str>::from(self.name()), tokio::time::interval(LOOK_FOR_RESTART_EVERY));
         loop {
             let entry = tokio::select! {
@@ -297,10 +296,9 @@ impl Consumer {
                 None => Default::default(),
             };
             if self.source.is_tombstone(&entry.payload, &headers) {
-                entry.ack().await?;
+                self.bus.pass_over(entry).await?;
                 continue;
             }
-            let entry = entry.message;
             let origin = entry.reply.map_or(Origin::Peer(None), |reply| Origin::Stream(reply.into()));
             queue.push(Job { entry: place, ..self.source.read(entry.payload, headers) }, origin).await;
         }

@@ -1,8 +1,9 @@
 //! Notices a replica that has events to apply and applies none, whatever the reason is.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use async_nats::jetstream::consumer::Info;
+use tokio::time::Instant;
 
 use super::consumer::Consumer;
 use crate::failure_log::FailureLog;

@@ -1,5 +1,6 @@
 //! SQLite, in WAL mode. A commit is synced unless it says otherwise.
 
+mod disk;
 mod statements;
 mod wipe;
 
@@ -17,6 +18,7 @@ use super::dialect::Dialect;
 use super::error::{Result, StoreError};
 use super::table::{Statement, Table, Violation};
 use super::value::{Row, Value, params};
+use crate::host::{self, Usage};
 pub(super) use wipe::wipe;
 
 const MIGRATIONS: &[&str] = &[
@@ -55,6 +57,8 @@ pub(super) struct Sqlite {
     statements: FxHashMap<Statement, String>,
     /// A reader's path and inode. SQLite would go on reading a file that has been deleted.
     file: Option<(PathBuf, u64)>,
+    /// How many rows it had changed when its transaction began. One that changes none syncs nothing.
+    changes_before: u64,
 }
 
 impl Sqlite {
@@ -78,6 +82,8 @@ impl Sqlite {
         connection.set_prepared_statement_cache_capacity(128);
         // Without this, binding a LIMIT or a column of a partial index prepares the statement again.
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
+        // A simulated process dies by being dropped, and a real death leaves the log as it is.
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, host::is_simulated())?;
         let file = if access == Access::Read {
             Some((path.to_owned(), path.metadata().map_err(unavailable)?.ino()))
         } else {
@@ -90,9 +96,10 @@ impl Sqlite {
         };
         if access == Access::Create {
             // A process that was killed before its sync has left a commit that can be read. This syncs the log first.
-            connection.query_row("PRAGMA wal_checkpoint(PASSIVE)", [], |_| Ok(()))?;
+            let checkpoint = || Ok(connection.query_row("PRAGMA wal_checkpoint(PASSIVE)", [], |_| Ok(()))?);
+            disk::using(&connection, Usage::Sync, checkpoint)?;
         }
-        Ok(Self { connection, statements: FxHashMap::default(), file })
+        Ok(Self { connection, statements: FxHashMap::default(), file, changes_before: 0 })
     }
 
     /// An empty path makes SQLite use a temporary file, which it unlinks at once.
@@ -109,7 +116,7 @@ impl Sqlite {
         Ok(self.connection.prepare_cached(sql)?.execute([]).map(drop)?)
     }
 
-    fn write_rows(&mut self, writes: &[Write<'_>]) -> Result<()> {
+    fn write_rows(&mut self, usage: Usage, writes: &[Write<'_>]) -> Result<()> {
         let begin = || Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate);
         let own = self.connection.is_autocommit().then(begin).transpose()?;
         for write in writes {
@@ -123,7 +130,7 @@ impl Sqlite {
                 }
             }
         }
-        Ok(own.map_or(Ok(()), Transaction::commit)?)
+        own.map_or(Ok(()), |own| disk::using(&self.connection, usage, || Ok(own.commit()?)))
     }
 
     /// The switch does not use the busy handler, and instances that start together all try it.
@@ -174,10 +181,14 @@ impl Backend for Sqlite {
             Isolation::Exclusive => self.use_wal().and_then(|()| self.script("BEGIN IMMEDIATE"))?,
             Isolation::Serial(_) => self.run("BEGIN IMMEDIATE")?,
         }
+        self.changes_before = self.connection.total_changes();
         Ok(true)
     }
 
     fn end(&mut self, sql: &str) -> Result<()> {
+        if sql == "COMMIT" && self.connection.total_changes() > self.changes_before {
+            return disk::using(&self.connection, Usage::Sync, || self.run(sql));
+        }
         self.run(sql)
     }
 
@@ -196,11 +207,11 @@ impl Backend for Sqlite {
 
     fn write(&mut self, _: &Table, durability: Durability, writes: &[Write<'_>]) -> Result<()> {
         if durability == Durability::Synced || !self.connection.is_autocommit() {
-            return self.write_rows(writes);
+            return self.write_rows(Usage::Sync, writes);
         }
         // The log is still synced before each checkpoint, so a power cut takes whole commits, and only the last.
         self.script("PRAGMA synchronous = NORMAL")?;
-        let written = self.write_rows(writes);
+        let written = self.write_rows(Usage::UnsyncedCommit, writes);
         self.script("PRAGMA synchronous = FULL").and(written)
     }
 
@@ -222,7 +233,7 @@ fn query_each<'p>(
     runs: impl Iterator<Item = &'p [Value<'p>]>,
     visit: Visitor<'_>,
 ) -> Result<()> {
-    let mut prepared = connection.prepare_cached(sql)?;
+    let mut prepared = disk::using(connection, Usage::Read, || Ok(connection.prepare_cached(sql)?))?;
     let columns: Vec<String> = prepared.column_names().map(String::from).collect();
     for parameters in runs {
         let mut rows = prepared.query(params_from_iter(parameters))?;

@@ -5,7 +5,8 @@ use std::path::Path;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use super::{BUSY_PAUSE, Sqlite};
+use super::{BUSY_PAUSE, Sqlite, disk};
+use crate::host::Usage;
 use crate::store::backend::{Access, TIMEOUT};
 use crate::store::error::{Result, StoreError};
 
@@ -22,7 +23,8 @@ pub(in crate::store) fn wipe<T>(path: &Path, writer: &Mutex<T>) -> Result<()> {
     }))?;
     loop {
         let turn = writer.lock();
-        let is_blocked: bool = connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))?;
+        let checkpoint = || Ok(connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))?);
+        let is_blocked: bool = disk::using(&connection, Usage::Sync, checkpoint)?;
         drop(turn);
         if !is_blocked {
             return Ok(());

@@ -30,7 +30,8 @@ impl Bus {
         if !self.is_connected() {
             return Err(SetupError::NotYet("NATS is not connected".to_owned()));
         }
-        match self.jetstream.request(subject, request).await {
+        let request = serde_json::value::to_raw_value(request).expect("requests have only text for keys");
+        match self.streams.api(subject, request).await.and_then(|answer| Ok(serde_json::from_str(answer.get())?)) {
             Ok(Response::Ok(answer)) => Ok(Ok(answer)),
             Ok(Response::Err { error }) => Ok(Err(error)),
             Err(error) => Err(SetupError::NotYet(format!("JetStream does not answer: {error}"))),

@@ -1,6 +1,6 @@
 //! Carries messages from any thread to NATS.
 
-use async_nats::Client;
+use async_nats::{Client, PublishError};
 use tokio::sync::{mpsc, oneshot};
 
 use crate::transport::Post;
@@ -22,7 +22,7 @@ impl Publisher {
         tokio::spawn(async move {
             while let Some(command) = waiting.recv().await {
                 match command {
-                    Command::Publish(posts) => tokio::task::coop::unconstrained(publish(&client, posts)).await,
+                    Command::Publish(posts) => tokio::task::coop::unconstrained(publish_all(&client, posts)).await,
                     Command::Flush(asker) => drop(asker.send(())),
                 }
             }
@@ -45,14 +45,17 @@ impl Publisher {
     }
 }
 
-async fn publish(client: &Client, posts: Vec<Post>) {
-    for Post { to, reply, payload } in posts {
-        let published = match reply {
-            Some(reply) => client.publish_with_reply(to.0, reply.0, payload).await,
-            None => client.publish(to.0, payload).await,
-        };
-        if let Err(error) = published {
+async fn publish_all(client: &Client, posts: Vec<Post>) {
+    for post in posts {
+        if let Err(error) = publish(client, post).await {
             tracing::warn!(cause = %error, "NATS does not take a message");
         }
+    }
+}
+
+pub(super) async fn publish(client: &Client, Post { to, reply, payload }: Post) -> Result<(), PublishError> {
+    match reply {
+        Some(reply) => client.publish_with_reply(to.0, reply.0, payload).await,
+        None => client.publish(to.0, payload).await,
     }
 }

@@ -2,14 +2,17 @@
 
 use std::time::{Duration, SystemTime};
 
+use async_nats::Message;
 use async_nats::jetstream::consumer::{self, AckPolicy, DeliverPolicy, IntoConsumerConfig, pull};
-use async_nats::jetstream::{Message, stream};
+use async_nats::jetstream::stream;
 use futures_util::TryStreamExt;
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
 use super::bus::Bus;
 use super::jetstream::SetupError;
+use crate::host;
+use crate::link::{Lasts, Pull};
 
 const FETCH_ENTRIES: usize = 256;
 /// A server cuts off a client that has 64 MB unread.
@@ -36,7 +39,7 @@ impl Place {
     }
 
     pub(crate) fn of(entry: &Message) -> Result<Self> {
-        entry.info().map(|info| Self::new(info.stream_sequence, info.published))
+        Ok(Delivery::of(entry)?.place)
     }
 
     /// Whether the stream has gone back to before this entry. One that its limits have dropped is not lost.
@@ -56,6 +59,30 @@ impl Place {
     }
 }
 
+/// What the reply subject of an entry says of it.
+struct Delivery {
+    place: Place,
+    /// Its number among its consumer's deliveries.
+    number: u64,
+    /// How many entries follow it.
+    pending: u64,
+}
+
+impl Delivery {
+    /// `$JS.ACK.STREAM.CONSUMER.TIMES.ENTRY.DELIVERY.PUBLISHED.PENDING`. A longer one has a domain and an account first.
+    fn of(entry: &Message) -> Result<Self> {
+        let subject = entry.reply.as_ref().and_then(|reply| reply.strip_prefix("$JS.ACK."));
+        match subject.unwrap_or_default().split('.').collect::<Vec<_>>()[..] {
+            [_, _, _, sequence, number, published, pending]
+            | [_, _, _, _, _, sequence, number, published, pending, ..] => {
+                let place = Place { sequence: sequence.parse()?, published: published.parse()? };
+                Ok(Self { place, number: number.parse()?, pending: pending.parse()? })
+            }
+            _ => Err("the message is no stream's entry".into()),
+        }
+    }
+}
+
 impl Bus {
     pub(crate) async fn stream_state(&self, name: &str) -> std::result::Result<stream::State, SetupError> {
         let info = self.api::<stream::Info>(format!("STREAM.INFO.{name}"), &json!({})).await?;
@@ -65,7 +92,7 @@ impl Bus {
 
 pub(crate) struct Reader {
     bus: Bus,
-    consumer: consumer::PullConsumer,
+    consumer: consumer::Info,
     delivered: u64,
     /// How many entries follow the last one that was read.
     pub(crate) unread: u64,
@@ -79,7 +106,7 @@ impl Reader {
         from: u64,
         subject: &str,
     ) -> std::result::Result<Self, SetupError> {
-        let name = format!("reader~{}", uuid::Uuid::new_v4().simple());
+        let name = format!("reader~{}", host::new_id());
         let config = pull::Config {
             name: Some(name.clone()),
             deliver_policy: DeliverPolicy::ByStartSequence { start_sequence: from },
@@ -90,19 +117,19 @@ impl Reader {
             num_replicas: 1,
             ..pull::Config::default()
         };
-        let request = json!({"stream_name": stream, "config": config.clone().into_consumer_config()});
+        let request = json!({"stream_name": stream, "config": config.into_consumer_config()});
         let info = bus.api::<consumer::Info>(format!("CONSUMER.CREATE.{stream}.{name}"), &request).await?;
         let info =
             info.map_err(|error| SetupError::of(format_args!("NATS refuses a reader of stream {stream}"), &error))?;
-        let (unread, consumer) = (info.num_pending, consumer::Consumer::new(config, info, bus.jetstream.clone()));
-        Ok(Self { bus: bus.clone(), consumer, delivered: 0, unread })
+        Ok(Self { bus: bus.clone(), unread: info.num_pending, consumer: info, delivered: 0 })
     }
 
     /// The next entries that the stream has now. None means that all have been read.
     pub(crate) async fn next(&mut self) -> Result<Vec<(Place, Message)>> {
         let mut entries = self.fetch(FETCH_ENTRIES, None).await?;
         if entries.is_empty() {
-            let info = self.consumer.info().await?;
+            let subject = format!("CONSUMER.INFO.{}.{}", self.consumer.stream_name, self.consumer.name);
+            let info = self.bus.api::<consumer::Info>(subject, &json!({})).await??;
             if info.delivered.consumer_sequence != self.delivered {
                 return Err("NATS lost an event on its way here".into());
             }
@@ -120,19 +147,17 @@ impl Reader {
 
     /// The next entry, if one comes within a moment.
     pub(crate) async fn wait(&mut self) -> Result<Vec<(Place, Message)>> {
-        let limit = self.consumer.cached_info().config.max_expires;
+        let limit = self.consumer.config.max_expires;
         self.fetch(1, Some(if limit.is_zero() { NEWS_WAIT } else { NEWS_WAIT.min(limit) })).await
     }
 
     async fn fetch(&mut self, most: usize, wait: Option<Duration>) -> Result<Vec<(Place, Message)>> {
         // The server copies its own limits into the consumer, and refuses every larger pull. Zero is no limit.
         let within = |wanted: usize, limit: i64| if limit > 0 { wanted.min(limit as usize) } else { wanted };
-        let consumer::Config { max_batch, max_bytes, .. } = self.consumer.cached_info().config;
+        let consumer::Config { max_batch, max_bytes, .. } = self.consumer.config;
         let (most, bytes) = (within(most, max_batch), within(FETCH_BYTES.max(2 * self.bus.max_payload()), max_bytes));
-        let mut fetched = match wait {
-            None => self.consumer.fetch().max_messages(most).max_bytes(bytes).messages().await?,
-            Some(wait) => self.consumer.batch().max_messages(most).max_bytes(bytes).expires(wait).messages().await?,
-        };
+        let pull = Pull { entries: most, bytes, lasts: wait.map_or(Lasts::Now, Lasts::For) };
+        let mut fetched = self.bus.streams.pull(self.consumer.clone(), pull).await?;
         let mut entries = Vec::new();
         loop {
             // The client sets no time limit, so it would wait for ever for a fetch that was lost with a connection.
@@ -143,17 +168,17 @@ impl Reader {
                 // A fetch that has reached its bytes ends with an error too.
                 Ok(None) | Err(_) => return Ok(entries),
             };
-            let info = entry.info()?;
-            if info.consumer_sequence != self.delivered + 1 {
+            let Delivery { place, number, pending } = Delivery::of(&entry)?;
+            if number != self.delivered + 1 {
                 return Err("NATS lost an event on its way here".into());
             }
-            (self.delivered, self.unread) = (info.consumer_sequence, info.pending);
-            entries.push((Place::of(&entry)?, entry));
+            (self.delivered, self.unread) = (number, pending);
+            entries.push((place, entry));
         }
     }
 
     pub(crate) async fn close(self) {
-        let consumer::Info { stream_name, name, .. } = self.consumer.cached_info();
+        let consumer::Info { stream_name, name, .. } = &self.consumer;
         self.bus.api::<Value>(format!("CONSUMER.DELETE.{stream_name}.{name}"), &json!({})).await.ok();
     }
 }

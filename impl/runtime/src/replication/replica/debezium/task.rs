@@ -100,7 +100,6 @@ impl Follower {
         } else if reader.unread > 0 {
             entries.extend(reader.next().await?);
         }
-        let mut entries: Vec<_> = entries.into_iter().map(|(place, entry)| (place, entry.message)).collect();
         loop {
             // Once one is new, so are all that follow it.
             entries.drain(..entries.iter().take_while(|(place, _)| progress.has_taken(*place)).count());

@@ -5,10 +5,10 @@
 
 use std::sync::PoisonError;
 use std::sync::atomic::Ordering;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use inlockstep_protocol::replication::capture::{self, Database, Page, Queued, Stage, Sweep};
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 
 use super::tables::{Progress, Refusal};
 use super::{Mirror, News};

@@ -1,0 +1,56 @@
+//! What the simulation needs beside a [`Node`]'s own methods.
+
+use std::sync::Arc;
+
+use inlockstep_protocol::Name;
+use inlockstep_protocol::identity::Peer;
+
+use crate::link::Link;
+use crate::node::status::{self, Status};
+use crate::recover::{self, Report, Task};
+use crate::replication::recover::purge_streams;
+use crate::transport::nats::Server;
+use crate::{Config, Fatal, Node};
+
+/// The link to a real server that a node would have.
+pub async fn connect(config: &Config) -> Result<Arc<dyn Link>, Fatal> {
+    Ok(Server::connect(config).await?)
+}
+
+/// `lockstep recover`, for a host, on which SQLite may block async code.
+pub async fn recover(config: &Config, service: &Name) -> Result<Report, Fatal> {
+    let (bus, address) = (recover::ensure_stopped(config).await?, config.store_address(service)?);
+    let recovered = async {
+        let mut recovery = recover::open(config, service, &address, Task::Restored, false)?;
+        purge_streams(config, &bus, &mut recovery.report).await?;
+        recover::mend(recovery, &address, Task::Restored)
+    };
+    recovered.await.map_err(|error| Fatal::of(service, error))
+}
+
+/// All the work and the trouble that a node's status shows. A node at rest has none.
+pub async fn unrest(node: &Node) -> Vec<String> {
+    let mut signs = Vec::new();
+    for Status { stored, streams, stalls, .. } in status::of(node, 3).await {
+        signs.extend(stalls.iter().map(|stall| format!("cannot {}: {}", stall.task, stall.cause)));
+        let stored = match stored {
+            Ok(stored) => stored,
+            Err(error) => return vec![format!("cannot read its store: {error}")],
+        };
+        let mut count = |number: u64, what: &str| signs.extend((number > 0).then(|| format!("has {number} {what}")));
+        stored.unsent.iter().for_each(|(_, backlog)| count(backlog.count, "events in its outbox"));
+        stored.erasures.iter().for_each(|(backlog, _)| count(backlog.count, "incomplete erasures"));
+        stored.replicas.iter().for_each(|unapplied| count(unapplied.parked, "parked events"));
+        stored.orders.iter().for_each(|(state, backlog)| count(backlog.count, &format!("{state} orders")));
+        stored.holds.iter().for_each(|backlog| count(backlog.count, "undecided holds"));
+        for mirror in &stored.mirrors {
+            count(mirror.lag.behind + mirror.lag.refused + u64::from(!mirror.lag.is_filled), "changes to mirror");
+        }
+        for (stream, owner) in streams.iter().zip(&stored.owners) {
+            count(stream.lag.unwrap_or(1), "events to take from a stream, or no consumer");
+            count(stream.diverged.count, "keys that contradict their owner");
+            count(matches!(owner, Peer::Provisional(_)).into(), "owner that it has yet to hear from");
+        }
+    }
+    signs
+}
