@@ -21,6 +21,8 @@ mod recover;
 mod replay;
 mod scenarios;
 mod serve;
+#[cfg(feature = "simulate")]
+mod simulate;
 
 use std::process::ExitCode;
 
@@ -48,6 +50,8 @@ enum Command {
     Check(check::Args),
     #[cfg(feature = "replay")]
     Replay(replay::Args),
+    #[cfg(feature = "simulate")]
+    Simulate(simulate::Args),
     Audit(audit::Args),
     Backup(backup::Args),
     Recover(recover::Args),
@@ -76,6 +80,8 @@ impl Command {
             Self::Check(args) => check::run(args),
             #[cfg(feature = "replay")]
             Self::Replay(args) => replay::run(args),
+            #[cfg(feature = "simulate")]
+            Self::Simulate(args) => simulate::run(args),
             Self::Audit(args) => audit::run(args),
             Self::Backup(args) => backup::run(args),
             Self::Recover(args) => recover::run(args),

@@ -1,0 +1,52 @@
+//! An operator's requests about pools.
+
+use std::time::Duration;
+
+use inlockstep_protocol::Name;
+use inlockstep_runtime::{Error, Node};
+use tokio::time::sleep;
+
+use super::{is_passing, narrate};
+use crate::plan::{AMOUNTS, StockAction, UNITS, parse};
+use crate::world::World;
+
+const TRIES: usize = 10;
+
+pub(super) async fn perform(world: &World, participant: Name, action: StockAction) {
+    let what = match &action {
+        StockAction::Add(units) => format!("adds the units u{} to u{} at {participant}", units.start, units.end - 1),
+        StockAction::Retire(unit) => format!("retires u{unit} at {participant}"),
+        StockAction::Adjust(id, add) => format!("makes adjustment a{id} by {add} at {participant}"),
+    };
+    note(world, &participant, &action, false);
+    for _ in 0..TRIES {
+        let (at, sent) = (participant.clone(), action.clone());
+        let request = world.call(&participant, async move |node| send(&node, &at, sent).await);
+        match narrate(world, &what, request, |()| "done".to_owned()).await {
+            Ok(()) => return note(world, &participant, &action, true),
+            Err(error) if is_passing(&error) => sleep(Duration::from_millis(100)).await,
+            Err(_) => return,
+        }
+    }
+}
+
+async fn send(node: &Node, at: &Name, action: StockAction) -> Result<(), Error> {
+    let unit = |number| parse(format!("u{number}"));
+    match action {
+        StockAction::Add(units) => node.add_units(at, &parse(UNITS), units.map(unit).collect()).await,
+        StockAction::Retire(number) => node.retire_unit(at, &parse(UNITS), &unit(number)).await.map(drop),
+        StockAction::Adjust(id, add) => node.adjust(at, &parse(AMOUNTS), &parse(format!("a{id}")), add).await,
+    }
+}
+
+fn note(world: &World, participant: &Name, action: &StockAction, is_confirmed: bool) {
+    let mut ledger = world.ledger.borrow_mut();
+    let known = ledger.stock.entry(participant.clone()).or_default();
+    match action {
+        StockAction::Add(units) => known.added.extend(units.clone().filter(|_| is_confirmed)),
+        StockAction::Retire(unit) => _ = known.retired.insert(*unit),
+        StockAction::Adjust(id, add) => {
+            *known.adjustments.entry(*id).or_default().entry(*add).or_default() |= is_confirmed
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! What is to happen in a run, drawn from its seed before it starts. Any of the steps can be left out.
+
+mod fault;
+mod operation;
+
+use std::path::Path;
+use std::time::Duration;
+
+use fastrand::Rng;
+use inlockstep_runtime::Config;
+
+pub(crate) use fault::{Ailment, Fault, KINDS, Manner, Moment};
+pub(crate) use operation::{AMOUNTS, Operation, OrderAction, RecordAction, StockAction, UNITS, parse};
+
+use crate::layout::Layout;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Plan {
+    pub(crate) seed: u64,
+    pub(crate) layout: Layout,
+    /// Whether the services have all met before the first step, as those of a deployment that is restored or gets a stray
+    /// instance have.
+    pub(crate) starts_warm: bool,
+    /// When the faults stop.
+    pub(crate) lasts: Duration,
+    /// By their time.
+    pub(crate) steps: Vec<(Duration, Step)>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Step {
+    Operation(Operation),
+    Fault(Fault),
+}
+
+impl Plan {
+    /// Each seed turns on only some features and faults. Many such runs explore more than as many with everything on.
+    pub(crate) fn draw(seed: u64, like: Option<&Config>) -> Self {
+        let rng = &mut Rng::with_seed(xxhash_rust::xxh3::xxh3_64(&seed.to_le_bytes()));
+        let layout = like.map(|config| Layout::like(config, rng)).unwrap_or_else(|| Layout::draw(rng));
+        let (config, span) = (layout.config(Path::new("")), rng.u64(3000..9000));
+        let operations = operation::draw(&config, span, rng);
+        let faults = fault::draw(&layout, &config, span, rng);
+        let starts_warm = faults.iter().any(|(_, it)| matches!(it, Fault::Restore { .. } | Fault::Stray { .. }));
+        let operations = operations.into_iter().map(|(at, operation)| (at, Step::Operation(operation)));
+        let steps = operations.chain(faults.into_iter().map(|(at, fault)| (at, Step::Fault(fault))));
+        let mut steps: Vec<_> = steps.map(|(at, step)| (Duration::from_millis(at), step)).collect();
+        steps.sort_by_key(|(at, _)| *at);
+        let lasts = steps.last().map(|(at, _)| *at).unwrap_or_default() + Duration::from_millis(rng.u64(100..2000));
+        Self { seed, layout, starts_warm, lasts, steps }
+    }
+}
