@@ -12,7 +12,7 @@ use crate::chronicle::{Annals, Chronicle};
 use crate::clients::{self, publisher};
 use crate::dice::Dice;
 use crate::judge::{self, rest};
-use crate::plan::{Plan, Step};
+use crate::plan::{Plan, Start, Step};
 use crate::world::World;
 use crate::{faults, operator};
 
@@ -34,6 +34,9 @@ pub(crate) fn run(plan: &Plan, is_detailed: bool) -> io::Result<Annals> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build()?;
     Ok(runtime.block_on(async {
         let world = World::start(&plan.layout, &path, Dice::new(plan.seed), Chronicle::new(is_detailed));
+        if plan.start != Start::Bare {
+            world.disks.iter().for_each(|(service, disk)| disk.install(&world.config, service));
+        }
         let (own, plan) = (world.clone(), plan.clone());
         world.spawn(async move {
             play(&own, plan).await;
@@ -46,7 +49,7 @@ pub(crate) fn run(plan: &Plan, is_detailed: bool) -> io::Result<Annals> {
 
 async fn play(world: &Rc<World>, plan: Plan) {
     publisher::catch_up(world).await;
-    if plan.starts_warm {
+    if plan.start == Start::Running {
         while !operator::introduce(world).await && world.chronicle.elapsed() < RESTS_WITHIN {
             sleep(LOOK_EVERY / 10).await;
         }

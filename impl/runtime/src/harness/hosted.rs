@@ -5,16 +5,27 @@ use std::sync::Arc;
 use inlockstep_protocol::Name;
 use inlockstep_protocol::identity::Peer;
 
+use super::restore::database_of;
 use crate::link::Link;
 use crate::node::status::{self, Status};
 use crate::recover::{self, Report, Task};
 use crate::replication::recover::purge_streams;
+use crate::store::{Store, assume_identity};
 use crate::transport::nats::Server;
 use crate::{Config, Fatal, Node};
 
 /// The link to a real server that a node would have.
 pub async fn connect(config: &Config) -> Result<Arc<dyn Link>, Fatal> {
     Ok(Server::connect(config).await?)
+}
+
+/// Makes a service's store, with an id that depends only on its name.
+pub fn create_store(config: &Config, service: &Name) -> Result<(), Fatal> {
+    let address = config.store_address(service)?;
+    let created = Store::open(address, service).and_then(|store| store.connect());
+    created
+        .and_then(|mut it| assume_identity(&mut it, &database_of(service)))
+        .map_err(|error| Fatal::of(service, error))
 }
 
 /// `lockstep recover`, for a host, on which SQLite may block async code.

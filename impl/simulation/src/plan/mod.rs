@@ -18,13 +18,22 @@ use crate::layout::Layout;
 pub(crate) struct Plan {
     pub(crate) seed: u64,
     pub(crate) layout: Layout,
-    /// Whether the services have all met before the first step, as those of a deployment that is restored or gets a stray
-    /// instance have.
-    pub(crate) starts_warm: bool,
+    pub(crate) start: Start,
     /// When the faults stop.
     pub(crate) lasts: Duration,
     /// By their time.
     pub(crate) steps: Vec<(Duration, Step)>,
+}
+
+/// How far the deployment has come before the first step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Start {
+    /// It has no databases.
+    Bare,
+    /// They have their tables.
+    Installed,
+    /// Its services have all met, as those of a deployment that is restored or gets a stray instance have.
+    Running,
 }
 
 #[derive(Clone, Debug)]
@@ -41,12 +50,17 @@ impl Plan {
         let (config, span) = (layout.config(Path::new("")), rng.u64(3000..9000));
         let operations = operation::draw(&config, span, rng);
         let faults = fault::draw(&layout, &config, span, rng);
-        let starts_warm = faults.iter().any(|(_, it)| matches!(it, Fault::Restore { .. } | Fault::Stray { .. }));
+        let has_run = faults.iter().any(|(_, it)| matches!(it, Fault::Restore { .. } | Fault::Stray { .. }));
+        let start = match rng.u8(..10) {
+            _ if has_run => Start::Running,
+            0 => Start::Bare,
+            _ => Start::Installed,
+        };
         let operations = operations.into_iter().map(|(at, operation)| (at, Step::Operation(operation)));
         let steps = operations.chain(faults.into_iter().map(|(at, fault)| (at, Step::Fault(fault))));
         let mut steps: Vec<_> = steps.map(|(at, step)| (Duration::from_millis(at), step)).collect();
         steps.sort_by_key(|(at, _)| *at);
         let lasts = steps.last().map(|(at, _)| *at).unwrap_or_default() + Duration::from_millis(rng.u64(100..2000));
-        Self { seed, layout, starts_warm, lasts, steps }
+        Self { seed, layout, start, lasts, steps }
     }
 }

@@ -1,9 +1,14 @@
 //! The disk under one service's SQLite files.
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
+use inlockstep_protocol::Name;
+use inlockstep_runtime::Config;
+use inlockstep_runtime::harness::hosted;
 use inlockstep_runtime::host::{Fate, Usage};
 use tokio::time::Instant;
 
@@ -26,6 +31,17 @@ pub(crate) struct Disk {
 impl Disk {
     pub(crate) fn new(file: PathBuf) -> Self {
         Self { file, ailment: Cell::default(), cuts_ahead: Cell::default(), synced: RefCell::default() }
+    }
+
+    /// Gives it a store that has been migrated and never used. Migrating takes as long as all the rest of a run.
+    pub(crate) fn install(&self, config: &Config, service: &Name) {
+        static STORES: Mutex<BTreeMap<Name, Image>> = Mutex::new(BTreeMap::new());
+        let mut stores = STORES.lock().unwrap_or_else(PoisonError::into_inner);
+        let image = stores.entry(service.clone()).or_insert_with(|| {
+            hosted::create_store(config, service).expect("the run's folder takes a store");
+            self.image()
+        });
+        self.replace(image.clone());
     }
 
     pub(crate) fn ailment(&self) -> Option<Ailment> {

@@ -6,6 +6,7 @@ mod wipe;
 
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use rusqlite::config::DbConfig;
@@ -107,7 +108,17 @@ impl Sqlite {
         let mut scratch = Self::open(Path::new(""), Access::Create)?;
         scratch.script("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -24000")?;
         scratch.script("PRAGMA secure_delete = OFF")?;
+        // The migrations take 25 times as long as the tables that they leave, and an audit needs many such databases.
+        static TABLES: OnceLock<String> = OnceLock::new();
+        let is_current = schema_version >= MIGRATIONS.len();
+        if let Some(tables) = TABLES.get().filter(|_| is_current) {
+            return scratch.script(tables).map(|()| scratch);
+        }
         MIGRATIONS.iter().take(schema_version).try_for_each(|migration| scratch.script(migration))?;
+        if is_current {
+            let sql = "SELECT group_concat(sql, ';' ORDER BY rowid) FROM sqlite_schema";
+            let _ = TABLES.set(scratch.connection.query_row(sql, [], |row| row.get(0))?);
+        }
         Ok(scratch)
     }
 
