@@ -229,6 +229,8 @@ impl Backend for Sqlite {
     /// SQLite's backup interface starts again at every write by another connection, and may never finish.
     fn back_up(&mut self, path: &Path) -> Result<()> {
         let path = path.to_str().ok_or_else(|| unavailable("the path is not UTF-8"))?;
+        // The copy would otherwise keep old bytes of the rows that it moves, where no later erasure reaches them.
+        self.script("PRAGMA secure_delete = ON")?;
         self.query("VACUUM INTO ?1", &params![path], &mut |_| Ok(()))
     }
 
