@@ -6,7 +6,7 @@ use alloc::vec::Vec;
 
 use serde::{Deserialize, Serialize};
 
-use super::change::{Changes, Fate};
+use super::change::{Amendment, Changes, Fate};
 use super::message::{Decision, Item, Vote, are_units_of};
 use super::stage::{Phase, ReturnState, Stage, Standing};
 use super::terms::{Erasure, Line, Placement, Terms, erase_stamps};
@@ -212,6 +212,11 @@ impl Order {
             stage => self.unvoted().next().filter(|_| stage.phase() == Phase::Reserving),
         };
         voter.into_iter().chain(self.stage.round().into_iter().flat_map(|round| &round.waits_for))
+    }
+
+    /// The change that a held order's holds are growing for, or shrinking after, whether it was made or refused.
+    pub fn running_change(&self) -> Option<&Amendment> {
+        self.changes.list.last().filter(|_| matches!(self.stage, Stage::Growing(_) | Stage::Shrinking(_)))
     }
 
     /// The participants that stand in the way of a return: those that are not `able` to take one, and those whose lines

@@ -83,17 +83,24 @@ impl Node {
                     return Ok((outcome, self.follow(id, &mut waiter, stored, deadline, is_met).await?));
                 }
             }
-            let open = stored.live().and_then(|order| order.changes.open()?.id.clone());
+            // A confirm is meant for the order as the running change would leave it.
+            let awaited = stored.live().and_then(|order| order.running_change()?.id.clone());
+            let awaited = awaited.filter(|_| signal == Signal::Confirm);
+            let refusal = |it: &StoredOrder| match it.live()?.changes.find(awaited.as_ref()?)? {
+                Amendment { id: Some(id), fate: Fate::Refused(reason), .. } => {
+                    Some(Error::ChangeRefused(id.clone(), reason.clone()))
+                }
+                _ => None,
+            };
             // A confirm waits for a pending change, and another change withdraws it.
             let is_free = |it: &StoredOrder| {
                 let order = summary(it);
                 is_at_rest(&order) && (order.pending_at.is_none() || matches!(signal, Signal::Change(_)))
             };
-            let stored = self.follow(id, &mut waiter, stored, deadline, is_free).await?;
-            let awaited =
-                open.and_then(|open| stored.live()?.changes.find(&open)).filter(|_| signal == Signal::Confirm);
-            if let Some(Amendment { id: Some(change), fate: Fate::Refused(reason), .. }) = awaited {
-                return Err(Error::ChangeRefused(change.clone(), reason.clone()));
+            let stored =
+                self.follow(id, &mut waiter, stored, deadline, |it| is_free(it) || refusal(it).is_some()).await?;
+            if let Some(refusal) = refusal(&stored) {
+                return Err(refusal);
             }
             if !is_free(&stored) {
                 return Err(Error::Busy(id.clone(), summary(&stored).waits_for));
