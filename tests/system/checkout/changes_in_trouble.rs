@@ -86,6 +86,37 @@ async fn an_order_that_is_resolved_as_aborted_lists_who_takes_no_return() {
     assert_eq!(payment.states()["1"], "captured");
 }
 
+#[tokio::test]
+async fn a_confirm_that_finds_a_refused_change_still_shrinking_commits_nothing() {
+    let (deployment, _payment) = shop(Store::Sqlite).await;
+    let (orders, mut venue) = (deployment.start("orders").await, deployment.start("venue").await);
+    venue.post(SEATS, json!({"units": ["a1", "a2"]})).await.expect(200);
+    hold(&orders, "1", json!([seats(&["a1"])])).await;
+    change(&orders, "1", "paid", json!({"add": [seats(&["a2"]), card("tok_3ds", 5)]})).await.expect(202);
+
+    venue.kill();
+    let other = orders.put("/v1/orders/1/changes/other?wait=0", json!({"add": [card("tok_1", 5)]})).await;
+    assert_problem(&other, 409, "busy", "venue");
+    assert_problem(&act(&orders, "1", "confirm").await, 409, "change-refused", "withdrawn");
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn an_erased_order_keeps_no_words_of_a_later_refund() {
+    let (mut deployment, payment) = shop(Store::Sqlite).await;
+    let proxy = Proxy::start(payment.url()).await;
+    deployment.configure(&format!("services.payment.url = '{}'", proxy.url));
+    let all = deployment.start_all().await;
+    all.put("/v1/orders/1?wait=60", json!({"lines": [card("tok_1", 50)]})).await.expect(200);
+    all.post("/v1/orders/1/erase", Value::Null).await.expect(200);
+
+    *proxy.refuses.lock().unwrap() = Some("return");
+    all.post("/v1/orders/1/return?wait=0", Value::Null).await.expect(202);
+    resolve(&all, "1", "committed").await;
+    let with_reason = "SELECT count(*) FROM order_journal WHERE signal LIKE '%frozen%'";
+    deployment.database("orders").expect_number(with_reason, 0).await;
+    deployment.assert_sound().await;
+}
+
 async fn a_recovered_store_has_the_changes_that_its_backup_lacks(store: Store) {
     let (deployment, _payment) = shop(store).await;
     let (mut all, backup) = (deployment.start_all().await, deployment.folder().join("backup"));

@@ -63,7 +63,7 @@ impl Proxy {
         let body = request.into_body().collect().await.map(|body| body.to_bytes()).unwrap_or_default();
         let request: Value = serde_json::from_slice(&body).unwrap_or_default();
         if self.refuses.lock().unwrap().is_some_and(|kind| request["type"] == kind) {
-            let no = json!({"v": 1, "order": request["order"], "type": "no", "revision": request["revision"]});
+            let no = json!({"v": 1, "order": request["order"], "type": "no", "revision": request["revision"], "reason": "account frozen"});
             return Ok(Response::new(no.to_string().into()));
         }
         let mut reply = self.upstream.post("/", request.clone()).await.json;

@@ -31,7 +31,8 @@ pub(super) fn write<'a>(
             (Some(created_at), Signal::EraseQuotes(erasures)) => changes.then(move |connection| {
                 rewrite(connection, order_id, created_at, |_, signal| signal.erase_quotes(erasures))
             }),
-            (Some(created_at), Signal::Erase) => {
+            // An erased order can still be refunded, and keeps no words of that either.
+            (Some(created_at), _) if order.as_ref().is_some_and(StoredOrder::is_erased) => {
                 changes.insert(&JOURNAL, entry(created_at));
                 changes.then(move |it| rewrite(it, order_id, created_at, |seq, signal| signal.erase(seq)));
             }
