@@ -24,6 +24,7 @@ mod forgetting;
 mod harness;
 mod http;
 mod instances;
+mod library;
 mod manual;
 mod mismatches;
 mod nats;

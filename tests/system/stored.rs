@@ -20,7 +20,8 @@ use crate::on_both_stores;
 
 on_both_stores!(
     stores_of_schema_1_open_whole_and_finish_their_work,
-    stores_of_schema_2_open_whole_and_finish_their_work
+    stores_of_schema_2_open_whole_and_finish_their_work,
+    a_store_that_is_not_migrated_serves_a_recovery_and_no_audit
 );
 
 const SERVICES: [&str; 4] = ["tickets", "orders", "store", "delivery"];
@@ -32,6 +33,23 @@ async fn stores_of_schema_1_open_whole_and_finish_their_work(store: Store) {
 
 async fn stores_of_schema_2_open_whole_and_finish_their_work(store: Store) {
     Fixture::of(2, store).opens_whole_and_finishes_its_work(Kept::Store).await;
+}
+
+async fn a_store_that_is_not_migrated_serves_a_recovery_and_no_audit(store: Store) {
+    let (fixture, deployment) = (Fixture::of(2, store), Deployment::new(store, RESERVATION));
+    for service in ["orders", "store", "delivery"] {
+        fixture.load(&deployment, service).await;
+    }
+    let audit = run(lockstep(&["audit", "--config"]).arg(deployment.file(""))).await;
+    assert!(audit.code == Some(2) && audit.stderr.contains("an earlier release's schema"), "{audit:?}");
+
+    let delivery = deployment.database("delivery");
+    let assigned = "SELECT count(*) FROM holds WHERE state = 'assigned'";
+    assert!(delivery.number(assigned).await > 0);
+    delivery.erase().await;
+    deployment.recover(&["--restored", "delivery"]).await;
+    assert!(delivery.number(assigned).await > 0);
+    deployment.database("orders").expect_number("SELECT schema_version FROM lockstep", 2).await;
 }
 
 #[derive(Clone, Copy)]
