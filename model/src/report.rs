@@ -68,7 +68,6 @@ pub enum Verdict {
 /// What ended a search early.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
 pub enum Cut {
     /// The limit on states.
     MaxStates,
@@ -83,7 +82,6 @@ pub enum Cut {
 /// How a scenario is searched.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(tag = "engine", rename_all = "kebab-case")]
-#[non_exhaustive]
 pub enum Engine {
     /// Lockstep's own breadth-first search, which alone decides liveness.
     #[default]

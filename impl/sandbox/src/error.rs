@@ -3,7 +3,6 @@ use std::path::PathBuf;
 
 /// Why a private server could not be had.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum Error {
     /// No `nats-server` is installed.
     #[error(

@@ -105,7 +105,7 @@ impl Order {
 
     /// Whether a participant has answered the return of the whole order.
     pub fn is_back_at(&self, participant: &Name) -> bool {
-        matches!(self.stage, Stage::Returning(_) | Stage::Returned)
+        self.stage.standing().has_return()
             && !self.waits_for().chain(&self.unreturned).any(|name| name == participant)
     }
 
@@ -133,11 +133,8 @@ impl Order {
 
 /// What changes it.
 impl Order {
-    /// Checks a change against the order's lines and limits, and gives what it takes from each line.
-    pub fn check_change(
-        &self,
-        Proposal { change, stamps, .. }: &Proposal,
-    ) -> Result<BTreeMap<u32, Portion>, BadChange> {
+    /// Checks a change against the order's lines and limits.
+    pub fn check_change(&self, Proposal { change, stamps, .. }: &Proposal) -> Result<(), BadChange> {
         if **change == Change::default() {
             return Err(BadChange::Empty);
         }
@@ -157,9 +154,10 @@ impl Order {
                 return Err(BadChange::HasUnit(index, unit.clone()));
             }
         }
-        self.cuts(change)
+        self.cuts(change).map(drop)
     }
 
+    /// What a change takes from each line.
     pub(super) fn cuts(&self, change: &Change) -> Result<BTreeMap<u32, Portion>, BadChange> {
         let (lines, mut cuts) = (self.lines().collect::<Vec<_>>(), BTreeMap::<_, Portion>::new());
         for (index, Removal { line, want }) in change.remove.iter().enumerate() {

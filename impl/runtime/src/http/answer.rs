@@ -7,8 +7,6 @@ use inlockstep_protocol::replication::Version;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Serialize;
 
-pub(super) use crate::clock::Timestamp;
-
 /// What a route gives, and how the API's description says so.
 pub(super) trait Answer {
     const MEDIA_TYPE: &str;

@@ -29,7 +29,6 @@ pub struct HttpClient {
 
 /// Why a request has no answer, as a clause about the server. It has neither the URL nor the token.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum CallFailure {
     /// No connection was made.
     #[error("it cannot be reached: {0}")]

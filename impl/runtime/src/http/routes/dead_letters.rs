@@ -10,7 +10,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::config::Right::Operate;
-use crate::http::answer::{Reply, Timestamp};
+use crate::clock::Timestamp;
+use crate::http::answer::Reply;
 use crate::http::paging::{List, Paging};
 use crate::http::problem::{Code, Problem};
 use crate::http::table::{Call, Route, Table};
