@@ -57,3 +57,22 @@ async fn calls_take_effect_in_the_order_of_their_commits() {
     let history = all.history_of("/v1/records/notes/n", 3).await;
     assert_eq!(history.iter().map(|step| step["value"].as_i64()).collect::<Vec<_>>(), [Some(2), None, Some(1)]);
 }
+
+#[tokio::test]
+async fn a_restored_store_keeps_its_grants() {
+    let (deployment, database) = shop(&format!("{TICKETS}; CREATE ROLE \"the app\"")).await;
+    let (mut all, backup) = (deployment.start_all().await, deployment.folder().join("backup"));
+    let grants = r#"GRANT USAGE ON SCHEMA lockstep TO "the app"; GRANT EXECUTE ON FUNCTION lockstep.put TO "the app";
+                    GRANT SELECT ON lockstep.records TO "the app""#;
+    database.execute(grants).await;
+    all.stop().await;
+    assert_eq!(deployment.back_up(&backup).await.code, Some(0));
+    deployment.restore("tickets", &backup).await;
+    database.execute(TICKETS).await;
+
+    all.restart().await;
+    database.execute(r#"SET ROLE "the app"; SELECT lockstep.put('notes', 'n', '1'); TABLE lockstep.records"#).await;
+    expect_records(&all, "notes", json!({"n": 1})).await;
+    let may_remove = "SELECT has_function_privilege('the app', 'lockstep.remove(text, text)', 'EXECUTE')::int::bigint";
+    assert_eq!(database.number(may_remove).await, 0);
+}

@@ -25,6 +25,33 @@ SET LOCAL statement_timeout = 0;";
 const COLUMNS: &str = "SELECT quote_ident(attname) AS item FROM pg_attribute
                        WHERE attrelid = to_regclass(?1::text) AND attnum > 0 AND NOT attisdropped ORDER BY attnum";
 
+/// The functions through which an application writes to the store.
+const CALLS: &str = "SELECT * FROM (
+    WITH own AS (SELECT oid, nspname, nspowner, nspacl FROM pg_namespace WHERE nspname = current_schema()),
+    calls AS (
+        SELECT p.oid, proowner, proacl,
+               format('FUNCTION %I.%I(%s)', nspname, proname, pg_get_function_identity_arguments(p.oid)) AS object
+        FROM pg_proc AS p JOIN own ON own.oid = pronamespace
+        WHERE prosecdef AND prorettype = 'void'::regtype AND prosrc LIKE '%.capture_queue (%')";
+
+const DEFINITIONS: &str = "
+    SELECT format('%s; REVOKE ALL ON %s FROM PUBLIC;', pg_get_functiondef(oid), object) AS item FROM calls) AS items";
+
+/// A role that the server no longer has costs a warning, and not the restore.
+const GRANTS: &str = "objects AS (
+        SELECT '' AS scope, object, proowner AS owner, proacl AS acl FROM calls
+        UNION ALL SELECT '', format('SCHEMA %I', nspname), nspowner, nspacl FROM own WHERE ?2::bigint = 1
+        UNION ALL SELECT '', format('TABLE %I', relname), relowner, relacl FROM pg_class JOIN own ON own.oid = relnamespace
+            WHERE relname = ANY (string_to_array(?1::text, ' '))
+        UNION ALL SELECT format('ALTER DEFAULT PRIVILEGES IN SCHEMA %I ', nspname), 'TABLES', defaclrole, defaclacl
+            FROM pg_default_acl JOIN own ON own.oid = defaclnamespace
+            WHERE defaclobjtype = 'r' AND pg_get_userbyid(defaclrole) = current_user)
+    SELECT format('DO %L;', format(
+        'BEGIN %sGRANT %s ON %s TO %s%s; EXCEPTION WHEN undefined_object THEN RAISE WARNING USING MESSAGE = SQLERRM; END',
+        scope, privilege_type, object, CASE grantee WHEN 0 THEN 'PUBLIC' ELSE quote_ident(pg_get_userbyid(grantee)) END,
+        CASE WHEN is_grantable THEN ' WITH GRANT OPTION' END)) AS item
+    FROM objects, aclexplode(acl) WHERE grantee <> owner) AS items";
+
 impl Postgres {
     pub(super) fn dump(&mut self, path: &Path) -> Result<()> {
         let mut file = BufWriter::new(File::create(path).map_err(unwritable)?);
@@ -43,6 +70,7 @@ impl Postgres {
         for table in tables(&schema) {
             self.dump_table(table, &mut file)?;
         }
+        self.dump_grants(&tables(&schema).collect::<Vec<_>>().join(" "), &mut file)?;
         self.end("COMMIT")?;
         // A table that a migration has rewritten looks empty to a snapshot from before it.
         if self.schema_version()? != version {
@@ -66,6 +94,14 @@ impl Postgres {
                 .map_err(unwritable)?;
         }
         Ok(())
+    }
+
+    /// A start would make the application's functions again, but could not know who may call them.
+    fn dump_grants(&mut self, tables: &str, file: &mut impl Write) -> Result<()> {
+        let has_own_schema = self.settings.schema.is_some();
+        let mut statements: Vec<String> = self.items(&format!("{CALLS} {DEFINITIONS}"), &[])?;
+        statements.extend(self.items::<String>(&format!("{CALLS}, {GRANTS}"), &params![tables, has_own_schema])?);
+        statements.iter().try_for_each(|statement| writeln!(file, "{statement}")).map_err(unwritable)
     }
 
     fn schema_version(&mut self) -> Result<usize> {
