@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use indicatif::HumanBytes;
 use inlockstep_runtime::Config;
-use inlockstep_runtime::backup::back_up;
+use inlockstep_runtime::backup::{back_up, in_sequence};
 
 use crate::exit::Exit;
 use crate::output::outln;
@@ -32,7 +32,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
     let config = Config::load(&args.config)?;
     let mut exit = Exit::Success;
     // One database that is down must not leave the others without a backup.
-    for service in config.select(&args.service)? {
+    for service in in_sequence(&config, config.select(&args.service)?) {
         let started = Instant::now();
         let copied = crate::progress::watch(
             "{spinner} {msg}, {elapsed}",

@@ -9,6 +9,18 @@ use inlockstep_protocol::Name;
 use crate::store::{self, Access, Connection, StoreError};
 use crate::{Config, Fatal};
 
+/// The sequence of copies that loses least when all are restored: whoever knows most of the others comes last. The coordinator
+/// can give a participant each hold back, and an owner a replica each version, and so each quote its record.
+pub fn in_sequence(config: &Config, mut services: Vec<Name>) -> Vec<Name> {
+    services.sort_by_key(|service| match &config.services[service] {
+        settings if settings.participant && settings.coordinates.is_empty() => 0,
+        settings if !settings.owns.is_empty() => 3,
+        settings if !settings.coordinates.is_empty() => 2,
+        _ => 1,
+    });
+    services
+}
+
 /// Writes one consistent state of the store of `service` to a new file in `folder`, and gives its path. This blocks.
 ///
 /// The file gets its name only once it is whole and on disk. Until then its name ends in `.partial`.
