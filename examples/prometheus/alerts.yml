@@ -122,6 +122,18 @@ groups:
         annotations:
           summary: "{{ $labels.service }} and a peer disagree on which database one of them has"
 
+      - alert: LockstepGoneBack
+        expr: max by (service) (lockstep_gone_back) > 0
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.service }} is fenced, since its database has lost commits"
+
+      - alert: LockstepUnsettled
+        expr: max by (service) (lockstep_unsettled) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: "A recovery of {{ $labels.service }} has left something to settle"
+
       - alert: LockstepOverloaded
         expr: sum by (instance) (rate(lockstep_http_requests_total{status="503", route!="checkReadiness"}[5m])) > 0
         for: 5m

@@ -3,27 +3,28 @@
 use std::path::PathBuf;
 
 use indicatif::HumanCount;
+use inlockstep_protocol::Name;
 use inlockstep_runtime::Config;
 use inlockstep_runtime::recover::{Report, Task, recover};
 
 use crate::exit::Exit;
 use crate::output::outln;
 
-/// Mend a service's restored or empty database from the other services' stores
+/// Mend the databases that have gone back, from what the other stores know
 ///
-/// Stop every service first. Recovery can be run again, also after it was cut short. It ends with status 1 if it leaves
-/// something for you to settle, such as a doubtful order.
+/// Stop every service first. Recovery finds those databases by the marks that their peers have of them. It can be run
+/// again, also after it was cut short. It ends with status 1 while anything is left for you to settle, such as a doubtful
+/// order, or the stores disagree.
 #[derive(clap::Args)]
-#[command(group = clap::ArgGroup::new("service").required(true))]
 pub(crate) struct Args {
     /// The deployment's configuration
     #[arg(long, value_name = "FILE")]
     config: PathBuf,
-    /// The service whose database is an older backup, or empty
-    #[arg(long, value_name = "SERVICE", group = "service")]
-    restored: Option<String>,
+    /// A service whose database is an older backup, or empty, whether or not a peer can tell; may be repeated
+    #[arg(long, value_name = "SERVICE")]
+    restored: Vec<String>,
     /// The service whose new database the others are to take as it is, giving up the old one
-    #[arg(long, value_name = "SERVICE", group = "service")]
+    #[arg(long, value_name = "SERVICE", conflicts_with = "restored")]
     replace: Option<String>,
     /// Say what would change, and change nothing
     #[arg(long)]
@@ -35,12 +36,11 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
     let config = Config::load(&args.config)?;
-    let task = if args.restored.is_some() { Task::Restored } else { Task::Replace };
-    let service = args.restored.or(args.replace).expect("clap requires one of them");
+    let task = args.replace.map_or(Task::Restored(args.restored), Task::Replace);
     let report = crate::progress::watch(
         "{spinner} recovering, {elapsed}",
         |bar| bar.tick(),
-        || recover(&config, &service, task, args.dry_run),
+        || recover(&config, &task, args.dry_run),
     )?;
     if args.json {
         outln!("{}", serde_json::to_string(&report)?)?;
@@ -55,7 +55,7 @@ fn print(report: &Report) -> std::io::Result<()> {
         outln!("{change}: {}", HumanCount(*count))?;
     }
     for left in &report.left {
-        outln!("{}: {}\n  {}", left.kind, left.subject, left.detail)?;
+        outln!("{}: {} (at {})\n  {}", left.kind, left.subject, left.service, left.detail)?;
     }
     for note in &report.notes {
         outln!("note: {note}")?;
@@ -70,5 +70,8 @@ fn print(report: &Report) -> std::io::Result<()> {
         (listed, 0) => format!("{listed} left"),
         (listed, omitted) => format!("{} left, of which {listed} are shown,", HumanCount(listed + omitted)),
     };
-    outln!("{done} {}: {left} to settle.", report.service)
+    match report.services.iter().map(Name::as_str).collect::<Vec<_>>().join(", ") {
+        services if services.is_empty() => outln!("No peer knows of a commit that a database lacks: {left} to settle."),
+        services => outln!("{done} {services}: {left} to settle."),
+    }
 }

@@ -138,7 +138,7 @@ async fn a_key_shows_its_parked_version_and_its_dead_letter() {
 #[tokio::test]
 async fn a_version_of_another_history_is_not_drawn_as_the_owners() {
     let deployment = Deployment::new(Store::Sqlite, REPLICATION);
-    let (mut tickets, orders) = (deployment.start("tickets").await, deployment.start("orders").await);
+    let (mut tickets, mut orders) = (deployment.start("tickets").await, deployment.start("orders").await);
     tickets.set_prices("k", [1]).await;
     tickets.stop().await;
     deployment.database("tickets").back_up().await;
@@ -146,6 +146,9 @@ async fn a_version_of_another_history_is_not_drawn_as_the_owners() {
     tickets.set_prices("k", [2]).await;
     orders.expect_prices("k", [1, 2]).await;
     tickets.stop().await;
+    orders.kill();
+    deployment.database("orders").forget_marks().await;
+    orders.restart().await;
     deployment.database("tickets").restore().await;
     tickets.restart().await;
     tickets.set_prices("k", [7]).await;

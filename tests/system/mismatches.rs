@@ -113,7 +113,7 @@ async fn a_return_of_an_id_that_two_pools_have_needs_its_pool() {
 #[tokio::test]
 async fn a_forgotten_id_that_is_placed_for_other_units_does_not_get_the_old_ones() {
     let deployment = Deployment::new(Store::Sqlite, RESERVATION);
-    let (mut orders, store) = (deployment.start("orders").await, deployment.start("store").await);
+    let (mut orders, mut store) = (deployment.start("orders").await, deployment.start("store").await);
     store.stock(BURGERS, 1).await;
     store.stock("/v1/stock/store/fries", 5).await;
     deployment.database("orders").back_up().await;
@@ -123,6 +123,9 @@ async fn a_forgotten_id_that_is_placed_for_other_units_does_not_get_the_old_ones
         .expect(200);
 
     orders.kill();
+    store.kill();
+    deployment.database("store").forget_marks().await;
+    store.restart().await;
     deployment.database("orders").restore().await;
     orders.restart().await;
     let fries = json!({"lines": [{"participant": "store", "pool": "fries", "quantity": 5}]});

@@ -133,6 +133,9 @@ async fn a_restored_owner_cannot_overtake_its_replica(store: Store) {
     orders.expect_prices("CZQ", [10, 50, 100]).await;
 
     tickets.stop().await;
+    orders.stop().await;
+    deployment.database("orders").forget_marks().await;
+    orders.restart().await;
     deployment.database("tickets").restore().await;
     tickets.restart().await;
     // Version 3 has the same value in both histories.

@@ -138,8 +138,11 @@ async fn a_paid_order_stays_committed_though_its_backup_is_past_the_deadline() {
 }
 
 #[tokio::test]
-async fn without_recovery_the_contradiction_shows_and_an_operator_ends_it() {
+async fn without_marks_and_recovery_the_contradiction_shows_and_an_operator_ends_it() {
     let (deployment, mut api, paid) = restored_past_a_confirm().await;
+    for participant in ["store", "delivery"] {
+        deployment.database(participant).forget_marks().await;
+    }
     api.restart().await;
     let both = json!(["delivery", "store"]);
     until("both contradict", async || api.get("/v1/orders/paid").await.json["contradicted_by"] == both).await;

@@ -163,7 +163,7 @@ async fn the_owner_reads_large_values_about_once_for_a_repair() {
 
 async fn a_replica_that_contradicts_its_restored_owner_is_reported_and_left_alone(store: Store) {
     let deployment = Deployment::new(store, REPLICATION);
-    let (mut tickets, orders) = (deployment.start("tickets").await, deployment.start("orders").await);
+    let (mut tickets, mut orders) = (deployment.start("tickets").await, deployment.start("orders").await);
     tickets.set_prices("rewound", [1]).await;
     tickets.set_prices("rewritten", [1]).await;
     tickets.stop().await;
@@ -175,6 +175,9 @@ async fn a_replica_that_contradicts_its_restored_owner_is_reported_and_left_alon
     }
 
     tickets.kill();
+    orders.kill();
+    deployment.database("orders").forget_marks().await;
+    orders.restart().await;
     deployment.database("tickets").restore().await;
     tickets.restart().await;
     assert_eq!(tickets.set_prices("rewritten", [99]).await, 2);

@@ -121,10 +121,13 @@ async fn undelivered_reserve(deployment: &Deployment, orders: &Api) -> (Client, 
 
     orders.place("slow", meal_with(json!({"ttl": "1s"}))).await;
     loop {
-        let request = next(&mut requests).await;
-        let body: Value = serde_json::from_slice(&request.payload).unwrap();
+        let mut request = next(&mut requests).await;
+        let mut body: Value = serde_json::from_slice(&request.payload).unwrap();
         if body["order"] == "slow" {
             assert_eq!(body["type"], "reserve");
+            // With marks, a participant would leave it alone until it has heard from the coordinator.
+            body.as_object_mut().unwrap().remove("marks");
+            request.payload = body.to_string().into();
             return (client, request);
         }
     }
@@ -188,7 +191,7 @@ async fn a_hold_outlasts_its_timer_while_no_coordinator_runs() {
 #[tokio::test]
 async fn a_hold_that_a_restored_coordinator_forgot_stays_until_the_order_is_cancelled() {
     let deployment = Deployment::new(Store::Sqlite, RESERVATION);
-    let participants = deployment.start_with(&["store", "delivery"], "timing.hold_timer = '100ms'").await;
+    let mut participants = deployment.start_with(&["store", "delivery"], "timing.hold_timer = '100ms'").await;
     participants.stock(BURGERS, 1).await;
     participants.stock(AGENTS, 1).await;
     let mut orders = deployment.start("orders").await;
@@ -199,6 +202,11 @@ async fn a_hold_that_a_restored_coordinator_forgot_stays_until_the_order_is_canc
     orders.order_in("forgotten", "held").await;
 
     orders.kill();
+    participants.kill();
+    for participant in ["store", "delivery"] {
+        deployment.database(participant).forget_marks().await;
+    }
+    participants.restart().await;
     deployment.database("orders").restore().await;
     orders.restart().await;
     until("the hold is reported", async || participants.log().contains("does not know this order")).await;

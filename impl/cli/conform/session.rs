@@ -334,7 +334,7 @@ impl Session {
 }
 
 fn request(order: OrderId, coordinator: DatabaseId, command: Command) -> Request {
-    Request { v: V1, order, coordinator, command }
+    Request { v: V1, order, coordinator, participants: Vec::new(), command }
 }
 
 fn abort(order: OrderId, coordinator: DatabaseId) -> Request {

@@ -131,7 +131,7 @@ async fn stay_undecided(nats: Client, mut inquiries: Subscriber, database: Datab
 }
 
 fn ruling_on(Inquiry { order, coordinator, .. }: Inquiry, verdict: Verdict) -> Ruling {
-    Ruling { v: V1, order, coordinator, verdict, keeps: None }
+    Ruling { v: V1, order, coordinator, participants: Vec::new(), verdict, keeps: None }
 }
 
 /// A ruling that is lost is asked for again.

@@ -11,6 +11,7 @@ mod import;
 pub(crate) mod keep_alive;
 pub(crate) mod orders;
 pub(crate) mod records;
+pub(crate) mod settle;
 pub(crate) mod status;
 pub(crate) mod stock;
 pub(crate) mod table;

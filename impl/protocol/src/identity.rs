@@ -16,6 +16,7 @@ use core::convert::Infallible;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::marks::Marks;
 use crate::turn::{Machine, Step};
 use crate::wire::V1;
 use crate::{DatabaseId, Time};
@@ -34,22 +35,26 @@ pub struct Envelope<M> {
     /// The database that the sender has pinned for the receiver. A receiver on another one learns that it is refused.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub expects: Option<DatabaseId>,
+    /// The commits of both that the sender knows of.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(skip)]
+    pub marks: Option<Marks>,
 }
 
 impl<M> Envelope<M> {
     /// A message from `database`, which remembers the receiver as `to`.
     pub fn new(message: M, database: &DatabaseId, to: &Peer) -> Self {
-        Self { message, database: Some(database.clone()), expects: to.pinned().cloned() }
+        Self { message, database: Some(database.clone()), expects: to.pinned().cloned(), marks: None }
     }
 
     /// A message that names no database.
     pub fn unnamed(message: M) -> Self {
-        Self { message, database: None, expects: None }
+        Self { message, database: None, expects: None, marks: None }
     }
 
     /// The same envelope around what is made of its message.
     pub fn map<N>(self, convert: impl FnOnce(M) -> N) -> Envelope<N> {
-        Envelope { message: convert(self.message), database: self.database, expects: self.expects }
+        Envelope { message: convert(self.message), database: self.database, expects: self.expects, marks: self.marks }
     }
 
     /// Whether the sender deals with another database than the receiver's `own`.

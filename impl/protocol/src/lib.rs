@@ -32,6 +32,7 @@ mod named;
 pub mod identity;
 mod ids;
 mod json;
+pub mod marks;
 mod property;
 pub mod replication;
 pub mod reservation;

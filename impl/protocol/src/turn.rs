@@ -158,6 +158,12 @@ impl<O, M> Stepped<O, M> {
         self.0.changed
     }
 
+    /// Whether it sends what an earlier turn has stored, perhaps at another instance. Its batch must then be synced even if
+    /// it changes nothing, so that the [mark](crate::marks) on its messages comes after that turn's commit.
+    pub fn repeats(&self) -> bool {
+        !self.0.changed && !self.0.messages.is_empty()
+    }
+
     /// The timer to store.
     pub fn timer(&self) -> Timer {
         self.0.timer

@@ -4,6 +4,7 @@ use crate::health::Health;
 use crate::last_answers::LastAnswers;
 use crate::link::Messages;
 use crate::peers::Peers;
+use crate::roll_call::RollCalls;
 use crate::store::Store;
 use crate::tasks::Tasks;
 use crate::transport::nats::{Bus, SetupError};
@@ -16,6 +17,7 @@ pub(crate) struct Context {
     pub(crate) config: Config,
     pub(crate) store: Store,
     pub(crate) peers: Peers,
+    pub(crate) roll_calls: RollCalls,
     pub(crate) bus: Bus,
     pub(crate) tasks: Tasks,
     pub(crate) health: Health,

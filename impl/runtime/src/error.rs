@@ -2,6 +2,8 @@ use inlockstep_protocol::replication::Version;
 use inlockstep_protocol::reservation::{AbortReason, BadChange, BadOrder, HoldState, MAX_AMOUNT, Phase, Quote};
 use inlockstep_protocol::{AdjustmentId, ChangeId, Name, OrderId, PoolName, UnitId};
 use itertools::Itertools;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use crate::ConfigError;
 
@@ -127,6 +129,9 @@ pub enum Error {
     /// The store failed. A write may or may not have happened, and is safe to repeat.
     #[error("the store is unavailable: {0}")]
     Unavailable(String),
+    /// The service is fenced until it is recovered. Nothing was done.
+    #[error(transparent)]
+    GoneBack(GoneBack),
     /// Too many requests wait already.
     #[error("too many requests are waiting for the store")]
     Overloaded,
@@ -138,6 +143,19 @@ pub enum Error {
 fn explain(AbortReason { code, participant, detail, .. }: &AbortReason) -> String {
     let participant = participant.iter().map(|name| format!(" at {name}"));
     [code.to_string()].into_iter().chain(participant).chain(detail.iter().map(|it| format!(" ({it})"))).collect()
+}
+
+/// The evidence that a service's database has lost commits.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, thiserror::Error)]
+#[error(
+    "the database of `{service}` has gone back, as after a restore or a failover: it lacks a commit that `{known_by}` knows \
+     of. Stop every service, and run `lockstep recover --config FILE`"
+)]
+pub struct GoneBack {
+    /// Whose database it is.
+    pub service: Name,
+    /// The service that knows more. That can be the same one, whose instance has made the commit.
+    pub known_by: String,
 }
 
 /// Why a [`Node`](crate::Node) cannot start, or cannot go on.

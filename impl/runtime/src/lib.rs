@@ -69,13 +69,14 @@ mod recovery;
 mod replication;
 mod reservation;
 mod retention;
+mod roll_call;
 mod store;
 mod tasks;
 mod transport;
 
 pub use clock::Timestamp;
 pub use config::{Config, ConfigError};
-pub use error::{Error, Fatal};
+pub use error::{Error, Fatal, GoneBack};
 pub use http::Server;
 pub use node::{Change, Disposal, ErasureProgress, Feed, Filter, Node, Until, Written};
 pub use replication::records::{HistoricRecord, LiveRecord};

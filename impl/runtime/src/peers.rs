@@ -91,6 +91,8 @@ pub(crate) struct Peers(Arc<Mutex<Shared>>);
 struct Shared {
     /// A stored pin changes only while the service is stopped, so it is read once.
     pinned: BTreeMap<PeerId, Peer>,
+    /// The database that has last spoken as each peer, pinned or not.
+    speakers: BTreeMap<PeerId, DatabaseId>,
     mismatches: BTreeMap<Mismatch, Instant>,
     /// Whether any peer deals with this database, once one has said which it deals with.
     accepted: Option<bool>,
@@ -100,6 +102,26 @@ impl Peers {
     /// What this process knows of a peer without asking the store.
     pub(crate) fn known(&self, id: &PeerId) -> Peer {
         self.lock().pinned.get(id).cloned().unwrap_or_default()
+    }
+
+    /// What the store knows of a peer.
+    pub(crate) async fn read(&self, store: &Store, id: &PeerId) -> Result<Peer> {
+        if let pinned @ Peer::Pinned(_) = self.known(id) {
+            return Ok(pinned);
+        }
+        let (peers, id) = (self.clone(), id.clone());
+        store.read_even_if_fenced(move |connection| Ok(peers.load(connection, [id.clone()])?.get(&id).clone())).await
+    }
+
+    pub(crate) fn note_speaker(&self, id: &PeerId, database: &DatabaseId) {
+        self.lock().speakers.insert(id.clone(), database.clone());
+    }
+
+    /// A message to this peer, with the databases and the marks that the `store` knows of.
+    pub(crate) fn envelope<M>(&self, store: &Store, to: &PeerId, message: M) -> Envelope<M> {
+        let known = self.known(to);
+        let receiver = known.pinned().cloned().or_else(|| self.lock().speakers.get(to).cloned());
+        Envelope { marks: store.marks_for(receiver.as_ref()), ..Envelope::new(message, store.database(), &known) }
     }
 
     /// Whether a message from this peer may go on to the rules. Only a peer's first message waits for the store.
@@ -259,6 +281,15 @@ impl PeerRows {
             changes.insert(&JOURNAL, cells! { role, name, input: Stored(input), outcome: outcome.name(), at: *at });
         }
     }
+}
+
+/// Runs the rule of identity within a transaction.
+pub(crate) fn hear(connection: &mut Connection, id: &PeerId, input: &Input) -> Result<()> {
+    let mut rows = Peers::default().load(connection, [id.clone()])?;
+    rows.hear(id, input, clock::now());
+    let mut changes = Changes::new(&JOURNAL);
+    rows.write(&mut changes);
+    connection.write(&changes)
 }
 
 /// A peer's row and its revision, which is 0 if there is none.

@@ -41,7 +41,7 @@ pub(crate) async fn run(world: &World, service: Name, is_empty: bool, after: Dur
     let mut refusal = String::new();
     for _ in 0..TRIES {
         let (config, own) = (world.config.clone(), service.clone());
-        match operator.boot().run(async move { hosted::recover(&config, &own).await }).await {
+        match operator.boot().run(async move { hosted::recover(&config, &[own]).await }).await {
             Ok(Ok(report)) => {
                 let left: Vec<_> = report.left.iter().map(|left| format!("{} {}", left.kind, left.subject)).collect();
                 world.chronicle.tell(format_args!("{service} is recovered: {:?}, leaving {left:?}", report.changes));

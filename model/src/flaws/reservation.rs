@@ -362,7 +362,13 @@ fn reserve_at_once(
     if let Some(order) = live(state).filter(|order| order.stage.standing() == Standing::Reserving) {
         let reserves = order.unvoted().map(|participant| {
             let command = Command::Reserve { lines: order.items(participant) };
-            let request = Request { v: V1, order: input.order.clone(), coordinator: sound.database.clone(), command };
+            let request = Request {
+                v: V1,
+                order: input.order.clone(),
+                coordinator: sound.database.clone(),
+                participants: order.participants().cloned().collect(),
+                command,
+            };
             coordinator::Message::Request(participant.clone(), request)
         });
         match step.outcome {

@@ -184,7 +184,13 @@ impl Reservation {
 
     fn request_from(&self, database: &str, order: usize, command: Command) -> participant::Signal {
         let order = self.orders[order].clone();
-        participant::Signal::Request(Request { v: V1, order, coordinator: id(database), command })
+        participant::Signal::Request(Request {
+            v: V1,
+            order,
+            coordinator: id(database),
+            participants: Vec::new(),
+            command,
+        })
     }
 
     /// The unit that an operator retires and adds again: the first of all.
@@ -262,6 +268,7 @@ impl Reservation {
                 v: V1,
                 order: order_id(),
                 coordinator: id(ANOTHER_DATABASE),
+                participants: Vec::new(),
                 verdict,
                 keeps: None,
             })

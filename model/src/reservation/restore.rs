@@ -184,7 +184,8 @@ fn recover_site(
         let Some(hold) = recovery::implied_hold(order, &world.coordinator.database, site.name(), stored) else {
             continue;
         };
-        let returns = recovery::returns_before(&hold, stored, stock);
+        // Nothing has run since the restore, so every hold in the backup is older than one that it lacks.
+        let returns = recovery::returns_before(&hold, stored, stock, |_| true);
         for signal in returns.into_iter().chain([participant::Signal::Recover(world.orders[index].clone(), hold)]) {
             give(&mut row, signal);
         }

@@ -244,10 +244,30 @@ impl Role for Participant {
             _ => DATABASE.parse().expect("this is an id"),
         };
         let signal = match (word, word.strip_prefix("ruling-").and_then(Verdict::from_name)) {
-            (_, Some(verdict)) => Signal::Ruling(Ruling { v: V1, order, coordinator, verdict, keeps: None }),
-            ("commit", _) => Signal::Request(Request { v: V1, order, coordinator, command: Command::Commit }),
-            ("abort", _) => Signal::Request(Request { v: V1, order, coordinator, command: Command::Abort }),
-            ("recall", _) => Signal::Request(Request { v: V1, order, coordinator, command: Command::Return }),
+            (_, Some(verdict)) => {
+                Signal::Ruling(Ruling { v: V1, order, coordinator, participants: Vec::new(), verdict, keeps: None })
+            }
+            ("commit", _) => Signal::Request(Request {
+                v: V1,
+                order,
+                coordinator,
+                participants: Vec::new(),
+                command: Command::Commit,
+            }),
+            ("abort", _) => Signal::Request(Request {
+                v: V1,
+                order,
+                coordinator,
+                participants: Vec::new(),
+                command: Command::Abort,
+            }),
+            ("recall", _) => Signal::Request(Request {
+                v: V1,
+                order,
+                coordinator,
+                participants: Vec::new(),
+                command: Command::Return,
+            }),
             ("timer", _) => Signal::Timer(order),
             ("return", _) => Signal::Return { order, pool: None, units: None, retire: false },
             ("free", _) => Signal::Free(order),

@@ -2,9 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{FLOUR, SEATS, basket, open, shop};
+use super::{FLOUR, SEATS, basket, card, hold, open, seats, shop};
 use crate::harness::{Store, texts};
-use crate::http::assert_problem;
 use crate::on_both_stores;
 
 on_both_stores!(
@@ -35,12 +34,40 @@ async fn a_recovered_coordinator_finishes_a_return_that_it_has_forgotten(store: 
     assert_eq!(payment.states()["1"], "refunded");
     assert_eq!(all.counts(SEATS).await, [4, 0, 1]);
 
-    // Its payment is in no store that recovery can read.
+    // Its payment is in no store that recovery can read, but its holds say who has that.
     assert_eq!(
         all.put("/v1/orders/forgotten", basket("tok_1", json!({}))).await.expect(200)["lines"][1]["amount"],
         2500
     );
-    assert_problem(&all.post("/v1/orders/forgotten/return", Value::Null).await, 409, "not-returnable", "payment");
+    all.order_in("forgotten", "committed").await;
+    assert_eq!(all.post("/v1/orders/forgotten/return?wait=60", Value::Null).await.expect(200)["return"], "returned");
+    assert_eq!(payment.states()["forgotten"], "refunded");
+    deployment.assert_sound().await;
+}
+
+#[tokio::test]
+async fn a_payment_gets_the_decisions_of_orders_that_the_coordinator_has_forgotten() {
+    let (deployment, mut payment) = shop(Store::Sqlite).await;
+    let (mut all, backup) = (deployment.start_all().await, deployment.folder().join("backup"));
+    all.post(SEATS, json!({"units": ["a1", "a2", "a3"]})).await.expect(200);
+    assert_eq!(deployment.back_up(&backup).await.code, Some(0));
+    for (id, seat) in [("confirmed", "a1"), ("committed", "a2"), ("aborted", "a3")] {
+        hold(&all, id, json!([seats(&[seat]), card("tok_1", 5)])).await;
+    }
+    payment.kill();
+    all.post("/v1/orders/confirmed/confirm?wait=0", Value::Null).await.expect(202);
+    crate::harness::until("the seat is assigned", async || all.counts(SEATS).await == [0, 2, 1]).await;
+    all.kill();
+
+    deployment.restore("orders", &backup).await;
+    assert_eq!(texts(deployment.recover(&[]).await["left"].as_array().unwrap(), "kind"), ["doubtful"; 2]);
+    payment.restart().await;
+    all.restart().await;
+    for ending in ["committed", "aborted"] {
+        all.post(&format!("/v1/orders/{ending}/resolve?wait=60"), json!({"as": ending})).await.expect(200);
+    }
+    all.order_in("confirmed", "committed").await;
+    assert_eq!(payment.states().into_values().collect::<Vec<_>>(), ["void", "captured", "captured"]);
     deployment.assert_sound().await;
 }
 

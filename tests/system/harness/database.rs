@@ -154,6 +154,12 @@ impl Database {
         }
     }
 
+    /// Makes a stopped service know of no commit of its peers, as if it had dealt with a release that sends no marks. A
+    /// restore of theirs then meets only the protocols' own defences.
+    pub async fn forget_marks(&self) {
+        self.execute("DELETE FROM peer_marks").await;
+    }
+
     pub async fn restore(&self) {
         match self {
             Self::Sqlite(path) => {

@@ -18,7 +18,7 @@ const OPENS: [(&str, &str); 13] = [
     ("status", "getStatus"),
     (
         "operate",
-        "eraseRecord getErasure listDeadLetters retryDeadLetter dropDeadLetter freeHold eraseOrder resolveOrder",
+        "eraseRecord getErasure listDeadLetters retryDeadLetter dropDeadLetter freeHold eraseOrder resolveOrder settle",
     ),
     ("records:read", "getRecord listRecords getRecordHistory getErasure"),
     ("records:write", "putRecord putRecords deleteRecord"),

@@ -85,6 +85,7 @@ pub(super) fn services(processes: &[Snapshot]) -> Vec<Service> {
 fn handicap((process, status): &(&Snapshot, Item)) -> Option<&'static str> {
     match &process.problem {
         Some(problem) => Some(problem.what),
+        None if status.get("gone_back").is_some() => Some("is fenced"),
         None if status.get("store_error").is_some() => Some("cannot use its store"),
         None => process.has_lost_nats().then_some("has lost NATS"),
     }

@@ -66,6 +66,13 @@ struct Sign {
 
 /// What one instance knows, and the others may not.
 const OF_AN_INSTANCE: &[Sign] = &[
+    Sign {
+        path: &["gone_back"],
+        from: None,
+        what: "is fenced",
+        why: "Its database has gone back, and lacks a commit that {known_by} knows of. Stop every service, and run \
+              `lockstep recover`.",
+    },
     Sign { path: &["store_error"], from: None, what: "cannot use its store", why: "{}" },
     Sign { path: &["mismatches"], from: None, what: "has met a wrong database", why: "{}" },
     Sign { path: &["stalls"], from: None, what: "cannot {task}[ ({collection})]", why: "{cause}" },
@@ -86,6 +93,18 @@ const OF_AN_INSTANCE: &[Sign] = &[
 
 /// What the store knows, which all instances share.
 const OF_THE_STORE: &[Sign] = &[
+    Sign {
+        path: &[],
+        from: Some(("unsettled", 1)),
+        what: "has {unsettled thing} left to settle",
+        why: "A recovery could not mend them. Deal with each, and then use `lockstep settle`.",
+    },
+    Sign {
+        path: &["left"],
+        from: None,
+        what: "has {subject} left to settle",
+        why: "{detail} Then run `lockstep settle {service} {kind}`.",
+    },
     Sign {
         path: &["orders"],
         from: Some(("doubtful", 1)),

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
+use crate::marks::Mark;
 use crate::wire::V1;
 use crate::{DatabaseId, Json, Key};
 
@@ -175,12 +176,14 @@ pub struct Event {
     pub oldest: bool,
     /// The owner's database.
     pub database: Option<DatabaseId>,
+    /// A commit of that database, no earlier than this version's.
+    pub mark: Option<Mark>,
 }
 
 impl Event {
     /// An event with none of the optional members.
     pub fn of(key: Key, record: Record) -> Self {
-        Self { key, record, chain: None, erased: None, oldest: false, database: None }
+        Self { key, record, chain: None, erased: None, oldest: false, database: None, mark: None }
     }
 
     /// The event as `database` sends it.
@@ -212,6 +215,8 @@ struct WireEvent {
     erased: Option<Version>,
     #[serde(default, skip_serializing_if = "core::ops::Not::not")]
     oldest: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    mark: Option<Mark>,
 }
 
 /// `null` is a value, which serde would otherwise read as none.
@@ -221,9 +226,9 @@ fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Json>, D
 
 impl From<Event> for WireEvent {
     fn from(event: Event) -> Self {
-        let Event { key, record: Record { version, content }, chain, database, erased, oldest } = event;
+        let Event { key, record: Record { version, content }, chain, database, erased, oldest, mark } = event;
         let deleted = content == Content::Deleted;
-        Self { v: V1, key, version, deleted, value: content.value().cloned(), chain, database, erased, oldest }
+        Self { v: V1, key, version, deleted, value: content.value().cloned(), chain, database, erased, oldest, mark }
     }
 }
 
@@ -231,7 +236,7 @@ impl TryFrom<WireEvent> for Event {
     type Error = &'static str;
 
     fn try_from(
-        WireEvent { key, version, value, deleted, chain, database, erased, oldest, .. }: WireEvent,
+        WireEvent { key, version, value, deleted, chain, database, erased, oldest, mark, .. }: WireEvent,
     ) -> Result<Self, Self::Error> {
         if erased > Some(version) {
             return Err("the event is `erased` by a later version than its own");
@@ -241,6 +246,6 @@ impl TryFrom<WireEvent> for Event {
             (Some(value), false) => Content::Value(value),
             (None, false) => return Err("the event has no `value`, and is no delete"),
         };
-        Ok(Self { key, record: Record { version, content }, chain, database, erased, oldest })
+        Ok(Self { key, record: Record { version, content }, chain, database, erased, oldest, mark })
     }
 }

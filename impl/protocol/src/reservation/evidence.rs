@@ -8,10 +8,11 @@ use core::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::change::{Amendment, Change, Fate};
-use super::hold::{Hold, HoldState};
+use super::hold::Hold;
+use super::hold::HoldState::{Assigned, Released};
 use super::message::Decision;
 use super::order::Order;
-use super::stage::{AbortCode, AbortReason};
+use super::stage::{AbortCode, AbortReason, Standing};
 use super::stock::Grant;
 use super::terms::{Line, Placement, Terms};
 use super::want::Want;
@@ -41,6 +42,30 @@ impl Evidence {
         self.holds.iter().find(|(name, _)| name == participant).map(|(_, hold)| hold)
     }
 
+    /// The order's participants, in reserving order: those that its holds name, and those that have the holds.
+    pub(super) fn participants(&self) -> Vec<Name> {
+        let named = self.holds.iter().flat_map(|(_, hold)| &hold.participants);
+        let mut seen = BTreeSet::new();
+        named.chain(self.holds.iter().map(|(name, _)| name)).filter(|name| seen.insert(*name)).cloned().collect()
+    }
+
+    /// The participants that cannot follow an order's decision: to a commit those without its hold, and to an abort those
+    /// that have assigned it.
+    pub fn contradicting(&self, order: &Order) -> BTreeSet<Name> {
+        let state = |name: &Name| self.hold_at(name).map(Hold::state);
+        let lacks_it = |name: &&Name| !self.unread.contains(*name) && matches!(state(name), None | Some(Released));
+        let has_it = |name: &&Name| state(name) == Some(Assigned);
+        match order.stage.standing() {
+            _ if order.overruled => BTreeSet::new(),
+            Standing::Committing | Standing::Committed => order.participants().filter(lacks_it).cloned().collect(),
+            Standing::Aborting | Standing::Aborted => {
+                let holders = self.holds.iter().map(|(name, _)| name);
+                holders.filter(has_it).cloned().collect()
+            }
+            _ => BTreeSet::new(),
+        }
+    }
+
     pub(super) fn abort_reason(&self) -> AbortReason {
         let refusal =
             |(name, hold): &(Name, Hold)| Some(AbortCode::SoldOut.at(name, Some(hold.lacked()?.clone()), None));
@@ -49,13 +74,16 @@ impl Evidence {
 
     /// The order, as far as its holds tell of it. A released hold has lost its lines, so an aborted order has none.
     pub(super) fn rebuild(&self) -> Order {
-        let route: Vec<_> = self.holds.iter().map(|(name, _)| name.clone()).collect();
+        let route = self.participants();
         let mut order = Order::new(None, &route, self.since, self.since);
         if self.decision() != Some(Decision::Abort) {
             let lines = self.holds.iter().flat_map(|(name, hold)| hold.grants().iter().map(|it| line_of(name, it)));
             let terms = Terms { lines: lines.collect(), ..Terms::default() };
+            // Holds that name no participants leave open which of the unread ones had a line.
+            let is_open = self.holds.iter().all(|(_, hold)| hold.participants.is_empty());
+            let missing = route.iter().filter(|name| self.hold_at(name).is_none());
+            order.rebuilt_without = Some(missing.chain(self.unread.iter().filter(|_| is_open)).cloned().collect());
             order.placement = Some(Arc::new(Placement { terms, route, ttl: Duration::ZERO, stamps: Vec::new() }));
-            order.rebuilt_without = Some(self.unread.clone());
             self.holds.iter().for_each(|(name, hold)| order.join(name).units = Some(hold.vote().units));
         }
         order
@@ -63,7 +91,7 @@ impl Evidence {
 
     /// The holds that tell what their order has: all but released ones. A pruned one tells that it has nothing.
     fn telling(&self) -> impl Iterator<Item = &(Name, Hold)> {
-        self.holds.iter().filter(|(_, hold)| hold.state() != HoldState::Released)
+        self.holds.iter().filter(|(_, hold)| hold.state() != Released)
     }
 
     /// Makes an order that the backup has as undecided have just what its holds have. No store knows the changes that
@@ -75,6 +103,7 @@ impl Evidence {
             let first_vote = if hold.revision == 0 { hold.vote().units } else { asked.collect() };
             order.join(name).units.get_or_insert(first_vote);
         }
+        self.participants().iter().for_each(|name| _ = order.join(name));
         self.mend_removals(order);
         let mut add = Vec::new();
         let has_changed = order.changes.revision > 0;

@@ -13,13 +13,16 @@ use serde::{Deserialize, Serialize};
 use super::holdings::{Holdings, is_default};
 use super::message::{Decision, Item, Vote};
 use super::stock::Grant;
-use crate::{DatabaseId, PoolName, UnitId};
+use crate::{DatabaseId, Name, PoolName, UnitId};
 
 /// A participant's record of an order.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Hold {
     /// The database of the coordinator whose order this is.
     pub coordinator: DatabaseId,
+    /// All of the order's participants, as of the last message that changed the hold. A tombstone has none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub participants: Vec<Name>,
     /// Where it stands.
     pub stage: HoldStage,
     /// The revision of the latest change that it has answered.
@@ -78,7 +81,7 @@ named! {
 impl Hold {
     /// A hold that has had no change, and no return.
     pub const fn new(coordinator: DatabaseId, stage: HoldStage) -> Self {
-        Self { coordinator, stage, revision: 0, unmet: None, unreported: false }
+        Self { coordinator, participants: Vec::new(), stage, revision: 0, unmet: None, unreported: false }
     }
 
     /// The name of its stage. A tombstone has that of the hold that it was.

@@ -7,7 +7,6 @@ use super::change::{BadChange, Change, Proposal, Removal};
 use super::holdings::{Holdings, Portion};
 use super::message::Item;
 use super::order::Order;
-use super::stage::Stage;
 use super::terms::{self, BadOrder, Line, Stamp, Terms};
 use super::want::Want;
 use crate::{Name, UnitId};
@@ -105,8 +104,7 @@ impl Order {
 
     /// Whether a participant has answered the return of the whole order.
     pub fn is_back_at(&self, participant: &Name) -> bool {
-        self.stage.standing().has_return()
-            && !self.waits_for().chain(&self.unreturned).any(|name| name == participant)
+        self.stage.standing().has_return() && !self.waits_for().chain(&self.unreturned).any(|name| name == participant)
     }
 
     /// The lines of its `reserve` to one participant.

@@ -21,6 +21,9 @@ pub struct Request {
     pub order: OrderId,
     /// The coordinator's database. The same order id from another database is another order.
     pub coordinator: DatabaseId,
+    /// All of the order's participants. A hold keeps them, for a coordinator that may forget the order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub participants: Vec<Name>,
     /// What to do.
     #[serde(flatten)]
     pub command: Command,
@@ -256,6 +259,9 @@ pub struct Ruling {
     pub order: OrderId,
     /// The database that the inquiry named.
     pub coordinator: DatabaseId,
+    /// All of the order's participants, with a verdict of `commit`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub participants: Vec<Name>,
     /// What to do with the hold.
     pub verdict: Verdict,
     /// The `keeps` of a notice that need not be sent again.

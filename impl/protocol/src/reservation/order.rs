@@ -219,10 +219,11 @@ impl Order {
         self.changes.list.last().filter(|_| matches!(self.stage, Stage::Growing(_) | Stage::Shrinking(_)))
     }
 
-    /// The participants that stand in the way of a return: those that are not `able` to take one, and those whose lines
-    /// its recovery may have lost.
+    /// The participants that stand in the way of a return: those that are not `able` to take one, and those that
+    /// may have had a line of it before its recovery.
     pub fn cannot_return<'a>(&'a self, able: &'a BTreeSet<Name>) -> impl Iterator<Item = &'a Name> {
-        self.participants().filter(|name| !able.contains(*name)).chain(self.rebuilt_without.iter().flatten())
+        let unknown = self.rebuilt_without.iter().flatten().filter(|name| self.part(name).is_none());
+        self.participants().filter(|name| !able.contains(*name)).chain(unknown)
     }
 
     /// Removes the quoted values that the `erasures` cover. Without any, it removes all, and its placement's values.

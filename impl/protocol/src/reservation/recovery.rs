@@ -70,7 +70,8 @@ pub fn implied_hold(order: &Stored, database: &DatabaseId, participant: &Name, s
         // Even before its answer has arrived, the participant may have assigned the units and seen them returned.
         Some(Decision::Commit) => HoldStage::Assigned(grants),
     };
-    Some(Hold { revision, ..Hold::new(database.clone(), stage) })
+    let participants = order.live().into_iter().flat_map(Order::participants).cloned().collect();
+    Some(Hold { revision, participants, ..Hold::new(database.clone(), stage) })
 }
 
 /// What a participant of the order has granted it, which is nothing once it is aborted, and at which revision.
@@ -113,15 +114,23 @@ pub fn dropped(order: &OrderId, known: &Hold, stored: &Hold) -> Vec<participant:
     dropped.map(|(pool, unit)| participant::Signal::RecoverReturn(order.clone(), pool.clone(), unit.clone())).collect()
 }
 
-/// The returns to give a participant before the `known` hold of an order. Unless the hold is `stored` already, an
-/// earlier order must have given back each of its units that it still seems to have.
-pub fn returns_before(known: &Hold, stored: Option<&Hold>, stock: &Stock) -> Vec<participant::Signal> {
+/// The returns to give a participant before the `known` hold of an order, unless that is `stored` already.
+///
+/// An order that seems to have one of its units has given that back, if it `was_committed_earlier` than the participant
+/// said yes to this one. Otherwise the unit was sold twice, which no return may hide.
+pub fn returns_before(
+    known: &Hold,
+    stored: Option<&Hold>,
+    stock: &Stock,
+    mut was_committed_earlier: impl FnMut(&OrderId) -> bool,
+) -> Vec<participant::Signal> {
     let units = known.units().filter(|_| stored.is_none_or(|stored| lacks_a_change(stored, known)));
     let returns = units.filter_map(|(pool, unit)| match &stock.unit(pool, unit)?.status {
-        Status::Assigned(earlier) => {
-            Some(participant::Signal::RecoverReturn(earlier.clone(), pool.clone(), unit.clone()))
-        }
+        Status::Assigned(other) => Some(
+            was_committed_earlier(other)
+                .then(|| participant::Signal::RecoverReturn(other.clone(), pool.clone(), unit.clone())),
+        ),
         Status::Free | Status::Held(_) => None,
     });
-    returns.collect()
+    returns.collect::<Option<_>>().unwrap_or_default()
 }

@@ -28,7 +28,9 @@ struct Members<'a> {
     r#type: Cow<'a, str>,
     database: Option<DatabaseId>,
     expects: Option<DatabaseId>,
+    marks: Unread<'a>,
     coordinator: Unread<'a>,
+    participants: Unread<'a>,
     revision: Unread<'a>,
     lines: Unread<'a>,
     units: Unread<'a>,
@@ -58,7 +60,12 @@ impl Members<'_> {
             "return" => Command::Return,
             other => return Err(unknown(other)),
         };
-        Ok(Request { v, order, coordinator: present("coordinator", optional(self.coordinator)?)?, command })
+        let coordinator = present("coordinator", optional(self.coordinator)?)?;
+        Ok(Request { v, order, coordinator, participants: optional(self.participants)?.unwrap_or_default(), command })
+    }
+
+    fn around<M>(self, message: M) -> Envelope<M> {
+        Envelope { message, database: self.database, expects: self.expects, marks: if_fitting(self.marks) }
     }
 
     fn answer(&self) -> Result<Answer> {
@@ -116,7 +123,7 @@ impl Request {
     /// Reads a request from its JSON.
     pub fn read(json: &[u8]) -> Result<Envelope<Self>> {
         let members: Members<'_> = serde_json::from_slice(json)?;
-        Ok(Envelope { message: members.request()?, database: members.database, expects: members.expects })
+        members.request().map(|request| members.around(request))
     }
 
     /// Whether `answer` is of a type that can answer this request.
@@ -139,7 +146,7 @@ impl Reply {
         let members: Members<'_> = serde_json::from_slice(json)?;
         let (v, order) = members.header()?;
         let message = Self { v, order, answer: members.answer()? };
-        Ok(Envelope { message, database: members.database, expects: members.expects })
+        Ok(members.around(message))
     }
 }
 

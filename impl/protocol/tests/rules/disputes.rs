@@ -161,7 +161,13 @@ fn two_rows() -> impl FnMut(participant::Signal) -> (&'static str, Option<Answer
 }
 
 fn request(command: Command) -> participant::Signal {
-    participant::Signal::Request(Request { v: V1, order: id("o"), coordinator: id("db"), command })
+    participant::Signal::Request(Request {
+        v: V1,
+        order: id("o"),
+        coordinator: id("db"),
+        participants: Vec::new(),
+        command,
+    })
 }
 
 fn reserve(lines: &[(&str, u32, &[&str])]) -> participant::Signal {

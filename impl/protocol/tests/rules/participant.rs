@@ -41,7 +41,15 @@ impl Shop {
     }
 
     fn ask(&mut self, database: &str, order: &str, command: Command) -> Answer {
-        self.step(Signal::Request(Request { v: V1, order: id(order), coordinator: id(database), command })).1.unwrap()
+        self.step(Signal::Request(Request {
+            v: V1,
+            order: id(order),
+            coordinator: id(database),
+            participants: Vec::new(),
+            command,
+        }))
+        .1
+        .unwrap()
     }
 
     fn assign(&mut self, order: &str, quantity: u32) {
@@ -106,7 +114,14 @@ fn another_database_changes_nothing() {
     assert_eq!(shop.ask("other", "o", Command::Abort), Answer::Aborted);
     assert_eq!(shop.ask("other", "o", Command::Commit), Answer::Conflict);
     let ruling = |database, verdict| {
-        Signal::Ruling(Ruling { v: V1, order: id("o"), coordinator: id(database), verdict, keeps: None })
+        Signal::Ruling(Ruling {
+            v: V1,
+            order: id("o"),
+            coordinator: id(database),
+            participants: Vec::new(),
+            verdict,
+            keeps: None,
+        })
     };
     assert_eq!(shop.step(ruling("other", Verdict::Abort)).0, Outcome::Foreign);
     assert_eq!(shop.step(ruling("db", Verdict::Unknown)).0, Outcome::Orphaned);

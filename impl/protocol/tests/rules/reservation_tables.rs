@@ -152,7 +152,7 @@ fn order_signal(word: &str, order: Option<&Order>) -> coordinator::Signal {
         "found-released" => recover(vec![HoldStage::Released(None), held]),
         "found-less" => {
             let less = Hold { revision: 9, ..Hold::new(id("db"), HoldStage::Assigned(Vec::new())) };
-            Recover(Evidence { holds: vec![(id("a"), less)], unread: BTreeSet::new(), since: Time(1) })
+            Recover(Evidence { holds: vec![(id("a"), less)], unread: BTreeSet::from([id("b")]), since: Time(1) })
         }
         "found-returned" => RecoverReturn,
         "prune" => Prune,
@@ -198,7 +198,7 @@ const ORDERS: &[(&str, &str)] = &[
     ("doubtful unvoted", "place found-one-held"),
     ("committing", "place yes yes confirm"),
     ("committing one-left", "place yes yes confirm committed"),
-    ("committing contradicted", "place yes yes confirm conflict"),
+    ("committing contradicted noted", "place yes yes confirm conflict"),
     ("committing contradicted one-left", "place yes yes confirm committed conflict"),
     ("committed", "place yes yes confirm committed committed"),
     ("committed erased", "place yes yes confirm committed committed erase"),
@@ -211,7 +211,7 @@ const ORDERS: &[(&str, &str)] = &[
     ("returned pruned", "place yes yes confirm committed committed return returned returned prune"),
     ("aborting", "place cancel"),
     ("aborting one-left", "place cancel aborted"),
-    ("aborting contradicted", "place cancel conflict"),
+    ("aborting contradicted noted", "place cancel conflict"),
     ("aborting contradicted one-left", "place cancel aborted conflict"),
     ("aborted", "place cancel aborted aborted"),
     ("aborted unplaced", "cancel"),
@@ -223,6 +223,7 @@ fn order_change(before: Option<&Stored>, after: &Stored) -> Words {
         let is_pruned = before.is_some_and(|before| before.live().is_some());
         return first_true([(after.standing().name(), before.is_none()), ("pruned", is_pruned), ("erased", true)]);
     };
+    let contradictors = |order: &Order| order.stage.round().map_or(0, |round| round.contradicted_by.len());
     first_true([
         (after.standing().name(), old.stage.standing() != new.stage.standing()),
         ("erased", old.erased != new.erased),
@@ -231,8 +232,8 @@ fn order_change(before: Option<&Stored>, after: &Stored) -> Words {
         ("terms", old.placement != new.placement),
         ("deadline", old.expires_at != new.expires_at),
         ("vote", old.parts != new.parts || (new.stage.round().is_none() && !old.waits_for().eq(new.waits_for()))),
+        ("contradicted", contradictors(new) > contradictors(old)),
         ("answer", !old.waits_for().eq(new.waits_for())),
-        ("contradicted", new.stage.is_contradicted()),
         ("silent", matches!(new.stage.delay(), Some(Delay::Silent(_)))),
         ("pending", new.stage.is_pending()),
         ("awake", old.stage.is_pending()),
@@ -276,8 +277,15 @@ fn the_coordinator_follows_its_table() {
 fn hold_signal(word: &str) -> participant::Signal {
     use participant::Signal::{Add, Adjust, Free, Prune, Recover, RecoverReturn, Retire, Return, Timer, Unadmitted};
     let (database, word) = word.strip_prefix("foreign-").map_or(("db", word), |word| ("other", word));
-    let request =
-        |command| participant::Signal::Request(Request { v: V1, order: id("o"), coordinator: id(database), command });
+    let request = |command| {
+        participant::Signal::Request(Request {
+            v: V1,
+            order: id("o"),
+            coordinator: id(database),
+            participants: Vec::new(),
+            command,
+        })
+    };
     let reserve = |quantity| {
         let lines = ["p", "q"].map(|pool| Item { line: None, pool: id(pool), want: Want::Any(quantity), data: None });
         request(Command::Reserve { lines: lines.into() })
@@ -287,7 +295,14 @@ fn hold_signal(word: &str) -> participant::Signal {
         request(Command::Change { revision, lines: pools.iter().map(line).collect() })
     };
     let own = Want::Named(vec![id("u")]);
-    let bare = Ruling { v: V1, order: id("o"), coordinator: id(database), verdict: Verdict::Commit, keeps: None };
+    let bare = Ruling {
+        v: V1,
+        order: id("o"),
+        coordinator: id(database),
+        participants: Vec::new(),
+        verdict: Verdict::Commit,
+        keeps: None,
+    };
     let ruling = |verdict| participant::Signal::Ruling(Ruling { verdict, ..bare.clone() });
     let give_back = |pool, units| Return { order: id("o"), pool, units, retire: false };
     let found = |stage| Recover(id("o"), Hold::new(id(database), stage));

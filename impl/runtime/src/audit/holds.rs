@@ -66,8 +66,8 @@ fn follows_from(participant: &Participant, hold: &Hold, mut steps: Vec<Step>, mi
     for (seq, input, outcome) in steps {
         let is_held = state.hold.as_ref().is_none_or(|hold| hold.state() == HoldState::Held);
         let held = |grants| Hold::new(hold.coordinator.clone(), HoldStage::Held(grants));
-        let command = if let Signal::Request(request) = &input.signal { Some(&request.command) } else { None };
-        state.hold = Some(match (command, Outcome::from_name(&outcome)) {
+        let request = if let Signal::Request(request) = &input.signal { Some(request) } else { None };
+        let granted = match (request.map(|request| &request.command), Outcome::from_name(&outcome)) {
             (Some(Command::Reserve { lines }), Some(Outcome::Held)) if state.hold.is_none() => held(
                 lines.iter().zip(hold.grants()).map(|(line, grant)| Grant::of(line, grant.units().into())).collect(),
             ),
@@ -82,7 +82,9 @@ fn follows_from(participant: &Participant, hold: &Hold, mut steps: Vec<Step>, mi
             }
             (_, outcome) if Some(participant.step(&mut state, &input).outcome) == outcome => continue,
             (_, _) => return seq <= migrated,
-        });
+        };
+        let participants = request.map(|request| request.participants.clone()).unwrap_or_default();
+        state.hold = Some(Hold { participants, ..granted });
     }
     state.hold.as_ref() == Some(hold)
 }

@@ -72,7 +72,16 @@ impl Progress {
 pub fn audit(config: &Config, progress: &Progress) -> Result<Report, Fatal> {
     let names = config.select(&[""; 0])?;
     let stores = names.iter().map(|name| Audited::find(config, name)).collect::<Result<Vec<_>, _>>()?;
-    let checks = plan(config, &stores, progress);
+    run(&stores, plan(config, &stores, progress), progress)
+}
+
+/// Only compares these services' stores with each other.
+pub(crate) fn compare(config: &Config, services: &[Name]) -> Result<Report, Fatal> {
+    let stores = services.iter().map(|name| Audited::find(config, name)).collect::<Result<Vec<_>, _>>()?;
+    run(&stores, comparisons(config, &stores), &Progress::default())
+}
+
+fn run(stores: &[Audited], checks: Vec<(&Audited, Check<'_>)>, progress: &Progress) -> Result<Report, Fatal> {
     progress.all_turns.store(stores.iter().map(|store| store.turns).sum(), Ordering::Relaxed);
     progress.all_checks.store(checks.len(), Ordering::Relaxed);
 
@@ -100,7 +109,6 @@ type Check<'a> = Box<dyn FnOnce(&mut Findings) -> store::Result<()> + Send + 'a>
 
 /// Every journal of every store is run again, since a service's roles may have changed since it wrote them.
 fn plan<'a>(config: &'a Config, stores: &'a [Audited], progress: &'a Progress) -> Vec<(&'a Audited, Check<'a>)> {
-    let named = |name: &Name| stores.iter().find(|store| store.name == *name);
     let mut checks: Vec<(_, Check)> = Vec::new();
     for store in stores {
         let Roles { owner, replica, coordinator, participant } = Roles::new(config, &store.name, &store.database);
@@ -116,12 +124,9 @@ fn plan<'a>(config: &'a Config, stores: &'a [Audited], progress: &'a Progress) -
         checks.push((store, Box::new(move |found| pins::check(store, found))));
         checks.push((store, Box::new(move |found| replicas::check_erasures(store, found))));
     }
+    checks.extend(comparisons(config, stores));
     for store in stores {
         let settings = &config.services[&store.name];
-        for Source { collection, rules, follows } in Source::all(settings) {
-            let owner = config.owner_of(&collection).filter(|_| follows.is_none()).and_then(named);
-            checks.push((store, Box::new(move |found| replicas::check(store, &collection, rules.first, owner, found))));
-        }
         for capture in &settings.captures {
             checks.push((store, Box::new(move |found| captures::check(store, capture, found))));
         }
@@ -133,6 +138,20 @@ fn plan<'a>(config: &'a Config, stores: &'a [Audited], progress: &'a Progress) -
         }
         if settings.participant {
             checks.push((store, Box::new(move |found| stock::check(store, found))));
+        }
+    }
+    checks
+}
+
+/// Each replica against its owner, and the coordinator against its participants.
+fn comparisons<'a>(config: &'a Config, stores: &'a [Audited]) -> Vec<(&'a Audited, Check<'a>)> {
+    let named = |name: &Name| stores.iter().find(|store| store.name == *name);
+    let mut checks: Vec<(_, Check)> = Vec::new();
+    for store in stores {
+        let settings = &config.services[&store.name];
+        for Source { collection, rules, follows } in Source::all(settings) {
+            let owner = config.owner_of(&collection).filter(|_| follows.is_none()).and_then(named);
+            checks.push((store, Box::new(move |found| replicas::check(store, &collection, rules.first, owner, found))));
         }
         if !settings.coordinates.is_empty() {
             let participants: Vec<_> = stores.iter().filter(|each| config.services[&each.name].participant).collect();

@@ -18,7 +18,7 @@ use super::role::{Effects, Finished, Removal, Role, SteppedTurn};
 use crate::failure_log::FailureLog;
 use crate::host;
 use crate::metrics::RoleMeter;
-use crate::store::{Connection, Storage, StoreError, Table};
+use crate::store::{Changes, Connection, Storage, StoreError, Table};
 use crate::transport::Transport;
 
 /// How long a batch keeps loading again while other instances win its rows.
@@ -149,7 +149,7 @@ impl<R: Role, S: Storage, T: Transport> Driver<R, S, T> {
         let turns = step_all(&self.role, &mut rows, jobs, actors);
         checkpoints.reach(Stage::Stepped).await?;
 
-        let mut changes = self.role.changes(&rows, &turns);
+        let mut changes = changes(&self.role, &rows, &turns);
         removal.inspect(|removal| removal.write(&mut changes));
         let result = self.store.commit(&changes);
         if result == Err(StoreError::Conflict) {
@@ -167,10 +167,11 @@ impl<R: Role, S: Storage, T: Transport> Driver<R, S, T> {
         actors: &[Option<Name>],
     ) -> Result<Batch<'j, R>, StoreError> {
         let mut turns = Vec::new();
-        let result = self.store.between_commits(journal, |connection| {
+        let result = self.store.commit_under_lock(journal, |connection| {
             let mut rows = self.role.load(connection, &Vec::from_iter(jobs))?;
             turns = step_all(&self.role, &mut rows, jobs, actors);
-            connection.write(&self.role.changes(&rows, &turns))
+            let changes = changes(&self.role, &rows, &turns);
+            connection.write(&changes).map(|()| !changes.is_empty() || changes.is_marked())
         });
         Durable::confirm(result).map(|durable| (turns, durable))
     }
@@ -211,6 +212,14 @@ pub(crate) fn run_under_lock<'j, R: Role>(
 
 fn at_once<T>(stages: impl Future<Output = T>) -> T {
     stages.now_or_never().expect("on a thread, no checkpoint is pending")
+}
+
+fn changes<'a, R: Role>(role: &R, rows: &'a R::Rows, turns: &'a [SteppedTurn<'_, R>]) -> Changes<'a> {
+    let mut changes = role.changes(rows, turns);
+    if turns.iter().any(|turn| turn.stepped.repeats()) {
+        changes.vouch();
+    }
+    changes
 }
 
 /// `actors` has one for each job, or is empty if the jobs are of the service's own making.

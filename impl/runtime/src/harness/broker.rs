@@ -17,6 +17,7 @@ use tokio::sync::Mutex;
 use tokio::task::JoinHandle;
 
 use super::{Failure, Harness};
+use crate::health::Health;
 use crate::link::Messages;
 use crate::peers::{self, PeerId, Peers};
 use crate::replication::owner::relay::{Published, Relay};
@@ -25,6 +26,7 @@ use crate::replication::repair::answering::Answering;
 use crate::replication::repair::asker::Asker;
 use crate::replication::replica::consumer::Consumer;
 use crate::replication::replica::pin::hear_owner;
+use crate::roll_call::RollCalls;
 use crate::store::{Storage, Store};
 use crate::transport::encode;
 
@@ -229,7 +231,9 @@ fn start_answering(harness: &Harness, store: &Store, collection: &Name) -> Resul
     let (store, collection) = (store.clone(), collection.clone());
     let questions =
         harness.wait(async { Ok(bus.listen(wire::repair_subject(&bus.namespace, &collection), None).await?) })?;
-    let answering = Answering { bus: bus.clone(), store, peers: Peers::default(), collection, stream };
+    let (peers, owner) = (Peers::default(), harness.config.owner_of(&collection).expect("the collection has an owner"));
+    let roll_calls = RollCalls::new(&harness.config, owner, &store, &peers, bus, &Health::default());
+    let answering = Answering { bus: bus.clone(), store, peers, roll_calls, collection, stream };
     Ok(harness.runtime.spawn(answering.serve(questions, <_>::default(), <_>::default())))
 }
 

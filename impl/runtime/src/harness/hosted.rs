@@ -8,8 +8,7 @@ use inlockstep_protocol::identity::Peer;
 use super::restore::database_of;
 use crate::link::Link;
 use crate::node::status::{self, Status};
-use crate::recover::{self, Report, Task};
-use crate::replication::recover::purge_streams;
+use crate::recover::{self, Report, Run, Task};
 use crate::store::{Store, assume_identity};
 use crate::transport::nats::Server;
 use crate::{Config, Fatal, Node};
@@ -29,14 +28,13 @@ pub fn create_store(config: &Config, service: &Name) -> Result<(), Fatal> {
 }
 
 /// `lockstep recover`, for a host, on which SQLite may block async code.
-pub async fn recover(config: &Config, service: &Name) -> Result<Report, Fatal> {
-    let (bus, address) = (recover::ensure_stopped(config).await?, config.store_address(service)?);
-    let recovered = async {
-        let mut recovery = recover::open(config, service, &address, Task::Restored, false)?;
-        purge_streams(config, &bus, &mut recovery.report).await?;
-        recover::mend(recovery, &address, Task::Restored)
-    };
-    recovered.await.map_err(|error| Fatal::of(service, error))
+pub async fn recover(config: &Config, restored: &[Name]) -> Result<Report, Fatal> {
+    let bus = recover::ensure_stopped(config).await?;
+    let mut run = Run::plan(config, &Task::Restored(restored.iter().map(Name::to_string).collect()), false)?;
+    run.read_streams(&bus).await?;
+    run.mend()?;
+    run.purge_streams(&bus).await?;
+    run.finish()
 }
 
 /// All the work and the trouble that a node's status shows. A node at rest has none.

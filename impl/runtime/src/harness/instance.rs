@@ -93,7 +93,7 @@ impl Harness {
         let wiring = Wiring {
             config: &self.config,
             service: name,
-            database: self.opened[name].database(),
+            opened: &self.opened[name],
             peers: &self.peers_of(name),
             mirrors: &[],
             store: DoubtfulStore { store: self.open(name)?, loses_answers: Arc::default() },

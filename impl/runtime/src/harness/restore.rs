@@ -35,7 +35,8 @@ impl Harness {
     pub fn recover(&mut self, service: &Name) -> Result<(), Failure> {
         let store = Connection::open(&self.config.store_address(service)?, Access::Write)?;
         let report = Report::new(service.clone(), self.opened[service].database().clone(), false);
-        Ok(crate::recover::take_back(&mut Recovery { config: &self.config, service, store, report, last_work: None })?)
+        let recovery = Recovery { config: &self.config, service, store, report, last_work: None };
+        Ok(crate::recover::take_back(&mut [recovery], &mut Vec::new()).map(drop)?)
     }
 
     /// Gives a service's database another id. None of its instances may be running.

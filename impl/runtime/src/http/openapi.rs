@@ -138,7 +138,7 @@ fn problems(right: Option<Right>, route: &Route) -> Vec<Code> {
         (route.method == Method::PUT, &[BadHeader]),
         (route.method != Method::GET, &[ReadOnly]),
         (route.path.contains('{'), &[BadPath, NoRoute]),
-        (route.path.starts_with("/v1/"), &[NotHere, StoreUnavailable, Stopping]),
+        (route.path.starts_with("/v1/"), &[NotHere, StoreUnavailable, GoneBack, Stopping]),
     ];
     let possible = |code: &Code| groups.iter().any(|(applies, codes)| *applies && codes.contains(code));
     Code::ALL.iter().copied().filter(possible).collect()

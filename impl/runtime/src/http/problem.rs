@@ -85,6 +85,7 @@ codes! {
     QuoteMissing = "quote-missing", UNPROCESSABLE_ENTITY, "The coordinator has no replica of the quoted record.";
     Overloaded = "overloaded", SERVICE_UNAVAILABLE, "There is too much work. Nothing was done.";
     StoreUnavailable = "store-unavailable", SERVICE_UNAVAILABLE, "The database failed. A write may have happened; repeat it.";
+    GoneBack = "gone-back", SERVICE_UNAVAILABLE, "The database has lost commits, and must be recovered. Nothing was done.";
     NatsUnavailable = "nats-unavailable", SERVICE_UNAVAILABLE, "NATS is not connected.";
     Stalled = "stalled", SERVICE_UNAVAILABLE, "Some task cannot go on.";
     Stopping = "stopping", SERVICE_UNAVAILABLE, "The process is shutting down.";
@@ -154,6 +155,7 @@ impl From<Error> for Problem {
             Error::TooLargeForNats { .. } => Code::TooLarge,
             Error::StillDead(_) => Code::StillPoison,
             Error::Unavailable(_) => Code::StoreUnavailable,
+            Error::GoneBack(_) => Code::GoneBack,
             Error::Overloaded => Code::Overloaded,
             Error::Stopping => Code::Stopping,
         };

@@ -16,6 +16,8 @@ type Metric = (&'static str, &'static str);
 type Labels = Vec<(&'static str, String)>;
 
 const STORE_UP: Metric = ("store_up", "Whether the service's store can be used");
+const GONE_BACK: Metric = ("gone_back", "Whether the service is fenced, since its database has lost commits");
+const UNSETTLED: Metric = ("unsettled", "What a recovery has left to the operator, other than orders and holds");
 const STALLS: Metric = ("stalls", "Tasks of this instance that cannot go on");
 const WARNINGS: Metric = ("warnings", "Warnings in this instance's status");
 const OUTBOX: Metric = ("outbox_events", "Events that NATS has not acknowledged");
@@ -68,10 +70,12 @@ struct Gauges {
 
 impl Gauges {
     /// What cannot be read is left out, since a zero would say that all is well.
-    fn add_service(&mut self, Status { service, stored, streams, stalls, warnings, mismatches, .. }: &Status) {
+    fn add_service(&mut self, status: &Status) {
+        let Status { service, gone_back, stored, streams, stalls, warnings, mismatches, .. } = status;
         let own = vec![("service", service.to_string())];
         let with = |label, value: &str| [own.clone(), vec![(label, value.to_owned())]].concat();
-        self.set(STORE_UP, &own, stored.is_ok().into());
+        self.set(STORE_UP, &own, (stored.is_ok() || gone_back.is_some()).into());
+        self.set(GONE_BACK, &own, gone_back.is_some().into());
         self.set(STALLS, &own, stalls.len() as u64);
         self.set(WARNINGS, &own, warnings.len() as u64);
         self.set(MISMATCHES, &own, mismatches.len() as u64);
@@ -81,6 +85,7 @@ impl Gauges {
             self.set(DIVERGED, &labels, stream.diverged.count);
         }
         let Ok(stored) = stored else { return };
+        self.set(UNSETTLED, &own, stored.unsettled.0);
         for ((collection, unsent), (erasures, _)) in stored.unsent.iter().zip(&stored.erasures) {
             let labels = with("collection", collection.as_str());
             self.waiting([OUTBOX, OUTBOX_AGE], &labels, unsent);

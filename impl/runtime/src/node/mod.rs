@@ -15,6 +15,7 @@ mod scrubber;
 mod service;
 pub(crate) mod status;
 mod stock;
+mod unsettled;
 mod waiting;
 pub(crate) mod watcher;
 pub(crate) mod wiring;
@@ -66,15 +67,18 @@ impl Node {
         let metrics = Metrics::default();
         let tasks = Tasks::default();
         let stop_on_drop = tasks.stop_on_drop();
-        let mut services = BTreeMap::new();
+        let (mut services, mut launches) = (BTreeMap::new(), Vec::new());
         // Owners go first, so that a replica in the same process finds its stream.
         let (owners, others): (Vec<_>, Vec<_>) =
             names.into_iter().partition(|name| !config.services[name].owns.is_empty());
         for name in owners.into_iter().chain(others) {
             let span = tracing::error_span!("service", service = name.as_str());
-            let service = Service::start(config, &name, &bus, &metrics, &tasks).instrument(span).await?;
+            let (service, launch) = Service::start(config, &name, &bus, &metrics, &tasks).instrument(span).await?;
             services.insert(name, service);
+            launches.push(launch);
         }
+        // Together, since they wait for each other's roll calls.
+        futures_util::future::try_join_all(launches).await?;
         bus.flush().await;
         let config = config.clone();
         let draining = CancellationToken::new();
@@ -102,7 +106,10 @@ impl Node {
     /// Whether every store can be used.
     pub async fn ready(&self) -> Result<(), Error> {
         let checks = self.services().map(async |service| {
-            service.store.check().await.map_err(|error| Error::Unavailable(format!("{}: {error}", service.name)))
+            service.store.check().await.map_err(|error| match error.into() {
+                Error::Unavailable(cause) => Error::Unavailable(format!("{}: {cause}", service.name)),
+                other => other,
+            })
         });
         futures_util::future::try_join_all(checks).await.map(drop)
     }

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use inlockstep_protocol::{Name, identity};
 use tokio::sync::{Notify, mpsc};
+use tracing::Instrument;
 
 use super::identity::Claim;
 use super::scrubber::Scrubber;
@@ -26,13 +27,14 @@ use crate::replication::replica::role::ReplicaRole;
 use crate::replication::replica::source::Source;
 use crate::replication::tasks::{KeptCollection, connect_owner};
 use crate::replication::{capture, owner, replica};
-use crate::reservation::coordinator::calls::Calls;
+use crate::reservation::coordinator::calls::{Callee, Calls};
 use crate::reservation::coordinator::role::CoordinatorRole;
 use crate::reservation::coordinator::synced::Synced;
 use crate::reservation::coordinator::traces::Traces;
 use crate::reservation::coordinator::waiters::Waiters;
 use crate::reservation::participant::role::ParticipantRole;
 use crate::reservation::{coordinator, participant};
+use crate::roll_call::RollCalls;
 use crate::store::{self, Store, StoreError};
 use crate::tasks::Tasks;
 use crate::transport::nats::Bus;
@@ -48,6 +50,7 @@ pub(crate) struct Service {
     pub(crate) health: Health,
     pub(super) watcher: Watcher,
     pub(super) peers: Peers,
+    pub(crate) roll_calls: RollCalls,
     /// Notified after each of this process's batches. Another instance's commits are seen only by looking.
     pub(super) committed: Arc<Notify>,
     pub(super) replicas: BTreeMap<Name, KeptCollection>,
@@ -63,21 +66,27 @@ pub(crate) struct Service {
 }
 
 impl Service {
+    /// Starts to take calls and messages. What the service does by itself waits for the future that this gives, which
+    /// first asks its peers whether its database has gone back.
     pub(super) async fn start(
         config: &Config,
         name: &Name,
         bus: &Bus,
         metrics: &Metrics,
         tasks: &Tasks,
-    ) -> Result<Self, Fatal> {
+    ) -> Result<(Self, impl Future<Output = Result<(), Fatal>> + use<>), Fatal> {
+        let (store, peers, health) = (open_store(config, name).await?, Peers::default(), Health::default());
+        let roll_calls = RollCalls::new(config, name, &store, &peers, bus, &health);
+        roll_calls.begin().await.map_err(|error| Fatal::of(name, error))?;
         let context = Context {
             service: name.clone(),
             config: config.clone(),
-            store: open_store(config, name).await?,
-            peers: Peers::default(),
+            store,
+            peers,
+            roll_calls,
             bus: bus.clone(),
             tasks: tasks.clone(),
-            health: Health::default(),
+            health,
             answers: LastAnswers::default(),
             inbox: bus.plain.new_inbox(),
         };
@@ -99,7 +108,21 @@ impl Service {
                 service.connect(&context, claim, fresh).await
             });
         }
-        // Only now, so that an instance that is refused has sent nothing.
+        Ok((service.clone(), service.launch(context, capture, relay, callees).in_current_span()))
+    }
+
+    /// Starts the service's own work. That is only now, so that an instance that is refused or fenced has sent nothing.
+    async fn launch(
+        self,
+        context: Context,
+        capture: Option<Driver<OwnerRole, Store, Bus>>,
+        relay: mpsc::Sender<Unsent>,
+        callees: Vec<Callee>,
+    ) -> Result<(), Fatal> {
+        let (service, Context { tasks, roll_calls, .. }) = (self, &context);
+        roll_calls.call_at_start().await;
+        tasks.spawn(roll_calls.clone().follow_epochs());
+        tasks.spawn(roll_calls.clone().keep_watch());
         if let Some(driver) = capture {
             capture::task::start(&context, driver, relay).await?;
         }
@@ -127,8 +150,8 @@ impl Service {
         }
         tasks.spawn(service.watcher.clone().run(service.store.clone(), service.committed.clone()));
         tasks.spawn(watch_clock(service.health.clone(), Reading::first()));
-        tasks.spawn_fallible(watch_store(context));
-        Ok(service)
+        tasks.spawn_fallible(watch_store(context.clone()));
+        Ok(())
     }
 
     /// Starts what takes clients' inputs, which works without NATS. The capture's driver is left to its task.
@@ -149,7 +172,7 @@ impl Service {
         let wiring = Wiring {
             config,
             service,
-            database: store.database(),
+            opened: store,
             store: store.clone(),
             peers,
             mirrors: &mirrors,
@@ -170,6 +193,7 @@ impl Service {
             health: health.clone(),
             watcher: Watcher::default(),
             peers: peers.clone(),
+            roll_calls: context.roll_calls.clone(),
             committed,
             replicas,
             mirrors,

@@ -9,6 +9,7 @@ use super::erasure::Progress;
 use super::service::Service;
 use crate::health::Stall;
 use crate::peers::{self, Mismatch, PeerId};
+use crate::recovery::{Left, unsettled};
 use crate::replication::repair::asking::Diverged;
 use crate::replication::replica::mirror::{self, Mirror};
 use crate::replication::replica::queries::Unapplied;
@@ -18,11 +19,12 @@ use crate::reservation::coordinator::tables::StoredOrder;
 use crate::reservation::participant::tables::StoredHold;
 use crate::reservation::{coordinator, participant};
 use crate::store::{Backlog, Connection, PageRequest, Result, params};
-use crate::{Config, config, retention};
+use crate::{Config, GoneBack, retention};
 
 pub(crate) struct Status {
     pub(crate) service: Name,
     pub(crate) database: DatabaseId,
+    pub(crate) gone_back: Option<GoneBack>,
     pub(crate) stored: Result<Stored>,
     /// In the order of [`Stored::replicas`].
     pub(crate) streams: Vec<Stream>,
@@ -38,6 +40,8 @@ pub(crate) struct Stored {
     /// For each of those collections, its incomplete erasures and the first few of them.
     pub(crate) erasures: Vec<(Backlog, Vec<Progress>)>,
     pub(crate) pruned_until: Option<Time>,
+    /// How much a recovery has left to the operator, and the first few of those.
+    pub(crate) unsettled: (u64, Vec<Left>),
     pub(crate) captures: Vec<Captured>,
     pub(crate) mirrors: Vec<Mirrored>,
     pub(crate) replicas: Vec<Unapplied>,
@@ -90,11 +94,11 @@ pub(crate) async fn of(node: &Node, examples: usize) -> Vec<Status> {
 }
 
 async fn of_service(config: &Config, service: &Service, examples: usize) -> Status {
-    let (config, settings) = (config.clone(), service.settings.clone());
+    let (config, name) = (config.clone(), service.name.clone());
     let kept: Vec<_> = service.replicas.keys().cloned().collect();
     let stored = async {
         service.store.check().await?;
-        service.store.read(move |connection| read(connection, &config, &settings, &kept, examples)).await
+        service.store.read(move |connection| read(connection, &config, &name, &kept, examples)).await
     };
     let streams = service.replicas.iter().map(async |(collection, replicated)| Stream {
         collection: collection.clone(),
@@ -102,12 +106,15 @@ async fn of_service(config: &Config, service: &Service, examples: usize) -> Stat
         diverged: replicated.diverged.lock().expect("nothing panics under this lock").clone(),
     });
     let (stored, streams) = tokio::join!(stored, join_all(streams));
+    let gone_back = service.store.gone_back();
     Status {
         service: service.name.clone(),
         database: service.store.database().clone(),
         stored,
         streams,
-        stalls: service.health.stalls(),
+        // A fence stalls every task, which says no more than the fence does.
+        stalls: if gone_back.is_some() { Vec::new() } else { service.health.stalls() },
+        gone_back,
         warnings: service.health.warnings(),
         mismatches: service.peers.mismatches(),
     }
@@ -117,11 +124,13 @@ async fn of_service(config: &Config, service: &Service, examples: usize) -> Stat
 fn read(
     connection: &mut Connection,
     config: &Config,
-    settings: &config::Service,
+    service: &Name,
     kept: &[Name],
     examples: usize,
 ) -> Result<Stored> {
     let mut stored = Stored { pruned_until: retention::pruned_until(connection)?, ..Stored::default() };
+    let settings = &config.services[service];
+    stored.unsettled = (unsettled::count(connection)?, unsettled::first(connection, service, examples)?);
     for collection in &settings.owns {
         stored.unsent.push((collection.clone(), owner::queries::outbox_backlog(connection, collection)?));
         let open = erasures::incomplete(connection, owner::tables::SIDE, collection, examples)?;

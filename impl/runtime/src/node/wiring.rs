@@ -29,7 +29,7 @@ use crate::reservation::coordinator::waiters::Waiters;
 use crate::reservation::participant::effects::ParticipantEffects;
 use crate::reservation::participant::role::ParticipantRole;
 use crate::retention::HORIZONS;
-use crate::store::{self, Connection};
+use crate::store::{self, Connection, Store};
 use crate::transport::nats::Bus;
 use crate::{Config, Fatal};
 
@@ -40,6 +40,11 @@ pub(crate) static TABLES: &[&crate::store::Table] = {
     &[
         &peers::PEERS,
         &peers::JOURNAL,
+        &store::marks::EPOCHS,
+        &store::marks::PEER_MARKS,
+        &store::marks::FENCE,
+        &crate::recovery::unsettled::UNSETTLED,
+        &crate::roll_call::RECOVERIES,
         &HORIZONS,
         &digests::DIGESTS,
         &erasures::ERASURES,
@@ -131,7 +136,8 @@ impl Roles {
 pub(crate) struct Wiring<'a, S> {
     pub(crate) config: &'a Config,
     pub(crate) service: &'a Name,
-    pub(crate) database: &'a DatabaseId,
+    /// The store itself, and what its drivers commit through.
+    pub(crate) opened: &'a Store,
     pub(crate) store: S,
     pub(crate) peers: &'a Peers,
     pub(crate) mirrors: &'a [Mirror],
@@ -160,7 +166,8 @@ pub(crate) struct Drivers<S> {
 
 impl<S: Clone> Wiring<'_, S> {
     pub(crate) fn drivers(self) -> Drivers<S> {
-        let Roles { owner, replica, coordinator, participant } = Roles::new(self.config, self.service, self.database);
+        let Roles { owner, replica, coordinator, participant } =
+            Roles::new(self.config, self.service, self.opened.database());
         let replica = ReplicaRole { peers: self.peers.clone(), mirrors: self.mirrors.to_vec(), ..replica };
         let settings = &self.config.services[self.service];
         let namespace = &self.config.namespace;
@@ -170,13 +177,13 @@ impl<S: Clone> Wiring<'_, S> {
             inbox: self.inbox.into(),
             waiters: self.waiters.clone(),
             calls: self.calls.clone(),
-            database: self.database.clone(),
+            store: self.opened.clone(),
             peers: self.peers.clone(),
         };
         let participant_effects = ParticipantEffects {
             namespace: namespace.clone(),
             inbox: self.inbox.into(),
-            database: self.database.clone(),
+            store: self.opened.clone(),
             peers: self.peers.clone(),
         };
         Drivers {

@@ -1,18 +1,21 @@
 //! What each role's recovery works with: the store to mend, the other services' stores, and the report.
 
 mod report;
+pub(crate) mod unsettled;
 
 use std::cell::OnceCell;
+use std::ops::{Deref, DerefMut};
 
 use inlockstep_protocol::identity;
 use inlockstep_protocol::{DatabaseId, Name, Time};
 
-pub use self::report::{Left, Report};
+pub use self::report::Left;
+pub(crate) use self::report::Report;
 use crate::Config;
 use crate::driver::{Finished, Role};
 use crate::peers::{PeerId, Peers};
 use crate::retention::Horizon;
-use crate::store::{self, Access, Connection, Result, Store, StoreError, Table};
+use crate::store::{self, Access, Connection, Isolation, Result, Store, StoreError, Table};
 
 /// How many turns share a commit.
 pub(crate) const BATCH: usize = 2000;
@@ -35,9 +38,10 @@ impl Recovery<'_> {
         &mut self,
         role: &R,
         jobs: &[R::Job],
-        ahead: impl Fn(&R::Rows, &R::Job) -> Vec<R::Job>,
+        mut ahead: impl FnMut(&R::Rows, &R::Job) -> Vec<R::Job>,
         mut finished: impl FnMut(&mut Report, &R::Job, bool, Finished<R>),
     ) -> Result<()> {
+        self.keep_left()?;
         let loaded: Vec<_> = jobs.iter().collect();
         let mut rows = self.store.together(|connection| role.load(connection, &loaded))?;
         let extras: Vec<OnceCell<Vec<R::Job>>> = jobs.iter().map(|_| OnceCell::new()).collect();
@@ -58,6 +62,15 @@ impl Recovery<'_> {
             finished(&mut self.report, turn.job, changed, Finished { outcome, view: turn.view });
         }
         Ok(())
+    }
+
+    /// Stores what is left so far. A run that follows one that was cut short might no longer find it.
+    pub(crate) fn keep_left(&mut self) -> Result<()> {
+        let left = std::mem::take(&mut self.report.left);
+        if left.is_empty() {
+            return Ok(());
+        }
+        self.store.transaction(Isolation::Serial(&unsettled::UNSETTLED), |store| unsettled::keep(store, &left))
     }
 
     /// Tells the operator if a peer has pruned what happened after the backup, and what is lost by that.
@@ -89,11 +102,53 @@ impl Recovery<'_> {
     }
 }
 
+/// Another service's store. One that is being recovered too is read as far as that has come, also in a dry run.
+pub(crate) enum PeerStore<'a> {
+    Opened(Connection),
+    Recovering(&'a mut Connection),
+}
+
+impl<'a> PeerStore<'a> {
+    /// The store of each of these services, with its id.
+    pub(crate) fn all<'n>(
+        config: &Config,
+        services: impl IntoIterator<Item = &'n Name>,
+        recovering: &'a mut [Recovery<'_>],
+    ) -> Result<Vec<(&'n Name, Self, DatabaseId)>> {
+        let mut recovering: Vec<_> = recovering.iter_mut().collect();
+        let open = |name: &'n Name| match recovering.extract_if(.., |it| it.service == name).next() {
+            Some(Recovery { store, report, .. }) => Ok((name, Self::Recovering(store), report.database.clone())),
+            None => open_peer(config, name).map(|(store, database)| (name, Self::Opened(store), database)),
+        };
+        services.into_iter().map(open).collect()
+    }
+}
+
+impl Deref for PeerStore<'_> {
+    type Target = Connection;
+
+    fn deref(&self) -> &Connection {
+        match self {
+            Self::Opened(store) => store,
+            Self::Recovering(store) => store,
+        }
+    }
+}
+
+impl DerefMut for PeerStore<'_> {
+    fn deref_mut(&mut self) -> &mut Connection {
+        match self {
+            Self::Opened(store) => store,
+            Self::Recovering(store) => store,
+        }
+    }
+}
+
 pub(crate) fn address(config: &Config, service: &Name) -> Result<crate::config::StoreAddress> {
     config.store_address(service).map_err(|error| StoreError::Refused(error.to_string()))
 }
 
-fn of_peer(service: &Name, error: StoreError) -> StoreError {
+pub(crate) fn of_peer(service: &Name, error: StoreError) -> StoreError {
     StoreError::Refused(format!("the store of `{service}` is needed, but {error}"))
 }
 

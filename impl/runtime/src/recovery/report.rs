@@ -4,43 +4,47 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 
 use inlockstep_protocol::{DatabaseId, Name};
+use schemars::JsonSchema;
 use serde::Serialize;
 
-const MAX_LISTED: usize = 10_000;
-
-/// What a recovery has done, or in a dry run would do.
-#[derive(Debug, Serialize)]
-pub struct Report {
-    /// The service whose database it is about.
-    pub service: Name,
+/// What the recovery of one store has done, or in a dry run would do.
+#[derive(Debug)]
+pub(crate) struct Report {
+    pub(crate) service: Name,
     /// That database's id from now on.
-    pub database: DatabaseId,
-    /// Whether nothing was written.
-    pub dry_run: bool,
+    pub(crate) database: DatabaseId,
+    pub(crate) dry_run: bool,
     /// How many changes of each kind. It is empty if there was nothing to do.
-    pub changes: BTreeMap<&'static str, u64>,
-    /// What only an operator can settle.
-    pub left: Vec<Left>,
-    /// How many more of those there are than are listed.
-    pub omitted: u64,
+    pub(crate) changes: BTreeMap<&'static str, u64>,
+    /// What it leaves, and has yet to store.
+    pub(crate) left: Vec<Left>,
     /// What may have been lost without a trace in any store.
-    pub notes: Vec<String>,
+    pub(crate) notes: Vec<String>,
 }
 
 /// Something that no store knows the answer to.
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[schemars(rename = "Unsettled")]
 pub struct Left {
-    /// Its kind, such as `doubtful`.
-    pub kind: &'static str,
-    /// The order or the collection.
+    /// The service that lists it.
+    pub service: Name,
+    /// Its kind, such as `pruned`.
+    pub kind: String,
+    /// The order, key, pool, collection or service that it is about.
     pub subject: String,
     /// What is known, and what to do.
     pub detail: String,
 }
 
+impl Left {
+    pub(crate) fn new(service: &Name, kind: &str, subject: impl Display, detail: impl Display) -> Self {
+        Self { service: service.clone(), kind: kind.into(), subject: subject.to_string(), detail: detail.to_string() }
+    }
+}
+
 impl Report {
     pub(crate) fn new(service: Name, database: DatabaseId, dry_run: bool) -> Self {
-        Self { service, database, dry_run, changes: BTreeMap::new(), left: Vec::new(), omitted: 0, notes: Vec::new() }
+        Self { service, database, dry_run, changes: BTreeMap::new(), left: Vec::new(), notes: Vec::new() }
     }
 
     pub(crate) fn count(&mut self, change: &'static str, number: u64) {
@@ -50,11 +54,7 @@ impl Report {
     }
 
     pub(crate) fn leave(&mut self, kind: &'static str, subject: impl Display, detail: impl Display) {
-        if self.left.len() < MAX_LISTED {
-            self.left.push(Left { kind, subject: subject.to_string(), detail: detail.to_string() });
-        } else {
-            self.omitted += 1;
-        }
+        self.left.push(Left::new(&self.service, kind, subject, detail));
     }
 
     pub(crate) fn note(&mut self, note: impl Display) {

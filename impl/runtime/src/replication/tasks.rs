@@ -141,7 +141,14 @@ pub(crate) async fn connect_owner(context: &Context, fresh: mpsc::Receiver<Unsen
         tasks.spawn(Stream::keep(stream.clone(), failures()));
         tasks.spawn(erasure::run(context.clone(), collection.clone(), failures()));
         let (bus, store, peers) = (bus.clone(), store.clone(), peers.clone());
-        let answering = Answering { bus, store, peers, collection: collection.clone(), stream };
+        let answering = Answering {
+            bus,
+            store,
+            peers,
+            roll_calls: context.roll_calls.clone(),
+            collection: collection.clone(),
+            stream,
+        };
         tasks.spawn(answering.serve(requests, failures().on_demand(), failures().on_demand()));
     }
     tasks.spawn_worker(Relay::new(bus, store, collections, health).run(fresh, FailureLog::new(health, None)));

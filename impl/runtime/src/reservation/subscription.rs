@@ -4,6 +4,7 @@
 use async_nats::Message;
 use futures_util::{Stream, StreamExt};
 use inlockstep_protocol::identity::Envelope;
+use inlockstep_protocol::marks::RollMessage;
 
 use crate::context::Context;
 use crate::driver::{Origin, Queue, Role};
@@ -14,21 +15,30 @@ use crate::peers::PeerId;
 pub(crate) type Incoming<J> = (PeerId, Envelope<J>);
 
 /// Queues each message of a subscription that `read` can make an input of. One that names the wrong database goes
-/// through `refuse` first.
+/// through `refuse` first. A roll call comes from the `caller` that its subject stands for.
 pub(super) async fn feed<R: Role>(
-    Context { store, peers, health, .. }: Context,
+    Context { store, peers, roll_calls, health, .. }: Context,
     mut messages: impl Stream<Item = Message> + Unpin,
     queue: Queue<R>,
     read: fn(&Message) -> Option<Incoming<R::Job>>,
     refuse: fn(R::Job) -> R::Job,
+    caller: fn(&Message) -> Option<PeerId>,
 ) {
     let mut failures = FailureLog::new(&health, None).on_demand();
     while let Some(message) = messages.next().await {
+        if RollMessage::is(&message.payload) {
+            failures.note("answer a roll call", roll_calls.answer_peer(caller(&message), &message).await);
+            continue;
+        }
         let Some((peer, envelope)) = read(&message) else { continue };
         // Its sender repeats a message that is dropped here.
         let Some(is_admitted) = failures.note("pin a peer", peers.admit(&store, &peer, &envelope).await) else {
             continue;
         };
+        if is_admitted && failures.note("check marks", roll_calls.admit(&peer, &envelope, &message).await) != Some(true)
+        {
+            continue;
+        }
         let job = if is_admitted { envelope.message } else { refuse(envelope.message) };
         queue.push(job, Origin::Peer(message.reply.map(Into::into))).await;
     }

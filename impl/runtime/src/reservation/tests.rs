@@ -78,7 +78,7 @@ fn a_participant() -> ParticipantRole {
 }
 
 fn request(order: impl ToString, command: Command) -> participant::Input {
-    let request = Request { v: V1, order: id(order), coordinator: id("db"), command };
+    let request = Request { v: V1, order: id(order), coordinator: id("db"), participants: Vec::new(), command };
     participant::Input { now: Time(0), signal: participant::Signal::Request(request) }
 }
 
@@ -254,8 +254,14 @@ fn every_field_of_a_hold_survives_its_insert_and_its_update(database: &Database)
     ];
     for (revision, stage) in (0..).zip(stages) {
         let (unmet, unreported) = ((revision == 0).then(|| id("flour")), revision == 2);
-        let hold =
-            Hold { coordinator: id(format!("db{revision}")), stage, revision: revision as u32, unmet, unreported };
+        let hold = Hold {
+            coordinator: id(format!("db{revision}")),
+            participants: vec![id("store"); revision as usize % 2],
+            stage,
+            revision: revision as u32,
+            unmet,
+            unreported,
+        };
         let written = StoredHold { order: id("o"), hold, created_at: Time(revision as u64) };
         let mut changes = Changes::new(&HOLDS);
         changes.save(&HOLDS, revision, hold_cells(&written.order, &written.hold, None, Some(written.created_at)));

@@ -105,7 +105,7 @@ pub(super) trait Backend: Send {
 
     /// Writes within the open transaction, or else in one of its own that is [`Serial`](Isolation::Serial) and has
     /// this `durability`.
-    fn write(&mut self, serial: &Table, durability: Durability, writes: &[Write<'_>]) -> Result<()>;
+    fn write(&mut self, serial: &Table, durability: Durability, writes: &[&Write<'_>]) -> Result<()>;
 
     /// Writes one state of the whole store to the empty file at `path`, without holding up other connections.
     fn back_up(&mut self, path: &Path) -> Result<()>;

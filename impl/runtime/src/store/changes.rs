@@ -26,8 +26,10 @@ pub(crate) struct Changes<'a> {
     /// Commits that name the same table here take turns, so its `seq` rises in the order in which they become visible.
     pub(crate) serial: &'static Table,
     durability: Durability,
+    /// Whether it needs a mark even if it writes nothing.
+    vouches: bool,
     /// Those of guarded tables come first, so that a lost race fails there and not at some other constraint.
-    writes: Vec<Write<'a>>,
+    pub(super) writes: Vec<Write<'a>>,
     sequels: Vec<Sequel<'a>>,
 }
 
@@ -36,7 +38,7 @@ type Sequel<'a> = Box<dyn Fn(&mut Connection) -> Result<()> + 'a>;
 
 impl<'a> Changes<'a> {
     pub(crate) fn new(serial: &'static Table) -> Self {
-        Self { serial, durability: Durability::Synced, writes: Vec::new(), sequels: Vec::new() }
+        Self { serial, durability: Durability::Synced, vouches: false, writes: Vec::new(), sequels: Vec::new() }
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -47,6 +49,16 @@ impl<'a> Changes<'a> {
     /// be [losable](super::Column::losable).
     pub(crate) fn skip_sync(&mut self) {
         self.durability = Durability::Unsynced;
+    }
+
+    /// Makes the commit a synced one, even if it writes nothing. Its mark then comes after all that was read before it.
+    pub(crate) fn vouch(&mut self) {
+        (self.durability, self.vouches) = (Durability::Synced, true);
+    }
+
+    /// Whether its commit makes a mark.
+    pub(crate) fn is_marked(&self) -> bool {
+        self.vouches || (self.durability == Durability::Synced && !self.is_empty())
     }
 
     pub(crate) fn insert(&mut self, table: &'static Table, row: impl IntoIterator<Item = Cell<'a>>) {
@@ -63,6 +75,10 @@ impl<'a> Changes<'a> {
 
     pub(crate) fn xor(&mut self, table: &'static Table, row: impl IntoIterator<Item = Cell<'a>>) {
         self.push(table, Verb::Xor, row);
+    }
+
+    pub(crate) fn raise(&mut self, table: &'static Table, row: impl IntoIterator<Item = Cell<'a>>) {
+        self.push(table, Verb::Raise, row);
     }
 
     /// Writes a guarded row. The commit is refused unless the row is still at the `loaded` revision, where 0 says that
@@ -105,23 +121,32 @@ impl<'a> Changes<'a> {
 impl Connection {
     /// Stores all of the changes, or none.
     pub(crate) fn commit(&mut self, changes: &Changes<'_>) -> Result<()> {
-        if changes.sequels.is_empty() {
-            return self.write(changes);
-        }
-        self.transaction(Isolation::Serial(changes.serial), |connection| connection.write(changes))
+        self.commit_with(changes, &[])
     }
 
-    /// The same, as a part of the transaction that is open.
-    pub(crate) fn write(&mut self, Changes { serial, durability, writes, sequels }: &Changes<'_>) -> Result<()> {
-        self.0.write(serial, *durability, writes)?;
-        sequels.iter().try_for_each(|sequel| sequel(self))
+    /// The same, together with the store's `own` writes.
+    pub(super) fn commit_with(&mut self, changes: &Changes<'_>, own: &[Write<'_>]) -> Result<()> {
+        if changes.sequels.is_empty() {
+            return self.write_with(changes, own);
+        }
+        self.transaction(Isolation::Serial(changes.serial), |connection| connection.write_with(changes, own))
+    }
+
+    /// Stores the changes as a part of the transaction that is open.
+    pub(crate) fn write(&mut self, changes: &Changes<'_>) -> Result<()> {
+        self.write_with(changes, &[])
+    }
+
+    fn write_with(&mut self, changes: &Changes<'_>, own: &[Write<'_>]) -> Result<()> {
+        self.0.write(changes.serial, changes.durability, &Vec::from_iter(changes.writes.iter().chain(own)))?;
+        changes.sequels.iter().try_for_each(|sequel| sequel(self))
     }
 }
 
 /// A column that a write could leave out unnoticed would silently keep its old value.
 fn required(table: &Table, verb: Verb) -> ColumnSet {
     table.columns_where(|column| match verb {
-        Verb::Insert | Verb::Xor => true,
+        Verb::Insert | Verb::Xor | Verb::Raise => true,
         Verb::Update => !column.is_bulky,
         Verb::Select | Verb::Delete => column.is_key,
     })

@@ -1,4 +1,4 @@
-use crate::Error;
+use crate::{Error, GoneBack};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub(crate) enum StoreError {
@@ -13,12 +13,17 @@ pub(crate) enum StoreError {
     /// Trying again will not help.
     #[error("{0}")]
     Refused(String),
+    #[error(transparent)]
+    GoneBack(Box<GoneBack>),
 }
 
 pub(crate) type Result<T, E = StoreError> = std::result::Result<T, E>;
 
 impl From<StoreError> for Error {
     fn from(error: StoreError) -> Self {
-        Self::Unavailable(error.to_string())
+        match error {
+            StoreError::GoneBack(evidence) => Self::GoneBack(*evidence),
+            error => Self::Unavailable(error.to_string()),
+        }
     }
 }

@@ -8,7 +8,9 @@ mod backlog;
 mod changes;
 mod connection;
 mod dialect;
+mod epoch;
 mod error;
+pub(crate) mod marks;
 mod page;
 mod postgres;
 mod schema;
@@ -23,6 +25,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use deadpool::unmanaged::Pool;
 use inlockstep_protocol::{DatabaseId, Name};
+use tokio::sync::Notify;
 
 use backend::TIMEOUT;
 pub(crate) use backend::{Access, Isolation};
@@ -54,6 +57,15 @@ pub(crate) trait Storage: Send + 'static {
     /// Runs statements in one transaction, which takes turns with the commits that add to `journal`.
     fn between_commits<T>(&self, journal: &'static Table, work: impl FnOnce(&mut Connection) -> Result<T>)
     -> Result<T>;
+
+    /// The same for a batch's turns, whose `work` says whether its commit [needs a mark](Changes::vouch).
+    fn commit_under_lock(
+        &self,
+        journal: &'static Table,
+        work: impl FnOnce(&mut Connection) -> Result<bool>,
+    ) -> Result<()> {
+        self.between_commits(journal, work).map(drop)
+    }
 }
 
 /// The connections of one process to one service's database.
@@ -64,24 +76,30 @@ struct Shared {
     address: StoreAddress,
     service: Name,
     database: DatabaseId,
+    is_new: bool,
     /// One for all of the service's roles: SQLite drops a connection's cache whenever another connection writes.
     writer: Mutex<Option<Connection>>,
     /// Each is opened on its first use, and again after it has failed.
     readers: Pool<Option<Connection>>,
     /// Why the last write failed, if the store was to blame.
     write_failure: Mutex<Option<StoreError>>,
+    memory: Mutex<epoch::Memory>,
+    news: Notify,
 }
 
 impl Storage for Store {
     fn load<T>(&self, load: impl FnOnce(&mut Connection) -> Result<T>) -> Result<T> {
-        self.using(&mut lock(&self.0.writer), Access::Write, |connection| connection.together(load))
+        self.unless_fenced_on_writer(|connection| connection.together(load))
     }
 
     fn commit(&self, changes: &Changes<'_>) -> Result<()> {
-        if changes.is_empty() {
+        let is_marked = changes.is_marked() && self.epoch().is_some();
+        if changes.is_empty() && !is_marked {
             return Ok(());
         }
-        self.write(|connection| connection.commit(changes))
+        self.write(|connection| {
+            self.with_marks(connection, is_marked, |it, own| it.commit_with(changes, own).map(|()| true))
+        })
     }
 
     fn between_commits<T>(
@@ -89,7 +107,25 @@ impl Storage for Store {
         journal: &'static Table,
         work: impl FnOnce(&mut Connection) -> Result<T>,
     ) -> Result<T> {
-        self.using(&mut lock(&self.0.writer), Access::Write, |it| it.transaction(Isolation::Serial(journal), work))
+        self.unless_fenced_on_writer(|connection| connection.transaction(Isolation::Serial(journal), work))
+    }
+
+    fn commit_under_lock(
+        &self,
+        journal: &'static Table,
+        work: impl FnOnce(&mut Connection) -> Result<bool>,
+    ) -> Result<()> {
+        self.unless_fenced_on_writer(|connection| {
+            self.with_marks(connection, true, |connection, own| {
+                connection.transaction(Isolation::Serial(journal), |connection| {
+                    let is_marked = work(connection)?;
+                    if is_marked {
+                        connection.commit_with(&Changes::new(journal), own)?;
+                    }
+                    Ok(is_marked)
+                })
+            })
+        })
     }
 }
 
@@ -105,20 +141,29 @@ impl Store {
     /// Opens the database of `service`, and creates or migrates its tables. This blocks.
     pub(crate) fn open(address: StoreAddress, service: &Name) -> Result<Self> {
         let mut connection = Connection::open(&address, Access::Create)?;
+        let is_new = schema::identify(&mut connection, service)?.is_none();
         let database = schema::migrate(&mut connection, service)?;
         Ok(Self(Arc::new(Shared {
             address,
             service: service.clone(),
             database,
+            is_new,
             writer: Mutex::new(Some(connection)),
             readers: Pool::from([const { None }; READERS]),
             write_failure: Mutex::default(),
+            memory: Mutex::default(),
+            news: Notify::new(),
         })))
     }
 
     /// The id that was made with the database.
     pub(crate) fn database(&self) -> &DatabaseId {
         &self.0.database
+    }
+
+    /// Whether this process has made the database, so that it cannot have gone back.
+    pub(crate) fn is_new(&self) -> bool {
+        self.0.is_new
     }
 
     /// Puts every commit so far on disk, and gives the number of the last entry that `journal` has there. This blocks.
@@ -143,13 +188,37 @@ impl Store {
     }
 
     fn write(&self, write: impl FnOnce(&mut Connection) -> Result<()>) -> Result<()> {
-        let result = self.using(&mut lock(&self.0.writer), Access::Write, write);
+        let result = self.unless_fenced_on_writer(write);
         *lock(&self.0.write_failure) = result.clone().err().filter(|error| matches!(error, StoreError::Unavailable(_)));
         result
     }
 
+    fn on_writer<T>(&self, work: impl FnOnce(&mut Connection) -> Result<T>) -> Result<T> {
+        self.using(&mut lock(&self.0.writer), Access::Write, work)
+    }
+
+    fn unless_fenced_on_writer<T>(&self, work: impl FnOnce(&mut Connection) -> Result<T>) -> Result<T> {
+        self.on_writer(|connection| {
+            let result = self.unless_fenced().and_then(|()| work(connection));
+            // The row that has changed may be that of the epoch.
+            if matches!(result, Err(StoreError::Conflict)) {
+                self.review(connection, None).and_then(|()| self.unless_fenced())?;
+            }
+            result
+        })
+    }
+
     /// Runs queries on a thread that may block.
     pub(crate) async fn read<T: Send + 'static>(
+        &self,
+        read: impl FnOnce(&mut Connection) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let result = self.read_even_if_fenced(read).await;
+        self.unless_fenced().and(result)
+    }
+
+    /// For what a fenced service must still tell its peers.
+    pub(crate) async fn read_even_if_fenced<T: Send + 'static>(
         &self,
         read: impl FnOnce(&mut Connection) -> Result<T> + Send + 'static,
     ) -> Result<T> {
@@ -172,7 +241,8 @@ impl Store {
     /// Whether the database can be used, and is still the one that was opened.
     pub(crate) async fn check(&self) -> Result<()> {
         let store = self.clone();
-        self.read(move |connection| store.recognise(connection)).await?;
+        self.read_even_if_fenced(move |connection| store.recognise(connection)).await?;
+        self.unless_fenced()?;
         // A full disk still reads.
         lock(&self.0.write_failure).clone().map_or(Ok(()), Err)
     }
@@ -203,6 +273,7 @@ impl Store {
             None => {
                 let mut connection = Connection::open(&self.0.address, access)?;
                 self.recognise(&mut connection)?;
+                self.reconnected(&mut connection, access)?;
                 connection
             }
         };

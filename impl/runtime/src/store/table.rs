@@ -22,6 +22,7 @@ pub(crate) struct Column {
     pub(super) is_bulky: bool,
     tombstones: Option<&'static str>,
     is_losable: bool,
+    must_exist: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -50,7 +51,8 @@ pub(crate) const fn revision() -> Column {
 
 impl Column {
     const fn new(name: &'static str, kind: Kind) -> Self {
-        Self { name, kind, is_key: false, is_bookkeeping: false, is_bulky: false, tombstones: None, is_losable: false }
+        let (is_key, is_bookkeeping, is_bulky, is_losable, must_exist) = (false, false, false, false, false);
+        Self { name, kind, is_key, is_bookkeeping, is_bulky, tombstones: None, is_losable, must_exist }
     }
 
     /// It is a part of the key by which rows are looked up.
@@ -71,7 +73,12 @@ impl Column {
     /// For a revision: rows leave for this table, which has the same key. It is then a conflict to insert such a key, or
     /// to update a row that has left, since a turn can have loaded before the row was pruned, or even made.
     pub(crate) const fn outlived_by(self, tombstones: &'static str) -> Self {
-        Self { tombstones: Some(tombstones), ..self }
+        Self { tombstones: Some(tombstones), ..self.must_exist() }
+    }
+
+    /// For a revision: it is a conflict to update a row that is missing.
+    pub(crate) const fn must_exist(self) -> Self {
+        Self { must_exist: true, ..self }
     }
 
     /// For a revision: a commit may skip its sync, so the database can lose a revision that an instance has loaded. The
@@ -134,6 +141,8 @@ pub(super) enum Verb {
     Delete,
     /// Takes a key and an integer, which is XORed into the row's one other column.
     Xor,
+    /// Takes a key and an integer, to which the row's one other column rises.
+    Raise,
 }
 
 /// A statement on a batch of rows. Each database writes it in the SQL that suits it.
@@ -211,7 +220,7 @@ impl Statement {
 
     /// Whether it is a conflict if a row is missing.
     pub(super) fn needs_each_row(self) -> bool {
-        self.verb == Verb::Update && self.columns().any(|column| column.tombstones.is_some())
+        self.verb == Verb::Update && self.columns().any(|column| column.must_exist)
     }
 
     /// What follows the `SET` of an update. A [losable](Column::losable) revision rises by `leap` more.
@@ -226,8 +235,8 @@ impl Statement {
         self.parameters().filter(|(_, column)| !column.is_key).map(assign).join(", ")
     }
 
-    /// The column that [`Verb::Xor`] changes.
-    pub(super) fn xored(self) -> &'static str {
+    /// The column that [`Verb::Xor`] or [`Verb::Raise`] changes.
+    pub(super) fn merged(self) -> &'static str {
         self.columns().find(|column| !column.is_key).expect("the table has a column beside its key").name
     }
 

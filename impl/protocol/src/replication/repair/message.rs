@@ -8,7 +8,7 @@ use super::digest::Bucket;
 use crate::replication::erasure::{Mark, Receipt};
 use crate::replication::{Event, Head};
 use crate::wire::V1;
-use crate::{DatabaseId, Key};
+use crate::{DatabaseId, Key, marks};
 
 /// A replica's message to the owner.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -54,6 +54,9 @@ pub struct Answer {
     /// The owner's database.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub database: Option<DatabaseId>,
+    /// A commit of that database, no earlier than those of its `events`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mark: Option<marks::Mark>,
     /// One for each bucket, in order.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub digests: Vec<u64>,

@@ -175,7 +175,7 @@ impl Turn<'_> {
     }
 
     /// The reply to a signal, if that is an inquiry or a notice. A notice comes again until its `keeps` is echoed.
-    pub(super) fn ruling(&self, signal: &Signal, verdict: Verdict) -> Option<Message> {
+    pub(super) fn ruling(&self, signal: &Signal, verdict: Verdict, participants: Vec<Name>) -> Option<Message> {
         let (Signal::Inquiry(participant, database) | Signal::Notice(participant, database, _)) = signal else {
             return None;
         };
@@ -183,7 +183,8 @@ impl Turn<'_> {
             Signal::Notice(_, _, keeps) if verdict != Verdict::Undecided => Some(keeps.clone()),
             _ => None,
         };
-        let ruling = Ruling { v: V1, order: self.input.order.clone(), coordinator: database.clone(), verdict, keeps };
+        let (order, coordinator) = (self.input.order.clone(), database.clone());
+        let ruling = Ruling { v: V1, order, coordinator, participants, verdict, keeps };
         Some(Message::Ruling(participant.clone(), ruling))
     }
 
@@ -231,8 +232,8 @@ impl Turn<'_> {
                     return None;
                 }
             };
-            let request =
-                Request { v: V1, order: self.input.order.clone(), coordinator: self.database.clone(), command };
+            let (coordinator, participants) = (self.database.clone(), order.participants().cloned().collect());
+            let request = Request { v: V1, order: self.input.order.clone(), coordinator, participants, command };
             Some(Message::Request(participant.clone(), request))
         };
         order.waits_for().filter_map(request).collect()

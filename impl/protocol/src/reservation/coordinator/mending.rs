@@ -9,7 +9,7 @@ use crate::Name;
 use crate::reservation::evidence::Evidence;
 use crate::reservation::hold::Hold;
 use crate::reservation::message::Decision;
-use crate::reservation::order::{Order, Stored};
+use crate::reservation::order::{Order, Part, Stored};
 use crate::reservation::stage::{AbortCode, Phase, Round, Stage};
 
 impl Turn<'_> {
@@ -21,22 +21,50 @@ impl Turn<'_> {
         let found = evidence.decision();
         let unaware =
             Round::of(order.participants().filter(|at| evidence.hold_at(at).and_then(Hold::decision) != found));
-        match found {
+        let step = match found {
             Some(Decision::Commit) => self.conclude(order, Ok(()), unaware, Outcome::Recovered),
             Some(Decision::Abort) => self.conclude(order, Err(evidence.abort_reason()), unaware, Outcome::Recovered),
             None => {
                 let was_held = order.stage.phase() == Phase::Held;
                 self.enter(order, Stage::Doubtful { was_held, unread: evidence.unread.clone() }, Outcome::Doubtful)
             }
-        }
+        };
+        self.dispute(order, evidence).unwrap_or(step)
     }
 
-    /// A committed order may have given something up since the backup.
-    pub(super) fn recover_removals(&self, state: &mut State, evidence: &Evidence) -> Step {
+    /// A committed order may have given something up since the backup. And a store that has gone back may have decided
+    /// anew, or sold again.
+    pub(super) fn compare(&self, state: &mut State, evidence: &Evidence) -> Step {
         let order = live(state);
         let before = order.changes.clone();
-        evidence.mend_removals(order);
-        if order.changes == before { Step::unchanged(Outcome::Duplicate) } else { Step::changed(Outcome::Recovered) }
+        if order.stage.reason().is_none() {
+            evidence.mend_removals(order);
+        }
+        let changed = order.changes != before;
+        let step = if changed { Step::changed(Outcome::Recovered) } else { Step::unchanged(Outcome::Duplicate) };
+        self.dispute(order, evidence).unwrap_or(step)
+    }
+
+    /// Makes a decided order wait for the participants whose holds contradict it, unless it does so already. It is then
+    /// listed until they are recovered or an operator resolves it.
+    fn dispute(&self, order: &mut Order, evidence: &Evidence) -> Option<Step> {
+        let mut round = order.stage.round().cloned().unwrap_or_default();
+        let contradicting = evidence.contradicting(order);
+        if contradicting.is_subset(&round.contradicted_by) {
+            return None;
+        }
+        // An abort that came ahead of its forgotten order has told nobody.
+        let untold: Vec<_> = evidence.participants().into_iter().filter(|name| order.part(name).is_none()).collect();
+        order.parts.extend(untold.iter().map(|name| Part::new(name.clone(), None)));
+        let waits_for =
+            |name: &&Name| round.waits_for.contains(name) || contradicting.contains(*name) || untold.contains(name);
+        round.waits_for = order.participants().filter(waits_for).cloned().collect();
+        round.contradicted_by.extend(contradicting);
+        let stage = match order.stage.reason() {
+            Some(reason) => Stage::Aborting(reason.clone(), round),
+            None => Stage::Committing(round),
+        };
+        Some(self.enter(order, stage, Outcome::Contradicted))
     }
 
     pub(super) fn resolve_doubt(&self, state: &mut State, decision: Decision) -> Step {

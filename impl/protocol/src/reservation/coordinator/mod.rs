@@ -9,6 +9,8 @@ mod effects;
 mod mending;
 mod signal;
 
+use alloc::vec::Vec;
+
 pub use self::effects::POLL;
 use self::effects::{Step, Turn};
 pub use self::signal::{Input, Kind, Message, Outcome, Signal, Votes};
@@ -61,9 +63,11 @@ impl Machine for Coordinator {
 
         let turn = Turn { database: &self.database, input };
         let same = Step::unchanged;
-        let rule = |verdict| turn.ruling(&input.signal, verdict);
+        let rule = |verdict| turn.ruling(&input.signal, verdict, Vec::new());
         match (standing, &input.signal) {
-            (_, Unadmitted(signal)) => same(Outcome::WrongDatabase).send(turn.ruling(signal, Verdict::Unknown)),
+            (_, Unadmitted(signal)) => {
+                same(Outcome::WrongDatabase).send(turn.ruling(signal, Verdict::Unknown, Vec::new()))
+            }
             // Presuming abort here would undo a commit that a restored backup has forgotten.
             (_, Inquiry(_, database) | Notice(_, database, _)) if standing == Absent || *database != self.database => {
                 same(Outcome::Unknown).send(rule(Verdict::Unknown))
@@ -96,8 +100,8 @@ impl Machine for Coordinator {
             // Recovery. A decision is stored before anyone hears of it, so the holds cannot tell of another.
             (Doubtful, Recover(evidence)) if evidence.decision().is_none() => same(Outcome::Doubtful),
             (Reserving | Held | Growing | Shrinking | Doubtful, Recover(evidence)) => turn.recover(state, evidence),
-            (Committing | Committed | Refunding, Recover(evidence)) if !is_pruned => {
-                turn.recover_removals(state, evidence)
+            (Committing | Committed | Refunding | Aborting | Aborted, Recover(evidence)) if !is_pruned => {
+                turn.compare(state, evidence)
             }
             // A participant has heard of the return, so all had followed the commit.
             (Committing | Committed | Refunding, RecoverReturn) => turn.start_return(state),
@@ -133,6 +137,10 @@ impl Machine for Coordinator {
             (Refunding, Notice(from, ..)) if waits_for(from) => same(Outcome::Busy).send(rule(Verdict::Undecided)),
             (Committing | Committed | Refunding | Returning | Returned, Notice(from, _, keeps)) if !is_pruned => {
                 turn.reduce(state, from, keeps).send(rule(Verdict::Commit))
+            }
+            (Committing, Inquiry(..)) => {
+                let participants = order.into_iter().flat_map(Order::participants).cloned().collect();
+                same(Outcome::Ruled).send(turn.ruling(&input.signal, Verdict::Commit, participants))
             }
             (_, Inquiry(..) | Notice(..)) => same(Outcome::Ruled).send(rule(Verdict::of(standing.decision()))),
 

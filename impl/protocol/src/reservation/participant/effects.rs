@@ -9,7 +9,7 @@ use crate::reservation::message::{Answer, Item, Refusal};
 use crate::reservation::pool::{Pool, Status, Unfit};
 use crate::reservation::stock::{Grant, Stock};
 use crate::turn::{self, Timer};
-use crate::{DatabaseId, OrderId, PoolName, Time, UnitId};
+use crate::{DatabaseId, Name, OrderId, PoolName, Time, UnitId};
 
 pub(super) type Step = turn::Step<Outcome, Message>;
 
@@ -28,6 +28,14 @@ pub struct State {
 impl State {
     fn hold_and_stock(&mut self) -> (&mut Hold, &mut Stock) {
         (self.hold.as_mut().expect("only rows of a stored hold change one"), &mut self.stock)
+    }
+
+    /// A hold that a `step` has made or changed keeps the participants that its message has named.
+    pub(super) fn note_participants(&mut self, step: Step, participants: &[Name]) -> Step {
+        if step.changed && !participants.is_empty() {
+            self.hold_and_stock().0.participants = participants.into();
+        }
+        step
     }
 
     pub(super) fn hold_or_refuse(&mut self, order: &OrderId, from: &DatabaseId, lines: &[Item], ask_at: Time) -> Step {
@@ -162,7 +170,7 @@ impl State {
             HoldStage::Released(_) => HoldStage::PrunedReleased,
             _ => return Step::unchanged(Outcome::Duplicate),
         };
-        hold.revision = 0;
+        (hold.revision, hold.participants) = (0, Vec::new());
         Step::changed(Outcome::Pruned)
     }
 

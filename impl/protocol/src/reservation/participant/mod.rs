@@ -48,7 +48,7 @@ impl Machine for Participant {
             (_, Unadmitted(signal)) => same(Outcome::WrongDatabase).send(reply_to(signal, Answer::Conflict)),
             (_, signal @ Signal::Request(request)) => {
                 let (step, answer) = answer(state, request, ask_at);
-                step.send(reply_to(signal, answer))
+                state.note_participants(step, &request.participants).send(reply_to(signal, answer))
             }
 
             // The timer only asks. It never releases, because the decision may be commit.
@@ -60,8 +60,11 @@ impl Machine for Participant {
             {
                 same(Outcome::Foreign)
             }
-            (Some(Held), Signal::Ruling(Ruling { order, verdict, .. })) => match verdict {
-                Verdict::Commit => state.assign(order, Outcome::Assigned),
+            (Some(Held), Signal::Ruling(Ruling { order, verdict, participants, .. })) => match verdict {
+                Verdict::Commit => {
+                    let step = state.assign(order, Outcome::Assigned);
+                    state.note_participants(step, participants)
+                }
                 Verdict::Abort => state.release(Outcome::Released),
                 Verdict::Undecided => same(Outcome::Undecided),
                 Verdict::Unknown => same(Outcome::Orphaned),

@@ -9,8 +9,8 @@ use inlockstep_protocol::{Key, Name};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::config::Right::Operate;
 use crate::clock::Timestamp;
+use crate::config::Right::Operate;
 use crate::http::answer::Reply;
 use crate::http::paging::{List, Paging};
 use crate::http::problem::{Code, Problem};

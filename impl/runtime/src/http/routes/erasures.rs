@@ -10,9 +10,9 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
 
 use super::records::RecordPath;
+use crate::clock::Timestamp;
 use crate::config::Area::Records;
 use crate::config::Right::{Operate, Read};
-use crate::clock::Timestamp;
 use crate::http::answer::Reply;
 use crate::http::body::{self, Content};
 use crate::http::paging::Seconds;

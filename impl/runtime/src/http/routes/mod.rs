@@ -11,6 +11,7 @@ mod records;
 mod status;
 mod stock;
 mod table_status;
+mod unsettled;
 
 use super::table::Table;
 
@@ -23,6 +24,7 @@ pub(super) fn add_all(table: &mut Table) {
     stock::add(table);
     holds::add(table);
     orders::add(table);
+    unsettled::add(table);
     status::add(table);
     // Last, since it serves the description of all routes.
     process::add(table);

@@ -15,7 +15,11 @@ use crate::http::table::{Call, Nothing, Route, Table};
 pub(super) fn add(table: &mut Table) {
     table.add(None, Route::get("/healthz", "checkHealth", "Succeed while the process runs"), health);
     let route = Route::get("/readyz", "checkReadiness", "Succeed while every store is usable");
-    table.add(None, route.refuses(&[Code::StoreUnavailable, Code::NatsUnavailable, Code::Stalled]), readiness);
+    table.add(
+        None,
+        route.refuses(&[Code::StoreUnavailable, Code::GoneBack, Code::NatsUnavailable, Code::Stalled]),
+        readiness,
+    );
     table.add(Right::Metrics, Route::get("/metrics", "getMetrics", "Read the metrics, for Prometheus"), metrics);
 
     // The document describes its own route too, so it is filled in once that is added.

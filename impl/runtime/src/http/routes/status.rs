@@ -8,14 +8,15 @@ use serde::Serialize;
 
 use super::erasures::Erasure;
 use super::table_status::{CaptureStatus, MirrorStatus};
+use crate::clock::Timestamp;
 use crate::config::Right;
 use crate::health::Stall;
-use crate::clock::Timestamp;
 use crate::http::answer::Reply;
 use crate::http::problem::Problem;
 use crate::http::table::{Call, Route, Table};
 use crate::node::status::{self, Stored};
-use crate::{Hold, OrderSummary};
+use crate::recovery::Left;
+use crate::{GoneBack, Hold, OrderSummary};
 
 const OLDEST_SHOWN: usize = 20;
 
@@ -48,10 +49,16 @@ struct ServiceStatus {
     warnings: Vec<Warning>,
     /// The peers' databases that it has refused in the last minute, and the peers that have refused its own.
     mismatches: Vec<String>,
+    /// Null unless it is fenced, and then the evidence. Its store cannot be used until it is recovered.
+    gone_back: Option<GoneBack>,
     /// Why its store cannot be used. The members after this one are then empty.
     store_error: Option<String>,
     /// Retention has removed nothing later than this. Null while it has removed nothing.
     pruned_until: Option<Timestamp>,
+    /// How much a recovery has left to the operator, other than orders and holds.
+    unsettled: u64,
+    /// The first few of those.
+    left: Vec<Left>,
     owns: Vec<OwnerStatus>,
     captures: Vec<CaptureStatus>,
     replicas: Vec<ReplicaStatus>,
@@ -153,13 +160,14 @@ async fn get(Call { node, .. }: Call) -> Result<Reply<Status>, Problem> {
 
 impl From<status::Status> for ServiceStatus {
     fn from(
-        status::Status { service, database, stored, streams, stalls, warnings, mismatches }: status::Status,
+        status::Status { service, database, gone_back, stored, streams, stalls, warnings, mismatches }: status::Status,
     ) -> Self {
         let store_error = stored.as_ref().err().map(ToString::to_string);
         let Stored {
             unsent,
             erasures,
             pruned_until,
+            unsettled: (unsettled, left),
             captures,
             replicas,
             parked_keys,
@@ -199,7 +207,10 @@ impl From<status::Status> for ServiceStatus {
                 .collect(),
             warnings: warnings.into_iter().map(|message| Warning { message }).collect(),
             mismatches: mismatches.iter().map(ToString::to_string).collect(),
+            gone_back,
             store_error,
+            unsettled,
+            left,
             pruned_until: pruned_until.map(Timestamp),
             owns: unsent
                 .into_iter()

@@ -92,8 +92,11 @@ impl Relay {
         if page.is_empty() || !self.bus.is_connected() {
             return Published::NotAll;
         }
-        let database = self.store.database();
-        let page: Vec<_> = page.into_iter().map(|(collection, event)| (collection, event.sent_by(database))).collect();
+        let (database, mark) = (self.store.database(), self.store.last_mark());
+        let page: Vec<_> = page
+            .into_iter()
+            .map(|(collection, event)| (collection, Event { mark, ..event.sent_by(database) }))
+            .collect();
         let addressed =
             |(collection, event): &Unsent| (wire::events_subject(&self.bus.namespace, collection), encode(event));
         let pipeline = self.bus.streams.store(page.iter().map(addressed).collect());
@@ -150,6 +153,8 @@ impl Relay {
                 let page = self.unsent(collection.clone(), after, sweep).await?;
                 let Some((_, last)) = page.last() else { break };
                 after = (last.key.to_string(), last.record.version);
+                // Another instance may have written these.
+                self.store.blocking(Store::vouch).await?;
                 let published = self.publish(page).await;
                 self.mark().await?;
                 if published == Published::NotAll {

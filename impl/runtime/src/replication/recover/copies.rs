@@ -27,9 +27,9 @@ static WRITTEN: Table = Table {
 /// Keys of a replica, each with its last version applied and whether it has parked any.
 type Heads = BTreeMap<Key, (Option<Head>, bool)>;
 
-/// The store of a service that replicates a collection.
+/// The store of a service that replicates a collection, or a copy of its stream.
 pub(super) struct Replica {
-    pub(super) service: Name,
+    pub(super) service: Option<Name>,
     pub(super) collection: Name,
     pub(super) store: Connection,
     /// What it knows of the collection's owner.
@@ -43,9 +43,13 @@ impl Replica {
         for (service, _) in config.services.iter().filter(|(_, settings)| settings.replicates.contains(collection)) {
             let Some((mut store, _)) = open_peer_if_used(config, service)? else { continue };
             let owner = peers::remembered(&mut store, &PeerId::Owner(collection.clone()))?;
-            replicas.push(Self { service: service.clone(), collection: collection.clone(), store, owner });
+            replicas.push(Self { service: Some(service.clone()), collection: collection.clone(), store, owner });
         }
         Ok(replicas)
+    }
+
+    pub(super) fn name(&self) -> &str {
+        self.service.as_ref().map_or("the stream", Name::as_str)
     }
 
     /// These versions, in any order.

@@ -9,6 +9,7 @@ use inlockstep_protocol::replication::replica::Input::Unpark;
 use inlockstep_protocol::{DatabaseId, Key, Name};
 
 use super::copies::{Page, Replica, compare};
+use super::stream::Streamed;
 use crate::driver::{Role, run_under_lock};
 use crate::recovery::{BATCH, Recovery, Report, address};
 use crate::replication::owner::role::{Job, OwnerRole};
@@ -48,21 +49,23 @@ pub(crate) async fn purge_streams(config: &Config, bus: &Bus, report: &mut Repor
     Ok(())
 }
 
-pub(crate) fn restored(recovery: &mut Recovery<'_>) -> Result<()> {
+/// Takes the copies of the service's own streams out of `streamed`.
+pub(crate) fn restored(recovery: &mut Recovery<'_>, streamed: &mut Vec<Streamed>) -> Result<()> {
     for collection in &recovery.config.services[recovery.service].owns {
         let (mut replicas, others): (Vec<_>, Vec<_>) = Replica::all(recovery.config, collection)?
             .into_iter()
             .partition(|replica| recovery::is_copy_of(&replica.owner, &recovery.report.database));
-        for Replica { service, owner, .. } in others.iter().filter(|replica| replica.owner.pinned().is_some()) {
-            let other = owner.database().map_or("", DatabaseId::as_str);
+        for replica in others.iter().filter(|replica| replica.owner.pinned().is_some()) {
+            let other = replica.owner.database().map_or("", DatabaseId::as_str);
             let detail =
                 format_args!("its copy of {collection} is of database {other}; --replace makes it start again");
-            recovery.report.leave("other-database", service, detail);
+            recovery.report.leave("other-database", replica.name(), detail);
         }
         for Replica { service, store, .. } in &mut replicas {
             let loss = "Each record's newest version comes back, and its history may have a gap.";
-            recovery.check_horizon(service, store, &replica::tables::JOURNAL, loss)?;
+            service.iter().try_for_each(|it| recovery.check_horizon(it, store, &replica::tables::JOURNAL, loss))?;
         }
+        replicas.extend(streamed.extract_if(.., |it| it.copy.collection == *collection).map(|it| it.copy));
         let mut after = None;
         while let Some(Page { plans, last }) = compare(&mut recovery.store, collection, &mut replicas, after.as_ref())?
         {
@@ -70,7 +73,10 @@ pub(crate) fn restored(recovery: &mut Recovery<'_>) -> Result<()> {
             settle_the_rest(recovery, &replicas, &plans)?;
             after = Some(last);
         }
-        recovery.report.note(format_args!("versions of {collection} that no replica had stored are lost"));
+        recovery.report.note(format_args!(
+            "Versions of {collection} that neither a replica nor the stream had are lost, and so are such erasures. Write \
+             and erase again."
+        ));
     }
     Ok(())
 }
@@ -124,7 +130,8 @@ fn take_back(
 fn settle_the_rest(recovery: &mut Recovery<'_>, replicas: &[Replica], plans: &[(Key, Plan)]) -> Result<()> {
     let mut dropped = BTreeMap::<usize, Vec<job::Job>>::new();
     for (key, plan) in plans {
-        for Replica { service, collection, .. } in plan.diverged.iter().map(|&position| &replicas[position]) {
+        for replica in plan.diverged.iter().map(|&position| &replicas[position]) {
+            let (service, collection) = (replica.name(), &replica.collection);
             let detail = format_args!(
                 "{service} has another history of it in {collection}, as when the owner ran before its recovery. \
                  Restore the owner again to keep the replica's, or use --replace to keep the owner's"
@@ -132,10 +139,9 @@ fn settle_the_rest(recovery: &mut Recovery<'_>, replicas: &[Replica], plans: &[(
             recovery.report.leave("diverged", key, detail);
         }
         for &(position, version) in &plan.drop {
-            let Replica { service, collection, .. } = &replicas[position];
-            let detail = format_args!(
-                "{service} had parked its version {version} in {collection}, beyond one that no store has"
-            );
+            let (service, collection) = (replicas[position].name(), &replicas[position].collection);
+            let detail =
+                format_args!("{service} had its version {version} in {collection}, beyond one that no store has");
             recovery.report.leave("lost", key, detail);
             recovery.report.count("parked versions dropped", 1);
             let subject = Subject { collection: collection.clone(), key: Some(key.clone()) };
@@ -143,7 +149,7 @@ fn settle_the_rest(recovery: &mut Recovery<'_>, replicas: &[Replica], plans: &[(
         }
     }
     for (position, jobs) in dropped.into_iter().filter(|_| !recovery.report.dry_run) {
-        let service = &replicas[position].service;
+        let Some(service) = &replicas[position].service else { continue };
         Store::open(address(recovery.config, service)?, service)?
             .between_commits(&replica::tables::JOURNAL, |store| {
                 run_under_lock(&ReplicaRole::default(), store, &jobs).map(drop)

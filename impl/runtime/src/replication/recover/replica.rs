@@ -40,7 +40,9 @@ pub(crate) fn replaced_owner(recovery: &mut Recovery<'_>) -> Result<()> {
             let is_copy = recovery::is_copy_of(&replica.owner, &report.database);
             let contradicts = is_copy && contradicts(store, collection, &mut replica)?;
             let input = recovery::replacement(&replica.owner, &report.database, contradicts);
-            tell(config, &replica.service, collection, replica.owner, &input, report)?;
+            if let Some(service) = &replica.service {
+                tell(config, service, collection, replica.owner, &input, report)?;
+            }
         }
     }
     Ok(())

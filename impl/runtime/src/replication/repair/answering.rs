@@ -6,6 +6,7 @@ use async_nats::Message;
 use futures_util::StreamExt;
 use inlockstep_protocol::Name;
 use inlockstep_protocol::identity::Envelope;
+use inlockstep_protocol::marks::RollMessage;
 use inlockstep_protocol::replication::repair::{self, Answer, Question};
 use tokio::sync::Mutex;
 
@@ -18,6 +19,7 @@ use crate::replication::digests;
 use crate::replication::owner::erasure;
 use crate::replication::owner::role::OwnerRole;
 use crate::replication::owner::stream::Stream;
+use crate::roll_call::RollCalls;
 use crate::store::{Result, Store, StoreError};
 use crate::transport::nats::{Bus, decode};
 
@@ -26,6 +28,7 @@ pub(crate) struct Answering {
     pub(crate) bus: Bus,
     pub(crate) store: Store,
     pub(crate) peers: Peers,
+    pub(crate) roll_calls: RollCalls,
     pub(crate) collection: Name,
     pub(crate) stream: Arc<Mutex<Stream>>,
 }
@@ -33,6 +36,11 @@ pub(crate) struct Answering {
 impl Answering {
     pub(crate) async fn serve(self, mut requests: Messages, mut answering: FailureLog, mut keeping: FailureLog) {
         while let Some(request) = requests.next().await {
+            if RollMessage::is(&request.payload) {
+                // The replica calls again in a moment, and a store that fails has its own report.
+                self.roll_calls.answer_replica(&self.collection, &request).await.ok();
+                continue;
+            }
             let Some(question) = decode::<Envelope<Question>>(&request) else { continue };
             self.peers.note_expectation(&question, self.store.database(), &format!("a replica of {}", self.collection));
             // Before the answer, since a replica that starts waits for that until it reads the stream.
@@ -65,7 +73,9 @@ impl Answering {
                 owed.await?
             }
         };
-        let answer = Answer { database: Some(database.clone()), ..answer };
+        let tells_versions = !answer.events.is_empty() || !answer.marks.is_empty();
+        let mark = if tells_versions { self.store.blocking(Store::vouch).await? } else { None };
+        let answer = Answer { database: Some(database.clone()), mark, ..answer };
         self.bus.reply(&request, &answer);
         let too_large = |key| format!("a version of {key:?} is too large for the server's max_payload");
         answer.oversized.first().map_or(Ok(()), |key| Err(StoreError::Refused(too_large(key))))

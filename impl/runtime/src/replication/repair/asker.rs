@@ -62,10 +62,7 @@ impl Asker {
 
     /// Whether it has yet to hear from a running owner.
     pub(crate) async fn is_unsettled(&self) -> Result<bool, StoreError> {
-        let owner = PeerId::Owner(self.collection().clone());
-        let peers = self.peers.clone();
-        let known =
-            self.store.read(move |connection| Ok(peers.load(connection, [owner.clone()])?.get(&owner).clone())).await?;
+        let known = self.peers.read(&self.store, &PeerId::Owner(self.collection().clone())).await?;
         Ok(matches!(known, Peer::Unmet | Peer::Provisional(_)))
     }
 
@@ -120,6 +117,8 @@ impl Asker {
         let subject = wire::repair_subject(&self.bus.namespace, self.collection());
         let owner = self.peers.known(&PeerId::Owner(self.collection().clone()));
         let question = Envelope::new(question, self.store.database(), &owner);
-        self.bus.ask(subject, &question, wait).await.ok_or(Interrupted::Owner)
+        let answer: Answer = self.bus.ask(subject, &question, wait).await.ok_or(Interrupted::Owner)?;
+        answer.database.as_ref().zip(answer.mark).inspect(|(owner, mark)| self.store.hear(owner, *mark));
+        Ok(answer)
     }
 }

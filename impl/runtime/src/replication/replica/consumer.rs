@@ -8,6 +8,7 @@ use std::time::Duration;
 use async_nats::jetstream::ErrorCode;
 use async_nats::jetstream::consumer::{self, AckPolicy, DeliverPolicy, Info, IntoConsumerConfig, pull};
 use futures_util::StreamExt;
+use inlockstep_protocol::identity::Input::Streamed;
 use inlockstep_protocol::replication::{Fingerprint, Start, Subscription};
 use inlockstep_protocol::{DatabaseId, Name, wire};
 use serde_json::json;
@@ -22,6 +23,7 @@ use crate::context::Context;
 use crate::driver::{Origin, Queue};
 use crate::failure_log::FailureLog;
 use crate::link::{Lasts, Pull};
+use crate::store::Store;
 use crate::transport::nats::{Bus, DESCRIPTION, Place, RawInfo, SetupError, overlay};
 use crate::{Config, host};
 
@@ -238,7 +240,7 @@ impl Consumer {
             if let Some(info) = failures.note("subscribe", self.subscribe(&context).await) {
                 let ended = tokio::select! {
                     biased;
-                    ended = self.pull(info.clone(), &queue, is_stale) => ended,
+                    ended = self.pull(info.clone(), &context.store, &queue, is_stale) => ended,
                     never = self.follow_backlog(info) => match never {},
                 };
                 self.is_catching_up.store(false, Ordering::Relaxed);
@@ -269,6 +271,7 @@ impl Consumer {
     async fn pull(
         &self,
         info: Info,
+        store: &Store,
         queue: &Queue<ReplicaRole>,
         is_stale: impl Fn() -> bool,
     ) -> Result<(), async_nats::Error> {
@@ -300,7 +303,11 @@ impl Consumer {
                 continue;
             }
             let origin = entry.reply.map_or(Origin::Peer(None), |reply| Origin::Stream(reply.into()));
-            queue.push(Job { entry: place, ..self.source.read(entry.payload, headers) }, origin).await;
+            let job = Job { entry: place, ..self.source.read(entry.payload, headers) };
+            if let (Some(Streamed(Some(owner))), Some(mark)) = (&job.sender, job.mark) {
+                store.hear(owner, mark);
+            }
+            queue.push(job, origin).await;
         }
     }
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
+use inlockstep_protocol::marks::Mark;
 use inlockstep_protocol::replication::replica::{Input, Letter, Objection};
 use inlockstep_protocol::replication::{Content, Event, Version};
 use inlockstep_protocol::{DatabaseId, Key, Name, Time, identity};
@@ -30,6 +31,8 @@ pub(crate) struct Job {
     pub(crate) entry: Option<(Arc<str>, Place)>,
     /// What it says of its owner's database. Another program's events have no owner, and the journal's were admitted.
     pub(crate) sender: Option<identity::Input>,
+    /// The mark of that database which it has come with.
+    pub(crate) mark: Option<Mark>,
 }
 
 /// What the machine's input stands for. The machine itself sees only a fingerprint.
@@ -70,12 +73,13 @@ impl Job {
             headers: Headers::new(),
             entry: None,
             sender: None,
+            mark: None,
         }
     }
 
     pub(crate) fn event(collection: Name, event: Event, at: Time) -> Self {
         let (input, subject) = (Input::of(&event), Subject { collection, key: Some(event.key) });
-        Self { payload: Payload::Content(event.record.content), ..Self::bare(subject, input, at) }
+        Self { payload: Payload::Content(event.record.content), mark: event.mark, ..Self::bare(subject, input, at) }
     }
 
     pub(crate) fn poison(subject: Subject, letter: Letter, reason: String, bytes: Bytes, at: Time) -> Self {

@@ -2,7 +2,7 @@
 
 use inlockstep_protocol::identity::Envelope;
 use inlockstep_protocol::reservation::coordinator::{Input, Message, Outcome, Signal};
-use inlockstep_protocol::{DatabaseId, Name, wire};
+use inlockstep_protocol::{Name, wire};
 use tracing::{debug, error, warn};
 
 use super::calls::Calls;
@@ -10,6 +10,7 @@ use super::role::CoordinatorRole;
 use super::waiters::Waiters;
 use crate::driver::{Effects, Finished};
 use crate::peers::{PeerId, Peers};
+use crate::store::Store;
 use crate::transport::{Address, Post};
 
 pub(crate) struct CoordinatorEffects {
@@ -18,13 +19,13 @@ pub(crate) struct CoordinatorEffects {
     pub(crate) inbox: String,
     pub(crate) waiters: Waiters,
     pub(crate) calls: Calls,
-    pub(crate) database: DatabaseId,
+    pub(crate) store: Store,
     pub(crate) peers: Peers,
 }
 
 impl CoordinatorEffects {
     fn envelope<M>(&self, to: Name, message: M) -> Envelope<M> {
-        Envelope::new(message, &self.database, &self.peers.known(&PeerId::Participant(to)))
+        self.peers.envelope(&self.store, &PeerId::Participant(to), message)
     }
 }
 

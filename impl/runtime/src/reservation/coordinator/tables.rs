@@ -66,7 +66,7 @@ pub(super) fn read_progress(row: &Row<'_>) -> Result<Order> {
     Ok(Order { stage: row.json("stage")?, parts: row.json("parts")?, ..new })
 }
 
-pub(super) fn read_whole(row: &Row<'_>) -> Result<Order> {
+pub(crate) fn read_whole(row: &Row<'_>) -> Result<Order> {
     Ok(Order {
         placement: row.json("placement")?,
         rebuilt_without: row.json("rebuilt_without")?,

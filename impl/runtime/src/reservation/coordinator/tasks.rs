@@ -27,7 +27,7 @@ pub(crate) async fn connect(context: &Context, queue: &Queue<CoordinatorRole>) -
     let participants = context.settings().coordinates.iter().cloned().map(PeerId::Participant);
     subscription::read_pins(context, participants.collect()).await;
     let inquiries = context.listen_shared(wire::coordinator_subject(&bus.namespace)).await?;
-    tasks.spawn(subscription::feed(context.clone(), inquiries, queue.clone(), read_inquiry, refuse));
+    tasks.spawn(subscription::feed(context.clone(), inquiries, queue.clone(), read_inquiry, refuse, |_| None));
     let answers = context.answers.clone();
     let replies = bus.listen(format!("{inbox}.*"), None).await?.inspect(move |reply| {
         // The server's own notices, such as "no responders", have a status.
@@ -35,7 +35,9 @@ pub(crate) async fn connect(context: &Context, queue: &Queue<CoordinatorRole>) -
             answers.note(participant);
         }
     });
-    tasks.spawn(subscription::feed(context.clone(), replies, queue.clone(), read_reply, refuse));
+    tasks.spawn(subscription::feed(context.clone(), replies, queue.clone(), read_reply, refuse, |it| {
+        asked(it).map(PeerId::Participant)
+    }));
     Ok(())
 }
 
@@ -50,9 +52,13 @@ pub(crate) fn start_timers(context: &Context, queue: &Queue<CoordinatorRole>) {
 }
 
 /// The last token of the reply subject names the participant that was asked.
+fn asked(reply: &Message) -> Option<Name> {
+    reply.subject.rsplit('.').next()?.parse().ok()
+}
+
 pub(crate) fn read_reply(message: &Message) -> Option<Incoming<Input>> {
     let reply = decode_with(message, Reply::read)?;
-    let participant: Name = message.subject.rsplit('.').next()?.parse().ok()?;
+    let participant = asked(message)?;
     let peer = PeerId::Participant(participant.clone());
     Some((peer, reply.map(|reply| input(reply.order, Signal::Reply(participant, reply.answer)))))
 }

@@ -2,25 +2,26 @@
 
 use inlockstep_protocol::identity::Envelope;
 use inlockstep_protocol::reservation::participant::{Input, Message, Outcome};
-use inlockstep_protocol::{DatabaseId, Name, wire};
+use inlockstep_protocol::{Name, wire};
 use tracing::{debug, error, warn};
 
 use super::role::ParticipantRole;
 use crate::driver::{Effects, Finished};
 use crate::peers::{PeerId, Peers};
+use crate::store::Store;
 use crate::transport::{Address, Post};
 
 pub(crate) struct ParticipantEffects {
     pub(crate) namespace: Name,
     /// Rulings come to this subject.
     pub(crate) inbox: String,
-    pub(crate) database: DatabaseId,
+    pub(crate) store: Store,
     pub(crate) peers: Peers,
 }
 
 impl ParticipantEffects {
     fn envelope<M>(&self, message: M) -> Envelope<M> {
-        Envelope::new(message, &self.database, &self.peers.known(&PeerId::Coordinator))
+        self.peers.envelope(&self.store, &PeerId::Coordinator, message)
     }
 }
 

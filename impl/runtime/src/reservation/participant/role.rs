@@ -44,9 +44,14 @@ pub(crate) fn read_journal_entry(entry: &Row<'_>) -> Result<Input> {
 
 impl Rows {
     /// The returns that must be recovered before a job that recovers a hold.
-    pub(crate) fn returns_before(&self, job: &Input) -> Vec<Input> {
+    pub(crate) fn returns_before(
+        &self,
+        job: &Input,
+        mut is_earlier: impl FnMut(&OrderId, &OrderId) -> bool,
+    ) -> Vec<Input> {
         let Signal::Recover(order, known) = &job.signal else { return Vec::new() };
-        let returns = recovery::returns_before(known, self.holds[order].state.hold.as_ref(), &self.state.stock);
+        let stored = self.holds[order].state.hold.as_ref();
+        let returns = recovery::returns_before(known, stored, &self.state.stock, |other| is_earlier(other, order));
         returns.into_iter().map(|signal| Input { now: job.now, signal }).collect()
     }
 }

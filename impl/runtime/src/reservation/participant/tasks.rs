@@ -23,7 +23,9 @@ pub(crate) async fn connect(context: &Context, queue: &Queue<ParticipantRole>) -
     // An order goes on under the names that its participants had when it was placed.
     for name in config.names_of(service) {
         let requests = bus.listen(wire::participant_subject(&bus.namespace, name), Some(name)).await?;
-        tasks.spawn(subscription::feed(context.clone(), requests, queue.clone(), read_request, refuse));
+        tasks.spawn(subscription::feed(context.clone(), requests, queue.clone(), read_request, refuse, |_| {
+            Some(PeerId::Coordinator)
+        }));
     }
     let answers = context.answers.clone();
     let rulings = bus.listen(inbox.clone(), None).await?.inspect(move |ruling| {
@@ -32,7 +34,9 @@ pub(crate) async fn connect(context: &Context, queue: &Queue<ParticipantRole>) -
             answers.note(queries::COORDINATOR);
         }
     });
-    tasks.spawn(subscription::feed(context.clone(), rulings, queue.clone(), read_ruling, refuse));
+    tasks.spawn(subscription::feed(context.clone(), rulings, queue.clone(), read_ruling, refuse, |_| {
+        Some(PeerId::Coordinator)
+    }));
     Ok(())
 }
 

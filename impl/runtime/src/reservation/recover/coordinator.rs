@@ -4,17 +4,17 @@ use std::collections::{BTreeSet, HashMap};
 
 use inlockstep_protocol::reservation::coordinator::{Input, Outcome, Signal};
 use inlockstep_protocol::reservation::recovery::{Evidence, for_coordinator};
-use inlockstep_protocol::reservation::{Decision, Phase};
+use inlockstep_protocol::reservation::{Decision, Hold, Order};
 use inlockstep_protocol::{DatabaseId, Name, OrderId, Time};
 use itertools::Itertools;
 
 use crate::Config;
 use crate::driver::Finished;
 use crate::peers::{self, PeerId};
-use crate::recovery::{BATCH, Recovery, Report, open_peer};
-use crate::reservation::coordinator::queries;
+use crate::recovery::{BATCH, Left, PeerStore, Recovery, Report, open_peer_if_used};
+use crate::reservation::coordinator::queries::{self, Disputed};
 use crate::reservation::coordinator::role::CoordinatorRole;
-use crate::reservation::coordinator::tables::StoredOrder;
+use crate::reservation::coordinator::tables::{ORDERS, StoredOrder, read_whole};
 use crate::reservation::coordinator::tasks::input;
 use crate::reservation::participant;
 use crate::reservation::participant::tables::StoredHold;
@@ -30,7 +30,7 @@ fn participants<'a>(config: &'a Config, coordinator: &Name) -> impl Iterator<Ite
 pub(crate) fn remembered(config: &Config, service: &Name) -> Result<Vec<DatabaseId>> {
     let mut ids = Vec::new();
     for name in participants(config, service).filter(|name| *name != service) {
-        let (mut store, _) = open_peer(config, name)?;
+        let Some((mut store, _)) = open_peer_if_used(config, name)? else { continue };
         let newest = "SELECT coordinator FROM holds ORDER BY created_at DESC LIMIT 1";
         ids.extend(match peers::remembered(&mut store, &PeerId::Coordinator)?.pinned() {
             Some(pinned) => Some(pinned.clone()),
@@ -40,25 +40,31 @@ pub(crate) fn remembered(config: &Config, service: &Name) -> Result<Vec<Database
     Ok(ids)
 }
 
-pub(crate) fn restored(recovery: &mut Recovery<'_>, role: &CoordinatorRole) -> Result<()> {
+type Stores<'a> = Vec<(&'a Name, PeerStore<'a>, DatabaseId)>;
+
+/// The participants' stores, and the participants that have none to read.
+fn witnesses<'a>(recovery: &Recovery<'a>, others: &'a mut [Recovery<'_>]) -> Result<(Stores<'a>, BTreeSet<Name>)> {
     let (config, service) = (recovery.config, recovery.service);
-    let mut stores = Vec::new();
     // A participant in the same database went back with it, so it knows nothing that the coordinator does not.
-    for name in participants(config, service).filter(|name| *name != service) {
-        stores.push((name, open_peer(config, name)?.0));
-    }
-    let is_unread = |name: &&Name| stores.iter().all(|(read, _)| read != name);
-    let unread: BTreeSet<_> = config.services[service].coordinates.iter().filter(is_unread).cloned().collect();
+    let stores = PeerStore::all(config, participants(config, service).filter(|name| *name != service), others)?;
+    let is_unread = |name: &&Name| stores.iter().all(|(read, ..)| read != name);
+    let unread = config.services[service].coordinates.iter().filter(is_unread).cloned().collect();
+    Ok((stores, unread))
+}
+
+/// `others` are the stores that are recovered beside this one.
+pub(crate) fn restored(recovery: &mut Recovery<'_>, role: &CoordinatorRole, others: &mut [Recovery<'_>]) -> Result<()> {
+    let (mut stores, unread) = witnesses(recovery, others)?;
     if !unread.is_empty() {
         recovery.report.note(format_args!(
-            "No store tells what these participants have: {}. A recovered order lacks their units, and may lack their \
-             lines. One that only they had heard of stays unknown, until its client places or cancels it.",
+            "No store tells what these participants have: {}. A forgotten order comes back without their lines. \
+             One that only they had heard of stays unknown, until its client places or cancels it.",
             unread.iter().join(", ")
         ));
     }
 
     recovery.report.note("No other store knows of the orders that were erased since the backup. Erase those again.");
-    for (name, store) in &mut stores {
+    for (name, store, _) in &mut stores {
         recovery.check_horizon(
             name,
             store,
@@ -82,8 +88,27 @@ pub(crate) fn restored(recovery: &mut Recovery<'_>, role: &CoordinatorRole) -> R
     take_back(recovery, role, &mut stores, &unread, batch)
 }
 
+/// Compares with their holds the decided ones of these orders, which a participant's recovery could not follow.
+pub(crate) fn compare(
+    recovery: &mut Recovery<'_>,
+    role: &CoordinatorRole,
+    others: &mut [Recovery<'_>],
+    orders: &[OrderId],
+) -> Result<()> {
+    let (mut stores, unread) = witnesses(recovery, others)?;
+    for batch in orders.chunks(BATCH) {
+        let orders = batch.iter().map(|id| (id.clone(), Time::default())).collect();
+        let jobs = gather(recovery, &mut stores, &unread, orders)?.into_iter().filter_map(|(id, known, evidence)| {
+            known?.decision()?;
+            Some(for_coordinator(&role.0.database, evidence).into_iter().map(move |signal| input(id.clone(), signal)))
+        });
+        recovery.feed(role, &jobs.flatten().collect_vec(), |_, _| Vec::new(), report)?;
+    }
+    Ok(())
+}
+
 /// Lists each order that has a hold or is unfinished. There may be millions, so they go into a scratch database.
-fn list_orders(recovery: &mut Recovery<'_>, stores: &mut [(&Name, Connection)]) -> Result<Connection> {
+fn list_orders(recovery: &mut Recovery<'_>, stores: &mut Stores<'_>) -> Result<Connection> {
     let mut sorter = Connection::scratch()?;
     sorter.script("PRAGMA temp_store = FILE; CREATE TABLE mentions (order_id TEXT, at INTEGER)")?;
     sorter.together(|sorter| {
@@ -94,7 +119,7 @@ fn list_orders(recovery: &mut Recovery<'_>, stores: &mut [(&Name, Connection)]) 
             })
         };
         mention(&mut recovery.store, "SELECT id AS order_id, created_at FROM orders WHERE due >= 0")?;
-        stores.iter_mut().try_for_each(|(_, store)| {
+        stores.iter_mut().try_for_each(|(_, store, _)| {
             mention(store, "SELECT order_id, created_at FROM holds")?;
             // A tombstone has no time, and is no younger than its store's horizon.
             let pruned = "SELECT order_id, (SELECT until FROM horizons WHERE journal = 'stock_journal') AS created_at
@@ -108,36 +133,56 @@ fn list_orders(recovery: &mut Recovery<'_>, stores: &mut [(&Name, Connection)]) 
 fn take_back(
     recovery: &mut Recovery<'_>,
     role: &CoordinatorRole,
-    stores: &mut [(&Name, Connection)],
+    stores: &mut Stores<'_>,
     unread: &BTreeSet<Name>,
-    mut orders: Vec<(OrderId, Time)>,
+    orders: Vec<(OrderId, Time)>,
 ) -> Result<()> {
-    let mut known = HashMap::<OrderId, StoredOrder>::new();
-    queries::orders(&mut recovery.store, orders.iter().map(|(id, _)| id), |found| {
-        found.map(|order| known.extend([order]))
-    })?;
-    // A committed order may have been changed or returned since the backup.
-    orders.retain(|(id, _)| known.get(id).is_none_or(|order| order.phase() != Phase::Aborted));
-
-    let mut holds = HashMap::<OrderId, Vec<_>>::new();
-    for (name, store) in stores {
-        participant::queries::holds(store, orders.iter().map(|(id, _)| id), |found| {
-            let StoredHold { order, hold, .. } = found?;
-            let name = recovery.config.name_in(known.get(&order), name).clone();
-            holds.entry(order).or_default().push((name, hold));
-            Ok(())
-        })?;
-    }
     let mut jobs = Vec::new();
-    for (id, since) in orders {
-        let evidence = Evidence { holds: holds.remove(&id).unwrap_or_default(), unread: unread.clone(), since };
-        let is_known = known.get(&id).is_some_and(|order| order.phase().is_final())
-            && evidence.holds.iter().all(|(_, hold)| hold.is_as_reserved());
+    for (id, known, evidence) in gather(recovery, stores, unread, orders)? {
+        // Nearly all orders have ended, and their holds have nothing to add.
+        let is_known = known.is_some_and(|order| {
+            let agrees = |hold: &Hold| hold.is_as_reserved() && hold.decision() == order.decision();
+            order.phase().is_final() && evidence.holds.iter().all(|(_, hold)| agrees(hold))
+        });
         let signals = for_coordinator(&role.0.database, evidence).into_iter();
         let signals = signals.filter(|signal| !(is_known && matches!(signal, Signal::Recover(_))));
         jobs.extend(signals.map(|signal| input(id.clone(), signal)));
     }
     recovery.feed(role, &jobs, |_, _| Vec::new(), report)
+}
+
+/// What the coordinator has of each order, and what the participants have.
+fn gather(
+    recovery: &mut Recovery<'_>,
+    stores: &mut Stores<'_>,
+    unread: &BTreeSet<Name>,
+    orders: Vec<(OrderId, Time)>,
+) -> Result<Vec<(OrderId, Option<StoredOrder>, Evidence)>> {
+    let config = recovery.config;
+    let mut known = HashMap::<OrderId, StoredOrder>::new();
+    queries::orders(&mut recovery.store, orders.iter().map(|(id, _)| id), |found| {
+        found.map(|order| known.extend([order]))
+    })?;
+    let mut holds = HashMap::<OrderId, Vec<(Name, Hold)>>::new();
+    for (name, store, _) in &mut *stores {
+        participant::queries::holds(store, orders.iter().map(|(id, _)| id), |found| {
+            let StoredHold { order, hold, .. } = found?;
+            let named = config.names_of(name).find(|name| hold.participants.contains(name));
+            let name = named.unwrap_or_else(|| config.name_in(known.get(&order), name)).clone();
+            holds.entry(order).or_default().push((name, hold));
+            Ok(())
+        })?;
+    }
+    let read: BTreeSet<_> = stores.iter().flat_map(|(name, ..)| config.names_of(name)).collect();
+    let gathered = orders.into_iter().map(|(id, since)| {
+        let (known, holds) = (known.remove(&id), holds.remove(&id).unwrap_or_default());
+        // A participant may have left the configuration.
+        let parts = known.as_ref().and_then(StoredOrder::live).into_iter().flat_map(Order::participants);
+        let named = parts.chain(holds.iter().flat_map(|(_, hold)| &hold.participants));
+        let unread = named.filter(|name| !read.contains(name)).chain(unread).cloned().collect();
+        (id, known, Evidence { holds, unread, since })
+    });
+    Ok(gathered.collect())
 }
 
 fn report(report: &mut Report, job: &Input, changed: bool, Finished { outcome, view }: Finished<CoordinatorRole>) {
@@ -147,9 +192,9 @@ fn report(report: &mut Report, job: &Input, changed: bool, Finished { outcome, v
         && is_changed
     {
         report.count("orders found changed", 1);
+        let unread = order.participants().filter(|name| unread.contains(*name)).join(", ");
         if !unread.is_empty() {
-            let detail =
-                format_args!("Its lines may not be what it has at {}. Compare them.", unread.iter().join(", "));
+            let detail = format_args!("Its lines may not be what it has at {unread}. Compare them.");
             report.leave("changed", &job.order, detail);
         }
     }
@@ -158,38 +203,58 @@ fn report(report: &mut Report, job: &Input, changed: bool, Finished { outcome, v
         (Outcome::Recovered, _) => report.count("orders found aborted", 1),
         (Outcome::Returning, _) => {
             report.count("orders found returned", 1);
-            if let Some(unread) = order.rebuilt_without.filter(|unread| !unread.is_empty()) {
-                let unread = unread.iter().join(", ");
+            let unread = order.rebuilt_without.iter().flatten().filter(|name| order.part(name).is_none()).join(", ");
+            if !unread.is_empty() {
                 let detail =
                     format_args!("It was forgotten, so its return is not sent to {unread}. See to that yourself.");
                 report.leave("returned", &job.order, detail);
             }
         }
-        (Outcome::Doubtful, _) => {
-            report.count("orders marked doubtful", changed.into());
-            let holders =
-                order.parts.iter().filter(|part| part.units.is_some()).map(|part| &part.participant).join(", ");
+        (Outcome::Doubtful, _) => report.count("orders marked doubtful", changed.into()),
+        (Outcome::Contradicted, _) => report.count("orders marked contradicted", 1),
+        (_, _) => {}
+    }
+}
+
+/// The first of the orders that only an operator can end, and how many there are.
+pub(crate) fn disputed(store: &mut Connection, service: &Name, limit: usize) -> Result<(Vec<Left>, u64)> {
+    let sql =
+        format!("SELECT {} FROM orders WHERE dispute IS NOT NULL ORDER BY seq + 0 LIMIT ?1", ORDERS.column_list());
+    let left = store.all(&sql, &params![limit], |row| {
+        let (id, order): (OrderId, Order) = (row.get("id")?, read_whole(row)?);
+        let Some(round) = order.stage.round() else {
+            let holders = order.parts.iter().filter(|part| part.units.is_some()).map(|part| &part.participant).join(", ");
             let holders = if holders.is_empty() { "no participant" } else { &holders };
             let detail = format_args!(
                 "It is held at {holders}, and its client may have been told a decision. Once the services run, end it \
                  with `lockstep orders resolve`."
             );
-            report.leave("doubtful", &job.order, detail);
-        }
-        (_, _) => {}
-    }
+            return Ok(Left::new(service, "doubtful", id, detail));
+        };
+        let detail = format_args!(
+            "It is {}, which {} cannot follow: its hold is missing or has ended otherwise, or another order has its units. \
+             Once the services run, end it with `lockstep orders resolve`.",
+            order.stage.phase(),
+            round.contradicted_by.iter().join(", ")
+        );
+        Ok(Left::new(service, "contradicted", id, detail))
+    })?;
+    let Disputed { doubtful, contradicted } = queries::disputed(store)?;
+    Ok((left, doubtful + contradicted))
 }
 
 pub(crate) fn replaced(recovery: &mut Recovery<'_>) -> Result<()> {
-    let (config, database) = (recovery.config, recovery.report.database.clone());
-    for name in participants(config, recovery.service).filter(|name| *name != recovery.service).collect::<Vec<_>>() {
-        recovery.introduce(name, &PeerId::Coordinator)?;
-        let orphans = "SELECT order_id FROM holds WHERE due >= 0 AND state || '' = 'held' AND coordinator <> ?1";
-        open_peer(config, name)?.0.each(orphans, &params![&database], |row| {
-            let detail = format_args!("{name} holds it for the old database. End it with `lockstep holds free`.");
-            recovery.report.leave("orphaned", row.get::<OrderId>("order_id")?, detail);
-            Ok(())
-        })?;
-    }
-    Ok(())
+    let (config, service) = (recovery.config, recovery.service);
+    participants(config, service)
+        .filter(|name| *name != service)
+        .try_for_each(|name| recovery.introduce(name, &PeerId::Coordinator))
+}
+
+/// The holds at a participant that wait for another database than the coordinator's.
+pub(crate) fn orphaned(store: &mut Connection, participant: &Name, coordinator: &DatabaseId) -> Result<Vec<Left>> {
+    let sql = "SELECT order_id FROM holds WHERE due >= 0 AND state || '' = 'held' AND coordinator <> ?1";
+    store.all(sql, &params![coordinator], |row| {
+        let detail = format_args!("{participant} holds it for the old database. End it with `lockstep holds free`.");
+        Ok(Left::new(participant, "orphaned", row.get::<OrderId>("order_id")?, detail))
+    })
 }

@@ -2,18 +2,19 @@
 
 use std::collections::HashMap;
 
-use inlockstep_protocol::reservation::HoldState;
+use inlockstep_protocol::reservation::coordinator::Signal as Heard;
 use inlockstep_protocol::reservation::participant::{Input, Outcome, Signal};
 use inlockstep_protocol::reservation::recovery::{Pass, dropped, implied_hold};
+use inlockstep_protocol::reservation::{Answer, HoldState};
 use inlockstep_protocol::{DatabaseId, Name, OrderId};
 
 use crate::Config;
 use crate::driver::Finished;
 use crate::peers::{self, PeerId};
-use crate::recovery::{BATCH, Recovery, Report, open_peer};
+use crate::recovery::{BATCH, PeerStore, Recovery, Report, open_peer_if_used};
 use crate::reservation::coordinator::tables::{JOURNAL, ORDERS, TOMBSTONES, read_order, read_tombstone};
 use crate::reservation::participant::queries;
-use crate::reservation::participant::role::{ParticipantRole, Rows};
+use crate::reservation::participant::role::ParticipantRole;
 use crate::reservation::participant::tables::{HOLDS, read_hold};
 use crate::reservation::participant::tasks::input;
 use crate::retention::Horizon;
@@ -28,7 +29,7 @@ fn coordinator<'a>(config: &'a Config, participant: &Name) -> Option<&'a Name> {
 /// The database that the coordinator has pinned for the participant, under each of its names.
 pub(crate) fn remembered(config: &Config, service: &Name) -> Result<Option<DatabaseId>> {
     let Some(coordinator) = coordinator(config, service) else { return Ok(None) };
-    let (mut store, _) = open_peer(config, coordinator)?;
+    let Some((mut store, _)) = open_peer_if_used(config, coordinator)? else { return Ok(None) };
     for name in config.names_of(service) {
         if let Some(pinned) = peers::remembered(&mut store, &PeerId::Participant(name.clone()))?.pinned() {
             return Ok(Some(pinned.clone()));
@@ -37,14 +38,23 @@ pub(crate) fn remembered(config: &Config, service: &Name) -> Result<Option<Datab
     Ok(None)
 }
 
-pub(crate) fn restored(recovery: &mut Recovery<'_>, role: &ParticipantRole) -> Result<()> {
+/// Gives the orders whose holds it could not bring to where the coordinator has them. `others` are the stores that are
+/// recovered beside this one.
+pub(crate) fn restored(
+    recovery: &mut Recovery<'_>,
+    role: &ParticipantRole,
+    others: &mut [Recovery<'_>],
+) -> Result<Vec<OrderId>> {
     let (config, service) = (recovery.config, recovery.service);
     recovery.report.note(
         "No other store knows of the units that were added or retired since the backup, or returned without the \
          coordinator hearing of it. Do those again.",
     );
-    let Some(coordinator) = coordinator(config, service) else { return Ok(()) };
-    let (mut orders, database) = open_peer(config, coordinator)?;
+    let mut contradicted = Vec::new();
+    let Some((coordinator, mut orders, database)) = PeerStore::all(config, coordinator(config, service), others)?.pop()
+    else {
+        return Ok(contradicted);
+    };
     let loss = "The units of a committed order that it has pruned, and that the backup lacks, count as free.";
     recovery.check_horizon(coordinator, &mut orders, &JOURNAL, loss)?;
     free_dropped(recovery, role, &mut orders, &database)?;
@@ -76,7 +86,23 @@ pub(crate) fn restored(recovery: &mut Recovery<'_>, role: &ParticipantRole) -> R
             })?;
             let job = |id| holds.remove(&id).map(|hold| input(Signal::Recover(id, hold)));
             let jobs: Vec<_> = ids.into_iter().filter_map(job).collect();
-            recovery.feed(role, &jobs, Rows::returns_before, report)?;
+            let mut failure = Ok(());
+            let mut is_earlier = |other: &OrderId, order: &OrderId| {
+                was_committed_earlier(&mut orders, other, order, &Vec::from_iter(config.names_of(service)))
+                    .map_err(|error| failure = Err(error))
+                    .unwrap_or(false)
+            };
+            recovery.feed(
+                role,
+                &jobs,
+                |rows, job| rows.returns_before(job, &mut is_earlier),
+                |log, job, changed, finished| {
+                    contradicted
+                        .extend(job.signal.order().filter(|_| finished.outcome == Outcome::Contradicted).cloned());
+                    report(log, job, changed, finished);
+                },
+            )?;
+            failure?;
         }
     }
     for pool in queries::in_deficit(&mut recovery.store)? {
@@ -87,7 +113,31 @@ pub(crate) fn restored(recovery: &mut Recovery<'_>, role: &ParticipantRole) -> R
         );
         recovery.report.leave("deficit", pool.pool, detail);
     }
-    Ok(())
+    Ok(contradicted)
+}
+
+/// Whether the coordinator had decided to commit `other` when it last counted a yes to `order` from a participant that has
+/// had these `names`. An order that it has pruned is older than any that it has.
+fn was_committed_earlier(orders: &mut Connection, other: &OrderId, order: &OrderId, names: &[&Name]) -> Result<bool> {
+    let sql = "SELECT seq, signal, outcome FROM order_journal
+               WHERE created_at = (SELECT created_at FROM orders WHERE id = ?1) AND order_id = ?1";
+    let mut entries = |id: &OrderId| {
+        orders.all(sql, &params![id], |row| {
+            Ok((row.get::<i64>("seq")?, row.json("signal")?, row.get::<String>("outcome")?))
+        })
+    };
+    let is_yes = |signal: &Heard| match signal {
+        Heard::Reply(from, Answer::Yes(_)) => names.contains(&from),
+        _ => matches!(signal, Heard::Recover(_)),
+    };
+    let said_yes = entries(order)?.into_iter().filter(|(_, signal, _)| is_yes(signal)).map(|(seq, ..)| seq).max();
+    let history = entries(other)?;
+    let decided =
+        history.iter().filter(|(.., outcome)| ["confirmed", "recovered", "resolved"].contains(&outcome.as_str()));
+    if let Some(decided) = decided.map(|(seq, ..)| *seq).min() {
+        return Ok(Some(decided) < said_yes);
+    }
+    Ok(orders.one("SELECT id FROM order_tombstones WHERE id = ?1", &params![other], |_| Ok(()))?.is_some())
 }
 
 /// Frees the units that the backup has as held, and that a change of their order has dropped.
@@ -142,7 +192,7 @@ fn end_pruned(
     }
 }
 
-fn report(report: &mut Report, job: &Input, _: bool, Finished { outcome, view }: Finished<ParticipantRole>) {
+fn report(report: &mut Report, job: &Input, _: bool, Finished { outcome, .. }: Finished<ParticipantRole>) {
     match (outcome, &job.signal) {
         (Outcome::Returned, _) => report.count("units found returned", 1),
         (Outcome::Recovered, Signal::Recover(_, known)) => match known.state() {
@@ -151,12 +201,6 @@ fn report(report: &mut Report, job: &Input, _: bool, Finished { outcome, view }:
             HoldState::Returned => report.count("holds found returned", 1),
             HoldState::Released => report.count("holds found released", 1),
         },
-        (Outcome::Contradicted, Signal::Recover(order, known)) => {
-            let here =
-                view.map_or("another order holds its units".to_owned(), |hold| format!("it is {}", hold.state()));
-            let detail = format_args!("By the coordinator it is {} here, but {here}. It stays so.", known.state());
-            report.leave("contradicted", order, detail);
-        }
         (_, _) => {}
     }
 }

@@ -42,6 +42,7 @@ const MIGRATIONS: &[&str] = &[
         include_str!("migrations/3/replication.sql"),
         include_str!("migrations/3/captures.sql"),
         include_str!("migrations/3/reservation.sql"),
+        include_str!("migrations/3/marks.sql"),
     ),
 ];
 
@@ -281,7 +282,7 @@ impl Backend for Postgres {
         self.fetch(Effect::Reads, &prepared, values::arrays(statement, keys), visit)
     }
 
-    fn write(&mut self, serial: &Table, durability: Durability, writes: &[Write<'_>]) -> Result<()> {
+    fn write(&mut self, serial: &Table, durability: Durability, writes: &[&Write<'_>]) -> Result<()> {
         let prepared = writes.iter().map(|write| self.prepare_statement(write.statement));
         let prepared = prepared.collect::<Result<Vec<_>>>()?;
         let own = (!self.in_transaction).then(|| self.settings.begin_serial(serial.name, durability));

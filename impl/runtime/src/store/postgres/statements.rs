@@ -26,7 +26,12 @@ pub(super) fn sql(statement: Statement) -> String {
         Verb::Xor => format!(
             "{insert} ON CONFLICT ({key}) DO UPDATE SET {column} = {table}.{column} # excluded.{column}",
             key = statement.key_list(),
-            column = statement.xored(),
+            column = statement.merged(),
+        ),
+        Verb::Raise => format!(
+            "{insert} ON CONFLICT ({key}) DO UPDATE SET {column} = greatest({table}.{column}, excluded.{column})",
+            key = statement.key_list(),
+            column = statement.merged(),
         ),
     }
 }

@@ -91,7 +91,7 @@ pub(super) fn entry(row: &Row<'_>) -> Result<Vec<Cell<'static>>> {
             Signal::Request(request)
         }
         OldSignal::Recall(order, coordinator) => {
-            Signal::Request(Request { v: V1, order, coordinator, command: Command::Return })
+            Signal::Request(Request { v: V1, order, coordinator, participants: Vec::new(), command: Command::Return })
         }
         OldSignal::ReturnFrom { order, pool, units, retire } => {
             Signal::Return { order, pool: Some(pool), units, retire }

@@ -29,6 +29,7 @@ const MIGRATIONS: &[&str] = &[
         include_str!("migrations/3/replication.sql"),
         include_str!("migrations/3/captures.sql"),
         include_str!("migrations/3/reservation.sql"),
+        include_str!("migrations/3/marks.sql"),
     ),
 ];
 
@@ -127,7 +128,7 @@ impl Sqlite {
         Ok(self.connection.prepare_cached(sql)?.execute([]).map(drop)?)
     }
 
-    fn write_rows(&mut self, usage: Usage, writes: &[Write<'_>]) -> Result<()> {
+    fn write_rows(&mut self, usage: Usage, writes: &[&Write<'_>]) -> Result<()> {
         let begin = || Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate);
         let own = self.connection.is_autocommit().then(begin).transpose()?;
         for write in writes {
@@ -216,7 +217,7 @@ impl Backend for Sqlite {
         query_each(&self.connection, sql, keys.chunks(statement.width()), visit)
     }
 
-    fn write(&mut self, _: &Table, durability: Durability, writes: &[Write<'_>]) -> Result<()> {
+    fn write(&mut self, _: &Table, durability: Durability, writes: &[&Write<'_>]) -> Result<()> {
         if durability == Durability::Synced || !self.connection.is_autocommit() {
             return self.write_rows(Usage::Sync, writes);
         }

@@ -20,7 +20,12 @@ pub(super) fn sql(statement: Statement) -> String {
         Verb::Xor => format!(
             "{insert} ON CONFLICT ({key}) DO UPDATE SET {column} = ({column} | excluded.{column}) & ~({column} & excluded.{column})",
             key = statement.key_list(),
-            column = statement.xored(),
+            column = statement.merged(),
+        ),
+        Verb::Raise => format!(
+            "{insert} ON CONFLICT ({key}) DO UPDATE SET {column} = max({column}, excluded.{column})",
+            key = statement.key_list(),
+            column = statement.merged(),
         ),
     }
 }

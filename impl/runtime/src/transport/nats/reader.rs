@@ -84,6 +84,15 @@ impl Delivery {
 }
 
 impl Bus {
+    /// Whether there is such a stream, with anything in it.
+    pub(crate) async fn has_events(&self, name: &str) -> std::result::Result<bool, SetupError> {
+        match self.api::<stream::Info>(format!("STREAM.INFO.{name}"), &json!({})).await? {
+            Ok(info) => Ok(info.state.messages > 0),
+            Err(missing) if missing.error_code() == async_nats::jetstream::ErrorCode::STREAM_NOT_FOUND => Ok(false),
+            Err(error) => Err(SetupError::of(format_args!("stream {name}"), &error)),
+        }
+    }
+
     pub(crate) async fn stream_state(&self, name: &str) -> std::result::Result<stream::State, SetupError> {
         let info = self.api::<stream::Info>(format!("STREAM.INFO.{name}"), &json!({})).await?;
         info.map(|info| info.state).map_err(|error| SetupError::of(format_args!("stream {name}"), &error))
