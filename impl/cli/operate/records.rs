@@ -89,15 +89,21 @@ struct Change {
     collection: Name,
     /// The record's key
     key: Key,
-    /// Only if the record is at this version
-    #[arg(long, value_name = "N")]
-    if_version: Option<u64>,
+    /// Only if the record is at this version; once its owner has been recovered, give its whole ETag
+    #[arg(long, value_name = "N", value_parser = entity_tag)]
+    if_version: Option<String>,
+}
+
+fn entity_tag(text: &str) -> anyhow::Result<String> {
+    let (version, recovery) = text.split_once('-').unwrap_or((text, "0"));
+    version.parse::<u64>().and(u64::from_str_radix(recovery, 16))?;
+    Ok(text.to_owned())
 }
 
 impl Change {
     fn request(&self, method: Method) -> Request {
         Request::new(method, &["records", self.collection.as_str(), self.key.as_str()])
-            .header(self.if_version.map(|version| ("if-match", format!("\"{version}\""))))
+            .header(self.if_version.as_ref().map(|version| ("if-match", format!("\"{version}\""))))
     }
 }
 

@@ -1,8 +1,11 @@
 //! Successful answers.
 
+use std::fmt;
+
 use axum::body::Body;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use inlockstep_protocol::Time;
 use inlockstep_protocol::replication::Version;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Serialize;
@@ -17,28 +20,43 @@ pub(super) trait Answer {
     fn into_response(self) -> Response;
 }
 
+/// A record's entity tag.
+#[derive(Clone, Copy)]
+pub(super) struct Tag {
+    pub(super) version: Version,
+    /// When its owner was last recovered.
+    pub(super) recovered: Option<Time>,
+}
+
+impl fmt::Display for Tag {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.version)?;
+        self.recovered.iter().try_for_each(|at| write!(f, "-{:x}", at.0))
+    }
+}
+
 /// A JSON answer.
 pub(super) struct Reply<T> {
     status: StatusCode,
-    version: Option<Version>,
+    tag: Option<Tag>,
     body: T,
 }
 
 impl<T> Reply<T> {
     pub(super) fn ok(body: T) -> Self {
-        Self { status: StatusCode::OK, version: None, body }
+        Self { status: StatusCode::OK, tag: None, body }
     }
 
     pub(super) fn with_status(self, status: StatusCode) -> Self {
         Self { status, ..self }
     }
 
-    pub(super) fn with_etag(self, version: Version) -> Self {
-        Self { version: Some(version), ..self }
+    pub(super) fn with_etag(self, tag: Tag) -> Self {
+        Self { tag: Some(tag), ..self }
     }
 
-    pub(super) fn etag(&self) -> Option<Version> {
-        self.version
+    pub(super) fn etag(&self) -> Option<Tag> {
+        self.tag
     }
 }
 
@@ -54,7 +72,7 @@ impl<T: Serialize + JsonSchema> Answer for Reply<T> {
             StatusCode::NOT_MODIFIED => self.status.into_response(),
             status => json(status, Self::MEDIA_TYPE, &self.body),
         };
-        if let Some(etag) = self.version.and_then(|version| HeaderValue::try_from(format!("\"{version}\"")).ok()) {
+        if let Some(etag) = self.tag.and_then(|tag| HeaderValue::try_from(format!("\"{tag}\"")).ok()) {
             // `no-cache` lets a cache keep the record, but not serve it without asking whether it has changed.
             let ask_first = HeaderValue::from_static("no-cache");
             response.headers_mut().extend([(header::ETAG, etag), (header::CACHE_CONTROL, ask_first)]);

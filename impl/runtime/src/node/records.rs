@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use inlockstep_protocol::replication::owner::{self, Condition, Write};
 use inlockstep_protocol::replication::{Content, Record, Version};
-use inlockstep_protocol::{Json, Key, Name};
+use inlockstep_protocol::{Json, Key, Name, Time};
 
 use super::Node;
 use super::service::Service;
@@ -27,6 +27,11 @@ pub struct Written {
 }
 
 impl Node {
+    /// When a collection's owner was last recovered, as one of its replicas knows it, or else the owner itself.
+    pub(crate) fn recovered(&self, replica: Option<&Name>, collection: &Name) -> Option<Time> {
+        self.service(replica.or(self.config().owner_of(collection))?).ok()?.roll_calls.recovered(collection)
+    }
+
     /// Writes or deletes a record of a collection that this process owns. It is stored when this returns, and reaches
     /// every replica whatever happens next.
     pub async fn write(

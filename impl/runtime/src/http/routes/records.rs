@@ -2,21 +2,21 @@
 
 use std::time::Duration;
 
-use axum::http::{Method, StatusCode};
+use axum::http::{HeaderMap, Method, StatusCode};
 use inlockstep_protocol::replication::owner::Outcome;
 use inlockstep_protocol::replication::{self, Content, Version};
-use inlockstep_protocol::{Json, Key, Name};
+use inlockstep_protocol::{Json, Key, Name, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::Error;
 use crate::config::{Area, Right};
-use crate::http::answer::Reply;
+use crate::http::answer::{Reply, Tag};
 use crate::http::conditions;
 use crate::http::paging::{Cursor, List, Paging, Seconds};
 use crate::http::problem::{Code, Problem};
 use crate::http::table::{Call, Nothing, Route, Table};
 use crate::replication::records::{HistoricRecord, LiveRecord};
+use crate::{Error, Node, Written};
 
 const DEFAULT_WAIT: Duration = Duration::from_secs(10);
 
@@ -129,10 +129,15 @@ impl From<LiveRecord> for Record {
     }
 }
 
-fn live(collection: &Name, key: Key, found: Option<replication::Record>) -> Result<Reply<Record>, Problem> {
+fn live(
+    collection: &Name,
+    key: Key,
+    found: Option<replication::Record>,
+    recovered: Option<Time>,
+) -> Result<Reply<Record>, Problem> {
     match found {
         Some(replication::Record { version, content: Content::Value(value) }) => {
-            Ok(Reply::ok(Record { key, version, value }).with_etag(version))
+            Ok(Reply::ok(Record { key, version, value }).with_etag(Tag { version, recovered }))
         }
         Some(replication::Record { version, content: Content::Deleted }) => {
             Err(Code::NotFound.because(format_args!("record {key:?} in {collection} was deleted by version {version}")))
@@ -141,25 +146,33 @@ fn live(collection: &Name, key: Key, found: Option<replication::Record>) -> Resu
     }
 }
 
-async fn put(call: Call<RecordPath, Nothing, Json>) -> Result<Reply<Record>, Problem> {
-    let RecordPath { collection, key } = call.path;
-    let written =
-        call.node.write(&collection, &key, Content::Value(call.body), conditions::of_write(&call.headers)?).await?;
-    let status = if written.outcome == Outcome::Created { StatusCode::CREATED } else { StatusCode::OK };
-    Ok(live(&collection, key, Some(written.record))?.with_status(status))
+async fn write(node: &Node, path: &RecordPath, content: Content, headers: &HeaderMap) -> Result<Written, Problem> {
+    let recovered = node.recovered(None, &path.collection);
+    match node.write(&path.collection, &path.key, content, conditions::of_write(headers, recovered)?).await {
+        Err(Error::PreconditionFailed(Some(version))) => Err(conditions::unmet(Tag { version, recovered })),
+        written => Ok(written?),
+    }
 }
 
-async fn delete(call: Call<RecordPath>) -> Result<Reply<Deletion>, Problem> {
-    let RecordPath { collection, key } = call.path;
-    let written = call.node.write(&collection, &key, Content::Deleted, conditions::of_write(&call.headers)?).await?;
-    Ok(Reply::ok(Deletion { key, version: written.record.version }))
+async fn put(
+    Call { node, path, headers, body, .. }: Call<RecordPath, Nothing, Json>,
+) -> Result<Reply<Record>, Problem> {
+    let written = write(&node, &path, Content::Value(body), &headers).await?;
+    let status = if written.outcome == Outcome::Created { StatusCode::CREATED } else { StatusCode::OK };
+    let recovered = node.recovered(None, &path.collection);
+    Ok(live(&path.collection, path.key, Some(written.record), recovered)?.with_status(status))
+}
+
+async fn delete(Call { node, path, headers, .. }: Call<RecordPath>) -> Result<Reply<Deletion>, Problem> {
+    let written = write(&node, &path, Content::Deleted, &headers).await?;
+    Ok(Reply::ok(Deletion { key: path.key, version: written.record.version }))
 }
 
 async fn get(
     Call { node, path: RecordPath { collection, key }, headers, .. }: Call<RecordPath>,
 ) -> Result<Reply<Record>, Problem> {
     let found = node.record(&collection, &key).await?;
-    conditions::check_read(&headers, live(&collection, key, found)?)
+    conditions::check_read(&headers, live(&collection, key, found, node.recovered(None, &collection))?)
 }
 
 async fn get_replica(
@@ -170,7 +183,10 @@ async fn get_replica(
         node.replica(&service, &collection, &key, query.min_version, Seconds::or(query.wait, DEFAULT_WAIT)).await?;
     let version = found.as_ref().map(|record| record.version);
     match query.min_version.filter(|least| version < Some(*least)) {
-        None => conditions::check_read(&headers, live(&collection, key, found)?),
+        None => conditions::check_read(
+            &headers,
+            live(&collection, key, found, node.recovered(Some(&service), &collection))?,
+        ),
         Some(_) if node.draining().is_cancelled() => Err(Error::Stopping.into()),
         Some(least) => {
             let has = version.map_or("no version".to_owned(), |version| format!("version {version}"));
