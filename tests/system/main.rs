@@ -21,6 +21,7 @@ mod faults;
 mod followed_formats;
 mod follows;
 mod forgetting;
+mod gone_back;
 mod harness;
 mod http;
 mod instances;

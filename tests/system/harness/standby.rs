@@ -1,4 +1,4 @@
-//! A synchronous standby beside a deployment's own PostgreSQL.
+//! A standby beside a deployment's own PostgreSQL.
 
 use inlockstep_sandbox::PostgresServer;
 
@@ -15,7 +15,12 @@ impl Standby {
         let primary = deployment.own_postgres();
         primary.configure("synchronous_standby_names = '*'\nwal_retrieve_retry_interval = 100ms").unwrap();
         primary.restart().unwrap();
-        let standby = Self { server: primary.start_standby().unwrap() };
+        Self::asynchronous(deployment, services)
+    }
+
+    /// The same with PostgreSQL's default, under which a commit waits for no standby.
+    pub fn asynchronous(deployment: &mut Deployment, services: &[&str]) -> Self {
+        let standby = Self { server: deployment.own_postgres().start_standby().unwrap() };
         for service in services {
             deployment.configure(&format!("services.{service}.store = '{}'", standby.url(deployment, service)));
         }
