@@ -57,6 +57,7 @@ pub mod properties;
 pub mod recovery;
 mod stage;
 pub mod stock;
+pub mod table;
 mod terms;
 mod terms_hash;
 mod tombstone;

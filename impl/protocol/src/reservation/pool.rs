@@ -17,6 +17,9 @@ pub struct Pool {
     pub retired: u64,
     /// What has not left.
     pub contents: Contents,
+    /// Whether an application's [table](super::table) says what is free. Its units are then only those that orders have,
+    /// and those that the table has offered to this turn.
+    pub is_in_table: bool,
 }
 
 /// What a pool has.
@@ -99,12 +102,12 @@ pub(super) enum Unfit {
 impl Pool {
     /// A pool of units that has never had one.
     pub const fn of_units() -> Self {
-        Self { stocked: 0, retired: 0, contents: Contents::Units(BTreeMap::new()) }
+        Self { stocked: 0, retired: 0, contents: Contents::Units(BTreeMap::new()), is_in_table: false }
     }
 
     /// A counted pool that has never had anything.
     pub fn counted() -> Self {
-        Self { stocked: 0, retired: 0, contents: Contents::Counted(Balance::default()) }
+        Self { stocked: 0, retired: 0, contents: Contents::Counted(Balance::default()), is_in_table: false }
     }
 
     /// Its units, unless it is counted.
@@ -155,8 +158,9 @@ impl Pool {
         true
     }
 
-    /// Frees a unit. If it was retiring, or is to `retire`, it leaves.
+    /// Frees a unit. If it was retiring, or is to `retire`, it leaves. So does a row, until its table offers it again.
     pub(super) fn free(&mut self, id: &UnitId, retire: bool) {
+        let retire = retire || self.is_in_table;
         let Some(units) = self.units_mut() else { return };
         match units.get_mut(id) {
             Some(unit) if retire || unit.retiring => {

@@ -137,6 +137,11 @@ impl Stock {
         self.pools.get_mut(pool)?.units_mut()?.get_mut(id)
     }
 
+    /// Whether a pool is in an application's table.
+    pub fn is_in_table(&self, pool: &PoolName) -> bool {
+        self.pools.get(pool).is_some_and(|pool| pool.is_in_table)
+    }
+
     /// Whether a unit is free, or among what an order has as its `own`.
     fn is_available(&self, pool: &PoolName, id: &UnitId, own: &Holdings) -> bool {
         self.unit(pool, id).is_some_and(|unit| unit.status == Status::Free)
@@ -193,7 +198,8 @@ impl Stock {
             (Some(Contents::Counted(_)), Some(_)) => None,
             (Some(Contents::Units(units)), None) => {
                 let id = want.named().iter().find(|id| !self.is_available(name, id, own))?;
-                Some(format!("unit {id:?} is {}", if units.contains_key(id) { "taken" } else { "unknown" }))
+                let absent = if self.is_in_table(name) { "not free" } else { "unknown" };
+                Some(format!("unit {id:?} is {}", if units.contains_key(id) { "taken" } else { absent }))
             }
         })
     }

@@ -9,6 +9,8 @@ use inlockstep_protocol::replication::Version;
 use inlockstep_protocol::reservation::coordinator::{self, Coordinator};
 use inlockstep_protocol::reservation::participant::{self, Participant};
 use inlockstep_protocol::reservation::recovery::Evidence;
+use inlockstep_protocol::reservation::stock::Pool;
+use inlockstep_protocol::reservation::table::{Act, Advice, Obstacle, Row};
 use inlockstep_protocol::reservation::{
     Answer, Change, Command, Confirm, Decision, Delay, Grant, Hold, HoldStage, HoldState, Holdings, Item, Line,
     MAX_AMOUNT, Order, Placement, Proposal, Quote, Refusal, Removal, Request, Returner, Ruling, Silence, Stored, Terms,
@@ -417,6 +419,58 @@ fn participant_cases(
     cases
 }
 
+/// The pools `p` and `q` are in tables, which offer the row `u` unless that is taken.
+fn table_cases() -> Vec<Case> {
+    let blocked = || Advice { obstacle: Some(Obstacle::Blocked), ..Advice::default() };
+    let objects = || Advice { obstacle: Some(Obstacle::Objects(id("p"), "too long".into())), ..Advice::default() };
+    let obscured = || Advice { obscured: [id("p")].into(), ..Advice::default() };
+    let chosen = |units: &[&str]| Advice { chosen: [(0, units.iter().map(id).collect())].into(), ..Advice::default() };
+    let mut cases = Vec::new();
+    for (truths, advice, inputs) in [
+        ("free", Advice::default(), "add retire adjust reserve"),
+        ("free blocked", blocked(), "reserve commit abort"),
+        ("free objects", objects(), "reserve change-more change commit abort"),
+        ("free obscured", obscured(), "reserve"),
+        ("taken obscured", obscured(), "reserve change-more"),
+        ("taken", Advice::default(), "reserve change-more"),
+        ("free", chosen(&["u"]), "reserve"),
+        ("free bad-choice", chosen(&[]), "reserve"),
+        ("free bad-choice", chosen(&["v"]), "reserve"),
+        ("free bad-choice", chosen(&["u", "u"]), "reserve change-more"),
+    ] {
+        for input in inputs.split(' ') {
+            let mut pool = Pool { is_in_table: true, ..Pool::of_units() };
+            (!truths.starts_with("taken")).then(|| pool.offer(id("u")));
+            let mut state = participant::State::default();
+            state.stock.pools.extend([(id("p"), pool.clone()), (id("q"), pool)]);
+            let step = |state: &mut _, word| {
+                Participant { name: id("store"), hold_timer: Duration::ZERO }
+                    .step(state, &participant::Input { now: Time(0), signal: hold_signal(word) })
+            };
+            if ["change", "commit", "abort"].contains(&input) {
+                step(&mut state, "reserve");
+            }
+            state.advice = advice.clone();
+            let before = state.clone();
+            let done = step(&mut state, input);
+            assert_eq!(done.changed, state != before, "{truths}, {input}");
+            let sent = done.messages.iter().map(|message| match message {
+                participant::Message::Reply(reply) => reply.answer.name(),
+                participant::Message::Inquiry(_) => "inquiry",
+            });
+            cases.push((truths, input, vec![vec![done.outcome.name()], sent.collect()]));
+        }
+    }
+    cases
+}
+
+#[test]
+fn a_write_to_a_table_follows_its_table() {
+    let case = |act: Act, row: Row| (act.name(), row.name(), vec![vec![act.on(row).name()]]);
+    let cases: Vec<_> = Act::ALL.iter().flat_map(|&act| Row::ALL.iter().map(move |&row| case(act, row))).collect();
+    assert_eq!(check("Writes", &cases).len(), 4);
+}
+
 #[test]
 fn a_participant_follows_its_tables() {
     let of_hold = |before: &participant::State, after: &participant::State| {
@@ -443,6 +497,7 @@ fn a_participant_follows_its_tables() {
     let mut cases = participant_cases(POOLS, inputs, of_pool, &mut kinds);
     cases.iter_mut().for_each(|(.., observed)| assert_eq!(observed.pop(), Some(Words::new())));
     outcomes.extend(check("Pools", &cases));
+    outcomes.extend(check("Pools in tables", &table_cases()));
     assert_eq!(outcomes, participant::Outcome::ALL.iter().map(|it| it.name()).collect());
     assert_eq!(kinds, participant::Kind::ALL.iter().copied().collect());
 }

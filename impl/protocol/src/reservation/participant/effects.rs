@@ -2,12 +2,13 @@
 
 use alloc::vec::Vec;
 
-use super::signal::{Message, Outcome};
+use super::signal::{Message, Outcome, Signal};
 use crate::reservation::hold::{Hold, HoldStage, HoldState, Returner};
 use crate::reservation::holdings::{Holdings, Portion};
 use crate::reservation::message::{Answer, Item, Refusal};
 use crate::reservation::pool::{Pool, Status, Unfit};
 use crate::reservation::stock::{Grant, Stock};
+use crate::reservation::table::{Advice, Obstacle};
 use crate::turn::{self, Timer};
 use crate::{DatabaseId, Name, OrderId, PoolName, Time, UnitId};
 
@@ -22,6 +23,31 @@ pub struct State {
     pub adjustment: Option<i64>,
     /// The pools.
     pub stock: Stock,
+    /// What an application's tables say of the input. It is not stored.
+    pub advice: Advice,
+}
+
+/// What an input needs of an application's tables.
+impl State {
+    /// Serves a request's lines from what is free or the order's `own`, or names a pool that cannot.
+    fn pick(&self, lines: &[Item], own: &Holdings) -> Result<Vec<Grant>, PoolName> {
+        self.stock.pick(&self.advice.narrow(lines)?, own)
+    }
+
+    /// Whether an input must wait for a table. Only a request for more can be refused, and a pool whose rows are merely
+    /// locked has not run out.
+    pub(super) fn must_wait(&self, signal: &Signal) -> bool {
+        let wanted = || signal.wanted(self.hold.as_ref());
+        match self.advice.obstacle {
+            Some(Obstacle::Blocked) => true,
+            Some(Obstacle::Objects(..)) => wanted().is_empty(),
+            None if self.advice.obscured.is_empty() => false,
+            None => {
+                let own = self.hold.as_ref().map(Hold::holdings).unwrap_or_default();
+                self.pick(wanted(), &own).is_err_and(|pool| self.advice.obscured.contains(&pool))
+            }
+        }
+    }
 }
 
 /// An order's hold.
@@ -39,7 +65,7 @@ impl State {
     }
 
     pub(super) fn hold_or_refuse(&mut self, order: &OrderId, from: &DatabaseId, lines: &[Item], ask_at: Time) -> Step {
-        match self.stock.pick(lines, &Holdings::default()) {
+        match self.pick(lines, &Holdings::default()) {
             Ok(grants) => {
                 self.stock.hold(order, &grants);
                 self.hold = Some(Hold::new(from.clone(), HoldStage::Held(grants)));
@@ -69,8 +95,8 @@ impl State {
         ask_at: Time,
     ) -> Step {
         let timer = if self.hold.is_some() { Timer::Keep } else { Timer::Set(ask_at) };
+        let picked = self.pick(lines, &self.hold.as_ref().map(Hold::holdings).unwrap_or_default());
         let hold = self.hold.get_or_insert_with(|| Hold::new(from.clone(), HoldStage::Held(Vec::new())));
-        let picked = self.stock.pick(lines, &hold.holdings());
         (hold.revision, hold.unmet) = (revision, picked.as_ref().err().cloned());
         let Ok(grants) = picked else { return Step::changed(Outcome::Refused).timer(timer) };
         self.stock.exchange(order, hold.grants(), &grants);
@@ -88,15 +114,17 @@ impl State {
     }
 
     /// The hold's answer to a reserve or a change of these lines.
-    pub(super) fn vote(&mut self, lines: &[Item]) -> Answer {
-        let (hold, stock) = self.hold_and_stock();
+    pub(super) fn vote(&self, lines: &[Item]) -> Answer {
+        let Self { hold, stock, advice, .. } = self;
+        let hold = hold.as_ref().expect("only a stored hold votes");
         let (pool, revision) = match (&hold.stage, &hold.unmet) {
             (HoldStage::Released(pool), _) => (pool.clone(), None),
             (_, Some(pool)) => (Some(pool.clone()), Some(hold.revision)),
             (_, None) => return Answer::Yes(hold.vote()),
         };
-        let detail = pool.as_ref().and_then(|pool| stock.explain_refusal(pool, lines, &hold.holdings()));
-        Answer::No(Refusal { revision, pool, reason: None, detail })
+        let explain = |pool| stock.explain_refusal(pool, &advice.narrow(lines).ok()?, &hold.holdings());
+        let detail = advice.explain_choice(lines).or_else(|| explain(pool.as_ref()?));
+        Answer::No(Refusal { revision, pool, reason: advice.objection(), detail })
     }
 
     /// The answer of an assigned or returned hold to a change.

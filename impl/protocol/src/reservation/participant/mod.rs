@@ -46,6 +46,8 @@ impl Machine for Participant {
         match (hold.map(Hold::state), &input.signal) {
             // No answer would be true of the right database. The envelope around this one tells its reader so.
             (_, Unadmitted(signal)) => same(Outcome::WrongDatabase).send(reply_to(signal, Answer::Conflict)),
+            // As if the input were lost: its sender repeats it.
+            (_, signal) if state.must_wait(signal) => same(Outcome::Postponed),
             (_, signal @ Signal::Request(request)) => {
                 let (step, answer) = answer(state, request, ask_at);
                 state.note_participants(step, &request.participants).send(reply_to(signal, answer))
@@ -114,6 +116,9 @@ impl Machine for Participant {
                 same(Outcome::Unknown)
             }
 
+            (_, Add(pool, _) | Retire(pool, _) | Adjust(pool, ..)) if state.stock.is_in_table(pool) => {
+                same(Outcome::InTable)
+            }
             (_, Add(pool, units)) => state.add(pool, units),
             (_, Retire(pool, unit)) => state.retire(pool, unit),
             (_, Adjust(pool, _, add)) => state.adjust(pool, *add),

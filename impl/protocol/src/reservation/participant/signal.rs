@@ -5,8 +5,9 @@ use alloc::vec::Vec;
 
 use serde::{Deserialize, Serialize};
 
-use crate::reservation::hold::Hold;
-use crate::reservation::message::{Command, Inquiry, Reply, Request, Ruling};
+use crate::reservation::hold::{Hold, HoldState};
+use crate::reservation::message::{Command, Inquiry, Item, Reply, Request, Ruling, named_by};
+use crate::reservation::want::Want;
 use crate::{AdjustmentId, OrderId, PoolName, Time, UnitId};
 
 /// What reaches a participant.
@@ -127,6 +128,22 @@ impl Signal {
         }
     }
 
+    /// The lines of a request that may take something which the order's `hold` lacks. Other inputs have none.
+    pub fn wanted(&self, hold: Option<&Hold>) -> &[Item] {
+        let Self::Request(Request { command, .. }) = self else { return &[] };
+        let (lines, Some(hold)) = (command.lines(), hold) else { return command.lines() };
+        let is_new = hold.state() == HoldState::Held && command.revision() > Some(hold.revision);
+        let grows = || {
+            lines.iter().any(|line| matches!(line.want, Want::Any(_))) || !named_by(lines).is_within(&hold.holdings())
+        };
+        if is_new && grows() { lines } else { &[] }
+    }
+
+    /// Whether what it takes back from an order is not to be sold again.
+    pub const fn retires(&self) -> bool {
+        matches!(self, Self::Return { retire: true, .. })
+    }
+
     /// The adjustment whose amount the step needs.
     pub fn adjustment(&self) -> Option<(PoolName, AdjustmentId)> {
         if let Self::Adjust(pool, id, _) = self { Some((pool.clone(), id.clone())) } else { None }
@@ -195,6 +212,10 @@ named! {
         TooLarge = "too-large",
         /// Units cannot join a counted pool, and a pool of units cannot be adjusted.
         WrongKind = "wrong-kind",
+        /// The pool is in an application's table, and only the application adds to it or takes from it.
+        InTable = "in-table",
+        /// An application's table cannot be used for the input now, so that must come again.
+        Postponed = "postponed",
         /// Recovery has brought the hold up to date.
         Recovered = "recovered",
         /// The hold has shrunk to a tombstone.
