@@ -163,6 +163,8 @@ pub struct ReservationBounds {
     pub retention: bool,
     /// How many crashes also lose a tail of unsynced commits.
     pub power_cuts: u8,
+    /// How often an application sells, frees, adds or deletes a row of the table that has the first participant's pools.
+    pub application: u8,
 }
 
 impl ReservationBounds {
@@ -248,6 +250,8 @@ impl fmt::Display for Bounds {
                 words.extend((bounds.pools > 1).then(|| format!("{} pools", bounds.pools)));
                 words.extend((bounds.changes > 0).then(|| count(bounds.changes, "change", "changes")));
                 words.extend((bounds.power_cuts > 0).then(|| count(bounds.power_cuts, "power cut", "power cuts")));
+                let acts = bounds.application;
+                words.extend((acts > 0).then(|| count(acts, "act of an application", "acts of an application")));
                 let participants = bounds.participant_instances;
                 words.extend((participants > 1).then(|| format!("{participants} instances of each participant")));
                 (words, bounds.instances, switches)

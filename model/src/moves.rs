@@ -105,6 +105,8 @@ pub enum Act {
     LeaveBehind(Vec<Event>),
     /// A step of a capture, which replay does not run.
     Capture,
+    /// An application changes a row of its table, which replay does not run.
+    Application,
     /// A service drops old versions, which replay does not run.
     Prune,
     /// This service's database is backed up.

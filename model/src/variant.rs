@@ -89,7 +89,7 @@ pub enum Outcome {
     Participant(participant::Outcome),
 }
 
-/// A part of replication that a flaw leaves out, and that is no step of a machine.
+/// A part of a protocol that a flaw leaves out, and that is no step of a machine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Lapse {
     /// An owner purges another database's stream by itself.
@@ -104,6 +104,8 @@ pub(crate) enum Lapse {
     DetachedSweep,
     /// A capture sweeps its table only when something asks for that.
     NoRoutineSweep,
+    /// A participant takes the rows of an application's table that were free when it loaded them.
+    UncheckedUpdate,
 }
 
 /// A change to a protocol, for [`Scenario::with_variant`](crate::Scenario::with_variant). It exists in the model

@@ -60,6 +60,9 @@ impl Servers {
             Bounds::Reservation(ReservationBounds { power_cuts: 1.., .. }) => {
                 return Err("replay cannot run a scenario with `power_cuts`".into());
             }
+            Bounds::Reservation(ReservationBounds { application: 1.., .. }) => {
+                return Err("replay cannot run a scenario with `application`".into());
+            }
             Bounds::Replication(bounds) if bounds.replicas > 1 => return Err("replay runs one replica".into()),
             Bounds::Replication(bounds) if bounds.replace || bounds.follows || bounds.skip_gaps || bounds.capture => {
                 return Err("replay cannot run a scenario with `replace`, `follows`, `skip_gaps` or `capture`".into());

@@ -46,7 +46,7 @@ fn the_sound_scenarios_match_in_every_pair_of_state_and_input_and_with_a_death_a
     let sound = Scenario::builtins().into_iter().filter(|scenario| scenario.expect().is_none() && !scenario.is_deep());
     let sound = sound.filter(|scenario| match scenario.bounds() {
         Bounds::Replication(it) => !(it.capture || it.skip_gaps || it.retention),
-        Bounds::Reservation(it) => !it.retention && it.power_cuts == 0,
+        Bounds::Reservation(it) => !it.retention && it.power_cuts == 0 && it.application == 0,
     });
     let reports: Vec<_> = sound.map(|scenario| run_covering(&scenario, &servers, &Options::default())).collect();
 

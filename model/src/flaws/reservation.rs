@@ -14,6 +14,7 @@ use super::Flaw;
 use crate::Stage::{Acknowledge, Commit, Send};
 use crate::reservation::{LATE, TIMELY};
 use crate::rules::{self, Rule};
+use crate::variant::Lapse;
 use crate::{Outcome, Sound, Stage, StepOf, Variant};
 
 pub(super) const FLAWS: &[Flaw] = &[
@@ -201,6 +202,12 @@ pub(super) const FLAWS: &[Flaw] = &[
                 sound.step(state, input)
             })
         },
+    },
+    Flaw {
+        name: "unchecked-update",
+        rule: "the update that takes a row of an application's table does not check again that the row is free",
+        breaks: Exclusive.name(),
+        change: |variant| variant.lapse(Lapse::UncheckedUpdate),
     },
 ];
 

@@ -167,12 +167,23 @@ pub(crate) fn witnesses(bounds: &ReservationBounds) -> Vec<WitnessSpec<Reservati
             can_commit && bounds.restore.is_some() && !bounds.recover,
             WitnessSpec::turn("overrule", "an operator ends a contradicted order", is_overruled),
         ),
-        (bounds.instances > 1 || bounds.participant_instances > 1, WitnessSpec::conflict()),
+        (
+            bounds.instances > 1 || bounds.participant_instances > 1 || (can_commit && bounds.application > 0),
+            WitnessSpec::conflict(),
+        ),
         (
             bounds.power_cuts > 0,
             WitnessSpec::event("power-cut", "a power cut takes a commit", |_, event| {
                 matches!(event, Event::PowerCut { .. })
             }),
+        ),
+        (
+            can_commit && bounds.application > 0 && !bounds.counted,
+            WitnessSpec::turn(
+                "reported",
+                "an order is assigned a row that the application has changed",
+                |_, _, row| matches!(row, Row::Site(inventory) if inventory.table.has_reports()),
+            ),
         ),
         (bounds.crashes > 0, WitnessSpec::crash()),
     ];
@@ -209,7 +220,7 @@ pub(super) fn state(system: &System<Reservation>, state: &State<Reservation>, br
         breaches.extend(returns.chain(word).filter_map(Result::err).map(Breach::from));
         orders.push(order);
     }
-    let room = if state.environment.is_stock_lost { 0 } else { room(&world.bounds) };
+    let room = if state.environment.is_stock_lost || world.bounds.application > 0 { 0 } else { room(&world.bounds) };
     breaches.extend(properties::sells_out(&orders, room).err().map(Breach::from));
     for (index, (site, &row)) in world.sites.iter().zip(&state.rows[orders.len()..]).enumerate() {
         let found = world.site_breaches.get(&(index, row), || world.audit(site, system.row(row).inventory()));
@@ -236,7 +247,8 @@ impl Reservation {
         let mut claims = BTreeMap::<_, Vec<_>>::new();
         for (name, pool) in &inventory.stock.pools {
             let Some(units) = pool.units() else { continue };
-            results.push(properties::conserved(name, pool.counts(), pool.stocked, pool.retired));
+            let is_own = !pool.is_in_table;
+            results.extend(is_own.then(|| properties::conserved(name, pool.counts(), pool.stocked, pool.retired)));
             claims.extend(units.keys().map(|unit| ((name, unit), Vec::new())));
         }
         for (order, hold) in self.orders.iter().zip(&inventory.holds) {
@@ -270,14 +282,22 @@ impl Reservation {
                 taken(HoldState::Held),
                 taken(HoldState::Assigned),
             ));
-            results.push(properties::conserved_amounts(name, balance, (pool.stocked, pool.retired), added.sum()));
+            if !pool.is_in_table {
+                results.push(properties::conserved_amounts(name, balance, (pool.stocked, pool.retired), added.sum()));
+            }
             // Only a participant's recovery may find that.
             if pool.deficit() > 0 && self.bounds.restore != Some(Restored::Participant) {
                 let fact = format!("the orders of pool {name} have {} more than it has", pool.deficit());
                 oversold = Some(Breach { property: Property::Exclusive.name(), fact });
             }
         }
-        results.into_iter().filter_map(Result::err).map(Breach::from).chain(oversold).collect()
+        results
+            .into_iter()
+            .filter_map(Result::err)
+            .map(Breach::from)
+            .chain(oversold)
+            .chain(inventory.table.audit(&inventory.stock))
+            .collect()
     }
 }
 

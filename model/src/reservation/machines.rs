@@ -2,11 +2,15 @@
 
 use inlockstep_protocol::identity::{Envelope, Identity, Peer};
 use inlockstep_protocol::reservation::admission::Admission;
+use inlockstep_protocol::reservation::stock::Pool;
 use inlockstep_protocol::reservation::{Answer, coordinator, participant};
 use inlockstep_protocol::turn::Machine;
 use inlockstep_protocol::{DatabaseId, OrderId, Time};
 
-use super::{EARLY, Inventory, Message, OrderRow, Reservation, Route, Row, Site, Timed, To, contracts, deadlines, id};
+use super::{
+    EARLY, Inventory, Message, OrderRow, Reservation, Route, Row, Site, Timed, To, application, contracts, deadlines,
+    id,
+};
 use crate::system::machines::{Reaction, armed_after};
 use crate::variant::{Outcome, run};
 
@@ -117,15 +121,19 @@ impl Reservation {
         let key = input.signal.adjustment();
         let Timed { stored: hold, armed } = order.map(|order| row.holds[order].clone()).unwrap_or_default();
         let adjustment = key.as_ref().and_then(|key| row.adjustments.get(key).copied());
-        let loaded = participant::State { hold, adjustment, stock: row.stock.clone() };
+        let loaded =
+            participant::State { hold, adjustment, stock: row.table.offers(&row.stock), advice: <_>::default() };
         let run = run(&site.participant, self.variant.participant.as_ref(), &loaded, input);
         let breach = self.bounds.contracts.then(|| contracts::of_stock(&loaded, input, &run));
 
         let mut after = Inventory { stock: run.state.stock, ..row.clone() };
+        after.stock.pools.values_mut().for_each(Pool::forget_offers);
         after.adjustments.extend(key.zip(run.state.adjustment));
         if let Some(order) = order {
             after.holds[order] = Timed { stored: run.state.hold, armed: armed_after(armed, run.step.timer) };
         }
+        // The commit finds out whether these writes are sound.
+        _ = application::write(self, &mut after, row, order, &input.signal);
         let send = |message| match message {
             participant::Message::Reply(mut reply) => {
                 if let Answer::Yes(vote) = &mut reply.answer {

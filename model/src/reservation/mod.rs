@@ -1,6 +1,7 @@
 //! The world of reservation: `orders` coordinates interchangeable orders, each for the same number of units from every
 //! participant.
 
+mod application;
 mod changes;
 mod checks;
 mod clients;
@@ -12,6 +13,7 @@ mod narration;
 mod power;
 mod restore;
 mod symmetry;
+mod table;
 mod tcommit;
 
 use std::collections::BTreeMap;
@@ -29,6 +31,7 @@ pub(crate) use self::checks::{claims, witnesses};
 use self::deadlines::{EARLY, TTL};
 pub(crate) use self::deadlines::{LATE, TIMELY};
 use self::restore::{Event, Restore};
+use self::table::Table;
 use crate::bounds::ReservationBounds;
 use crate::stores::Told;
 use crate::system::machines::{Address, Breach, Party, Reaction, Service, WitnessSpec};
@@ -98,6 +101,8 @@ pub(crate) struct Inventory {
     holds: Vec<Timed>,
     stock: Stock,
     adjustments: BTreeMap<(PoolName, AdjustmentId), i64>,
+    /// The application's table in the same database, if the pools are in one.
+    table: Table,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -280,6 +285,10 @@ impl Machines for Reservation {
         witnesses(&self.bounds)
     }
 
+    fn is_shared(&self, service: usize) -> bool {
+        self.bounds.application > 0 && service == COORDINATOR + 1
+    }
+
     fn is_too_large_to_prune(&self) -> bool {
         let is_heavy = self.bounds.orders > 2 && self.bounds.stock.iter().any(|&units| units > 8);
         is_heavy || self.bounds.orders > 5 || self.sites.len() > 8
@@ -287,7 +296,10 @@ impl Machines for Reservation {
 
     fn initial_rows(&self) -> Vec<Row> {
         let empty = self.empty_inventory();
-        let stocked = self.sites.iter().map(|site| {
+        let stocked = self.sites.iter().enumerate().map(|(index, site)| {
+            if self.is_shared(index + 1) {
+                return Row::Site(application::first_inventory(self, site));
+            }
             site.pools.iter().fold(Row::Site(empty.clone()), |row, pool| {
                 let add = match self.bounds.counted {
                     true => participant::Signal::Adjust(pool.clone(), id(FIRST_ADJUSTMENT), site.units.len() as i64),
@@ -341,13 +353,10 @@ impl Machines for Reservation {
         restore.pack(put);
     }
 
-    /// A backup tells one order from another, and so do unsynced commits and changes.
+    /// A backup tells one order from another, and so do unsynced commits, changes and an application's table.
     fn symmetric_subjects(&self) -> usize {
-        if self.bounds.restore.is_some() || self.bounds.power_cuts > 0 || self.bounds.changes > 0 {
-            0
-        } else {
-            self.orders.len()
-        }
+        let ReservationBounds { restore, power_cuts, changes, application, .. } = self.bounds;
+        if restore.is_some() || power_cuts > 0 || changes > 0 || application > 0 { 0 } else { self.orders.len() }
     }
 
     fn anonymous_row(&self, row: &Row, order: Option<usize>) -> Row {
@@ -361,6 +370,7 @@ impl Machines for Reservation {
 
 impl World for Reservation {
     fn committed(transition: &mut Transition<Self>, turn: &TurnPlan<Self>, previous: RowId) {
+        application::write_rows(transition, turn, previous);
         checks::step(transition, turn, previous);
         restore::note_commit(transition, turn);
         power::note_commit(transition, turn, previous);
@@ -379,11 +389,13 @@ impl World for Reservation {
         let bounds = &system.world.bounds;
         let may_go_back = bounds.restore.is_some() && (!bounds.recover || state.environment.is_over);
         let may_go_back = may_go_back || state.environment.power.may_fail(&system.world);
-        (may_go_back || system.message(message).route != Route::Pinned).then_some(true)
+        // What an application will do is no future of a row that pruning knows.
+        (may_go_back || bounds.application > 0 || system.message(message).route != Route::Pinned).then_some(true)
     }
 
     fn events(system: &System<Self>, state: &State<Self>, actions: &mut Vec<Action<Event>>) {
         restore::events(system, state, actions);
+        actions.extend(application::deeds(system, state).map(|deed| Action::Event(Event::Application(deed))));
         let cuts = state.environment.power.cuts();
         actions.extend(cuts.map(|(service, commits)| Action::Event(Event::PowerCut { service, commits })));
     }
@@ -422,7 +434,7 @@ impl World for Reservation {
             stores.timers.extend(armed.then(|| (id(&system.services[COORDINATOR].name), order.clone())));
         }
         for (index, site) in world.sites.iter().enumerate() {
-            let Inventory { holds, stock, adjustments } = Self::inventory(system, state, index);
+            let Inventory { holds, stock, adjustments, table: _ } = Self::inventory(system, state, index);
             let stored = stores.holds.entry(site.name().clone()).or_default();
             for (order, hold) in world.orders.iter().zip(holds) {
                 stored.extend(hold.stored.clone().map(|hold| (order.clone(), hold)));

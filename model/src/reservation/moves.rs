@@ -33,6 +33,7 @@ impl Replayable for Reservation {
             Event::BackUp(service) => Act::BackUp(name(service)),
             Event::Restore(service) => Act::Restore { service: name(service), empty: false, recover },
             Event::PowerCut { service, .. } => Act::PowerCut(name(service)),
+            Event::Application(_) => Act::Application,
             Event::Wipe(service) => Act::Restore { service: name(service), empty: true, recover },
         }
     }

@@ -8,10 +8,10 @@ use inlockstep_protocol::reservation::{
 };
 
 use super::restore::Event;
-use super::{COORDINATOR, Inventory, Message, OrderRow, Reservation, Route, Row, Site, Timed, To};
+use super::{COORDINATOR, Inventory, Message, OrderRow, Reservation, Route, Row, Site, Timed, To, application};
 use crate::narration::{Description, End, Narration, PartyTable, list, possessive};
 use crate::system::machines::Party;
-use crate::system::{Action, State, System, Transition, TurnPlan, World};
+use crate::system::{Action, Machines, State, System, Transition, TurnPlan, World};
 use crate::variant::{Outcome, Stage};
 use crate::view::{ArrowKind, MarkKind};
 
@@ -99,6 +99,9 @@ fn unit_change(name: &str, before: Option<&Unit>, after: Option<&Unit>) -> Strin
 
 impl Site {
     fn change(&self, before: &Inventory, after: &Inventory, order: Option<usize>) -> String {
+        if let Some(writes) = after.table.changes_since(&before.table, self.noun) {
+            return writes;
+        }
         let changes = self.pools.iter().flat_map(|pool| {
             let stored = [before, after].into_iter().filter_map(|inventory| inventory.stock.pools.get(pool));
             let ids: BTreeSet<_> = stored.filter_map(Pool::units).flat_map(|units| units.keys()).collect();
@@ -312,10 +315,13 @@ impl Narration for Reservation {
     }
 
     fn describe(system: &System<Self>, before: &State<Self>, event: Event) -> Description {
-        let (Event::BackUp(service) | Event::Restore(service) | Event::Wipe(service) | Event::PowerCut { service, .. }) =
-            event;
+        let service = match event {
+            Event::Application(deed) => return application::describe(system, before, deed),
+            Event::BackUp(it) | Event::Restore(it) | Event::Wipe(it) | Event::PowerCut { service: it, .. } => it,
+        };
         let (party, name) = (Party::Service(service.into()), possessive(&system.services[usize::from(service)].name));
         let what = match event {
+            Event::Application(_) => unreachable!("it is described above"),
             Event::BackUp(_) => {
                 return Description::new(format!("{name} database is backed up")).mark(party, MarkKind::Note, "backup");
             }
@@ -364,7 +370,7 @@ impl Narration for Reservation {
         let mut sheets = vec![PartyTable::new(Party::Service(COORDINATOR), "orders", columns, orders.collect())];
         let second = world.sites.first().filter(|_| world.bounds.second_database);
         for (index, site) in world.sites.iter().chain(second).enumerate() {
-            let (party, Inventory { holds, stock, .. }) =
+            let (party, Inventory { holds, stock, table, .. }) =
                 (Party::Service(index + 1), Self::inventory(system, state, index));
             let holds = world.orders.iter().zip(holds).filter_map(|(id, Timed { stored, .. })| {
                 let hold = stored.as_ref()?;
@@ -374,6 +380,11 @@ impl Narration for Reservation {
                 Some(vec![id.to_string(), format!("{}{pruned}", hold.state()), has])
             });
             sheets.push(PartyTable::new(party, "holds", vec!["order", "state", "units"], holds.collect()));
+            if world.is_shared(index + 1) {
+                let (columns, rows) = table.sheet(stock);
+                sheets.push(PartyTable::new(party, "the application's table", columns, rows));
+                continue;
+            }
             for name in site.pools.iter().filter(|_| world.bounds.counted) {
                 let balance = stock.pools.get(name).and_then(Pool::balance);
                 let counts = balance.map(|it| vec![it.free.to_string(), it.held.to_string(), it.assigned.to_string()]);

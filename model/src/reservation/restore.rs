@@ -7,6 +7,7 @@ use inlockstep_protocol::reservation::recovery::{self, Evidence, Pass};
 use inlockstep_protocol::reservation::{Decision, Stored, coordinator, participant, properties};
 use smallvec::SmallVec;
 
+use super::application::{self, Deed};
 use super::power::{self, Power};
 use super::{COORDINATOR, EARLY, OrderRow, Reservation, Row, Site};
 use crate::bounds::Restored;
@@ -39,6 +40,7 @@ pub(crate) enum Event {
         service: u8,
         commits: u8,
     },
+    Application(Deed),
 }
 
 impl Restore {
@@ -91,6 +93,7 @@ pub(super) fn apply(transition: &mut Transition<Reservation>, event: Event) -> b
             power::cut(transition, service, commits);
             return false;
         }
+        Event::Application(deed) => return application::act(transition, deed),
         Event::Restore(_) => state.environment.backup.take().expect("a restore follows its backup"),
         Event::Wipe(service) => (service, [system.row_id(&Row::Site(world.empty_inventory()))].into_iter().collect()),
     };

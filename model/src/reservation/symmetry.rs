@@ -19,16 +19,21 @@ pub(super) fn row(orders: &[OrderId], row: &Row, order: Option<usize>) -> Row {
     match row {
         // An order's row does not contain its id.
         Row::Order(_) => row.clone(),
-        Row::Site(Inventory { holds, stock: Stock { pools }, adjustments }) => Row::Site(Inventory {
+        Row::Site(Inventory { holds, stock: Stock { pools }, adjustments, table }) => Row::Site(Inventory {
             holds: order.map(|order| holds[order].clone()).into_iter().collect(),
             stock: Stock { pools: pools.iter().map(|(name, all)| (name.clone(), pool(orders, all, order))).collect() },
             // These name no order.
             adjustments: adjustments.clone(),
+            table: table.clone(),
         }),
     }
 }
 
-fn pool(orders: &[OrderId], &Pool { stocked, retired, ref contents }: &Pool, order: Option<usize>) -> Pool {
+fn pool(
+    orders: &[OrderId],
+    &Pool { stocked, retired, ref contents, is_in_table }: &Pool,
+    order: Option<usize>,
+) -> Pool {
     let part = |unit: &Unit| {
         let status = match (&unit.status, order) {
             (Status::Held(owner), Some(order)) if *owner == orders[order] => Status::Held(PLACEHOLDER.clone()),
@@ -44,7 +49,7 @@ fn pool(orders: &[OrderId], &Pool { stocked, retired, ref contents }: &Pool, ord
         }
         Contents::Counted(balance) => Contents::Counted(*balance),
     };
-    Pool { stocked, retired, contents }
+    Pool { stocked, retired, contents, is_in_table }
 }
 
 pub(super) fn message(message: &Message) -> Message {

@@ -64,6 +64,8 @@ pub(super) const ALL: &[Builtin] = builtins![
     "reservation-changes",
     "reservation-refunds",
     "reservation-pending",
+    "reservation-table",
+    "reservation-table-counted",
     "replication-deep",
     "replication-recovery-deep",
     "reservation-deep",
@@ -115,4 +117,5 @@ pub(super) const ALL: &[Builtin] = builtins![
     "no-revision",
     "shrink-first",
     "confirm-overtakes-change",
+    "unchecked-update",
 ];

@@ -83,6 +83,7 @@ struct File {
     changes: Option<i64>,
     pending: Option<bool>,
     valid_until: Option<bool>,
+    application: Option<i64>,
 }
 
 pub(super) fn read(name: &str, toml: &Toml) -> Result<Scenario, Error> {
@@ -157,7 +158,8 @@ impl File {
         let (key, other) = match self.protocol {
             Protocol::Replication => (
                 first_given!(self; orders stock deadlines hold_timer manual returns named restocks quantity pools
-                    participant_instances bad_answers refusals counted extends order_returns changes pending valid_until),
+                    participant_instances bad_answers refusals counted extends order_returns changes pending valid_until
+                    application),
                 "reservation",
             ),
             Protocol::Reservation => (
@@ -178,6 +180,12 @@ impl File {
             let of_a_replica = first_given!(self; gap max_pending broker_loss poison replicas owner_instances follows
                 skip_gaps strays contracts retention);
             (of_an_owner.or(of_a_replica), "cannot be combined with `capture`, which ends at the owner's records")
+        } else if self.application > Some(0) {
+            let key = first_given!(self; restore power_cuts second_database restocks);
+            (
+                key,
+                "cannot be combined with `application`, which does the restocking, in a database that never goes back",
+            )
         } else if self.protocol == Protocol::Reservation && self.power_cuts > Some(0) {
             (first_given!(self; restore), "cannot be combined with `power_cuts`")
         } else if self.bypass.is_some() {
@@ -284,6 +292,7 @@ impl File {
                 second_database: self.second_database.unwrap_or(false),
                 retention: self.retention.unwrap_or(false),
                 power_cuts,
+                application: count("application", self.application, 0, 0..=100)?,
             }),
         })
     }

@@ -69,7 +69,8 @@ impl<W: World> System<W> {
         if self.reductions.whole_turns {
             offer(End::Finish);
             // A pause shows only if another instance can write meanwhile, or if something has left before the commit.
-            let has_rivals = self.services[self.service_of[usize::from(process)]].instances > 1;
+            let service = self.service_of[usize::from(process)];
+            let has_rivals = self.services[service].instances > 1 || self.world.is_shared(service);
             if let Some(commit) = commit.filter(|&commit| done.is_none() && (has_rivals || commit > 0)) {
                 offer(End::Pause(commit));
             }

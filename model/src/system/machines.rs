@@ -34,6 +34,11 @@ pub(crate) trait Machines: Sized + Send + Sync + 'static {
     /// list may be the start of another. Destructure without `..`, so that a forgotten field does not compile.
     fn pack(&self, environment: &Self::Environment, put: impl FnMut(u32));
 
+    /// Whether something other than its instances writes to the database of the service at this position.
+    fn is_shared(&self, _service: usize) -> bool {
+        false
+    }
+
     /// Whether one row alone has too many futures for pruning to list. Such a scenario cannot be exhausted either.
     fn is_too_large_to_prune(&self) -> bool;
     /// For pruning: an example of each message that the environment can send to a row.

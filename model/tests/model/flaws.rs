@@ -50,6 +50,7 @@ const FLAWS: &[(&str, &str, &str)] = &[
     ("no-revision", "atomic", "stock = [3]; counted = true; changes = 2; hold_timer = false"),
     ("shrink-first", "atomic", "stock = [2]; changes = 1; pending = true; hold_timer = false"),
     ("confirm-overtakes-change", "atomic", "changes = 2; deadlines = false; hold_timer = false"),
+    ("unchecked-update", "exclusive", "stock = [1]; counted = true; application = 1; hold_timer = false"),
 ];
 
 /// An owner that is restored and not recovered breaks other promises, with or without its chain.
@@ -136,6 +137,7 @@ fn a_flaw_holds_where_the_bounds_leave_no_room_for_it() {
         ("no-revision", "manual = true"),
         ("shrink-first", "manual = true"),
         ("confirm-overtakes-change", "manual = true"),
+        ("unchecked-update", "participant_instances = 2; stock = [1]"),
     ] {
         let report = check(&scenario(builtin(flaw).protocol(), &format!("{keys}; flaw = '{flaw}'")));
         assert_eq!((report.verdict, report.exhausted), (Verdict::Holds, true), "{flaw}");

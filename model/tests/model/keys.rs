@@ -65,6 +65,7 @@ const RESERVATION: (&str, &[&str]) = (
         "restore = 'participant'; recover = true",
         "second_database = true",
         "retention = true",
+        "application = 1",
     ],
 );
 
@@ -145,6 +146,7 @@ fn each_key_can_be_at_the_end_of_its_range() {
         "crashes = 100",
         "power_cuts = 100",
         "quantity = 100",
+        "application = 100",
         "pools = 8",
         "participant_instances = 8",
         &stock(0, 1),
