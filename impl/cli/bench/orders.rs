@@ -29,6 +29,9 @@ pub(super) struct Kind {
     /// Take an amount of 1 from counted pools of a billion, in place of units
     #[arg(long)]
     counted: bool,
+    /// Sell what this pool has free, in place of stocking a new one; for a pool in a table
+    #[arg(long, value_name = "NAME")]
+    pool: Option<String>,
     /// Time each order only until its decision is on disk
     #[arg(long, value_parser = ["decided"])]
     until: Option<String>,
@@ -44,6 +47,8 @@ pub(super) struct Orders {
     pool: String,
     order: Bytes,
     stocked: u64,
+    /// What each participant's pool had before the run.
+    before: Vec<Counts>,
     placed: Cell<u64>,
     aborted: Cell<u64>,
     first_reason: OnceCell<Value>,
@@ -55,7 +60,7 @@ struct Answer<'a> {
     reason: Option<Value>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 struct Counts {
     free: u64,
     held: u64,
@@ -64,7 +69,8 @@ struct Counts {
 
 impl Orders {
     pub(super) fn new(client: &Client, pool: &str, mut kind: Kind, clients: usize) -> Result<Self, Failure> {
-        let Kind { participants, counted, .. } = &mut kind;
+        let Kind { participants, counted, pool: given, .. } = &mut kind;
+        let pool = given.as_deref().unwrap_or(pool);
         participants.sort();
         participants.dedup();
         let line = |name| match *counted {
@@ -73,14 +79,18 @@ impl Orders {
         };
         let lines: Vec<Value> = participants.iter().map(line).collect();
         // Asked first, so that a misspelt name leaves no stock behind at the others.
+        let mut before = Vec::new();
         for participant in participants {
             client.serving(&Request::get(&["stock", participant.as_str()]).with("limit", Some(1)))?;
+            let counts = given.as_ref().map(|_| client.send(&Request::get(&["stock", participant.as_str(), pool])));
+            before.push(counts.transpose()?.unwrap_or_default());
         }
         Ok(Self {
             coordinators: client.serving(&Request::get(&["orders"]).with("limit", Some(1)))?,
-            kind,
-            clients: clients as u64,
             pool: pool.to_owned(),
+            kind,
+            before,
+            clients: clients as u64,
             order: json!({"lines": lines}).to_string().into(),
             stocked: 0,
             placed: Cell::new(0),
@@ -96,6 +106,9 @@ impl Workload for Orders {
     }
 
     fn prepare(&mut self, client: &Client, wanted: u64) -> Result<u64, Failure> {
+        if self.kind.pool.is_some() {
+            return Ok(wanted);
+        }
         let enough = if self.kind.returned { self.clients } else { self.placed.get() + wanted };
         while self.kind.counted && self.stocked < enough {
             self.stocked += COUNTED_AT_ONCE;
@@ -140,8 +153,10 @@ impl Workload for Orders {
             mismatches.push(format!("{aborted} of {done} orders were aborted, the first because of {reason}"));
         }
         let committed = if self.kind.returned { 0 } else { done - aborted };
-        let (left, started) = (self.stocked - committed, Instant::now());
-        for participant in &self.kind.participants {
+        let started = Instant::now();
+        for (participant, before) in self.kind.participants.iter().zip(&self.before) {
+            let (left, committed) =
+                ((before.free + self.stocked).saturating_sub(committed), before.assigned + committed);
             let Counts { free, held, assigned } = loop {
                 let counts: Counts = client.send(&Request::get(&["stock", participant.as_str(), &self.pool]))?;
                 if counts.held == 0 || self.kind.until.is_none() || started.elapsed() > FINISH_WITHIN {

@@ -89,6 +89,9 @@ pub enum Error {
     /// A pool of units cannot be adjusted.
     #[error("pool {0:?} has units, so it takes no adjustments")]
     UnitPool(PoolName),
+    /// Only the application adds to a pool in its table, or takes from it.
+    #[error("pool {0:?} is in an application's table; change its rows there")]
+    PoolInTable(PoolName),
     /// A return names an id that units of several of the order's pools have.
     #[error("the return is ambiguous: order {0:?} has a unit {1:?} in several pools, so name the `pool`")]
     AmbiguousUnit(OrderId, UnitId),

@@ -62,6 +62,7 @@ mod last_answers;
 pub mod link;
 mod metrics;
 mod node;
+mod object;
 mod peers;
 #[doc(hidden)]
 pub mod recover;

@@ -47,6 +47,7 @@ pub(in crate::operate) const FIGURES: &[Figures] = &[
         names: &["collection", "table"],
         figures: &["behind", "filling", "refused", "mended"],
     },
+    Figures { list: "pools", role: "participant", verb: "sells from", names: &["table"], figures: &["disturbed"] },
 ];
 
 /// One kind of trouble.
@@ -190,6 +191,18 @@ const OF_THE_STORE: &[Sign] = &[
         why: "Their rows are missing or stale.",
     },
     Sign { path: &["mirrors", "refused_keys"], from: None, what: "cannot write a row of {table}", why: "{reason}" },
+    Sign {
+        path: &["pools"],
+        from: Some(("disturbed", 1)),
+        what: "has {disturbed row} of orders in {table} that the application has changed",
+        why: "No other order gets such a row until its own order has returned it.",
+    },
+    Sign {
+        path: &["pools", "disturbed_rows"],
+        from: None,
+        what: "has a disturbed row in {table}",
+        why: "Order {order} has unit {unit} of pool {pool}, and its row is {found}.",
+    },
 ];
 
 /// The console's type `Trouble`.
@@ -244,10 +257,8 @@ pub(super) fn figures(status: &Item, is_current: bool) -> Vec<(String, String)> 
         if is_current { words.collect::<Vec<_>>().join(", ") } else { "unknown".into() }
     };
     let mut all = Vec::new();
-    for Figures { list, verb, figures, .. } in FIGURES {
-        all.extend(
-            status.items(list).iter().map(|it| (format!("{verb} {}", it.text("collection")), tell(it, figures))),
-        );
+    for Figures { list, verb, names, figures, .. } in FIGURES {
+        all.extend(status.items(list).iter().map(|it| (format!("{verb} {}", it.text(names[0])), tell(it, figures))));
     }
     all.extend(status.get("orders").map(|orders| ("coordinates".into(), tell(&orders, &["unfinished"]))));
     all.extend(status.get("holds").map(|holds| ("participates".into(), tell(&holds, &["held"]))));

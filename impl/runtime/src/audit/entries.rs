@@ -99,6 +99,10 @@ impl Journalled for ParticipantRole {
     ];
     const CHECK_EACH: Option<CheckEach<Self>> = Some(holds::check);
 
+    fn has_outside_inputs(stored: &mut Connection) -> Result<bool> {
+        participant::claims::has_table_pools(stored)
+    }
+
     fn job(entry: &Row<'_>) -> Result<Self::Job> {
         participant::role::read_journal_entry(entry)
     }

@@ -14,7 +14,7 @@ pub(super) const MATCHES_JOURNAL: &str = "matches-journal";
 pub(super) const DURABLE: &str = "durable";
 /// A mirror has the current records of its replica, and no others.
 pub(super) const MATCHES_REPLICA: &str = "matches-replica";
-/// A captured collection has the rows of its table, and no other records.
+/// A captured collection has the rows of its table, and no other records. A row that an order has is as it was left.
 pub(super) const MATCHES_TABLE: &str = "matches-table";
 /// A store has no version from before a key's erasure.
 pub(super) const STAYS_ERASED: &str = "stays-erased";

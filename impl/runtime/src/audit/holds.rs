@@ -46,7 +46,7 @@ pub(super) fn check(
         })?;
         for (order, hold) in &page {
             let follows = |hold: &StoredHold| {
-                follows_from(&role.0, &hold.hold, steps.remove(&hold.order).unwrap_or_default(), migrated)
+                follows_from(&role.machine, &hold.hold, steps.remove(&hold.order).unwrap_or_default(), migrated)
             };
             if !hold.as_ref().is_some_and(follows) {
                 found.add(

@@ -37,6 +37,11 @@ pub(super) trait Journalled: Role {
 
     /// For a role whose subjects depend on each other: what checks them one by one, if the journal cannot be followed whole.
     const CHECK_EACH: Option<CheckEach<Self>> = None;
+
+    /// Whether turns have depended on something that the journal lacks.
+    fn has_outside_inputs(_stored: &mut Connection) -> Result<bool> {
+        Ok(false)
+    }
 }
 
 /// It gets the number of the last entry from before the migration.
@@ -49,7 +54,8 @@ pub(super) fn check<R: Journalled>(store: &Audited, role: &R, progress: &Progres
         R::JOURNAL.columns.iter().filter(|column| !column.is_bookkeeping).map(|column| column.name).collect();
     store.snapshot(|stored| {
         let Horizon { until, migrated, .. } = Horizon::read(stored, R::JOURNAL)?;
-        if let Some(check_each) = R::CHECK_EACH.filter(|_| until.is_some()) {
+        let is_partial = until.is_some() || R::has_outside_inputs(stored)?;
+        if let Some(check_each) = R::CHECK_EACH.filter(|_| is_partial) {
             return check_each(store, role, stored, migrated, found);
         }
         let (scratch, entries, given) = (Connection::scratch()?, Vec::new(), HashSet::new());

@@ -1,13 +1,15 @@
-//! Compares a mirror with its replica, but for the keys that the mirror is known to lack.
+//! Compares a mirror with its replica or its orders, but for the keys that the mirror is known to lack.
 
 use std::collections::HashSet;
+
+use inlockstep_protocol::replication::capture::Page;
 
 use super::audited::Audited;
 use super::cells::{self, Shown};
 use super::findings::{Findings, MATCHES_REPLICA};
 use crate::replication::replica::mirror::Mirror;
 use crate::replication::replica::mirror::tables::Progress;
-use crate::store::{Result, Row, params};
+use crate::store::{Connection, Result, Row, params};
 
 /// A mirror that is still being filled has promised nothing yet.
 pub(super) fn check(store: &Audited, mirror: &Mirror, found: &mut Findings) -> Result<()> {
@@ -20,6 +22,9 @@ pub(super) fn check(store: &Audited, mirror: &Mirror, found: &mut Findings) -> R
         }
         if progress.sweep.is_asked() || progress.source != mirror.source(stored)? {
             return Ok(());
+        }
+        if mirror.is_of_orders() {
+            return check_orders(store, mirror, stored, progress.through, found);
         }
         let sql = "SELECT key FROM mirror_refusals WHERE name = ?1 UNION ALL
                    SELECT key FROM replica_journal WHERE seq > ?2 AND through IS NOT NULL AND collection || '' = ?3";
@@ -57,4 +62,38 @@ pub(super) fn check(store: &Audited, mirror: &Mirror, found: &mut Findings) -> R
         );
         stored.each(&sql, &params![collection], report)
     })
+}
+
+/// Only the program can make an order's value, so this compares page by page, as the mirror's sweep does.
+fn check_orders(
+    store: &Audited,
+    mirror: &Mirror,
+    stored: &mut Connection,
+    through: i64,
+    found: &mut Findings,
+) -> Result<()> {
+    let lacking = HashSet::<_>::from_iter(mirror.original.news(stored, &mirror.name, through, i32::MAX as usize)?.keys);
+    let sides = [
+        (Mirror::orphans as fn(&_, &mut _, Option<&str>) -> _, "has a row, and there is no order,"),
+        (Mirror::changed_rows, "is not as the order is"),
+    ];
+    for (compare, fault) in sides {
+        let mut after = None::<String>;
+        loop {
+            let page: Page<String> = compare(mirror, &mut *stored, after.as_deref())?;
+            for key in page.differences.iter().filter(|key| !lacking.contains(*key)) {
+                found.add(
+                    &store.name,
+                    MATCHES_REPLICA,
+                    key,
+                    format_args!("the mirror {} {fault} for {key:?}", mirror.name),
+                );
+            }
+            after = page.next;
+            if after.is_none() {
+                break;
+            }
+        }
+    }
+    Ok(())
 }

@@ -28,9 +28,11 @@ use audited::Audited;
 pub use findings::Finding;
 use findings::Findings;
 
+use crate::health::Health;
+use crate::node::order_mirror::mirror_of;
 use crate::node::wiring::Roles;
-use crate::replication::replica::mirror::Mirror;
 use crate::replication::replica::source::Source;
+use crate::reservation::participant::table_pools::TablePools;
 use crate::{Config, Fatal, store};
 
 /// Each thread has a scratch database with a cache of its own, so this bounds the memory.
@@ -130,7 +132,7 @@ fn plan<'a>(config: &'a Config, stores: &'a [Audited], progress: &'a Progress) -
         for capture in &settings.captures {
             checks.push((store, Box::new(move |found| captures::check(store, capture, found))));
         }
-        for mirror in settings.mirrors.iter().map(Mirror::new) {
+        for mirror in settings.mirrors.iter().map(mirror_of) {
             checks.push((store, Box::new(move |found| mirrors::check(store, &mirror, found))));
         }
         if !settings.owns.is_empty() {
@@ -138,6 +140,9 @@ fn plan<'a>(config: &'a Config, stores: &'a [Audited], progress: &'a Progress) -
         }
         if settings.participant {
             checks.push((store, Box::new(move |found| stock::check(store, found))));
+        }
+        if let Some(pools) = TablePools::of(config, &store.name, &Health::default()) {
+            checks.push((store, Box::new(move |found| stock::check_rows(store, &pools, found))));
         }
     }
     checks

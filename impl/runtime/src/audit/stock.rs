@@ -7,12 +7,15 @@ use inlockstep_protocol::{Name, OrderId, PoolName, UnitId};
 
 use super::audited::Audited;
 use super::cells::readable;
-use super::findings::{Findings, MATCHES_JOURNAL};
+use super::findings::{Findings, MATCHES_JOURNAL, MATCHES_TABLE};
+use crate::reservation::participant::claims::{Claim, has_table_pools};
+use crate::reservation::participant::table_pools::TablePools;
+use crate::reservation::participant::table_pools::sweep::{Compared, Page};
 use crate::reservation::participant::tables::{
     HOLDS, JOURNAL, POOLS, StoredHold, UNITS, read_counts, read_hold, read_pool, read_unit,
 };
 use crate::retention::Horizon;
-use crate::store::{Connection, Result, params};
+use crate::store::{Connection, Isolation, Result, StoreError, params};
 
 /// Holds name their units, and there may be millions. These tables turn that round without keeping it in memory.
 const TALLIES: &str = "
@@ -34,6 +37,26 @@ pub(super) fn check(store: &Audited, found: &mut Findings) -> Result<()> {
     })
 }
 
+/// Each row that an order has in an application's table is as Lockstep has left it, or was deleted after its sale.
+pub(super) fn check_rows(store: &Audited, pools: &TablePools, found: &mut Findings) -> Result<()> {
+    let (mut stored, mut after) = (store.open()?, None);
+    loop {
+        let compare = |stored: &mut Connection| pools.compare(stored, after.as_ref());
+        let Page { claims, next, failure } = stored.transaction(Isolation::Snapshot, compare)?;
+        failure.map_or(Ok(()), |cause| Err(StoreError::Refused(cause)))?;
+        for Compared { table, now, .. } in claims.iter().filter(|it| it.now.is_disturbed()) {
+            let Claim { pool, unit, order, mark, .. } = now;
+            let how = mark.found.map_or("", |found| found.name());
+            let detail = format_args!("order {order} has unit {unit} of pool {pool}, whose row in {table} is {how}");
+            found.add(&store.name, MATCHES_TABLE, unit, detail);
+        }
+        after = next;
+        if after.is_none() {
+            return Ok(());
+        }
+    }
+}
+
 fn list_claims(stored: &mut Connection, scratch: &mut Connection) -> Result<()> {
     stored.each(&format!("SELECT {} FROM holds", HOLDS.column_list()), &[], |row| {
         let Some(StoredHold { order, hold, .. }) = readable(read_hold(row))? else { return Ok(()) };
@@ -48,7 +71,11 @@ fn list_claims(stored: &mut Connection, scratch: &mut Connection) -> Result<()> 
 }
 
 fn check_units(service: &Name, stored: &mut Connection, scratch: &mut Connection, found: &mut Findings) -> Result<()> {
-    stored.each(&format!("SELECT {} FROM units", UNITS.column_list()), &[], |row| {
+    let sql = format!(
+        "SELECT {} FROM units UNION ALL SELECT pool, id, state, order_id, disturbed * 0 FROM table_rows",
+        UNITS.column_list()
+    );
+    stored.each(&sql, &[], |row| {
         let Some((pool, id, unit)) = readable(read_unit(row))? else { return Ok(()) };
         let key = params![&pool, &id];
         let sql = "SELECT order_id FROM claims WHERE pool = ?1 AND unit = ?2 LIMIT 2";
@@ -71,17 +98,21 @@ fn check_units(service: &Name, stored: &mut Connection, scratch: &mut Connection
 /// with that count where the journal may not be followed whole.
 fn check_pools(service: &Name, stored: &mut Connection, scratch: &mut Connection, found: &mut Findings) -> Result<()> {
     let Horizon { until, migrated, .. } = Horizon::read(stored, &JOURNAL)?;
+    let is_partial = until.is_some() || migrated > 0 || has_table_pools(stored)?;
     let added = "SELECT CAST(sum(amount) AS BIGINT) FROM adjustments WHERE pool = name AND amount > 0";
     stored.each(&format!("SELECT {}, ({added}) AS added FROM pools", POOLS.column_list()), &[], |row| {
         let read = || Ok((row.get::<PoolName>("name")?, read_pool(row)?, row.get::<Option<u64>>("added")?));
         let Some((name, pool, added)) = readable(read())? else { return Ok(()) };
         let sql = "SELECT free, held, assigned FROM counts WHERE pool = ?1";
         let counts = scratch.one(sql, &params![&name], read_counts)?.unwrap_or_default();
-        if (until.is_some() || migrated > 0) && pool.units().is_some() && readable(read_counts(row))? != Some(counts) {
+        if is_partial && pool.units().is_some() && readable(read_counts(row))? != Some(counts) {
             found.add(service, MATCHES_JOURNAL, &name, format_args!("row ({name}) of pools does not count its units"));
         }
         let result =
             match pool.balance() {
+                // The application adds and takes as it likes, so nothing is conserved in its table.
+                None if pool.is_in_table => Ok(()),
+                Some(balance) if pool.is_in_table => exclusive_amounts(&name, balance, counts.held, counts.assigned),
                 None => conserved(&name, counts, pool.stocked, pool.retired),
                 Some(balance) => exclusive_amounts(&name, balance, counts.held, counts.assigned)
                     .and(conserved_amounts(&name, balance, (pool.stocked, pool.retired), added.unwrap_or(0))),

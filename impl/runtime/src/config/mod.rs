@@ -6,12 +6,14 @@
 mod endpoint;
 mod follow;
 mod nats;
+mod pools;
 mod postgres;
 mod rules;
 mod scope;
 mod secret;
 mod service;
 mod settings;
+mod sql;
 mod store;
 mod tables;
 #[cfg(test)]
@@ -34,6 +36,7 @@ pub use endpoint::Endpoint;
 pub use follow::Follow;
 pub(crate) use follow::{Deleted, Field, Format};
 pub use nats::Nats;
+pub(crate) use pools::{PoolOfRow, TablePool};
 pub(crate) use postgres::{Host, PostgresAddress, Target};
 pub(crate) use scope::{Area, Right};
 pub use secret::Secret;
@@ -42,8 +45,9 @@ pub(crate) use settings::duration;
 #[doc(hidden)]
 pub use settings::parse_listen;
 pub use settings::{Http, Timing};
+pub(crate) use sql::Sql;
 pub(crate) use store::StoreAddress;
-pub(crate) use tables::{Capture, ColumnType, Columns, Identifier, Mirror, TableName};
+pub(crate) use tables::{Capture, ColumnType, Columns, Identifier, Mirror, ORDER_CALLS, TableName};
 use tokens::NamedToken;
 pub(crate) use tokens::{Allowance, Token};
 

@@ -6,7 +6,8 @@ use itertools::Itertools;
 
 use super::nats::Servers;
 use super::{
-    Capture, Columns, Config, Follow, Identifier, Mirror, Secret, Service, StoreAddress, TableName, endpoint, secret,
+    Capture, Columns, Config, Follow, Identifier, Mirror, ORDER_CALLS, Secret, Service, StoreAddress, TableName,
+    endpoint, secret,
 };
 
 pub(super) fn check(config: &Config, toml: &Toml) -> Result<(), Error> {
@@ -22,6 +23,7 @@ pub(super) fn check(config: &Config, toml: &Toml) -> Result<(), Error> {
         rules.replication()?;
         rules.captures()?;
         rules.mirrors()?;
+        rules.pools()?;
         rules.reservation()?;
         rules.external()?;
     }
@@ -184,9 +186,13 @@ impl ServiceRules<'_> {
         let place = |table: &TableName| {
             (table.schema.clone().or(self.service.schema.clone()), table.name.as_str().to_ascii_lowercase())
         };
-        for (index, Mirror { collection, table, columns }) in self.service.mirrors.iter().enumerate() {
+        for (index, Mirror { collection, orders, table, columns }) in self.service.mirrors.iter().enumerate() {
             let refuse = |key, cause: String| self.refuse(&["mirrors", &index.to_string(), key], cause);
-            if !self.service.replicas().contains(collection) {
+            if collection.is_some() == *orders {
+                return refuse("collection", "give either `collection` or `orders = true`".to_owned());
+            } else if *orders && self.service.coordinates.is_empty() {
+                return refuse("orders", "only the service that `coordinates` has orders".to_owned());
+            } else if let Some(collection) = collection.as_ref().filter(|it| !self.service.replicas().contains(it)) {
                 return refuse("collection", format!("this service neither replicates nor follows `{collection}`"));
             } else if self.service.mirrors[..index].iter().any(|other| place(&other.table) == place(table)) {
                 return refuse("table", format!("`{table}` is another mirror's table"));
@@ -197,6 +203,15 @@ impl ServiceRules<'_> {
             }
         }
         Ok(())
+    }
+
+    fn pools(&self) -> Result<(), Error> {
+        let pools = &self.service.pools;
+        if !pools.is_empty() && !self.service.participant {
+            return self.refuse(&["pools"], "only a participant has pools; give it `participant = true`");
+        }
+        let fault = pools.iter().enumerate().find_map(|(index, pool)| Some((index, pool.fault(&pools[..index])?)));
+        fault.map_or(Ok(()), |(index, (key, cause))| self.refuse(&["pools", &index.to_string(), key], cause))
     }
 
     fn external(&self) -> Result<(), Error> {
@@ -236,6 +251,13 @@ impl ServiceRules<'_> {
         {
             return self
                 .refuse(&["coordinates"], format!("`{other}` coordinates too; a namespace has one coordinator"));
+        }
+        let mut collections = self.service.owns.iter().chain(self.service.replicas());
+        if self.service.takes_order_calls() && collections.any(|name| name.as_str() == ORDER_CALLS) {
+            return self.refuse(
+                &[],
+                format!("`{ORDER_CALLS}` names its orders from SQL, so no collection can have that name"),
+            );
         }
         let services = &self.config.services;
         self.each("coordinates", &self.service.coordinates, |name| match services.get(name) {

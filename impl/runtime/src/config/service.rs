@@ -7,7 +7,7 @@ use inlockstep_protocol::Name;
 use inlockstep_protocol::replication::Gap;
 use serde::{Deserialize, Deserializer};
 
-use super::{Capture, Follow, Identifier, Mirror, Secret, settings};
+use super::{Capture, Follow, Identifier, Mirror, Secret, TablePool, settings};
 
 /// One service: a database, and the roles that it plays.
 #[derive(Clone, Debug, Deserialize)]
@@ -60,6 +60,7 @@ pub struct Service {
     pub(crate) schema: Option<Identifier>,
     pub(crate) captures: Vec<Capture>,
     pub(crate) mirrors: Vec<Mirror>,
+    pub(crate) pools: Vec<TablePool>,
 }
 
 impl Default for Service {
@@ -87,6 +88,7 @@ impl Default for Service {
             schema: None,
             captures: Vec::new(),
             mirrors: Vec::new(),
+            pools: Vec::new(),
         }
     }
 }
@@ -118,11 +120,17 @@ impl Service {
         !self.captures.is_empty() || (self.schema.is_some() && !self.owns.is_empty())
     }
 
+    /// Whether an application's transactions can place its orders.
+    pub(crate) fn takes_order_calls(&self) -> bool {
+        self.schema.is_some() && !self.coordinates.is_empty()
+    }
+
     /// The first of its keys that needs PostgreSQL.
     pub(super) fn postgres_key(&self) -> Option<&'static str> {
         let keys = [
             ("schema", self.schema.is_some()),
             ("captures", !self.captures.is_empty()),
+            ("pools", !self.pools.is_empty()),
             ("mirrors", self.mirrors.iter().any(|mirror| mirror.table.schema.is_some())),
         ];
         keys.into_iter().find_map(|(key, is_set)| is_set.then_some(key))

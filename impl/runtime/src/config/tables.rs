@@ -8,6 +8,9 @@ use serde::de::value::SeqAccessDeserializer;
 use serde::de::{self, Deserializer, Visitor};
 use serde::{Deserialize, Serialize};
 
+/// Where a collection's name would be, the calls of `place`, `confirm` and `cancel` have this.
+pub(crate) const ORDER_CALLS: &str = "order-calls";
+
 /// A table of the application, whose rows become the records of a collection.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -87,11 +90,13 @@ impl TryFrom<Names> for Columns {
     }
 }
 
-/// A plain table that is kept equal to a replica's current records.
+/// A plain table that is kept equal to a replica's current records, or to the coordinator's orders.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Mirror {
-    pub(crate) collection: Name,
+    pub(crate) collection: Option<Name>,
+    #[serde(default)]
+    pub(crate) orders: bool,
     pub(crate) table: TableName,
     /// Members of the value that get a column of their own.
     #[serde(default)]
@@ -150,6 +155,13 @@ impl TryFrom<String> for Identifier {
 pub(crate) struct TableName {
     pub(crate) schema: Option<Identifier>,
     pub(crate) name: Identifier,
+}
+
+impl TableName {
+    /// With the schema that an application's table is in by default.
+    pub(crate) fn qualified(&self) -> Self {
+        Self { schema: self.schema.clone().or_else(|| Some(Identifier("public".to_owned()))), name: self.name.clone() }
+    }
 }
 
 impl TryFrom<String> for TableName {

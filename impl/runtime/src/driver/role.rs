@@ -3,7 +3,7 @@
 use inlockstep_protocol::Name;
 use inlockstep_protocol::turn::Stepped;
 
-use crate::store::{Changes, Connection, Result};
+use crate::store::{Changes, Connection, Result, Table};
 use crate::transport::{Address, Post};
 
 /// One machine on one service's store. A role loads rows, runs the machine on them, and says what to write. It decides
@@ -33,6 +33,21 @@ pub(crate) trait Role: Send + Sized + 'static {
 
     /// The rows that the turns changed, and a journal entry for each turn that changed any.
     fn changes<'a>(&self, rows: &'a Self::Rows, turns: &'a [SteppedTurn<'_, Self>]) -> Changes<'a>;
+
+    /// The journal whose lock each batch takes before it loads, if its rows have no revisions.
+    fn lock(&self) -> Option<&'static Table> {
+        None
+    }
+
+    /// Loads, steps and writes a batch within the transaction that holds that lock, if the role has its own way to.
+    fn transact<'j>(
+        &self,
+        _connection: &mut Connection,
+        _jobs: &'j [Self::Job],
+        _actors: &[Option<Name>],
+    ) -> Option<Result<Vec<SteppedTurn<'j, Self>>>> {
+        None
+    }
 }
 
 /// A turn that has stepped, and waits for its batch's commit.

@@ -61,7 +61,7 @@ impl<R: Role, S: Storage, T: Transport> Driver<R, S, T> {
             batch.into_iter().map(|each| (each.job, each.actor, (each.origin, each.arrived))).collect();
         let started = Instant::now();
         let error = loop {
-            let committed = match self.contended_journal().filter(|_| !C::PAUSES) {
+            let committed = match self.role.lock().or(self.contended_journal().filter(|_| !C::PAUSES)) {
                 Some(journal) => self.commit_under_lock(journal, &jobs, &actors),
                 None => self.commit(&jobs, &actors, None, checkpoints).await?,
             };
@@ -168,6 +168,10 @@ impl<R: Role, S: Storage, T: Transport> Driver<R, S, T> {
     ) -> Result<Batch<'j, R>, StoreError> {
         let mut turns = Vec::new();
         let result = self.store.commit_under_lock(journal, |connection| {
+            if let Some(transacted) = self.role.transact(connection, jobs, actors) {
+                turns = transacted?;
+                return Ok(turns.iter().any(|turn| turn.stepped.changed() || turn.stepped.repeats()));
+            }
             let mut rows = self.role.load(connection, &Vec::from_iter(jobs))?;
             turns = step_all(&self.role, &mut rows, jobs, actors);
             let changes = changes(&self.role, &rows, &turns);

@@ -1,9 +1,6 @@
 //! Request bodies: within a limit on their size, their time, and the memory that all of them take.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::fmt;
-use std::marker::PhantomData;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,14 +9,14 @@ use axum::http::request::Parts;
 use axum::http::{HeaderMap, Method, header};
 use http_body_util::BodyExt;
 use inlockstep_protocol::{BadJson, Json};
-use schemars::{JsonSchema, Schema, SchemaGenerator};
-use serde::de::{self, DeserializeOwned, IgnoredAny};
-use serde::{Deserialize, Deserializer};
+use schemars::{Schema, SchemaGenerator};
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::value::RawValue;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::problem::{Code, Problem};
 use crate::config::Http;
+use crate::object::Object;
 
 /// What a route takes as its body.
 pub(super) trait Content: Sized + Send + 'static {
@@ -67,37 +64,6 @@ impl Content for Json {
 /// Parses a body that is a JSON object.
 pub(super) fn object<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Problem> {
     inlockstep_input::json(bytes).map(|Object(body)| body).map_err(|error| Code::BadBody.because(error))
-}
-
-/// A struct that must be written as an object. Serde would also take its fields by position, from an array.
-pub(super) struct Object<T>(pub(super) T);
-
-impl<T: JsonSchema> JsonSchema for Object<T> {
-    fn schema_name() -> Cow<'static, str> {
-        T::schema_name()
-    }
-
-    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
-        T::json_schema(generator)
-    }
-}
-
-impl<'de, T: Deserialize<'de>> Deserialize<'de> for Object<T> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Members<T>(PhantomData<T>);
-        impl<'de, T: Deserialize<'de>> de::Visitor<'de> for Members<T> {
-            type Value = T;
-
-            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str("an object")
-            }
-
-            fn visit_map<A: de::MapAccess<'de>>(self, map: A) -> Result<T, A::Error> {
-                T::deserialize(de::value::MapAccessDeserializer::new(map))
-            }
-        }
-        deserializer.deserialize_map(Members(PhantomData)).map(Self)
-    }
 }
 
 /// Marks a refusal that came only after the whole body was read.

@@ -146,7 +146,7 @@ impl From<Error> for Problem {
             Error::AdjustmentMismatch(_) => Code::AdjustmentMismatch,
             Error::PoolShort(..) => Code::NotEnough,
             Error::PoolTooLarge(_) => Code::PoolTooLarge,
-            Error::CountedPool(_) | Error::UnitPool(_) => Code::WrongKind,
+            Error::CountedPool(_) | Error::UnitPool(_) | Error::PoolInTable(_) => Code::WrongKind,
             Error::AmbiguousUnit(..) => Code::AmbiguousUnit,
             Error::QuoteStale(..) => Code::QuoteStale,
             Error::QuoteMissing(_) => Code::QuoteMissing,

@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::Node;
 use super::record_lists::past_text;
 use super::service::Service;
+use crate::config::ORDER_CALLS;
 use crate::driver::Finished;
 use crate::replication::replica::job::{Job, Subject};
 use crate::replication::replica::queries::{self, DeadLetter};
@@ -48,6 +49,8 @@ impl Node {
             dead_letter(self.service(service)?, id).await?;
         // Its row may have changed again, and that change may be in the queue.
         let advice = "a captured change is not tried again; change its row, or run `lockstep captures snapshot`";
+        let advice =
+            if collection.as_str() == ORDER_CALLS { "a call is not tried again; make it anew" } else { advice };
         let letter = letter.ok_or_else(|| Error::StillDead(advice.to_owned()))?;
         let (service, queue) = self.replicating(service)?;
         let kept = service.replicas.get(&collection);

@@ -43,6 +43,7 @@ const ORDER_AGE: Metric = ("oldest_order_seconds", "Age of the oldest order in t
 const DISPUTED: Metric = ("orders_disputed", "Orders that only an operator can end");
 const MISMATCHES: Metric = ("database_mismatches", "Refusals of the last minute, of a peer's database or by a peer");
 const HOLDS: Metric = ("holds", "Holds that wait for a decision");
+const DISTURBED: Metric = ("rows_disturbed", "Rows that an order has, and that the application has changed");
 const HOLD_AGE: Metric = ("oldest_hold_seconds", "Age of the oldest hold that waits for a decision");
 
 impl Node {
@@ -118,6 +119,9 @@ impl Gauges {
         if let Some(disputed) = stored.disputed {
             self.set(DISPUTED, &with("cause", "doubtful"), disputed.doubtful);
             self.set(DISPUTED, &with("cause", "contradicted"), disputed.contradicted);
+        }
+        for disturbed in &stored.disturbed {
+            self.set(DISTURBED, &with("table", &disturbed.table), disturbed.count);
         }
         if let Some(holds) = &stored.holds {
             self.waiting([HOLDS, HOLD_AGE], &own, holds);

@@ -6,6 +6,8 @@ mod feed;
 mod feed_reader;
 mod gauges;
 mod identity;
+mod order_calls;
+pub(crate) mod order_mirror;
 mod order_turns;
 mod orders;
 mod quotes;
@@ -82,10 +84,9 @@ impl Node {
         bus.flush().await;
         let config = config.clone();
         let draining = CancellationToken::new();
-        Ok(Self(
-            Arc::new(Shared { config, bus, metrics, services, tasks, draining, _stop_on_drop: stop_on_drop }),
-            None,
-        ))
+        let shared = Shared { config, bus, metrics, services, tasks, draining, _stop_on_drop: stop_on_drop };
+        let node = Self(Arc::new(shared), None);
+        order_calls::start(&node).await.map(|()| node)
     }
 
     /// Resolves if the node must not go on: its service turns out to be running on a different database, or its

@@ -134,7 +134,11 @@ impl Node {
     pub async fn erase_order(&self, id: &OrderId) -> Result<Order, Error> {
         match self.signal_order(id, Signal::Erase, Instant::now(), Until::Rest).await? {
             (Outcome::TooEarly, _) => Err(Error::Unfinished(id.clone())),
-            (_, stored) => Ok(self.coordinator()?.0.store.wipe().await.map(|()| Order::new(id.clone(), &stored))?),
+            (_, stored) => {
+                let service = self.coordinator()?.0;
+                super::order_mirror::erase(&service.store, &service.mirrors, &service.health, id).await?;
+                Ok(service.store.wipe().await.map(|()| Order::new(id.clone(), &stored))?)
+            }
         }
     }
 

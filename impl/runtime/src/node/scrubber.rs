@@ -1,5 +1,6 @@
 //! Completes a replica's erasures within its service: in the orders that quote the record, the mirrors and the files.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
 use inlockstep_protocol::reservation::Order;
@@ -112,26 +113,26 @@ impl Scrubber {
     async fn past_mirrors(&self, open: Vec<Erasure>, health: &Health) -> Result<(Vec<Erasure>, Option<String>)> {
         let (mirrors, health) = (self.mirrors.clone(), health.clone());
         let write = move |connection: &mut Connection| {
-            let dialect = connection.dialect();
-            connection.script(dialect.see_all_rows)?;
-            let affected = mirrors.iter().filter(|mirror| open.iter().any(|it| it.collection == mirror.collection));
-            for (mirror, column) in affected.flat_map(|mirror| mirror.value_columns().map(move |name| (mirror, name))) {
-                let forget = (dialect.forget_statistics)(&dialect.table(&mirror.table), column);
-                // A view on the column forbids it, which must not keep the values in every other place.
-                if let Err(cause) = connection.attempt(|it| it.script(&forget))? {
-                    health.warn(format!(
-                        "the statistics of {} may have erased values; run ANALYZE on it: {cause}",
-                        mirror.name
-                    ));
-                }
+            connection.script(connection.dialect().see_all_rows)?;
+            // Any order may have quoted any record.
+            let may_have =
+                |mirror: &Mirror, erasure: &Erasure| mirror.is_of_orders() || mirror.collection == erasure.collection;
+            let mut affected = mirrors.iter().filter(|mirror| open.iter().any(|erasure| may_have(mirror, erasure)));
+            affected.try_for_each(|mirror| mirror.forget_statistics(connection, &health))?;
+            let mut lags = HashMap::new();
+            for mirror in mirrors.iter().filter(|mirror| mirror.is_of_orders()) {
+                lags.insert(&mirror.name, mirror.lag(connection, 0)?);
             }
             let (mut passed, mut obstacle) = (Vec::new(), None);
             'erasures: for erasure in open {
                 if !erasure.is_scrubbed {
                     erasure.mark_scrubbed(connection, SIDE)?;
                 }
-                for mirror in mirrors.iter().filter(|mirror| mirror.collection == erasure.collection) {
-                    let has_passed = connection.attempt(|it| mirror.has_passed(it, &erasure.key, erasure.version))?;
+                for mirror in mirrors.iter().filter(|mirror| may_have(mirror, &erasure)) {
+                    let has_passed = match lags.get(&mirror.name) {
+                        Some(lag) => Ok(lag.is_filled && lag.behind + lag.refused == 0),
+                        None => connection.attempt(|it| mirror.has_passed(it, &erasure.key, erasure.version))?,
+                    };
                     if has_passed != Ok(true) {
                         let cause = has_passed.err().map(|cause| format!(": {cause}")).unwrap_or_default();
                         obstacle = Some(format!("the mirror {} may still have {:?}{cause}", mirror.name, erasure.key));

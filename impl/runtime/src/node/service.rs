@@ -9,6 +9,7 @@ use tokio::sync::{Notify, mpsc};
 use tracing::Instrument;
 
 use super::identity::Claim;
+use super::order_mirror;
 use super::scrubber::Scrubber;
 use super::watcher::Watcher;
 use super::wiring::{Wiring, refuse_own_tables};
@@ -33,6 +34,7 @@ use crate::reservation::coordinator::synced::Synced;
 use crate::reservation::coordinator::traces::Traces;
 use crate::reservation::coordinator::waiters::Waiters;
 use crate::reservation::participant::role::ParticipantRole;
+use crate::reservation::participant::table_pools::{self, TablePools};
 use crate::reservation::{coordinator, participant};
 use crate::roll_call::RollCalls;
 use crate::store::{self, Store, StoreError};
@@ -55,6 +57,7 @@ pub(crate) struct Service {
     pub(super) committed: Arc<Notify>,
     pub(super) replicas: BTreeMap<Name, KeptCollection>,
     pub(super) mirrors: Vec<Mirror>,
+    pub(super) table_pools: Option<Arc<TablePools>>,
     pub(super) waiters: Waiters,
     pub(super) traces: Traces,
     pub(crate) synced: Synced,
@@ -93,6 +96,10 @@ impl Service {
         let (relay, fresh) = mpsc::channel(relay::QUEUE);
         let (calls, callees) = Calls::open(&context)?;
         let (service, capture) = Self::start_drivers(&context, metrics, relay.clone(), calls).await?;
+        if let Some(pools) = service.table_pools.clone() {
+            table_pools::start(&context, pools).await?;
+        }
+        order_mirror::prepare(&context, &service.mirrors).await?;
         for mirror in &service.mirrors {
             mirror::task::start(&context, mirror).await?;
         }
@@ -168,7 +175,7 @@ impl Service {
         }
         let committed = Arc::<Notify>::default();
         let (waiters, traces) = (Waiters::default(), calls.traces.clone());
-        let mirrors: Vec<_> = context.settings().mirrors.iter().map(Mirror::new).collect();
+        let mirrors: Vec<_> = context.settings().mirrors.iter().map(order_mirror::mirror_of).collect();
         let wiring = Wiring {
             config,
             service,
@@ -197,6 +204,7 @@ impl Service {
             committed,
             replicas,
             mirrors,
+            table_pools: TablePools::of(config, service, health),
             waiters,
             traces,
             synced: Synced::default(),

@@ -3,19 +3,22 @@
 use futures_util::future::join_all;
 use inlockstep_protocol::identity::Peer;
 use inlockstep_protocol::{DatabaseId, Key, Name, OrderId, Time};
+use itertools::Itertools;
 
 use super::Node;
 use super::erasure::Progress;
+use super::order_mirror::mirror_of;
 use super::service::Service;
 use crate::health::Stall;
 use crate::peers::{self, Mismatch, PeerId};
 use crate::recovery::{Left, unsettled};
 use crate::replication::repair::asking::Diverged;
-use crate::replication::replica::mirror::{self, Mirror};
+use crate::replication::replica::mirror;
 use crate::replication::replica::queries::Unapplied;
 use crate::replication::{capture, erasures, owner, replica};
 use crate::reservation::coordinator::queries::Disputed;
 use crate::reservation::coordinator::tables::StoredOrder;
+use crate::reservation::participant::claims::{self, Disturbed};
 use crate::reservation::participant::tables::StoredHold;
 use crate::reservation::{coordinator, participant};
 use crate::store::{Backlog, Connection, PageRequest, Result, params};
@@ -59,6 +62,8 @@ pub(crate) struct Stored {
     pub(crate) external: Vec<Name>,
     pub(crate) holds: Option<Backlog>,
     pub(crate) oldest_holds: Vec<StoredHold>,
+    /// For each of the application's tables that has pools.
+    pub(crate) disturbed: Vec<Disturbed>,
 }
 
 /// A collection that has a place in the capture queue.
@@ -142,7 +147,14 @@ fn read(
         let pending = capture::tables::pending(connection, collection)?;
         stored.captures.push(Captured { collection: collection.clone(), table, pending });
     }
-    for mirror in settings.mirrors.iter().map(Mirror::new) {
+    if settings.takes_order_calls() {
+        let pending = capture::tables::pending(connection, &capture::calls::queue())?;
+        stored.captures.push(Captured { collection: capture::calls::queue(), table: None, pending });
+    }
+    for table in settings.pools.iter().map(|pool| pool.table.qualified().to_string()).unique() {
+        stored.disturbed.push(claims::disturbed(connection, table, examples)?);
+    }
+    for mirror in settings.mirrors.iter().map(mirror_of) {
         let lag = mirror.lag(connection, examples)?;
         stored.mirrors.push(Mirrored { collection: mirror.collection, table: mirror.name, lag });
     }

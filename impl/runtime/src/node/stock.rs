@@ -12,9 +12,10 @@ use crate::Error;
 use crate::driver::{Finished, Queue};
 use crate::reservation::participant::queries;
 use crate::reservation::participant::role::ParticipantRole;
+use crate::reservation::participant::table_pools::TablePools;
 use crate::reservation::participant::tasks::input;
 use crate::reservation::participant::views::{Hold, HoldStep, Pool, Unit, UnitState};
-use crate::store::{self, Connection, Page};
+use crate::store::{self, Connection, Isolation, Page};
 
 /// Pools and units.
 impl Node {
@@ -52,8 +53,11 @@ impl Node {
     /// How many of a pool's units, or how much of a counted pool, are free, held and assigned.
     pub async fn pool(&self, participant: &Name, pool: &PoolName) -> Result<Pool, Error> {
         let wanted = pool.clone();
-        let found = self.read_stock(participant, move |connection| queries::pool(connection, &wanted)).await?;
-        found.ok_or_else(|| Error::NotFound(format!("pool {pool:?} at {participant}")))
+        let found = self.read_pools(participant, move |connection, tables| match tables {
+            Some(tables) => tables.pool(connection, &wanted),
+            None => queries::pool(connection, &wanted),
+        });
+        found.await?.ok_or_else(|| Error::NotFound(format!("pool {pool:?} at {participant}")))
     }
 
     /// A page of a participant's pools, by name.
@@ -64,7 +68,11 @@ impl Node {
         limit: usize,
     ) -> Result<Page<String, Pool>, Error> {
         let wanted = past_text(after, limit);
-        self.read_stock(participant, |connection| queries::pools(connection, wanted)).await
+        self.read_pools(participant, |connection, tables| match tables {
+            Some(tables) => tables.pools(connection, wanted),
+            None => queries::pools(connection, wanted),
+        })
+        .await
     }
 
     /// A page of a pool's units, or of those in one state, by id.
@@ -77,7 +85,11 @@ impl Node {
         limit: usize,
     ) -> Result<Page<String, Unit>, Error> {
         let (pool, wanted) = (self.pool(participant, pool).await?.pool, past_text(after, limit));
-        self.read_stock(participant, move |connection| queries::units(connection, &pool, state, wanted)).await
+        self.read_pools(participant, move |connection, tables| match tables {
+            Some(tables) => tables.units(connection, &pool, state, wanted),
+            None => queries::units(connection, &pool, state, wanted),
+        })
+        .await
     }
 }
 
@@ -149,7 +161,32 @@ impl Node {
     }
 
     async fn signal_participant(&self, participant: &Name, signal: Signal) -> Result<Finished<ParticipantRole>, Error> {
-        self.participant(participant)?.1.call_as(self.actor(), input(signal)).await
+        let pool = match &signal {
+            Signal::Add(pool, _) | Signal::Retire(pool, _) | Signal::Adjust(pool, ..) => Some(pool.clone()),
+            _ => None,
+        };
+        let finished = self.participant(participant)?.1.call_as(self.actor(), input(signal)).await?;
+        match (finished.outcome, pool) {
+            (Outcome::InTable, Some(pool)) => Err(Error::PoolInTable(pool)),
+            (Outcome::Postponed, _) => Err(Error::Unavailable(
+                "an application's table cannot be used now; the status has the cause".to_owned(),
+            )),
+            (_, _) => Ok(finished),
+        }
+    }
+
+    /// Reads pools, with the participant's tables if it has any.
+    async fn read_pools<T: Send + 'static>(
+        &self,
+        participant: &Name,
+        read: impl FnOnce(&mut Connection, Option<&TablePools>) -> store::Result<T> + Send + 'static,
+    ) -> Result<T, Error> {
+        let tables = self.participant(participant)?.0.table_pools.clone();
+        self.read_stock(participant, move |connection| match tables {
+            Some(tables) => connection.transaction(Isolation::Snapshot, |connection| read(connection, Some(&tables))),
+            None => read(connection, None),
+        })
+        .await
     }
 
     async fn read_stock<T: Send + 'static>(

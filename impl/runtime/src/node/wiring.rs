@@ -9,6 +9,7 @@ use inlockstep_protocol::{DatabaseId, Name, Time};
 use itertools::Itertools;
 use tokio::sync::{Notify, mpsc};
 
+use super::order_mirror;
 use crate::config::Identifier;
 use crate::driver::{Driver, Effects, Role};
 use crate::failure_log::FailureLog;
@@ -28,6 +29,7 @@ use crate::reservation::coordinator::role::CoordinatorRole;
 use crate::reservation::coordinator::waiters::Waiters;
 use crate::reservation::participant::effects::ParticipantEffects;
 use crate::reservation::participant::role::ParticipantRole;
+use crate::reservation::participant::table_pools::TablePools;
 use crate::retention::HORIZONS;
 use crate::store::{self, Connection, Store};
 use crate::transport::nats::Bus;
@@ -55,6 +57,7 @@ pub(crate) static TABLES: &[&crate::store::Table] = {
         &capture::tables::CAPTURES,
         &replica::mirror::tables::MIRRORS,
         &replica::mirror::tables::REFUSALS,
+        &coordinator::journal::MIRROR_BACKLOG,
         &replica::tables::REPLICAS,
         &replica::tables::DEAD_LETTERS,
         &replica::tables::JOURNAL,
@@ -69,6 +72,7 @@ pub(crate) static TABLES: &[&crate::store::Table] = {
         &participant::tables::POOLS,
         &participant::tables::CATALOGUE,
         &participant::tables::UNITS,
+        &participant::claims::CLAIMS,
         &participant::tables::ADJUSTMENTS,
         &participant::tables::JOURNAL,
     ]
@@ -79,7 +83,8 @@ pub(crate) fn refuse_own_tables(config: &Config, service: &Name) -> Result<(), F
     let settings = &config.services[service];
     let own_schema = settings.schema.as_ref().map_or("public", Identifier::as_str);
     let mirrored = settings.mirrors.iter().map(|mirror| (&mirror.table, own_schema));
-    for (table, default_schema) in mirrored.chain(settings.captures.iter().map(|capture| (&capture.table, "public"))) {
+    let used = settings.captures.iter().map(|capture| &capture.table).chain(settings.pools.iter().map(|it| &it.table));
+    for (table, default_schema) in mirrored.chain(used.map(|table| (table, "public"))) {
         let mut own_names = TABLES.iter().map(|own| own.name).chain(["lockstep"]);
         if table.schema.as_ref().map_or(default_schema, Identifier::as_str) == own_schema
             && own_names.any(|own| own.eq_ignore_ascii_case(table.name.as_str()))
@@ -126,8 +131,11 @@ impl Roles {
                 peers: Peers::default(),
                 mirrors: Vec::new(),
             },
-            coordinator: CoordinatorRole(Coordinator { database: database.clone() }),
-            participant: ParticipantRole(Participant { name: service.clone(), hold_timer: config.timing.hold_timer }),
+            coordinator: CoordinatorRole::new(Coordinator { database: database.clone() }),
+            participant: ParticipantRole::new(
+                Participant { name: service.clone(), hold_timer: config.timing.hold_timer },
+                TablePools::of(config, service, &Health::default()),
+            ),
         }
     }
 }
@@ -168,7 +176,11 @@ impl<S: Clone> Wiring<'_, S> {
     pub(crate) fn drivers(self) -> Drivers<S> {
         let Roles { owner, replica, coordinator, participant } =
             Roles::new(self.config, self.service, self.opened.database());
-        let replica = ReplicaRole { peers: self.peers.clone(), mirrors: self.mirrors.to_vec(), ..replica };
+        let (of_orders, mirrors) = self.mirrors.iter().cloned().partition(Mirror::is_of_orders);
+        let replica = ReplicaRole { peers: self.peers.clone(), mirrors, ..replica };
+        let coordinator = CoordinatorRole { follower: order_mirror::follower(of_orders), ..coordinator };
+        let participant =
+            ParticipantRole::new(participant.machine, TablePools::of(self.config, self.service, self.health));
         let settings = &self.config.services[self.service];
         let namespace = &self.config.namespace;
         let owner_effects = || OwnerEffects { relay: self.relay.clone() };

@@ -61,7 +61,7 @@ fn the_coordinator_steps_as_its_machine(database: &Database) {
         coordinator::Input { order: id(now / 30 + rng.u64(..3)), now: Time(now), signal }
     };
     let (jobs, machine): (Vec<_>, _) = ((1..2000).map(input).collect(), Coordinator { database: id("db") });
-    let role = CoordinatorRole(machine.clone());
+    let role = CoordinatorRole::new(machine.clone());
     compare(&role, &store, &jobs, |job| machine.step(states.entry(job.order.clone()).or_default(), job));
 
     for (id, state) in &states {
@@ -74,7 +74,7 @@ fn the_coordinator_steps_as_its_machine(database: &Database) {
 }
 
 fn a_participant() -> ParticipantRole {
-    ParticipantRole(participant::Participant { name: id("store"), hold_timer: Duration::from_secs(1) })
+    ParticipantRole::new(participant::Participant { name: id("store"), hold_timer: Duration::from_secs(1) }, None)
 }
 
 fn request(order: impl ToString, command: Command) -> participant::Input {
@@ -126,7 +126,7 @@ fn the_participant_steps_as_its_machine(database: &Database) {
     compare(&role, &store, &jobs, |job| {
         state.hold = holds.remove(&job.signal.order().cloned()).flatten();
         state.adjustment = adjustments.remove(&job.signal.adjustment()).flatten();
-        let step = role.0.step(&mut state, job);
+        let step = role.machine.step(&mut state, job);
         holds.insert(job.signal.order().cloned(), state.hold.take());
         adjustments.insert(job.signal.adjustment(), state.adjustment);
         step
@@ -165,7 +165,7 @@ fn a_refusal_conflicts_with_the_creation_of_its_pool(database: &Database) {
 
 /// The turn has loaded either no order or a whole one, and must not store it beside its tombstone.
 fn a_turn_conflicts_with_the_pruning_of_its_order(database: &Database) {
-    let (a, b, role) = (database.open(), database.open(), CoordinatorRole(Coordinator { database: id("db") }));
+    let (a, b, role) = (database.open(), database.open(), CoordinatorRole::new(Coordinator { database: id("db") }));
     let terms = Terms { lines: vec![Line::new(id("a"), id("pool"), 1)], ..Terms::default() };
     let placement = Arc::new(Placement::new(terms, &[id("a")], Duration::from_secs(1)).unwrap());
     for (order, is_stored) in [("absent", false), ("whole", true)] {

@@ -4,7 +4,8 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::dialect::Dialect;
-use super::error::Result;
+use super::error::{Result, StoreError};
+use super::foreign::Foreign;
 use super::table::{Statement, Table};
 use super::value::{Row, Value};
 
@@ -99,6 +100,11 @@ pub(super) trait Backend: Send {
 
     /// Runs a query in portable SQL, whose parameters are `?1`, `?2` and so on.
     fn query(&mut self, sql: &str, parameters: &[Value<'_>], visit: Visitor<'_>) -> Result<()>;
+
+    /// The same within a transaction, for a statement on an application's table.
+    fn foreign(&mut self, _: Foreign<'_>, _sql: &str, _parameters: &[Value<'_>], _: Visitor<'_>) -> Result<()> {
+        Err(StoreError::Refused("pools in an application's tables need PostgreSQL".to_owned()))
+    }
 
     /// Looks up a batch of keys, whose values lie end to end.
     fn select(&mut self, statement: Statement, keys: &[Value<'_>], visit: Visitor<'_>) -> Result<()>;

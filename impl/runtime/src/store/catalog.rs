@@ -1,11 +1,12 @@
-//! What PostgreSQL's catalog says of a captured table.
-
-use std::fmt::Display;
+//! What PostgreSQL's catalog says of an application's table.
 
 use inlockstep_input::nearest;
 
-use crate::config::{Capture, Identifier};
-use crate::store::{Connection, Result, Row, StoreError, params, quote_postgres as quote};
+use super::connection::Connection;
+use super::error::Result;
+use super::postgres::quote;
+use super::value::{Row, params};
+use crate::config::{Identifier, TableName};
 
 const RELATION: &str = "
     SELECT c.oid::bigint AS oid, n.nspname::text AS schema, c.relname::text AS name, c.relkind::text AS kind,
@@ -58,55 +59,51 @@ const STAMP: &str = "
 
 /// A table whose rows the store's user can read. Its names are as the catalog has them.
 pub(crate) struct Relation {
-    pub(super) oid: i64,
-    pub(super) schema: String,
-    pub(super) name: String,
-    pub(super) owner: String,
+    pub(crate) oid: i64,
+    pub(crate) schema: String,
+    pub(crate) name: String,
+    pub(crate) owner: String,
     /// Where the store's tables are.
-    pub(super) own_schema: String,
+    pub(crate) own_schema: String,
     /// The store's user, quoted for SQL.
-    pub(super) role: String,
-    pub(super) may_trigger: bool,
-    pub(super) is_owned: bool,
+    pub(crate) role: String,
+    pub(crate) may_trigger: bool,
+    pub(crate) is_owned: bool,
 }
 
 #[derive(Clone)]
-pub(super) struct Column {
-    pub(super) name: String,
+pub(crate) struct Column {
+    pub(crate) name: String,
     /// As SQL. It is no domain and has no length, so a cast to it neither checks a constraint nor cuts a value short.
-    pub(super) base_type: String,
+    pub(crate) base_type: String,
     /// As SQL.
-    pub(super) collation: Option<String>,
-    pub(super) is_required: bool,
+    pub(crate) collation: Option<String>,
+    pub(crate) is_required: bool,
     /// Whether JSON has a form of its own for it: it is a number, a boolean or a time.
-    pub(super) has_json_form: bool,
+    pub(crate) has_json_form: bool,
     /// Where its type's operators are, unless that is built in.
-    pub(super) extension_schema: Option<String>,
+    pub(crate) extension_schema: Option<String>,
 }
 
-pub(super) struct UniqueKey {
-    pub(super) is_primary: bool,
+pub(crate) struct UniqueKey {
+    pub(crate) is_primary: bool,
     /// In the order of its index.
-    pub(super) columns: Vec<String>,
-}
-
-pub(super) fn refusal(capture: &Capture, cause: impl Display) -> StoreError {
-    StoreError::Refused(format!("cannot capture `{}`: {cause}", capture.table))
+    pub(crate) columns: Vec<String>,
 }
 
 impl Relation {
-    /// It is [`Refused`](StoreError::Refused) if the table or a privilege is missing.
-    pub(crate) fn find(connection: &mut Connection, capture: &Capture) -> Result<Self> {
-        let schema = capture.table.schema.as_ref().map_or("public", Identifier::as_str);
-        let name = capture.table.name.as_str();
+    /// The inner error says that the table or a privilege is missing.
+    pub(crate) fn named(connection: &mut Connection, table: &TableName) -> Result<Result<Self, String>> {
+        let schema = table.schema.as_ref().map_or("public", Identifier::as_str);
+        let name = table.name.as_str();
         // `lockstep captures sql` may run before that schema is made.
         let own_schema = connection.schema().map(str::to_owned);
         let read = |row: &Row<'_>| Ok((Self::read(row)?, objection(row)?));
-        match connection.one(RELATION, &params![schema, name, own_schema], read)? {
+        Ok(match connection.one(RELATION, &params![schema, name, own_schema], read)? {
             Some((relation, None)) => Ok(relation),
-            Some((_, Some(objection))) => Err(refusal(capture, objection)),
-            None => Err(refusal(capture, no_such_table(connection, schema, name)?)),
-        }
+            Some((_, Some(objection))) => Err(objection),
+            None => Err(no_such_table(connection, schema, name)?),
+        })
     }
 
     fn read(row: &Row<'_>) -> Result<Self> {
@@ -122,11 +119,11 @@ impl Relation {
         })
     }
 
-    pub(super) fn qualified(&self) -> String {
+    pub(crate) fn qualified(&self) -> String {
         format!("{}.{}", quote(&self.schema), quote(&self.name))
     }
 
-    pub(super) fn columns(&self, connection: &mut Connection) -> Result<Vec<Column>> {
+    pub(crate) fn columns(&self, connection: &mut Connection) -> Result<Vec<Column>> {
         connection.all(COLUMNS, &params![self.oid], |row| {
             Ok(Column {
                 name: row.get("name")?,
@@ -139,14 +136,14 @@ impl Relation {
         })
     }
 
-    pub(super) fn unique_keys(&self, connection: &mut Connection) -> Result<Vec<UniqueKey>> {
+    pub(crate) fn unique_keys(&self, connection: &mut Connection) -> Result<Vec<UniqueKey>> {
         connection.all(UNIQUE_KEYS, &params![self.oid], |row| {
             Ok(UniqueKey { is_primary: row.get("is_primary")?, columns: row.json("columns")? })
         })
     }
 
     /// Text that changes when anything is done to the table of this name, its partitions, its triggers or `function`.
-    pub(super) fn stamp(&self, connection: &mut Connection, function: &str) -> Result<String> {
+    pub(crate) fn stamp(&self, connection: &mut Connection, function: &str) -> Result<String> {
         let stamp = connection.one(STAMP, &params![&self.schema, &self.name, function], |row| row.get("stamp"))?;
         Ok(stamp.unwrap_or_default())
     }
@@ -157,7 +154,7 @@ fn objection(table: &Row<'_>) -> Result<Option<String>> {
     Ok(Some(if !["r", "p"].contains(&table.get::<String>("kind")?.as_str()) {
         "it is not a table".to_owned()
     } else if table.get::<String>("persistence")? != "p" {
-        "it is unlogged, so a crash would empty it and delete every record".to_owned()
+        "it is unlogged, so a crash would empty it".to_owned()
     } else if !table.get::<bool>("may_use")? {
         format!("the user {role} lacks the privilege USAGE on its schema")
     } else if !table.get::<bool>("may_select")? {

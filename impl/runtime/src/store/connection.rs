@@ -5,6 +5,7 @@ use std::path::Path;
 use super::backend::{Access, Backend, Isolation};
 use super::dialect::Dialect;
 use super::error::{Result, StoreError};
+use super::foreign::Foreign;
 use super::postgres::Postgres;
 use super::sqlite::Sqlite;
 use super::table::{Column, Statement, Table, Verb};
@@ -51,6 +52,19 @@ impl Connection {
     ) -> Result<Vec<T>> {
         let mut rows = Vec::new();
         self.each(sql, parameters, |row| read(row).map(|row| rows.push(row)))?;
+        Ok(rows)
+    }
+
+    /// All rows of a statement on an application's table, within a transaction.
+    pub(crate) fn foreign<T>(
+        &mut self,
+        how: Foreign<'_>,
+        sql: &str,
+        parameters: &[Value<'_>],
+        mut read: impl FnMut(&Row<'_>) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        let mut rows = Vec::new();
+        self.0.foreign(how, sql, parameters, &mut |row| read(row).map(|row| rows.push(row)))?;
         Ok(rows)
     }
 

@@ -1,3 +1,4 @@
+use super::foreign::Objection;
 use crate::{Error, GoneBack};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -15,6 +16,9 @@ pub(crate) enum StoreError {
     Refused(String),
     #[error(transparent)]
     GoneBack(Box<GoneBack>),
+    /// An application's table has not taken a statement, and the store itself is well.
+    #[error(transparent)]
+    Objection(#[from] Objection),
 }
 
 pub(crate) type Result<T, E = StoreError> = std::result::Result<T, E>;

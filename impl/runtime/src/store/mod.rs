@@ -5,11 +5,13 @@
 
 mod backend;
 mod backlog;
+pub(crate) mod catalog;
 mod changes;
 mod connection;
 mod dialect;
 mod epoch;
 mod error;
+mod foreign;
 pub(crate) mod marks;
 mod page;
 mod postgres;
@@ -34,6 +36,7 @@ pub(crate) use changes::{Cell, Changes, cells};
 pub(crate) use connection::Connection;
 pub(crate) use dialect::Dialect;
 pub(crate) use error::{Result, StoreError};
+pub(crate) use foreign::{Foreign, Ground, Manner, Objection};
 pub use page::Page;
 pub(crate) use page::{CHUNK_ROWS, PAGE_BYTES, PageRequest, Weigh};
 pub(crate) use postgres::{literal, quote as quote_postgres, verbatim};

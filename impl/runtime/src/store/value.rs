@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use inlockstep_protocol::replication::repair::Bucket;
 use inlockstep_protocol::replication::{Chain, Content, Fingerprint, Version};
-use inlockstep_protocol::reservation::{Dispute, Ending, HoldState, Phase};
+use inlockstep_protocol::reservation::{Dispute, Ending, HoldState, Phase, table};
 use inlockstep_protocol::{AdjustmentId, DatabaseId, Json, Key, Name, OrderId, PoolName, Time, UnitId};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -204,4 +204,4 @@ macro_rules! names {
     )+};
 }
 
-names!(Phase, HoldState, Ending, Dispute);
+names!(Phase, HoldState, Ending, Dispute, table::Row);

@@ -9,9 +9,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::{Area, Right};
 use crate::http::answer::Reply;
-use crate::http::body::{self, Content, Object};
+use crate::http::body::{self, Content};
 use crate::http::problem::{Code, Problem};
 use crate::http::table::{Call, Nothing, Route, Table};
+use crate::object::Object;
 
 const MAX_ITEMS: usize = 1000;
 

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::erasures::Erasure;
-use super::table_status::{CaptureStatus, MirrorStatus};
+use super::table_status::{CaptureStatus, MirrorStatus, PoolTableStatus};
 use crate::clock::Timestamp;
 use crate::config::Right;
 use crate::health::Stall;
@@ -63,6 +63,7 @@ struct ServiceStatus {
     captures: Vec<CaptureStatus>,
     replicas: Vec<ReplicaStatus>,
     mirrors: Vec<MirrorStatus>,
+    pools: Vec<PoolTableStatus>,
     /// Null unless it coordinates.
     orders: Option<UnfinishedOrders>,
     /// Null unless it is a participant.
@@ -180,6 +181,7 @@ impl From<status::Status> for ServiceStatus {
             external,
             holds,
             oldest_holds,
+            disturbed,
         } = stored.unwrap_or_default();
         let replicas = replicas.into_iter().zip(parked_keys).zip(owners).zip(streams);
         let replicas = replicas.map(|(((replica, parked_keys), owner), stream)| ReplicaStatus {
@@ -225,6 +227,7 @@ impl From<status::Status> for ServiceStatus {
             captures: captures.into_iter().map(Into::into).collect(),
             replicas: replicas.collect(),
             mirrors: mirrors.into_iter().map(Into::into).collect(),
+            pools: disturbed.into_iter().map(Into::into).collect(),
             orders: disputed.map(|disputed| UnfinishedOrders {
                 unfinished: orders.iter().map(|(_, waiting)| waiting.count).sum(),
                 doubtful: disputed.doubtful,

@@ -36,7 +36,7 @@ pub(super) fn add(table: &mut Table) {
     table.add(Read(Stock), route.refuses(&[Code::NotFound]), units);
     let unit = "/v1/stock/{participant}/{pool}/units/{id}";
     let route = Route::new(Method::DELETE, unit, "retireUnit", "Retire a unit, once no order has it");
-    table.add(Write(Stock), route.refuses(&[Code::NotFound]), retire);
+    table.add(Write(Stock), route.refuses(&[Code::NotFound, Code::WrongKind]), retire);
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -1,18 +1,19 @@
-//! Captures and mirrors, as parts of the status.
+//! Captures, mirrors and pools in tables, as parts of the status.
 
-use inlockstep_protocol::Name;
+use inlockstep_protocol::{Name, OrderId, PoolName, UnitId};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::clock;
 use crate::node::status::{Captured, Mirrored};
 use crate::replication::replica::mirror::tables::Refusal;
+use crate::reservation::participant::claims::{Claim, Disturbed};
 
 /// A collection that the application's transactions write.
 #[derive(Serialize, JsonSchema)]
 pub(super) struct CaptureStatus {
     collection: Name,
-    /// Null where only `put` and `remove` write it.
+    /// Null where only `put` and `remove` write it, and for `order-calls`, which are those of `place`, `confirm` and `cancel`.
     table: Option<String>,
     /// Committed changes that are no versions yet.
     backlog: u64,
@@ -27,9 +28,10 @@ pub(super) struct CaptureStatus {
     mended: u64,
 }
 
-/// A table that is kept equal to a replica.
+/// A table that is kept equal to a replica, or to the orders.
 #[derive(Serialize, JsonSchema)]
 pub(super) struct MirrorStatus {
+    /// `orders` for a mirror of orders.
     collection: Name,
     table: String,
     /// Whether it may still lack records that the replica had.
@@ -80,5 +82,36 @@ impl From<Mirrored> for MirrorStatus {
             sweeps: lag.sweeps,
             mended: lag.mended,
         }
+    }
+}
+
+/// A table of the application that has pools.
+#[derive(Serialize, JsonSchema)]
+pub(super) struct PoolTableStatus {
+    table: String,
+    /// Rows that an order has, and that the application has changed, or has deleted before they were assigned.
+    disturbed: u64,
+    /// The first few of them.
+    disturbed_rows: Vec<DisturbedRow>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct DisturbedRow {
+    pool: PoolName,
+    unit: UnitId,
+    order: OrderId,
+    /// `free`, `changed` or `deleted`.
+    found: &'static str,
+}
+
+impl From<Disturbed> for PoolTableStatus {
+    fn from(Disturbed { table, count, first }: Disturbed) -> Self {
+        let row = |Claim { pool, unit, order, mark, .. }| DisturbedRow {
+            pool,
+            unit,
+            order,
+            found: mark.found.map_or("changed", |found| found.name()),
+        };
+        Self { table, disturbed: count, disturbed_rows: first.into_iter().map(row).collect() }
     }
 }

@@ -6,6 +6,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::catalog::Relation;
 use super::selection::{LONGEST_VALUE, ROW_SETTINGS, Selection};
+use crate::config::ORDER_CALLS;
 use crate::store::{literal, quote_postgres as quote};
 
 /// The `source` of a queue's row that only asks for a sweep. Its value is the code of an error, if that is why.
@@ -23,21 +24,49 @@ pub(super) struct Function {
 }
 
 impl Function {
-    /// `put` and `remove`, and the function of their trigger.
-    pub(super) fn calls(own_schema: &str) -> [Self; 3] {
+    /// A function that only adds a row to the queue. The three are SQL over its parameters.
+    fn call(own_schema: &str, name: &str, parameters: &str, [collection, key, value]: [&str; 3]) -> Self {
         let schema = quote(own_schema);
-        let call = |name: &str, parameters: &str, value: &str| Self {
+        Self {
             name: name.to_owned(),
             signature: format!("{schema}.{name}({parameters})"),
             header: "RETURNS void".to_owned(),
             body: format!(
                 "BEGIN
     INSERT INTO {schema}.capture_queue (collection, source, key, value)
-        VALUES (left(coalesce(collection, ''), 100), '{name}', key, {value});
+        VALUES ({collection}, '{name}', {key}, {value});
 END"
             ),
-        };
-        let renumber = Self {
+        }
+    }
+
+    /// `put` and `remove`.
+    pub(super) fn calls(own_schema: &str) -> Vec<Self> {
+        let (collection, value) =
+            ("left(coalesce(collection, ''), 100)", format!("left(value::text, {LONGEST_VALUE} + 1)"));
+        vec![
+            Self::call(own_schema, PUT, "collection text, key text, value jsonb", [collection, "key", &value]),
+            Self::call(own_schema, REMOVE, "collection text, key text", [collection, "key", "NULL"]),
+        ]
+    }
+
+    /// `place`, `confirm` and `cancel`. A literal goes to the `place` that takes text, so that even one which is no JSON
+    /// does not fail its transaction.
+    pub(super) fn order_calls(own_schema: &str) -> Vec<Self> {
+        let queue = literal(ORDER_CALLS);
+        let call = |name, parameters, terms: &str| Self::call(own_schema, name, parameters, [&queue, "id", terms]);
+        vec![
+            call("place", "id text, terms text", &format!("left(terms, {LONGEST_VALUE} + 1)")),
+            call("place", "id text, terms jsonb", &format!("left(terms::text, {LONGEST_VALUE} + 1)")),
+            call("confirm", "id text", "NULL"),
+            call("cancel", "id text", "NULL"),
+        ]
+    }
+
+    /// The function of the trigger that gives calls their places.
+    pub(super) fn renumbering(own_schema: &str) -> Self {
+        let schema = quote(own_schema);
+        Self {
             name: RENUMBER.to_owned(),
             signature: format!("{schema}.{RENUMBER}()"),
             header: "RETURNS trigger SET enable_seqscan = off SET enable_tidscan = on".to_owned(),
@@ -50,12 +79,7 @@ END"
 END",
                 name_literal(own_schema, "capture_queue")
             ),
-        };
-        [
-            call(PUT, "collection text, key text, value jsonb", &format!("left(value::text, {LONGEST_VALUE} + 1)")),
-            call(REMOVE, "collection text, key text", "NULL"),
-            renumber,
-        ]
+        }
     }
 
     /// By default every user may call a function, and attach it to a table.

@@ -107,9 +107,17 @@ fn altering<T>(
 
 /// Installs `put` and `remove`.
 pub(crate) fn install_calls(connection: &mut Connection) -> Result<()> {
+    install_functions(connection, Function::calls)
+}
+
+/// Installs functions that add to the queue, which are given the store's schema, and the trigger that orders their calls.
+pub(super) fn install_functions(connection: &mut Connection, calls: fn(&str) -> Vec<Function>) -> Result<()> {
     altering(connection, LONGEST_LOCK_WAIT, |connection| {
-        for function in Function::calls(&own_schema(connection)?) {
-            if find(connection, &function.name)?.is_none_or(|(_, body)| body != function.body) {
+        let schema = own_schema(connection)?;
+        for function in calls(&schema).into_iter().chain([Function::renumbering(&schema)]) {
+            // One name may have several functions.
+            let bodies: Vec<String> = connection.all(FUNCTION, &params![&function.name], |row| row.get("body"))?;
+            if !bodies.contains(&function.body) {
                 connection.script(&function.create())?;
             }
         }

@@ -172,7 +172,7 @@ fn judge(
 /// An old snapshot, such as a backup's, keeps the rows that were taken, and a read from the start would walk them all.
 /// This is no cursor: it passes a number only once every transaction that could have drawn it has ended.
 #[derive(Clone)]
-pub(super) struct Floors {
+pub(crate) struct Floors {
     floors: BTreeMap<Name, i64>,
     settled: i64,
     /// A number that has been drawn, and the transactions that were writing the queue just after that.
@@ -194,11 +194,11 @@ const FIRST_CHANGES: &str = "
     FROM json_each_text(?1::text::json) AS f";
 
 impl Floors {
-    pub(super) fn new(collections: &[Name]) -> Self {
+    pub(crate) fn new(collections: &[Name]) -> Self {
         Self { floors: collections.iter().map(|name| (name.clone(), 0)).collect(), settled: 0, awaited: None }
     }
 
-    pub(super) fn of(&self, collection: &Name) -> i64 {
+    pub(crate) fn of(&self, collection: &Name) -> i64 {
         self.floors[collection]
     }
 
@@ -209,7 +209,7 @@ impl Floors {
     }
 
     /// It reads each queue from its start, so a floor also comes down if the database has gone back.
-    pub(super) fn renewed(mut self, connection: &mut Connection) -> Result<Self> {
+    pub(crate) fn renewed(mut self, connection: &mut Connection) -> Result<Self> {
         let drawn: i64 = connection.one(DRAWN, &[], |row| row.get("seq"))?.unwrap_or(0);
         let writers: Vec<Option<String>> = connection.all(WRITERS, &[], |row| row.get("writer"))?;
         if let Some(writers) = writers.into_iter().collect::<Option<BTreeSet<_>>>() {

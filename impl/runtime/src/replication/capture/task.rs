@@ -8,6 +8,7 @@ use tokio::sync::{mpsc, watch};
 use tokio::time::{sleep, timeout};
 use tracing::Instrument;
 
+use super::calls;
 use super::install::install_calls;
 use super::queue::{Floors, other_collection};
 use super::tables::ask_for_sweep;
@@ -201,6 +202,7 @@ async fn survey_queue(context: Context, floors: watch::Sender<Floors>) {
     loop {
         let (owned, last) = (context.settings().owns.clone(), floors.borrow().clone());
         let fresh = Floors::new(&owned);
+        let owned = Vec::from_iter(owned.into_iter().chain(context.settings().takes_order_calls().then(calls::queue)));
         let read = context.store.read(move |it| Ok((last.renewed(it)?, other_collection(it, &owned)?)));
         let (renewed, stray) = read.await.unwrap_or((fresh, None));
         floors.send_replace(renewed);

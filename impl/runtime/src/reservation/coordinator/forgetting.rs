@@ -34,7 +34,7 @@ fn prune(connection: &mut Connection, Stretch { after, through, .. }: Stretch) -
 /// Runs turns that send nothing, under the journal's lock, and says of each whether it has changed its order.
 pub(crate) fn forget(connection: &mut Connection, jobs: &[Input]) -> Result<Vec<bool>> {
     // Only messages name the database.
-    let (role, mut changed) = (CoordinatorRole(Coordinator { database: store::new_database_id() }), Vec::new());
+    let (role, mut changed) = (CoordinatorRole::new(Coordinator { database: store::new_database_id() }), Vec::new());
     // A turn loads its order, which may be large.
     for jobs in jobs.chunks(CHUNK_ROWS) {
         changed.extend(run_under_lock(&role, connection, jobs)?.1.iter().map(|turn| turn.stepped.changed()));

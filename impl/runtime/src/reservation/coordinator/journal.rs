@@ -1,13 +1,19 @@
 //! The entries of the coordinator's journal, which also lose what their orders are to forget.
 
+use std::collections::BTreeMap;
+
 use inlockstep_protocol::reservation::coordinator::{Input, Outcome, Signal, State};
 use inlockstep_protocol::{Name, OrderId, Time};
 
 use super::tables::{JOURNAL, StoredOrder};
-use crate::store::{Changes, Connection, Result, Row, Stored, cells, params};
+use crate::store::{Changes, Connection, Result, Row, Stored, Table, cells, params, text};
 
 /// The condition that leaves out the entry of a tombstone.
 pub(crate) const OF_LIVE_ORDERS: &str = "created_at <> 0";
+
+/// For each mirror of orders, those that have changed without an entry that it could follow.
+pub(crate) static MIRROR_BACKLOG: Table =
+    Table { name: "mirror_backlog", columns: &[text("name").key(), text("key").key()] };
 
 /// The input that an entry records.
 pub(crate) fn read_entry(entry: &Row<'_>) -> Result<Input> {
@@ -19,13 +25,17 @@ pub(super) fn write<'a>(
     changes: &mut Changes<'a>,
     turns: impl Iterator<Item = (&'a Input, Outcome, &'a State, bool, Option<&'a Name>)>,
 ) {
-    let mut of_tombstone = None;
+    let (mut of_tombstone, mut unjournalled) = (None, BTreeMap::new());
     for (Input { order: order_id, now, signal }, outcome, order, entered, actor) in turns {
         let (phase, outcome) = (order.as_ref().map(StoredOrder::phase), outcome.name());
         let entry = move |created_at: Time| {
             cells! { order_id, at: *now, signal: Stored(signal), outcome, phase, entered, created_at, actor }
         };
-        match (order.as_ref().and_then(StoredOrder::live).map(|order| order.created_at), signal) {
+        let created_at = order.as_ref().and_then(StoredOrder::live).map(|order| order.created_at);
+        if created_at.is_none() || matches!(signal, Signal::EraseQuotes(_)) {
+            unjournalled.insert(order_id, ());
+        }
+        match (created_at, signal) {
             (None, _) => of_tombstone = Some((order_id, entry)),
             // The history then reads as if the order had been placed without those values, and needs no entry of this.
             (Some(created_at), Signal::EraseQuotes(erasures)) => changes.then(move |connection| {
@@ -38,6 +48,16 @@ pub(super) fn write<'a>(
             }
             (Some(created_at), _) => changes.insert(&JOURNAL, entry(created_at)),
         }
+    }
+    if !unjournalled.is_empty() {
+        changes.then(move |connection| {
+            let sql = format!(
+                "INSERT INTO mirror_backlog (name, key) SELECT m.name, k.key FROM mirrors AS m CROSS JOIN {} AS k
+                 WHERE m.of_orders = 1 ON CONFLICT DO NOTHING",
+                connection.dialect().members
+            );
+            connection.execute(&sql, &params![Stored(&unjournalled)])
+        });
     }
     // A tombstone has no history. But the feed's cursors need the journal's numbers to go on rising after every order is
     // pruned, so the latest such turn keeps its entry.

@@ -4,6 +4,7 @@ pub(crate) mod calls;
 pub(crate) mod effects;
 pub(crate) mod forgetting;
 pub(crate) mod journal;
+pub(crate) mod new_order;
 pub(crate) mod queries;
 pub(crate) mod role;
 pub(crate) mod synced;

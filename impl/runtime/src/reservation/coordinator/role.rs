@@ -1,5 +1,7 @@
 //! How the coordinator's turns load and write their rows.
 
+use std::sync::Arc;
+
 use inlockstep_protocol::OrderId;
 use inlockstep_protocol::reservation::coordinator::{Coordinator, Input, Message, Outcome, Signal, State};
 use inlockstep_protocol::reservation::{Answer, Order, Proposal, Vote};
@@ -13,7 +15,19 @@ use super::views::{alters_lines, weigh_lines};
 use crate::driver::{Role, Slot, Slots, SteppedTurn, changed_slots, empty_slots, journalled};
 use crate::store::{Changes, Connection, Result, Weigh, cells, params};
 
-pub(crate) struct CoordinatorRole(pub(crate) Coordinator);
+pub(crate) struct CoordinatorRole {
+    pub(crate) machine: Coordinator,
+    pub(crate) follower: Option<Follower>,
+}
+
+/// What runs at the end of each commit, and is told how many of its turns have changed an order.
+pub(crate) type Follower = Arc<dyn Fn(&mut Connection, usize) -> Result<()> + Send + Sync>;
+
+impl CoordinatorRole {
+    pub(crate) fn new(machine: Coordinator) -> Self {
+        Self { machine, follower: None }
+    }
+}
 
 #[derive(Default)]
 pub(crate) struct LoadedOrder {
@@ -83,7 +97,7 @@ impl Role for CoordinatorRole {
         if let (Signal::Prune, Some(StoredOrder::Live(order))) = (&job.signal, &current) {
             *pruned = Some(order.clone());
         }
-        let stepped = Received::new(job).load(current).step(&self.0);
+        let stepped = Received::new(job).load(current).step(&self.machine);
         let entered = progress(current) != before || alters_lines(*stepped.outcome());
         let is_news = entered || (stepped.changed() && (was_changing || *stepped.outcome() == Outcome::Pending));
         let view = View { order: current.clone(), entered, is_news };
@@ -117,6 +131,9 @@ impl Role for CoordinatorRole {
             } else {
                 changes.update(&TOMBSTONES, tombstone_cells(id, tombstone));
             }
+        }
+        if let (Some(follower), changed @ 1..) = (self.follower.clone(), journalled(turns).count()) {
+            changes.then(move |connection| follower(connection, changed));
         }
         changes
     }

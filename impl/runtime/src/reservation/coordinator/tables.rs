@@ -54,7 +54,7 @@ pub(crate) static JOURNAL: Table = Table {
 };
 
 /// The journal again, with all the entries of an order as one.
-pub(super) static STEPS: Table =
+pub(crate) static STEPS: Table =
     Table { name: JOURNAL.name, columns: &[int("created_at").key(), text("order_id").key()] };
 
 /// A row of `orders` or of `order_tombstones`.

@@ -22,7 +22,7 @@ fn prune(connection: &mut Connection, Stretch { after, through, .. }: Stretch) -
     let jobs = connection.all(sql, &params![after, through], |row| Ok(input(Signal::Prune(row.get("order_id")?))))?;
     // Pruning sends nothing and sets no timer, so neither setting plays a part.
     let participant = Participant { name: "any".parse().expect("this is a name"), hold_timer: Duration::ZERO };
-    let (_, turns) = run_under_lock(&ParticipantRole(participant), connection, &jobs)?;
+    let (_, turns) = run_under_lock(&ParticipantRole::new(participant, None), connection, &jobs)?;
     let sql = "DELETE FROM stock_journal WHERE seq > ?1 AND seq <= ?2 AND order_id || '' IS NULL RETURNING seq";
     let of_stock = connection.all(sql, &params![after, through], |_| Ok(()))?;
     Ok((turns.iter().any(|turn| turn.stepped.changed()) || !of_stock.is_empty()).then_some((0, 0)))

@@ -1,25 +1,42 @@
 //! How a participant's turns load and write their rows. Pools and units go through a [`Window`].
 
+mod moods;
+mod offers;
+mod rounds;
+
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use inlockstep_protocol::reservation::participant::{Input, Message, Outcome, Participant, Signal, State};
 use inlockstep_protocol::reservation::stock::Pool;
 use inlockstep_protocol::reservation::{Command, Hold, Item, Request, recovery};
 use inlockstep_protocol::turn::Received;
-use inlockstep_protocol::{AdjustmentId, OrderId, PoolName, Time};
+use inlockstep_protocol::{AdjustmentId, Name, OrderId, PoolName, Time};
 
+use self::moods::Moods;
+use super::table_pools::TablePools;
 use super::tables::{
     ADJUSTMENTS, HOLDS, JOURNAL, STEPS, StoredHold, TOMBSTONES, hold_cells, read_hold, read_tombstone, tombstone_cells,
 };
 use super::window::{Needs, Window};
 use crate::driver::{Role, Slot, Slots, SteppedTurn, changed_slots, empty_slots, journalled};
-use crate::store::{Changes, Connection, Result, Row, Stored, cells, params};
+use crate::store::{Changes, Connection, Result, Row, StoreError, Stored, Table, cells, params};
 
 /// What one unit is taken to weigh.
 const UNIT_BYTES: usize = 256;
 
-pub(crate) struct ParticipantRole(pub(crate) Participant);
+pub(crate) struct ParticipantRole {
+    pub(crate) machine: Participant,
+    pub(crate) table_pools: Option<Arc<TablePools>>,
+    moods: Mutex<Moods>,
+}
+
+impl ParticipantRole {
+    pub(crate) fn new(machine: Participant, table_pools: Option<Arc<TablePools>>) -> Self {
+        Self { machine, table_pools, moods: Mutex::default() }
+    }
+}
 
 pub(crate) struct Rows {
     holds: Slots<OrderId, LoadedHold>,
@@ -43,6 +60,10 @@ pub(crate) fn read_journal_entry(entry: &Row<'_>) -> Result<Input> {
 }
 
 impl Rows {
+    fn hold(&self, signal: &Signal) -> Option<&Hold> {
+        self.holds[signal.order()?].state.hold.as_ref()
+    }
+
     /// The returns that must be recovered before a job that recovers a hold.
     pub(crate) fn returns_before(
         &self,
@@ -94,6 +115,10 @@ fn load_adjustments(connection: &mut Connection, jobs: &[&Input]) -> Result<BTre
 /// The lines of a reserve or of a change.
 fn lines(signal: &Signal) -> &[Item] {
     if let Signal::Request(request) = signal { request.command.lines() } else { &[] }
+}
+
+fn is_of_recovery(job: &Input) -> bool {
+    matches!(job.signal, Signal::Recover(..) | Signal::RecoverReturn(..))
 }
 
 /// No rule of a participant reads a line's data, and an order's erasure would not reach it here.
@@ -151,6 +176,16 @@ impl Role for ParticipantRole {
             }
         }
         let window = Window::load(connection, &needs)?;
+        // Pruning touches no row, and a dry run of recovery must not.
+        let needs_rows = |job: &&Input| !is_of_recovery(job) && !matches!(job.signal, Signal::Prune(_));
+        if self.table_pools.is_none()
+            && let Some((pool, table)) = window.stock().pools.keys().find_map(|it| Some((it, window.source(it)?)))
+            && jobs.iter().any(needs_rows)
+        {
+            return Err(StoreError::Corrupt(format!(
+                "pool {pool:?} is in {table}, and the configuration has no `pools`"
+            )));
+        }
         if jobs.iter().any(|job| matches!(job.signal, Signal::Recover(..))) {
             // Recovery may find that the orders which have these units have returned them.
             let units = window.stock().pools.values().filter_map(Pool::units).flat_map(BTreeMap::values);
@@ -168,7 +203,7 @@ impl Role for ParticipantRole {
         state.hold = slot.as_mut().and_then(|slot| slot.state.hold.take());
         let adjustment = job.signal.adjustment();
         state.adjustment = adjustment.as_ref().and_then(|key| adjustments.get(key).copied());
-        let stepped = Received::new(job).load(state).step(&self.0);
+        let stepped = Received::new(job).load(state).step(&self.machine);
         adjustments.extend(adjustment.zip(state.adjustment));
         if let Some(slot) = slot {
             slot.state.hold.clone_from(&state.hold);
@@ -181,6 +216,9 @@ impl Role for ParticipantRole {
         let mut changes = Changes::new(&JOURNAL);
         if journalled(turns).next().is_some() {
             rows.window.write(&rows.state.stock, &mut changes);
+        }
+        if let Some(pools) = self.table_pools.clone().filter(|_| journalled(turns).any(|it| is_of_recovery(it.job))) {
+            changes.then(move |connection| pools.recover_rows(connection, &rows.window.moves(&rows.state.stock)));
         }
         let now = turns.last().map(|turn| turn.job.now);
         let changed =
@@ -212,5 +250,19 @@ impl Role for ParticipantRole {
             changes.insert(&TOMBSTONES, tombstone_cells(order_id, hold));
         }
         changes
+    }
+
+    fn lock(&self) -> Option<&'static Table> {
+        self.table_pools.as_ref().map(|_| &JOURNAL)
+    }
+
+    fn transact<'j>(
+        &self,
+        connection: &mut Connection,
+        jobs: &'j [Input],
+        actors: &[Option<Name>],
+    ) -> Option<Result<Vec<SteppedTurn<'j, Self>>>> {
+        let mut moods = self.moods.lock().unwrap_or_else(PoisonError::into_inner);
+        Some(rounds::run(self, (self.table_pools.as_ref()?, &mut moods), connection, jobs, actors))
     }
 }

@@ -45,6 +45,7 @@ pub(crate) static POOLS: Table = Table {
         int("held"),
         int("assigned"),
         int("counted"),
+        text("source"),
     ],
 };
 
@@ -146,7 +147,8 @@ pub(crate) fn read_pool(row: &Row<'_>) -> Result<Pool> {
         }),
         false => Contents::Units(BTreeMap::new()),
     };
-    Ok(Pool { stocked: row.get("stocked")?, retired: row.get("retired")?, contents })
+    let is_in_table = row.get::<Option<String>>("source")?.is_some();
+    Ok(Pool { stocked: row.get("stocked")?, retired: row.get("retired")?, contents, is_in_table })
 }
 
 /// Reads how many of all the units of a pool have each status.
@@ -154,19 +156,20 @@ pub(crate) fn read_counts(row: &Row<'_>) -> Result<Counts> {
     Ok(Counts { free: row.get("free")?, held: row.get("held")?, assigned: row.get("assigned")? })
 }
 
-/// A pool of units has those `counts`, since only some of its units are loaded.
+/// A pool of units has those `counts`, since only some of its units are loaded. One that is in a table has its `source`.
 pub(super) fn pool_cells<'a>(
     name: &'a PoolName,
-    Pool { stocked, retired, contents }: &Pool,
+    Pool { stocked, retired, contents, is_in_table: _ }: &Pool,
     counts: Counts,
-) -> [Cell<'a>; 7] {
+    source: Option<&'a str>,
+) -> [Cell<'a>; 8] {
     let (counted, Balance { free, held, assigned }) = match contents {
         Contents::Counted(balance) => (true, *balance),
         Contents::Units(_) => {
             (false, Balance { free: counts.free.cast_signed(), held: counts.held, assigned: counts.assigned })
         }
     };
-    cells! { name, stocked: *stocked, retired: *retired, free, held, assigned, counted }
+    cells! { name, stocked: *stocked, retired: *retired, free, held, assigned, counted, source }
 }
 
 pub(crate) fn read_unit(row: &Row<'_>) -> Result<(PoolName, UnitId, Unit)> {

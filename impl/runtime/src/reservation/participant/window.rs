@@ -1,12 +1,15 @@
 //! The part of a participant's stock that one batch can touch. A pool may have millions of units.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use inlockstep_protocol::reservation::Hold;
 use inlockstep_protocol::reservation::stock::{Counts, Pool, Stock, Unit};
 use inlockstep_protocol::{PoolName, UnitId};
 
+use super::claims::{CLAIMS, Claim, Marks};
 use super::queries;
+use super::table_pools::Move;
 use super::tables::{CATALOGUE, POOLS, UNITS, pool_cells, read_counts, read_pool, read_unit, unit_cells};
 use crate::store::{Changes, Connection, Result, cells, params};
 
@@ -38,6 +41,10 @@ pub(super) struct Window {
     pools: BTreeMap<PoolName, (i64, Counts)>,
     /// The revision of the catalogue, if a pool was found absent.
     absence: Option<i64>,
+    /// The table of each pool that is in one. Of such a pool, only units that orders have are loaded here.
+    sources: BTreeMap<PoolName, String>,
+    /// What is known of those units' rows. Writes to the rows keep it up to date.
+    pub(super) marks: Marks,
 }
 
 impl Window {
@@ -50,11 +57,20 @@ impl Window {
             connection.select(&CATALOGUE, [params![ONLY]], |row| row.get("revision").map(|it| window.absence = it))?;
             window.load_pools(connection, needs.keys().copied())?;
         }
-        for (name, (_, demand)) in needs.iter().filter(|(_, (_, demand))| *demand > 0) {
+        let (in_tables, own): (Vec<_>, Vec<_>) = needs.iter().partition(|(name, _)| window.stock.is_in_table(name));
+        let claimed = in_tables.iter().flat_map(|(pool, (units, _))| units.iter().map(|unit| params![*unit, **pool]));
+        connection.select(&CLAIMS, claimed, |row| {
+            let claim = Claim::read(row)?;
+            let units = window.stock.pools.get_mut(&claim.pool).and_then(Pool::units_mut);
+            units.map(|units| units.insert(claim.unit.clone(), claim.unit()));
+            window.marks.insert((claim.pool, claim.unit), claim.mark);
+            Ok(())
+        })?;
+        for &(name, (_, demand)) in own.iter().filter(|(_, (_, demand))| *demand > 0) {
             let Some(units) = window.stock.pools.get_mut(*name).and_then(Pool::units_mut) else { continue };
             units.extend(queries::free_units(connection, name, *demand)?.into_iter().map(|id| (id, Unit::default())));
         }
-        let named = needs.iter().flat_map(|(pool, (units, _))| units.iter().map(|unit| params![*pool, *unit]));
+        let named = own.iter().flat_map(|(pool, (units, _))| units.iter().map(|unit| params![**pool, *unit]));
         connection.select(&UNITS, named, |row| {
             let (pool, id, unit) = read_unit(row)?;
             window.stock.pools.get_mut(&pool).and_then(Pool::units_mut).map(|units| units.insert(id, unit));
@@ -67,6 +83,7 @@ impl Window {
         connection.select(&POOLS, names.map(|name| params![name]), |row| {
             let name: PoolName = row.get("name")?;
             self.pools.insert(name.clone(), (row.get("revision")?, read_counts(row)?));
+            self.sources.extend(row.get::<Option<String>>("source")?.map(|source| (name.clone(), source)));
             self.stock.pools.insert(name, read_pool(row)?);
             Ok(())
         })
@@ -76,8 +93,35 @@ impl Window {
         &self.stock
     }
 
+    pub(super) fn source(&self, pool: &PoolName) -> Option<&str> {
+        self.sources.get(pool).map(String::as_str)
+    }
+
+    /// The claims on rows of tables that differ in the stock.
+    pub(super) fn moves(&self, stock: &Stock) -> Vec<Move> {
+        let mut moves = Vec::new();
+        for (pool, source) in &self.sources {
+            let units = [&self.stock, stock].map(|stock| stock.pools.get(pool).and_then(Pool::units));
+            for id in units.into_iter().flatten().flat_map(BTreeMap::keys).collect::<BTreeSet<_>>() {
+                let [before, after] = units.map(|units| Claim::of(pool, id, units?.get(id)?, &self.marks));
+                moves.extend((before != after).then(|| Move { source: source.clone(), before, after }));
+            }
+        }
+        moves
+    }
+
     /// Writes what differs in the stock. Every loaded pool gets a new revision, since a refusal depends on it too.
-    pub(super) fn write<'a>(&'a self, Stock { pools }: &'a Stock, changes: &mut Changes<'a>) {
+    pub(super) fn write<'a>(&'a self, stock @ Stock { pools }: &'a Stock, changes: &mut Changes<'a>) {
+        for Move { before, after, .. } in self.moves(stock) {
+            match (before, after) {
+                (None, Some(claim)) => changes.insert(&CLAIMS, claim.cells()),
+                (Some(_), Some(claim)) => changes.update(&CLAIMS, claim.cells()),
+                (Some(it), None) => {
+                    changes.delete(&CLAIMS, cells! { id: it.unit.to_string(), pool: it.pool.to_string() })
+                }
+                (None, None) => {}
+            }
+        }
         if let Some(revision) = self.absence {
             changes.save(&CATALOGUE, revision, cells! { id: ONLY });
         }
@@ -85,13 +129,18 @@ impl Window {
             let loaded = self.stock.pools.get(name);
             let (revision, all) = self.pools.get(name).copied().unwrap_or_default();
             let before = loaded.map(Pool::counts).unwrap_or_default();
-            let after = pool.counts();
+            let mut stored = Cow::Borrowed(pool);
+            pool.is_in_table.then(|| stored.to_mut().forget_offers());
+            let after = stored.counts();
             // Loads that straddle another instance's commit can add up to less than nothing. Theirs is refused.
             let moved = |count: fn(Counts) -> u64| count(all).wrapping_add(count(after)).wrapping_sub(count(before));
             let counts = Counts { free: moved(|c| c.free), held: moved(|c| c.held), assigned: moved(|c| c.assigned) };
-            changes.save(&POOLS, revision, pool_cells(name, pool, counts));
+            changes.save(&POOLS, revision, pool_cells(name, &stored, counts, self.source(name)));
 
-            let (Some(units), loaded) = (pool.units(), loaded.and_then(Pool::units)) else { continue };
+            let (Some(units), loaded) = (pool.units().filter(|_| !pool.is_in_table), loaded.and_then(Pool::units))
+            else {
+                continue;
+            };
             for (id, unit) in units {
                 match loaded.and_then(|loaded| loaded.get(id)) {
                     None => changes.insert(&UNITS, unit_cells(name, id, unit)),

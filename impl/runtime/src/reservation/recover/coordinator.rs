@@ -100,7 +100,11 @@ pub(crate) fn compare(
         let orders = batch.iter().map(|id| (id.clone(), Time::default())).collect();
         let jobs = gather(recovery, &mut stores, &unread, orders)?.into_iter().filter_map(|(id, known, evidence)| {
             known?.decision()?;
-            Some(for_coordinator(&role.0.database, evidence).into_iter().map(move |signal| input(id.clone(), signal)))
+            Some(
+                for_coordinator(&role.machine.database, evidence)
+                    .into_iter()
+                    .map(move |signal| input(id.clone(), signal)),
+            )
         });
         recovery.feed(role, &jobs.flatten().collect_vec(), |_, _| Vec::new(), report)?;
     }
@@ -144,7 +148,7 @@ fn take_back(
             let agrees = |hold: &Hold| hold.is_as_reserved() && hold.decision() == order.decision();
             order.phase().is_final() && evidence.holds.iter().all(|(_, hold)| agrees(hold))
         });
-        let signals = for_coordinator(&role.0.database, evidence).into_iter();
+        let signals = for_coordinator(&role.machine.database, evidence).into_iter();
         let signals = signals.filter(|signal| !(is_known && matches!(signal, Signal::Recover(_))));
         jobs.extend(signals.map(|signal| input(id.clone(), signal)));
     }

@@ -2,3 +2,4 @@
 
 pub(crate) mod coordinator;
 pub(crate) mod participant;
+mod tables;

@@ -8,6 +8,7 @@ use inlockstep_protocol::reservation::recovery::{Pass, dropped, implied_hold};
 use inlockstep_protocol::reservation::{Answer, HoldState};
 use inlockstep_protocol::{DatabaseId, Name, OrderId};
 
+use super::tables::Tables;
 use crate::Config;
 use crate::driver::Finished;
 use crate::peers::{self, PeerId};
@@ -55,6 +56,9 @@ pub(crate) fn restored(
     else {
         return Ok(contradicted);
     };
+    let mut tables = role.table_pools.clone().map(|pools| Tables::open(recovery, pools)).transpose()?;
+    let role =
+        &ParticipantRole::new(role.machine.clone(), role.table_pools.clone().filter(|_| !recovery.report.dry_run));
     let loss = "The units of a committed order that it has pruned, and that the backup lacks, count as free.";
     recovery.check_horizon(coordinator, &mut orders, &JOURNAL, loss)?;
     free_dropped(recovery, role, &mut orders, &database)?;
@@ -86,6 +90,7 @@ pub(crate) fn restored(
             })?;
             let job = |id| holds.remove(&id).map(|hold| input(Signal::Recover(id, hold)));
             let jobs: Vec<_> = ids.into_iter().filter_map(job).collect();
+            tables.iter_mut().try_for_each(|tables| tables.register(recovery, &jobs))?;
             let mut failure = Ok(());
             let mut is_earlier = |other: &OrderId, order: &OrderId| {
                 was_committed_earlier(&mut orders, other, order, &Vec::from_iter(config.names_of(service)))
@@ -105,6 +110,7 @@ pub(crate) fn restored(
             failure?;
         }
     }
+    tables.into_iter().try_for_each(|tables| tables.report(recovery))?;
     for pool in queries::in_deficit(&mut recovery.store)? {
         let detail = format_args!(
             "Its orders have {} more than it has, so it refuses reserves. Send its adjustments since the backup again; \

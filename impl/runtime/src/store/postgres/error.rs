@@ -6,6 +6,7 @@ use tokio_postgres::Error;
 use tokio_postgres::error::{DbError, SqlState};
 
 use crate::store::error::StoreError;
+use crate::store::foreign::{Ground, Objection};
 use crate::store::table::{Statement, Violation};
 
 pub(super) fn describe(error: &Error) -> String {
@@ -44,6 +45,20 @@ pub(super) fn of_migration(error: Error) -> StoreError {
         return error.into();
     }
     StoreError::Refused(format!("{}; give the service a `schema` of its own for its tables", describe(&error)))
+}
+
+/// Of a statement on an application's table. The cases are the classes of SQLSTATE.
+pub(super) fn of_foreign(error: Error) -> StoreError {
+    let ground = match error.code().map(|state| (&state.code()[..2], state)) {
+        Some(("40", _) | (_, &SqlState::LOCK_NOT_AVAILABLE)) => Ground::Locked,
+        Some((_, &SqlState::QUERY_CANCELED)) => Ground::Slow,
+        // The connection, the transaction or the server is in trouble.
+        None | Some(("08" | "25" | "53" | "57" | "58" | "XX", _)) => return error.into(),
+        Some(("0A" | "3F" | "42" | "55", _)) => Ground::Broken,
+        // An application's function may raise any code.
+        Some(_) => Ground::Values,
+    };
+    Objection { ground, cause: describe(&error) }.into()
 }
 
 pub(super) fn of_write(statement: Statement, error: Error) -> StoreError {

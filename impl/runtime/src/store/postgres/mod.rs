@@ -5,6 +5,7 @@ mod connect;
 mod dialect;
 mod dump;
 mod error;
+mod foreign;
 mod pooler;
 mod settings;
 mod socket;
@@ -26,6 +27,7 @@ use tokio_postgres::{Client, Error, RowStream};
 use super::backend::{Access, Backend, Durability, Isolation, Visitor, Write};
 use super::dialect::Dialect;
 use super::error::{Result, StoreError};
+use super::foreign::Foreign;
 use super::table::{Statement, Table};
 use super::value::{Row, Value, params};
 use crate::config::{Identifier, PostgresAddress};
@@ -43,6 +45,7 @@ const MIGRATIONS: &[&str] = &[
         include_str!("migrations/3/captures.sql"),
         include_str!("migrations/3/reservation.sql"),
         include_str!("migrations/3/marks.sql"),
+        include_str!("migrations/3/tables.sql"),
     ),
 ];
 
@@ -117,8 +120,7 @@ impl Postgres {
         if let Some(prepared) = self.queries.get(sql) {
             return Ok(prepared.clone());
         }
-        let prepared =
-            self.prepare(&sql.split("??").map(|part| part.replace('?', "$")).collect::<Vec<_>>().join("?"))?;
+        let prepared = self.prepare(&numbered(sql))?;
         self.queries.insert(sql.to_owned(), prepared.clone());
         Ok(prepared)
     }
@@ -176,6 +178,11 @@ impl Postgres {
         }
         Ok(())
     }
+}
+
+/// Portable SQL with PostgreSQL's own parameters.
+fn numbered(sql: &str) -> String {
+    sql.split("??").map(|part| part.replace('?', "$")).collect::<Vec<_>>().join("?")
 }
 
 fn check_suitable(server: &Server) -> Result<()> {
@@ -275,6 +282,10 @@ impl Backend for Postgres {
         let effect = if sql.trim_start().starts_with("SELECT") { Effect::Reads } else { Effect::MayWrite };
         let prepared = self.prepare_query(sql)?;
         self.fetch(effect, &prepared, values::scalars(parameters), visit)
+    }
+
+    fn foreign(&mut self, how: Foreign<'_>, sql: &str, parameters: &[Value<'_>], visit: Visitor<'_>) -> Result<()> {
+        self.run_foreign(how, sql, parameters, visit)
     }
 
     fn select(&mut self, statement: Statement, keys: &[Value<'_>], visit: Visitor<'_>) -> Result<()> {

@@ -30,6 +30,7 @@ const MIGRATIONS: &[&str] = &[
         include_str!("migrations/3/captures.sql"),
         include_str!("migrations/3/reservation.sql"),
         include_str!("migrations/3/marks.sql"),
+        include_str!("migrations/3/tables.sql"),
     ),
 ];
 

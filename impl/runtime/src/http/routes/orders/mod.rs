@@ -11,13 +11,14 @@ use inlockstep_protocol::{ChangeId, OrderId};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use self::request::{Extension, NewChange, NewOrder, Resolution};
+use self::request::{Extension, NewChange, Resolution};
 use self::scope::{READ, WRITE};
 use crate::config::Right::{self, Operate};
 use crate::http::answer::Reply;
 use crate::http::paging::{Cursor, Limit, List, Paging, Seconds};
 use crate::http::problem::{Code, Problem};
 use crate::http::table::{Call, Nothing, Route, Table};
+use crate::reservation::coordinator::new_order::NewOrder;
 use crate::{Order, OrderStep, Until};
 
 const DEFAULT_WAIT: Duration = Duration::from_secs(10);

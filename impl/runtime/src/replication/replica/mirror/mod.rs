@@ -1,8 +1,9 @@
-//! A mirror: a plain table of a replica's current records, for the application to index and join.
+//! A mirror: a plain table of a replica's current records, or of another [`Original`]'s, for the application to index and join.
 //!
 //! It follows the replica's journal. Each commit of the replica takes it as far as that commit's own entries. Whatever
 //! its table refuses there is undone alone, and left to the [`task`], so that the replica goes on.
 
+pub(crate) mod original;
 mod rows;
 pub(crate) mod tables;
 pub(crate) mod task;
@@ -16,14 +17,17 @@ use inlockstep_protocol::{Key, Name};
 use itertools::Itertools;
 use tokio::sync::Notify;
 
+use self::original::Original;
 use self::tables::{Progress, Refusal};
 use crate::config::{self, ColumnType, Identifier, TableName};
+use crate::health::Health;
 use crate::peers;
 use crate::store::{Connection, Result, params};
 
 #[derive(Clone)]
 pub(crate) struct Mirror {
     pub(crate) collection: Name,
+    pub(crate) original: Arc<dyn Original>,
     pub(crate) table: TableName,
     /// The table's name as text, under which its progress is stored.
     pub(crate) name: String,
@@ -46,18 +50,16 @@ pub(crate) struct Lag {
     pub(crate) mended: u64,
 }
 
-/// Entries of the replica's journal, as the keys of one collection that they changed.
-struct News {
-    keys: Vec<String>,
-    through: i64,
-    is_all: bool,
-}
-
 impl Mirror {
-    pub(crate) fn new(config::Mirror { collection, table, columns }: &config::Mirror) -> Self {
+    pub(crate) fn new(
+        config::Mirror { table, columns, .. }: &config::Mirror,
+        collection: Name,
+        original: Arc<dyn Original>,
+    ) -> Self {
         let (lacked, is_behind, fell_behind) = Default::default();
         Self {
-            collection: collection.clone(),
+            collection,
+            original,
             table: table.clone(),
             name: table.to_string(),
             columns: columns.clone(),
@@ -67,20 +69,20 @@ impl Mirror {
         }
     }
 
-    /// The columns that hold a value, or a part of it.
-    pub(crate) fn value_columns(&self) -> impl Iterator<Item = &str> {
-        self.columns.keys().map(Identifier::as_str).chain(["value"])
+    pub(crate) fn is_of_orders(&self) -> bool {
+        self.original.is_orders()
     }
 
-    /// Within a commit of the replica that has this many `entries` that applied versions.
-    pub(super) fn keep_up(&self, connection: &mut Connection, entries: usize) -> Result<()> {
+    /// Within a commit of the original that has this many `entries` which changed records.
+    pub(crate) fn keep_up(&self, connection: &mut Connection, entries: usize) -> Result<()> {
         if self.is_behind.load(Ordering::Relaxed) {
             return Ok(());
         }
         let Some(progress) = Progress::read(connection, &self.name)? else { return Ok(()) };
-        let News { keys, through, .. } = self.news(connection, progress.through, entries)?;
-        if keys.is_empty() || connection.attempt(|connection| self.write(connection, &keys))?.is_ok() {
-            return Progress { through, ..progress }.write(connection, &self.name);
+        let news = self.original.news(connection, &self.name, progress.through, entries)?;
+        if news.keys.is_empty() || connection.attempt(|connection| self.write(connection, &news.keys))?.is_ok() {
+            self.original.followed(connection, &self.name, &news)?;
+            return Progress { through: news.through, ..progress }.write(connection, &self.name);
         }
         self.is_behind.store(true, Ordering::Relaxed);
         self.fell_behind.notify_one();
@@ -101,13 +103,10 @@ impl Mirror {
 
     pub(crate) fn lag(&self, connection: &mut Connection, examples: usize) -> Result<Lag> {
         let progress = Progress::read(connection, &self.name)?;
-        let sql = "SELECT (SELECT count(*) FROM mirror_refusals WHERE name = ?1) AS refused, count(*) AS behind
-                   FROM replica_journal WHERE seq > ?2 AND through IS NOT NULL AND collection || '' = ?3";
-        let through = progress.as_ref().map_or(i64::MAX, |progress| progress.through);
-        let counts = connection.one(sql, &params![&self.name, through, &self.collection], |row| {
-            Ok((row.get("refused")?, row.get("behind")?))
-        });
-        let (refused, behind) = counts?.unwrap_or_default();
+        let sql = "SELECT count(*) AS refused FROM mirror_refusals WHERE name = ?1";
+        let refused = connection.one(sql, &params![&self.name], |row| row.get("refused"))?.unwrap_or(0);
+        let behind =
+            self.original.behind(connection, &self.name, progress.as_ref().map_or(i64::MAX, |it| it.through))?;
         let source = self.source(connection)?;
         Ok(Lag {
             sweeps: progress.as_ref().map_or(0, |progress| progress.sweeps),
@@ -134,13 +133,33 @@ impl Mirror {
         Ok(!is_refused || self.lag(connection, 0)?.behind == 0)
     }
 
-    /// Only entries that applied a version count. The others can be deleted, and SQLite uses a last number again.
-    fn news(&self, connection: &mut Connection, after: i64, limit: usize) -> Result<News> {
-        let sql = "SELECT seq, collection, key FROM replica_journal WHERE seq > ?1 AND through IS NOT NULL ORDER BY seq LIMIT ?2";
-        let entries: Vec<(i64, String, String)> = connection
-            .all(sql, &params![after, limit], |row| Ok((row.get("seq")?, row.get("collection")?, row.get("key")?)))?;
-        let (through, is_all) = (entries.last().map_or(after, |(seq, ..)| *seq), entries.len() < limit);
-        let own = entries.into_iter().filter(|(_, collection, _)| collection == self.collection.as_str());
-        Ok(News { keys: own.map(|(.., key)| key).unique().collect(), through, is_all })
+    /// Whether the table has a key's present record, or no row for it, and no refusal quotes an earlier one.
+    pub(crate) fn is_current(&self, connection: &mut Connection, key: &str) -> Result<bool> {
+        let sql = "SELECT key FROM mirror_refusals WHERE name = ?1 AND key = ?2";
+        let is_refused = connection.one(sql, &params![&self.name, key], |_| Ok(()))?.is_some();
+        let sql = format!("SELECT key FROM {} WHERE key = ?1", connection.dialect().table(&self.table));
+        let has_row =
+            self.identity(connection)?.is_some() && connection.one(&sql, &params![key], |_| Ok(()))?.is_some();
+        let live = self.original.live(connection, &[key.to_owned()])?;
+        Ok(match (has_row, is_refused) {
+            (true, _) => !is_refused && self.differing(connection, &live)?.is_empty(),
+            (false, _) => !is_refused || self.lag(connection, 0)?.behind == 0,
+        })
+    }
+
+    /// PostgreSQL's statistics may have copies of erased values.
+    pub(crate) fn forget_statistics(&self, connection: &mut Connection, health: &Health) -> Result<()> {
+        let dialect = connection.dialect();
+        for column in self.columns.keys().map(Identifier::as_str).chain(["value"]) {
+            let forget = (dialect.forget_statistics)(&dialect.table(&self.table), column);
+            // A view on the column forbids it, which must not keep the values in every other place.
+            if let Err(cause) = connection.attempt(|it| it.script(&forget))? {
+                health.warn(format!(
+                    "the statistics of {} may have erased values; run ANALYZE on it: {cause}",
+                    self.name
+                ));
+            }
+        }
+        Ok(())
     }
 }

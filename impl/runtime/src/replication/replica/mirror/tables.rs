@@ -14,6 +14,7 @@ pub(crate) static MIRRORS: Table = Table {
         int("through"),
         int("sweeps"),
         int("mended"),
+        int("of_orders"),
     ],
 };
 
@@ -34,11 +35,12 @@ pub(crate) struct Progress {
     pub(super) sweeps: u64,
     /// How many differences they have found, but for the first one, which fills the table.
     pub(super) mended: u64,
+    pub(super) of_orders: bool,
 }
 
 impl Progress {
     pub(crate) fn read(connection: &mut Connection, name: &str) -> Result<Option<Self>> {
-        let sql = "SELECT source, identity, sweep, through, sweeps, mended FROM mirrors WHERE name = ?1";
+        let sql = "SELECT source, identity, sweep, through, sweeps, mended, of_orders FROM mirrors WHERE name = ?1";
         connection.one(sql, &params![name], |row| {
             Ok(Self {
                 source: row.get("source")?,
@@ -47,16 +49,17 @@ impl Progress {
                 through: row.get("through")?,
                 sweeps: row.get("sweeps")?,
                 mended: row.get("mended")?,
+                of_orders: row.get("of_orders")?,
             })
         })
     }
 
     pub(super) fn write(&self, connection: &mut Connection, name: &str) -> Result<()> {
-        let sql = "INSERT INTO mirrors (name, source, identity, sweep, through, sweeps, mended)
-                   VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT (name) DO UPDATE
-                   SET source = ?2, identity = ?3, sweep = ?4, through = ?5, sweeps = ?6, mended = ?7";
-        let Self { source, identity, sweep, through, sweeps, mended } = self;
-        connection.execute(sql, &params![name, source, identity, Stored(sweep), *through, *sweeps, *mended])
+        let sql = "INSERT INTO mirrors (name, source, identity, sweep, through, sweeps, mended, of_orders)
+                   VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT (name) DO UPDATE
+                   SET source = ?2, identity = ?3, sweep = ?4, through = ?5, sweeps = ?6, mended = ?7, of_orders = ?8";
+        let Self { source, identity, sweep, through, sweeps, mended, of_orders } = self;
+        connection.execute(sql, &params![name, source, identity, Stored(sweep), *through, *sweeps, *mended, *of_orders])
     }
 
     pub(super) fn forget(connection: &mut Connection, name: &str) -> Result<()> {

@@ -10,19 +10,18 @@ use std::time::Duration;
 use inlockstep_protocol::replication::capture::{self, Database, Page, Queued, Stage, Sweep};
 use tokio::time::{Instant, timeout};
 
+use super::Mirror;
+use super::original::News;
+use super::rows::PAGE;
 use super::tables::{Progress, Refusal};
-use super::{Mirror, News};
 use crate::Fatal;
 use crate::context::Context;
 use crate::failure_log::FailureLog;
 use crate::health::Health;
 use crate::replication::pace::Pace;
-use crate::replication::replica::tables::JOURNAL;
-use crate::store::{Connection, Result, Storage, StoreError, params};
+use crate::store::{Connection, Result, Storage, StoreError};
 
 const LOOK_EVERY: Duration = Duration::from_secs(1);
-/// The replica's commits wait for a page.
-const PAGE: usize = 500;
 /// Each try at a key that is still refused puts an error in the database's log.
 const RETRY_EVERY: Duration = Duration::from_secs(3);
 const RETRIED_AT_ONCE: usize = 50;
@@ -30,7 +29,8 @@ const RETRIED_AT_ONCE: usize = 50;
 /// Makes the mirror's table if there is none, and starts its task.
 pub(crate) async fn start(context: &Context, mirror: &Mirror) -> Result<(), Fatal> {
     let own = mirror.clone();
-    let made = context.store.blocking(move |store| store.between_commits(&JOURNAL, |it| own.prepare(it))).await;
+    let made =
+        context.store.blocking(move |store| store.between_commits(own.original.journal(), |it| own.prepare(it))).await;
     made.map_err(|error| {
         Fatal::of(&context.service, format_args!("cannot make the mirror `{}`: {error}", mirror.name))
     })?;
@@ -44,7 +44,8 @@ async fn run(Context { config, store, health, .. }: Context, mirror: Mirror) {
     let (mut retry_at, mut retry_after) = (Instant::now(), String::new());
     loop {
         let (own, is_due, started) = (mirror.clone(), pace.is_due(), Instant::now());
-        let stepped = store.blocking(move |store| store.between_commits(&JOURNAL, |it| own.step(it, is_due))).await;
+        let stepped =
+            store.blocking(move |store| store.between_commits(own.original.journal(), |it| own.step(it, is_due))).await;
         let stepped = stepped.unwrap_or_else(|error| Err(error.to_string()));
         let mut pause = LOOK_EVERY;
         if let Some(step) = failures.note(&format!("write the mirror {}", mirror.name), stepped) {
@@ -55,7 +56,8 @@ async fn run(Context { config, store, health, .. }: Context, mirror: Mirror) {
             }
             if retry_at <= Instant::now() {
                 let (own, after) = (mirror.clone(), retry_after.clone());
-                let retried = store.blocking(move |store| store.between_commits(&JOURNAL, |it| own.retry(it, &after)));
+                let retried = store
+                    .blocking(move |store| store.between_commits(own.original.journal(), |it| own.retry(it, &after)));
                 let (next, refused) = retried.await.unwrap_or_default();
                 if refused > 0 {
                     health.warn(format!(
@@ -121,9 +123,8 @@ impl Mirror {
             Some(stored) => (stored.sweeps, stored.mended),
             None => (0, 0),
         };
-        let sql = "SELECT seq FROM replica_journal WHERE through IS NOT NULL ORDER BY seq DESC LIMIT 1";
-        let through = connection.one(sql, &[], |row| row.get("seq"))?.unwrap_or(0);
-        let progress = Progress { source, identity, sweep: Sweep::default(), through, sweeps, mended };
+        let (through, of_orders) = (self.original.last_entry(connection)?, self.is_of_orders());
+        let progress = Progress { source, identity, sweep: Sweep::default(), through, sweeps, mended, of_orders };
         progress.write(connection, &self.name).map(|()| progress)
     }
 
@@ -131,11 +132,11 @@ impl Mirror {
     fn step(&self, connection: &mut Connection, is_due: bool) -> Result<Result<Step, String>> {
         let loaded = self.progress(connection)?;
         self.is_behind.store(true, Ordering::Relaxed);
-        let mut journal = (loaded.through, true);
+        let mut news = News { through: loaded.through, ..News::default() };
         let read = connection.attempt(|connection| {
             self.add_columns(connection)?;
             self.write(connection, &[])?;
-            capture::turn(&mut View { mirror: self, connection, journal: &mut journal }, &loaded.sweep, is_due)
+            capture::turn(&mut View { mirror: self, connection, news: &mut news }, &loaded.sweep, is_due)
         });
         let capture::Turn { taken, mended, sweep } = match read? {
             Ok(turn) => turn,
@@ -145,7 +146,9 @@ impl Mirror {
             Err(cause) => return Ok(Err(cause)),
         };
         self.write_each(connection, &taken)?;
-        let (mended, (through, is_caught_up)) = (self.write_each(connection, &mended)?.changed, journal);
+        self.original.followed(connection, &self.name, &news)?;
+        let (mended, News { through, is_all: is_caught_up, .. }) =
+            (self.write_each(connection, &mended)?.changed, news);
         let progress = Progress {
             through,
             sweep: sweep.clone(),
@@ -199,8 +202,8 @@ impl Mirror {
 struct View<'a> {
     mirror: &'a Mirror,
     connection: &'a mut Connection,
-    /// How far the journal is read, and whether that is its end.
-    journal: &'a mut (i64, bool),
+    /// What has been read of the journal.
+    news: &'a mut News,
 }
 
 impl Database for View<'_> {
@@ -213,30 +216,15 @@ impl Database for View<'_> {
     }
 
     fn queued(&mut self) -> Result<Queued<String>> {
-        let News { keys, through, is_all } = self.mirror.news(self.connection, self.journal.0, PAGE)?;
-        *self.journal = (through, is_all);
-        Ok(Queued { changes: keys, is_all, asks_for_sweep: false })
+        *self.news = self.mirror.original.news(self.connection, &self.mirror.name, self.news.through, PAGE)?;
+        Ok(Queued { changes: std::mem::take(&mut self.news.keys), is_all: self.news.is_all, asks_for_sweep: false })
     }
 
     fn orphans(&mut self, after: Option<&str>) -> Result<Page<String>> {
-        let table = self.connection.dialect().table(&self.mirror.table);
-        let sql = format!("SELECT key FROM {table} WHERE key {} ?1 ORDER BY key LIMIT ?2", after.map_or(">=", |_| ">"));
-        let mut keys: Vec<String> =
-            self.connection.all(&sql, &params![after.unwrap_or_default(), PAGE], |row| row.get("key"))?;
-        let (live, next) = (self.mirror.live(self.connection, &keys)?, keys.get(PAGE - 1).cloned());
-        keys.retain(|key| !live.contains_key(key));
-        Ok(Page { differences: keys, next })
+        self.mirror.orphans(self.connection, after)
     }
 
     fn changed_rows(&mut self, after: Option<&str>) -> Result<Page<String>> {
-        let sql =
-            "SELECT key, entry FROM replicas WHERE collection = ?1 AND live = 1 AND key > ?2 ORDER BY key LIMIT ?3";
-        let parameters = params![&self.mirror.collection, after.unwrap_or_default(), PAGE];
-        let live: Vec<(String, i64)> =
-            self.connection.all(sql, &parameters, |row| Ok((row.get("key")?, row.get("entry")?)))?;
-        let (next, live) = (live.get(PAGE - 1).map(|(key, _)| key.clone()), live.into_iter().collect());
-        // Where a value fails its cast, the writes find out which one it is.
-        let differing = self.connection.unless_bad_data(|connection| self.mirror.differing(connection, &live))?;
-        Ok(Page { differences: differing.unwrap_or_else(|_| live.into_keys().collect()), next })
+        self.mirror.changed_rows(self.connection, after)
     }
 }
