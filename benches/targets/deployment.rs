@@ -14,7 +14,7 @@ use serde::Deserialize;
 use crate::table::number;
 use crate::{Options, machine, two_phase, usage};
 
-/// Each service's name and role.
+/// Each service's name and role, in which `NAME` stands for that name.
 pub(crate) type Services = &'static [(&'static str, &'static str)];
 
 pub(crate) const RESERVATION: Services = &[
@@ -93,6 +93,7 @@ impl<'a> Deployment<'a> {
                 Some(server) => two_phase::create_database(server, name)?,
                 None => format!("sqlite://{name}/store.db"),
             };
+            let role = role.replace("NAME", name);
             configuration += &format!("[services.{name}]\nstore = '{store}'\n{role}\n{settings}\n");
             if role.starts_with("replicates") {
                 configuration += &format!("max_pending = {}\n", options.max_pending);

@@ -17,6 +17,7 @@ mod pending;
 mod retention;
 mod stored;
 mod table;
+mod table_pools;
 mod two_phase;
 mod usage;
 mod visibility;
@@ -43,7 +44,7 @@ struct Options {
     /// Runs of each measurement; `retention`, `snapshot`, `idle`, `absent`, `audit`, `recover` and `deep` run once
     #[arg(long, default_value_t = 3, value_parser = value_parser!(u32).range(1..))]
     runs: u32,
-    /// The length of a run of `orders`, `postgres`, `instances`, `counted`, `latency` and `visibility`
+    /// The length of a run of `orders`, `postgres`, `instances`, `counted`, `table-pools`, `latency` and `visibility`
     #[arg(long, default_value_t = 8, value_parser = value_parser!(u32).range(1..))]
     seconds: u32,
     /// For every row of orders but `latency`
@@ -55,7 +56,7 @@ struct Options {
     /// For the replica and the bare consumer alike
     #[arg(long, default_value_t = 1000, value_parser = value_parser!(u32).range(1..=1_000_000))]
     max_pending: u32,
-    /// How many orders `stored`, `audit`, `recover` and `console` fill the stores with, and how many rows of each kind `lists` and `snapshot` do
+    /// How many orders `stored`, `audit`, `recover` and `console` fill the stores with, and how many rows of each kind `lists`, `snapshot` and `table-pools` do
     #[arg(long, default_value_t = 1_000_000, value_parser = value_parser!(u32).range(100..))]
     stored: u32,
     /// Leave the baselines out, for quick runs while tuning
@@ -81,6 +82,8 @@ enum Row {
     Instances,
     /// Orders from counted pools of a billion, beside orders for units
     Counted,
+    /// Orders for the rows of an application's tables, beside Lockstep's own pools on PostgreSQL
+    TablePools,
     /// A replica that catches up, beside PostgreSQL's logical replication and a consumer that only acknowledges
     CatchUp,
     /// The same on a PostgreSQL store
@@ -153,6 +156,7 @@ async fn main() -> anyhow::Result<ExitCode> {
     let groups = [
         orders::measure(&options).await.context("orders"),
         orders::counted(&options).await.context("counted pools"),
+        table_pools::measure(&options).await.context("pools in tables"),
         catch_up::measure(&options).await.context("catching up"),
         history::measure(&options).await.context("a long history"),
         retention::measure(&options).await.context("retention"),

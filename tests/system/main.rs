@@ -33,6 +33,7 @@ mod operator;
 mod outages;
 mod owner_identity;
 mod participants;
+mod pools;
 mod postgres;
 mod recovered_orders;
 mod recovered_records;
