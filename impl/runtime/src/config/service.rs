@@ -111,6 +111,11 @@ impl Service {
         self.replicates.iter().chain(self.follows.iter().map(|follow| &follow.collection))
     }
 
+    /// Whether any of its pools are in an application's tables.
+    pub fn has_table_pools(&self) -> bool {
+        !self.pools.is_empty()
+    }
+
     pub(crate) fn capture_of(&self, collection: &Name) -> Option<&Capture> {
         self.captures.iter().find(|capture| capture.collection == *collection)
     }

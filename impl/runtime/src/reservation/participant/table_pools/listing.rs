@@ -4,32 +4,38 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use inlockstep_protocol::{PoolName, UnitId};
+use itertools::Itertools;
 
 use super::TablePools;
-use super::layout::Layout;
+use super::layout::{GIVEN, Layout};
+use super::statements::Given;
 use crate::config::PoolOfRow;
 use crate::reservation::participant::claims::{CLAIMS, Claim};
 use crate::reservation::participant::queries;
 use crate::reservation::participant::views::{Pool, Unit, UnitState};
-use crate::store::{Connection, Manner, Page, PageRequest, Result, params};
+use crate::store::{Connection, Manner, Page, PageRequest, Result, Stored, params};
 
 /// No turn waits for these.
 const SEARCH: Manner = Manner::Searching(Duration::from_millis(2500));
 
 impl Layout {
-    /// Fails if the table or a column is gone. A lock or a slow moment is left to the orders to report.
+    /// Fails if the table or a column is gone.
     pub(super) fn probe(&self, connection: &mut Connection) -> Result<()> {
         let (image, amount, offer) = (self.image(), self.amount(), self.is_on_offer("NULL::text"));
         let sql = format!("SELECT {image} AS image, {amount} AS amount FROM {} WHERE {offer} LIMIT 0", self.table());
         self.run(connection, Manner::Tried, &sql, &[], |_| Ok(())).map(drop)
     }
 
-    fn count_free(&self, connection: &mut Connection, pool: &PoolName) -> Result<u64> {
+    /// One statement counts them all, so a table without an index is read once.
+    fn count_free(&self, connection: &mut Connection, pools: &[&PoolName]) -> Result<Vec<(PoolName, u64)>> {
         let free = self.amount.as_ref().map_or("count(*)".to_owned(), |_| format!("max({})", self.amount()));
-        let sql =
-            format!("SELECT {free} AS free FROM {} WHERE {} AND ({})", self.table(), self.is_in("?1::text"), self.free);
-        let counted: Vec<Option<u64>> = self.run(connection, SEARCH, &sql, &params![pool], |row| row.get("free"))?;
-        Ok(counted.into_iter().flatten().sum())
+        let (table, is_in) = (self.table(), self.is_in("lockstep_pool"));
+        let sql = format!(
+            "SELECT lockstep_pool AS pool, {free} AS free FROM {GIVEN}, {table} WHERE {is_in} AND ({}) GROUP BY 1",
+            self.free
+        );
+        let given = Stored(pools.iter().map(|pool| Given::new(pool, "")).collect_vec());
+        self.run(connection, SEARCH, &sql, &params![given], |row| Ok((row.get("pool")?, row.get("free")?)))
     }
 
     fn pool_names(&self, connection: &mut Connection, page: &PageRequest<String>) -> Result<Vec<PoolName>> {
@@ -51,7 +57,6 @@ impl Layout {
         self.run(connection, SEARCH, &sql, &params![&page.after, page.limit + 1], |row| row.get("name"))
     }
 
-    /// Only a page of the table's free rows is looked up among the claims, so a few may be missing from it.
     fn free_ids(
         &self,
         connection: &mut Connection,
@@ -69,40 +74,65 @@ impl Layout {
 }
 
 /// The first `limit` of these items, which were each read with one more than that.
-fn page_of<T>(mut items: BTreeMap<String, T>, limit: usize) -> Page<String, T> {
+fn page_of<T>(items: BTreeMap<String, T>, limit: usize) -> Page<String, T> {
     let next = items.keys().nth(limit.saturating_sub(1)).filter(|_| items.len() > limit).cloned();
-    Page { items: std::mem::take(&mut items).into_values().take(limit).collect(), next }
+    Page { items: items.into_values().take(limit).collect(), next }
 }
 
 impl TablePools {
-    /// The table of a pool, unless that is one of the participant's own or unknown.
-    fn table_of(&self, connection: &mut Connection, pool: &PoolName) -> Result<Option<&super::PoolTable>> {
+    /// The place of a pool's table, unless it is one of the participant's own or unknown. A pool that no order has asked
+    /// for yet is where `found` says.
+    fn table_of(
+        &self,
+        connection: &mut Connection,
+        pool: &PoolName,
+        found: impl FnOnce(&mut Connection) -> Result<Option<usize>>,
+    ) -> Result<Option<usize>> {
         let sql = "SELECT source FROM pools WHERE name = ?1";
-        match connection.one(sql, &params![pool], |row| row.get::<Option<String>>("source"))? {
+        let source = connection.one(sql, &params![pool], |row| row.get::<Option<String>>("source"))?;
+        match source.map(|source| source.map(|source| self.place_of(pool, &source))) {
             Some(None) => Ok(None),
-            Some(Some(source)) if let Some(place) = self.place_of(pool, &source) => Ok(Some(&self.tables[place])),
-            Some(Some(_)) | None => self.locate(connection, pool),
+            Some(Some(Some(place))) => Ok(Some(place)),
+            Some(Some(None)) | None => found(connection),
         }
     }
 
+    /// Those of these pools that exist, each with the place of its table if it is in one.
+    fn count(&self, connection: &mut Connection, pools: &[(PoolName, Option<usize>)]) -> Result<Vec<Pool>> {
+        let mut free = BTreeMap::new();
+        for (place, names) in pools.iter().filter_map(|(name, place)| Some(((*place)?, name))).into_group_map() {
+            free.extend(
+                self.tables[place].using(connection, |layout, connection| layout.count_free(connection, &names))?,
+            );
+        }
+        let count = |(name, place): &(PoolName, Option<usize>)| {
+            let stored = queries::pool(connection, name)?;
+            let Some(place) = place else { return Ok(stored) };
+            let (held, assigned) = stored.map_or((0, 0), |pool| (pool.held, pool.assigned));
+            let (free, counted) = (free.get(name).copied().unwrap_or(0), self.tables[*place].is_counted());
+            Ok(Some(Pool { pool: name.clone(), free, held, assigned, counted, deficit: None }))
+        };
+        pools.iter().map(count).flatten_ok().collect()
+    }
+
     pub(crate) fn pool(&self, connection: &mut Connection, name: &PoolName) -> Result<Option<Pool>> {
-        let stored = queries::pool(connection, name)?;
-        let Some(table) = self.table_of(connection, name)? else { return Ok(stored) };
-        let (held, assigned) = stored.map_or((0, 0), |pool| (pool.held, pool.assigned));
-        let free = table.using(connection, |layout, connection| layout.count_free(connection, name))?;
-        Ok(Some(Pool { pool: name.clone(), free, held, assigned, counted: table.is_counted(), deficit: None }))
+        let place = self.table_of(connection, name, |connection| self.search(connection, name))?;
+        Ok(self.count(connection, &[(name.clone(), place)])?.pop())
     }
 
     pub(crate) fn pools(&self, connection: &mut Connection, page: PageRequest<String>) -> Result<Page<String, Pool>> {
         let stored = queries::pools(connection, PageRequest { limit: page.limit + 1, ..page.clone() })?;
-        let mut names: Vec<_> = stored.items.into_iter().map(|pool| pool.pool).collect();
-        for table in &self.tables {
-            names.extend(table.using(connection, |layout, connection| layout.pool_names(connection, &page))?);
+        let mut names: BTreeMap<_, _> =
+            stored.items.into_iter().map(|it| (it.pool.to_string(), (it.pool, None))).collect();
+        for (place, table) in self.tables.iter().enumerate().rev() {
+            let own = table.using(connection, |layout, connection| layout.pool_names(connection, &page))?;
+            names.extend(own.into_iter().map(|name| (name.to_string(), (name, Some(place)))));
         }
-        let Page { items, next } =
-            page_of(names.into_iter().map(|name| (name.to_string(), name)).collect(), page.limit);
-        let pools = items.iter().filter_map(|name| self.pool(connection, name).transpose());
-        Ok(Page { items: pools.collect::<Result<_>>()?, next })
+        let Page { mut items, next } = page_of(names, page.limit);
+        for (name, place) in &mut items {
+            *place = self.table_of(connection, name, |_| Ok(*place))?;
+        }
+        Ok(Page { items: self.count(connection, &items)?, next })
     }
 
     pub(crate) fn units(
@@ -112,7 +142,8 @@ impl TablePools {
         state: Option<UnitState>,
         page: PageRequest<String>,
     ) -> Result<Page<String, Unit>> {
-        let Some(table) = self.table_of(connection, pool)?.filter(|table| !table.is_counted()) else {
+        let place = self.table_of(connection, pool, |connection| self.search(connection, pool))?;
+        let Some(table) = place.map(|place| &self.tables[place]).filter(|table| !table.is_counted()) else {
             return queries::units(connection, pool, state, page);
         };
         let mut units = BTreeMap::new();

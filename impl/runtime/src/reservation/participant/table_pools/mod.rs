@@ -80,9 +80,13 @@ impl TablePools {
 
     /// The first table that has the pool, within a transaction.
     pub(crate) fn locate(&self, connection: &mut Connection, pool: &PoolName) -> Result<Option<&PoolTable>> {
-        for table in &self.tables {
+        Ok(self.search(connection, pool)?.map(|place| &self.tables[place]))
+    }
+
+    fn search(&self, connection: &mut Connection, pool: &PoolName) -> Result<Option<usize>> {
+        for (place, table) in self.tables.iter().enumerate() {
             if table.has(connection, pool)? {
-                return Ok(Some(table));
+                return Ok(Some(place));
             }
         }
         Ok(None)
