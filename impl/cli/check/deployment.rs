@@ -18,7 +18,7 @@ pub(crate) fn from_config(path: &Path) -> anyhow::Result<Vec<Scenario>> {
     let config = Config::load(path)?;
     for (name, service) in &config.services {
         let plans = [captures(&config, name), replicas(name, service), follows(name, service), orders(name, service)];
-        for (suffix, about, keys) in plans.concat() {
+        for (suffix, about, keys) in [plans.concat(), pools(name, service)].concat() {
             scenarios.push(Scenario::parse(&format!("{name}-{suffix}"), &format!("about = {about:?}\n{keys}"))?);
         }
     }
@@ -48,6 +48,13 @@ fn captures(config: &Config, name: &Name) -> Vec<Plan> {
         "protocol = 'replication'\ncapture = true\nkeys = 2\nversions = 1\ninstances = 2\ncrashes = 1\ndeletes = true";
     let plan = ("captures", format!("{name} captures {}", names(&captured)), keys.to_owned());
     if captured.is_empty() { Vec::new() } else { vec![plan] }
+}
+
+fn pools(name: &Name, service: &Service) -> Vec<Plan> {
+    let keys =
+        "protocol = 'reservation'\nstock = [1]\napplication = 2\ncrashes = 1\nhold_timer = false\nreturns = true";
+    let plan = ("pools", format!("{name} sells rows that an application changes too"), keys.to_owned());
+    if service.has_table_pools() { vec![plan] } else { Vec::new() }
 }
 
 fn replicas(name: &Name, service: &Service) -> Vec<Plan> {

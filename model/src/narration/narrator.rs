@@ -158,11 +158,13 @@ impl<'a, W: Narration> Narrator<'a, W> {
             }
         }
         let is_overwrite = log.stages.contains(&Stage::Commit) && self.state.rows[turn.slot] != turn.before;
+        let is_shared = system.world.is_shared(system.service_of(process)) && !system.variant.is_blind();
 
         let next = turn.effects.get(done + log.stages.len()).map(|&stage| W::clause(system, turn, stage));
         let idle = if end == End::Finish { "does nothing" } else { "loads the row" };
         let did = if clauses.is_empty() { idle.into() } else { list(clauses) };
         let rest = match (end, next) {
+            (End::Finish, _) if is_overwrite && is_shared => ", after the application has acted since it loaded".into(),
             (End::Finish, _) if is_overwrite => ", over a row that has changed since it loaded".into(),
             (End::Pause(_), Some(next)) => format!(", and pauses before it {next}"),
             (End::Crash(_), Some(next)) => format!(", then crashes before it {next}{}", self.crash(process, after)),

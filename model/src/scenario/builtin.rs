@@ -65,6 +65,7 @@ pub(super) const ALL: &[Builtin] = builtins![
     "reservation-refunds",
     "reservation-pending",
     "reservation-table",
+    "reservation-table-returns",
     "reservation-table-counted",
     "replication-deep",
     "replication-recovery-deep",

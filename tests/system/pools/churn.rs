@@ -10,11 +10,11 @@ use serde_json::{Value, json};
 use super::{flour, kitchen};
 use crate::harness::{Database, Deployment, PgBouncer, Reply, meal, until};
 
-const KILLS: usize = 5;
-const ORDERS_BETWEEN_KILLS: usize = 40;
+const KILLS: usize = 4;
+const ORDERS_BETWEEN_KILLS: usize = 30;
 
-/// The application notes what it has sold, so that an overwritten sale shows. Half of its sales wait for a row's lock,
-/// and none lets an amount fall below zero by itself.
+/// The application notes what it has sold, so that an overwritten sale shows. It goes for the first free rows, as
+/// Lockstep does, and supplies too little for all orders.
 const APPLICATION: &str = "
     BEGIN;
     WITH sold AS (
@@ -29,9 +29,9 @@ const APPLICATION: &str = "
     DELETE FROM packets WHERE NOT is_reserved AND order_id IS NULL
         AND id = (SELECT min(id) FROM packets WHERE NOT is_reserved AND order_id IS NULL);
     COMMIT;
-    INSERT INTO packets (food_id) SELECT 'burger' FROM generate_series(1, 4);
+    INSERT INTO packets (food_id) SELECT 'burger' FROM generate_series(1, 10);
     COMMIT;
-    UPDATE products SET in_stock = in_stock + 5; INSERT INTO deliveries VALUES (5)";
+    UPDATE products SET in_stock = in_stock + 20; INSERT INTO deliveries VALUES (20)";
 
 async fn churn(deployment: &Deployment, store: &Database, instances: usize) {
     store
@@ -96,13 +96,13 @@ async fn churn(deployment: &Deployment, store: &Database, instances: usize) {
 
 #[tokio::test]
 async fn no_row_is_sold_twice_and_none_stays_reserved() {
-    let (deployment, store) = kitchen(10, 20_000).await;
+    let (deployment, store) = kitchen(10, 5000).await;
     churn(&deployment, &store, 1).await;
 }
 
 #[tokio::test]
 async fn the_same_holds_with_two_instances_through_pgbouncer() {
-    let (mut deployment, store) = kitchen(10, 20_000).await;
+    let (mut deployment, store) = kitchen(10, 5000).await;
     let pooler = PgBouncer::start(&deployment, 4).await;
     for service in ["orders", "store", "delivery"] {
         deployment.configure(&format!("services.{service}.store = '{}'", pooler.url(&deployment, service)));
