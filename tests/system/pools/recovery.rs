@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{FLOUR, burger, ends, flour, from_store, kitchen, manual, packets};
-use crate::harness::{Api, BURGERS, Database, Deployment, texts};
+use crate::harness::{Api, BURGERS, Database, Deployment, texts, until};
 
 fn packet(id: &str) -> Value {
     from_store(json!({"pool": "burger", "units": [id]}))
@@ -80,4 +80,32 @@ async fn rows_that_did_not_go_back_are_taken_as_they_are() {
     assert_eq!(all.counts(FLOUR).await, [70, 0, 30]);
     goes_on(&all, &store).await;
     deployment.assert_sound().await;
+}
+
+#[tokio::test]
+async fn a_fenced_service_sells_no_row_and_keeps_its_calls_until_it_is_recovered() {
+    for service in ["store", "orders"] {
+        let (mut deployment, store) = kitchen(2, 0).await;
+        deployment.configure("services.orders.mirrors = [{ orders = true, table = 'public.order_copies' }]");
+        let (mut all, orders) = (deployment.start_all().await, deployment.database("orders"));
+        all.stop().await;
+        deployment.database(service).back_up().await;
+        all.restart().await;
+        ends(&all, "first", packet("1"), "committed").await;
+        all.kill();
+        deployment.database(service).restore().await;
+        // The second start finds the fence stored.
+        for _ in 0..2 {
+            all.restart().await;
+            until("it is fenced", async || all.get("/readyz").await.json["code"] == "gone-back").await;
+            orders.execute(&format!("SELECT lockstep.place('second', '{}')", burger())).await;
+        }
+        all.kill();
+        assert!(!packets(&store).await.contains("second"));
+        deployment.recover(&[]).await;
+        all.restart().await;
+        orders.expect_number("SELECT count(*) FROM order_copies WHERE value ->> 'state' = 'committed'", 2).await;
+        assert_eq!(packets(&store).await, "1:first 2:second");
+        assert_eq!(orders.number("SELECT count(*) FROM lockstep.dead_letters").await, 0);
+    }
 }

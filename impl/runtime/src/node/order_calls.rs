@@ -5,12 +5,12 @@
 
 use std::collections::HashSet;
 use std::sync::{Arc, Weak};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use futures_util::future::join_all;
 use inlockstep_protocol::OrderId;
 use itertools::Itertools;
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
 use tracing::Instrument;
 
 use super::{Node, Shared};
@@ -143,7 +143,9 @@ impl Node {
             Ok(_) => Fate::Made,
             Err(Error::NotHeld(_)) => Fate::Early,
             Err(Error::QuoteBehind(_)) if clock::age(*at) < self.config().timing.order_deadline => Fate::Early,
-            Err(error @ (Error::Unavailable(_) | Error::Overloaded | Error::Stopping)) => Fate::Failed(error),
+            Err(error @ (Error::Unavailable(_) | Error::GoneBack(_) | Error::Overloaded | Error::Stopping)) => {
+                Fate::Failed(error)
+            }
             Err(refusal) => Fate::Refused(refusal.to_string()),
         })
     }

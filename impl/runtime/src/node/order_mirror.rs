@@ -68,7 +68,9 @@ pub(super) async fn prepare(context: &Context, mirrors: &[Mirror]) -> Result<(),
             },
         )
     });
-    forgotten.await.map_err(|error| Fatal::of(&context.service, error))
+    // A store that is fenced or failing says so itself, and the next start can do this as well.
+    drop(forgotten.await);
+    Ok(())
 }
 
 /// Completes an order's erasure in the mirrors and the dead letters. It fails while a mirror may still have the values.

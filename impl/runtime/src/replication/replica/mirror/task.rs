@@ -31,6 +31,8 @@ pub(crate) async fn start(context: &Context, mirror: &Mirror) -> Result<(), Fata
     let own = mirror.clone();
     let made =
         context.store.blocking(move |store| store.between_commits(own.original.journal(), |it| own.prepare(it))).await;
+    // A fenced service must stay up to say so, and starts again after its recovery.
+    let made = made.or_else(|error| if matches!(error, StoreError::GoneBack(_)) { Ok(()) } else { Err(error) });
     made.map_err(|error| {
         Fatal::of(&context.service, format_args!("cannot make the mirror `{}`: {error}", mirror.name))
     })?;

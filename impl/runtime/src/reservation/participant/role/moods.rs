@@ -1,9 +1,10 @@
 //! What one instance has lately learnt of an application's tables. No rule depends on it.
 
 use std::collections::{HashMap, HashSet};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use inlockstep_protocol::{OrderId, PoolName, UnitId};
+use tokio::time::Instant;
 
 use crate::failure_log::FailureLog;
 use crate::health::Health;

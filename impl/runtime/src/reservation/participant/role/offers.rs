@@ -8,6 +8,7 @@ use inlockstep_protocol::reservation::table::{Act, Obstacle, Write};
 use inlockstep_protocol::reservation::{Item, Want};
 use inlockstep_protocol::{PoolName, UnitId};
 use itertools::Itertools;
+use tokio::time::Instant;
 
 use super::moods::Rest;
 use super::rounds::{Batch, Cause, LOCKED, Setback};
@@ -70,7 +71,7 @@ impl<'j> Batch<'_, 'j> {
                 unread = Some(cause);
                 continue;
             }
-            let started = std::time::Instant::now();
+            let started = Instant::now();
             match self.pools.tables[place].has(self.connection, pool) {
                 Ok(true) => return Ok(Ok(Some(place))),
                 Ok(false) => {}

@@ -5,13 +5,14 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use inlockstep_protocol::reservation::Want;
 use inlockstep_protocol::reservation::participant::{Input, Outcome};
 use inlockstep_protocol::reservation::table::{self, Advice, Obstacle, Share};
 use inlockstep_protocol::{Name, PoolName};
 use itertools::Itertools;
+use tokio::time::Instant;
 
 use super::moods::{Moods, Rest};
 use super::{ParticipantRole, Rows, lines};

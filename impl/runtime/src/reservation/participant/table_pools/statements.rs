@@ -1,5 +1,6 @@
 //! The statements that read an application's table for a turn, and the parts that all statements share.
 
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use inlockstep_protocol::reservation::table::Row as Found;
@@ -172,7 +173,7 @@ impl Layout {
         if own.len() >= wanted {
             return Ok(Sight { own, locked: Vec::new() });
         }
-        let has: std::collections::HashSet<_> = own.iter().map(|seen| (&seen.pool, &seen.unit)).collect();
+        let has: HashSet<_> = own.iter().map(|seen| (&seen.pool, &seen.unit)).collect();
         let locked = query("")?.into_iter().filter(|seen| !has.contains(&(&seen.pool, &seen.unit))).collect_vec();
         match patience {
             Patience::Waits if !locked.is_empty() => Ok(Sight { own: query(&lock)?, locked: Vec::new() }),
@@ -280,7 +281,7 @@ impl Layout {
         let read = |row: &Row<'_>| Ok(((row.get("pool")?, row.get("unit")?), (row.get("found")?, row.get("image")?)));
         let found: Vec<((PoolName, String), _)> =
             self.run(connection, Manner::Tried, &sql, &params![Stored(rows)], read)?;
-        let mut found = std::collections::HashMap::<_, _>::from_iter(found);
+        let mut found = HashMap::<_, _>::from_iter(found);
         Ok(rows
             .iter()
             .map(|it| found.remove(&(it.pool.clone(), it.unit.to_owned())).unwrap_or((Found::Deleted, None)))

@@ -1,11 +1,11 @@
 //! Compares the rows that orders have with their tables all the time, and reports those that the application has changed.
 
 use std::sync::Arc;
-use std::time::Instant;
 
 use inlockstep_protocol::reservation::table::Row as Found;
 use inlockstep_protocol::{OrderId, PoolName};
 use itertools::Itertools;
+use tokio::time::Instant;
 
 use super::statements::Given;
 use super::{PoolTable, TablePools};
