@@ -202,7 +202,8 @@ pub(super) fn of_stock(
         named.into_iter().flatten().any(|unit| grants().filter(|it| it.units().contains(unit)).count() > 1);
     let is_assigned = before.hold.as_ref().is_some_and(|hold| hold.state() == HoldState::Assigned);
 
-    let pools = before.stock.pools.iter();
+    // A row that an order gives up leaves the stock, until its table offers it again.
+    let pools = before.stock.pools.iter().filter(|(_, pool)| !pool.is_in_table);
     let units = pools.flat_map(|(name, pool)| pool.units().into_iter().flatten().map(move |unit| (name, unit)));
     let mut fates = units.map(|(pool, (id, unit))| (unit, run.state.stock.unit(pool, id)));
     let is_misplaced = |(before, after): (&Unit, Option<&Unit>)| match after {
