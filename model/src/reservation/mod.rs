@@ -73,7 +73,6 @@ struct Site {
 /// Order `o` has slot `o`. Each participant's whole database is one of the slots that follow, and a second
 /// database has the last.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[expect(clippy::large_enum_variant, reason = "each row is stored once, and states have only its number")]
 pub(crate) enum Row {
     Order(OrderRow),
     Site(Inventory),
