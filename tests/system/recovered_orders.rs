@@ -311,3 +311,32 @@ async fn a_renamed_participant_finishes_its_orders_and_is_recovered_with_them() 
     assert_eq!(renamed.recover(&["--restored", "store"]).await["changes"], json!({"holds found assigned": 2}));
     renamed.assert_sound().await;
 }
+
+#[tokio::test]
+async fn an_order_has_one_hold_at_a_participant_under_both_of_its_names() {
+    let old =
+        Deployment::new(Store::Sqlite, "services.orders.coordinates = ['depot']\nservices.depot.participant = true");
+    let mut api = old.start_all().await;
+    let burger = |at, unit| json!({"participant": at, "pool": "burger", "units": [unit]});
+    api.post("/v1/stock/depot/burger", json!({"units": ["a", "b"]})).await.expect(200);
+    api.put("/v1/orders/1?wait=60", json!({"lines": [burger("depot", "a")], "confirm": "manual"})).await.expect(200);
+    api.stop().await;
+
+    let (orders, store) = (old.database("orders").url(), old.database("depot").url());
+    let services = format!(
+        "services.orders = {{ coordinates = ['store'], store = '{orders}' }}
+         services.store = {{ participant = true, store = '{store}', formerly = ['depot'] }}"
+    );
+    let renamed = Deployment::new(Store::Sqlite, &services);
+    let api = renamed.start_all().await;
+    for _repeat in 0..2 {
+        api.put("/v1/orders/1/changes/more?wait=60", json!({"add": [burger("store", "b")]})).await.expect(200);
+        assert_eq!(api.counts(BURGERS).await, [0, 2, 0]);
+    }
+    api.post("/v1/orders/1/confirm?wait=60", Value::Null).await.expect(200);
+    assert_eq!(api.counts(BURGERS).await, [0, 0, 2]);
+
+    api.post("/v1/stock/store/orders/1/return", Value::Null).await.expect(200);
+    until("the order has heard", async || api.get("/v1/orders/1").await.json["lines"][0]["units"] == json!([])).await;
+    renamed.assert_sound().await;
+}

@@ -175,6 +175,10 @@ impl Config {
         std::iter::once(service).chain(&self.services[service].formerly)
     }
 
+    pub(crate) fn is_renamed(&self, service: &Name) -> bool {
+        self.services.get(service).is_some_and(|service| !service.formerly.is_empty())
+    }
+
     /// Every name under which a participant understands a return.
     pub(crate) fn returnable(&self) -> BTreeSet<Name> {
         let able = self.services.iter().filter(|(_, service)| service.is_built_in_participant() || service.returns);

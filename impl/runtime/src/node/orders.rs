@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use inlockstep_protocol::reservation::coordinator::{Outcome, Signal};
-use inlockstep_protocol::reservation::{BadChange, Change, Decision, Fate, Phase, Placement, Proposal, Terms};
+use inlockstep_protocol::reservation::{BadChange, Change, Decision, Fate, Line, Phase, Placement, Proposal, Terms};
 use inlockstep_protocol::{ChangeId, OrderId};
 use itertools::Itertools;
 use tokio::time::Instant;
@@ -54,7 +54,7 @@ impl Node {
         &self,
         id: &OrderId,
         change_id: &ChangeId,
-        change: Change,
+        mut change: Change,
         wait: Duration,
     ) -> Result<Order, Error> {
         let (deadline, coordinated) = (deadline(wait), &self.coordinator()?.0.settings.coordinates);
@@ -62,6 +62,13 @@ impl Node {
         let fit = added.check_participants(coordinated).and(added.check_amounts(|it| self.config().takes_amounts(it)));
         // The configuration may have changed since the change was made. Without participants, only a repeat passes.
         let able = if fit.is_ok() { self.config().changeable(coordinated) } else { Vec::new() };
+        // An order has one hold at a participant, so new lines join the old ones under the name that those have.
+        if fit.is_ok() && change.add.iter().any(|line| self.config().is_renamed(&line.participant)) {
+            let stored = self.stored_order(id).await?;
+            for Line { participant, .. } in &mut change.add {
+                *participant = self.config().name_in(Some(&stored), participant).clone();
+            }
+        }
         let own = change_id.clone();
         let is_past = move |stored: Option<StoredOrder>| {
             stored.as_ref().and_then(StoredOrder::live).is_none_or(|order| order.changes.find(&own).is_some())

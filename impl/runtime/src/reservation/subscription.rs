@@ -10,21 +10,33 @@ use crate::context::Context;
 use crate::driver::{Origin, Queue, Role};
 use crate::failure_log::FailureLog;
 use crate::peers::PeerId;
+use crate::store;
 
 /// What a peer has sent, as the input that it is once it is admitted.
 pub(crate) type Incoming<J> = (PeerId, Envelope<J>);
 
-/// Queues each message of a subscription that `read` can make an input of. One that names the wrong database goes
-/// through `refuse` first. A roll call comes from the `caller` that its subject stands for.
-pub(super) async fn feed<R: Role>(
-    Context { store, peers, roll_calls, health, .. }: Context,
+/// A role that hears from peers.
+pub(crate) trait Listener: Role {
+    /// The input for a message that names the wrong database.
+    fn refuse(job: Self::Job) -> Self::Job;
+
+    /// The input for a message that is admitted.
+    fn accept(_: &Context, job: Self::Job) -> impl Future<Output = store::Result<Self::Job>> + Send {
+        async { Ok(job) }
+    }
+}
+
+/// Queues each message of a subscription that `read` can make an input of. A roll call comes from the `caller` that its
+/// subject stands for.
+pub(super) async fn feed<R: Listener>(
+    context: Context,
     mut messages: impl Stream<Item = Message> + Unpin,
     queue: Queue<R>,
     read: fn(&Message) -> Option<Incoming<R::Job>>,
-    refuse: fn(R::Job) -> R::Job,
     caller: fn(&Message) -> Option<PeerId>,
 ) {
-    let mut failures = FailureLog::new(&health, None).on_demand();
+    let Context { store, peers, roll_calls, health, .. } = &context;
+    let mut failures = FailureLog::new(health, None).on_demand();
     while let Some(message) = messages.next().await {
         if RollMessage::is(&message.payload) {
             failures.note("answer a roll call", roll_calls.answer_peer(caller(&message), &message).await);
@@ -32,14 +44,16 @@ pub(super) async fn feed<R: Role>(
         }
         let Some((peer, envelope)) = read(&message) else { continue };
         // Its sender repeats a message that is dropped here.
-        let Some(is_admitted) = failures.note("pin a peer", peers.admit(&store, &peer, &envelope).await) else {
+        let Some(is_admitted) = failures.note("pin a peer", peers.admit(store, &peer, &envelope).await) else {
             continue;
         };
         if is_admitted && failures.note("check marks", roll_calls.admit(&peer, &envelope, &message).await) != Some(true)
         {
             continue;
         }
-        let job = if is_admitted { envelope.message } else { refuse(envelope.message) };
+        let job =
+            if is_admitted { R::accept(&context, envelope.message).await } else { Ok(R::refuse(envelope.message)) };
+        let Some(job) = failures.note("read a message's order", job) else { continue };
         queue.push(job, Origin::Peer(message.reply.map(Into::into))).await;
     }
 }

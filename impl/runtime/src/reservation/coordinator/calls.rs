@@ -16,13 +16,14 @@ use inlockstep_protocol::{Name, OrderId};
 use tokio::sync::{Semaphore, mpsc};
 
 use super::role::CoordinatorRole;
-use super::tasks::{input, refuse};
+use super::tasks::input;
 use super::traces::Traces;
 use crate::Fatal;
 use crate::context::Context;
 use crate::driver::{Origin, Queue};
 use crate::failure_log::FailureLog;
 use crate::peers::PeerId;
+use crate::reservation::subscription::Listener;
 use crate::transport::encode;
 use crate::transport::http::HttpClient;
 
@@ -153,7 +154,7 @@ impl Caller {
         // A store that fails here fails the turn too, where that is reported.
         let Ok(is_admitted) = peers.admit(store, &PeerId::Participant(self.name.clone()), &reply).await else { return };
         let input = input(reply.message.order, Signal::Reply(self.name.clone(), reply.message.answer));
-        self.queue.push(if is_admitted { input } else { refuse(input) }, Origin::Peer(None)).await;
+        self.queue.push(if is_admitted { input } else { CoordinatorRole::refuse(input) }, Origin::Peer(None)).await;
     }
 
     async fn report_silence(&self, request: &Request, failure: Option<&str>) {

@@ -14,10 +14,10 @@ use super::role::CoordinatorRole;
 use crate::context::Context;
 use crate::driver::Queue;
 use crate::peers::PeerId;
-use crate::reservation::subscription::{self, Incoming};
+use crate::reservation::subscription::{self, Incoming, Listener};
 use crate::reservation::timers::Timers;
 use crate::transport::nats::{decode, decode_with};
-use crate::{Fatal, clock};
+use crate::{Fatal, clock, store};
 
 /// Longer than the coordinator ever pauses between two resends, unless an answer is pending.
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
@@ -27,7 +27,7 @@ pub(crate) async fn connect(context: &Context, queue: &Queue<CoordinatorRole>) -
     let participants = context.settings().coordinates.iter().cloned().map(PeerId::Participant);
     subscription::read_pins(context, participants.collect()).await;
     let inquiries = context.listen_shared(wire::coordinator_subject(&bus.namespace)).await?;
-    tasks.spawn(subscription::feed(context.clone(), inquiries, queue.clone(), read_inquiry, refuse, |_| None));
+    tasks.spawn(subscription::feed(context.clone(), inquiries, queue.clone(), read_inquiry, |_| None));
     let answers = context.answers.clone();
     let replies = bus.listen(format!("{inbox}.*"), None).await?.inspect(move |reply| {
         // The server's own notices, such as "no responders", have a status.
@@ -35,7 +35,7 @@ pub(crate) async fn connect(context: &Context, queue: &Queue<CoordinatorRole>) -
             answers.note(participant);
         }
     });
-    tasks.spawn(subscription::feed(context.clone(), replies, queue.clone(), read_reply, refuse, |it| {
+    tasks.spawn(subscription::feed(context.clone(), replies, queue.clone(), read_reply, |it| {
         asked(it).map(PeerId::Participant)
     }));
     Ok(())
@@ -74,7 +74,21 @@ pub(crate) fn input(order: OrderId, signal: Signal) -> Input {
     Input { order, now: clock::now(), signal }
 }
 
-pub(super) fn refuse(mut input: Input) -> Input {
-    input.signal = Signal::Unadmitted(input.signal.into());
-    input
+impl Listener for CoordinatorRole {
+    fn refuse(mut input: Input) -> Input {
+        input.signal = Signal::Unadmitted(input.signal.into());
+        input
+    }
+
+    /// A renamed participant signs a notice with its new name, and the order may have its lines under an old one.
+    async fn accept(Context { config, store, .. }: &Context, mut input: Input) -> store::Result<Input> {
+        if let Signal::Notice(participant, ..) = &mut input.signal
+            && config.is_renamed(participant)
+        {
+            let id = input.order.clone();
+            let order = store.read(move |connection| queries::order(connection, &id)).await?;
+            *participant = config.name_in(order.as_ref(), participant).clone();
+        }
+        Ok(input)
+    }
 }

@@ -12,7 +12,7 @@ use super::role::ParticipantRole;
 use crate::context::Context;
 use crate::driver::Queue;
 use crate::peers::PeerId;
-use crate::reservation::subscription::{self, Incoming};
+use crate::reservation::subscription::{self, Incoming, Listener};
 use crate::reservation::timers::Timers;
 use crate::transport::nats::{decode, decode_with};
 use crate::{Fatal, clock};
@@ -23,7 +23,7 @@ pub(crate) async fn connect(context: &Context, queue: &Queue<ParticipantRole>) -
     // An order goes on under the names that its participants had when it was placed.
     for name in config.names_of(service) {
         let requests = bus.listen(wire::participant_subject(&bus.namespace, name), Some(name)).await?;
-        tasks.spawn(subscription::feed(context.clone(), requests, queue.clone(), read_request, refuse, |_| {
+        tasks.spawn(subscription::feed(context.clone(), requests, queue.clone(), read_request, |_| {
             Some(PeerId::Coordinator)
         }));
     }
@@ -34,9 +34,8 @@ pub(crate) async fn connect(context: &Context, queue: &Queue<ParticipantRole>) -
             answers.note(queries::COORDINATOR);
         }
     });
-    tasks.spawn(subscription::feed(context.clone(), rulings, queue.clone(), read_ruling, refuse, |_| {
-        Some(PeerId::Coordinator)
-    }));
+    tasks
+        .spawn(subscription::feed(context.clone(), rulings, queue.clone(), read_ruling, |_| Some(PeerId::Coordinator)));
     Ok(())
 }
 
@@ -67,7 +66,9 @@ pub(crate) fn input(signal: Signal) -> Input {
     Input { now: clock::now(), signal }
 }
 
-fn refuse(mut input: Input) -> Input {
-    input.signal = Signal::Unadmitted(input.signal.into());
-    input
+impl Listener for ParticipantRole {
+    fn refuse(mut input: Input) -> Input {
+        input.signal = Signal::Unadmitted(input.signal.into());
+        input
+    }
 }
