@@ -42,7 +42,7 @@ pub enum Error {
     #[error("change {:?} was not made: {}", .0, explain(.1))]
     ChangeRefused(ChangeId, AbortReason),
     /// These participants of the order could not be told of a change.
-    #[error("order {0:?} cannot be changed at {names}, so nothing is changed; an external participant needs `changes = true`", names = .1.iter().join(", "))]
+    #[error("order {0:?} cannot be changed at {names}, so nothing is changed; an external participant needs `changes = true`, and after a recovery its lines may be unknown, so that only a return of the whole order is left", names = .1.iter().join(", "))]
     Unchangeable(OrderId, Vec<Name>),
     /// The request has waited in vain for these participants to answer a change or a commit. Nothing was done.
     #[error("order {0:?} still waits for {names}; repeat the request", names = .1.iter().join(", "))]

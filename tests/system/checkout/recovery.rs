@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{FLOUR, SEATS, basket, card, hold, open, seats, shop};
+use super::{FLOUR, SEATS, act, basket, card, change, has, hold, open, seats, shop};
 use crate::harness::{Store, texts};
 use crate::on_both_stores;
 
@@ -100,4 +100,43 @@ async fn a_recovered_pool_that_comes_out_short_refuses_reserves_until_it_is_adju
     assert_eq!(all.counts(FLOUR).await, [3000, 2500, 2500]);
     assert_eq!(all.put("/v1/orders/next?wait=60", basket("tok_1", json!({}))).await.expect(200)["state"], "committed");
     deployment.assert_sound().await;
+}
+
+#[tokio::test]
+async fn no_refund_moves_other_money_than_it_says_after_the_coordinator_has_forgotten_one() {
+    let (deployment, payment) = shop(Store::Sqlite).await;
+    let (mut all, backup) = (deployment.start_all().await, deployment.folder().join("backup"));
+    all.post(SEATS, json!({"units": ["a1", "a2", "a3"]})).await.expect(200);
+    let refund = |cents| json!({"remove": [{"line": 1, "amount": cents}]});
+    for (id, seat) in [("less", "a1"), ("more", "a2"), ("swapped", "a3")] {
+        hold(&all, id, json!([seats(&[seat]), card("tok_1", 100)])).await;
+    }
+    for id in ["less", "more"] {
+        act(&all, id, "confirm").await.expect(200);
+    }
+    assert_eq!(deployment.back_up(&backup).await.code, Some(0));
+    for id in ["less", "more"] {
+        change(&all, id, "forgotten", refund(30)).await.expect(200);
+    }
+    change(&all, "swapped", "card", json!({"add": [card("tok_2", 60)], "remove": [{"line": 1}]})).await.expect(200);
+    act(&all, "swapped", "confirm").await.expect(200);
+    all.kill();
+    deployment.restore("orders", &backup).await;
+    deployment.recover(&["--restored", "orders"]).await;
+    all.restart().await;
+
+    for (id, cents) in [("less", 10), ("more", 50)] {
+        all.put(&format!("/v1/orders/{id}/changes/next?wait=0"), refund(cents)).await.expect(202);
+        let resolve = format!("/v1/orders/{id}/resolve?wait=60");
+        let is_contradicted = async || super::outcomes(&all, id).await.contains(&"contradicted".to_owned());
+        crate::harness::until("the payment has answered", is_contradicted).await;
+        assert_eq!(has(&all.post(&resolve, json!({"as": "committed"})).await.expect(200))[1], 70);
+        assert_eq!(change(&all, id, "next", refund(cents)).await.expect(409)["code"], "change-refused");
+        assert_eq!(payment.charges()[id].1, 70);
+        assert_eq!(has(&change(&all, id, "again", refund(cents)).await.expect(200))[1], 70 - cents);
+        assert_eq!(payment.charges()[id].1, 70 - cents);
+    }
+    all.order_in("swapped", "committed").await;
+    change(&all, "swapped", "next", refund(10)).await.expect(409);
+    assert_eq!(payment.charges()["swapped"].1, 60);
 }

@@ -14,7 +14,7 @@ use super::message::Decision;
 use super::order::Order;
 use super::stage::{AbortCode, AbortReason, Standing};
 use super::stock::Grant;
-use super::terms::{Line, Placement, Terms};
+use super::terms::{Confirm, Line, Placement, Terms};
 use super::want::Want;
 use crate::{Name, Time};
 
@@ -94,8 +94,8 @@ impl Evidence {
         self.holds.iter().filter(|(_, hold)| hold.state() != Released)
     }
 
-    /// Makes an order that the backup has as undecided have just what its holds have. No store knows the changes that
-    /// have led there, so what the lines do not account for becomes new lines.
+    /// Makes an order that the backup has as undecided have just what its holds have. One that can be held may also have
+    /// changed where there is no store to read.
     pub(super) fn mend_lines(&self, order: &mut Order) {
         order.changes.close(Fate::Refused(AbortCode::Recovered.alone()));
         for (name, hold) in &self.holds {
@@ -104,10 +104,21 @@ impl Evidence {
             order.join(name).units.get_or_insert(first_vote);
         }
         self.participants().iter().for_each(|name| _ = order.join(name));
+        let can_be_held = order.placement.as_ref().is_some_and(|it| it.terms.confirm == Confirm::Manual);
+        order
+            .parts
+            .iter_mut()
+            .for_each(|part| part.is_doubted |= can_be_held && self.unread.contains(&part.participant));
         self.mend_removals(order);
+        if order.changes.revision > 0 {
+            self.mend_additions(order);
+        }
+    }
+
+    /// No store knows the changes that have led to the holds, so what the lines do not account for becomes new lines.
+    pub(super) fn mend_additions(&self, order: &mut Order) {
         let mut add = Vec::new();
-        let has_changed = order.changes.revision > 0;
-        for (name, hold) in self.telling().filter(|_| has_changed) {
+        for (name, hold) in self.telling() {
             let mut rest = hold.holdings();
             order.reduce(name, &mut rest);
             for (pool, portion) in rest.0.into_iter().filter(|(_, portion)| !portion.is_empty()) {

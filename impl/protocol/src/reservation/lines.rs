@@ -5,8 +5,9 @@ use alloc::vec::Vec;
 
 use super::change::{BadChange, Change, Proposal, Removal};
 use super::holdings::{Holdings, Portion};
-use super::message::Item;
+use super::message::{Item, Vote};
 use super::order::Order;
+use super::stage::Stage;
 use super::terms::{self, BadOrder, Line, Stamp, Terms};
 use super::want::Want;
 use crate::{Name, UnitId};
@@ -167,11 +168,28 @@ impl Order {
     }
 
     /// The participants that stand in the way of a change: those whose holds it alters, and that could not be told or
-    /// whose units are not known.
+    /// whose lines are not known for sure.
     pub fn cannot_change<'a>(&'a self, Proposal { change, able, .. }: &'a Proposal) -> BTreeSet<&'a Name> {
         let cut = self.lines().filter(|entry| change.remove.iter().any(|removal| removal.line == entry.number));
         let altered = change.add.iter().chain(cut.map(|entry| entry.line)).map(|line| &line.participant);
-        altered.filter(|name| !able.contains(name) || (self.part(name).is_some() && !self.knows_units(name))).collect()
+        let is_unsure = |name: &Name| self.part(name).is_some_and(|part| part.is_doubted || !self.knows_units(name));
+        altered.filter(|name| !able.contains(name) || is_unsure(name)).collect()
+    }
+
+    /// What the lines at a participant had before a refund of `cuts`, as its `vote` shows, where that is neither what it was
+    /// asked to keep nor what the order had. It has then had a refund that a restore has lost, and taken this one for a repeat.
+    /// A vote of 0 says nothing of that: the participant may have taken all back by itself.
+    pub(super) fn forgotten_refunds(&self, participant: &Name, vote: &Vote) -> BTreeMap<u32, Portion> {
+        let (Stage::Refunding(_, cuts), asked) = (&self.stage, self.kept_items(participant)) else {
+            return BTreeMap::new();
+        };
+        let is_comparable = vote.revision >= self.changes.revision && vote.amounts.len() == asked.len();
+        let lines = self.lines_at(participant).filter(|entry| is_comparable && !entry.kept().is_empty());
+        let forgotten = lines.zip(&vote.amounts).filter_map(|(entry, &has)| {
+            let (asked, cut) = (entry.amount()?, cuts.get(&entry.number).map_or(0, |cut| cut.amount));
+            (has > 0 && has != asked && has < asked + cut).then(|| (entry.number, Portion::new([], asked + cut - has)))
+        });
+        forgotten.collect()
     }
 
     /// Gives up all that a participant no longer `keeps`, and says whether there was any. What the participant keeps beyond

@@ -60,12 +60,15 @@ pub struct Part {
     /// When its latest yes lapses.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub valid_until: Option<Time>,
+    /// Whether it may have had changes that a restore has lost, and that no store tells of.
+    #[serde(default, skip_serializing_if = "core::ops::Not::not")]
+    pub is_doubted: bool,
 }
 
 impl Part {
     /// A part whose yes, if it has given one, does not lapse.
     pub const fn new(participant: Name, units: Option<Vec<Vec<UnitId>>>) -> Self {
-        Self { participant, units, valid_until: None }
+        Self { participant, units, valid_until: None, is_doubted: false }
     }
 }
 

@@ -203,3 +203,17 @@ fn a_reserve_that_differs_from_the_hold_gets_no_yes() {
     }
     assert_eq!(step(reserve(&[a, b])).1, Some(Answer::Yes(Vote::new(units(&[&["1"], &["1"]]), []))));
 }
+
+#[test]
+fn a_committed_order_gets_the_lines_that_a_lost_change_has_added_to_its_hold() {
+    let mut state = State::default();
+    for signal in [place(terms(&[("a", 1)])), yes("a", &[&["u"]]), Reply(id("a"), Answer::Committed)] {
+        step(&mut state, 1, signal);
+    }
+    let grants = vec![Grant::Units { pool: id("pool"), units: vec![id("swapped")], returned: Vec::new() }];
+    let holds = vec![(id("a"), Hold { revision: 2, ..Hold::new(id("db"), HoldStage::Assigned(grants)) })];
+    let found = Signal::Recover(Evidence { holds, unread: <_>::default(), since: Time(1) });
+    assert_eq!([step(&mut state, 2, found.clone()), step(&mut state, 3, found)], ["recovered", "duplicate"]);
+    let kept: Vec<Vec<_>> = live(&state).lines().map(|line| line.units().cloned().collect()).collect();
+    assert_eq!(kept, units(&[&[], &["swapped"]]));
+}

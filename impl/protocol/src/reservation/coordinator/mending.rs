@@ -6,9 +6,10 @@ use alloc::vec::Vec;
 use super::effects::{State, Step, Turn, live};
 use super::signal::{Outcome, Votes};
 use crate::Name;
+use crate::reservation::change::Fate;
 use crate::reservation::evidence::Evidence;
 use crate::reservation::hold::Hold;
-use crate::reservation::message::Decision;
+use crate::reservation::message::{Decision, Vote};
 use crate::reservation::order::{Order, Part, Stored};
 use crate::reservation::stage::{AbortCode, Phase, Round, Stage};
 
@@ -38,11 +39,23 @@ impl Turn<'_> {
         let order = live(state);
         let before = order.changes.clone();
         if order.stage.reason().is_none() {
+            let is_behind = evidence.holds.iter().any(|(_, hold)| hold.revision > before.revision);
             evidence.mend_removals(order);
+            if is_behind {
+                evidence.mend_additions(order);
+            }
         }
         let changed = order.changes != before;
         let step = if changed { Step::changed(Outcome::Recovered) } else { Step::unchanged(Outcome::Duplicate) };
         self.dispute(order, evidence).unwrap_or(step)
+    }
+
+    /// Only its client knows whether the refund that is under way is one of those that were lost, so it is not made.
+    pub(super) fn learn_refunds(&self, state: &mut State, from: &Name, vote: &Vote) -> Step {
+        let order = live(state);
+        order.changes.give_up(&order.forgotten_refunds(from, vote));
+        order.changes.revision = vote.revision;
+        Step { changed: true, ..self.contradict(state, from) }
     }
 
     /// Makes a decided order wait for the participants whose holds contradict it, unless it does so already. It is then
@@ -104,6 +117,11 @@ impl Turn<'_> {
             let kept = order.lines().filter(|entry| refusers.contains(&entry.line.participant));
             let kept = kept.filter_map(|entry| Some((entry.number, entry.removed.without(cuts.get(&entry.number)?))));
             order.changes.removed.extend(kept.collect::<Vec<_>>());
+            let refund = order.changes.list.iter_mut().rfind(|amendment| amendment.id.is_some());
+            refund
+                .into_iter()
+                .zip(&refusers)
+                .for_each(|(it, by)| it.fate = Fate::Refused(AbortCode::Resolved.at(by, None, None)));
         }
         order.unreturned.extend(refusers);
         let mut stage = order.stage.clone();

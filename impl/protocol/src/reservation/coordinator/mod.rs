@@ -3,6 +3,10 @@
 //! It stores the order, asks the participants to reserve one after another, and stores its decision before it tells them.
 //! It resends each request until that is answered. [`Coordinator::step`] is the table in `specs/reservation.md`, and the
 //! first row that matches applies.
+//!
+//! A change takes a held order through `Growing` and `Shrinking`, and a committed one through `Refunding`. `Undoing` takes
+//! back what was assigned of an order that an operator has aborted. An `Inquiry` is a participant's question about its hold,
+//! and a `Notice` tells of a return that it has made by itself.
 
 mod changing;
 mod effects;
@@ -59,6 +63,8 @@ impl Machine for Coordinator {
         let lacks_yes = |name: &Name| order.is_some_and(|order| order.unvoted().any(|it| it == name));
         let has_lapsed = |vote: &Vote| vote.valid_until.is_some_and(|until| until <= input.now);
         let fits = |name: &Name, vote: &Vote| order.is_some_and(|order| fits(order, name, vote));
+        let has_refunded_more =
+            |name: &Name, vote: &Vote| order.is_some_and(|order| !order.forgotten_refunds(name, vote).is_empty());
         let is_known = |it: &Proposal| order.is_some_and(|order| order.changes.find(&it.id).is_some());
 
         let turn = Turn { database: &self.database, input };
@@ -181,6 +187,9 @@ impl Machine for Coordinator {
             // Nothing is decided yet, so an order whose hold will not match it can still be aborted.
             (Shrinking, Reply(from, answer)) if waits_for(from) && answer.revision().is_some() => {
                 turn.abort(state, AbortCode::BadAnswer.at(from, None, None), Outcome::BadAnswer)
+            }
+            (Refunding, Reply(from, Yes(vote))) if waits_for(from) && has_refunded_more(from, vote) => {
+                turn.learn_refunds(state, from, vote)
             }
             (Refunding, Reply(from, Yes(vote))) if waits_for(from) && fits(from, vote) => {
                 turn.acknowledge(state, from, Outcome::Finished)
