@@ -184,24 +184,26 @@ async fn changing_the_first_version_of_applied_histories_is_refused_by_name() {
 }
 
 #[tokio::test]
-async fn a_restored_follower_catches_up_once_its_consumers_are_deleted() {
+async fn a_restored_follower_reads_its_stream_again_and_no_other_does() {
     let deployment = Deployment::new(Store::Sqlite, FOLLOWER);
     let broker = Broker::ticketing(deployment.nats_client().await).await;
     let mut orders = deployment.start("orders").await;
-    deployment.database("orders").back_up().await;
-    for version in 0..3 {
+    for version in [0, 1, 2] {
+        let backup = deployment.folder().join(format!("backup-{version}"));
+        assert_eq!(deployment.back_up(&backup).await.code, Some(0));
         publish(&broker, version).await;
+        broker.send("ticket:viewed", "{}").await;
+        orders.history_of(CZQ, version as usize + 1).await;
+        orders.stop().await;
+        deployment.restore("orders", &backup).await;
+        orders.restart().await;
+        orders.history_of(CZQ, version as usize + 1).await;
     }
-    orders.history_of(CZQ, 3).await;
     orders.stop().await;
-    deployment.database("orders").restore().await;
     orders.restart().await;
-
-    let consumers: Vec<String> = broker.stream.consumer_names().try_collect().await.unwrap();
-    for consumer in consumers {
-        broker.stream.delete_consumer(&consumer).await.unwrap();
-    }
-    assert_eq!(versions(&orders.history_of(CZQ, 3).await), [0, 1, 2]);
+    publish(&broker, 3).await;
+    assert_eq!(versions(&orders.history_of(CZQ, 4).await), [0, 1, 2, 3]);
+    assert!(!orders.get("/v1/status").await.text.contains("reads it again"));
 }
 
 #[tokio::test]

@@ -204,11 +204,6 @@ pub(crate) fn take_back<'a>(
             coordinator::restored(recovery, &role, others)?;
             coordinator::compare(recovery, &role, others, &std::mem::take(&mut contradicted))?;
         }
-        for follow in &settings.follows {
-            let advice =
-                format_args!("Delete this service's consumers on the stream {}, to read it again.", follow.stream);
-            recovery.report.leave("followed", &follow.collection, advice);
-        }
         replication::restored_owner(recovery, streamed)
     })?;
     each(stores, |recovery, _| replication::restored_replica(recovery))?;

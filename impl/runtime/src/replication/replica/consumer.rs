@@ -192,13 +192,14 @@ impl Consumer {
         deleted.map(drop).map_err(|error| SetupError::of(format_args!("consumer {name}"), &error))
     }
 
-    /// A follower whose stream has gone back reads it again from the start. What it has already is a duplicate.
+    /// A follower whose stream or store has gone back reads the stream again from the start. What it has already is a duplicate.
     async fn subscribe(&self, Context { store, health, .. }: &Context) -> Result<Info, async_nats::Error> {
         let info = self.ensure().await?;
-        if self.source.follows.is_none() || !tail::is_lost(&self.bus, store, &info).await? {
+        if self.source.follows.is_none() || !tail::is_lost(&self.bus, store, &self.source, &info).await? {
             return Ok(info);
         }
-        health.warn(format!("stream {} has lost events, so {} reads it again", self.stream, self.source.collection));
+        let (stream, collection) = (&self.stream, &self.source.collection);
+        health.warn(format!("this store or stream {stream} has lost events, so {collection} reads it again"));
         self.delete().await?;
         tail::forget(store, info.name).await?;
         Ok(self.ensure().await?)

@@ -1,13 +1,15 @@
 //! Notices a followed stream that has lost its tail. NATS then numbers new events as it did the lost ones, and a consumer
-//! that is past those numbers skips them. No owner's repair would bring them.
+//! that is past those numbers skips them. So does one whose store has gone back. No owner's repair would bring them.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use async_nats::jetstream::consumer::Info;
 
+use super::headers;
+use super::source::Source;
 use crate::store::{Changes, Result, Row, Storage, Store, Table, cells, int, params, text};
-use crate::transport::nats::{Bus, Place};
+use crate::transport::nats::{Bus, Place, Reader, SetupError};
 
 /// The newest entry that each consumer has brought.
 pub(crate) static TAILS: Table =
@@ -32,12 +34,47 @@ pub(super) fn note<'a>(entries: impl Iterator<Item = &'a (Arc<str>, Place)>, cha
     }
 }
 
-/// Whether the consumer's stream has lost an entry that it has delivered.
-pub(super) async fn is_lost(bus: &Bus, store: &Store, consumer: &Info) -> Result<bool, async_nats::Error> {
+/// Whether the stream has lost an entry that the consumer has delivered, or the store one that it has acknowledged.
+pub(super) async fn is_lost(
+    bus: &Bus,
+    store: &Store,
+    source: &Source,
+    consumer: &Info,
+) -> Result<bool, async_nats::Error> {
     let (sql, name) = ("SELECT entry, published FROM stream_tails WHERE consumer = ?1", consumer.name.clone());
     let newest = store.read(move |connection| connection.one(sql, &params![name.as_str()], read_place)).await?;
+    let newest = newest.unwrap_or_default();
     Ok(consumer.delivered.stream_sequence > bus.stream_state(&consumer.stream_name).await?.last_sequence
-        || newest.unwrap_or_default().is_lost(bus, &consumer.stream_name).await?)
+        || newest.is_lost(bus, &consumer.stream_name).await?
+        || has_acknowledged_past(bus, source, consumer, newest).await?)
+}
+
+/// The consumer's floor also passes other subjects' entries, and tombstones, of which the store keeps nothing.
+async fn has_acknowledged_past(
+    bus: &Bus,
+    source: &Source,
+    consumer: &Info,
+    newest: Place,
+) -> Result<bool, async_nats::Error> {
+    let floor = consumer.ack_floor.stream_sequence;
+    if floor <= newest.sequence {
+        return Ok(false);
+    }
+    let (stream, subject) = (&consumer.stream_name, &consumer.config.filter_subject);
+    let mut reader = match Reader::open(bus, stream, newest.sequence + 1, subject).await {
+        // It may have no room for one more consumer. Reading it again is always safe.
+        Err(SetupError::Refused(_)) => return Ok(true),
+        opened => opened?,
+    };
+    let first_event = loop {
+        let entries = reader.next().await?;
+        let event = entries.iter().find(|(_, entry)| !source.is_tombstone(&entry.payload, &headers::of(entry)));
+        if event.is_some() || entries.is_empty() {
+            break event.map(|(place, _)| place.sequence);
+        }
+    };
+    reader.close().await;
+    Ok(first_event.is_some_and(|sequence| sequence <= floor))
 }
 
 /// For a consumer that starts again.
