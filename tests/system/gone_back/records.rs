@@ -24,6 +24,7 @@ async fn an_owner_that_is_restored_and_started_takes_no_write(store: Store) {
     let (deployment, mut tickets, mut orders) = backed_up(store).await;
     tickets.set_prices("CZQ", [50]).await;
     orders.expect_prices("CZQ", [10, 50]).await;
+    Broker::of(&deployment).await.stream.purge().await.unwrap();
 
     deployment.restore_and_start("tickets", &mut tickets).await;
     assert_problem(&tickets.put(&ticket("CZQ"), json!({"price": 99})).await, 503, "gone-back", "`orders`");
@@ -118,4 +119,14 @@ async fn a_replica_that_has_gone_back_mends_itself_and_voids_its_cursors() {
     assert_problem(&stale, 400, "bad-query", "before its recovery");
     orders.no_stalls().await;
     deployment.assert_sound().await;
+}
+
+#[tokio::test]
+async fn an_owner_whose_replicas_have_gone_back_with_it_is_fenced_by_its_stream() {
+    let (deployment, mut tickets, mut orders) = backed_up(Store::Sqlite).await;
+    orders.kill();
+    tickets.set_prices("CZQ", [50]).await;
+    Broker::of(&deployment).await.published(2).await;
+    deployment.restore_and_start("tickets", &mut tickets).await;
+    assert_problem(&tickets.put(&ticket("CZQ"), json!({"price": 99})).await, 503, "gone-back", "~tickets`");
 }

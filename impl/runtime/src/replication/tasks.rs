@@ -26,6 +26,9 @@ use crate::driver::Queue;
 use crate::failure_log::FailureLog;
 use crate::store::Store;
 
+/// How long an owner that starts waits for its stream's last event.
+const STREAM_WAIT: Duration = Duration::from_secs(1);
+
 /// A collection that a service replicates or follows.
 #[derive(Clone)]
 pub(crate) struct KeptCollection {
@@ -133,7 +136,14 @@ pub(crate) async fn connect_owner(context: &Context, fresh: mpsc::Receiver<Unsen
     let collections = &context.settings().owns;
     for collection in collections {
         let mut stream = Stream::new(bus, collection, store.database(), &config.nats);
-        context.fail_if_refused(stream.ensure().await)?;
+        let is_there = stream.ensure().await;
+        // After a restore of every store, only the stream knows better. If it cannot be read now, replicas may still tell.
+        if is_there.is_ok()
+            && let Ok(Ok(Some(mark))) = tokio::time::timeout(STREAM_WAIT, stream.last_mark()).await
+        {
+            store.look_for(&[mark], &wire::events_stream(&bus.namespace, collection)).await.ok();
+        }
+        context.fail_if_refused(is_there)?;
         let requests = context.listen_shared(wire::repair_subject(&bus.namespace, collection)).await?;
         let _entered = collection_span(collection).entered();
         let stream = Arc::new(tokio::sync::Mutex::new(stream));

@@ -7,6 +7,8 @@ use std::time::Duration;
 
 use async_nats::jetstream::ErrorCode;
 use async_nats::jetstream::stream::{Config, DiscardPolicy, Info, RetentionPolicy, StorageType};
+use inlockstep_protocol::marks::Mark;
+use inlockstep_protocol::replication::Event;
 use inlockstep_protocol::replication::relay::takes_over;
 use inlockstep_protocol::{DatabaseId, Name, wire};
 use serde_json::json;
@@ -14,7 +16,7 @@ use tokio::sync::Mutex;
 
 use crate::config::Nats;
 use crate::failure_log::FailureLog;
-use crate::transport::nats::{Bus, DESCRIPTION, RawInfo, SetupError, overlay};
+use crate::transport::nats::{Bus, DESCRIPTION, RawInfo, Reader, SetupError, overlay};
 
 const CHECK_EVERY: Duration = Duration::from_secs(1);
 const OUR_SETTINGS: &[&str] = &["description", "subjects", "max_bytes", "num_replicas", "discard"];
@@ -48,6 +50,19 @@ impl Stream {
 
     pub(crate) async fn ensure(&mut self) -> Result<(), SetupError> {
         self.set_up(false).await
+    }
+
+    /// The mark of the stream's last event, if that is this database's.
+    pub(crate) async fn last_mark(&self) -> Result<Option<Mark>, async_nats::Error> {
+        let state = self.bus.stream_state(&self.wanted.name).await?;
+        if state.messages == 0 {
+            return Ok(None);
+        }
+        let mut reader = Reader::open(&self.bus, &self.wanted.name, state.last_sequence, "").await?;
+        let entries = reader.next().await;
+        reader.close().await;
+        let event = entries?.last().and_then(|(_, entry)| serde_json::from_slice::<Event>(&entry.payload).ok());
+        Ok(event.filter(|event| event.database.as_ref() == Some(&self.database)).and_then(|event| event.mark))
     }
 
     /// Takes another database's stream over, if a replica that `expects` this database has asked.
