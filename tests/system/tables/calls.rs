@@ -63,6 +63,7 @@ async fn a_restored_store_keeps_its_grants() {
     let (deployment, database) = shop(&format!("{TICKETS}; CREATE ROLE \"the app\"")).await;
     let (mut all, backup) = (deployment.start_all().await, deployment.folder().join("backup"));
     let grants = r#"GRANT USAGE ON SCHEMA lockstep TO "the app"; GRANT EXECUTE ON FUNCTION lockstep.put TO "the app";
+                    GRANT EXECUTE ON FUNCTION lockstep.capture_tickets TO "the app";
                     GRANT SELECT ON lockstep.records TO "the app""#;
     database.execute(grants).await;
     all.stop().await;
@@ -75,4 +76,25 @@ async fn a_restored_store_keeps_its_grants() {
     expect_records(&all, "notes", json!({"n": 1})).await;
     let may_remove = "SELECT has_function_privilege('the app', 'lockstep.remove(text, text)', 'EXECUTE')::int::bigint";
     assert_eq!(database.number(may_remove).await, 0);
+    assert_eq!(database.number(&may_remove.replace("remove(text, text)", "capture_tickets()")).await, 1);
+}
+
+#[tokio::test]
+async fn a_call_that_a_backup_has_queued_undoes_no_later_erasure() {
+    let (mut deployment, database) = shop(TICKETS).await;
+    deployment.configure("services.orders.replicates = ['tickets', 'notes']");
+    let (mut all, backup) = (deployment.start_all().await, deployment.folder().join("backup"));
+    all.stop().await;
+    database.execute("SELECT lockstep.put('notes', 'gone', '1'), lockstep.put('notes', 'kept', '2')").await;
+    assert_eq!(deployment.back_up(&backup).await.code, Some(0));
+    all.restart().await;
+    assert_eq!(all.post("/v1/records/notes/gone/erase?wait=60", json!({})).await.expect(200)["complete"], true);
+    all.stop().await;
+
+    deployment.restore("tickets", &backup).await;
+    database.execute(TICKETS).await;
+    deployment.recover(&["--restored", "tickets"]).await;
+    all.restart().await;
+    database.expect_number("SELECT count(*) FROM lockstep.capture_queue", 0).await;
+    expect_records(&all, "notes", json!({"kept": 2})).await;
 }

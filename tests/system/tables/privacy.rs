@@ -98,3 +98,20 @@ async fn an_erasure_takes_a_typed_columns_statistics_along() {
     assert_eq!(all.post("/v1/records/tickets/1/erase?wait=60", json!({})).await.json["complete"], true);
     assert_eq!(mirror.number(marked).await, 0);
 }
+
+#[tokio::test]
+async fn an_erasure_keeps_neither_a_value_that_the_trigger_has_not_seen_go_nor_a_dead_letter() {
+    let (deployment, table) = shop_without_sweeps(&format!("{TICKETS}; {ONE_ROW}")).await;
+    let all = deployment.start("tickets").await;
+    snapshot_is_done(&all).await;
+    let unseen = "ALTER TABLE tickets DISABLE TRIGGER lockstep_tickets_rows; UPDATE tickets SET title = NULL;
+                  ALTER TABLE tickets ENABLE ALWAYS TRIGGER lockstep_tickets_rows";
+    table.execute(unseen).await;
+    all.post("/v1/records/tickets/1/erase?wait=0", json!({"keep": "current"})).await.expect(200);
+    assert!(!all.get("/v1/records/tickets/1/history").await.text.contains(r#""title":"a""#));
+
+    table.execute("SELECT lockstep.put('notes', 'n', to_jsonb(repeat('x', 300000)))").await;
+    table.expect_number("SELECT count(*) FROM lockstep.dead_letters", 1).await;
+    assert_eq!(all.post("/v1/records/notes/n/erase", json!({})).await.expect(200)["complete"], true);
+    assert_eq!(table.number("SELECT count(*) FROM lockstep.dead_letters").await, 0);
+}

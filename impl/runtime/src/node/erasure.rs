@@ -11,11 +11,12 @@ use tokio::time::{Instant, sleep};
 use super::Node;
 use super::service::Service;
 use super::waiting::deadline;
-use crate::replication::capture::erasure::{has_row, is_queued};
+use crate::replication::capture::erasure::{has_row, hasten_sweep, is_queued, is_stale};
 use crate::replication::erasures;
 use crate::replication::owner::role::Job;
-use crate::replication::owner::tables::SIDE;
-use crate::store::Connection;
+use crate::replication::owner::tables::{JOURNAL, SIDE};
+use crate::replication::owner::versions::erase_letters;
+use crate::store::{Connection, Storage, Store};
 use crate::{Config, Error, clock};
 
 /// How long an erasure waits for the capture to take its key's last changes.
@@ -63,10 +64,22 @@ impl Node {
         let (service, queue) = self.owner(collection)?;
         wait_for_capture(service, collection, key, keep).await?;
         let job = Job { collection: collection.clone(), at: clock::now(), input: Input::Erase(key.clone(), keep) };
-        if queue.call_as(self.actor(), job).await?.outcome == Outcome::Missing {
+        if queue.call_as(self.actor(), job).await?.outcome != Outcome::Missing {
+            return self.erasure(collection, key, wait).await;
+        }
+        // A row that never became a version has gone no further than its dead letter.
+        let (name, wanted) = (collection.clone(), key.clone());
+        let erase = move |store: &Store| store.between_commits(&JOURNAL, |it| erase_letters(it, &name, &wanted));
+        if !(service.settings.has_capture_queue() && service.store.blocking(erase).await?) {
             return Err(Error::NotFound(format!("record {key:?} in {collection}")));
         }
-        self.erasure(collection, key, wait).await
+        Ok(Progress {
+            key: key.clone(),
+            version: Version(0),
+            at: clock::now(),
+            is_scrubbed: true,
+            waits_for: Vec::new(),
+        })
     }
 
     /// Waits up to `wait` for a key's last erasure to be complete.
@@ -102,6 +115,20 @@ async fn wait_for_capture(
         }
     }
     let (deadline, wanted) = (deadline(QUEUE_WAIT), (collection.clone(), key.clone()));
+    if let Some(capture) = settings.capture_of(collection).filter(|_| keep == Keep::Current) {
+        let (own, wanted, name) = (capture.clone(), key.clone(), collection.clone());
+        let is_stale = move |connection: &mut Connection| is_stale(connection, &own, &wanted);
+        let hasten = move |store: &Store| store.between_commits(&JOURNAL, |it| hasten_sweep(it, &name));
+        while store.read(is_stale.clone()).await? {
+            store.blocking(hasten.clone()).await?;
+            if Instant::now() >= deadline {
+                return Err(Error::Unavailable(format!(
+                    "the trigger has missed a change of {key:?}, and a sweep runs"
+                )));
+            }
+            sleep(LOOK_EVERY).await;
+        }
+    }
     let read = move |connection: &mut Connection| is_queued(connection, &wanted.0, &wanted.1);
     while settings.has_capture_queue() && store.read(read.clone()).await? {
         if Instant::now() >= deadline {

@@ -52,20 +52,25 @@ impl Selection {
 
     /// The keys of the rows that these keys lead to. Equal values, such as 1.0 and 1.00, can be different keys.
     pub(super) fn present(&self, connection: &mut Connection, keys: &[String]) -> Result<HashSet<Vec<u8>>> {
+        Ok(self.look_up(connection, keys, &self.key_text())?.into_iter().collect())
+    }
+
+    /// The `text` of each row that one of these keys leads to.
+    pub(super) fn look_up(&self, connection: &mut Connection, keys: &[String], text: &str) -> Result<Vec<Vec<u8>>> {
         let keys: Vec<_> = keys.iter().filter_map(|key| self.parts(key)).collect();
         let part = |(number, column): (usize, &Column)| column.cast(&format!("wanted.parts ->> {number}"));
         let wanted = "json_array_elements(?1::text::json) AS wanted (parts)";
         let casts = format!("SELECT count(ROW({})) FROM {wanted}", self.key.iter().enumerate().map(part).join(", "));
         let equal = self.key.iter().enumerate().map(|each| format!("{} = {}", each.1.own_value(), part(each)));
         let sql = format!(
-            "SELECT (SELECT {} FROM {} AS t WHERE {} AND {} LIMIT 1) AS key FROM {wanted}",
-            bytes(&self.key_text()),
+            "SELECT (SELECT {} FROM {} AS t WHERE {} AND {} LIMIT 1) AS text FROM {wanted}",
+            bytes(text),
             self.relation.qualified(),
             equal.format(" AND "),
             self.condition(),
         );
         let possible = castable(connection, &casts, &keys)?;
-        let found = connection.all(&sql, &params![Stored(possible)], |row| row.get::<Option<Vec<u8>>>("key"))?;
+        let found = connection.all(&sql, &params![Stored(possible)], |row| row.get::<Option<Vec<u8>>>("text"))?;
         Ok(found.into_iter().flatten().collect())
     }
 

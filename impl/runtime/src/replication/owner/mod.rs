@@ -10,4 +10,4 @@ pub(crate) mod role;
 mod scrubbing;
 pub(crate) mod stream;
 pub(crate) mod tables;
-mod versions;
+pub(crate) mod versions;

@@ -32,9 +32,14 @@ pub(super) fn drop_before(
 pub(super) fn erase(connection: &mut Connection, collection: &Name, key: &Key, mark: Version, at: Time) -> Result<()> {
     let sql = "DELETE FROM outbox WHERE collection = ?1 AND key = ?2 AND version < ?3";
     connection.execute(sql, &params![collection, key, mark])?;
-    let sql = "DELETE FROM dead_letters WHERE collection = ?1 AND key = ?2 AND letter = 'change'";
-    connection.execute(sql, &params![collection, key])?;
+    erase_letters(connection, collection, key)?;
     // A sweep may have read the row before it went. Its commit would bring the value back.
     connection.execute("UPDATE captures SET revision = revision + 1 WHERE collection = ?1", &params![collection])?;
     Erasure::open(connection, SIDE, (collection, key), mark, at)
+}
+
+/// Removes a key's changes that could be no version, and says whether it had any.
+pub(crate) fn erase_letters(connection: &mut Connection, collection: &Name, key: &Key) -> Result<bool> {
+    let sql = "DELETE FROM dead_letters WHERE collection = ?1 AND key = ?2 AND letter = 'change' RETURNING id";
+    Ok(!connection.all(sql, &params![collection, key], |_| Ok(()))?.is_empty())
 }

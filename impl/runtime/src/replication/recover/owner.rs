@@ -7,6 +7,7 @@ use inlockstep_protocol::replication::owner::Input;
 use inlockstep_protocol::replication::recovery::{self, Plan};
 use inlockstep_protocol::replication::replica::Input::Unpark;
 use inlockstep_protocol::{DatabaseId, Key, Name};
+use itertools::Itertools;
 
 use super::copies::{Page, Replica, compare};
 use super::stream::Streamed;
@@ -17,7 +18,7 @@ use crate::replication::owner::stream::Stream;
 use crate::replication::replica;
 use crate::replication::replica::job::{self, Subject};
 use crate::replication::replica::role::ReplicaRole;
-use crate::store::{Result, Storage, Store, StoreError};
+use crate::store::{Result, Storage, Store, StoreError, Stored, params};
 use crate::transport::nats::Bus;
 use crate::{Config, clock};
 
@@ -69,6 +70,7 @@ pub(crate) fn restored(recovery: &mut Recovery<'_>, streamed: &mut Vec<Streamed>
         let mut after = None;
         while let Some(Page { plans, last }) = compare(&mut recovery.store, collection, &mut replicas, after.as_ref())?
         {
+            drop_overtaken_changes(recovery, collection, &plans)?;
             take_back(recovery, collection, &mut replicas, &plans)?;
             settle_the_rest(recovery, &replicas, &plans)?;
             after = Some(last);
@@ -77,6 +79,28 @@ pub(crate) fn restored(recovery: &mut Recovery<'_>, streamed: &mut Vec<Streamed>
             "Versions of {collection} that neither a replica nor the stream had are lost, and so are such erasures. Write \
              and erase again."
         ));
+    }
+    Ok(())
+}
+
+/// What the backup has queued for a key became the versions that are taken back. Taken again, it would undo the later
+/// ones, and bring back what was erased.
+fn drop_overtaken_changes(recovery: &mut Recovery<'_>, collection: &Name, plans: &[(Key, Plan)]) -> Result<()> {
+    if !recovery.config.services[recovery.service].has_capture_queue() {
+        return Ok(());
+    }
+    let taken: BTreeMap<_, _> = plans.iter().map(|(key, plan)| (key, plan.take.len())).filter(|it| it.1 > 0).collect();
+    let sql = "DELETE FROM capture_queue WHERE collection = ?1
+               AND key = ANY (ARRAY(SELECT json_array_elements_text(?2::text::json))) RETURNING key";
+    let parameters = params![collection, Stored(Vec::from_iter(taken.keys()))];
+    let dropped: Vec<Key> = recovery.store.all(sql, &parameters, |row| row.get("key"))?;
+    recovery.report.count("queued changes dropped", dropped.len() as u64);
+    // A sweep brings a captured key level with its row.
+    let is_swept = recovery.config.services[recovery.service].capture_of(collection).is_some();
+    for (key, _) in dropped.iter().counts().into_iter().filter(|(key, count)| !is_swept && *count > taken[key]) {
+        let detail =
+            format_args!("The backup had more calls for it in {collection} than versions came back. Check it.");
+        recovery.report.leave("queued", key, detail);
     }
     Ok(())
 }

@@ -9,6 +9,7 @@ use std::path::Path;
 use std::pin::pin;
 
 use futures_util::TryStreamExt;
+use itertools::Itertools;
 
 use super::{MIGRATIONS, Postgres, quote};
 use crate::store::backend::{Backend, IDENTITY, Isolation};
@@ -25,14 +26,14 @@ SET LOCAL statement_timeout = 0;";
 const COLUMNS: &str = "SELECT quote_ident(attname) AS item FROM pg_attribute
                        WHERE attrelid = to_regclass(?1::text) AND attnum > 0 AND NOT attisdropped ORDER BY attnum";
 
-/// The functions through which an application writes to the store.
+/// The functions through which an application writes to the store: its calls, and its triggers.
 const CALLS: &str = "SELECT * FROM (
     WITH own AS (SELECT oid, nspname, nspowner, nspacl FROM pg_namespace WHERE nspname = current_schema()),
     calls AS (
         SELECT p.oid, proowner, proacl,
                format('FUNCTION %I.%I(%s)', nspname, proname, pg_get_function_identity_arguments(p.oid)) AS object
         FROM pg_proc AS p JOIN own ON own.oid = pronamespace
-        WHERE prosecdef AND prorettype = 'void'::regtype AND prosrc LIKE '%.capture_queue (%')";
+        WHERE prosecdef AND prosrc LIKE '%.capture_queue (%')";
 
 const DEFINITIONS: &str = "
     SELECT format('%s; REVOKE ALL ON %s FROM PUBLIC;', pg_get_functiondef(oid), object) AS item FROM calls) AS items";
@@ -70,13 +71,15 @@ impl Postgres {
         for table in tables(&schema) {
             self.dump_table(table, &mut file)?;
         }
-        self.dump_grants(&tables(&schema).collect::<Vec<_>>().join(" "), &mut file)?;
+        self.dump_grants(&tables(&schema).join(" "), &mut file)?;
         self.end("COMMIT")?;
         // A table that a migration has rewritten looks empty to a snapshot from before it.
         if self.schema_version()? != version {
             return Err(migrated());
         }
-        writeln!(file, "COMMIT;\nANALYZE;").and_then(|()| file.flush()).map_err(unwritable)
+        writeln!(file, "ANALYZE {};\nCOMMIT;", tables(&schema).join(", "))
+            .and_then(|()| file.flush())
+            .map_err(unwritable)
     }
 
     fn dump_table(&mut self, table: &str, file: &mut impl Write) -> Result<()> {
