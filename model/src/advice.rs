@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use crate::flaws::Flaw;
 use crate::narration::list;
-use crate::{Engine, Limits, Progress, Report, Scenario, Verdict};
+use crate::{Engine, Finding, Limits, Progress, Report, Scenario, Verdict};
 
 /// A try that is cut short only makes the advice name a key too many.
 const STATES_OF_A_TRY: NonZeroUsize = NonZeroUsize::new(20_000).unwrap();
@@ -16,6 +16,15 @@ pub(crate) fn add(scenario: &Scenario, limits: &Limits, report: &mut Report) {
         if !rule.has_applied() || report.vacuous {
             report.warnings.push(format!("rule {number} never acts within these bounds: {rule}"));
         }
+    }
+    let holds = |name: &str| report.properties.iter().any(|it| it.claim.name == name && it.result == Finding::Holds);
+    if report.verdict == Verdict::Violated {
+        let asked = scenario.focus().filter(|name| holds(name));
+        let asked = asked.map(|name| format!("`{name}` holds, so the counterexample is to another property"));
+        let harmless = scenario.flaws().iter().filter(|flaw| scenario.flaws().len() > 1 && holds(flaw.breaks));
+        let harmless =
+            harmless.map(|it| format!("the flaw `{}` does not break `{}` within these bounds", it.name, it.breaks));
+        report.warnings.extend(asked.into_iter().chain(harmless));
     }
     for flaw in scenario.flaws().iter().filter(|_| report.verdict == Verdict::Holds) {
         let needs = needs(scenario, flaw, &Limits { max_states: STATES_OF_A_TRY, max_time: None, ..limits.clone() });

@@ -16,6 +16,8 @@ enum Shape {
     Word(Vec<String>),
     /// The text that the expression itself has here: one string, or a list of them.
     Literals(Vec<String>),
+    Text,
+    Number,
     Unknown,
 }
 
@@ -32,6 +34,8 @@ impl Shape {
             (Value::Object(fields), _) => Self::Fields(fields.iter().map(field).collect()),
             (Value::Array(items), _) => Self::List(items.first().map_or(Self::Unknown, |it| Self::of(it, None)).into()),
             (_, Some(words)) => Self::Word(words.iter().map(|&word| word.into()).collect()),
+            (Value::String(_), None) => Self::Text,
+            (Value::Number(_), None) => Self::Number,
             (_, None) => Self::Unknown,
         }
     }
@@ -40,7 +44,8 @@ impl Shape {
         match self {
             Self::Fields(fields) => find("field", name, &fields),
             Self::List(_) => Err(format!("a list has no field `{name}`; go through it with `all` or `exists`")),
-            Self::Word(_) | Self::Literals(_) => Err(format!("text has no field `{name}`")),
+            Self::Word(_) | Self::Literals(_) | Self::Text => Err(format!("text has no field `{name}`")),
+            Self::Number => Err(format!("a number has no field `{name}`")),
             Self::Unknown => Ok(Self::Unknown),
         }
     }
@@ -51,8 +56,12 @@ impl Shape {
             Self::List(item) => *item,
             Self::Fields(fields) => Self::Word(fields.into_iter().map(|(name, _)| name).collect()),
             Self::Literals(_) => self,
-            Self::Word(_) | Self::Unknown => Self::Unknown,
+            Self::Word(_) | Self::Text | Self::Number | Self::Unknown => Self::Unknown,
         }
+    }
+
+    const fn is_text(&self) -> bool {
+        matches!(self, Self::Word(_) | Self::Literals(_) | Self::Text)
     }
 }
 
@@ -74,6 +83,7 @@ impl Scope<'_> {
             Expr::Ident(name) => find("variable", name, &self.variables)?,
             Expr::Select(select) => self.shape(&select.operand)?.field(&select.field)?,
             Expr::Literal(LiteralValue::String(text)) => Shape::Literals(vec![text.to_string()]),
+            Expr::Literal(LiteralValue::Int(_)) => Shape::Number,
             Expr::List(list) => {
                 let items = list.elements.iter().map(|item| self.shape(item)).collect::<Result<Vec<_>, _>>()?;
                 let texts =
@@ -103,14 +113,19 @@ impl Scope<'_> {
         let operands = target.as_deref().into_iter().chain(args).map(|operand| self.shape(operand));
         Ok(match (func_name.as_str(), &operands.collect::<Result<Vec<_>, _>>()?[..]) {
             (operators::EQUALS | operators::NOT_EQUALS | operators::IN, [one, other]) => {
-                if let (Shape::Word(words), Shape::Literals(texts)) | (Shape::Literals(texts), Shape::Word(words)) =
-                    (&one.clone(), &if func_name == operators::IN { other.clone().item() } else { other.clone() })
-                    && let Some(text) = texts.iter().find(|text| !words.contains(text))
-                {
-                    return Err(unknown("word", text, words.iter().map(String::as_str)));
+                match (one, &if func_name == operators::IN { other.clone().item() } else { other.clone() }) {
+                    (Shape::Word(words), Shape::Literals(texts)) | (Shape::Literals(texts), Shape::Word(words)) => {
+                        let stranger = texts.iter().find(|text| !words.contains(text));
+                        stranger.map_or(Ok(()), |text| Err(unknown("word", text, words.iter().map(String::as_str))))?;
+                    }
+                    (Shape::Number, text) | (text, Shape::Number) if text.is_text() => {
+                        return Err("it compares a number with text, and those are never equal".into());
+                    }
+                    _ => {}
                 }
                 Shape::Unknown
             }
+            ("size", _) => Shape::Number,
             (operators::INDEX, [Shape::Fields(fields), Shape::Literals(names)]) => {
                 names.iter().try_fold(Shape::Unknown, |_, name| find("field", name, fields))?
             }

@@ -149,6 +149,8 @@ fn a_mistake_in_a_design_gets_its_place_and_the_valid_words() {
         "orders.all(o, o.holds.billing == 'held')",
         "orders.all(o, o.holds.all(p, o.holds[p] != 'asigned'))",
         "orders.filter(o, true).all(o, o.state in ['held', 'comitted'])",
+        "orders.all(o, o.id != 1)",
+        "orders.all(o, o.units.store != '1')",
         "order.all(o, true)",
         "orders.state == 'held'",
         "orders.every(o, true)",
@@ -190,4 +192,12 @@ fn the_words_of_a_rule_are_those_of_the_tables() {
             assert_eq!(missing.collect::<Vec<_>>(), [&""; 0], "{}", words.role);
         }
     }
+}
+
+#[test]
+fn a_violation_says_that_the_property_that_was_asked_for_holds() {
+    let file = "protocol = 'reservation'\nflaw = 'timer-releases'";
+    let report = check(&Scenario::parse("mine", file).unwrap().with_focus("conserved").unwrap());
+    let warnings = report.warnings.join("\n");
+    assert!(warnings.starts_with("`conserved` holds, so the counterexample is to another"), "{warnings}");
 }

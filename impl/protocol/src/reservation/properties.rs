@@ -71,7 +71,7 @@ pub fn atomic_change(id: &OrderId, order: &Order, at: &Name, hold: &Hold) -> Res
     match order.stage.standing() {
         _ if !order.knows_units(at) => Ok(()),
         Standing::Held | Standing::Growing | Standing::Shrinking if !shown.is_within(&has) => {
-            broken(format!("is held, and {at} has let go of something that it has"))
+            broken(format!("is held, and {at} no longer holds all of its lines"))
         }
         Standing::Held | Standing::Committing | Standing::Committed if !hold.unreported && shown != has => {
             broken(format!("is {}, and its lines are not what it has at {at}", order.stage.phase()))

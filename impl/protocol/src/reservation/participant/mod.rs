@@ -1,6 +1,8 @@
 //! A participant, which holds units and amounts for an order until the coordinator decides.
 //!
-//! It stores every answer before it gives it, and gives a repeated request the same one. It never frees a hold by itself.
+//! It stores every answer before it gives it, and a repeated request changes nothing. It never frees a hold by itself: its
+//! timer only asks the coordinator. If its own client returns something, the hold is `unreported` until the coordinator has
+//! echoed a notice of what it keeps.
 //! [`Participant::step`] is the table in `specs/reservation.md`, and the first row that matches applies.
 
 mod effects;
