@@ -55,6 +55,7 @@ async fn a_node_reads_its_feed_and_erases_a_record() {
     let changes = feed.next(PATIENCE).await.unwrap();
     assert!(matches!(&changes[..], [(runtime::Change::Record { key: of, .. }, _)] if *of == key), "{changes:?}");
     assert!(node.erase_record(&tickets, &key, Keep::Nothing, PATIENCE).await.unwrap().is_complete());
+    assert_eq!(node.status().await["nats_connected"], true);
 
     node.stop().await;
     deployment.assert_sound().await;

@@ -16,7 +16,7 @@ use crate::http::problem::Problem;
 use crate::http::table::{Call, Route, Table};
 use crate::node::status::{self, Stored};
 use crate::recovery::Left;
-use crate::{GoneBack, Hold, OrderSummary};
+use crate::{GoneBack, Hold, Node, OrderSummary};
 
 const OLDEST_SHOWN: usize = 20;
 
@@ -151,12 +151,25 @@ struct UndecidedHolds {
 }
 
 async fn get(Call { node, .. }: Call) -> Result<Reply<Status>, Problem> {
-    Ok(Reply::ok(Status {
-        version: env!("CARGO_PKG_VERSION"),
-        namespace: node.config().namespace.clone(),
-        services: status::of(&node, OLDEST_SHOWN).await.into_iter().map(ServiceStatus::from).collect(),
-        nats_connected: node.is_connected(),
-    }))
+    Ok(Reply::ok(Status::of(&node).await))
+}
+
+impl Status {
+    async fn of(node: &Node) -> Self {
+        Self {
+            version: env!("CARGO_PKG_VERSION"),
+            namespace: node.config().namespace.clone(),
+            services: status::of(node, OLDEST_SHOWN).await.into_iter().map(ServiceStatus::from).collect(),
+            nats_connected: node.is_connected(),
+        }
+    }
+}
+
+impl Node {
+    /// What is behind or unfinished in each service, as `GET /v1/status` gives it.
+    pub async fn status(&self) -> serde_json::Value {
+        serde_json::json!(Status::of(self).await)
+    }
 }
 
 impl From<status::Status> for ServiceStatus {
