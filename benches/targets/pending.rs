@@ -49,10 +49,17 @@ pub(crate) async fn measure(options: &Options) -> anyhow::Result<Vec<Line>> {
 /// The rate of other orders while so many are pending, and the milliseconds that each of those takes once it is woken.
 async fn round(options: &Options, pending: usize) -> anyhow::Result<(f64, Vec<f64>)> {
     let (mut deployment, approved) = (Deployment::new(options, SERVICES, Stores::Sqlite)?, Approved::default());
-    let listener = TcpListener::bind("127.0.0.1:0").await?;
+    let listener = std::net::TcpListener::bind("127.0.0.1:0")?;
+    listener.set_nonblocking(true)?;
     let mut configuration = OpenOptions::new().append(true).open(deployment.configuration())?;
     writeln!(configuration, "[services.payment]\nurl = 'http://{}'", listener.local_addr()?)?;
-    let payment = tokio::spawn(serve(listener, approved.clone()));
+    // It has a thread of its own, so that it answers while this one waits for the load.
+    let (_running, stopped) = tokio::sync::oneshot::channel::<()>();
+    let (runtime, known) = (tokio::runtime::Builder::new_current_thread().enable_all().build()?, approved.clone());
+    std::thread::spawn(move || {
+        runtime.spawn(serve(listener, known));
+        runtime.block_on(stopped).ok();
+    });
     deployment.start_all().await?;
 
     let (http, url) = (deployment.http.clone(), deployment.url("orders"));
@@ -65,7 +72,7 @@ async fn round(options: &Options, pending: usize) -> anyhow::Result<(f64, Vec<f6
     };
     stream::iter(0..pending).map(place).buffer_unordered(64).try_collect::<()>().await?;
     let arguments = format!("orders --clients 64 --seconds {}", options.seconds);
-    let rate = tokio::task::block_in_place(|| deployment.load(&format!("{pending} pending"), &arguments))?.per_second;
+    let rate = deployment.load(&format!("{pending} pending"), &arguments)?.per_second;
     let status: Value = http.get(format!("{url}/v1/status")).send().await?.json().await?;
     ensure!(status["services"][0]["stalls"] == json!([]), "the coordinator has stalls: {status}");
 
@@ -77,11 +84,11 @@ async fn round(options: &Options, pending: usize) -> anyhow::Result<(f64, Vec<f6
         millis.push(started.elapsed().as_secs_f64() * 1000.0);
         ensure!(woken["state"] == "committed", "a woken order is not committed: {woken}");
     }
-    payment.abort();
     Ok((rate, millis))
 }
 
-async fn serve(listener: TcpListener, approved: Approved) {
+async fn serve(listener: std::net::TcpListener, approved: Approved) {
+    let listener = TcpListener::from_std(listener).expect("the listener does not block");
     while let Ok((stream, _)) = listener.accept().await {
         let approved = approved.clone();
         let service = hyper::service::service_fn(move |request| answer(request, approved.clone()));
