@@ -5,8 +5,8 @@ VENV := .venv
 EXPLORER := model/explorer
 # The fault suite builds this by itself, since no crate of the workspace may have unsafe code.
 PRELOAD := tests/preload/unsynced.rs
-# Black-box tests often wait for a server, so one more runs than there are cores.
-TEST_THREADS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
+# Black-box tests often wait for a server, so two run on each core.
+TEST_THREADS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) \* 2)
 SOURCES = git ls-files --cached --others --exclude-standard
 SHELL_SCRIPTS = $(shell $(SOURCES) | xargs grep -slE '^.!/.*\b(ba)?sh$$')
 # Tests are linted, but only source is type-checked.
