@@ -49,6 +49,11 @@ impl Evidence {
         named.chain(self.holds.iter().map(|(name, _)| name)).filter(|name| seen.insert(*name)).cloned().collect()
     }
 
+    /// Whether a participant that the holds name has a store, and no hold there.
+    pub(super) fn lacks_a_hold(&self) -> bool {
+        self.participants().iter().any(|name| !self.unread.contains(name) && self.hold_at(name).is_none())
+    }
+
     /// The participants that cannot follow an order's decision: to a commit those without its hold, and to an abort those
     /// that have assigned it.
     pub fn contradicting(&self, order: &Order) -> BTreeSet<Name> {
@@ -110,15 +115,14 @@ impl Evidence {
             .iter_mut()
             .for_each(|part| part.is_doubted |= can_be_held && self.unread.contains(&part.participant));
         self.mend_removals(order);
-        if order.changes.revision > 0 {
-            self.mend_additions(order);
-        }
+        let has_changed = order.changes.revision > 0;
+        self.mend_additions(order, |_| has_changed);
     }
 
-    /// No store knows the changes that have led to the holds, so what the lines do not account for becomes new lines.
-    pub(super) fn mend_additions(&self, order: &mut Order) {
+    /// Makes new lines of what the holds that `may_have_grown` have beyond an order's lines.
+    pub(super) fn mend_additions(&self, order: &mut Order, may_have_grown: impl Fn(&Hold) -> bool) {
         let mut add = Vec::new();
-        for (name, hold) in self.telling() {
+        for (name, hold) in self.telling().filter(|(_, hold)| may_have_grown(hold)) {
             let mut rest = hold.holdings();
             order.reduce(name, &mut rest);
             for (pool, portion) in rest.0.into_iter().filter(|(_, portion)| !portion.is_empty()) {

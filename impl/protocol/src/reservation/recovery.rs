@@ -16,9 +16,10 @@ use super::{coordinator, participant};
 use crate::{DatabaseId, Name, OrderId};
 
 /// What to give the coordinator on `database` about an order: its holds, and then its return if a participant has had it.
+/// An order that has lost a hold is contradicted instead, which a return would hide.
 pub fn for_coordinator(database: &DatabaseId, mut evidence: Evidence) -> Vec<coordinator::Signal> {
     evidence.holds.retain(|(_, hold)| hold.coordinator == *database);
-    let has_return = evidence.holds.iter().any(|(_, hold)| hold.is_recalled());
+    let has_return = evidence.holds.iter().any(|(_, hold)| hold.is_recalled()) && !evidence.lacks_a_hold();
     let mut signals = Vec::from([coordinator::Signal::Recover(evidence)]);
     signals.extend(has_return.then_some(coordinator::Signal::RecoverReturn));
     signals
@@ -116,8 +117,9 @@ pub fn dropped(order: &OrderId, known: &Hold, stored: &Hold) -> Vec<participant:
 
 /// The returns to give a participant before the `known` hold of an order, unless that is `stored` already.
 ///
-/// An order that seems to have one of its units has given that back, if it `was_committed_earlier` than the participant
-/// said yes to this one. Otherwise the unit was sold twice, which no return may hide.
+/// An order that seems to have one of its units has given that back, if it `was_committed_earlier` than this one was
+/// placed. Otherwise the unit may have been sold twice, which no return may hide. When the coordinator counted this one's
+/// yes says nothing, since that may have been under way while the store went back and sold the unit again.
 pub fn returns_before(
     known: &Hold,
     stored: Option<&Hold>,

@@ -91,7 +91,10 @@ impl Grant {
 
     /// Whether none of it has come back.
     pub fn is_whole(&self) -> bool {
-        self.kept_units().count() == self.units().len() && self.kept_amount() == self.amount()
+        match self {
+            Self::Units { returned, .. } => returned.is_empty(),
+            Self::Amount { returned, .. } => *returned == 0,
+        }
     }
 
     /// Notes that a portion of what it has kept has come back.

@@ -206,9 +206,17 @@ pub(crate) fn take_back<'a>(
         }
         replication::restored_owner(recovery, streamed)
     })?;
-    each(stores, |recovery, _| replication::restored_replica(recovery))?;
-
     let coordinator = config.services.iter().find(|(_, settings)| !settings.coordinates.is_empty());
+    // The coordinator may have learnt of a return from another participant, and a hold that is only held would refuse that.
+    let has_learnt = stores.iter().any(|it| coordinator.is_some_and(|(service, _)| service == it.service));
+    each(stores, |recovery, others| {
+        if has_learnt && config.services[recovery.service].participant {
+            unsettled::forget(&mut recovery.store, "deficit")?;
+            participant::restored(recovery, &roles(recovery).participant, others)?;
+        }
+        replication::restored_replica(recovery)
+    })?;
+
     let Some((service, _)) = coordinator.filter(|_| !contradicted.is_empty()) else { return Ok(None) };
     let told = open(config, service, false, dry_run).and_then(|mut recovery| {
         let role = roles(&recovery).coordinator;

@@ -58,6 +58,9 @@ impl Report {
     }
 
     pub(crate) fn note(&mut self, note: impl Display) {
-        self.notes.push(note.to_string());
+        let note = note.to_string();
+        if !self.notes.contains(&note) {
+            self.notes.push(note);
+        }
     }
 }

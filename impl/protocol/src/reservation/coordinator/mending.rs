@@ -34,16 +34,13 @@ impl Turn<'_> {
     }
 
     /// A committed order may have given something up since the backup. And a store that has gone back may have decided
-    /// anew, or sold again.
+    /// anew, even on lines that a forgotten change has added to, or sold again.
     pub(super) fn compare(&self, state: &mut State, evidence: &Evidence) -> Step {
         let order = live(state);
         let before = order.changes.clone();
         if order.stage.reason().is_none() {
-            let is_behind = evidence.holds.iter().any(|(_, hold)| hold.revision > before.revision);
             evidence.mend_removals(order);
-            if is_behind {
-                evidence.mend_additions(order);
-            }
+            evidence.mend_additions(order, |hold| hold.revision > before.revision);
         }
         let changed = order.changes != before;
         let step = if changed { Step::changed(Outcome::Recovered) } else { Step::unchanged(Outcome::Duplicate) };

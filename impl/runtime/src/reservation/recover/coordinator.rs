@@ -88,7 +88,7 @@ pub(crate) fn restored(recovery: &mut Recovery<'_>, role: &CoordinatorRole, othe
     take_back(recovery, role, &mut stores, &unread, batch)
 }
 
-/// Compares with their holds the decided ones of these orders, which a participant's recovery could not follow.
+/// Compares with their holds these orders, which a participant's recovery could not follow. An undecided one becomes doubtful.
 pub(crate) fn compare(
     recovery: &mut Recovery<'_>,
     role: &CoordinatorRole,
@@ -98,15 +98,10 @@ pub(crate) fn compare(
     let (mut stores, unread) = witnesses(recovery, others)?;
     for batch in orders.chunks(BATCH) {
         let orders = batch.iter().map(|id| (id.clone(), Time::default())).collect();
-        let jobs = gather(recovery, &mut stores, &unread, orders)?.into_iter().filter_map(|(id, known, evidence)| {
-            known?.decision()?;
-            Some(
-                for_coordinator(&role.machine.database, evidence)
-                    .into_iter()
-                    .map(move |signal| input(id.clone(), signal)),
-            )
+        let jobs = gather(recovery, &mut stores, &unread, orders)?.into_iter().flat_map(|(id, _, evidence)| {
+            for_coordinator(&role.machine.database, evidence).into_iter().map(move |signal| input(id.clone(), signal))
         });
-        recovery.feed(role, &jobs.flatten().collect_vec(), |_, _| Vec::new(), report)?;
+        recovery.feed(role, &jobs.collect_vec(), |_, _| Vec::new(), report)?;
     }
     Ok(())
 }

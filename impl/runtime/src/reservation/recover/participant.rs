@@ -2,10 +2,9 @@
 
 use std::collections::HashMap;
 
-use inlockstep_protocol::reservation::coordinator::Signal as Heard;
+use inlockstep_protocol::reservation::HoldState;
 use inlockstep_protocol::reservation::participant::{Input, Outcome, Signal};
 use inlockstep_protocol::reservation::recovery::{Pass, dropped, implied_hold};
-use inlockstep_protocol::reservation::{Answer, HoldState};
 use inlockstep_protocol::{DatabaseId, Name, OrderId};
 
 use super::tables::Tables;
@@ -93,9 +92,7 @@ pub(crate) fn restored(
             tables.iter_mut().try_for_each(|tables| tables.register(recovery, &jobs))?;
             let mut failure = Ok(());
             let mut is_earlier = |other: &OrderId, order: &OrderId| {
-                was_committed_earlier(&mut orders, other, order, &Vec::from_iter(config.names_of(service)))
-                    .map_err(|error| failure = Err(error))
-                    .unwrap_or(false)
+                was_committed_earlier(&mut orders, other, order).map_err(|error| failure = Err(error)).unwrap_or(false)
             };
             recovery.feed(
                 role,
@@ -122,26 +119,19 @@ pub(crate) fn restored(
     Ok(contradicted)
 }
 
-/// Whether the coordinator had decided to commit `other` when it last counted a yes to `order` from a participant that has
-/// had these `names`. An order that it has pruned is older than any that it has.
-fn was_committed_earlier(orders: &mut Connection, other: &OrderId, order: &OrderId, names: &[&Name]) -> Result<bool> {
-    let sql = "SELECT seq, signal, outcome FROM order_journal
+/// Whether the coordinator had decided to commit `other` when `order` was placed. An order that it has pruned is older than
+/// any that it has.
+fn was_committed_earlier(orders: &mut Connection, other: &OrderId, order: &OrderId) -> Result<bool> {
+    let sql = "SELECT seq, outcome FROM order_journal
                WHERE created_at = (SELECT created_at FROM orders WHERE id = ?1) AND order_id = ?1";
-    let mut entries = |id: &OrderId| {
-        orders.all(sql, &params![id], |row| {
-            Ok((row.get::<i64>("seq")?, row.json("signal")?, row.get::<String>("outcome")?))
-        })
-    };
-    let is_yes = |signal: &Heard| match signal {
-        Heard::Reply(from, Answer::Yes(_)) => names.contains(&from),
-        _ => matches!(signal, Heard::Recover(_)),
-    };
-    let said_yes = entries(order)?.into_iter().filter(|(_, signal, _)| is_yes(signal)).map(|(seq, ..)| seq).max();
+    let mut entries =
+        |id: &OrderId| orders.all(sql, &params![id], |row| Ok((row.get::<i64>("seq")?, row.get::<String>("outcome")?)));
+    let placed = entries(order)?.into_iter().map(|(seq, _)| seq).min();
     let history = entries(other)?;
     let decided =
         history.iter().filter(|(.., outcome)| ["confirmed", "recovered", "resolved"].contains(&outcome.as_str()));
     if let Some(decided) = decided.map(|(seq, ..)| *seq).min() {
-        return Ok(Some(decided) < said_yes);
+        return Ok(Some(decided) < placed);
     }
     Ok(orders.one("SELECT id FROM order_tombstones WHERE id = ?1", &params![other], |_| Ok(()))?.is_some())
 }
