@@ -32,6 +32,8 @@ pub enum Restored {
     Coordinator,
     /// Any one participant.
     Participant,
+    /// The coordinator and any one participant, each to a moment of its own.
+    Both,
 }
 
 /// The bounds of a replication scenario.
@@ -155,8 +157,10 @@ pub struct ReservationBounds {
     pub valid_until: bool,
     /// Whose database goes back to an earlier state, once.
     pub restore: Option<Restored>,
-    /// Whether `lockstep recover` runs after the restore, and an operator resolves what is doubtful.
+    /// Whether `lockstep recover` runs before the restored service starts, and not only once it is fenced.
     pub recover: bool,
+    /// Whether the last participant is external, so that recovery cannot read its store.
+    pub external: bool,
     /// Whether the coordinator and the first participant each have an instance on an empty database of its own.
     pub second_database: bool,
     /// Whether services prune what they may, at any moment.
@@ -241,7 +245,9 @@ impl fmt::Display for Bounds {
                     (bounds.valid_until, "yeses lapse"),
                     (bounds.restore == Some(Restored::Coordinator), "coordinator restored"),
                     (bounds.restore == Some(Restored::Participant), "participant restored"),
+                    (bounds.restore == Some(Restored::Both), "coordinator and participant restored"),
                     (bounds.recover, "recovery"),
+                    (bounds.external, "external participant"),
                     (bounds.second_database, "second database"),
                     (bounds.retention, "retention"),
                 ];

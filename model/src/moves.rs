@@ -67,6 +67,8 @@ pub enum Act {
     Start(Vec<Instance>),
     /// An instance crashes outside a turn, or in a paused one. It may restart in the same action.
     Crash(Instance, Restart),
+    /// A restored service calls a roll, is fenced, or is recovered after that.
+    Fence(Name),
     /// The network loses these messages.
     Lose(Vec<Packet>),
     /// An acknowledgement reaches the broker, or repair's question the owner.

@@ -106,6 +106,10 @@ pub(crate) enum Lapse {
     NoRoutineSweep,
     /// A participant takes the rows of an application's table that were free when it loaded them.
     UncheckedUpdate,
+    /// A coordinator and its participants send no marks.
+    NoMarks,
+    /// A mark is a position alone.
+    NoEpochs,
 }
 
 /// A change to a protocol, for [`Scenario::with_variant`](crate::Scenario::with_variant). It exists in the model
@@ -268,6 +272,8 @@ pub(crate) struct Run<M: Machine> {
     pub step: StepOf<M>,
     /// Whether the sound machine would have done something else.
     pub flawed: bool,
+    /// Whether the driver makes a commit only to mark the step's messages.
+    pub repeats: bool,
 }
 
 /// Takes a machine, or the `rule` that replaces it, through the protocol's stages.
@@ -278,17 +284,25 @@ where
     let sound = through_stages(machine, state, input);
     let varied = rule.map(|rule| through_stages(&Sound { machine, earlier: Some(rule) }, state, input));
     let flawed = varied.as_ref().is_some_and(|varied| *varied != sound);
-    let (state, step) = varied.unwrap_or(sound);
-    Run { state, step, flawed }
+    let (state, step, repeats) = varied.unwrap_or(sound);
+    Run { state, step, flawed, repeats }
 }
 
-fn through_stages<M: Machine<State: Clone>>(machine: &M, stored: &M::State, input: &M::Input) -> (M::State, StepOf<M>) {
+fn through_stages<M: Machine<State: Clone>>(
+    machine: &M,
+    stored: &M::State,
+    input: &M::Input,
+) -> (M::State, StepOf<M>, bool) {
     let mut state = stored.clone();
     let stepped = Received::new(input).load(&mut state).step(machine);
-    let (changed, timer) = (stepped.changed(), stepped.timer());
+    let (changed, timer, repeats) = (stepped.changed(), stepped.timer(), stepped.repeats());
     let Ok(durable) = Durable::confirm(Ok::<(), std::convert::Infallible>(()));
     let mut messages = Vec::new();
     let (outcome, ack) = stepped.commit(&durable).send(|message| messages.push(message)).acknowledge();
     // A store writes only what the step says has changed.
-    (if changed { state } else { stored.clone() }, Step { outcome, changed, messages, timer, ack: ack.is_some() })
+    (
+        if changed { state } else { stored.clone() },
+        Step { outcome, changed, messages, timer, ack: ack.is_some() },
+        repeats,
+    )
 }

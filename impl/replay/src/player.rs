@@ -117,12 +117,14 @@ impl Player {
             return self.compare(stores, sent, self.services.clone(), result);
         }
         let Act::Turn { instance, input, now, from, outcome, stages, end } = act else {
-            let writer = match act {
-                Act::Restore { service, .. } => Some(service.clone()),
-                act => matches!(act, Act::Publish { .. }).then(tickets),
+            let writers = match act {
+                // A participant's recovery tells the coordinator what it cannot follow.
+                Act::Restore { .. } if self.stream.is_none() => self.services.clone(),
+                Act::Restore { service, .. } => vec![service.clone()],
+                act => Vec::from_iter(matches!(act, Act::Publish { .. }).then(tickets)),
             };
             let result = self.perform(act);
-            return self.compare(stores, sent.clone(), writer, result);
+            return self.compare(stores, sent.clone(), writers, result);
         };
         let writer = || Some(instance.service.clone());
         let turn = match self.input(&instance.service, input, now.unwrap_or_default()) {

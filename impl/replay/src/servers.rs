@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use inlockstep_model::{Bounds, ReplicationBounds, ReservationBounds, Viewer};
+use inlockstep_model::{Bounds, ReplicationBounds, ReservationBounds, Restored, Viewer};
 use inlockstep_protocol::Name;
 use inlockstep_runtime::Config;
 use inlockstep_runtime::harness::Failure;
@@ -62,6 +62,13 @@ impl Servers {
             }
             Bounds::Reservation(ReservationBounds { application: 1.., .. }) => {
                 return Err("replay cannot run a scenario with `application`".into());
+            }
+            Bounds::Reservation(
+                ReservationBounds { restore: Some(_), recover: false, .. }
+                | ReservationBounds { restore: Some(Restored::Both), .. }
+                | ReservationBounds { external: true, .. },
+            ) => {
+                return Err("replay cannot run a fence, two restores, or an `external` participant".into());
             }
             Bounds::Replication(bounds) if bounds.replicas > 1 => return Err("replay runs one replica".into()),
             Bounds::Replication(bounds) if bounds.replace || bounds.follows || bounds.skip_gaps || bounds.capture => {

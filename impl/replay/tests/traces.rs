@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::num::NonZero;
 
-use inlockstep_model::{Bounds, Scenario};
+use inlockstep_model::{Bounds, Restored, Scenario};
 use inlockstep_replay::{Options, Progress, Report, Servers, Store, replay};
 
 fn run(scenario: &Scenario, servers: &Servers, options: &Options) -> Report {
@@ -46,7 +46,11 @@ fn the_sound_scenarios_match_in_every_pair_of_state_and_input_and_with_a_death_a
     let sound = Scenario::builtins().into_iter().filter(|scenario| scenario.expect().is_none() && !scenario.is_deep());
     let sound = sound.filter(|scenario| match scenario.bounds() {
         Bounds::Replication(it) => !(it.capture || it.skip_gaps || it.retention),
-        Bounds::Reservation(it) => !it.retention && it.power_cuts == 0 && it.application == 0,
+        Bounds::Reservation(it) => {
+            let has_fence = it.restore.is_some() && !it.recover;
+            !(it.retention || it.power_cuts > 0 || has_fence || it.restore == Some(Restored::Both) || it.external)
+                && it.application == 0
+        }
     });
     let reports: Vec<_> = sound.map(|scenario| run_covering(&scenario, &servers, &Options::default())).collect();
 

@@ -209,6 +209,18 @@ pub(super) const FLAWS: &[Flaw] = &[
         breaks: Exclusive.name(),
         change: |variant| variant.lapse(Lapse::UncheckedUpdate),
     },
+    Flaw {
+        name: "no-marks",
+        rule: "messages say nothing of their stores' commits, so a restored service just goes on",
+        breaks: Exclusive.name(),
+        change: |variant| variant.lapse(Lapse::NoMarks),
+    },
+    Flaw {
+        name: "no-epochs",
+        rule: "a mark is only a count of commits, which a restored store reaches again",
+        breaks: Atomic.name(),
+        change: |variant| variant.lapse(Lapse::NoEpochs),
+    },
 ];
 
 fn live(state: &mut coordinator::State) -> Option<&mut Order> {

@@ -8,8 +8,8 @@ use inlockstep_protocol::replication::owner::{self, Condition, Owner, Write};
 use inlockstep_protocol::replication::replica::{self, Letter, Replica};
 use inlockstep_protocol::replication::{Content, Head, Record, Version};
 
-use super::Replication;
 use super::data::{EntryId, Message, Note, Owned, Replicated, Row, Stamp, Writer};
+use super::{Replication, probes};
 use crate::Restored;
 use crate::contracts::{self, FRUGAL, TRUTHFUL, first};
 use crate::system::machines::{Breach, Reaction};
@@ -112,7 +112,7 @@ impl Replication {
             _ => unreachable!("only a write or an erasure starts an owner's turn"),
         };
         let before = self.owner_state(row);
-        let Run { state, step, flawed } = self.run_owner(&before, &input);
+        let Run { state, step, flawed, .. } = self.run_owner(&before, &input);
         let marked = |record: &Record, chain, mark: Option<Version>| Stamp {
             erased: mark.map_or(0, |mark| mark.0 as u8),
             ..self.stamp(key, row, record, chain)
@@ -121,6 +121,8 @@ impl Replication {
         let mut after = row.clone().keeping(state.oldest);
         after.log.extend(written);
         let published = step.messages.iter().map(|event| marked(&event.record, event.chain, event.erased));
+        let probed = step.messages.first().filter(|_| self.bounds.contracts);
+        let probed = probed.and_then(|event| probes::of_write(&self.replica, &before, &input, event));
         let unsent = written.filter(|stamp| state.outbox.contains(&Version(stamp.version.into())));
         Reaction {
             outcome: Outcome::Owner(step.outcome),
@@ -129,7 +131,7 @@ impl Replication {
             sends: published.map(Message::Publish).collect(),
             ack: None,
             flawed,
-            breach: self.contract(contracts::commit(step.changed, state != before)),
+            breach: self.contract(contracts::commit(step.changed, state != before)).or(probed),
             note: Note { outbox: Vec::from_iter(unsent), ..Note::default() },
         }
     }
@@ -175,7 +177,7 @@ impl Replication {
         let input = if heard.step.outcome.admits() { input } else { replica::Input::Foreign };
 
         let Loaded { state, unloaded, waste } = self.load(&row.state, input);
-        let Run { mut state, step, flawed } = self.run_replica(&state, input);
+        let Run { mut state, step, flawed, .. } = self.run_replica(&state, input);
         state.parked.extend(unloaded.into_iter().map(|head| (head.version, head)));
         let mut after = Replicated { owner: heard.state, ..row.storing(state) };
         let is_stored = step.outcome.applies() || step.outcome == replica::Outcome::Parked;

@@ -8,6 +8,7 @@ mod ledger;
 mod machines;
 mod moves;
 mod narration;
+mod probes;
 mod relay;
 mod repair;
 mod restore;

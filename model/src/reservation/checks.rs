@@ -3,12 +3,15 @@
 use std::collections::BTreeMap;
 
 use inlockstep_protocol::reservation::properties::Holds;
-use inlockstep_protocol::reservation::{Grant, Hold, HoldState, Order, Phase, coordinator, participant, properties};
+use inlockstep_protocol::reservation::{
+    Decision, Grant, Hold, HoldState, Order, Phase, Stored, coordinator, participant, properties,
+};
 use inlockstep_protocol::{Name, OrderId, Property, Violation};
 use smallvec::SmallVec;
 
+use super::fence::Watch;
 use super::restore::Event;
-use super::{Inventory, Message, Reservation, Route, Row, Site, TIMELY, To, tcommit};
+use super::{Inventory, Message, OrderRow, Reservation, Route, Row, Site, TIMELY, To, tcommit};
 use crate::bounds::{ReservationBounds, Restored};
 use crate::contracts::{FRUGAL, TRUTHFUL};
 use crate::narration::Narration;
@@ -77,6 +80,7 @@ pub(crate) fn witnesses(bounds: &ReservationBounds) -> Vec<WitnessSpec<Reservati
     let is_overruled = |_: &Message, outcome, row: &Row| {
         outcome == Outcome::Coordinator(Resolved) && row.order().live().is_some_and(|order| order.overruled)
     };
+    let has_fence = bounds.restore.is_some() && !bounds.recover;
     let can_commit = bounds.stock.iter().all(|&stock| stock >= bounds.quantity);
     let can_sell_out = usize::from(bounds.orders) > room(&ReservationBounds { changes: 0, ..bounds.clone() });
     let can_change = can_commit && bounds.changes > 0;
@@ -160,11 +164,31 @@ pub(crate) fn witnesses(bounds: &ReservationBounds) -> Vec<WitnessSpec<Reservati
         (bounds.erases(), orders("erased", "an order is erased", coordinator::Outcome::Erased)),
         (bounds.second_database, orders("wrong-database", "a second database's answer is refused", WrongDatabase)),
         (
-            bounds.restore == Some(Restored::Coordinator) && bounds.recover,
+            matches!(bounds.restore, Some(Restored::Coordinator | Restored::Both)) && (bounds.recover || can_commit),
             orders("resolve", "an operator ends a doubtful order", Resolved),
         ),
         (
-            can_commit && bounds.restore.is_some() && !bounds.recover,
+            has_fence,
+            WitnessSpec::event("roll-call", "a restored store has all that a peer knows of", |_, event| {
+                matches!(event, Event::RollCall { .. })
+            }),
+        ),
+        (
+            has_fence,
+            WitnessSpec::event("fence", "a roll call fences a restored store", |_, event| {
+                matches!(event, Event::Fence { by: None, .. })
+            }),
+        ),
+        (
+            can_commit && has_fence,
+            WitnessSpec::event("late-fence", "a message fences a restored store", |_, event| {
+                matches!(event, Event::Fence { by: Some(_), .. })
+            }),
+        ),
+        (
+            can_commit
+                && bounds.restore == Some(Restored::Both)
+                && bounds.stock.len() > 1 + usize::from(bounds.external),
             WitnessSpec::turn("overrule", "an operator ends a contradicted order", is_overruled),
         ),
         (
@@ -206,8 +230,16 @@ pub(super) fn state(system: &System<Reservation>, state: &State<Reservation>, br
     for (index, id) in world.orders.iter().enumerate() {
         let row = system.row(state.rows[index]).order();
         let order = row.stored.as_ref();
+        orders.push(order);
+        if !is_judged(system, state, index) {
+            continue;
+        }
         // A client can be shown whatever is stored.
-        let holds = holds(system, state, index);
+        let mut holds = holds(system, state, index);
+        // Recovery could not read an external participant's lines, so only its decision can be compared.
+        if world.bounds.external && row.told.is_some() {
+            breaches.extend(holds.pop().and_then(|(at, hold)| unfollowed(id, row, at, hold?)));
+        }
         let atomic = properties::atomic(id, order, &holds).err().map(Breach::from);
         breaches.extend(atomic.or_else(|| misreported(id, row.live()?, &holds)));
         if let Some(order) = row.live().filter(|_| world.bounds.changes > 0 || world.bounds.returns) {
@@ -216,16 +248,77 @@ pub(super) fn state(system: &System<Reservation>, state: &State<Reservation>, br
             breaches.extend(changes.map(Breach::from).chain(world.miscounted(id, order)));
         }
         let returns = holds.iter().filter_map(|(at, hold)| Some(properties::atomic_return(id, at, (*hold)?, order)));
-        let word = row.told.as_deref().map(|told| properties::kept_word(id, told, order));
+        // A coordinator that is simply started is bound only by a decision that some participant has followed.
+        let is_followed = |told: &&Stored| holds.iter().flat_map(|it| it.1).any(|it| it.decision() == told.decision());
+        // And that decision may have been under way while the order was changed.
+        let is_changed = row.live().is_some_and(|order| order.changes.revision > 0);
+        let told = row.told.as_deref().filter(|told| world.bounds.recover || (is_followed(told) && !is_changed));
+        let word = told.map(|told| properties::kept_word(id, told, order));
         breaches.extend(returns.chain(word).filter_map(Result::err).map(Breach::from));
-        orders.push(order);
     }
-    let room = if state.environment.is_stock_lost || world.bounds.application > 0 { 0 } else { room(&world.bounds) };
+    breaches.extend(sold_twice(system, state));
+    let room = if state.environment.may_undersell
+        || world.bounds.application > 0
+        || !(0..orders.len()).all(|order| is_judged(system, state, order))
+    {
+        0
+    } else {
+        room(&world.bounds)
+    };
     breaches.extend(properties::sells_out(&orders, room).err().map(Breach::from));
     for (index, (site, &row)) in world.sites.iter().zip(&state.rows[orders.len()..]).enumerate() {
         let found = world.site_breaches.get(&(index, row), || world.audit(site, system.row(row).inventory()));
         breaches.extend_from_slice(found);
     }
+}
+
+/// Whether an order must agree with its holds. It need not while a store is found out, or once it is an operator's to settle.
+fn is_judged(system: &System<Reservation>, state: &State<Reservation>, order: usize) -> bool {
+    !state.environment.is_found_out() && !system.row(state.rows[order]).order().is_excused
+}
+
+fn unfollowed(id: &OrderId, row: &OrderRow, at: &Name, hold: &Hold) -> Option<Breach> {
+    let (decision, is_final) = (row.decision()?, row.stored.as_ref()?.standing().is_final());
+    let fact = format!("order {id} is decided as {decision}, and its hold at {at} is {}", hold.state());
+    hold.decision()
+        .map_or(is_final, |followed| followed != decision)
+        .then(|| Breach { property: Property::Atomic.name(), fact })
+}
+
+/// `exclusive` as clients see it, since a participant that has gone back knows of only one of the two orders. Only a yes
+/// that was still under way at the roll call may lead to this, and then recovery must list one of them.
+fn sold_twice(system: &System<Reservation>, state: &State<Reservation>) -> Option<Breach> {
+    let (world, restore) = (&system.world, &state.environment);
+    // An order shows a unit until it hears of its return.
+    if !restore.is_restored || world.bounds.returns || restore.watch.as_ref().is_some_and(Watch::is_found_out_late) {
+        return None;
+    }
+    let mut buyers = BTreeMap::new();
+    for (id, row) in world.orders.iter().zip(&state.rows).map(|(id, row)| (id, system.row(*row).order())) {
+        let keeps = |order: &&Order| !row.is_excused && !order.stage.standing().has_return();
+        let order = row.live().filter(|_| row.decision() == Some(Decision::Commit)).filter(keeps);
+        for entry in order.into_iter().flat_map(Order::lines) {
+            let pool = &entry.line.pool;
+            if let Some((unit, first)) = entry.units().find_map(|unit| Some((unit, buyers.insert((pool, unit), id)?))) {
+                let fact = format!("unit {unit} of pool {pool} is in two committed orders, {first} and {id}");
+                return Some(Breach { property: Property::Exclusive.name(), fact });
+            }
+        }
+    }
+    None
+}
+
+pub(super) fn invented_return(order: &OrderId) -> Breach {
+    let fact = format!("recovery makes up a return, to give order {order} a unit that was sold twice");
+    Breach { property: Property::Exclusive.name(), fact }
+}
+
+/// A store that a peer knows to have gone back must be fenced, and then recovered.
+pub(super) fn unrecovered(system: &System<Reservation>, state: &State<Reservation>) -> Option<Violation> {
+    let watch = state.environment.watch.as_ref().filter(|watch| watch.is_found_out())?;
+    let name = &system.services[usize::from(watch.service)].name;
+    let detail = format!("{name} has gone back, and is not recovered");
+    Some(Violation { property: Property::Settles, subject: name.clone(), detail })
 }
 
 /// A client is shown an order as its lines. Those of a committed order have the units that were assigned. Once it has
@@ -286,7 +379,7 @@ impl Reservation {
                 results.push(properties::conserved_amounts(name, balance, (pool.stocked, pool.retired), added.sum()));
             }
             // Only a participant's recovery may find that.
-            if pool.deficit() > 0 && self.bounds.restore != Some(Restored::Participant) {
+            if pool.deficit() > 0 && !matches!(self.bounds.restore, Some(Restored::Participant | Restored::Both)) {
                 let fact = format!("the orders of pool {name} have {} more than it has", pool.deficit());
                 oversold = Some(Breach { property: Property::Exclusive.name(), fact });
             }
@@ -310,6 +403,8 @@ pub(super) fn step(transition: &mut Transition<Reservation>, turn: &TurnPlan<Res
     let Some(order) = message.order.filter(|_| message.route != Route::ToSecond) else { return };
     let id = &system.world.orders[order];
     match (message.to.site(), system.row(previous)) {
+        (Some(_), _) if !is_judged(system, &transition.state, order) => {}
+        (None, previous) if previous.order().is_excused => {}
         (Some(site), previous) => {
             let before = previous.inventory().holds[order].stored.as_ref();
             let refines = tcommit::step(id, site, before, &holds(system, &transition.state, order));

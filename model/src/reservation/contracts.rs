@@ -3,15 +3,17 @@
 use std::time::Duration;
 
 use inlockstep_protocol::Name;
+use inlockstep_protocol::replication::Version;
 use inlockstep_protocol::reservation::coordinator::{self, Coordinator, State};
 use inlockstep_protocol::reservation::participant::{self, Participant};
 use inlockstep_protocol::reservation::stock::{Status, Unit};
 use inlockstep_protocol::reservation::{
-    AbortCode, Answer, Decision, Delay, Hold, HoldState, Order, Phase, Placement, Round, Stage, Stored, Terms,
+    AbortCode, Answer, Decision, Delay, Hold, HoldStage, HoldState, Order, Phase, Placement, Round, Stage, Stored,
+    Terms,
 };
 use inlockstep_protocol::turn::Timer;
 
-use super::{LATE, PRIVATE};
+use super::{LATE, PRIVATE, id};
 use crate::contracts::{self, FRUGAL, TRUTHFUL, first};
 use crate::system::machines::Breach;
 use crate::variant::Run;
@@ -38,9 +40,28 @@ pub(super) fn of_order(
         && run.step.outcome == coordinator::Outcome::Resent
         && matches!(run.step.timer, Timer::Set(due) if due < LATE + LATE_PAUSE);
     contracts::commit(run.step.changed, *before != run.state)
+        .or(marks(run))
+        .or(erasure(&input.signal))
         .or(contradictions(before, &run.state))
         .or(answer(&placement.terms, before, &input.signal, run))
         .or(first(FRUGAL, [(is_hasty, "an order that has waited long is sent again as often as a new one")]))
+}
+
+/// A message needs a mark that comes after all that it rests on, and nothing else is worth a commit.
+fn marks(Run { step, repeats, .. }: &Run<Coordinator>) -> Option<Breach> {
+    let needs_commit = !step.changed && !step.messages.is_empty();
+    first(TRUTHFUL, [(needs_commit && !repeats, "a message would leave with an older mark than what it tells")])
+        .or(first(FRUGAL, [(*repeats && !needs_commit, "a commit would be made for a mark that nobody needs")]))
+}
+
+/// An erasure reaches the inputs in the journal too.
+fn erasure(signal: &coordinator::Signal) -> Option<Breach> {
+    let coordinator::Signal::Place(placement) = signal else { return None };
+    let (mut erased, mut unquoted) = (signal.clone(), signal.clone());
+    placement.terms.metadata.as_ref()?;
+    erased.erase(1);
+    unquoted.erase_quotes(&[(id("prices"), id("k"), Version(2))]);
+    first(TRUTHFUL, [(has_private(&erased) || unquoted == *signal, "an erased value would stay in the journal")])
 }
 
 fn contradictions(before: &State, after: &State) -> Option<Breach> {
@@ -161,7 +182,8 @@ fn answer(
                 |name: &Name| evidence.holds.iter().any(|(at, hold)| at == name && hold.state() != HoldState::Held);
             let is_mistaken =
                 |order: &Order| order.participants().any(|at| has_ended(at) == order.waits_for().any(|it| it == at));
-            let was_sold_out = evidence.holds.iter().any(|(_, hold)| hold.lacked().is_some());
+            let was_sold_out =
+                evidence.holds.iter().any(|(_, hold)| matches!(hold.stage, HoldStage::Released(Some(_))));
             let is_held = |stage: Option<&Stage>| stage.is_some_and(|it| it.phase() == Phase::Held);
             vec![
                 (evidence.holds.is_empty() && before.is_none() && after.is_some(), "recovery invents an order"),
@@ -212,15 +234,21 @@ pub(super) fn of_stock(
     };
     let is_misjudged = match (&input.signal, before.adjustment) {
         (Adjust(_, _, add), Some(made)) => (made == *add) == (run.step.outcome == Mismatch),
+        (Adjust(pool, _, add), None) => {
+            let free = before.stock.pools.get(pool).and_then(|pool| pool.balance()).map(|balance| balance.free.max(0));
+            free.is_some_and(|free| (free + add < 0) != (run.step.outcome == participant::Outcome::Short))
+        }
         (_, _) => false,
     };
+    let is_untold = run.step.outcome == participant::Outcome::Pruned && before.hold.iter().any(|hold| hold.unreported);
     contracts::commit(run.step.changed, *before != run.state).or(first(
         TRUTHFUL,
         [
             (is_ambiguous != (run.step.outcome == Ambiguous), "a return is called ambiguous or not, wrongly"),
             (named.is_some() && is_assigned && run.step.outcome == WrongState, "a return of assigned units is refused"),
             (fates.any(is_misplaced), "a unit leaves its pool or stays in it, against its operator's wish"),
-            (is_misjudged, "an adjustment that is sent again is mistaken"),
+            (is_misjudged, "an adjustment is mistaken"),
+            (is_untold, "a hold is pruned before its coordinator has heard of its return"),
         ],
     ))
 }

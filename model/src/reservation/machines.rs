@@ -9,7 +9,7 @@ use inlockstep_protocol::{DatabaseId, OrderId, Time};
 
 use super::{
     EARLY, Inventory, Message, OrderRow, Reservation, Route, Row, Site, Timed, To, application, contracts, deadlines,
-    id,
+    id, probes,
 };
 use crate::system::machines::{Reaction, armed_after};
 use crate::variant::{Outcome, run};
@@ -82,6 +82,11 @@ impl Reservation {
         let run = run(&self.coordinator, self.variant.coordinator.as_ref(), &row.stored, input);
         let timely = self.bounds.is_timed().then(|| deadlines::timely(&row.stored, input, &run.state)).flatten();
         let breach = self.bounds.contracts.then(|| contracts::of_order(&self.placement, &row.stored, input, &run));
+        // Every stored order is placed again, so that turn carries the probes.
+        let is_probed = self.bounds.contracts && input.now == EARLY;
+        let is_probed = is_probed && matches!(&input.signal, coordinator::Signal::Place(it) if *it == self.placement);
+        let probed = row.stored.as_ref().filter(|_| is_probed);
+        let probed = probed.and_then(|stored| probes::of_order(&self.coordinator, &input.order, stored));
         let send = |message| {
             let (to, signal) = match message {
                 coordinator::Message::Request(to, request) => (to, participant::Signal::Request(request)),
@@ -101,12 +106,13 @@ impl Reservation {
                 stored: run.state,
                 armed: armed_after(row.armed, run.step.timer),
                 told: row.told.clone(),
+                is_excused: row.is_excused,
             }),
             changed: run.step.changed,
             sends,
             ack: None,
             flawed: run.flawed,
-            breach: timely.or(breach.flatten()),
+            breach: timely.or(breach.flatten()).or(probed),
             note: input.now,
         }
     }
@@ -125,6 +131,9 @@ impl Reservation {
             participant::State { hold, adjustment, stock: row.table.offers(&row.stock), advice: <_>::default() };
         let run = run(&site.participant, self.variant.participant.as_ref(), &loaded, input);
         let breach = self.bounds.contracts.then(|| contracts::of_stock(&loaded, input, &run));
+
+        let probed = input.signal.order().filter(|_| self.bounds.contracts && run.step.changed);
+        let probed = probed.and_then(|order| probes::of_hold(&site.participant, order, &run.state));
 
         let mut after = Inventory { stock: run.state.stock, ..row.clone() };
         after.stock.pools.values_mut().for_each(Pool::forget_offers);
@@ -152,7 +161,7 @@ impl Reservation {
             sends: run.step.messages.into_iter().filter_map(send).collect(),
             ack: None,
             flawed: run.flawed,
-            breach: breach.flatten(),
+            breach: breach.flatten().or(probed),
             note: input.now,
         }
     }

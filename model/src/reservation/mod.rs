@@ -7,10 +7,13 @@ mod checks;
 mod clients;
 mod contracts;
 mod deadlines;
+mod fence;
 mod machines;
 mod moves;
 mod narration;
 mod power;
+mod probes;
+mod recovery;
 mod restore;
 mod symmetry;
 mod table;
@@ -85,6 +88,9 @@ pub(crate) struct OrderRow {
     armed: bool,
     /// The order as its client last saw it before a restore. No machine sees this.
     told: Option<Box<Stored>>,
+    /// Whether a restore has left it to an operator, or recovery could not read what it needed. It may disagree with its holds
+    /// then. No machine sees this either.
+    is_excused: bool,
 }
 
 /// A hold, and whether its timer is armed.
@@ -258,6 +264,11 @@ impl Reservation {
         Inventory { holds: vec![Timed::default(); self.orders.len()], ..Inventory::default() }
     }
 
+    /// The participants that have a store which recovery can read.
+    fn readable_sites(&self) -> &[Site] {
+        &self.sites[..self.sites.len() - usize::from(self.bounds.external)]
+    }
+
     fn site_named(&self, name: &Name) -> Option<usize> {
         self.sites.iter().position(|site| site.name() == name)
     }
@@ -371,36 +382,50 @@ impl World for Reservation {
     fn committed(transition: &mut Transition<Self>, turn: &TurnPlan<Self>, previous: RowId) {
         application::write_rows(transition, turn, previous);
         checks::step(transition, turn, previous);
-        restore::note_commit(transition, turn);
+        fence::note_commit(transition, turn);
+        recovery::note_commit(transition, turn, previous);
         power::note_commit(transition, turn, previous);
     }
 
     fn send(transition: &mut Transition<Self>, message: MessageId) {
         match transition.system.message(message) {
             yes @ Message { is_stray: true, .. } => checks::stray_yes(transition, yes),
-            _ => transition.send(message),
+            _ => fence::send(transition, message),
         }
     }
 
-    /// Pruning takes a row never to go back. That holds of a message that recovery drops before any row does. A
-    /// second database's messages are kept too, so that their refusal is a step that can be seen and replayed.
+    fn admits(system: &System<Self>, state: &State<Self>, message: MessageId) -> bool {
+        fence::admits(system, state, message)
+    }
+
+    fn acts(transition: &mut Transition<Self>, turn: &TurnPlan<Self>) {
+        fence::hear(transition, turn);
+    }
+
+    fn tidy(system: &System<Self>, state: &mut State<Self>) {
+        fence::tidy(system, state);
+    }
+
+    /// Pruning takes a row to change by turns alone. That holds of a message that recovery drops before any row goes back.
+    /// A second database's messages are kept too, so that their refusal is a step that can be seen and replayed.
     fn is_relevant(system: &System<Self>, state: &State<Self>, message: MessageId) -> Option<bool> {
-        let bounds = &system.world.bounds;
-        let may_go_back = bounds.restore.is_some() && (!bounds.recover || state.environment.is_over);
-        let may_go_back = may_go_back || state.environment.power.may_fail(&system.world);
+        let Restore { watch, power, .. } = &state.environment;
+        let may_go_back = watch.as_ref().is_some_and(|watch| watch.store == fence::Store::Whole);
+        let may_go_back = may_go_back || state.environment.is_recovered() || power.may_fail(&system.world);
         // What an application will do is no future of a row that pruning knows.
-        (may_go_back || bounds.application > 0 || system.message(message).route != Route::Pinned).then_some(true)
+        (may_go_back || system.world.bounds.application > 0 || system.message(message).route != Route::Pinned)
+            .then_some(true)
     }
 
     fn events(system: &System<Self>, state: &State<Self>, actions: &mut Vec<Action<Event>>) {
-        restore::events(system, state, actions);
+        actions.extend(restore::events(system, state).into_iter().map(Action::Event));
         actions.extend(application::deeds(system, state).map(|deed| Action::Event(Event::Application(deed))));
         let cuts = state.environment.power.cuts();
         actions.extend(cuts.map(|(service, commits)| Action::Event(Event::PowerCut { service, commits })));
     }
 
     fn is_fault(event: Event) -> bool {
-        !matches!(event, Event::BackUp(_))
+        matches!(event, Event::Restore(_) | Event::Wipe(_) | Event::PowerCut { .. })
     }
 
     fn is_flawed(system: &System<Self>, before: &State<Self>, action: Action<Event>, _: &State<Self>) -> bool {
@@ -416,7 +441,8 @@ impl World for Reservation {
     }
 
     fn unmet_goals(system: &System<Self>, state: &State<Self>) -> impl Iterator<Item = Violation> {
-        (0..system.world.orders.len()).filter_map(|order| checks::settled(system, state, order).err())
+        let orders = (0..system.world.orders.len()).filter_map(|order| checks::settled(system, state, order).err());
+        orders.chain(checks::unrecovered(system, state))
     }
 
     fn told(system: &System<Self>, state: &State<Self>) -> Told {

@@ -9,6 +9,7 @@ use inlockstep_protocol::reservation::{
 
 use super::restore::Event;
 use super::{COORDINATOR, Inventory, Message, OrderRow, Reservation, Route, Row, Site, Timed, To, application};
+use crate::bounds::Restored;
 use crate::narration::{Description, End, Narration, PartyTable, list, possessive};
 use crate::system::machines::Party;
 use crate::system::{Action, Machines, State, System, Transition, TurnPlan, World};
@@ -95,6 +96,33 @@ fn unit_change(name: &str, before: Option<&Unit>, after: Option<&Unit>) -> Strin
             Status::Assigned(order) => format!("assigns {name} to order {order}"),
         },
     }
+}
+
+/// What a restored service learns from a peer's marks.
+fn roll_call(system: &System<Reservation>, before: &State<Reservation>, event: Event, peer: u8) -> Description {
+    let [(name, party), (peer_name, peer_party)] =
+        [event.service(), peer].map(usize::from).map(|it| (&system.services[it].name, Party::Service(it)));
+    let (what, label) = match event {
+        Event::Fence { by: Some(message), .. } => {
+            let message = system.message(message);
+            (format!("receives {}", system.world.noun(message)), system.world.label(message))
+        }
+        _ => (format!("calls {} roll", possessive(peer_name)), "roll".into()),
+    };
+    let (finding, mark) = match event {
+        Event::Fence { .. } => (format!("it lacks a commit that {peer_name} knows of, and is fenced"), "fenced"),
+        _ if before.environment.watch.as_ref().is_some_and(|watch| watch.is_witness(peer)) => (
+            format!("it has counted as many commits as {peer_name} knows of, though not the same, and goes on"),
+            "checked",
+        ),
+        _ => (format!("it has every commit that {peer_name} knows of, and goes on"), "checked"),
+    };
+    let description = Description::new(format!("{name} {what}: {finding}"));
+    description.arrow(ArrowKind::Deliver, [End::At(peer_party), End::At(party)], label).mark(
+        party,
+        MarkKind::Note,
+        mark,
+    )
 }
 
 impl Site {
@@ -315,16 +343,17 @@ impl Narration for Reservation {
     }
 
     fn describe(system: &System<Self>, before: &State<Self>, event: Event) -> Description {
-        let service = match event {
-            Event::Application(deed) => return application::describe(system, before, deed),
-            Event::BackUp(it) | Event::Restore(it) | Event::Wipe(it) | Event::PowerCut { service: it, .. } => it,
-        };
+        let service = event.service();
         let (party, name) = (Party::Service(service.into()), possessive(&system.services[usize::from(service)].name));
+        let has_both = system.world.bounds.restore == Some(Restored::Both);
         let what = match event {
-            Event::Application(_) => unreachable!("it is described above"),
+            Event::Application(deed) => return application::describe(system, before, deed),
             Event::BackUp(_) => {
                 return Description::new(format!("{name} database is backed up")).mark(party, MarkKind::Note, "backup");
             }
+            Event::RollCall { peer, .. } | Event::Fence { peer, .. } => return roll_call(system, before, event, peer),
+            Event::Recover(_) => "is recovered".into(),
+            Event::Restore(_) if has_both => "and orders' are restored from their backups".into(),
             Event::Restore(_) => "is restored from its backup".into(),
             Event::Wipe(_) => "is replaced by an empty one".into(),
             Event::PowerCut { commits: 1, .. } => "loses its last commit in a power cut".into(),
@@ -339,11 +368,18 @@ impl Narration for Reservation {
                     .as_ref()
                     .map(|it| it.state().to_string()),
             };
-            format!("order {id} is {}", standing.as_deref().unwrap_or("unknown"))
+            let is_mended = usize::from(service) != COORDINATOR && (has_both || matches!(event, Event::Recover(_)));
+            let order = self::standing(system.row(after.rows[index]).order()).filter(|_| is_mended);
+            let order = order.map_or(String::new(), |order| format!(" (at orders: {order})"));
+            format!("order {id} is {}{order}", standing.as_deref().unwrap_or("unknown"))
         });
         let mended = if system.world.bounds.recover { " and recovered" } else { "" };
         let sentence = format!("{name} database {what}{mended}, and there {}", list(orders));
-        let label = if matches!(event, Event::PowerCut { .. }) { "power cut" } else { "restore" };
+        let label = match event {
+            Event::PowerCut { .. } => "power cut",
+            Event::Recover(_) => "recovery",
+            _ => "restore",
+        };
         // A client can read whatever is stored, and that is the promise which a restore must keep.
         let told: Vec<_> =
             Self::told(system, &after).into_iter().filter(|_| matches!(event, Event::Restore(_))).collect();

@@ -1,40 +1,54 @@
-//! A database goes back to an earlier state, once, and `lockstep recover` may mend it.
+//! Databases go back to earlier states, once. They are recovered at once, or when the [`fence`] has stopped their service.
 
-use std::collections::BTreeSet;
 use std::ops::Range;
 
-use inlockstep_protocol::reservation::recovery::{self, Evidence, Pass};
-use inlockstep_protocol::reservation::{Decision, Stored, coordinator, participant, properties};
+use inlockstep_protocol::reservation::Decision::Commit;
+use inlockstep_protocol::reservation::Stored;
 use smallvec::SmallVec;
 
 use super::application::{self, Deed};
+use super::fence::{self, Watch};
 use super::power::{self, Power};
-use super::{COORDINATOR, EARLY, OrderRow, Reservation, Row, Site};
+use super::recovery::{self, Journal};
+use super::{COORDINATOR, OrderRow, Reservation, Row};
 use crate::bounds::Restored;
-use crate::contracts;
-use crate::system::machines::Party;
-use crate::system::{Action, Process, RowId, State, System, Transition, TurnPlan};
+use crate::contracts::{TRUTHFUL, first};
+use crate::system::{MessageId, RowId, State, System, Transition};
+use crate::variant::Lapse;
 
 /// How far a run has come with its one restore, or with its power cuts.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Restore {
-    /// A service, and its rows as they were.
-    backup: Option<(u8, SmallVec<[RowId; 2]>)>,
-    /// The orders that are decided as commit, in the sequence that the coordinator's journal would show.
-    commits: SmallVec<[u8; 4]>,
-    pub is_over: bool,
-    /// Whether a participant has lost even its free units.
-    pub is_stock_lost: bool,
+    /// Services in their own order, and their rows as they were.
+    backups: SmallVec<[(u8, SmallVec<[RowId; 2]>); 1]>,
+    pub journal: Journal,
+    pub watch: Option<Watch>,
+    pub is_restored: bool,
+    /// Whether a participant has lost even its free units, or orders may have been refused for each other in two histories.
+    pub may_undersell: bool,
     pub power: Power,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Event {
     BackUp(u8),
-    /// The service gets its backup.
+    /// The service gets its backup, and so does the coordinator if it has one.
     Restore(u8),
     /// A participant gets an empty database. The coordinator's is empty in its earliest backup.
     Wipe(u8),
+    /// A restored service finds all the marks that a peer has of it.
+    RollCall {
+        service: u8,
+        peer: u8,
+    },
+    /// It lacks one of them, which the peer's roll or a message has shown it.
+    Fence {
+        service: u8,
+        peer: u8,
+        by: Option<MessageId>,
+    },
+    /// The fenced service is recovered.
+    Recover(u8),
     /// A service's machine stops, and loses this many of its last commits.
     PowerCut {
         service: u8,
@@ -43,157 +57,140 @@ pub(crate) enum Event {
     Application(Deed),
 }
 
+impl Event {
+    pub(super) fn service(self) -> u8 {
+        match self {
+            Self::BackUp(service) | Self::Restore(service) | Self::Wipe(service) | Self::Recover(service) => service,
+            Self::RollCall { service, .. } | Self::Fence { service, .. } | Self::PowerCut { service, .. } => service,
+            Self::Application(_) => COORDINATOR as u8 + 1,
+        }
+    }
+}
+
 impl Restore {
     pub(super) fn pack(&self, mut put: impl FnMut(u32)) {
-        let Self { backup, commits, is_over, is_stock_lost, power } = self;
-        let service = backup.as_ref().map_or(0, |(service, _)| u32::from(*service) + 1);
-        put(u32::from(*is_over) | u32::from(*is_stock_lost) << 1 | service << 2 | (commits.len() as u32) << 8);
-        backup.iter().flat_map(|(_, rows)| rows).for_each(|row| put(row.number()));
-        commits.iter().for_each(|&order| put(order.into()));
+        let Self { backups, journal, watch, is_restored, may_undersell, power } = self;
+        let flags = u32::from(*is_restored) | u32::from(*may_undersell) << 1 | u32::from(watch.is_some()) << 2;
+        put(flags | (backups.len() as u32) << 3);
+        for (service, rows) in backups {
+            put((*service).into());
+            rows.iter().for_each(|row| put(row.number()));
+        }
+        journal.pack(&mut put);
+        watch.iter().for_each(|watch| watch.pack(&mut put));
         power.pack(put);
     }
-}
 
-pub(super) fn events(system: &System<Reservation>, state: &State<Reservation>, actions: &mut Vec<Action<Event>>) {
-    let events = match (system.world.bounds.restore.filter(|_| !state.environment.is_over), &state.environment.backup) {
-        (None, _) => return,
-        (Some(_), Some((service, _))) => vec![Event::Restore(*service)],
-        (Some(Restored::Coordinator), None) => vec![Event::BackUp(COORDINATOR as u8)],
-        (Some(_), None) => {
-            (1..=system.world.sites.len() as u8).flat_map(|site| [Event::BackUp(site), Event::Wipe(site)]).collect()
-        }
-    };
-    actions.extend(events.into_iter().map(Action::Event));
-}
+    pub(super) fn is_backed_up(&self, service: usize) -> bool {
+        self.backups.iter().any(|(own, _)| usize::from(*own) == service)
+    }
 
-/// Notes a commit decision, while a participant's recovery may yet need it.
-pub(super) fn note_commit(transition: &mut Transition<Reservation>, turn: &TurnPlan<Reservation>) {
-    let (system, restore) = (transition.system, &mut transition.state.environment);
-    let bounds = &system.world.bounds;
-    if bounds.restore == Some(Restored::Participant)
-        && bounds.recover
-        && !restore.is_over
-        && matches!(system.row(turn.after), Row::Order(row) if row.decision() == Some(Decision::Commit))
-        && !restore.commits.contains(&(turn.slot as u8))
-    {
-        restore.commits.push(turn.slot as u8);
+    /// Whether a service has made a commit that its backup lacks, and has yet to lose it.
+    pub(super) fn is_past_backup(&self, system: &System<Reservation>, state: &State<Reservation>) -> bool {
+        self.backups.iter().any(|(service, rows)| state.rows[system.world.slots(*service)] != rows[..])
+    }
+
+    pub(super) fn is_recovered(&self) -> bool {
+        self.is_restored && self.watch.is_none()
+    }
+
+    pub(super) fn is_found_out(&self) -> bool {
+        self.watch.as_ref().is_some_and(Watch::is_found_out)
     }
 }
 
-/// Says whether the variant made recovery act otherwise than the sound rules.
+pub(super) fn events(system: &System<Reservation>, state: &State<Reservation>) -> Vec<Event> {
+    let (world, restore) = (&system.world, &state.environment);
+    let Some(role) = world.bounds.restore else { return Vec::new() };
+    if restore.is_restored {
+        return restore.watch.iter().flat_map(|watch| fence::events(system, state, watch)).collect();
+    }
+    let (mut events, last) = (Vec::new(), restore.backups.last().map(|(service, _)| *service));
+    if role != Restored::Participant && !restore.is_backed_up(COORDINATOR) {
+        events.push(Event::BackUp(COORDINATOR as u8));
+    }
+    if role != Restored::Coordinator && last.is_none_or(|last| usize::from(last) == COORDINATOR) {
+        // An empty database has another id, so it is refused until recovery has given it the old one.
+        let may_wipe = role == Restored::Participant && world.bounds.recover;
+        for site in 1..=world.readable_sites().len() as u8 {
+            events.extend([Event::BackUp(site)].into_iter().chain(may_wipe.then_some(Event::Wipe(site))));
+        }
+    }
+    if events.is_empty() { Vec::from_iter(last.map(Event::Restore)) } else { events }
+}
+
+/// Says whether the variant has made it go otherwise than the sound rules would.
 pub(super) fn apply(transition: &mut Transition<Reservation>, event: Event) -> bool {
     let (system, state) = (transition.system, &mut transition.state);
-    let world = &system.world;
-    let (service, rows) = match event {
+    let (world, restore) = (&system.world, &mut state.environment);
+    match event {
         Event::BackUp(service) => {
-            state.environment.backup = Some((service, state.rows[world.slots(service)].into()));
-            return false;
+            restore.backups.push((service, state.rows[world.slots(service)].into()));
+            restore.backups.sort_by_key(|(service, _)| *service);
+            restore.watch = (!world.bounds.recover).then(|| Watch::new(service));
         }
-        Event::PowerCut { service, commits } => {
-            power::cut(transition, service, commits);
-            return false;
+        Event::Restore(_) => return go_back(transition),
+        Event::Wipe(service) => {
+            let empty = system.row_id(&Row::Site(world.empty_inventory()));
+            restore.backups.push((service, [empty].into_iter().collect()));
+            restore.may_undersell = true;
+            return go_back(transition);
         }
+        Event::RollCall { peer, .. } => return fence::pass(state, peer),
+        Event::Fence { service, .. } => fence::put_up(transition, service),
+        Event::Recover(service) => {
+            let watch = restore.watch.take().expect("the service is fenced");
+            restore.may_undersell = watch.has_worked;
+            transition.report(first(TRUTHFUL, [(!watch.is_lifted(world), "a recovered store would be fenced again")]));
+            return recovery::run(transition, &[service], watch.has_worked);
+        }
+        Event::PowerCut { service, commits } => power::cut(transition, service, commits),
         Event::Application(deed) => return application::act(transition, deed),
-        Event::Restore(_) => state.environment.backup.take().expect("a restore follows its backup"),
-        Event::Wipe(service) => (service, [system.row_id(&Row::Site(world.empty_inventory()))].into_iter().collect()),
-    };
-    let commits = std::mem::take(&mut state.environment.commits);
-    state.environment.is_over = true;
-    state.environment.is_stock_lost = matches!(event, Event::Wipe(_));
-    if world.bounds.recover {
-        state.processes.fill(Process::Idle);
-        state.network.clear();
-    } else {
-        state.processes[system.processes(Party::Service(service.into()))].fill(Process::Idle);
     }
-    let mut flawed = false;
-    for (slot, row) in world.slots(service).zip(rows) {
-        let row = match system.row(row) {
-            Row::Order(row) => restore_order(transition, slot, row, &mut flawed),
-            Row::Site(_) if world.bounds.recover => {
-                let site = usize::from(service) - 1;
-                let recovered = recover_site(transition, site, system.row(row).clone(), &commits, &mut flawed);
-                if world.bounds.contracts {
-                    let again = recover_site(transition, site, recovered.clone(), &commits, &mut flawed);
-                    transition.report(contracts::repeated_recovery(again != recovered));
+    false
+}
+
+fn go_back(transition: &mut Transition<Reservation>) -> bool {
+    let (system, backups) = (transition.system, std::mem::take(&mut transition.state.environment.backups));
+    for (service, rows) in &backups {
+        transition.stop((*service).into());
+        for (slot, &row) in system.world.slots(*service).zip(rows) {
+            transition.state.rows[slot] = match system.row(row) {
+                Row::Order(backup) => {
+                    let told = Reservation::order(system, &transition.state, slot).cloned().map(Box::new);
+                    system.row_id(&Row::Order(OrderRow { told, ..backup.clone() }))
                 }
-                recovered
-            }
-            row => row.clone(),
-        };
-        transition.state.rows[slot] = system.row_id(&row);
+                Row::Site(_) => row,
+            };
+        }
     }
-    flawed
+    transition.state.environment.is_restored = true;
+    let Some(watch) = &mut transition.state.environment.watch else {
+        return recovery::run(transition, &Vec::from_iter(backups.iter().map(|(service, _)| *service)), false);
+    };
+    watch.go_back(&system.world);
+    (0..system.world.orders.len()).for_each(|order| forget_untraced(transition, order));
+    system.world.variant.has(Lapse::NoMarks)
 }
 
-fn restore_order(transition: &mut Transition<Reservation>, order: usize, backup: &OrderRow, flawed: &mut bool) -> Row {
+/// What a client was told binds only as far as some store that can be read has a trace of it. A commit needs the
+/// decision, or every hold.
+pub(super) fn forget_untraced(transition: &mut Transition<Reservation>, order: usize) {
     let (system, state) = (transition.system, &transition.state);
-    let (world, told) = (&system.world, Reservation::order(system, state, order));
-    let found = |(index, site): (usize, &Site)| {
-        Some((site.name().clone(), Reservation::inventory(system, state, index).holds[order].stored.clone()?))
-    };
-    let holds: Vec<_> = world.sites.iter().enumerate().filter_map(found).collect();
-    // An abort that no store has a trace of is the one decision that can be lost.
-    let has_trace = backup.stored.is_some() || !holds.is_empty();
-    let mut row = Row::Order(OrderRow { told: told.filter(|_| has_trace).cloned().map(Box::new), ..backup.clone() });
-    if !world.bounds.recover {
-        return row;
-    }
-    let id = &world.orders[order];
-    let evidence = Evidence { holds, unread: BTreeSet::new(), since: EARLY };
-    for signal in recovery::for_coordinator(&world.coordinator.database, evidence) {
-        let input = coordinator::Input { order: id.clone(), now: EARLY, signal };
-        let recovered = world.coordinate(row.order(), &input);
-        *flawed |= recovered.flawed;
-        transition.report(recovered.breach);
-        row = recovered.row;
-        if world.bounds.contracts {
-            transition.report(contracts::repeated_recovery(world.coordinate(row.order(), &input).changed));
+    let row = system.row(state.rows[order]).order();
+    let holds = &super::checks::holds(system, state, order)[..system.world.readable_sites().len()];
+    let mut holds = holds.iter().map(|(_, hold)| *hold);
+    let has_trace = match row.told.as_deref().and_then(Stored::decision) {
+        Some(Commit) => {
+            row.decision() == Some(Commit)
+                || holds.clone().flatten().any(|hold| hold.decision() == Some(Commit))
+                || holds.all(|hold| hold.is_some())
         }
-    }
-    if row.order().stored.is_none() && has_trace {
-        transition.check(properties::decided_once(id, told.and_then(Stored::decision), None));
-    }
-    row
-}
-
-fn recover_site(
-    transition: &mut Transition<Reservation>,
-    site: usize,
-    mut row: Row,
-    commits: &[u8],
-    flawed: &mut bool,
-) -> Row {
-    let (system, state) = (transition.system, &transition.state.clone());
-    let (world, site) = (&system.world, &system.world.sites[site]);
-    let mut orders: Vec<_> =
-        (0..world.orders.len()).filter_map(|index| Some((index, Reservation::order(system, state, index)?))).collect();
-    orders.sort_by_key(|(index, order)| (Pass::of(order), commits.iter().position(|&it| usize::from(it) == *index)));
-    let mut give = |row: &mut Row, signal: participant::Signal| {
-        let order = world.orders.iter().position(|id| Some(id) == signal.order());
-        let reaction = world.participate(site, row.inventory(), order, &participant::Input { now: EARLY, signal });
-        *flawed |= reaction.flawed;
-        transition.report(reaction.breach);
-        *row = reaction.row;
+        _ => row.stored.is_some() || holds.any(|hold| hold.is_some()),
     };
-    for &(index, order) in &orders {
-        let stored = row.inventory().holds[index].stored.clone();
-        let known = recovery::implied_hold(order, &world.coordinator.database, site.name(), None);
-        let dropped = known.zip(stored).map(|(known, stored)| recovery::dropped(&world.orders[index], &known, &stored));
-        dropped.into_iter().flatten().for_each(|signal| give(&mut row, signal));
+    if !has_trace {
+        transition.state.rows[order] = system.row_id(&Row::Order(OrderRow { told: None, ..row.clone() }));
     }
-    for (index, order) in orders {
-        let (stored, stock) = (row.inventory().holds[index].stored.as_ref(), &row.inventory().stock);
-        let Some(hold) = recovery::implied_hold(order, &world.coordinator.database, site.name(), stored) else {
-            continue;
-        };
-        // Nothing has run since the restore, so every hold in the backup is older than one that it lacks.
-        let returns = recovery::returns_before(&hold, stored, stock, |_| true);
-        for signal in returns.into_iter().chain([participant::Signal::Recover(world.orders[index].clone(), hold)]) {
-            give(&mut row, signal);
-        }
-    }
-    row
 }
 
 impl Reservation {

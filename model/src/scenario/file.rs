@@ -83,6 +83,7 @@ struct File {
     changes: Option<i64>,
     pending: Option<bool>,
     valid_until: Option<bool>,
+    external: Option<bool>,
     application: Option<i64>,
 }
 
@@ -159,7 +160,7 @@ impl File {
             Protocol::Replication => (
                 first_given!(self; orders stock deadlines hold_timer manual returns named restocks quantity pools
                     participant_instances bad_answers refusals counted extends order_returns changes pending valid_until
-                    application),
+                    external application),
                 "reservation",
             ),
             Protocol::Reservation => (
@@ -288,7 +289,8 @@ impl File {
                 pending: self.pending.unwrap_or(false),
                 valid_until: self.valid_until(toml)?,
                 restore: self.restore(toml)?,
-                recover: self.recover.unwrap_or(false),
+                recover: self.recovers(),
+                external: self.external(toml)?,
                 second_database: self.second_database.unwrap_or(false),
                 retention: self.retention.unwrap_or(false),
                 power_cuts,
@@ -310,16 +312,36 @@ impl File {
         if self.restore.is_none() && self.recover == Some(true) {
             return Err(toml.error_at(&["recover"], "there is no `restore` to recover from"));
         }
-        let (roles, names) = match self.protocol {
-            Protocol::Replication => ([Restored::Owner, Restored::Replica], r#""owner" or "replica""#),
-            Protocol::Reservation => {
-                ([Restored::Coordinator, Restored::Participant], r#""coordinator" or "participant""#)
-            }
+        let (roles, names): (&[_], _) = match self.protocol {
+            Protocol::Replication => (&[Restored::Owner, Restored::Replica], r#""owner" or "replica""#),
+            Protocol::Reservation => (
+                &[Restored::Coordinator, Restored::Participant, Restored::Both],
+                r#""coordinator", "participant" or "both""#,
+            ),
         };
         match self.restore {
             Some(role) if !roles.contains(&role) => Err(toml.error_at(&["restore"], format_args!("must be {names}"))),
+            Some(Restored::Both) if !self.recovers() => {
+                Err(toml.error_at(&["recover"], "two restored databases are checked only with recovery"))
+            }
             role => Ok(role),
         }
+    }
+
+    fn recovers(&self) -> bool {
+        self.recover.unwrap_or(self.restore == Some(Restored::Both))
+    }
+
+    fn external(&self, toml: &Toml) -> Result<bool, Error> {
+        let cause = match self.external {
+            None | Some(false) => return Ok(false),
+            _ if self.stock(toml)?.len() < 2 => "needs another participant in `stock`, which recovery can read",
+            _ if self.restore.is_some() && !self.recovers() => {
+                "an external participant sends no marks, so a `restore` beside it needs `recover = true`"
+            }
+            Some(true) => return Ok(true),
+        };
+        Err(toml.error_at(&["external"], cause))
     }
 
     fn replace(&self, toml: &Toml) -> Result<bool, Error> {

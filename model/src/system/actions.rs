@@ -47,6 +47,9 @@ impl<W: World> System<W> {
 
     /// Offers a message to each idle instance that it is for.
     fn offer(&self, state: &State<W>, message: MessageId, turns: &[TurnId], actions: &mut Actions<W>) {
+        if !W::admits(self, state, message) {
+            return;
+        }
         for process in self.processes(self.address(message).to) {
             if state.processes[process] != Process::Idle {
                 continue;

@@ -33,6 +33,7 @@ impl<'a, W: World> Transition<'a, W> {
             log.pruned.extend(&transition.state.network);
         }
         system.prune(&mut transition.state, subject);
+        W::tidy(system, &mut transition.state);
         if let Some(log) = &mut transition.log {
             log.pruned.retain(|message| !transition.state.network.contains(message));
         }
@@ -44,6 +45,7 @@ impl<'a, W: World> Transition<'a, W> {
         let doing = std::mem::replace(&mut self.state.processes[process], Process::Idle);
         self.report(turn.breach.clone());
         for &stage in turn.stages(doing, end) {
+            W::acts(self, turn);
             match stage {
                 Stage::Commit => self.commit(turn),
                 Stage::Send => turn.sends.iter().for_each(|&message| W::send(self, message)),

@@ -28,6 +28,14 @@ pub(crate) trait World: Machines {
         false
     }
 
+    /// Whether a message may start a turn at all.
+    fn admits(_system: &System<Self>, _state: &State<Self>, _message: MessageId) -> bool {
+        true
+    }
+    /// Notes that a turn is about to carry out one of its effects.
+    fn acts(_transition: &mut Transition<Self>, _turn: &TurnPlan<Self>) {}
+    /// Makes the environment forget what it knew of messages that an action has taken away.
+    fn tidy(_system: &System<Self>, _state: &mut State<Self>) {}
     /// Sends one of a turn's messages.
     fn send(transition: &mut Transition<Self>, message: MessageId) {
         transition.send(message);

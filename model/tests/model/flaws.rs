@@ -51,6 +51,22 @@ const FLAWS: &[(&str, &str, &str)] = &[
     ("shrink-first", "atomic", "stock = [2]; changes = 1; pending = true; hold_timer = false"),
     ("confirm-overtakes-change", "atomic", "changes = 2; deadlines = false; hold_timer = false"),
     ("unchecked-update", "exclusive", "stock = [1]; counted = true; application = 1; hold_timer = false"),
+    (
+        "no-marks",
+        "exclusive",
+        "orders = 2; stock = [1]; named = true; deadlines = false; hold_timer = false; restore = 'participant'",
+    ),
+    (
+        "coordinator-restored",
+        "atomic",
+        "stock = [1]; counted = true; manual = true; deadlines = false; restore = 'coordinator'",
+    ),
+    ("participant-restored", "atomic", "deadlines = false; hold_timer = false; restore = 'participant'"),
+    (
+        "no-epochs",
+        "atomic",
+        "stock = [1]; returns = true; restocks = true; deadlines = false; hold_timer = false; restore = 'participant'",
+    ),
 ];
 
 /// An owner that is restored and not recovered breaks other promises, with or without its chain.
@@ -138,6 +154,8 @@ fn a_flaw_holds_where_the_bounds_leave_no_room_for_it() {
         ("shrink-first", "manual = true"),
         ("confirm-overtakes-change", "manual = true"),
         ("unchecked-update", "participant_instances = 2; stock = [1]"),
+        ("no-marks", "stock = [1]; restore = 'participant'; recover = true"),
+        ("no-epochs", "stock = [1]; restore = 'coordinator'; recover = true"),
     ] {
         let report = check(&scenario(builtin(flaw).protocol(), &format!("{keys}; flaw = '{flaw}'")));
         assert_eq!((report.verdict, report.exhausted), (Verdict::Holds, true), "{flaw}");

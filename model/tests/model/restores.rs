@@ -27,10 +27,43 @@ fn recovery_holds_beside_each_other_key() {
     }
 }
 
+/// What a restore is checked beside, at little cost.
+const FEATURES: [&str; 5] = [
+    "stock = [1]; retention = true",
+    "stock = [2]; counted = true; quantity = 2",
+    "stock = [1]; returns = true",
+    "stock = [1]; order_returns = true",
+    "stock = [2]; changes = 1",
+];
+
 #[test]
-fn without_recovery_either_role_breaks_its_word_and_an_operator_can_still_end_the_order() {
+fn a_service_that_is_simply_started_is_fenced_and_recovered_beside_each_feature() {
+    for (role, keys) in ROLES.into_iter().flat_map(|role| FEATURES.map(|keys| (role, keys))) {
+        assert_holds(&check(&scenario("reservation", &format!("{keys}; deadlines = false; restore = '{role}'"))));
+    }
+}
+
+#[test]
+fn two_databases_are_recovered_together_beside_each_feature() {
+    for keys in FEATURES {
+        assert_holds(&check(&scenario("reservation", &format!("{keys}; contracts = true; restore = 'both'"))));
+    }
+}
+
+#[test]
+fn an_external_participant_gets_its_decision_after_each_kind_of_restore() {
+    for role in ["coordinator", "participant", "both"] {
+        for keys in ["retention = true", "counted = true", "order_returns = true"] {
+            let bounds = "external = true; deadlines = false; hold_timer = false; recover = true";
+            assert_holds(&check(&scenario("reservation", &format!("{keys}; {bounds}; restore = '{role}'"))));
+        }
+    }
+}
+
+#[test]
+fn without_marks_either_role_breaks_its_word_and_an_operator_can_still_end_the_order() {
     for role in ROLES {
-        let report = check(&scenario("reservation", &format!("stock = [1]; restore = '{role}'")));
+        let report = check(&scenario("reservation", &format!("stock = [1]; restore = '{role}'; flaw = 'no-marks'")));
         assert!(violated(&report).contains(&"atomic"), "{role}");
         let promised = ["exclusive", "conserved", "settles"];
         assert!(report.exhausted && !violated(&report).iter().any(|name| promised.contains(name)), "{role}");
@@ -39,8 +72,8 @@ fn without_recovery_either_role_breaks_its_word_and_an_operator_can_still_end_th
 
 #[test]
 fn pruning_before_a_restore_changes_no_verdict() {
-    for role in ROLES {
-        let recovered = scenario("reservation", &format!("stock = [1]; restore = '{role}'; recover = true"));
+    for (role, recover) in ROLES.into_iter().flat_map(|role| [(role, true), (role, false)]) {
+        let recovered = scenario("reservation", &format!("stock = [1]; restore = '{role}'; recover = {recover}"));
         assert_holds(&check(&recovered.with_reductions(Reductions { dead_messages: false, ..Reductions::ALL })));
     }
 }
@@ -50,4 +83,7 @@ fn a_restore_names_a_role_of_its_protocol_and_recovery_needs_one() {
     let error = |keys| Scenario::parse("mine", &format!("protocol = 'reservation'\n{keys}")).unwrap_err().to_string();
     assert!(error("restore = 'owner'").contains("coordinator"));
     assert!(error("recover = true").contains("there is no `restore`"));
+    assert!(error("restore = 'both'\nrecover = false").contains("only with recovery"));
+    assert!(error("stock = [1]\nexternal = true").contains("needs another participant"));
+    assert!(error("restore = 'coordinator'\nexternal = true").contains("sends no marks"));
 }
