@@ -7,6 +7,7 @@ bodies beside its own, and a variable picks one at run time, so there is a singl
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
 from collections import Counter
@@ -119,12 +120,12 @@ def build_tests() -> str:
 def fate(tests: str, number: int, file: str) -> str:
     protocols = sorted(["replication", "reservation"], key=lambda protocol: protocol not in file)
     for protocol in protocols:
-        # A mutant may fill the memory in one endless step.
-        command = ["prlimit", f"--as={4 << 30}", tests, f"mutants::{protocol}", "--test-threads=1"]
+        # A mutant may fill the memory in one endless step. Its time is the processor's, so a busy machine changes no fate.
+        limits = [f"--as={4 << 30}", f"--cpu={SECONDS_PER_MUTANT}"]
+        command = ["prlimit", *limits, tests, f"mutants::{protocol}", "--test-threads=1"]
         variables = os.environ | {"MUTANT": str(number)}
-        try:
-            run = subprocess.run(command, env=variables, capture_output=True, timeout=SECONDS_PER_MUTANT, check=False)
-        except subprocess.TimeoutExpired:
+        run = subprocess.run(command, env=variables, capture_output=True, check=False)
+        if run.returncode == -signal.SIGKILL:
             return "hangs"
         if run.returncode != 0:
             return "killed" if VERDICT.encode() in run.stdout else "crashes"

@@ -1,8 +1,9 @@
 //! The only tests of `make mutants`: small scenarios that between them reach every rule. They pin no count.
 
 use std::num::NonZeroUsize;
+use std::panic::AssertUnwindSafe;
 
-use inlockstep_model::{Finding, Limits, Progress, Report, Scenario};
+use inlockstep_model::{Bounds, Finding, Limits, Progress, Reductions, Report, Scenario};
 
 use crate::hook::never_resends;
 
@@ -30,44 +31,57 @@ const REPLICATION: &[&str] = &[
     "versions = 1; retention = true; restore = 'owner'; recover = true; max_pending = 1",
 ];
 
+/// The smallest come first, where they kill most mutants soonest.
 const RESERVATION: &[&str] = &[
-    "stock = [1]; instances = 2",
     "hold_timer = false; deadlines = false; strays = true",
-    "manual = true; returns = true; crashes = 1",
-    "orders = 2; stock = [2]; named = true; strays = true",
+    "stock = [0]; retention = true; deadlines = false; hold_timer = false",
+    "order_returns = true; strays = true; deadlines = false; hold_timer = false",
+    "stock = [1]; counted = true; bad_answers = true; refusals = true; hold_timer = false",
+    "stock = [1]; manual = true; extends = true; hold_timer = false",
+    "orders = 2; stock = [1]; counted = true; deadlines = false; hold_timer = false",
     "stock = [2]; quantity = 2; bad_answers = true; second_database = true",
+    "stock = [1]; order_returns = true; deadlines = false; hold_timer = false; restore = 'participant'; recover = true",
     "stock = [1]; pools = 2; returns = true",
-    "deadlines = false; hold_timer = false; strays = true; restore = 'coordinator'; recover = true",
-    "orders = 2; stock = [2, 1]; deadlines = false; hold_timer = false",
-    "orders = 2; stock = [1]; returns = true; restocks = true; deadlines = false",
-    "stock = [1]; manual = true; strays = true; restore = 'coordinator'; recover = true",
-    "stock = [1, 0]; hold_timer = false; strays = true; restore = 'coordinator'; recover = true",
-    "stock = [1]; manual = true; restore = 'participant'; recover = true",
-    "orders = 2; stock = [1]; returns = true; deadlines = false; hold_timer = false; restore = 'participant'; recover = true",
+    "stock = [1]; manual = true; pending = true; valid_until = true; extends = true; hold_timer = false",
     "stock = [3]; quantity = 2; counted = true; restocks = true; returns = true; strays = true; deadlines = false",
     "stock = [1]; counted = true; pools = 2; returns = true; order_returns = true; hold_timer = false",
-    "stock = [1]; counted = true; bad_answers = true; refusals = true; hold_timer = false",
-    "orders = 2; stock = [1]; counted = true; deadlines = false; hold_timer = false",
-    "stock = [1]; manual = true; extends = true; hold_timer = false",
-    "order_returns = true; strays = true; deadlines = false; hold_timer = false",
-    "stock = [1]; counted = true; order_returns = true; strays = true; deadlines = false; restore = 'coordinator'; recover = true",
-    "stock = [1]; counted = true; order_returns = true; deadlines = false; restore = 'participant'; recover = true",
-    "stock = [1]; order_returns = true; deadlines = false; hold_timer = false; restore = 'participant'; recover = true",
-    "stock = [1]; retention = true; counted = true; manual = true; returns = true; order_returns = true; strays = true",
-    "stock = [1]; retention = true; returns = true; strays = true; hold_timer = false; restore = 'coordinator'; recover = true",
-    "stock = [1]; retention = true; order_returns = true; hold_timer = false; restore = 'participant'; recover = true",
-    "power_cuts = 1; retention = true; order_returns = true; hold_timer = false; deadlines = false",
-    "orders = 2; stock = [1]; power_cuts = 1; hold_timer = false; deadlines = false",
+    "stock = [2]; changes = 1; retention = true; strays = true; deadlines = false; hold_timer = false",
     "stock = [2]; changes = 2; pending = true; deadlines = false; hold_timer = false",
     "stock = [2]; changes = 1; valid_until = true; hold_timer = false",
-    "stock = [1]; manual = true; pending = true; valid_until = true; extends = true; hold_timer = false",
-    "stock = [2, 1]; changes = 1; manual = true; deadlines = false; hold_timer = false",
-    "stock = [2, 2]; changes = 2; power_cuts = 1; deadlines = false; hold_timer = false",
-    "stock = [3]; quantity = 2; changes = 2; returns = true; retention = true; deadlines = false; hold_timer = false",
-    "stock = [3]; quantity = 2; counted = true; changes = 2; returns = true; order_returns = true; deadlines = false",
-    "stock = [2]; changes = 2; deadlines = false; hold_timer = false; restore = 'coordinator'; recover = true",
-    "stock = [3]; quantity = 2; counted = true; changes = 2; deadlines = false; hold_timer = false; restore = 'coordinator'; recover = true",
+    "stock = [1]; counted = true; order_returns = true; deadlines = false; restore = 'participant'; recover = true",
+    "stock = [1]; instances = 2",
+    "stock = [1]; counted = true; changes = 1; deadlines = false; hold_timer = false",
+    "stock = [1]; retention = true; counted = true; manual = true; returns = true; order_returns = true; strays = true",
+    "stock = [1]; retention = true; order_returns = true; hold_timer = false; restore = 'participant'; recover = true",
+    "stock = [1]; counted = true; order_returns = true; strays = true; deadlines = false; restore = 'coordinator'; recover = true",
+    "power_cuts = 1; retention = true; order_returns = true; hold_timer = false; deadlines = false",
+    "deadlines = false; hold_timer = false; strays = true; restore = 'coordinator'; recover = true",
+    "orders = 2; stock = [1]; power_cuts = 1; hold_timer = false; deadlines = false",
+    "stock = [1]; manual = true; restore = 'participant'; recover = true",
     "stock = [2]; changes = 2; deadlines = false; hold_timer = false; restore = 'participant'; recover = true",
+    "deadlines = false; hold_timer = false; restore = 'coordinator'; recover = true; external = true",
+    "orders = 2; stock = [2]; named = true; strays = true",
+    "stock = [2]; quantity = 2; named = true; pools = 2; deadlines = false; hold_timer = false",
+    "stock = [1]; manual = true; strays = true; restore = 'coordinator'; recover = true",
+    "stock = [2, 2]; changes = 2; power_cuts = 1; deadlines = false; hold_timer = false",
+    "stock = [1, 0]; hold_timer = false; strays = true; restore = 'coordinator'; recover = true",
+    "stock = [2]; changes = 2; deadlines = false; hold_timer = false; restore = 'coordinator'; recover = true",
+    "stock = [3]; quantity = 2; changes = 2; returns = true; retention = true; deadlines = false; hold_timer = false",
+    "stock = [2, 1]; changes = 1; manual = true; deadlines = false; hold_timer = false",
+    "orders = 2; stock = [2, 1]; deadlines = false; hold_timer = false",
+    "stock = [2]; quantity = 2; returns = true; restocks = true; deadlines = false; hold_timer = false; restore = 'coordinator'; recover = true",
+    "stock = [1]; counted = true; pools = 2; returns = true; deadlines = false; hold_timer = false; restore = 'coordinator'; recover = true",
+    "manual = true; returns = true; crashes = 1",
+    "stock = [1]; restore = 'coordinator'",
+    "deadlines = false; hold_timer = false; restore = 'coordinator'",
+    "stock = [3]; quantity = 2; counted = true; changes = 2; deadlines = false; hold_timer = false; restore = 'coordinator'; recover = true",
+    "stock = [2, 2]; changes = 1; deadlines = false; hold_timer = false; restore = 'participant'; recover = true",
+    "stock = [1]; retention = true; returns = true; strays = true; hold_timer = false; restore = 'coordinator'; recover = true",
+    "orders = 2; stock = [1]; returns = true; restocks = true; deadlines = false",
+    "order_returns = true; deadlines = false; hold_timer = false; restore = 'both'",
+    "stock = [3]; quantity = 2; counted = true; changes = 2; returns = true; order_returns = true; deadlines = false",
+    "orders = 2; stock = [1]; deadlines = false; hold_timer = false; restore = 'participant'",
+    "orders = 2; stock = [1]; returns = true; deadlines = false; hold_timer = false; restore = 'participant'; recover = true",
 ];
 
 fn scenario(protocol: &str, keys: &str) -> Scenario {
@@ -79,12 +93,14 @@ fn check(scenario: &Scenario) -> Report {
     let mut limits = Limits::default();
     limits.max_states = NonZeroUsize::new(50_000).unwrap();
     limits.threads = NonZeroUsize::MIN;
+    // A changed order has too many futures to list, and finding that out takes longer than the search.
+    let dead_messages = !matches!(scenario.bounds(), Bounds::Reservation(bounds) if bounds.changes > 0);
+    let scenario = scenario.clone().with_reductions(Reductions { dead_messages, ..Reductions::ALL });
     scenario.check(&limits, &Progress::default())
 }
 
-/// Exactly the `broken` properties must be violated. `scripts/mutants.py` looks for the words of the first assertion.
-fn expect(scenario: &Scenario, broken: &[&str]) {
-    let report = check(scenario);
+/// Exactly the `broken` properties must be violated. `scripts/mutants.py` looks for the words of this assertion.
+fn expect(scenario: &Scenario, report: &Report, broken: &[&str]) {
     let wrong = report.properties.iter().filter(|property| {
         property.result == if broken.contains(&property.claim.name) { Finding::Holds } else { Finding::Violated }
     });
@@ -92,27 +108,43 @@ fn expect(scenario: &Scenario, broken: &[&str]) {
     let unreached = unreached.filter(|_| scenario.variant().is_none()).map(|witness| witness.name);
     let objections: Vec<_> = wrong.map(|property| property.claim.name).chain(unreached).collect();
     assert!(objections.is_empty(), "the model objects to {}: {objections:?}", report.scenario);
-    assert!(report.exhausted, "{} has too many states", report.scenario);
+}
+
+/// A crash or an endless search kills no mutant, so the other scenarios still get their turn.
+fn expect_each(cases: impl IntoIterator<Item = (Scenario, &'static [&'static str])>) {
+    let mut unfinished = Vec::new();
+    for (scenario, broken) in cases {
+        let report = std::panic::catch_unwind(AssertUnwindSafe(|| check(&scenario)));
+        report.iter().for_each(|report| expect(&scenario, report, broken));
+        unfinished.extend((!report.is_ok_and(|report| report.exhausted)).then(|| scenario.name().to_owned()));
+    }
+    assert!(unfinished.is_empty(), "these crash, or have too many states: {unfinished:?}");
 }
 
 #[test]
 fn replication_keeps_its_properties_and_reaches_its_witnesses() {
-    REPLICATION.iter().for_each(|keys| expect(&scenario("replication", keys), &[]));
-    expect(&crate::scenario("replication", "capture = true; versions = 1; deletes = true; bypass = true"), &[]);
-    let (forked, broken) =
-        ("restore = 'owner'; pages = true; max_pending = 1", ["never-leads", "faithful", "converges"]);
-    expect(&scenario("replication", forked), &broken);
+    let others: [(_, &[_]); 2] = [
+        (crate::scenario("replication", "capture = true; versions = 1; deletes = true; bypass = true"), &[]),
+        (
+            scenario("replication", "restore = 'owner'; pages = true; max_pending = 1"),
+            &["never-leads", "faithful", "converges"],
+        ),
+    ];
+    expect_each(REPLICATION.iter().map(|keys| (scenario("replication", keys), &[][..])).chain(others));
 }
 
 #[test]
 fn reservation_keeps_its_properties_and_reaches_its_witnesses() {
-    RESERVATION.iter().for_each(|keys| expect(&scenario("reservation", keys), &[]));
-    // `settles` itself calls the protocol, to ask whether an order has ended. With no stock, only that can break it.
-    expect(&scenario("reservation", "stock = [0]").with_variant(never_resends()), &["settles"]);
-    let contradicted = "deadlines = false; restore = 'participant'";
-    expect(&scenario("reservation", contradicted), &["atomic", "decided-once", "refines-tcommit"]);
-    let unreturned =
-        "stock = [1]; order_returns = true; deadlines = false; hold_timer = false; restore = 'participant'";
-    // Without its timer, the hold that the backup brings back is never asked about.
-    expect(&scenario("reservation", unreturned), &["atomic", "decided-once", "settles"]);
+    let unfenced = |keys| scenario("reservation", &format!("{keys}; deadlines = false; flaw = 'no-marks'"));
+    let others: [(_, &[_]); 3] = [
+        // `settles` itself calls the protocol, to ask whether an order has ended. With no stock, only that can break it.
+        (scenario("reservation", "stock = [0]").with_variant(never_resends()), &["settles"]),
+        (unfenced("stock = [1]; restore = 'participant'"), &["atomic", "decided-once"]),
+        // Without its timer, the hold that the backup brings back is never asked about.
+        (
+            unfenced("stock = [1]; order_returns = true; hold_timer = false; restore = 'participant'"),
+            &["atomic", "decided-once", "settles"],
+        ),
+    ];
+    expect_each(RESERVATION.iter().map(|keys| (scenario("reservation", keys), &[][..])).chain(others));
 }
