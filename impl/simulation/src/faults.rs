@@ -9,7 +9,7 @@ use tokio::time::{Instant, sleep};
 use crate::broker::{Loss, Partition, Weather};
 use crate::clients::publisher;
 use crate::plan::{Ailment, Fault, Moment};
-use crate::world::{Machine, World};
+use crate::world::{HoldUp, Machine, World};
 use crate::{restore, stray};
 
 pub(crate) async fn inject(world: Rc<World>, fault: Fault) {
@@ -32,6 +32,9 @@ pub(crate) async fn inject(world: Rc<World>, fault: Fault) {
             process.life.freeze();
             sleep(lasts).await;
             world.scheduler.thaw(&process.life);
+        }
+        Fault::HoldUp { service, point, lasts, crashes_after } => {
+            world.hold_ups.borrow_mut().insert(service, HoldUp { point, lasts, crashes_after });
         }
         Fault::Clock { process, offset } => {
             let (machine, by) = (&world.machines[process], Duration::from_millis(offset.unsigned_abs()));
@@ -85,6 +88,8 @@ pub(crate) async fn inject(world: Rc<World>, fault: Fault) {
 /// Ends every fault that lasts, and sets the clocks right.
 pub(crate) fn heal(world: &World) {
     world.broker.heal();
+    world.hold_ups.take();
+    world.is_healed.set(true);
     world.disks.values().for_each(|disk| disk.ailment.set(None));
     world.externals.values().for_each(|external| external.behave(None));
     for machine in &world.machines {

@@ -34,6 +34,7 @@ pub(crate) const KINDS: &[&str] = &[
     "external-slow",
     "external-wrong",
     "freeze",
+    "hold-up",
     "message-delayed",
     "message-lost",
     "message-repeated",
@@ -62,6 +63,13 @@ pub(crate) enum Fault {
     Freeze {
         process: usize,
         lasts: Duration,
+    },
+    /// The service's next task to come to `point` stays there, as a thread that is not scheduled does.
+    HoldUp {
+        service: Name,
+        point: Point,
+        lasts: Duration,
+        crashes_after: Option<Duration>,
     },
     /// The clock is set this far from the true time, in milliseconds.
     Clock {
@@ -150,7 +158,13 @@ pub(crate) enum Manner {
     Lapsing,
 }
 
-pub(super) fn draw(layout: &Layout, config: &Config, span: u64, rng: &mut Rng) -> Vec<(u64, Fault)> {
+pub(super) fn draw(
+    layout: &Layout,
+    config: &Config,
+    span: u64,
+    busy_times: &[u64],
+    rng: &mut Rng,
+) -> Vec<(u64, Fault)> {
     let (externals, services): (Vec<_>, Vec<_>) =
         config.services.keys().partition(|name| config.services[*name].external);
     let service = |rng: &mut Rng| services[rng.usize(..services.len())].clone();
@@ -167,6 +181,11 @@ pub(super) fn draw(layout: &Layout, config: &Config, span: u64, rng: &mut Rng) -
             Fault::Crash { process: process(rng), moment, down_for: time(rng) / 4 }
         }),
         Box::new(|rng| Fault::Stop { process: process(rng), down_for: time(rng) / 4 }),
+        Box::new(|rng| {
+            let point =
+                [Point::BeforeStore, Point::AfterStore, Point::Stepped, Point::Committed, Point::Sent][pick(rng, 5)];
+            Fault::HoldUp { service: service(rng), point, lasts: time(rng), crashes_after: None }
+        }),
         Box::new(|rng| Fault::Freeze { process: process(rng), lasts: time(rng) }),
         Box::new(|rng| {
             let furthest = [500, 10_000, 4_000_000][pick(rng, 3)];
@@ -201,10 +220,16 @@ pub(super) fn draw(layout: &Layout, config: &Config, span: u64, rng: &mut Rng) -
     }
     let mut faults = Vec::new();
     for make in makers {
-        faults.extend((0..rng.u8(2..14)).map(|_| (rng.u64(..span), make(rng))));
+        for _ in 0..rng.u8(2..20) {
+            // A fault finds little in a deployment that is idle.
+            let busy = rng.choice(busy_times).filter(|_| rng.u8(..3) > 0);
+            let at = busy.map(|at| (at + rng.u64(..16)).saturating_sub(4)).unwrap_or_else(|| rng.u64(..span));
+            faults.push((at, make(rng)));
+        }
     }
     // The protocols promise nothing across two restores, nor of an external participant across its coordinator's.
-    let chosen = service(rng);
+    let chosen =
+        config.coordinator().filter(|_| rng.u8(..4) == 0).map_or_else(|| service(rng), |(name, _)| name.clone());
     match rng.u8(..8) {
         0 => {
             faults.push((rng.u64(..span), Fault::Stray { service: chosen, lasts: time(rng) + Duration::from_secs(2) }))

@@ -2,6 +2,7 @@
 
 mod fault;
 mod operation;
+mod race;
 
 use std::path::Path;
 use std::time::Duration;
@@ -48,8 +49,11 @@ impl Plan {
         let rng = &mut Rng::with_seed(xxhash_rust::xxh3::xxh3_64(&seed.to_le_bytes()));
         let layout = like.map(|config| Layout::like(config, rng)).unwrap_or_else(|| Layout::draw(rng));
         let (config, span) = (layout.config(Path::new("")), rng.u64(3000..9000));
-        let operations = operation::draw(&config, span, rng);
-        let faults = fault::draw(&layout, &config, span, rng);
+        let mut operations = operation::draw(&config, span, rng);
+        let busy_times: Vec<_> = operations.iter().map(|(at, _)| *at).collect();
+        let mut faults = fault::draw(&layout, &config, span, &busy_times, rng);
+        race::add_races(&config, &mut operations, &mut faults, rng);
+        race::add_repeats(&mut operations, &faults, rng);
         let has_run = faults.iter().any(|(_, it)| matches!(it, Fault::Restore { .. } | Fault::Stray { .. }));
         let start = match rng.u8(..10) {
             _ if has_run => Start::Running,
@@ -60,7 +64,7 @@ impl Plan {
         let steps = operations.chain(faults.into_iter().map(|(at, fault)| (at, Step::Fault(fault))));
         let mut steps: Vec<_> = steps.map(|(at, step)| (Duration::from_millis(at), step)).collect();
         steps.sort_by_key(|(at, _)| *at);
-        let lasts = steps.last().map(|(at, _)| *at).unwrap_or_default() + Duration::from_millis(rng.u64(100..2000));
+        let lasts = steps.last().map(|(at, _)| *at).unwrap_or_default() + Duration::from_millis(rng.u64(100..3000));
         Self { seed, layout, start, lasts, steps }
     }
 }

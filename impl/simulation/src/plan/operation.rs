@@ -125,8 +125,8 @@ impl Drawing<'_> {
 
     /// Operations come in bursts, so that they share batches and race.
     fn time(&mut self) -> u64 {
-        match self.drawn.last().map(|(at, _)| *at) {
-            Some(last) if last < self.span && self.rng.bool() => last + self.rng.u64(..8),
+        match self.rng.choice(&self.drawn).map(|(at, _)| *at) {
+            Some(other) if (1..self.span).contains(&other) && self.rng.bool() => other + self.rng.u64(..8),
             _ => self.rng.u64(..self.span),
         }
     }
@@ -173,7 +173,7 @@ impl Drawing<'_> {
     }
 
     fn stock(&mut self, participant: &Name) {
-        let mut units = self.rng.u32(2..40);
+        let mut units = self.rng.u32(4..60);
         for action in [StockAction::Add(0..units), StockAction::Adjust(0, self.rng.i64(10..200))] {
             self.drawn.push((0, Operation::Stock(participant.clone(), action)));
         }
@@ -205,7 +205,7 @@ impl Drawing<'_> {
 
     fn orders(&mut self, route: &[Name], quoted: &[Name]) {
         let [manual, quotes, changes, cancels, returns, erasures] =
-            [80, 60, 70, 25, 30, 40].map(|most| self.share(most));
+            [90, 80, 70, 25, 30, 40].map(|most| self.share(most));
         for number in 0..self.rng.u8(5..25) {
             let mut asked: Vec<_> = route.iter().filter(|_| self.percent(75)).collect();
             asked.extend(route.last().filter(|_| asked.is_empty()));

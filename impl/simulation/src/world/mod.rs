@@ -16,6 +16,7 @@ use inlockstep_runtime::{Config, Error, Node};
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 pub(crate) use process::Machine;
+pub(crate) use surroundings::HoldUp;
 use surroundings::Surroundings;
 
 use crate::chronicle::Chronicle;

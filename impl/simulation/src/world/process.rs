@@ -16,7 +16,7 @@ use inlockstep_runtime::{Config, Node};
 use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep};
 
-use super::surroundings::Surroundings;
+use super::surroundings::{HoldUp, Surroundings};
 use crate::plan::Ailment;
 use crate::scheduler::{Life, give_way};
 
@@ -129,6 +129,28 @@ impl Process {
         self.end(down_for);
     }
 
+    fn hold_up(&self, HoldUp { point, lasts, crashes_after }: HoldUp) -> BoxFuture<'static, ()> {
+        let Machine { name, surroundings, .. } = &*self.machine;
+        let place = match point {
+            Point::BeforeStore => "before it uses its store",
+            Point::AfterStore => "after it has used its store",
+            Point::Stepped => "just before a commit",
+            Point::Committed => "after a commit, before it sends",
+            Point::Sent => "after it sends, before it acknowledges",
+        };
+        surroundings.chronicle.fault("hold-up");
+        surroundings.chronicle.tell(format_args!("a thread of {name} is held up for {lasts:.0?} {place}"));
+        if let Some((after, own)) = crashes_after.zip(self.own.upgrade()) {
+            self.spawn(Box::pin(async move {
+                sleep(lasts + after).await;
+                if !own.machine.surroundings.is_healed.get() {
+                    own.crash("crash", "", RESTART_AFTER);
+                }
+            }));
+        }
+        sleep(lasts).boxed()
+    }
+
     pub(crate) fn end(&self, down_for: Duration) {
         self.machine.keep_down(down_for);
         self.machine.surroundings.scheduler.kill(&self.life);
@@ -165,6 +187,10 @@ impl Host for Process {
                 self.crash("crash-after-send", " after it sends, before it acknowledges", down)
             }
             (Point::BeforeStore | Point::AfterStore, _) | (_, None) => {}
+        }
+        let is_here = |service: &Name, hold_up: &mut HoldUp| services.contains(service) && hold_up.point == point;
+        if let Some((_, hold_up)) = surroundings.hold_ups.borrow_mut().extract_if(.., is_here).next() {
+            return self.hold_up(hold_up);
         }
         let is_slow = services.iter().any(|service| surroundings.disks[service].ailment() == Some(Ailment::Slow));
         if is_slow && surroundings.dice.percent(30) {

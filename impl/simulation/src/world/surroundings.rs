@@ -1,10 +1,12 @@
 //! All that a process finds around it.
 
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use inlockstep_protocol::{Name, Time};
 use inlockstep_runtime::Config;
+use inlockstep_runtime::host::Point;
 
 use super::disk::Disk;
 use super::external::External;
@@ -16,6 +18,13 @@ use crate::scheduler::Scheduler;
 /// The first of January 2030.
 const BEGINNING: Time = Time(1_893_456_000_000);
 
+#[derive(Clone, Copy)]
+pub(crate) struct HoldUp {
+    pub(crate) point: Point,
+    pub(crate) lasts: Duration,
+    pub(crate) crashes_after: Option<Duration>,
+}
+
 pub(crate) struct Surroundings {
     pub(crate) dice: Dice,
     pub(crate) chronicle: Chronicle,
@@ -23,6 +32,10 @@ pub(crate) struct Surroundings {
     pub(crate) broker: Broker,
     pub(crate) disks: BTreeMap<Name, Disk>,
     pub(crate) externals: BTreeMap<Name, External>,
+    /// What lies in wait for each service's tasks.
+    pub(crate) hold_ups: RefCell<BTreeMap<Name, HoldUp>>,
+    /// Whether the faults have stopped.
+    pub(crate) is_healed: Cell<bool>,
     /// How many in a hundred of a process's pauses take time.
     sluggishness: u8,
 }
@@ -40,6 +53,8 @@ impl Surroundings {
                 .map(|name| (name.clone(), Disk::new(folder.join(format!("{name}.db")))))
                 .collect(),
             externals: externals.into_iter().map(external).collect(),
+            hold_ups: RefCell::default(),
+            is_healed: Cell::new(false),
             sluggishness: dice.roll(|rng| [5, 20, 60][rng.usize(..3)]),
             dice,
             chronicle,
