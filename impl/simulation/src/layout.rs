@@ -64,9 +64,9 @@ impl Layout {
         if has_orders {
             let mut route = ["store", "delivery"][..rng.usize(1..=2)].to_vec();
             route.iter().for_each(|name| toml += &(store(rng, name) + "participant = true\n"));
-            if rng.u8(..3) == 0 {
+            if rng.u8(..5) < 2 {
                 let way = if rng.u8(..3) == 0 { "external = true" } else { "url = 'http://payment'\ntimeout = '2s'" };
-                let (returns, changes) = (rng.u8(..4) > 0, rng.u8(..4) > 0);
+                let (returns, changes) = (rng.bool(), rng.u8(..3) > 0);
                 toml +=
                     &format!("[services.payment]\n{way}\namounts = true\nreturns = {returns}\nchanges = {changes}\n");
                 route.push("payment");

@@ -14,7 +14,7 @@ use crate::dice::Dice;
 use crate::judge::{self, rest};
 use crate::plan::{Plan, Start, Step};
 use crate::world::World;
-use crate::{faults, operator};
+use crate::{faults, operator, restore};
 
 /// Longer than any timer of a simulated deployment, several times over.
 const RESTS_WITHIN: Duration = Duration::from_secs(120);
@@ -84,6 +84,7 @@ async fn come_to_rest(world: &World) {
     let deadline = Instant::now() + RESTS_WITHIN;
     loop {
         publisher::catch_up(world).await;
+        restore::lift_fences(world).await;
         operator::tend_orders(world).await.ok();
         match rest::unrest(world).await {
             None => return,

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use inlockstep_protocol::reservation::{Line, Want};
+use inlockstep_protocol::reservation::{Decision, Line, Want};
 use inlockstep_protocol::{Name, OrderId};
 use inlockstep_runtime::{Error, Node, Order};
 use itertools::Itertools;
@@ -17,14 +17,16 @@ const TRIES: usize = 4;
 
 pub(super) async fn perform(world: &World, id: OrderId, action: OrderAction) {
     let (coordinator, _) = world.config.coordinator().expect("only a deployment with a coordinator has orders");
-    note_attempt(world, &id, &action);
     if let OrderAction::ReturnUnit(participant) = &action {
+        note_attempt(world, &id, &action);
         return return_unit(world, id, participant).await;
     }
     for _ in 0..TRIES {
+        note_attempt(world, &id, &action);
         let existed = world.ledger.borrow_mut().order(&id).exists;
+        let told = world.ledger.borrow_mut().order(&id).decision;
         let (own, sent) = (id.clone(), action.clone());
-        let request = world.call(coordinator, async move |node| send(&node, &own, sent).await);
+        let request = world.call(coordinator, async move |node| send(&node, &own, sent, told).await);
         let answer = narrate(world, what(&id, &action), request, describe).await;
         note_answer(world, &id, &action, &answer, existed);
         if !answer.is_err_and(|error| is_passing(&error)) || world.dice.percent(25) {
@@ -34,7 +36,7 @@ pub(super) async fn perform(world: &World, id: OrderId, action: OrderAction) {
     }
 }
 
-async fn send(node: &Node, id: &OrderId, action: OrderAction) -> Result<Order, Error> {
+async fn send(node: &Node, id: &OrderId, action: OrderAction, told: Option<Decision>) -> Result<Order, Error> {
     match action {
         OrderAction::Place(terms, until) => node.place_until(id, terms, WAIT, until).await,
         OrderAction::Change(change_id, change) => node.change(id, &change_id, change, WAIT).await,
@@ -42,6 +44,7 @@ async fn send(node: &Node, id: &OrderId, action: OrderAction) -> Result<Order, E
         OrderAction::Cancel => node.cancel(id, WAIT).await,
         OrderAction::Extend(ttl) => node.extend(id, ttl).await,
         OrderAction::Wake => node.wake(id, WAIT).await,
+        OrderAction::Resolve => node.resolve(id, told.unwrap_or(Decision::Abort), WAIT).await,
         OrderAction::Return => node.return_order(id, WAIT).await,
         OrderAction::Erase => node.erase_order(id).await,
         OrderAction::Read | OrderAction::ReturnUnit(_) => node.order(id).await,
@@ -54,7 +57,8 @@ fn note_attempt(world: &World, id: &OrderId, action: &OrderAction) {
     match action {
         OrderAction::Place(terms, _) => known.terms = Some(terms.clone()),
         OrderAction::Change(id, change) => {
-            _ = known.changes.entry(id.clone()).or_insert((change.clone(), Fate::Unknown))
+            known.changes.entry(id.clone()).or_insert((change.clone(), Fate::Unknown));
+            known.forgotten.entry(id.clone()).and_modify(|is_repeated| *is_repeated = true);
         }
         OrderAction::Return | OrderAction::ReturnUnit(_) => known.may_be_returned = true,
         _ => {}
@@ -114,6 +118,7 @@ fn what(id: &OrderId, action: &OrderAction) -> String {
         OrderAction::Cancel => format!("cancels {id}"),
         OrderAction::Extend(ttl) => format!("extends {id} by {ttl:?}"),
         OrderAction::Wake => format!("wakes {id}"),
+        OrderAction::Resolve => format!("resolves {id}"),
         OrderAction::Return => format!("returns {id}"),
         OrderAction::ReturnUnit(participant) => format!("returns a part of {id} at {participant}"),
         OrderAction::Erase => format!("erases {id}"),

@@ -29,6 +29,8 @@ pub(crate) struct KnownOrder {
     /// All that it had or had given up, when it was first shown as committed.
     units: Option<BTreeSet<(Name, UnitId)>>,
     pub(crate) changes: BTreeMap<ChangeId, (Change, Fate)>,
+    /// The changes whose ids a restore may have lost, and whether each has been sent again since.
+    pub(crate) forgotten: BTreeMap<ChangeId, bool>,
     /// Whether a client has tried to return any of it, at the coordinator or at a participant.
     pub(crate) may_be_returned: bool,
 }
@@ -55,7 +57,11 @@ impl KnownOrder {
                 Fate::Refused => (least, most),
             }
         });
-        Some((if self.may_be_returned { 0 } else { least }, most))
+        // `specs/going-back.md` lists this loss: such a refund is made again.
+        let repeated =
+            self.forgotten.iter().filter(|(_, is_repeated)| **is_repeated).map(|(id, _)| &self.changes[id].0);
+        let again: i64 = repeated.flat_map(|change| &change.remove).flat_map(|it| &it.want).map(size).sum();
+        Some((if self.may_be_returned { 0 } else { least - again }, most))
     }
 }
 
@@ -114,10 +120,12 @@ impl Ledger {
         self.note_erased(values, &format!("order {id}"));
     }
 
-    /// A restored coordinator may lose what no participant has stored: an order that has no hold, a refusal, an erasure.
+    /// A restored coordinator may lose what no participant has stored: an order that has no hold, a refusal, an erasure,
+    /// the id of a change.
     pub(crate) fn forgive_orders(&mut self) {
         self.erased.retain(|_, whose| !whose.starts_with("order"));
         for known in self.orders.values_mut() {
+            known.forgotten = known.changes.keys().map(|id| (id.clone(), false)).collect();
             if !known.is_heard {
                 (known.exists, known.decision) = (false, None);
             }

@@ -45,6 +45,7 @@ pub(crate) const KINDS: &[&str] = &[
     "read-fails",
     "restore",
     "restore-empty",
+    "restore-unrecovered",
     "stop",
     "stray",
 ];
@@ -111,12 +112,20 @@ pub(crate) enum Fault {
         service: Name,
         lasts: Duration,
     },
-    /// A backup now, or none, and later its restore with `lockstep recover`.
+    /// A backup now, and its restore later.
     Restore {
         service: Name,
-        is_empty: bool,
+        restore: Restore,
         after: Duration,
     },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Restore {
+    Backup,
+    Empty,
+    /// From the backup, and `lockstep recover` runs only once the service is fenced.
+    Unrecovered,
 }
 
 /// When a process crashes.
@@ -235,9 +244,12 @@ pub(super) fn draw(
             faults.push((rng.u64(..span), Fault::Stray { service: chosen, lasts: time(rng) + Duration::from_secs(2) }))
         }
         1 | 2 if externals.is_empty() || config.services[&chosen].coordinates.is_empty() => {
-            let (at, is_empty) = (rng.u64(..span), rng.u8(..4) == 0);
+            // An owner or a coordinator goes on while its witnesses are down, and may then contradict them.
+            let goes_on = !config.services[&chosen].owns.is_empty() || !config.services[&chosen].coordinates.is_empty();
+            let all = [Restore::Backup, Restore::Backup, Restore::Empty, Restore::Unrecovered, Restore::Unrecovered];
+            let (at, restore) = (rng.u64(..span), all[pick(rng, if goes_on { 3 } else { 5 })]);
             let after = Duration::from_millis(rng.u64(..=span - at));
-            faults.push((at, Fault::Restore { service: chosen, is_empty, after }));
+            faults.push((at, Fault::Restore { service: chosen, restore, after }));
         }
         _ => {}
     }

@@ -10,7 +10,7 @@ use std::time::Duration;
 use fastrand::Rng;
 use inlockstep_runtime::Config;
 
-pub(crate) use fault::{Ailment, Fault, KINDS, Manner, Moment};
+pub(crate) use fault::{Ailment, Fault, KINDS, Manner, Moment, Restore};
 pub(crate) use operation::{AMOUNTS, Operation, OrderAction, RecordAction, StockAction, UNITS, parse};
 
 use crate::layout::Layout;
@@ -53,6 +53,7 @@ impl Plan {
         let busy_times: Vec<_> = operations.iter().map(|(at, _)| *at).collect();
         let mut faults = fault::draw(&layout, &config, span, &busy_times, rng);
         race::add_races(&config, &mut operations, &mut faults, rng);
+        race::add_withdrawals(&config, &mut operations, &mut faults, rng);
         race::add_repeats(&mut operations, &faults, rng);
         let has_run = faults.iter().any(|(_, it)| matches!(it, Fault::Restore { .. } | Fault::Stray { .. }));
         let start = match rng.u8(..10) {

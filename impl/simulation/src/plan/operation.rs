@@ -61,6 +61,8 @@ pub(crate) enum OrderAction {
     Cancel,
     Extend(Duration),
     Wake,
+    /// As its client was told, which changes nothing unless the order is doubtful.
+    Resolve,
     Return,
     /// Returns one unit at this participant.
     ReturnUnit(Name),
@@ -75,6 +77,8 @@ pub(crate) enum StockAction {
     Retire(u32),
     /// With the number that is its id.
     Adjust(u32, i64),
+    /// Adjustments that must be refused.
+    Misuse,
 }
 
 struct Drawing<'a> {
@@ -178,7 +182,8 @@ impl Drawing<'_> {
             self.drawn.push((0, Operation::Stock(participant.clone(), action)));
         }
         for _ in 0..self.share(10) {
-            let action = match self.rng.u8(..3) {
+            let action = match self.rng.u8(..5) {
+                2 => StockAction::Misuse,
                 0 => {
                     units += 2;
                     StockAction::Add(units - 2..units)
@@ -211,7 +216,7 @@ impl Drawing<'_> {
             asked.extend(route.last().filter(|_| asked.is_empty()));
             let terms = Terms {
                 lines: asked.iter().map(|participant| self.line(participant, quoted, quotes)).collect(),
-                confirm: if self.percent(manual) { Confirm::Manual } else { Confirm::Auto },
+                confirm: if self.percent(manual.max(changes)) { Confirm::Manual } else { Confirm::Auto },
                 ttl: self.percent(20).then(|| Duration::from_millis(self.rng.u64(1..1500))),
                 metadata: Some(self.secret()),
             };
@@ -219,8 +224,8 @@ impl Drawing<'_> {
             let mut story = vec![place];
             let is_manual = terms.confirm == Confirm::Manual;
             while is_manual && self.percent(changes) {
-                let add = self.rng.choice(route).filter(|_| self.percent(75));
-                let add = add.map(|participant| self.line(participant, quoted, quotes));
+                let adding: Vec<_> = route.iter().filter(|_| self.percent(65)).collect();
+                let add = adding.into_iter().map(|participant| self.line(participant, quoted, quotes)).collect();
                 story.push(self.change(&terms, add, story.len()));
             }
             story.extend(self.percent(25).then(|| OrderAction::Extend(Duration::from_millis(self.rng.u64(1..8000)))));
@@ -230,7 +235,7 @@ impl Drawing<'_> {
                 story.insert(self.rng.usize(..=story.len()), OrderAction::Cancel);
             }
             while self.percent(changes) {
-                story.push(self.change(&terms, None, story.len()));
+                story.push(self.change(&terms, Vec::new(), story.len()));
             }
             let at = self.rng.choice(asked).filter(|name| !self.config.services[*name].external);
             story.extend(at.filter(|_| self.percent(returns)).cloned().map(OrderAction::ReturnUnit));
@@ -244,22 +249,22 @@ impl Drawing<'_> {
                 self.percent(5)
                     .then(|| OrderAction::Place(Terms { ttl: Some(Duration::from_secs(9)), ..terms }, Until::Rest)),
             );
-            story.push(OrderAction::Read);
+            story.push(if self.percent(10) { OrderAction::Resolve } else { OrderAction::Read });
             let mut at = self.time();
             for action in story {
                 self.drawn.push((at, Operation::Order(parse(format!("o{number}")), action)));
                 let longest = [5, 60, 400, 1500][self.rng.usize(..4)];
-                at += self.rng.u64(..longest);
+                at += self.rng.u64(..longest) + if self.percent(70) { 20 } else { 0 };
             }
         }
     }
 
     /// A removal takes one unit, or an amount of 1, from a line that the order was placed with.
-    fn change(&mut self, terms: &Terms, add: Option<Line>, number: usize) -> OrderAction {
+    fn change(&mut self, terms: &Terms, add: Vec<Line>, number: usize) -> OrderAction {
         let line = self.rng.usize(..terms.lines.len());
         let want = if terms.lines[line].want.amount().is_some() { Want::Amount(1) } else { Want::Any(1) };
-        let remove = (add.is_none() || self.percent(25)).then_some(Removal { line: line as u32, want: Some(want) });
-        let change = Change { add: Vec::from_iter(add), remove: Vec::from_iter(remove) };
+        let remove = (add.is_empty() || self.percent(25)).then_some(Removal { line: line as u32, want: Some(want) });
+        let change = Change { add, remove: Vec::from_iter(remove) };
         OrderAction::Change(parse(format!("c{number}")), change)
     }
 }

@@ -9,8 +9,8 @@ use inlockstep_protocol::reservation::{Change, Terms};
 use inlockstep_runtime::Config;
 use inlockstep_runtime::host::Point;
 
-use super::fault::Fault;
-use super::operation::{Operation, OrderAction, RecordAction};
+use super::fault::{Fault, Manner, Restore};
+use super::operation::{Operation, OrderAction, RecordAction, parse};
 
 type Timed<T> = Vec<(u64, T)>;
 
@@ -30,6 +30,26 @@ pub(super) fn add_races(config: &Config, operations: &mut Timed<Operation>, faul
             faults
                 .push((at.saturating_sub(1), Fault::HoldUp { service: service.clone(), point, lasts, crashes_after }));
             operations.push((at + rng.u64(5..100), rival.clone()));
+        }
+    }
+}
+
+/// Has an external participant leave some changes pending, and sends another change meanwhile.
+pub(super) fn add_withdrawals(
+    config: &Config,
+    operations: &mut Timed<Operation>,
+    faults: &mut Timed<Fault>,
+    rng: &mut Rng,
+) {
+    for (at, operation) in operations.clone() {
+        if let Operation::Order(order, OrderAction::Change(id, change)) = operation
+            && let Some(line) = change.add.iter().find(|line| config.services[&line.participant].external)
+            && rng.u8(..3) == 0
+        {
+            let (participant, lasts) = (line.participant.clone(), Duration::from_millis(rng.u64(30..300)));
+            faults.push((at, Fault::External { participant, manner: Manner::Pending, lasts }));
+            let next = OrderAction::Change(parse(format!("{id}-next")), change);
+            operations.push((at + rng.u64(20..200), Operation::Order(order, next)));
         }
     }
 }
@@ -74,8 +94,8 @@ fn rival(config: &Config, operation: &Operation, rng: &mut Rng) -> Option<(Kind,
 /// After a restore, clients send again much of what they have sent since the backup.
 pub(super) fn add_repeats(operations: &mut Timed<Operation>, faults: &Timed<Fault>, rng: &mut Rng) {
     for (backup, fault) in faults {
-        let Fault::Restore { after, is_empty, .. } = fault else { continue };
-        let forgotten = if *is_empty { 0 } else { *backup }..backup + after.as_millis() as u64;
+        let Fault::Restore { after, restore, .. } = fault else { continue };
+        let forgotten = if *restore == Restore::Empty { 0 } else { *backup }..backup + after.as_millis() as u64;
         let is_forgotten =
             |(at, operation): &&(_, _)| forgotten.contains(at) && matches!(operation, Operation::Order(..));
         for (_, operation) in operations.iter().filter(is_forgotten).cloned().collect::<Vec<_>>() {
