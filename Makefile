@@ -13,7 +13,7 @@ SHELL_SCRIPTS = $(shell $(SOURCES) | xargs grep -slE '^.!/.*\b(ba)?sh$$')
 PYTHON_SOURCE = $(shell $(SOURCES) '*.py' ':!tests')
 
 .NOTPARALLEL:
-.PHONY: compatibility compatibility-planted
+.PHONY: compatibility compatibility-planted simulate simulate-planted
 .PHONY: mutants help demo test test-browser screenshot test-install test-debian13 soak soak-planted planted bench lint build compiler tools
 
 help: ## List the targets
@@ -44,6 +44,13 @@ soak: compiler ## Run the long fault suite on both stores; LOCKSTEP_SEED=N repea
 	$(if $(LOCKSTEP_BINARY),,$(CARGO) build --locked --release)
 	LOCKSTEP_BINARY=$(or $(LOCKSTEP_BINARY),target/release/lockstep) \
 	  $(CARGO) test --locked --test system -- faults::soak churn::soak schemas::soak --ignored --nocapture --test-threads=1
+
+simulate: compiler ## Simulate more than a million faults; SEED=N starts from that seed, and not from the time
+	$(CARGO) run --locked --release -- simulate --runs 25000 --seed $(or $(SEED),$$(date +%s)00000)
+
+simulate-planted: compiler ## Plant bugs in a copy of the runtime, and see that the simulation finds each within a minute
+	@scripts/need patch
+	scripts/simulate-planted
 
 planted: compiler ## Plant five bugs in a copy of the runtime, one at a time, and see that replay catches each
 	@scripts/need nats-server patch

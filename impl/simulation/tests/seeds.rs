@@ -1,0 +1,59 @@
+//! Fixed seeds: they pass, they repeat, and they reach every fault and outcome.
+
+use std::num::NonZero;
+
+use inlockstep_simulation::{Extent, Options, Report, simulate};
+
+const RUNS: u64 = 150;
+
+/// No simulated client or fault can bring these about, so one that occurs is a bug.
+const IMPOSSIBLE: &[(&str, &[&str])] = &[
+    // They need a store that has gone on without what it has lost, or an operator who frees a hold.
+    ("coordinator", &["contradicted", "return-refused"]),
+    ("participant", &["contradicted", "freed", "orphaned"]),
+    ("replica", &["forked"]),
+    // The pins keep a stray coordinator out before a hold could, and no unit's id is in two pools of an order.
+    ("participant", &["foreign", "ambiguous"]),
+    // They need a damaged row, and an owner that is replaced.
+    ("owner", &["unfitting"]),
+    ("replica", &["reset"]),
+];
+
+/// Only long runs are sure to reach these. They need an owner's restore just after a particular loss.
+const RARE: &[(&str, &[&str])] = &[("replica", &["erased", "unparked"])];
+
+fn passing(seed: u64, runs: u64, threads: usize) -> Report {
+    let (extent, threads) = (Extent::Runs(runs), NonZero::new(threads).unwrap());
+    let report = simulate(&Options { seed, extent, threads, shrinks: false, ..Options::default() }, &<_>::default());
+    let report = report.unwrap();
+    if let Some(failure) = report.violations.first() {
+        let (seed, violation) = (failure.seed, &failure.violation);
+        panic!("{violation:?}; see `lockstep simulate --seed {seed} --runs 1`");
+    }
+    assert_eq!(report.runs, runs);
+    report
+}
+
+#[test]
+fn fixed_seeds_pass_and_reach_every_fault_and_every_outcome_that_can_occur() {
+    let report = passing(0, RUNS, Options::default().threads.get());
+    let unstruck: Vec<_> = report.fault_kinds.iter().filter(|(_, count)| **count == 0).collect();
+    assert!(unstruck.is_empty(), "these faults never struck: {unstruck:?}");
+    let mut surprises = Vec::new();
+    for (machine, counts) in &report.outcomes {
+        for (outcome, count) in counts {
+            let is_in = |list: &[(&str, &[&str])]| list.iter().any(|(of, all)| of == machine && all.contains(outcome));
+            if !is_in(RARE) && (*count == 0) != is_in(IMPOSSIBLE) {
+                surprises.push(format!("the {machine} was `{outcome}` {count} times"));
+            }
+        }
+    }
+    assert!(surprises.is_empty(), "{surprises:#?}");
+}
+
+#[test]
+fn a_seed_gives_the_same_run_every_time_and_on_any_number_of_threads() {
+    let first = passing(1000, 8, 1);
+    assert_eq!(first, passing(1000, 8, 4));
+    assert_ne!(passing(1000, 1, 1).digest, passing(1001, 1, 1).digest);
+}
