@@ -136,7 +136,9 @@ pub fn simulate(options: &Options, progress: &Progress) -> io::Result<Report> {
 
 fn explain(plan: Plan, violation: Violation, options: &Options) -> io::Result<Failure> {
     let planned = plan.steps.len();
-    let plan = if options.shrinks { shrink::shrink(plan, violation.property)? } else { plan };
+    let fails_alike =
+        |plan: &Plan| Ok(run::run(plan, false)?.violation.is_some_and(|it| it.property == violation.property));
+    let plan = if options.shrinks { shrink::shrink(plan, fails_alike)? } else { plan };
     let annals = run::run(&plan, options.is_detailed)?;
     Ok(Failure {
         seed: plan.seed,

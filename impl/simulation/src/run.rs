@@ -74,7 +74,7 @@ async fn play(world: &Rc<World>, plan: Plan) {
     all_done.recv().await;
     world.chronicle.tell("the faults have stopped");
     come_to_rest(world).await;
-    // A scrubber looks at the newest orders twice a second, and shows nothing of that.
+    // A stall can take a moment to show.
     sleep(LOOK_EVERY).await;
     come_to_rest(world).await;
     judge::verdict(world).await;

@@ -167,6 +167,22 @@ async fn an_event_that_the_streams_limit_has_dropped_leaves_its_file() {
     expect_history(&all, &replica("filler5"), "1").await;
 }
 
+/// The test stands in for a relay that was held up, and has died before it could say what it has published.
+#[tokio::test]
+async fn a_version_that_is_published_after_its_erasure_leaves_the_stream_too() {
+    let deployment = Deployment::new(Store::Sqlite, REPLICATION);
+    let all = deployment.start_all().await;
+    all.put(&ticket("ada"), json!({"mail": MARKER})).await.expect(201);
+    let broker = Broker::of(&deployment).await;
+    broker.published(1).await;
+    assert_eq!(erase(&all, 60).await["complete"], true);
+
+    let late = json!({"v": 1, "key": "ada", "version": 1, "value": {"mail": MARKER}});
+    broker.send("lockstep.events.tickets", late.to_string()).await;
+    broker.stream_when("it has come and gone", |info| (info.state.last_sequence, info.state.messages) == (3, 1)).await;
+    complete(&all).await;
+}
+
 #[tokio::test]
 async fn every_node_of_a_cluster_overwrites_an_erased_event() {
     let mut cluster = NatsCluster::start().unwrap();

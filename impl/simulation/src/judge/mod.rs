@@ -24,7 +24,7 @@ pub(crate) async fn verdict(world: &World) {
     if let Err(error) = asked.await {
         world.chronicle.violate("rests", format_args!("a request fails although no fault is left: {error}"));
     }
-    erasure::check_at_rest(world);
+    erasure::check_at_rest(world).await;
     match audit(&world.config, &Progress::default()).map(|report| report.violations.into_iter().next()) {
         Ok(None) => {}
         Ok(Some(it)) => {

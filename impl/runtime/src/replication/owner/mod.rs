@@ -8,6 +8,7 @@ pub(crate) mod queries;
 pub(crate) mod relay;
 pub(crate) mod role;
 mod scrubbing;
+pub(crate) mod stragglers;
 pub(crate) mod stream;
 pub(crate) mod tables;
 pub(crate) mod versions;

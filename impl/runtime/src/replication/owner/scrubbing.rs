@@ -14,14 +14,14 @@ use crate::transport::nats::{Bus, Reader};
 /// The most that a server keeps of a stream in one file.
 const BLOCK_BYTES: usize = 8 << 20;
 /// About twenty times what an event takes to read.
-const REST_PER_EVENT: Duration = Duration::from_micros(200);
+pub(super) const REST_PER_EVENT: Duration = Duration::from_micros(200);
 
 type Marks = HashMap<Key, Version>;
 
 #[derive(Deserialize)]
-struct Stamp {
-    key: Key,
-    version: Version,
+pub(super) struct Stamp {
+    pub(super) key: Key,
+    pub(super) version: Version,
 }
 
 /// Deletes each event from before its key's mark, of those that the stream has now. Gives the time to rest before the
@@ -72,7 +72,7 @@ async fn read_and_delete(
 }
 
 /// The server also overwrites the event's bytes in its file.
-async fn delete(bus: &Bus, stream: &str, sequence: u64) -> Result<(), async_nats::Error> {
+pub(super) async fn delete(bus: &Bus, stream: &str, sequence: u64) -> Result<(), async_nats::Error> {
     let request = json!({"seq": sequence});
     let Err(refusal) = bus.api::<Value>(format!("STREAM.MSG.DELETE.{stream}"), &request).await? else { return Ok(()) };
     // Another instance may have been first. One error code stands for that and for every other failure.

@@ -62,3 +62,20 @@ fn no_file_has_an_emptied_row_however_often_it_has_moved() {
     wipe(&path, &Mutex::new(())).unwrap();
     assert!(files_have("<kept>") && !files_have("<erased>"));
 }
+
+#[test]
+fn a_restored_backup_has_no_stale_copy_of_a_row() {
+    use crate::store::backend::Backend;
+
+    let folder = tempfile::tempdir().unwrap();
+    let [original, backup] = ["store.db", "backup.db"].map(|name| folder.path().join(name));
+    let fill = "CREATE TABLE people (value TEXT);
+                WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 100)
+                INSERT INTO people SELECT '<erased>' || hex(zeroblob(100)) FROM n";
+    Sqlite::open(&original, Access::Create).unwrap().script(fill).unwrap();
+    Sqlite::open(&original, Access::Read).unwrap().back_up(&backup).unwrap();
+    let has_value = || String::from_utf8_lossy(&std::fs::read(&backup).unwrap()).contains("<erased>");
+    assert!(has_value());
+    Sqlite::open(&backup, Access::Write).unwrap().script("UPDATE people SET value = NULL").unwrap();
+    assert!(!has_value());
+}
