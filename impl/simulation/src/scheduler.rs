@@ -22,6 +22,9 @@ use crate::dice::Dice;
 /// Tasks that run this often while no time passes will never let it.
 const SPINNING: u32 = 200_000;
 
+/// What runs in place of a task, once so many others have run.
+type Fuse = (u32, Box<dyn FnOnce()>);
+
 /// Tasks that freeze and die together.
 #[derive(Default)]
 pub(crate) struct Life {
@@ -29,8 +32,7 @@ pub(crate) struct Life {
     ended: Notify,
     /// While it is frozen, the tasks that have woken.
     frozen: RefCell<Option<Vec<u64>>>,
-    /// Runs in place of the next task, once so many others have run.
-    pub(crate) fuse: RefCell<Option<(u32, Box<dyn FnOnce()>)>>,
+    pub(crate) fuse: RefCell<Option<Fuse>>,
 }
 
 impl Life {

@@ -167,6 +167,9 @@ pub(crate) enum Manner {
     Lapsing,
 }
 
+/// Draws a fault of one kind.
+type Maker<'a> = Box<dyn Fn(&mut Rng) -> Fault + 'a>;
+
 pub(super) fn draw(
     layout: &Layout,
     config: &Config,
@@ -183,7 +186,7 @@ pub(super) fn draw(
         Duration::from_millis(rng.u64(1..longest))
     };
     let pick = |rng: &mut Rng, count: usize| rng.usize(..count);
-    let mut makers: Vec<Box<dyn Fn(&mut Rng) -> Fault + '_>> = vec![
+    let mut makers: Vec<Maker<'_>> = vec![
         Box::new(|rng| {
             let at = [Point::Stepped, Point::Committed, Point::Sent].map(Moment::At)[pick(rng, 3)];
             let moment = [Moment::Now, Moment::Await(rng.u32(..150)), at, at][pick(rng, 4)];
