@@ -51,7 +51,7 @@ async fn churn(deployment: &Deployment, store: &Database, instances: usize) {
             order["lines"].as_array_mut().unwrap().push(flour(3)["lines"][0].take());
             // Delivery refuses some, after the store has held their rows.
             order["lines"][1]["pool"] = json!(if number % 5 == 0 { "nobody" } else { "agents" });
-            let request = apis[number % instances].request(Method::PUT, &format!("/v1/orders/o{number}?wait=1"));
+            let request = apis[number % instances].request(Method::PUT, &format!("/v1/orders/o{number}"));
             match Reply::to(request.json(&order)).await {
                 Ok(reply) => committed.update(|count| count + usize::from(reply.json["state"] == "committed")),
                 Err(_) => tokio::time::sleep(std::time::Duration::from_millis(20)).await,

@@ -55,7 +55,7 @@ async fn holds_changes_and_returns_reach_the_rows_and_sold_rows_stay_as_they_are
     let unknown = ends(&all, "pie", from_store(json!({"pool": "pie"})), "aborted").await;
     assert_eq!(unknown["reason"]["detail"], "unknown pool \"pie\"");
 
-    all.post("/v1/holds/store/a/return", json!({"units": ["4"], "retire": true})).await.expect(200);
+    all.post("/v1/stock/store/orders/a/return", json!({"units": ["4"], "retire": true})).await.expect(200);
     all.post("/v1/orders/a/return", Value::Null).await.expect(200);
     assert_eq!((packets(&store).await.as_str(), all.counts(FLOUR).await), ("1:old 2: 3: 4:a", [100, 0, 0]));
     deployment.assert_sound().await;
