@@ -9,8 +9,8 @@ use inlockstep_protocol::reservation::{
 use inlockstep_protocol::{Name, OrderId, Property, Violation};
 use smallvec::SmallVec;
 
+use super::event::Event;
 use super::fence::Watch;
-use super::restore::Event;
 use super::{Inventory, Message, OrderRow, Reservation, Route, Row, Site, TIMELY, To, tcommit};
 use crate::bounds::{ReservationBounds, Restored};
 use crate::contracts::{FRUGAL, TRUTHFUL};

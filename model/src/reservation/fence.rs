@@ -6,7 +6,7 @@
 use inlockstep_protocol::marks::{Epochs, Mark, Marks, Reception, Roll};
 use smallvec::SmallVec;
 
-use super::restore::Event;
+use super::event::Event;
 use super::{COORDINATOR, DATABASE, OrderRow, Reservation, Row, id};
 use crate::system::machines::Party;
 use crate::system::{MessageId, Process, State, System, Transition, TurnPlan};

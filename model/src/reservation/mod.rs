@@ -7,6 +7,7 @@ mod checks;
 mod clients;
 mod contracts;
 mod deadlines;
+mod event;
 mod fence;
 mod machines;
 mod moves;
@@ -33,7 +34,8 @@ use inlockstep_protocol::{AdjustmentId, Name, OrderId, PoolName, Time, UnitId, V
 pub(crate) use self::checks::{claims, witnesses};
 use self::deadlines::{EARLY, TTL};
 pub(crate) use self::deadlines::{LATE, TIMELY};
-use self::restore::{Event, Restore};
+use self::event::Event;
+use self::restore::Restore;
 use self::table::Table;
 use crate::bounds::ReservationBounds;
 use crate::stores::Told;

@@ -2,7 +2,7 @@
 
 use inlockstep_protocol::Time;
 
-use super::restore::Event;
+use super::event::Event;
 use super::{Message, Reservation, Route, To, id};
 use crate::moves::{Act, Packet, Replayable};
 use crate::system::{State, System, TurnPlan};

@@ -7,7 +7,7 @@ use inlockstep_protocol::reservation::{
     AbortCode, Answer, Command, Fate, Grant, Request, Stored, Verdict, coordinator, participant,
 };
 
-use super::restore::Event;
+use super::event::Event;
 use super::{COORDINATOR, Inventory, Message, OrderRow, Reservation, Route, Row, Site, Timed, To, application};
 use crate::bounds::Restored;
 use crate::narration::{Description, End, Narration, PartyTable, list, possessive};

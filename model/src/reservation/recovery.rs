@@ -7,7 +7,7 @@ use inlockstep_protocol::reservation::{
 };
 use smallvec::SmallVec;
 
-use super::{COORDINATOR, EARLY, OrderRow, Reservation, Row, checks, restore};
+use super::{COORDINATOR, EARLY, OrderRow, Reservation, Row, checks};
 use crate::bounds::Restored;
 use crate::contracts;
 use crate::system::machines::Breach;
@@ -167,7 +167,7 @@ impl Run<'_, '_> {
     }
 
     fn mend_order(&mut self, order: usize, lacks_a_hold: bool) {
-        restore::forget_untraced(self.transition, order);
+        forget_untraced(self.transition, order);
         let (system, state) = (self.transition.system, &self.transition.state);
         let (world, id, holds) = (&system.world, &system.world.orders[order], checks::holds(system, state, order));
         let (read, unread) = holds.split_at(world.readable_sites().len());
@@ -216,4 +216,24 @@ fn is_ahead(hold: &Hold, row: &OrderRow) -> bool {
     (hold.decision().is_some() && decision.is_none())
         || (hold.is_recalled() && !order.standing().has_return())
         || hold.revision > 0
+}
+
+/// What a client was told binds only as far as some store that can be read has a trace of it. A commit needs the
+/// decision, or every hold.
+pub(super) fn forget_untraced(transition: &mut Transition<Reservation>, order: usize) {
+    let (system, state) = (transition.system, &transition.state);
+    let row = system.row(state.rows[order]).order();
+    let holds = &checks::holds(system, state, order)[..system.world.readable_sites().len()];
+    let mut holds = holds.iter().map(|(_, hold)| *hold);
+    let has_trace = match row.told.as_deref().and_then(Stored::decision) {
+        Some(Decision::Commit) => {
+            row.decision() == Some(Decision::Commit)
+                || holds.clone().flatten().any(|hold| hold.decision() == Some(Decision::Commit))
+                || holds.all(|hold| hold.is_some())
+        }
+        _ => row.stored.is_some() || holds.any(|hold| hold.is_some()),
+    };
+    if !has_trace {
+        transition.state.rows[order] = system.row_id(&Row::Order(OrderRow { told: None, ..row.clone() }));
+    }
 }

@@ -2,18 +2,17 @@
 
 use std::ops::Range;
 
-use inlockstep_protocol::reservation::Decision::Commit;
-use inlockstep_protocol::reservation::Stored;
 use smallvec::SmallVec;
 
-use super::application::{self, Deed};
+use super::application;
+use super::event::Event;
 use super::fence::{self, Watch};
 use super::power::{self, Power};
 use super::recovery::{self, Journal};
 use super::{COORDINATOR, OrderRow, Reservation, Row};
 use crate::bounds::Restored;
 use crate::contracts::{TRUTHFUL, first};
-use crate::system::{MessageId, RowId, State, System, Transition};
+use crate::system::{RowId, State, System, Transition};
 use crate::variant::Lapse;
 
 /// How far a run has come with its one restore, or with its power cuts.
@@ -27,44 +26,6 @@ pub(crate) struct Restore {
     /// Whether a participant has lost even its free units, or orders may have been refused for each other in two histories.
     pub may_undersell: bool,
     pub power: Power,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Event {
-    BackUp(u8),
-    /// The service gets its backup, and so does the coordinator if it has one.
-    Restore(u8),
-    /// A participant gets an empty database. The coordinator's is empty in its earliest backup.
-    Wipe(u8),
-    /// A restored service finds all the marks that a peer has of it.
-    RollCall {
-        service: u8,
-        peer: u8,
-    },
-    /// It lacks one of them, which the peer's roll or a message has shown it.
-    Fence {
-        service: u8,
-        peer: u8,
-        by: Option<MessageId>,
-    },
-    /// The fenced service is recovered.
-    Recover(u8),
-    /// A service's machine stops, and loses this many of its last commits.
-    PowerCut {
-        service: u8,
-        commits: u8,
-    },
-    Application(Deed),
-}
-
-impl Event {
-    pub(super) fn service(self) -> u8 {
-        match self {
-            Self::BackUp(service) | Self::Restore(service) | Self::Wipe(service) | Self::Recover(service) => service,
-            Self::RollCall { service, .. } | Self::Fence { service, .. } | Self::PowerCut { service, .. } => service,
-            Self::Application(_) => COORDINATOR as u8 + 1,
-        }
-    }
 }
 
 impl Restore {
@@ -169,28 +130,8 @@ fn go_back(transition: &mut Transition<Reservation>) -> bool {
         return recovery::run(transition, &Vec::from_iter(backups.iter().map(|(service, _)| *service)), false);
     };
     watch.go_back(&system.world);
-    (0..system.world.orders.len()).for_each(|order| forget_untraced(transition, order));
+    (0..system.world.orders.len()).for_each(|order| recovery::forget_untraced(transition, order));
     system.world.variant.has(Lapse::NoMarks)
-}
-
-/// What a client was told binds only as far as some store that can be read has a trace of it. A commit needs the
-/// decision, or every hold.
-pub(super) fn forget_untraced(transition: &mut Transition<Reservation>, order: usize) {
-    let (system, state) = (transition.system, &transition.state);
-    let row = system.row(state.rows[order]).order();
-    let holds = &super::checks::holds(system, state, order)[..system.world.readable_sites().len()];
-    let mut holds = holds.iter().map(|(_, hold)| *hold);
-    let has_trace = match row.told.as_deref().and_then(Stored::decision) {
-        Some(Commit) => {
-            row.decision() == Some(Commit)
-                || holds.clone().flatten().any(|hold| hold.decision() == Some(Commit))
-                || holds.all(|hold| hold.is_some())
-        }
-        _ => row.stored.is_some() || holds.any(|hold| hold.is_some()),
-    };
-    if !has_trace {
-        transition.state.rows[order] = system.row_id(&Row::Order(OrderRow { told: None, ..row.clone() }));
-    }
 }
 
 impl Reservation {
