@@ -61,6 +61,9 @@ impl Progress {
     }
 }
 
+/// How many bytes a small search may need beside those that it can reuse, such as for code that has yet to run.
+const SMALL_SEARCH: u64 = 16 << 20;
+
 /// The limits of a search that has started.
 pub(crate) struct Budget<'a> {
     pub limits: &'a Limits,
@@ -78,7 +81,8 @@ impl<'a> Budget<'a> {
         let resident = memory::resident().unwrap_or(0);
         // The allocator keeps what an earlier search has freed, so this one may start at the limit. It reuses that
         // memory, and is cut short only if the process grows further.
-        let max_memory = limits.max_memory.map(|limit| limit.max(resident + limit / 64));
+        let room = |limit: u64| (limit / 64).max(SMALL_SEARCH.min(limit / 4));
+        let max_memory = limits.max_memory.map(|limit| limit.max(resident + room(limit)));
         Self { limits, progress, started, max_memory, memory: Mutex::new((started, resident)) }
     }
 
