@@ -148,6 +148,7 @@ async fn a_version_of_another_history_is_not_drawn_as_the_owners() {
     tickets.stop().await;
     orders.kill();
     deployment.database("orders").forget_marks().await;
+    deployment.forget_events().await;
     orders.restart().await;
     deployment.database("tickets").restore().await;
     tickets.restart().await;

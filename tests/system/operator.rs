@@ -199,8 +199,10 @@ async fn the_manual_and_the_alerts_name_the_metrics_that_exist() {
     let mut deployment = Deployment::example(Store::Postgres);
     deployment.configure(
         "services.tickets.schema = 'lockstep'
-         services.orders.mirrors = [{ collection = 'tickets', table = 'ticket_copies' }]",
+         services.orders.mirrors = [{ collection = 'tickets', table = 'ticket_copies' }]
+         services.store.pools = [{ table = 'products', pool.column = 'sku', amount = 'in_stock' }]",
     );
+    deployment.database("store").execute("CREATE TABLE products (sku text PRIMARY KEY, in_stock integer)").await;
     let api = deployment.start_all().await;
     api.get("/healthz").await.expect(200);
     let exposition = api.get("/metrics").await.text;

@@ -135,6 +135,7 @@ async fn a_restored_owner_cannot_overtake_its_replica(store: Store) {
     tickets.stop().await;
     orders.stop().await;
     deployment.database("orders").forget_marks().await;
+    deployment.forget_events().await;
     orders.restart().await;
     deployment.database("tickets").restore().await;
     tickets.restart().await;

@@ -177,6 +177,7 @@ async fn a_replica_that_contradicts_its_restored_owner_is_reported_and_left_alon
     tickets.kill();
     orders.kill();
     deployment.database("orders").forget_marks().await;
+    deployment.forget_events().await;
     orders.restart().await;
     deployment.database("tickets").restore().await;
     tickets.restart().await;

@@ -72,6 +72,10 @@ const BEYOND_PROMELA: &[&str] = &[
     "no-revision",
     "shrink-first",
     "confirm-overtakes-change",
+    "reservation-table-counted",
+    "reservation-table-returns",
+    "reservation-table",
+    "unchecked-update",
 ];
 
 /// Compares the two on every scenario that both can run, but for deep ones and flaws that break only liveness.

@@ -24,7 +24,7 @@ async fn an_owner_that_is_restored_and_started_takes_no_write(store: Store) {
     let (deployment, mut tickets, mut orders) = backed_up(store).await;
     tickets.set_prices("CZQ", [50]).await;
     orders.expect_prices("CZQ", [10, 50]).await;
-    Broker::of(&deployment).await.stream.purge().await.unwrap();
+    deployment.forget_events().await;
 
     deployment.restore_and_start("tickets", &mut tickets).await;
     assert_problem(&tickets.put(&ticket("CZQ"), json!({"price": 99})).await, 503, "gone-back", "`orders`");

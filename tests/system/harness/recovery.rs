@@ -27,6 +27,11 @@ impl Deployment {
         }
     }
 
+    /// Empties the stream of `tickets`, so that it cannot tell a restored owner of its lost commits.
+    pub async fn forget_events(&self) {
+        super::Broker::of(self).await.stream.purge().await.unwrap();
+    }
+
     pub async fn try_recover(&self, arguments: &[&str]) -> Finished {
         run(lockstep(&["recover", "--config"]).arg(self.file("")).args(arguments)).await
     }

@@ -91,6 +91,7 @@ async fn a_cursor_past_the_end_of_a_restored_database_is_refused() {
     let cursor = tickets.get("/v1/changes/tickets").await.expect(200)["next"].take();
     tickets.kill();
     deployment.database("tickets").restore().await;
+    deployment.forget_events().await;
     tickets.restart().await;
     let reply = tickets.get(&format!("/v1/changes/tickets?after={}", cursor.as_str().unwrap())).await;
     assert_problem(&reply, 400, "bad-query", "past the last change");
