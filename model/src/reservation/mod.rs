@@ -427,7 +427,7 @@ impl World for Reservation {
     }
 
     fn is_fault(event: Event) -> bool {
-        matches!(event, Event::Restore(_) | Event::Wipe(_) | Event::PowerCut { .. })
+        matches!(event, Event::Restore(_) | Event::Wipe(_) | Event::PowerCut { .. } | Event::Application(_))
     }
 
     fn is_flawed(system: &System<Self>, before: &State<Self>, action: Action<Event>, _: &State<Self>) -> bool {

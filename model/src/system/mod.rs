@@ -30,7 +30,7 @@ pub(crate) use self::turns::TurnPlan;
 use self::turns::{MessageNote, RowNote};
 pub(crate) use self::world::World;
 use crate::search::{Marks, Searchable};
-use crate::variant::Invariant;
+use crate::variant::{Invariant, Lapse};
 use crate::{Claim, Reductions, Stage, Variant};
 
 /// The most safety properties that a scenario can have.
@@ -228,7 +228,10 @@ impl<W: World> Searchable for System<W> {
     }
 
     fn is_flawed(&self, before: &State<W>, action: Self::Action, after: &State<W>) -> bool {
-        let is_flawed_turn = |doing, turn: &TurnPlan<W>, end| match doing {
+        let is_checked = !self.variant.is_blind() && !self.variant.has(Lapse::UncheckedUpdate);
+        let is_flawed_turn = |process, doing, turn: &TurnPlan<W>, end| match doing {
+            // A sound turn also commits after an application has changed what its writes do not depend on.
+            Process::Stepped(..) if is_checked && self.world.is_shared(self.service_of(process)) => false,
             // Only a blind commit gets to overwrite a row that has changed since it was loaded.
             Process::Stepped(..) => {
                 turn.stages(doing, end).contains(&Stage::Commit) && before.rows[turn.slot] != turn.before
@@ -237,7 +240,7 @@ impl<W: World> Searchable for System<W> {
         };
         W::is_flawed(self, before, action, after)
             || matches!(action, Action::Turn(process, turn, end)
-                if is_flawed_turn(before.processes[usize::from(process)], self.turn(turn), end))
+                if is_flawed_turn(usize::from(process), before.processes[usize::from(process)], self.turn(turn), end))
     }
 
     fn violated(&self, state: &State<W>) -> Marks {
