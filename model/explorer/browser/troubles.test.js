@@ -11,7 +11,7 @@ import { launch, listen, printed, visit } from "./rig.js";
 /** Members that say what a thing is, or repeat what others say. Each covers all that is inside it. */
 const NO_TROUBLE = [
   /^(version|namespace)$/,
-  /^services\.(database|pruned_until|replicas\.owner_database|orders\.external|captures\.table)$/,
+  /^services\.(database|gone_back\.service|pruned_until|replicas\.owner_database|orders\.external|captures\.table)$/,
   /^services\.(captures|mirrors)\.sweeps$/,
   /^services\.owns\.erasures\.(version|complete|stream_scrubbed)$/,
   // One order's own troubles are tested on real orders, in `tests/system/console.rs`.
