@@ -25,6 +25,8 @@ pub(crate) struct Ledger {
     pub(crate) unpublished: BTreeSet<(Name, Key, u64)>,
     /// The service whose database has gone back, if any has.
     pub(crate) restored: Option<Name>,
+    /// The services that have had an instance on another database.
+    pub(crate) strayed: BTreeSet<Name>,
 }
 
 #[derive(Default)]
@@ -57,6 +59,7 @@ impl Ledger {
             erased: BTreeMap::new(),
             unpublished: BTreeSet::new(),
             restored: None,
+            strayed: BTreeSet::new(),
         }
     }
 
