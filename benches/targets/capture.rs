@@ -111,6 +111,9 @@ impl<'a> Shop<'a> {
     /// each of its two stages is timed over a part of the table.
     async fn idle_sweep(&self) -> anyhow::Result<(f64, f64)> {
         // What the snapshot has left to do is no part of it.
+        while !self.is_at_rest().await? {
+            tokio::time::sleep(Duration::from_secs(1)).await;
+        }
         for database in [&self.table, &self.mirror] {
             database.batch_execute("VACUUM ANALYZE").await?;
         }
@@ -136,6 +139,15 @@ impl<'a> Shop<'a> {
             pass += seconds / pages as f64 * f64::from(self.rows) / ROWS_A_PAGE;
         }
         Ok((percent, pass))
+    }
+
+    /// Repair fills the mirror long before the outbox and the stream have been worked through.
+    async fn is_at_rest(&self) -> anyhow::Result<bool> {
+        let has_unsent = self.table.query_opt("SELECT 1 FROM lockstep.outbox LIMIT 1", &[]).await?.is_some();
+        let url = format!("{}/v1/status", self.deployment.url("orders"));
+        let status: serde_json::Value = self.deployment.http.get(url).send().await?.json().await?;
+        let (replica, mirror) = (&status["services"][0]["replicas"][0], &status["services"][0]["mirrors"][0]);
+        Ok(!has_unsent && replica["lag"] == 0 && mirror["filling"] == false && mirror["behind"] == 0)
     }
 
     async fn median_delay(&self, seconds: u32) -> anyhow::Result<f64> {
