@@ -4,7 +4,7 @@ use std::num::NonZero;
 
 use inlockstep_simulation::{Extent, Options, Report, simulate};
 
-const RUNS: u64 = 150;
+const RUNS: u64 = 180;
 
 /// No simulated client or fault can bring these about, so one that occurs is a bug.
 const IMPOSSIBLE: &[(&str, &[&str])] = &[
@@ -14,6 +14,8 @@ const IMPOSSIBLE: &[(&str, &[&str])] = &[
     ("replica", &["forked"]),
     // The pins keep a stray coordinator out before a hold could, and no unit's id is in two pools of an order.
     ("participant", &["foreign", "ambiguous"]),
+    // They need pools in an application's PostgreSQL tables.
+    ("participant", &["in-table", "postponed"]),
     // They need a damaged row, and an owner that is replaced.
     ("owner", &["unfitting"]),
     ("replica", &["reset"]),
