@@ -109,17 +109,20 @@ impl<'a> Shop<'a> {
 
     /// The share of a core that a routine sweep takes, and the seconds for a whole one. That is too long to wait for, so
     /// each of its two stages is timed over a part of the table.
-    async fn idle_sweep(&self) -> anyhow::Result<(f64, f64)> {
+    async fn idle_sweep(&mut self) -> anyhow::Result<(f64, f64)> {
         // What the snapshot has left to do is no part of it.
         while !self.is_at_rest().await? {
             tokio::time::sleep(Duration::from_secs(1)).await;
         }
+        // Nor is the round of repair that began during it, and would go on through every key.
+        self.deployment.kill_all();
+        self.deployment.start_all().await?;
         for database in [&self.table, &self.mirror] {
             database.batch_execute("VACUUM ANALYZE").await?;
         }
         self.table.batch_execute("CHECKPOINT").await?;
         let cpu_seconds = || -> anyhow::Result<f64> {
-            let Self { deployment, .. } = self;
+            let deployment = &self.deployment;
             Ok(deployment.cpu_seconds("tickets")?
                 + deployment.cpu_seconds("orders")?
                 + deployment.postgres_cpu_seconds()?)
