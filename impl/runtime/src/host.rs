@@ -3,6 +3,7 @@
 //! That is the real machine, unless the code runs [`on`] a [`Host`]. The simulation gives each of its processes one, and
 //! no setting does. Like tokio's runtime, the host is found and not passed: the monotonic clock is tokio's already.
 
+use std::any::Any;
 use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -99,9 +100,9 @@ pub(crate) fn is_simulated() -> bool {
     ask(|_| ()).is_some()
 }
 
-pub(crate) fn spawn(task: impl Future<Output = ()> + Send + 'static) {
+pub(crate) fn spawn(task: BoxFuture<'static, ()>) {
     if is_simulated() {
-        ask(|host| host.spawn(Box::pin(task)));
+        ask(|host| host.spawn(task));
     } else {
         tokio::spawn(task);
     }
@@ -113,10 +114,15 @@ pub(crate) async fn pause(point: Point) {
     }
 }
 
+/// Any result. The code that runs work is compiled once for this, and not again for each of hundreds of closures.
+pub(crate) type Anything = Box<dyn Any + Send>;
+
+pub(crate) fn unbox<T: 'static>(result: Anything) -> T {
+    *result.downcast().expect("the work has given its own type")
+}
+
 /// Runs work on a thread that may block.
-pub(crate) async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> T + Send + 'static,
-) -> Result<T, tokio::task::JoinError> {
+pub(crate) async fn blocking(work: Box<dyn FnOnce() -> Anything + Send>) -> Result<Anything, tokio::task::JoinError> {
     if !is_simulated() {
         return tokio::task::spawn_blocking(work).await;
     }

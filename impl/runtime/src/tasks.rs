@@ -6,6 +6,7 @@ use std::thread::JoinHandle;
 use std::time::Duration;
 
 use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::TaskTracker;
 use tokio_util::task::task_tracker::TrackedFuture;
@@ -35,15 +36,19 @@ impl Tasks {
 
     /// Runs a task whose error or panic fails the node: without it a service would look alive and do nothing.
     pub(crate) fn spawn_fallible(&self, task: impl Future<Output = Result<(), Fatal>> + Send + 'static) {
+        self.spawn_feeder(task.boxed());
+    }
+
+    fn spawn_feeder(&self, task: BoxFuture<'static, Result<(), Fatal>>) {
         let tasks = self.clone();
         let guarded = async move { tasks.stop.run_until_cancelled(tasks.supervise(task)).await };
-        host::spawn(self.feeders.track_future(guarded.map(drop).in_current_span()));
+        host::spawn(self.feeders.track_future(guarded.map(drop).in_current_span()).boxed());
     }
 
     /// Runs a task that finishes its work after the node has been told to stop. Its panic fails the node too.
     pub(crate) fn spawn_worker(&self, task: impl Future<Output = ()> + Send + 'static) {
         let tasks = self.clone();
-        host::spawn(self.count_as_worker(async move { tasks.supervise(task.map(Ok)).await }.in_current_span()));
+        host::spawn(self.count_as_worker(async move { tasks.supervise(task.map(Ok)).await }.in_current_span()).boxed());
     }
 
     /// Stopping waits for this task, whoever runs it.
@@ -83,7 +88,8 @@ impl Tasks {
 
     pub(crate) async fn finish(&self) {
         let threads = std::mem::take(&mut *self.threads.lock().expect("nothing panics under this lock"));
-        self.spawn_worker(host::blocking(|| threads.into_iter().for_each(|thread| drop(thread.join()))).map(drop));
+        let join = || -> host::Anything { Box::new(Vec::from_iter(threads.into_iter().map(JoinHandle::join))) };
+        self.spawn_worker(host::blocking(Box::new(join)).map(drop));
         self.workers.close();
         let _ = tokio::time::timeout(LAST_TURNS, self.workers.wait()).await;
     }

@@ -255,11 +255,11 @@ async fn open_store(config: &Config, service: &Name) -> Result<Store, Fatal> {
     Store::wait_for_server(&address).await;
     let former = config.services[service].formerly.clone();
     let service = service.clone();
-    let opened = host::blocking(move || {
+    let opened = host::blocking(Box::new(move || {
         let opened = store::rename(&address, &former, &service).and_then(|()| Store::open(address.clone(), &service));
-        opened.map_err(|error| Fatal::of(&service, format_args!("{address}: {error}")))
-    });
-    opened.await.map_err(Fatal::new)?
+        Box::new(opened.map_err(|error| Fatal::of(&service, format_args!("{address}: {error}"))))
+    }));
+    host::unbox(opened.await.map_err(Fatal::new)?)
 }
 
 /// Gives a driver its thread and its queue. The node fails if that thread ends before it is told to.

@@ -26,6 +26,7 @@ mod value;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use deadpool::unmanaged::Pool;
+use futures_util::{FutureExt, TryFutureExt};
 use inlockstep_protocol::{DatabaseId, Name};
 use tokio::sync::Notify;
 
@@ -45,9 +46,11 @@ pub(crate) use table::{Column, Table, blob, int, revision, text};
 pub(crate) use value::{FromValue, Row, Stored, Value, params};
 
 use crate::config::StoreAddress;
-use crate::host;
+use crate::host::{self, Anything};
 
 const READERS: usize = 4;
+
+type Reading = Box<dyn FnOnce(&mut Connection) -> Result<Anything> + Send>;
 
 /// What a driver needs of its store. Every call blocks.
 pub(crate) trait Storage: Send + 'static {
@@ -212,19 +215,22 @@ impl Store {
     }
 
     /// Runs queries on a thread that may block.
-    pub(crate) async fn read<T: Send + 'static>(
+    pub(crate) fn read<T: Send + 'static>(
         &self,
         read: impl FnOnce(&mut Connection) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let result = self.read_even_if_fenced(read).await;
-        self.unless_fenced().and(result)
+    ) -> impl Future<Output = Result<T>> {
+        self.read_even_if_fenced(read).map(|result| self.unless_fenced().and(result))
     }
 
     /// For what a fenced service must still tell its peers.
-    pub(crate) async fn read_even_if_fenced<T: Send + 'static>(
+    pub(crate) fn read_even_if_fenced<T: Send + 'static>(
         &self,
         read: impl FnOnce(&mut Connection) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
+    ) -> impl Future<Output = Result<T>> {
+        self.on_reader(Box::new(|connection| Ok(Box::new(read(connection)?)))).map_ok(host::unbox)
+    }
+
+    async fn on_reader(&self, read: Reading) -> Result<Anything> {
         let Ok(Ok(mut reader)) = tokio::time::timeout(TIMEOUT, self.0.readers.get()).await else {
             return Err(StoreError::Unavailable("every connection is busy".to_owned()));
         };
@@ -232,13 +238,13 @@ impl Store {
     }
 
     /// Runs blocking work on the store from async code.
-    pub(crate) async fn blocking<T: Send + 'static>(
+    pub(crate) fn blocking<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
+    ) -> impl Future<Output = Result<T>> {
         let store = self.clone();
-        let done = host::blocking(move || work(&store)).await;
-        done.unwrap_or_else(|stopped| Err(StoreError::Unavailable(stopped.to_string())))
+        host::blocking(Box::new(move || Box::new(work(&store))))
+            .map(|done| done.map_or_else(|stopped| Err(StoreError::Unavailable(stopped.to_string())), host::unbox))
     }
 
     /// Whether the database can be used, and is still the one that was opened.
