@@ -102,9 +102,11 @@ impl Session {
             };
             let request = match ask {
                 Ask::Reserve(lines) => self.reserve(order, database, lines, &free),
-                Ask::Change(revision, lines) => {
-                    request(order, database, Command::Change { revision: *revision, lines: self.items(lines, &free) })
-                }
+                Ask::Change(revision, lines) => request(
+                    order,
+                    database,
+                    Command::Change { revision: *revision, lines: self.items(lines, &free), reduction: None },
+                ),
                 Ask::Commit => request(order, database, Command::Commit),
                 Ask::Abort => abort(order, database),
                 Ask::Return => request(order, database, Command::Return),

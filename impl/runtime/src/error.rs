@@ -41,6 +41,11 @@ pub enum Error {
     /// A change was not made, and has left its order as it was.
     #[error("change {:?} was not made: {}", .0, explain(.1))]
     ChangeRefused(ChangeId, AbortReason),
+    /// A restore has lost what came of a change.
+    #[error(
+        "a restore has lost what came of change {0:?}, so it is not made again; read the order, and ask under a new id for what it still lacks"
+    )]
+    ChangeLost(ChangeId),
     /// These participants of the order could not be told of a change.
     #[error("order {0:?} cannot be changed at {names}, so nothing is changed; an external participant needs `changes = true`, and after a recovery its lines may be unknown, so that only a return of the whole order is left", names = .1.iter().join(", "))]
     Unchangeable(OrderId, Vec<Name>),

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use inlockstep_protocol::reservation::{Change, Line, Order, Proposal, Removal, Want};
+use inlockstep_protocol::reservation::{Change, Line, Order, Proposal, Removal, Stage, Want};
 use inlockstep_protocol::{OrderId, Property};
 
 use super::{Reservation, id};
+use crate::bounds::{ReservationBounds, Restored};
 use crate::system::machines::Breach;
 
 impl Reservation {
@@ -28,19 +29,24 @@ impl Reservation {
     }
 
     /// Each change counts once and whole, or not at all: the order's size is that of its placement and of the changes that
-    /// were made. A return or a recovery gives it another.
+    /// were made. A return or a recovery gives it another, but a change that is sent again after that takes nothing twice.
     pub(super) fn miscounted(&self, id: &OrderId, order: &Order) -> Option<Breach> {
-        if self.bounds.changes == 0 || self.bounds.returns || self.bounds.restore.is_some() || order.placement.is_none()
-        {
+        let ReservationBounds { changes, returns, restore, recover, external, retention, quantity, .. } = self.bounds;
+        if changes == 0 || returns || order.placement.is_none() || order.stage.standing().has_return() {
             return None;
+        }
+        let breach = |fact| Breach { property: Property::Atomic.name(), fact };
+        let placed = self.placement.terms.lines.len() as u64 * u64::from(quantity);
+        let has: u64 = order.lines().map(|entry| entry.quantity() as u64 + entry.amount().unwrap_or(0)).sum();
+        if restore.is_some() {
+            let is_whole = restore == Some(Restored::Coordinator) && recover && !external && !retention;
+            let is_short = is_whole && order.stage == Stage::Committed && has + 1 < placed;
+            return is_short.then(|| breach(format!("order {id} has {has} of {placed}, and its changes take only 1")));
         }
         let (added, removed) = order.changes.made().fold((0, 0), |(added, removed), made| {
             (added + made.change.add.len() as u64, removed + made.change.remove.len() as u64)
         });
-        let placed = self.placement.terms.lines.len() as u64 * u64::from(self.bounds.quantity);
-        let has: u64 = order.lines().map(|entry| entry.quantity() as u64 + entry.amount().unwrap_or(0)).sum();
         let fact = || format!("order {id} has {has}, after changes that add {added} to {placed} and remove {removed}");
-        (!order.stage.standing().has_return() && has + removed != placed + added)
-            .then(|| Breach { property: Property::Atomic.name(), fact: fact() })
+        (has + removed != placed + added).then(|| breach(fact()))
     }
 }

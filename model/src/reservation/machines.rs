@@ -134,6 +134,8 @@ impl Reservation {
 
         let probed = input.signal.order().filter(|_| self.bounds.contracts && run.step.changed);
         let probed = probed.and_then(|order| probes::of_hold(&site.participant, order, &run.state));
+        let advised = || probes::of_request(&site.participant, &loaded, input, run.step.outcome);
+        let probed = probed.or_else(|| (self.bounds.contracts && run.step.changed).then(advised).flatten());
 
         let mut after = Inventory { stock: run.state.stock, ..row.clone() };
         after.stock.pools.values_mut().for_each(Pool::forget_offers);

@@ -181,7 +181,7 @@ impl Row {
     }
 }
 
-fn id<T: std::str::FromStr<Err: std::fmt::Debug>>(text: impl ToString) -> T {
+pub(crate) fn id<T: std::str::FromStr<Err: std::fmt::Debug>>(text: impl ToString) -> T {
     text.to_string().parse().expect("the model's names are valid")
 }
 

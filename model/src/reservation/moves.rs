@@ -31,13 +31,13 @@ impl Replayable for Reservation {
         let recover = system.world.bounds.recover;
         match event {
             Event::BackUp(service) => Act::BackUp(name(service)),
-            Event::Restore(service) => Act::Restore { service: name(service), empty: false, recover },
+            Event::Restore(service) => Act::Restore { service: name(service), empty: false, recover, replace: false },
             Event::RollCall { service, .. } | Event::Fence { service, .. } | Event::Recover(service) => {
                 Act::Fence(name(service))
             }
             Event::PowerCut { service, .. } => Act::PowerCut(name(service)),
             Event::Application(_) => Act::Application,
-            Event::Wipe(service) => Act::Restore { service: name(service), empty: true, recover },
+            Event::Wipe(service) => Act::Restore { service: name(service), empty: true, recover, replace: false },
         }
     }
 }

@@ -63,6 +63,7 @@ fn order_change(old: &OrderRow, new: &OrderRow) -> String {
         (_, _) if before.changes.list != after.changes.list => match after.changes.list.last().map(|it| &it.fate) {
             Some(Fate::Open) => "stores the change as open".into(),
             Some(Fate::Made) => "stores the change as made".into(),
+            Some(Fate::Lost) => "stores the change as lost".into(),
             Some(Fate::Refused(_)) | None => "stores the change as refused".into(),
         },
         (_, _) if before.changes.removed != after.changes.removed => "stores what it has given up".into(),

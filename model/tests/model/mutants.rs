@@ -26,6 +26,7 @@ const REPLICATION: &[&str] = &[
     "keys = 2; versions = 1; poison = true; pages = true; max_pending = 1",
     "restore = 'owner'; recover = true",
     "restore = 'owner'; replace = true",
+    "restore = 'owner'; max_pending = 1",
     "versions = 3; retention = true; pages = true; max_pending = 1",
     "versions = 3; retention = true; poison = true",
     "versions = 1; retention = true; restore = 'owner'; recover = true; max_pending = 1",
@@ -50,6 +51,10 @@ const RESERVATION: &[&str] = &[
     "stock = [2]; changes = 1; valid_until = true; hold_timer = false",
     "stock = [1]; counted = true; order_returns = true; deadlines = false; restore = 'participant'; recover = true",
     "stock = [1]; instances = 2",
+    "stock = [4]; quantity = 4; counted = true; deadlines = false; hold_timer = false",
+    "manual = true; deadlines = false; hold_timer = false",
+    "stock = [1]; application = 1; returns = true; deadlines = false; hold_timer = false",
+    "stock = [2]; quantity = 2; counted = true; application = 1; order_returns = true; hold_timer = false",
     "stock = [1]; counted = true; changes = 1; deadlines = false; hold_timer = false",
     "stock = [1]; retention = true; counted = true; manual = true; returns = true; order_returns = true; strays = true",
     "stock = [1]; retention = true; order_returns = true; hold_timer = false; restore = 'participant'; recover = true",
@@ -107,7 +112,8 @@ fn expect(scenario: &Scenario, report: &Report, broken: &[&str]) {
     let unreached = report.witnesses.iter().filter(|witness| report.exhausted && !witness.reached);
     let unreached = unreached.filter(|_| scenario.variant().is_none()).map(|witness| witness.name);
     let objections: Vec<_> = wrong.map(|property| property.claim.name).chain(unreached).collect();
-    assert!(objections.is_empty(), "the model objects to {}: {objections:?}", report.scenario);
+    let found = report.counterexample.as_ref().map(ToString::to_string).unwrap_or_default();
+    assert!(objections.is_empty(), "the model objects to {}: {objections:?}\n{found}", report.scenario);
 }
 
 /// A crash or an endless search kills no mutant, so the other scenarios still get their turn.
@@ -126,7 +132,7 @@ fn replication_keeps_its_properties_and_reaches_its_witnesses() {
     let others: [(_, &[_]); 2] = [
         (crate::scenario("replication", "capture = true; versions = 1; deletes = true; bypass = true"), &[]),
         (
-            scenario("replication", "restore = 'owner'; pages = true; max_pending = 1"),
+            scenario("replication", "restore = 'owner'; pages = true; max_pending = 1; flaw = 'unfenced-owner'"),
             &["never-leads", "faithful", "converges"],
         ),
     ];

@@ -53,10 +53,21 @@ fn two_databases_are_recovered_together_beside_each_feature() {
 #[test]
 fn an_external_participant_gets_its_decision_after_each_kind_of_restore() {
     for role in ["coordinator", "participant", "both"] {
-        for keys in ["retention = true", "counted = true", "order_returns = true"] {
+        for keys in ["retention = true", "counted = true", "order_returns = true", "returns = true"] {
             let bounds = "external = true; deadlines = false; hold_timer = false; recover = true";
             assert_holds(&check(&scenario("reservation", &format!("{keys}; {bounds}; restore = '{role}'"))));
         }
+    }
+}
+
+#[test]
+fn a_refund_that_is_sent_again_after_the_coordinators_recovery_is_made_once() {
+    for counted in [true, false] {
+        let keys = "stock = [3]; quantity = 2; changes = 2; deadlines = false; hold_timer = false; recover = true";
+        assert_holds(&check(&scenario(
+            "reservation",
+            &format!("{keys}; counted = {counted}; restore = 'coordinator'"),
+        )));
     }
 }
 

@@ -8,7 +8,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::crashes::insist;
-use super::{FLOUR, SEATS, TOKEN, act, card, change, has, hold, outcomes, seats, shop};
+use super::{FLOUR, SEATS, TOKEN, act, card, change, has, hold, open, outcomes, seats, shop};
 use crate::harness::{Api, Reply, Store, eventually, lockstep, run, texts, until};
 use crate::http::assert_problem;
 use crate::on_both_stores;
@@ -257,5 +257,18 @@ async fn a_change_that_cannot_be_made_is_refused_at_once_and_alters_nothing() {
     assert_problem(&change(&all, "2", "c", one_less).await, 404, "not-found", "order");
     act(&all, "1", "confirm").await.expect(200);
     assert_eq!(payment.charges()["1"], ("captured".into(), 5));
+    deployment.assert_sound().await;
+}
+
+#[tokio::test]
+async fn a_refund_from_one_of_two_amounts_of_a_pool_leaves_the_other_as_it_is() {
+    let (deployment, _payment) = shop(Store::Sqlite).await;
+    let all = deployment.start_all().await;
+    open(&all, &all, 1, 100).await;
+    let flour = |grams| json!({"participant": "deli", "pool": "flour", "amount": grams});
+    all.put("/v1/orders/1?wait=60", json!({"lines": [flour(6), flour(4)]})).await.expect(200);
+    let refunded = change(&all, "1", "less", json!({"remove": [{"line": 0, "amount": 1}]})).await.expect(200);
+    assert_eq!(has(&refunded), json!([5, 4]));
+    assert_eq!(all.counts(FLOUR).await, [91, 0, 9]);
     deployment.assert_sound().await;
 }

@@ -8,7 +8,8 @@ use crate::on_both_stores;
 
 on_both_stores!(
     a_recovered_coordinator_finishes_a_return_that_it_has_forgotten,
-    a_recovered_pool_that_comes_out_short_refuses_reserves_until_it_is_adjusted
+    a_recovered_pool_that_comes_out_short_refuses_reserves_until_it_is_adjusted,
+    a_refund_that_is_sent_again_after_a_recovery_is_made_once
 );
 
 async fn a_recovered_coordinator_finishes_a_return_that_it_has_forgotten(store: Store) {
@@ -139,4 +140,34 @@ async fn no_refund_moves_other_money_than_it_says_after_the_coordinator_has_forg
     all.order_in("swapped", "committed").await;
     change(&all, "swapped", "next", refund(10)).await.expect(409);
     assert_eq!(payment.charges()["swapped"].1, 60);
+}
+
+async fn a_refund_that_is_sent_again_after_a_recovery_is_made_once(store: Store) {
+    let (deployment, payment) = shop(store).await;
+    let (mut all, backup) = (deployment.start_all().await, deployment.folder().join("backup"));
+    open(&all, &all, 5, 10_000).await;
+    for id in ["flour", "flour-and-money"] {
+        all.put(&format!("/v1/orders/{id}?wait=60"), basket("tok_1", json!({}))).await.expect(200);
+    }
+    assert_eq!(deployment.back_up(&backup).await.code, Some(0));
+    all.put("/v1/orders/forgotten?wait=60", basket("tok_1", json!({}))).await.expect(200);
+    let flour = json!({"remove": [{"line": 1, "amount": 500}]});
+    let both = json!({"remove": [{"line": 1, "amount": 500}, {"line": 2, "amount": 99}]});
+    for (id, refund) in [("flour", &flour), ("forgotten", &flour), ("flour-and-money", &both)] {
+        change(&all, id, "refund", refund.clone()).await.expect(200);
+    }
+    all.kill();
+    deployment.restore("orders", &backup).await;
+    deployment.recover(&[]).await;
+    all.restart().await;
+
+    all.order_in("forgotten", "committed").await;
+    for id in ["flour", "forgotten"] {
+        assert_eq!(has(&change(&all, id, "refund", flour.clone()).await.expect(200))[1], 2000);
+    }
+    // Recovery cannot read whether the payment has had its part.
+    assert_eq!(change(&all, "flour-and-money", "refund", both).await.expect(409)["code"], "change-lost");
+    assert_eq!(all.counts(FLOUR).await, [4000, 0, 6000]);
+    assert_eq!(payment.charges()["flour-and-money"].1, 2500);
+    deployment.assert_sound().await;
 }

@@ -1,10 +1,11 @@
 //! A change of an order: what its client asks for, and what the order remembers of it.
 
-use alloc::collections::BTreeMap;
+use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::string::ToString;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::holdings::Portion;
@@ -34,6 +35,11 @@ pub struct Removal {
 impl Change {
     /// The limit on an order's changes, with those that were refused.
     pub const MAX_PER_ORDER: usize = 100;
+
+    /// Whether it asks for nothing.
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
 
     /// The same without the client's own values.
     #[must_use]
@@ -74,7 +80,7 @@ pub struct Proposal {
 pub struct Amendment {
     /// Its id. Lines that recovery has found in a hold have none.
     pub id: Option<ChangeId>,
-    /// What the client asked for.
+    /// What the client asked for. It is empty if recovery has found only the id.
     pub change: Arc<Change>,
     /// See [`Proposal::stamps`].
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -93,6 +99,18 @@ pub enum Fate {
     Made,
     /// It never will be.
     Refused(AbortReason),
+    /// A restore has lost what came of it. The order has what its holds have, which may be a part of it.
+    Lost,
+}
+
+/// What a hold remembers of a change that has taken from it, so that no restore lets a repeat take the same again.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub struct Reduction {
+    /// The change's id.
+    pub id: ChangeId,
+    /// All participants that it takes from.
+    pub at: BTreeSet<Name>,
 }
 
 /// How an order has changed since it was placed.

@@ -7,16 +7,16 @@ use core::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::change::{Amendment, Change, Fate};
+use super::change::{Amendment, Change, Fate, Reduction};
 use super::hold::Hold;
 use super::hold::HoldState::{Assigned, Released};
-use super::message::Decision;
+use super::message::{Decision, Item};
 use super::order::Order;
 use super::stage::{AbortCode, AbortReason, Standing};
 use super::stock::Grant;
 use super::terms::{Confirm, Line, Placement, Terms};
 use super::want::Want;
-use crate::{Name, Time};
+use crate::{Name, Time, UnitId};
 
 /// The holds of one order.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -102,10 +102,9 @@ impl Evidence {
     /// Makes an order that the backup has as undecided have just what its holds have. One that can be held may also have
     /// changed where there is no store to read.
     pub(super) fn mend_lines(&self, order: &mut Order) {
-        order.changes.close(Fate::Refused(AbortCode::Recovered.alone()));
+        order.changes.close(Fate::Lost);
         for (name, hold) in &self.holds {
-            let asked = order.items(name).into_iter().map(|item| item.want.named().to_vec());
-            let first_vote = if hold.revision == 0 { hold.vote().units } else { asked.collect() };
+            let first_vote = if hold.revision == 0 { hold.vote().units } else { first_units(hold, &order.items(name)) };
             order.join(name).units.get_or_insert(first_vote);
         }
         self.participants().iter().for_each(|name| _ = order.join(name));
@@ -143,8 +142,35 @@ impl Evidence {
         for (name, hold) in self.telling().filter(|(_, hold)| !hold.is_as_reserved()) {
             order.reduce(name, &mut hold.holdings());
             order.changes.revision = order.changes.revision.max(hold.revision);
+            hold.reductions.iter().for_each(|reduction| self.remember(order, reduction));
         }
     }
+
+    /// Makes an order know the id of a change that it has forgotten. That is made if each hold that it takes from has had it.
+    fn remember(&self, order: &mut Order, reduction @ Reduction { id, at }: &Reduction) {
+        if order.changes.find(id).is_none() {
+            let has_had_it = |name: &Name| self.hold_at(name).is_some_and(|hold| hold.reductions.contains(reduction));
+            let fate = if at.iter().all(has_had_it) { Fate::Made } else { Fate::Lost };
+            order.changes.list.push(Amendment {
+                id: Some(id.clone()),
+                change: Arc::default(),
+                stamps: Vec::new(),
+                fate,
+            });
+        }
+    }
+}
+
+/// What is left in a changed hold of the units that it gave these `lines`. A line that named none gets the first.
+fn first_units(hold: &Hold, lines: &[Item]) -> Vec<Vec<UnitId>> {
+    let mut taken: BTreeSet<_> =
+        lines.iter().flat_map(|it| it.want.named().iter().map(|unit| (&it.pool, unit))).collect();
+    let units = lines.iter().map(|Item { pool, want, .. }| {
+        let Want::Any(quantity) = want else { return want.named().into() };
+        let granted = hold.grants().iter().filter(|grant| grant.pool() == pool).flat_map(Grant::units);
+        granted.filter(|unit| taken.insert((pool, unit))).take(*quantity as usize).cloned().collect()
+    });
+    units.collect()
 }
 
 fn line_of(participant: &Name, grant: &Grant) -> Line {

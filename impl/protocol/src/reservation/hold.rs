@@ -10,8 +10,9 @@ use alloc::vec::Vec;
 
 use serde::{Deserialize, Serialize};
 
-use super::holdings::{Holdings, is_default};
-use super::message::{Decision, Item, Vote};
+use super::change::Reduction;
+use super::holdings::{Holdings, Portion, is_default};
+use super::message::{Decision, Item, Vote, named_by};
 use super::stock::Grant;
 use crate::{DatabaseId, Name, PoolName, UnitId};
 
@@ -28,6 +29,9 @@ pub struct Hold {
     /// The revision of the latest change that it has answered.
     #[serde(default, skip_serializing_if = "is_default")]
     pub revision: u32,
+    /// The changes that have taken from it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub reductions: Vec<Reduction>,
     /// While it is held: the pool that could not serve that change.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unmet: Option<PoolName>,
@@ -81,7 +85,15 @@ named! {
 impl Hold {
     /// A hold that has had no change, and no return.
     pub const fn new(coordinator: DatabaseId, stage: HoldStage) -> Self {
-        Self { coordinator, participants: Vec::new(), stage, revision: 0, unmet: None, unreported: false }
+        Self {
+            coordinator,
+            participants: Vec::new(),
+            stage,
+            revision: 0,
+            reductions: Vec::new(),
+            unmet: None,
+            unreported: false,
+        }
     }
 
     /// The name of its stage. A tombstone has that of the hold that it was.
@@ -150,11 +162,17 @@ impl Hold {
         Vote { revision: self.revision, ..vote }
     }
 
-    /// The yes to a change of an assigned hold, with what is left.
-    pub(super) fn remainder(&self, revision: u32) -> Vote {
-        let grants = self.grants().iter().filter(|grant| !grant.is_back());
-        let units = grants.clone().map(|grant| grant.kept_units().cloned().collect()).collect();
-        Vote { revision: revision.max(self.revision), ..Vote::new(units, grants.map(Grant::kept_amount)) }
+    /// The yes to a change of an assigned hold, with what is left. An amount comes back from any grant of its pool, so
+    /// the yes goes by the change's `lines`, unless the hold has more than they name.
+    pub(super) fn remainder(&self, revision: u32, lines: &[Item]) -> Vote {
+        let mut rest = self.holdings();
+        let mut left: Vec<Portion> = match rest.is_within(&named_by(lines)) {
+            true => lines.iter().map(|line| line.named().without(&rest.cover(&line.pool, &line.named()))).collect(),
+            false => self.grants().iter().map(Grant::kept).collect(),
+        };
+        left.retain(|portion| !portion.is_empty());
+        let units = left.iter().map(|portion| portion.units.iter().cloned().collect()).collect();
+        Vote { revision: revision.max(self.revision), ..Vote::new(units, left.iter().map(|portion| portion.amount)) }
     }
 
     /// The first of `named` that is the id of units in several of its pools.

@@ -3,7 +3,7 @@
 use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::vec::Vec;
 
-use super::change::{BadChange, Change, Proposal, Removal};
+use super::change::{BadChange, Change, Proposal, Reduction, Removal};
 use super::holdings::{Holdings, Portion};
 use super::message::{Item, Vote};
 use super::order::Order;
@@ -23,6 +23,8 @@ pub struct Entry<'a> {
     pub stamp: Option<&'a Stamp>,
     /// The units that it was given. An aborted order has none.
     pub granted: &'a [UnitId],
+    /// Whether those are known, even if they are none.
+    is_granted: bool,
     /// What it has given up since.
     pub removed: Portion,
 }
@@ -40,7 +42,7 @@ impl<'a> Entry<'a> {
 
     /// How many units it has now, or wants while none are known.
     pub fn quantity(&self) -> usize {
-        let granted = if self.granted.is_empty() { self.line.want.quantity() } else { self.granted.len() };
+        let granted = if self.is_granted { self.granted.len() } else { self.line.want.quantity() };
         granted.saturating_sub(self.removed.units.len())
     }
 
@@ -72,12 +74,12 @@ impl Order {
         (0..).zip(placed.chain(added)).map(move |(number, (line, stamp))| {
             let place = *places.entry(&line.participant).and_modify(|place| *place += 1).or_default();
             let granted = self.part(&line.participant).and_then(|part| part.units.as_ref()?.get(place));
-            let granted = granted.map_or(&[][..], Vec::as_slice);
+            let (is_granted, granted) = (granted.is_some(), granted.map_or(&[][..], Vec::as_slice));
             let removed = match self.is_back_at(&line.participant) {
                 true => Portion::new(granted, line.want.amount().unwrap_or(0)),
                 false => self.changes.removed.get(&number).cloned().unwrap_or_default(),
             };
-            Entry { number, line, stamp, granted, removed }
+            Entry { number, line, stamp, granted, is_granted, removed }
         })
     }
 
@@ -108,6 +110,20 @@ impl Order {
         self.stage.standing().has_return() && !self.waits_for().chain(&self.unreturned).any(|name| name == participant)
     }
 
+    /// The changes that have taken from its lines at a participant, oldest first.
+    pub(super) fn reductions_at(&self, participant: &Name) -> Vec<Reduction> {
+        let reductions = self.changes.made().filter_map(|made| {
+            let at = self.cut_by(&made.change).map(|line| line.participant.clone()).collect();
+            Some(Reduction { id: made.id.clone()?, at })
+        });
+        reductions.filter(|reduction| reduction.at.contains(participant)).collect()
+    }
+
+    fn cut_by<'a>(&'a self, change: &'a Change) -> impl Iterator<Item = &'a Line> {
+        let cut = self.lines().filter(|entry| change.remove.iter().any(|removal| removal.line == entry.number));
+        cut.map(|entry| entry.line)
+    }
+
     /// The lines of its `reserve` to one participant.
     pub fn items(&self, participant: &Name) -> Vec<Item> {
         self.placement.as_ref().map_or_else(Vec::new, |placement| placement.terms.items(participant))
@@ -134,7 +150,7 @@ impl Order {
 impl Order {
     /// Checks a change against the order's lines and limits.
     pub fn check_change(&self, Proposal { change, stamps, .. }: &Proposal) -> Result<(), BadChange> {
-        if **change == Change::default() {
+        if change.is_empty() {
             return Err(BadChange::Empty);
         }
         if self.changes.list.len() >= Change::MAX_PER_ORDER {
@@ -170,8 +186,7 @@ impl Order {
     /// The participants that stand in the way of a change: those whose holds it alters, and that could not be told or
     /// whose lines are not known for sure.
     pub fn cannot_change<'a>(&'a self, Proposal { change, able, .. }: &'a Proposal) -> BTreeSet<&'a Name> {
-        let cut = self.lines().filter(|entry| change.remove.iter().any(|removal| removal.line == entry.number));
-        let altered = change.add.iter().chain(cut.map(|entry| entry.line)).map(|line| &line.participant);
+        let altered = change.add.iter().chain(self.cut_by(change)).map(|line| &line.participant);
         let is_unsure = |name: &Name| self.part(name).is_some_and(|part| part.is_doubted || !self.knows_units(name));
         altered.filter(|name| !able.contains(name) || is_unsure(name)).collect()
     }

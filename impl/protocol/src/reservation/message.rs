@@ -7,6 +7,7 @@ use alloc::vec::Vec;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::change::Reduction;
 use super::holdings::{Holdings, Portion, is_default};
 use super::want::Want;
 use crate::wire::V1;
@@ -45,6 +46,9 @@ pub enum Command {
         revision: u32,
         /// All that the order is to have at this participant.
         lines: Vec<Item>,
+        /// The client's last change that takes from these. Only Lockstep's own participants need it.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        reduction: Option<Reduction>,
     },
     /// Assign the held units to the order.
     Commit,
@@ -63,6 +67,11 @@ impl Command {
     /// The revision of a change.
     pub const fn revision(&self) -> Option<u32> {
         if let Self::Change { revision, .. } = self { Some(*revision) } else { None }
+    }
+
+    /// What a hold is to remember of a change.
+    pub fn reduction(&self) -> Option<&Reduction> {
+        if let Self::Change { reduction, .. } = self { reduction.as_ref() } else { None }
     }
 
     /// The lines of a reserve or of a change.
@@ -91,9 +100,16 @@ pub struct Item {
     pub data: Option<Json>,
 }
 
+impl Item {
+    /// The units that it names, or its amount.
+    pub(super) fn named(&self) -> Portion {
+        Portion::new(self.want.named(), self.want.amount().unwrap_or(0))
+    }
+}
+
 /// All that these lines name, and their amounts.
 pub(super) fn named_by(lines: &[Item]) -> Holdings {
-    lines.iter().map(|it| (&it.pool, Portion::new(it.want.named(), it.want.amount().unwrap_or(0)))).collect()
+    lines.iter().map(|it| (&it.pool, it.named())).collect()
 }
 
 /// A participant's reply to a request. It is sent only once the state that it tells of is stored.

@@ -64,7 +64,7 @@ mod tombstone;
 mod want;
 mod wire;
 
-pub use change::{Amendment, BadChange, Change, Changes, Fate, Proposal, Removal};
+pub use change::{Amendment, BadChange, Change, Changes, Fate, Proposal, Reduction, Removal};
 pub use hold::{Hold, HoldStage, HoldState, Returner};
 pub use holdings::{Holdings, Portion};
 pub use lines::Entry;

@@ -72,7 +72,8 @@ pub fn implied_hold(order: &Stored, database: &DatabaseId, participant: &Name, s
         Some(Decision::Commit) => HoldStage::Assigned(grants),
     };
     let participants = order.live().into_iter().flat_map(Order::participants).cloned().collect();
-    Some(Hold { revision, participants, ..Hold::new(database.clone(), stage) })
+    let reductions = order.live().map(|order| order.reductions_at(participant)).unwrap_or_default();
+    Some(Hold { revision, participants, reductions, ..Hold::new(database.clone(), stage) })
 }
 
 /// What a participant of the order has granted it, which is nothing once it is aborted, and at which revision.

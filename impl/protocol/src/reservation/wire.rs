@@ -33,6 +33,7 @@ struct Members<'a> {
     participants: Unread<'a>,
     revision: Unread<'a>,
     lines: Unread<'a>,
+    reduction: Unread<'a>,
     units: Unread<'a>,
     amounts: Unread<'a>,
     data: Unread<'a>,
@@ -54,6 +55,7 @@ impl Members<'_> {
             "change" => Command::Change {
                 revision: present("revision", optional(self.revision)?)?,
                 lines: present("lines", optional(self.lines)?)?,
+                reduction: optional(self.reduction)?,
             },
             "commit" => Command::Commit,
             "abort" => Command::Abort,

@@ -294,7 +294,7 @@ fn hold_signal(word: &str) -> participant::Signal {
     };
     let change = |revision, pools: &[&str], want: Want| {
         let line = |pool: &&str| Item { line: None, pool: id(pool), want: want.clone(), data: None };
-        request(Command::Change { revision, lines: pools.iter().map(line).collect() })
+        request(Command::Change { revision, lines: pools.iter().map(line).collect(), reduction: None })
     };
     let own = Want::Named(vec![id("u")]);
     let bare = Ruling {

@@ -9,6 +9,7 @@ use inlockstep_protocol::OrderId;
 use inlockstep_protocol::reservation::participant::{Input, Outcome, Participant, Signal, State};
 use inlockstep_protocol::reservation::{Command, Grant, Hold, HoldStage, HoldState};
 use inlockstep_protocol::turn::Machine;
+use itertools::Itertools;
 
 use super::audited::Audited;
 use super::cells::readable;
@@ -74,11 +75,14 @@ fn follows_from(participant: &Participant, hold: &Hold, mut steps: Vec<Step>, mi
             (Some(Command::Reserve { .. }), Some(Outcome::Refused)) if state.hold.is_none() => {
                 Hold::new(hold.coordinator.clone(), HoldStage::Released(hold.lacked().cloned()))
             }
-            (Some(Command::Change { revision, .. }), Some(outcome @ (Outcome::Changed | Outcome::Refused)))
-                if is_held =>
-            {
+            (
+                Some(Command::Change { revision, reduction, .. }),
+                Some(outcome @ (Outcome::Changed | Outcome::Refused)),
+            ) if is_held => {
                 let unmet = hold.unmet.clone().filter(|_| outcome == Outcome::Refused);
-                Hold { revision: *revision, unmet, ..held(hold.grants().iter().map(whole).collect()) }
+                let earlier = state.hold.iter().flat_map(|hold| &hold.reductions);
+                let reductions = earlier.chain(reduction).unique().cloned().collect();
+                Hold { revision: *revision, reductions, unmet, ..held(hold.grants().iter().map(whole).collect()) }
             }
             (_, outcome) if Some(participant.step(&mut state, &input).outcome) == outcome => continue,
             (_, _) => return seq <= migrated,

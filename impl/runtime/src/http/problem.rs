@@ -58,6 +58,7 @@ codes! {
     OrderMismatch = "order-mismatch", CONFLICT, "The id belongs to a different order.";
     ChangeMismatch = "change-mismatch", CONFLICT, "The id belongs to a different change of the order.";
     ChangeRefused = "change-refused", CONFLICT, "The change was not made, and `reason` says why.";
+    ChangeLost = "change-lost", CONFLICT, "A restore has lost what came of the change. The order's lines show what it has.";
     NotChangeable = "not-changeable", CONFLICT, "The change alters a hold whose participant takes no changes.";
     Busy = "busy", CONFLICT, "A change or a commit of the order was still under way after the wait. Nothing was done.";
     QuoteStale = "quote-stale", CONFLICT, "The quoted record has a newer version.";
@@ -130,6 +131,7 @@ impl From<Error> for Problem {
             Error::ChangeRefused(_, reason) => {
                 return Self { reason: Some(reason.clone().into()), ..Code::ChangeRefused.because(&error) };
             }
+            Error::ChangeLost(_) => Code::ChangeLost,
             Error::Unchangeable(..) => Code::NotChangeable,
             Error::Busy(..) => Code::Busy,
             Error::AlreadyDecided(..) => Code::AlreadyDecided,

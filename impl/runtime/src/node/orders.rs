@@ -88,7 +88,8 @@ impl Node {
                 Err(order.check_change(&proposal).expect_err("the rules have refused it").into())
             }
             (_, Some(Fate::Refused(reason))) => Err(Error::ChangeRefused(change_id.clone(), reason.clone())),
-            (_, _) => Ok(Order::new(id.clone(), &stored)),
+            (_, Some(Fate::Lost)) => Err(Error::ChangeLost(change_id.clone())),
+            (_, Some(Fate::Open | Fate::Made) | None) => Ok(Order::new(id.clone(), &stored)),
         }
     }
 

@@ -109,7 +109,7 @@ fn the_participant_steps_as_its_machine(database: &Database) {
                     (item(pool, Want::Named(vec![unit])), item(rng.u8(2..5), Want::Amount(rng.u64(1..9))));
                 let lines =
                     [named, amount, item(rng.u8(..3), Want::Any(1))].into_iter().filter(|_| rng.bool()).collect();
-                return request(order, Command::Change { revision: rng.u32(1..4), lines });
+                return request(order, Command::Change { revision: rng.u32(1..4), lines, reduction: None });
             }
             23 => return request(order, Command::Return),
             24 => Signal::Adjust(id(rng.u8(2..5)), id(rng.u8(..40)), rng.i64(-2..3) * 9),
@@ -255,6 +255,10 @@ fn every_field_of_a_hold_survives_its_insert_and_its_update(database: &Database)
     for (revision, stage) in (0..).zip(stages) {
         let (unmet, unreported) = ((revision == 0).then(|| id("flour")), revision == 2);
         let hold = Hold {
+            reductions: vec![inlockstep_protocol::reservation::Reduction {
+                id: "refund".parse().unwrap(),
+                at: <_>::default(),
+            }],
             coordinator: id(format!("db{revision}")),
             participants: vec![id("store"); revision as usize % 2],
             stage,

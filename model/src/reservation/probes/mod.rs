@@ -2,56 +2,34 @@
 //!
 //! With `contracts`, each is tried on every stored order or hold. What it leads to is judged and then dropped, so it adds no state.
 
+mod changes;
+mod holds;
+mod recovery;
+
 use std::sync::Arc;
+use std::time::Duration;
 
 use inlockstep_protocol::reservation::coordinator::{Coordinator, Input, Outcome, Signal, State};
-use inlockstep_protocol::reservation::participant::{self, Participant};
 use inlockstep_protocol::reservation::{
-    Answer, Change, Command, Decision, Entry, HoldState, Item, Line, Order, Proposal, Refusal, Removal, Request,
-    Silence, Stage, Standing, Stored, Terms, Vote, Want,
+    Answer, Change, Decision, Entry, Item, Line, Order, Proposal, Refusal, Removal, Silence, Stage, Standing, Stored,
+    Terms, Vote, Want,
 };
 use inlockstep_protocol::turn::{Machine, Timer};
-use inlockstep_protocol::wire::V1;
-use inlockstep_protocol::{Name, OrderId, UnitId};
+use inlockstep_protocol::{Name, OrderId};
 
+pub(super) use self::holds::{of_hold, of_request};
 use super::{EARLY, id};
-use crate::contracts::{TRUTHFUL, first};
+use crate::contracts::TRUTHFUL;
 use crate::system::machines::Breach;
 
 pub(super) fn of_order(coordinator: &Coordinator, id: &OrderId, stored: &Stored) -> Option<Breach> {
     let probe = Probe { coordinator, id, stored };
     let result = match stored {
         Stored::Tombstone(_) => probe.tombstone(),
-        Stored::Live(order) if order.stage.standing() == Standing::Doubtful => Ok(()),
+        Stored::Live(order) if order.stage.standing() == Standing::Doubtful => probe.doubt(order),
         Stored::Live(order) => probe.order(order),
     };
     result.err().map(|fact| Breach { property: TRUTHFUL.name, fact })
-}
-
-/// A hold that has followed a decision asks about nothing, and takes no more units whatever a late change says.
-pub(super) fn of_hold(rules: &Participant, order: &OrderId, state: &participant::State) -> Option<Breach> {
-    let hold = state.hold.as_ref().filter(|hold| hold.decision().is_some())?;
-    let sends = |signal| rules.step(&mut state.clone(), &participant::Input { now: EARLY, signal }).messages;
-    let revision = hold.revision + 1;
-    let answer = |revision, lines| {
-        let (order, coordinator, command) =
-            (order.clone(), hold.coordinator.clone(), Command::Change { revision, lines });
-        let request = Request { v: V1, order, coordinator, participants: Vec::new(), command };
-        match sends(participant::Signal::Request(request)).pop() {
-            Some(participant::Message::Reply(reply)) => Some(reply.answer),
-            _ => None,
-        }
-    };
-    let more = || vec![Item { line: None, pool: id("any"), want: Want::Any(1), data: None }];
-    let is_right = match (hold.state(), answer(revision, more())?, answer(hold.revision, more())?) {
-        (HoldState::Released, Answer::No(refusal), _) => refusal.revision == Some(revision),
-        (HoldState::Assigned, Answer::Conflict, Answer::Yes(vote)) | (HoldState::Returned, _, Answer::Yes(vote)) => {
-            vote.units.iter().flatten().eq(hold.units().map(|(_, unit)| unit))
-        }
-        (_, _, _) => false,
-    };
-    let asks = !hold.unreported && !sends(participant::Signal::Timer(order.clone())).is_empty();
-    first(TRUTHFUL, [(!is_right, "a decided hold would answer a change wrongly"), (asks, "a decided hold would ask")])
 }
 
 struct Probe<'a> {
@@ -84,7 +62,16 @@ fn size(entry: &Entry<'_>) -> u64 {
     entry.units().count() as u64 + entry.amount().unwrap_or(0)
 }
 
+fn total(order: &Order) -> u64 {
+    order.lines().map(|entry| size(&entry)).sum()
+}
+
 impl Probe<'_> {
+    /// Goes on with another state of the same order.
+    fn then<T>(&self, order: &Order, probe: impl FnOnce(Probe<'_>) -> Verdict<T>) -> Verdict<T> {
+        probe(Probe { stored: &Stored::Live(order.clone()), ..*self })
+    }
+
     /// What is stored after a signal that must have this outcome, and what becomes of the timer.
     fn step(&self, signal: Signal, wanted: Outcome) -> Verdict<(Stored, Timer)> {
         let (mut state, input): (State, _) =
@@ -109,6 +96,7 @@ impl Probe<'_> {
     }
 
     fn order(&self, order: &Order) -> Verdict {
+        self.appearance(order)?;
         if order.expires_at <= EARLY && order.stage.standing().decision().is_none() {
             return Ok(());
         }
@@ -120,11 +108,50 @@ impl Probe<'_> {
         }
         self.resolutions(order)?;
         self.repeats(order)?;
+        self.extension(order)?;
+        self.recoveries(order)?;
         let is_known = order.placement.is_some() && order.participants().all(|name| order.knows_units(name));
         if is_known && matches!(order.stage, Stage::Held | Stage::Committed) {
             order.lines().try_for_each(|entry| self.changes(order, &entry))?;
+            self.growth(order)?;
+            self.forgotten_changes(order)?;
         }
         Ok(())
+    }
+
+    /// What a client reads of an order agrees with where it stands.
+    fn appearance(&self, order: &Order) -> Verdict {
+        let (standing, is_final) = (order.stage.standing(), order.stage.phase().is_final());
+        let is_right = match standing {
+            Standing::Committed | Standing::Aborted => is_final,
+            Standing::Returned => is_final && (total(order) == 0 || !order.unreturned.is_empty()),
+            Standing::Refunding | Standing::Returning | Standing::Undoing => true,
+            _ => !is_final,
+        };
+        require(is_right, "an order would look as if it stood elsewhere")
+    }
+
+    /// Only a held order's timer is its deadline.
+    fn extension(&self, order: &Order) -> Verdict {
+        if order.stage.standing().decision().is_some() || order.expires_at >= order.latest_deadline() {
+            return Ok(());
+        }
+        let longer = order.expires_at.since(EARLY) + Duration::from_millis(1);
+        let (_, timer) = self.step(Signal::Extend(longer), Outcome::Extended)?;
+        let wanted = if order.stage == Stage::Held { Timer::Set(EARLY + longer) } else { Timer::Keep };
+        require(timer == wanted, "an extension would set the wrong timer")
+    }
+
+    /// A yes that lapses brings the deadline forward. The next participant is asked again soon, even after a slow one.
+    fn vote(&self, order: &Order, from: &Name) -> Verdict {
+        if order.unvoted().nth(1).is_none() {
+            return Ok(());
+        }
+        let lapse = EARLY + Duration::from_millis(1);
+        let vote = Vote { valid_until: Some(lapse), ..yes(&order.items(from), 0) };
+        let (after, timer) = self.step(Signal::Reply(from.clone(), Answer::Yes(vote)), Outcome::Voted)?;
+        require(after.live().is_some_and(|it| it.expires_at == lapse), "an order would outlive a yes")?;
+        require((timer == Timer::Keep) != order.stage.is_pending(), "a vote would set the wrong timer")
     }
 
     /// From a participant that owes no answer.
@@ -165,7 +192,7 @@ impl Probe<'_> {
         let each =
             |signals: &[Signal], wanted| signals.iter().try_for_each(|it| self.takes(it.clone(), wanted).map(drop));
         match standing {
-            Standing::Reserving => self.delays(order, from),
+            Standing::Reserving => self.delays(order, from).and_then(|()| self.vote(order, from)),
             Standing::Growing => {
                 self.delays(order, from)?;
                 self.ignores(no(None), Outcome::Duplicate)?;
@@ -204,8 +231,12 @@ impl Probe<'_> {
         require((timer == Timer::Keep) == order.stage.is_pending(), "a pending answer would set the wrong timer")?;
         let waiting = Probe { stored: &waiting, ..*self };
         waiting.ignores(pending("1"), Outcome::Duplicate)?;
+        if let (Some(slow), Standing::Reserving) = (waiting.stored.live(), order.stage.standing()) {
+            waiting.vote(slow, from)?;
+        }
         require(!waiting.takes(Signal::Wake, Outcome::Woken)?.stage.is_pending(), "a woken order would stay pending")?;
         let silence = Signal::Silence(Silence::new(from.clone(), Some("it answered 503")));
+        require(silence.participant() == Some(from), "a history would not say who was silent")?;
         self.takes(silence, Outcome::Unanswered).map(drop)
     }
 
@@ -217,14 +248,19 @@ impl Probe<'_> {
         let after = Probe { stored: &refused, ..*self }.takes(resolve, Outcome::ReturnRefused)?;
         let cut = order.lines_at(from).filter_map(|entry| cuts.get(&entry.number));
         let cut: u64 = cut.map(|cut| cut.units.len() as u64 + cut.amount).sum();
-        let has = |order: &Order| order.lines().map(|entry| size(&entry)).sum::<u64>();
-        require(has(&after) == has(order) + cut, "an order would not show what a participant has kept")?;
+        require(total(&after) == total(order) + cut, "an order would not show what a participant has kept")?;
         Probe { stored: &Stored::Live(after), ..*self }.ignores(Signal::Prune, Outcome::TooEarly)
     }
 
     /// An operator ends a contradicted order, once all of its other participants have answered.
     fn resolutions(&self, order: &Order) -> Verdict {
-        let Some(round) = order.stage.round().filter(|round| !round.contradicted_by.is_empty()) else { return Ok(()) };
+        let Some(round) = order.stage.round().filter(|round| !round.contradicted_by.is_empty()) else {
+            return Decision::ALL.iter().try_for_each(|&decision| {
+                let is_same = order.stage.standing().decision() == Some(decision);
+                let outcome = if is_same { Outcome::Duplicate } else { Outcome::Undisputed };
+                self.ignores(Signal::Resolve(decision, <_>::default(), <_>::default()), outcome)
+            });
+        };
         let is_heard = round.waits_for.iter().all(|name| round.contradicted_by.contains(name));
         Decision::ALL.iter().try_for_each(|&decision| {
             let resolve = Signal::Resolve(decision, <_>::default(), order.participants().cloned().collect());
@@ -240,6 +276,7 @@ impl Probe<'_> {
                 return self.ignores(resolve, Outcome::TooEarly);
             }
             let after = self.takes(resolve, Outcome::Resolved)?;
+            self.then(&after, |probe| probe.ignores(recovery::evidence([]), Outcome::Duplicate))?;
             let has_units = |name: &&Name| round.contradicted_by.contains(*name) == (standing == Standing::Aborting);
             let returners = order.participants().filter(|_| decision == Decision::Abort).filter(has_units);
             let is_ended = after.overruled && after.stage.standing().decision() == Some(decision);
@@ -269,42 +306,12 @@ impl Probe<'_> {
             reversed(&mut add);
             let again = |remove| Signal::Change(Proposal { id: id.clone(), ..proposal(order, add.clone(), remove) });
             self.ignores(again(remove), Outcome::Duplicate)?;
-            self.ignores(again(Vec::new()), Outcome::Mismatch)?;
+            // Recovery finds only the id.
+            self.ignores(
+                again(Vec::new()),
+                if known.change.is_empty() { Outcome::Duplicate } else { Outcome::Mismatch },
+            )?;
         }
         Ok(())
-    }
-
-    /// A change takes from a line just what it names, and is refused whole if the line lacks any of that.
-    fn changes(&self, order: &Order, entry: &Entry<'_>) -> Verdict {
-        let (has, units): (_, Vec<UnitId>) = (size(entry), entry.units().cloned().collect());
-        let some = |size: u64| Some(if entry.amount().is_some() { Want::Amount(size) } else { Want::Any(size as u32) });
-        let remove = |wants: &[Option<Want>]| {
-            proposal(
-                order,
-                Vec::new(),
-                wants.iter().map(|want| Removal { line: entry.number, want: want.clone() }).collect(),
-            )
-        };
-        let named = |unit: &UnitId| Some(Want::Named(vec![unit.clone()]));
-        let mut bad = vec![remove(&[]), remove(&[some(has + 1)]), remove(&[some(0)]), remove(&[named(&id("other"))])];
-        bad.push(remove(&[None, some(1)]));
-        if order.stage == Stage::Held {
-            let add = |want| proposal(order, vec![Line { want, quote: None, ..entry.line.clone() }], Vec::new());
-            bad.extend(units.first().and_then(named).into_iter().chain(some(0)).map(add));
-        }
-        bad.into_iter().try_for_each(|bad| self.ignores(Signal::Change(bad), Outcome::BadChange))?;
-        let others = order.participants().filter(|name| **name != entry.line.participant).cloned().collect();
-        self.ignores(Signal::Change(Proposal { able: others, ..remove(&[None]) }), Outcome::Unchangeable)?;
-
-        let only = |proposal| Proposal { able: vec![entry.line.participant.clone()], ..proposal };
-        let good = [(vec![None], has), (vec![some(1)], 1), (vec![some(1), some(1)], 2)];
-        let good = good.into_iter().chain(units.first().map(|unit| (vec![named(unit)], 1)));
-        good.filter(|(_, taken)| (1..=has).contains(taken)).try_for_each(|(wants, taken)| {
-            let after = self.takes(Signal::Change(only(remove(&wants))), Outcome::Changed)?;
-            let left = order.lines().map(|it| size(&it) - if it.number == entry.number { taken } else { 0 });
-            let is_right =
-                after.lines().map(|it| size(&it)).eq(left) && after.waits_for().eq([&entry.line.participant]);
-            require(is_right, "a change would take something else than it names")
-        })
     }
 }

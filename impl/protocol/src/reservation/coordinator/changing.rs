@@ -20,7 +20,8 @@ fn growth(order: &Order) -> Growth {
 impl Turn<'_> {
     pub(super) fn recognise_change(&self, order: Option<&Order>, Proposal { id, change, .. }: &Proposal) -> Step {
         let change = if order.is_some_and(|order| order.erased) { &change.erased() } else { &**change };
-        let is_same = order.and_then(|order| order.changes.find(id)).is_some_and(|known| known.change.means(change));
+        let known = order.and_then(|order| order.changes.find(id));
+        let is_same = known.is_some_and(|known| known.change.is_empty() || known.change.means(change));
         Step::unchanged(if is_same { Outcome::Duplicate } else { Outcome::Mismatch })
     }
 

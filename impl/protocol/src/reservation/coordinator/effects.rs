@@ -221,9 +221,12 @@ impl Turn<'_> {
         let request = |participant: &Name| {
             let command = match order.stage {
                 Stage::Reserving(_) => Command::Reserve { lines: order.items(participant) },
-                Stage::Growing(_) => Command::Change { revision, lines: order.grown_items(participant) },
+                Stage::Growing(_) => {
+                    Command::Change { revision, lines: order.grown_items(participant), reduction: None }
+                }
                 Stage::Shrinking(_) | Stage::Refunding(..) => {
-                    Command::Change { revision, lines: order.kept_items(participant) }
+                    let reduction = order.reductions_at(participant).pop();
+                    Command::Change { revision, lines: order.kept_items(participant), reduction }
                 }
                 Stage::Committing(_) => Command::Commit,
                 Stage::Returning(_) | Stage::Undoing(..) => Command::Return,

@@ -114,7 +114,7 @@ impl Turn<'_> {
             let kept = order.lines().filter(|entry| refusers.contains(&entry.line.participant));
             let kept = kept.filter_map(|entry| Some((entry.number, entry.removed.without(cuts.get(&entry.number)?))));
             order.changes.removed.extend(kept.collect::<Vec<_>>());
-            let refund = order.changes.list.iter_mut().rfind(|amendment| amendment.id.is_some());
+            let refund = order.changes.list.iter_mut().rfind(|amendment| !amendment.change.remove.is_empty());
             refund
                 .into_iter()
                 .zip(&refusers)

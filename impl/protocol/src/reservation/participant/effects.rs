@@ -3,6 +3,7 @@
 use alloc::vec::Vec;
 
 use super::signal::{Message, Outcome, Signal};
+use crate::reservation::change::Reduction;
 use crate::reservation::hold::{Hold, HoldStage, HoldState, Returner};
 use crate::reservation::holdings::{Holdings, Portion};
 use crate::reservation::message::{Answer, Item, Refusal};
@@ -60,6 +61,17 @@ impl State {
     pub(super) fn note_participants(&mut self, step: Step, participants: &[Name]) -> Step {
         if step.changed && !participants.is_empty() {
             self.hold_and_stock().0.participants = participants.into();
+        }
+        step
+    }
+
+    /// A hold that a `step` has changed has had these reductions.
+    pub(super) fn note_reductions<'a>(&mut self, step: Step, had: impl IntoIterator<Item = &'a Reduction>) -> Step {
+        for reduction in had.into_iter().filter(|_| step.changed) {
+            let known = &mut self.hold_and_stock().0.reductions;
+            if !known.contains(reduction) {
+                known.push(reduction.clone());
+            }
         }
         step
     }
@@ -128,8 +140,8 @@ impl State {
     }
 
     /// The answer of an assigned or returned hold to a change.
-    pub(super) fn remainder(&mut self, revision: u32) -> Answer {
-        Answer::Yes(self.hold_and_stock().0.remainder(revision))
+    pub(super) fn remainder(&mut self, revision: u32, lines: &[Item]) -> Answer {
+        Answer::Yes(self.hold_and_stock().0.remainder(revision, lines))
     }
 
     pub(super) fn assign(&mut self, order: &OrderId, outcome: Outcome) -> Step {
@@ -198,7 +210,7 @@ impl State {
             HoldStage::Released(_) => HoldStage::PrunedReleased,
             _ => return Step::unchanged(Outcome::Duplicate),
         };
-        (hold.revision, hold.participants) = (0, Vec::new());
+        (hold.revision, hold.participants, hold.reductions) = (0, Vec::new(), Vec::new());
         Step::changed(Outcome::Pruned)
     }
 

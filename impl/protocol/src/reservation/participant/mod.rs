@@ -52,6 +52,7 @@ impl Machine for Participant {
             (_, signal) if state.must_wait(signal) => same(Outcome::Postponed),
             (_, signal @ Signal::Request(request)) => {
                 let (step, answer) = answer(state, request, ask_at);
+                let step = state.note_reductions(step, request.command.reduction());
                 state.note_participants(step, &request.participants).send(reply_to(signal, answer))
             }
 
@@ -103,7 +104,10 @@ impl Machine for Participant {
             (Some(stored), Recover(order, known)) => match (stored, known.state()) {
                 (Held, Released) => state.release(Outcome::Recovered),
                 (Held, Held | Assigned | Returned) if is_older_than(known) => state.take_over(order, known, ask_at),
-                (Held | Assigned | Returned, Assigned | Returned) => state.catch_up(order, known),
+                (Held | Assigned | Returned, Assigned | Returned) => {
+                    let step = state.catch_up(order, known);
+                    state.note_reductions(step, &known.reductions)
+                }
                 (Held, Held) | (Released, Released) => same(Outcome::Duplicate),
                 (Released, Held | Assigned | Returned) | (Assigned | Returned, Held | Released) => {
                     same(Outcome::Contradicted)
@@ -148,7 +152,7 @@ fn answer(state: &mut State, Request { order, coordinator, command, .. }: &Reque
             (same(Outcome::Duplicate), Answer::No(Refusal { revision: Some(0), ..Refusal::default() }))
         }
         (Some(Assigned | Returned), Reserve { .. }) if own_revision > 0 => {
-            (same(Outcome::Duplicate), state.remainder(0))
+            (same(Outcome::Duplicate), state.remainder(0, &[]))
         }
         // A coordinator that has forgotten the order has taken its id for another.
         (Some(Held | Assigned | Returned), Reserve { lines })
@@ -160,10 +164,10 @@ fn answer(state: &mut State, Request { order, coordinator, command, .. }: &Reque
         (Some(_), Reserve { lines }) => (same(Outcome::Duplicate), state.vote(lines)),
 
         // A change says all that the order is to have, so a late one must not undo a newer one.
-        (Some(Held), Change { revision, lines }) if *revision <= own_revision => {
+        (Some(Held), Change { revision, lines, .. }) if *revision <= own_revision => {
             (same(Outcome::Duplicate), state.vote(lines))
         }
-        (None | Some(Held), Change { revision, lines }) => {
+        (None | Some(Held), Change { revision, lines, .. }) => {
             (state.change(order, coordinator, *revision, lines, ask_at), state.vote(lines))
         }
         // A conflict could be taken for the answer to the abort that has overtaken this.
@@ -171,15 +175,17 @@ fn answer(state: &mut State, Request { order, coordinator, command, .. }: &Reque
             (same(Outcome::Duplicate), Answer::No(Refusal { revision: Some(*revision), ..Refusal::default() }))
         }
         // An assigned hold cannot grow. Only a coordinator that has forgotten its commit would ask for that.
-        (Some(Assigned), Change { revision, lines })
+        (Some(Assigned), Change { revision, lines, .. })
             if *revision > own_revision && lines.iter().any(|line| matches!(line.want, Want::Any(_))) =>
         {
             (same(Outcome::Contradicted), Answer::Conflict)
         }
-        (Some(Assigned), Change { revision, lines }) if *revision > own_revision => {
-            (state.keep_only(*revision, named_by(lines)), state.remainder(*revision))
+        (Some(Assigned), Change { revision, lines, .. }) if *revision > own_revision => {
+            (state.keep_only(*revision, named_by(lines)), state.remainder(*revision, lines))
         }
-        (Some(Assigned | Returned), Change { revision, .. }) => (same(Outcome::Duplicate), state.remainder(*revision)),
+        (Some(Assigned | Returned), Change { revision, lines, .. }) => {
+            (same(Outcome::Duplicate), state.remainder(*revision, lines))
+        }
 
         (Some(Held), Commit) => (state.assign(order, Outcome::Assigned), Answer::Committed),
         (Some(Assigned | Returned), Commit) => (same(Outcome::Duplicate), Answer::Committed),

@@ -26,6 +26,7 @@ pub(crate) static HOLDS: Table = Table {
         int("change"),
         int("unreported"),
         text("participants"),
+        text("reductions"),
     ],
 };
 
@@ -104,6 +105,7 @@ pub(crate) fn read_hold(row: &Row<'_>) -> Result<StoredHold> {
         unmet: refused.filter(|_| state == HoldState::Held),
         unreported: row.get("unreported")?,
         participants: row.get::<Option<Stored<_>>>("participants")?.map_or_else(Vec::new, |stored| stored.0),
+        reductions: row.get::<Option<Stored<_>>>("reductions")?.map_or_else(Vec::new, |stored| stored.0),
         ..Hold::new(row.get("coordinator")?, stage)
     };
     Ok(StoredHold { order: row.get("order_id")?, hold, created_at: row.get("created_at")? })
@@ -111,14 +113,17 @@ pub(crate) fn read_hold(row: &Row<'_>) -> Result<StoredHold> {
 
 pub(crate) fn hold_cells<'a>(
     order_id: &'a OrderId,
-    hold @ Hold { coordinator, participants, stage: _, revision, unmet, unreported }: &'a Hold,
+    hold @ Hold { coordinator, participants, stage: _, revision, reductions, unmet, unreported }: &'a Hold,
     due: Option<Time>,
     created_at: Option<Time>,
-) -> [Cell<'a>; 11] {
+) -> [Cell<'a>; 12] {
     let (state, grants, recalled) = (hold.state(), Stored(hold.grants()), hold.is_recalled());
     let (refused, change) = (hold.lacked().or(unmet.as_ref()), u64::from(*revision));
     let (participants, unreported) = ((!participants.is_empty()).then_some(Stored(participants)), *unreported);
-    cells! { order_id, state, due, grants, refused, coordinator, created_at, recalled, change, unreported, participants }
+    let reductions = (!reductions.is_empty()).then_some(Stored(reductions));
+    cells! {
+        order_id, state, due, grants, refused, coordinator, created_at, recalled, change, unreported, participants, reductions
+    }
 }
 
 pub(crate) fn read_tombstone(row: &Row<'_>) -> Result<StoredHold> {

@@ -25,7 +25,7 @@ const DEFAULT_WAIT: Duration = Duration::from_secs(10);
 
 pub(super) fn add(table: &mut Table) {
     use Code::{AlreadyDecided, BadOrder, NotFound, NotHeld, OrderMismatch, QuoteMissing, QuoteStale, ReplicaBehind};
-    use Code::{BadChange, Busy, ChangeMismatch, ChangeRefused, NotChangeable};
+    use Code::{BadChange, Busy, ChangeLost, ChangeMismatch, ChangeRefused, NotChangeable};
     use Code::{Doubtful, Gone, NotCommitted, NotReturnable, Unanswered, Undisputed, Unfinished};
     let waiting = |method, path, id, summary| {
         Route::new(method, path, id, summary)
@@ -48,6 +48,7 @@ pub(super) fn add(table: &mut Table) {
         NotHeld,
         Doubtful,
         Busy,
+        ChangeLost,
         ChangeMismatch,
         ChangeRefused,
         NotChangeable,

@@ -16,4 +16,9 @@ CREATE TABLE unsettled (kind TEXT NOT NULL, subject TEXT NOT NULL, detail TEXT N
 -- When a collection's owner was last recovered. Replicas have this too.
 CREATE TABLE recoveries (collection TEXT PRIMARY KEY, at BIGINT NOT NULL);
 
+-- The database that an owner has last heard from under each replica's name.
+CREATE TABLE replica_databases (service TEXT PRIMARY KEY, database_id TEXT NOT NULL);
+
+-- What a hold keeps for a coordinator that may forget its order.
 ALTER TABLE holds ADD COLUMN participants TEXT;
+ALTER TABLE holds ADD COLUMN reductions TEXT;
