@@ -111,12 +111,12 @@ impl RollCalls {
         Ok(())
     }
 
-    /// Takes a call from a replica of `collection`.
-    pub(crate) async fn answer_replica(&self, collection: &Name, message: &Message) -> Result<()> {
-        let Some(call) = read(message) else { return Ok(()) };
+    /// Takes a call from a replica of `collection`, and gives it.
+    pub(crate) async fn answer_replica(&self, collection: &Name, message: &Message) -> Result<Option<Roll>> {
+        let Some(call) = read(message) else { return Ok(None) };
         self.answer(&call, message, self.recovered(collection)).await?;
-        self.0.callers.send_if_modified(|callers| callers.insert(call.service));
-        Ok(())
+        self.0.callers.send_if_modified(|callers| callers.insert(call.service.clone()));
+        Ok(Some(call))
     }
 
     async fn answer(&self, call: &Roll, message: &Message, recovered: Option<Time>) -> Result<()> {

@@ -10,8 +10,10 @@ use inlockstep_protocol::replication::repair::{Size, owed};
 use inlockstep_protocol::replication::replica::{self, Replica};
 use inlockstep_protocol::replication::{Content, Event, Fingerprint, Head, Version, erasure};
 use inlockstep_protocol::turn::Machine;
+use inlockstep_protocol::{DatabaseId, Name};
 
 use crate::contracts::{TRUTHFUL, first};
+use crate::reservation::id;
 use crate::system::machines::Breach;
 
 /// An `input` has taken the owner from `before` to a new version, and to this `event`.
@@ -28,7 +30,10 @@ pub(super) fn of_write(replica: &Replica, before: &State, input: &Input, event: 
         (is_erasure && after.outbox != unsent(version), "an erased version would still be published"),
         (Owner.step(&mut State::default(), &erasure_of_nothing).changed, "a record that never was would be erased"),
     ];
-    first(TRUTHFUL, faults).or_else(|| receipts(replica, event)).or_else(|| recoveries(before, event))
+    first(TRUTHFUL, faults)
+        .or_else(|| receipts(replica, event))
+        .or_else(|| is_erasure.then(completion).flatten())
+        .or_else(|| recoveries(before, event))
 }
 
 /// A replica that owes a receipt is sent the erasure, and follows it even if it has the version already.
@@ -46,6 +51,18 @@ fn receipts(replica: &Replica, event: &Event) -> Option<Breach> {
         false => told.is_empty() && answer.events == [Event { oldest: true, ..event.clone() }],
     };
     first(TRUTHFUL, [(!is_sent, "a replica that owes a receipt would not get its erasure")])
+}
+
+/// An erasure waits for each replica, and takes no receipt while another database of that replica may have the values.
+fn completion() -> Option<Breach> {
+    let (replicas, [own, stray]) = (["a", "b"].map(id::<Name>), ["own", "stray"].map(id::<DatabaseId>));
+    let receipts = BTreeSet::from([replicas[0].clone()]);
+    let mut databases = erasure::Databases::default();
+    let heard = [&own, &own, &stray, &own].map(|database| (databases.hear(database), databases.can_give_receipts()));
+    let is_right =
+        heard == [(true, true), (false, true), (true, false), (true, false)] && databases.abandoned == [stray].into();
+    let waits = erasure::awaited(&replicas, &receipts).eq(&replicas[1..]);
+    first(TRUTHFUL, [(!is_right || !waits, "an erasure would be complete while a replica has the values")])
 }
 
 /// An owner that has lost just this version takes it back, and takes nothing from another history.

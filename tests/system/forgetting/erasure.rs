@@ -16,6 +16,7 @@ on_both_stores!(
     an_erased_record_is_in_no_store_no_stream_and_no_answer,
     a_late_event_does_not_bring_an_erased_value_back,
     a_replica_that_jumps_over_an_erasure_still_erases,
+    an_erasure_waits_for_each_database_that_its_replica_has_had,
     an_erased_order_is_in_no_store_and_no_answer,
 );
 
@@ -195,6 +196,38 @@ async fn a_replica_that_jumps_over_an_erasure_still_erases(store: Store) {
     orders.get(&format!("{}?min_version=4&wait=60", replica("ada"))).await.expect(200);
     assert_eq!(marked_dumps(&deployment).await, [""; 0]);
     deployment.assert_sound().await;
+}
+
+async fn an_erasure_waits_for_each_database_that_its_replica_has_had(store: Store) {
+    let deployment = Deployment::new(store, REPLICATION);
+    let (tickets, mut orders) = (deployment.start("tickets").await, deployment.start("orders").await);
+    tickets.put(&ticket("ada"), json!({"mail": MARKER})).await.expect(201);
+    expect_history(&orders, &replica("ada"), "1").await;
+    let database = async |api: &Api| api.get("/v1/status").await.json["services"][0]["database"].clone();
+    let expect_abandoned = async |database: Value| {
+        let subject = format!("orders/{}", database.as_str().unwrap());
+        tickets.reported("left", &[r#""kind":"abandoned""#, &subject, "delete that database"]).await;
+        subject
+    };
+    let own = database(&orders).await;
+    orders.stop().await;
+
+    let elsewhere = format!("services.orders.store = '{}'", deployment.new_database().url());
+    let mut stray = deployment.start_with(&["orders"], &elsewhere).await;
+    erase(&tickets, 0).await;
+    expect_history(&stray, &replica("ada"), "2de").await;
+    expect_abandoned(own).await;
+    let progress = tickets.get(&format!("{}/erasure?wait=3", ticket("ada"))).await.json;
+    assert_eq!([&progress["complete"], &progress["waits_for"]], [&json!(false), &json!(["orders"])]);
+
+    let other = database(&stray).await;
+    stray.stop().await;
+    orders.restart().await;
+    let subject = expect_abandoned(other).await;
+    let settled = run(lockstep(&["settle", "tickets", "abandoned", &subject, "--url", &tickets.url])).await;
+    assert_eq!(settled.code, Some(0), "{settled:?}");
+    complete(&tickets).await;
+    assert_eq!(marked_dumps(&deployment).await, [""; 0]);
 }
 
 async fn an_erased_order_is_in_no_store_and_no_answer(store: Store) {

@@ -98,7 +98,7 @@ const OF_THE_STORE: &[Sign] = &[
         path: &[],
         from: Some(("unsettled", 1)),
         what: "has {unsettled thing} left to settle",
-        why: "A recovery could not mend them. Deal with each, and then use `lockstep settle`.",
+        why: "Only an operator can mend them. Deal with each, and then use `lockstep settle`.",
     },
     Sign {
         path: &["left"],

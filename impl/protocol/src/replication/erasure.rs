@@ -6,7 +6,7 @@ use alloc::vec::Vec;
 use serde::{Deserialize, Serialize};
 
 use super::{Content, Event, Record, Version};
-use crate::{Key, Name};
+use crate::{DatabaseId, Key, Name};
 
 named! {
     /// What an erasure leaves of a record.
@@ -35,6 +35,30 @@ pub struct Receipt {
     pub service: Name,
     /// Which erasures.
     pub marks: Vec<Mark>,
+}
+
+/// The databases that an owner has heard from under one replica's name.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Databases {
+    /// The one that spoke last.
+    pub last: Option<DatabaseId>,
+    /// The others. No erasure reaches their values, so they count until an operator says that they are deleted.
+    pub abandoned: BTreeSet<DatabaseId>,
+}
+
+impl Databases {
+    /// Says whether another database than the last is speaking, for which the replica's earlier receipts say nothing.
+    pub fn hear(&mut self, database: &DatabaseId) -> bool {
+        let before = self.last.replace(database.clone());
+        self.abandoned.extend(before.clone());
+        self.abandoned.remove(database);
+        before != self.last
+    }
+
+    /// Whether the last one's receipt is true of the whole service.
+    pub fn can_give_receipts(&self) -> bool {
+        self.abandoned.is_empty()
+    }
 }
 
 /// The `replicas` that an erasure waits for. It is complete when there are none, and its stream is scrubbed.

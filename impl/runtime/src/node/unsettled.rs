@@ -4,14 +4,16 @@ use inlockstep_protocol::Name;
 
 use super::Node;
 use crate::Error;
-use crate::recovery::unsettled;
+use crate::recovery::unsettled::{self, UNSETTLED};
+use crate::store::{Connection, Storage};
 
 impl Node {
     /// Notes that the operator has dealt with what a recovery has left: with one `subject`, or with all of that kind. Gives
     /// how many that were.
     pub async fn settle(&self, service: &Name, kind: &Name, subject: Option<&str>) -> Result<u64, Error> {
         let (wanted, named) = (kind.clone(), subject.map(str::to_owned));
-        match self.service(service)?.store.blocking(move |store| unsettled::settle(store, &wanted, named)).await? {
+        let remove = move |it: &mut Connection| unsettled::remove(it, wanted.as_str(), named.as_deref());
+        match self.service(service)?.store.blocking(|store| store.between_commits(&UNSETTLED, remove)).await? {
             0 => Err(Error::NotFound(format!(
                 "{kind} to settle{}",
                 subject.map_or(String::new(), |it| format!(" for {it:?}"))

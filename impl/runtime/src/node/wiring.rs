@@ -47,6 +47,7 @@ pub(crate) static TABLES: &[&crate::store::Table] = {
         &store::marks::FENCE,
         &crate::recovery::unsettled::UNSETTLED,
         &crate::roll_call::RECOVERIES,
+        &crate::replication::owner::replicas::DATABASES,
         &HORIZONS,
         &digests::DIGESTS,
         &erasures::ERASURES,

@@ -1,26 +1,45 @@
-//! What a recovery cannot mend stays in its store, for `status` and every later recovery to list until it is settled.
+//! What only an operator can mend stays in its store, for `status` and every later recovery to list until it is settled.
 
 use inlockstep_protocol::Name;
 
 use super::report::Left;
-use crate::store::{Connection, Result, Storage, Store, Table, params, text};
+use crate::store::{Connection, Result, Table, params, text};
 
 pub(crate) static UNSETTLED: Table =
     Table { name: "unsettled", columns: &[text("kind").key(), text("subject").key(), text("detail")] };
 
-/// A deficit settles itself, once its pool is covered.
-const OPEN: &str =
-    "FROM unsettled WHERE kind <> 'deficit' OR EXISTS (SELECT 1 FROM pools WHERE name = subject AND free < 0)";
+/// The kind of a database that a replica has left.
+pub(crate) const ABANDONED: &str = "abandoned";
+
+/// A deficit settles itself, once its pool is covered. An abandoned database matters only while an erasure waits.
+const OPEN: &str = "FROM unsettled WHERE CASE kind
+    WHEN 'deficit' THEN EXISTS (SELECT 1 FROM pools WHERE name = subject AND free < 0)
+    WHEN 'abandoned' THEN EXISTS (SELECT 1 FROM erasures WHERE complete = 0 AND at >= 0 AND side || '' = 'owner')
+    ELSE TRUE END";
 
 pub(crate) fn keep(connection: &mut Connection, left: &[Left]) -> Result<()> {
+    left.iter().try_for_each(|left| list(connection, &left.kind, &left.subject, &left.detail))
+}
+
+pub(crate) fn list(connection: &mut Connection, kind: &str, subject: &str, detail: &str) -> Result<()> {
     let sql = "INSERT INTO unsettled (kind, subject, detail) VALUES (?1, ?2, ?3)
                ON CONFLICT (kind, subject) DO UPDATE SET detail = excluded.detail WHERE unsettled.detail <> excluded.detail";
-    left.iter().try_for_each(|left| connection.execute(sql, &params![&left.kind, &left.subject, &left.detail]))
+    connection.execute(sql, &params![kind, subject, detail])
+}
+
+/// Removes one subject of a kind, or all, and says how many.
+pub(crate) fn remove(connection: &mut Connection, kind: &str, subject: Option<&str>) -> Result<u64> {
+    let sql = "DELETE FROM unsettled WHERE kind = ?1 AND subject = coalesce(?2, subject) RETURNING kind";
+    Ok(connection.all(sql, &params![kind, subject], |_| Ok(()))?.len() as u64)
 }
 
 /// Removes what is about to be looked for again.
 pub(crate) fn forget(connection: &mut Connection, kind: &str) -> Result<()> {
-    connection.execute("DELETE FROM unsettled WHERE kind = ?1", &params![kind])
+    remove(connection, kind, None).map(drop)
+}
+
+pub(crate) fn subjects(connection: &mut Connection, kind: &str) -> Result<Vec<String>> {
+    connection.all("SELECT subject FROM unsettled WHERE kind = ?1", &params![kind], |row| row.get("subject"))
 }
 
 pub(crate) fn count(connection: &mut Connection) -> Result<u64> {
@@ -33,11 +52,4 @@ pub(crate) fn first(connection: &mut Connection, service: &Name, limit: usize) -
         let (kind, subject, detail) = (row.get("kind")?, row.get("subject")?, row.get("detail")?);
         Ok(Left { service: service.clone(), kind, subject, detail })
     })
-}
-
-/// Removes one subject of a kind, or all, and says how many. This blocks.
-pub(crate) fn settle(store: &Store, kind: &Name, subject: Option<String>) -> Result<u64> {
-    let sql = "DELETE FROM unsettled WHERE kind = ?1 AND subject = coalesce(?2, subject) RETURNING kind";
-    let removed = store.between_commits(&UNSETTLED, |it| it.all(sql, &params![kind, subject], |_| Ok(())))?;
-    Ok(removed.len() as u64)
 }

@@ -89,6 +89,10 @@ impl Erasure {
     /// Between the side's commits.
     pub(super) fn add_receipt(mut self, connection: &mut Connection, side: &str, service: &Name) -> Result<()> {
         self.receipts.insert(service.clone());
+        self.store_receipts(connection, side)
+    }
+
+    fn store_receipts(&self, connection: &mut Connection, side: &str) -> Result<()> {
         let sql = "UPDATE erasures SET receipts = ?4 WHERE side = ?1 AND collection = ?2 AND key = ?3";
         connection.execute(sql, &params![side, &self.collection, &self.key, Stored(&self.receipts)])
     }
@@ -134,6 +138,18 @@ pub(super) fn owed_by(
         "SELECT {columns} FROM erasures WHERE {INCOMPLETE} AND replace(receipts, ?3, '') = receipts ORDER BY at LIMIT ?4"
     );
     connection.all(&sql, &params![side, collection, Stored(service), limit], Erasure::read)
+}
+
+/// Takes a replica's receipts from the incomplete erasures.
+pub(super) fn void_receipts(connection: &mut Connection, side: &str, service: &Name) -> Result<()> {
+    let sql =
+        format!("SELECT {} FROM erasures WHERE complete = 0 AND at >= 0 AND side || '' = ?1", ERASURES.column_list());
+    for mut erasure in connection.all(&sql, &params![side], Erasure::read)? {
+        if erasure.receipts.remove(service) {
+            erasure.store_receipts(connection, side)?;
+        }
+    }
+    Ok(())
 }
 
 pub(crate) fn backlog(connection: &mut Connection, side: &str, collection: &Name) -> Result<Backlog> {

@@ -5,10 +5,11 @@ use std::time::Duration;
 use inlockstep_protocol::replication::Version;
 use inlockstep_protocol::replication::erasure::{Receipt, awaited};
 use inlockstep_protocol::replication::repair::{self, Answer, Size};
-use inlockstep_protocol::{Key, Name, wire};
+use inlockstep_protocol::{DatabaseId, Key, Name, wire};
 use itertools::Itertools;
 use tokio::time::Instant;
 
+use super::replicas;
 use super::scrubbing::scrub;
 use super::tables::{JOURNAL, OUTBOX, SIDE};
 use crate::clock;
@@ -76,21 +77,28 @@ fn read_open(connection: &mut Connection, collection: &Name) -> Result<(Vec<Eras
     Ok((open, unsent))
 }
 
-/// Stores a replica's receipt, and says what it still owes. This blocks.
+/// Stores the receipt of a replica's database, and says what it still owes. This blocks.
 pub(crate) fn take_receipt(
     store: &Store,
     collection: &Name,
-    Receipt { service, marks }: &Receipt,
+    (Receipt { service, marks }, database): (&Receipt, &DatabaseId),
     size: Size,
 ) -> Result<Answer> {
     if !marks.is_empty() {
         store.between_commits(&JOURNAL, |connection| {
+            if !replicas::hear_within(connection, service, database)?.can_give_receipts() {
+                return Ok(());
+            }
             let named = erasures::of(connection, SIDE, marks.iter().map(|(key, _)| (collection, key)))?;
             let mut done = named.into_iter().filter(|it| marks.contains(&(it.key.clone(), it.version)));
             done.try_for_each(|erasure| erasure.add_receipt(connection, SIDE, service))
         })?;
     }
     store.load(|connection| {
+        // It would give the same receipts again without end.
+        if !replicas::read(connection, service)?.can_give_receipts() {
+            return Ok(Answer::default());
+        }
         let sql = "SELECT key, version, value, chain, erased FROM owner_journal
                    WHERE collection = ?1 AND key = ?2 ORDER BY version LIMIT 1";
         let owed = erasures::owed_by(connection, SIDE, collection, service, MOST_OWED)?;

@@ -6,6 +6,7 @@ pub(crate) mod forgetting;
 pub(crate) mod journal;
 pub(crate) mod queries;
 pub(crate) mod relay;
+pub(crate) mod replicas;
 pub(crate) mod role;
 mod scrubbing;
 pub(crate) mod stragglers;

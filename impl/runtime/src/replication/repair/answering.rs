@@ -6,7 +6,7 @@ use async_nats::Message;
 use futures_util::StreamExt;
 use inlockstep_protocol::Name;
 use inlockstep_protocol::identity::Envelope;
-use inlockstep_protocol::marks::RollMessage;
+use inlockstep_protocol::marks::{Roll, RollMessage};
 use inlockstep_protocol::replication::repair::{self, Answer, Question};
 use tokio::sync::Mutex;
 
@@ -16,9 +16,9 @@ use crate::failure_log::FailureLog;
 use crate::link::Messages;
 use crate::peers::Peers;
 use crate::replication::digests;
-use crate::replication::owner::erasure;
 use crate::replication::owner::role::OwnerRole;
 use crate::replication::owner::stream::Stream;
+use crate::replication::owner::{erasure, replicas};
 use crate::roll_call::RollCalls;
 use crate::store::{Result, Store, StoreError};
 use crate::transport::nats::{Bus, decode};
@@ -38,7 +38,7 @@ impl Answering {
         while let Some(request) = requests.next().await {
             if RollMessage::is(&request.payload) {
                 // The replica calls again in a moment, and a store that fails has its own report.
-                self.roll_calls.answer_replica(&self.collection, &request).await.ok();
+                self.answer_call(&request).await.ok();
                 continue;
             }
             let Some(question) = decode::<Envelope<Question>>(&request) else { continue };
@@ -50,17 +50,26 @@ impl Answering {
         }
     }
 
+    async fn answer_call(&self, request: &Message) -> Result<()> {
+        let Some(Roll { service, database, .. }) = self.roll_calls.answer_replica(&self.collection, request).await?
+        else {
+            return Ok(());
+        };
+        self.store.blocking(move |store| replicas::hear(store, &service, &database)).await
+    }
+
     /// Each answer names this database, also to a replica that deals with another and is given no versions.
     async fn answer(&self, request: Message, question: Envelope<Question>) -> Result<()> {
         let (collection, database, size) = (self.collection.clone(), self.store.database(), page_size(&self.bus));
         let is_misdirected = question.is_misdirected(database);
-        let answer = match question.message {
-            Question::Digests => {
+        let answer = match (question.message, question.database) {
+            (Question::Digests, _) => {
                 let read = self.store.read(move |connection| digests::read(connection, OwnerRole::NAME, &collection));
                 Answer { digests: read.await?, ..Answer::default() }
             }
-            Question::Survey(_) | Question::Receipt(_) if is_misdirected => Answer::default(),
-            Question::Survey(survey) => {
+            (Question::Receipt(_), None) => Answer::default(),
+            (Question::Survey(_) | Question::Receipt(_), _) if is_misdirected => Answer::default(),
+            (Question::Survey(survey), _) => {
                 let read = self.store.read(move |connection| {
                     connection.together(|connection| {
                         repair::answer(&mut Owned { connection, collection: &collection }, &survey, size)
@@ -68,9 +77,9 @@ impl Answering {
                 });
                 read.await?
             }
-            Question::Receipt(receipt) => {
-                let owed = self.store.blocking(move |store| erasure::take_receipt(store, &collection, &receipt, size));
-                owed.await?
+            (Question::Receipt(receipt), Some(sender)) => {
+                let take = move |store: &Store| erasure::take_receipt(store, &collection, (&receipt, &sender), size);
+                self.store.blocking(take).await?
             }
         };
         let tells_versions = !answer.events.is_empty() || !answer.marks.is_empty();
