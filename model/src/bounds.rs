@@ -32,7 +32,7 @@ pub enum Restored {
     Coordinator,
     /// Any one participant.
     Participant,
-    /// The coordinator and any one participant, each to a moment of its own.
+    /// The owner and the first replica, or the coordinator and any one participant, each to a moment of its own.
     Both,
 }
 
@@ -72,7 +72,7 @@ pub struct ReplicationBounds {
     pub pages: bool,
     /// Whose database goes back to an earlier state, once.
     pub restore: Option<Restored>,
-    /// Whether `lockstep recover` runs after the restore.
+    /// Whether `lockstep recover` runs before the restored service starts, and not only once an owner is fenced.
     pub recover: bool,
     /// Whether the owner has an instance on an empty database of its own.
     pub second_database: bool,
@@ -214,6 +214,7 @@ impl fmt::Display for Bounds {
                     (bounds.pages, "pages"),
                     (bounds.restore == Some(Restored::Owner), "owner restored"),
                     (bounds.restore == Some(Restored::Replica), "replica restored"),
+                    (bounds.restore == Some(Restored::Both), "owner and replica restored"),
                     (bounds.recover, "recovery"),
                     (bounds.second_database, "second database"),
                     (bounds.old_stream, "old stream"),

@@ -7,9 +7,9 @@ use std::collections::VecDeque;
 use std::hash::Hash;
 use std::mem::discriminant;
 
-use inlockstep_protocol::replication::Event;
+use inlockstep_protocol::replication::erasure::Keep;
 use inlockstep_protocol::replication::replica::Letter;
-use inlockstep_protocol::replication::{owner, repair};
+use inlockstep_protocol::replication::{Event, Version, owner, repair};
 use inlockstep_protocol::reservation::{coordinator, participant};
 use inlockstep_protocol::{DatabaseId, Key, Name, OrderId, Time};
 use rustc_hash::FxHashMap;
@@ -109,8 +109,15 @@ pub enum Act {
     Capture,
     /// An application changes a row of its table, which replay does not run.
     Application,
-    /// A service drops old versions, which replay does not run.
-    Prune,
+    /// This service drops the versions of a key before this one.
+    Prune(Name, Key, Version),
+    /// Every service is stopped, and an operator deals with an owner that was simply started after its restore.
+    Mend {
+        /// Whether `lockstep recover` runs.
+        recover: bool,
+        /// Whether it then runs with `--replace`.
+        replace: bool,
+    },
     /// This service's database is backed up.
     BackUp(Name),
     /// A service loses its last commits.
@@ -123,6 +130,8 @@ pub enum Act {
         empty: bool,
         /// Whether every service is stopped, every message is lost, and `lockstep recover` runs.
         recover: bool,
+        /// Whether that happens with `--replace` instead.
+        replace: bool,
     },
 }
 
@@ -179,7 +188,7 @@ pub enum Packet {
     /// From a client to the owner.
     Write(owner::Write),
     /// A client's erasure of a record.
-    Erase(Key),
+    Erase(Key, Keep),
     /// From the owner to the broker. A turn's send stage only hands it to the relay.
     Publish(Event),
     /// From the broker to the replica.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use inlockstep_protocol::identity::Peer;
-use inlockstep_protocol::replication::{Record, replica};
+use inlockstep_protocol::replication::{Record, Version, replica};
 use inlockstep_protocol::reservation::stock::Stock;
 use inlockstep_protocol::reservation::{Decision, Hold, Stored};
 use inlockstep_protocol::{AdjustmentId, Key, Name, OrderId, PoolName};
@@ -21,6 +21,8 @@ pub struct Stores {
     pub outbox: BTreeMap<Key, Vec<Record>>,
     /// What the first replica has of each key.
     pub replicas: BTreeMap<Key, replica::State>,
+    /// With `retention`, the versions that it keeps of each.
+    pub kept: BTreeMap<Key, BTreeSet<Version>>,
     /// The database that this replica deals with.
     pub owner: Peer,
     /// The coordinator's orders.

@@ -1,6 +1,6 @@
 //! Mistakes in replication. `specs/flaws.md` has the cure for each.
 
-use inlockstep_protocol::Property::{Converges, InOrderOnce, NeverLeads, OnlyMissed};
+use inlockstep_protocol::Property::{Converges, Faithful, InOrderOnce, NeverLeads, OnlyMissed};
 use inlockstep_protocol::identity;
 use inlockstep_protocol::replication::erasure::Keep;
 use inlockstep_protocol::replication::replica::Input;
@@ -127,6 +127,12 @@ pub(super) const FLAWS: &[Flaw] = &[
         rule: "of two instances on different databases, the one that came later stops",
         breaks: ONE_STAYS.name,
         change: |variant| variant.lapse(Lapse::LaterStartYields),
+    },
+    Flaw {
+        name: "unfenced-owner",
+        rule: "events say nothing of their store's commits, so a restored owner just goes on",
+        breaks: Faithful.name(),
+        change: |variant| variant.lapse(Lapse::NoMarks),
     },
     Flaw {
         name: "no-chain",

@@ -7,9 +7,10 @@ use inlockstep_protocol::replication::replica::Outcome::{
 use inlockstep_protocol::replication::{Gap, Head, Version, owner, properties};
 use inlockstep_protocol::{Key, Property, Violation, identity};
 
-use super::data::{Message, Owned, Replicated, Row, Stamp, Writer};
-use super::{Event, FIRST_REPLICA, OWNER, Replication, rounds};
-use crate::bounds::ReplicationBounds;
+use super::data::{EntryId, Message, Owned, Replicated, Row, Stamp, Writer};
+use super::restore::Backup;
+use super::{Event, FIRST_REPLICA, OWNER, Replication, fence, rounds};
+use crate::bounds::{ReplicationBounds, Restored};
 use crate::contracts::{FRUGAL, TRUTHFUL, first};
 use crate::system::machines::{Breach, WitnessSpec};
 use crate::system::{RowId, State, System, Transition, TurnPlan};
@@ -138,6 +139,12 @@ pub(crate) fn witnesses(bounds: &ReplicationBounds) -> Vec<WitnessSpec<Replicati
             has_two_databases && bounds.repair,
             WitnessSpec::outcome("restart", "a provisional copy is given up for a running owner's", replaced),
         ),
+        (
+            bounds.restore == Some(Restored::Owner) && !bounds.is_mended() && !is_blocked,
+            WitnessSpec::event("fenced", "the owner finds that it has gone back", |_, it| {
+                matches!(it, Event::Fence(_))
+            }),
+        ),
         (bounds.instances > 1 || bounds.owner_instances > 1, WitnessSpec::conflict()),
         (bounds.crashes > 0, WitnessSpec::crash()),
     ];
@@ -152,7 +159,16 @@ pub(super) fn state(system: &System<Replication>, state: &State<Replication>, br
             // A provisional copy of a database that is gone has no owner to be compared with.
             let writer = copy.writer().unwrap_or_default();
             let (Some(head), true) = (copy.state.latest, writer != Writer::Wiped) else { continue };
-            let log = &system.owned(state, world.service_of(writer), index).log;
+            // `converges` demands the owner's recovery, after which they are compared again.
+            if fence::is_witness(system, state, replica, index) {
+                continue;
+            }
+            let Owned { log, oldest, .. } = system.owned(state, world.service_of(writer), index);
+            // An owner that went on from its backup has dropped its own version of that number, so nothing can be compared.
+            let has_gone_on = |it: &Stamp| u64::from(it.version) == head.version.0 && it.writer != writer;
+            if head.version.0 < (*oldest).into() && log.iter().any(has_gone_on) && !world.bounds.is_mended() {
+                continue;
+            }
             let latest = log.last().map(|stamp| Version(stamp.version.into()));
             let wrote = log.iter().find(|stamp| u64::from(stamp.version) == head.version.0);
             let results = [
@@ -225,11 +241,15 @@ pub(super) fn step(transition: &mut Transition<Replication>, turn: &TurnPlan<Rep
     let unannounced = stored.state.latest.filter(|head| !is_announced(head));
     let mut before = previous.state.version().or(previous.forgotten);
     let owned = system.owned(&transition.state, OWNER, (turn.slot % world.keys.len()) as u8);
+    // A backup has again what its owner had dropped, so only the event still tells of that.
+    let was_dropped = transition.state.environment.backup == Backup::GoneBack
+        && matches!(*system.message(turn.message), Message::Repair(stamp, _) | Message::Delivery(EntryId { stamp, .. }, _)
+            if stamp.is_oldest || stamp.erased > 0);
     for head in turn.note.applied.iter().copied().chain(unannounced) {
         let skipped = before.map_or(1, |before| before.0 + 1)..head.version.0;
         let jumps_what_is_gone = world.bounds.retention
             && !skipped.is_empty()
-            && owned.kept().iter().all(|stamp| !skipped.contains(&stamp.version.into()));
+            && (was_dropped || owned.kept().iter().all(|stamp| !skipped.contains(&stamp.version.into())));
         if !jumps_what_is_gone {
             transition.check(properties::in_order_once(key, Version::FIRST, before, head.version));
         }
@@ -257,6 +277,10 @@ pub(super) fn converged(
 ) -> Result<(), Violation> {
     let (world, key, copy) = (&system.world, system.world.key(index), system.replicated(state, replica, index));
     let owned = system.owned(state, system.owner_for(state, replica), index);
+    if fence::is_witness(system, state, replica, index) {
+        let detail = format!("the replica has a version of {key} that the owner has lost, and the owner is not fenced");
+        return Err(Violation { property: Property::Converges, subject: key.to_string(), detail });
+    }
     // An empty database that recovery could not give its id back still has the versions of the one before.
     let is_owners = |writer: Writer| {
         writer.database() == owned.writer.database() || owned.log.iter().any(|stamp| stamp.writer == writer)

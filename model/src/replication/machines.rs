@@ -9,8 +9,7 @@ use inlockstep_protocol::replication::replica::{self, Letter, Replica};
 use inlockstep_protocol::replication::{Content, Head, Record, Version};
 
 use super::data::{EntryId, Message, Note, Owned, Replicated, Row, Stamp, Writer};
-use super::{Replication, probes};
-use crate::Restored;
+use super::{OWNER, Replication, probes};
 use crate::contracts::{self, FRUGAL, TRUTHFUL, first};
 use crate::system::machines::{Breach, Reaction};
 use crate::variant::{Outcome, Run, run};
@@ -25,7 +24,7 @@ impl Replication {
     pub(super) fn may_write(&self, writer: Writer) -> bool {
         match writer {
             Writer::Original => true,
-            Writer::Restored | Writer::Emptied => self.bounds.restore == Some(Restored::Owner),
+            Writer::Restored | Writer::Emptied => self.restored().contains(&OWNER),
             Writer::Stray => self.bounds.second_database,
             Writer::Wiped => self.bounds.old_stream,
         }

@@ -3,6 +3,7 @@
 mod broker;
 mod checks;
 mod data;
+mod fence;
 mod labels;
 mod ledger;
 mod machines;
@@ -100,7 +101,9 @@ pub(crate) enum Event {
         key: u8,
         oldest: u8,
     },
-    BackUp,
+    /// This replica's roll, or else the stream, shows the owner that it has gone back. It is then recovered.
+    Fence(Option<u8>),
+    BackUp(u8),
     /// The database goes back to its backup, or to nothing. With `recover`, that follows before any service starts.
     Restore {
         is_empty: bool,

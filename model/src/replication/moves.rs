@@ -1,11 +1,12 @@
 //! Replication's messages and events in the protocol's types.
 
-use inlockstep_protocol::replication::{owner, repair};
+use inlockstep_protocol::replication::{Version, owner, repair};
 use inlockstep_protocol::{Name, Time};
 
 use super::broker::Loss;
 use super::data::{EntryId, Message};
-use super::{Event, Replication};
+use super::{Event, Replication, fence};
+use crate::bounds::ReplicationBounds;
 use crate::moves::{Act, Packet, Replayable, StreamEntry};
 use crate::system::{State, System, TurnPlan};
 
@@ -21,7 +22,7 @@ impl Replayable for Replication {
             Message::Write { key, content, condition, .. } => {
                 Packet::Write(owner::Write { key: self.key(key).clone(), content, condition })
             }
-            Message::Erase(key, _) => Packet::Erase(self.key(key).clone()),
+            Message::Erase(key, keep) => Packet::Erase(self.key(key).clone(), keep),
             Message::Drop { key, letter, .. } => Packet::Drop(self.key(key).clone(), letter),
             Message::Publish(stamp) => Packet::Publish(self.whole_event(stamp)),
             Message::Delivery(entry, _) => Packet::Delivery(self.whole_entry(entry)),
@@ -61,13 +62,20 @@ impl Replayable for Replication {
             Event::Greet { owner, .. } => Act::Greet(name(owner)),
             Event::TakeOver(owner) => Act::TakeOver(name(owner)),
             Event::Meet => Act::Meet,
-            Event::Prune { .. } => Act::Prune,
+            Event::Prune { service, key, oldest } => {
+                Act::Prune(name(service), world.key(key).clone(), Version(oldest.into()))
+            }
             Event::LeaveBehind(versions) => {
                 Act::LeaveBehind(world.leftovers(versions).map(|stamp| world.whole_event(stamp)).collect())
             }
-            Event::BackUp => Act::BackUp(name(world.restored())),
+            Event::Fence(_) => {
+                let recover = !fence::is_emptied(system, before);
+                Act::Mend { recover, replace: !recover || fence::has_diverged(system, before) }
+            }
+            Event::BackUp(service) => Act::BackUp(name(service)),
             Event::Restore { is_empty } => {
-                Act::Restore { service: name(world.restored()), empty: is_empty, recover: world.bounds.recover }
+                let ReplicationBounds { recover, replace, .. } = world.bounds;
+                Act::Restore { service: name(world.restored().start), empty: is_empty, recover, replace }
             }
         }
     }

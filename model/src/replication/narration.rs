@@ -305,8 +305,23 @@ impl Narration for Replication {
                 };
                 Description::new(sentence).mark(party(service), MarkKind::Timer, "retention")
             }
-            Event::BackUp => {
-                let service = party(world.restored());
+            Event::Fence(_) if super::fence::is_emptied(system, before) => {
+                let sentence =
+                    "tickets runs on another database, and an operator makes the replicas take that as it is";
+                Description::new(sentence.into()).mark(party(OWNER), MarkKind::Crash, "replaced")
+            }
+            Event::Fence(witness) => {
+                let witness = witness.map_or("the stream".into(), |replica| system.name(party(replica)));
+                let listed = match super::fence::has_diverged(system, before) {
+                    true => ": that lists a key with two histories, and an operator keeps the owner's",
+                    false => "",
+                };
+                let sentence =
+                    format!("{witness} has a commit that tickets lacks, so tickets is fenced and recovered{listed}");
+                Description::new(sentence).mark(party(OWNER), MarkKind::Crash, "fenced")
+            }
+            Event::BackUp(service) => {
+                let service = party(service);
                 Description::new(format!("{} database is backed up", possessive(system.name(service)))).mark(
                     service,
                     MarkKind::Note,
@@ -314,18 +329,18 @@ impl Narration for Replication {
                 )
             }
             Event::Restore { is_empty } => {
-                let service = party(world.restored());
+                let service = party(world.restored().start);
+                let others =
+                    world.restored().skip(1).map(|it| format!(", as is {}", possessive(system.name(party(it)))));
+                let others: String = others.collect();
                 let how = if is_empty { "replaced by an empty one" } else { "restored from its backup" };
                 let recovery = match (world.bounds.recover, world.bounds.replace) {
                     (true, _) => ", and recovered while all services are stopped",
                     (_, true) => ", and an operator makes the replicas take it as it is",
                     (false, false) => "",
                 };
-                Description::new(format!("{} database is {how}{recovery}", possessive(system.name(service)))).mark(
-                    service,
-                    MarkKind::Crash,
-                    "restore",
-                )
+                Description::new(format!("{} database is {how}{others}{recovery}", possessive(system.name(service))))
+                    .mark(service, MarkKind::Crash, "restore")
             }
         }
     }

@@ -7,6 +7,7 @@ use inlockstep_protocol::replication::repair::{self, Ask, Divergence, Size, Surv
 
 use super::data::{Message, Row, Stamp};
 use super::ledger::Logs;
+use super::restore::Backup;
 use super::{Event, Replication, party};
 use crate::system::machines::Breach;
 use crate::system::{MessageId, RowId, State, System, Transition, TurnPlan};
@@ -106,7 +107,9 @@ pub(super) fn answer(transition: &mut Transition<Replication>, question: Message
         let stamp = stamps.find(|&stamp| world.event(stamp) == *event).expect("the owner has written it");
         transition.send(system.message_id(&Message::Repair(stamp, replica)));
     }
-    for (key, divergence) in answer.diverged {
+    // That is true of an owner that has yet to be fenced.
+    let has_gone_back = transition.state.environment.backup == Backup::GoneBack;
+    for (key, divergence) in answer.diverged.into_iter().filter(|_| !has_gone_back) {
         let (property, how) = match divergence {
             Divergence::Ahead => (Property::NeverLeads, "is ahead of"),
             Divergence::Differs => (Property::Faithful, "differs from"),

@@ -1,23 +1,27 @@
 //! Databases that go back or go away: a backup, its restore and the recovery after it, and a wiped database's stream.
 
+use std::ops::Range;
+
 use inlockstep_protocol::identity::{Identity, Peer};
 use inlockstep_protocol::replication::recovery::{self, Plan};
 use inlockstep_protocol::replication::{owner, replica};
 use inlockstep_protocol::turn::Machine;
 
 use super::data::{Owned, Replicated, Row, Stamp, Writer};
-use super::{Event, FIRST_REPLICA, OWNER, Replication, party, repair};
+use super::{Event, FIRST_REPLICA, OWNER, Replication, fence, party, repair};
 use crate::system::{RowId, State, System, Transition};
 use crate::variant::{Lapse, Run};
 use crate::{Restored, contracts};
 
-/// The run's one backup.
+/// How far the run has come with its one restore.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) enum Backup {
     #[default]
     NotTaken,
-    /// A service's rows, and for the owner its outbox.
-    Taken(Vec<RowId>, Vec<Stamp>),
+    /// Some services' rows, in the order of the services, and the owner's outbox.
+    Taken(Vec<(u8, Vec<RowId>)>, Vec<Stamp>),
+    /// The owner runs on its backup, and has yet to be [fenced](super::fence).
+    GoneBack,
     Restored,
 }
 
@@ -26,9 +30,10 @@ impl Backup {
         match self {
             Self::NotTaken => put(0),
             Self::Restored => put(1),
-            Self::Taken(rows, unsent) => {
-                put(2 + unsent.len() as u32);
-                rows.iter().for_each(|row| put(row.number()));
+            Self::GoneBack => put(2),
+            Self::Taken(taken, unsent) => {
+                put(3 + (unsent.len() as u32) * 4 + taken.iter().map(|(service, _)| 1 << service).sum::<u32>());
+                taken.iter().flat_map(|(_, rows)| rows).for_each(|row| put(row.number()));
                 unsent.iter().for_each(|stamp| stamp.pack(true, put));
             }
         }
@@ -36,16 +41,26 @@ impl Backup {
 }
 
 impl Replication {
-    /// The service whose database is restored.
-    pub(super) fn restored(&self) -> u8 {
-        if self.bounds.restore == Some(Restored::Owner) { OWNER } else { FIRST_REPLICA }
+    /// The services whose databases are restored.
+    pub(super) fn restored(&self) -> Range<u8> {
+        match self.bounds.restore {
+            Some(Restored::Owner) => OWNER..OWNER + 1,
+            Some(Restored::Both) => OWNER..FIRST_REPLICA + 1,
+            Some(_) => FIRST_REPLICA..FIRST_REPLICA + 1,
+            None => 0..0,
+        }
+    }
+
+    /// Whether the owner is simply started, and can be found out: by its marks, or an empty database by its id.
+    fn is_watched(&self, is_empty: bool) -> bool {
+        self.restored().contains(&OWNER) && !self.bounds.is_mended() && (is_empty || !self.variant.has(Lapse::NoMarks))
     }
 
     pub(super) fn spares_stream(&self) -> bool {
-        self.bounds.recover && self.restored() == OWNER && self.variant.has(Lapse::RecoversWithoutPurge)
+        self.bounds.recover && self.restored().contains(&OWNER) && self.variant.has(Lapse::RecoversWithoutPurge)
     }
 
-    fn slots(&self, service: u8) -> std::ops::Range<usize> {
+    fn slots(&self, service: u8) -> Range<usize> {
         self.slot(service, 0)..self.slot(service + 1, 0)
     }
 
@@ -61,10 +76,19 @@ pub(super) fn events(system: &System<Replication>, state: &State<Replication>, o
     if bounds.old_stream && state.environment.broker.entries.is_empty() && *state == system.initial() {
         (1..=bounds.versions).for_each(|versions| offer(Event::LeaveBehind(versions)));
     }
-    match state.environment.backup {
-        _ if bounds.restore.is_none() => {}
-        Backup::NotTaken => [Event::BackUp, Event::Restore { is_empty: true }].into_iter().for_each(offer),
-        Backup::Taken(..) => offer(Event::Restore { is_empty: false }),
+    let restored = system.world.restored();
+    match &state.environment.backup {
+        Backup::NotTaken => {
+            restored.clone().for_each(|service| offer(Event::BackUp(service)));
+            if restored.len() == 1 {
+                offer(Event::Restore { is_empty: true });
+            }
+        }
+        Backup::Taken(taken, _) => {
+            let next = restored.into_iter().find(|service| taken.iter().all(|(own, _)| own != service));
+            offer(next.map_or(Event::Restore { is_empty: false }, Event::BackUp));
+        }
+        Backup::GoneBack => fence::events(system, state, offer),
         Backup::Restored => {}
     }
 }
@@ -75,50 +99,67 @@ pub(super) fn leave_behind(transition: &mut Transition<Replication>, versions: u
     transition.system.world.leftovers(versions).for_each(|stamp| broker.append(stamp));
 }
 
-pub(super) fn back_up(transition: &mut Transition<Replication>) {
+pub(super) fn back_up(transition: &mut Transition<Replication>, service: u8) {
     let (world, state) = (&transition.system.world, &mut transition.state);
-    let unsent = state.environment.outbox.stamps().filter(|_| world.restored() == OWNER).collect();
-    state.environment.backup = Backup::Taken(state.rows[world.slots(world.restored())].to_vec(), unsent);
+    let (mut taken, mut unsent) = take(&mut state.environment.backup);
+    taken.push((service, state.rows[world.slots(service)].to_vec()));
+    taken.sort_by_key(|(service, _)| *service);
+    unsent.extend(state.environment.outbox.stamps().filter(|_| service == OWNER));
+    state.environment.backup = Backup::Taken(taken, unsent);
+}
+
+fn take(backup: &mut Backup) -> (Vec<(u8, Vec<RowId>)>, Vec<Stamp>) {
+    if let Backup::Taken(taken, unsent) = std::mem::take(backup) { (taken, unsent) } else { Default::default() }
+}
+
+/// Stops these services. What is on its way to them is lost, and what they have sent only if they are `silenced`.
+pub(super) fn stop(transition: &mut Transition<Replication>, services: Range<u8>, silenced: bool) {
+    let system = transition.system;
+    services.clone().for_each(|service| transition.stop(service.into()));
+    let is_stopped = |end| {
+        services.clone().any(|service| system.processes(party(service)).any(|p| system.processes(end).contains(&p)))
+    };
+    transition.state.network.retain(|&mut message| {
+        let address = system.address(message);
+        !(is_stopped(address.to) || silenced && is_stopped(address.from))
+    });
 }
 
 /// Recovery is in the same action. Nothing can tell a service that waits for it from one that is restored later.
 pub(super) fn restore(transition: &mut Transition<Replication>, is_empty: bool) {
     let (system, world) = (transition.system, &transition.system.world);
-    let (service, backup) =
-        (world.restored(), std::mem::replace(&mut transition.state.environment.backup, Backup::Restored));
-    let (rows, unsent) = if let Backup::Taken(rows, unsent) = backup { (rows, unsent) } else { Default::default() };
-
-    let stopped = if world.bounds.is_mended() { 0..world.replicas().end } else { service..service + 1 };
-    stopped.clone().for_each(|service| transition.stop(service.into()));
-    // What was on its way from a restored replica changes nothing, and an answer from the owner may still arrive.
-    let is_stopped = |end| {
-        stopped.clone().any(|service| system.processes(party(service)).any(|p| system.processes(end).contains(&p)))
-    };
-    transition.state.network.retain(|&mut message| {
-        let address = system.address(message);
-        !is_stopped(address.to) && (service == OWNER && !world.bounds.is_mended() || !is_stopped(address.from))
-    });
-
-    for (key, slot) in world.slots(service).enumerate() {
-        let row = match rows.get(key).map(|&row| system.row(row)) {
-            Some(Row::Owner(owned)) => Row::Owner(Owned { writer: Writer::Restored, ..owned.clone() }),
-            Some(replica) => replica.clone(),
-            None if service == OWNER => Row::Owner(Owned::new(Writer::Emptied, Vec::new())),
-            None => Row::Replica(Replicated::default()),
-        };
-        transition.put_row(slot, &row);
+    let (restored, (taken, unsent)) = (world.restored(), take(&mut transition.state.environment.backup));
+    transition.state.environment.backup = if world.is_watched(is_empty) { Backup::GoneBack } else { Backup::Restored };
+    match world.bounds.is_mended() {
+        true => stop(transition, OWNER..world.replicas().end, true),
+        // What was on its way from a restored replica changes nothing, and an answer from the owner may still arrive.
+        false => stop(transition, restored.clone(), !restored.contains(&OWNER)),
     }
-    if service == OWNER {
-        transition.state.environment.outbox.go_back_to(&unsent);
-    } else if is_empty {
-        let consumers = (0..world.consumers()).filter(|&consumer| world.replica_of(consumer) == service);
-        consumers.for_each(|consumer| transition.state.environment.broker.resubscribe(consumer, service));
+
+    for (place, service) in restored.clone().enumerate() {
+        for (key, slot) in world.slots(service).enumerate() {
+            let row = match taken.get(place).map(|(_, rows)| system.row(rows[key])) {
+                Some(Row::Owner(owned)) => Row::Owner(Owned { writer: Writer::Restored, ..owned.clone() }),
+                Some(replica) => replica.clone(),
+                None if service == OWNER => Row::Owner(Owned::new(Writer::Emptied, Vec::new())),
+                None => Row::Replica(Replicated::default()),
+            };
+            transition.put_row(slot, &row);
+        }
+        if service == OWNER {
+            transition.state.environment.outbox.go_back_to(&unsent);
+        } else if is_empty {
+            let consumers = (0..world.consumers()).filter(|&consumer| world.replica_of(consumer) == service);
+            consumers.for_each(|consumer| transition.state.environment.broker.resubscribe(consumer, service));
+        }
     }
-    match (world.bounds.recover, service) {
-        (false, _) if world.bounds.replace => replace_owner(transition),
-        (false, _) => {}
-        (true, OWNER) => recover_owner(transition, is_empty),
-        (true, _) => recover_replica(transition, service),
+    for service in restored {
+        match (world.bounds.recover, service) {
+            (false, _) if world.bounds.replace => replace_owner(transition),
+            (false, _) => {}
+            (true, OWNER) => recover_owner(transition, is_empty),
+            (true, _) => recover_replica(transition, service),
+        }
     }
 }
 
@@ -130,7 +171,7 @@ fn recover_replica(transition: &mut Transition<Replication>, replica: u8) {
 }
 
 /// The replicas take the owner's database as it is, and those that have anything else start again.
-fn replace_owner(transition: &mut Transition<Replication>) {
+pub(super) fn replace_owner(transition: &mut Transition<Replication>) {
     let (system, world) = (transition.system, &transition.system.world);
     let writer = system.owned(&transition.state, OWNER, 0).writer;
     for replica in world.replicas() {
@@ -147,7 +188,7 @@ fn replace_owner(transition: &mut Transition<Replication>) {
     transition.state.environment.broker.purge(writer);
 }
 
-fn recover_owner(transition: &mut Transition<Replication>, is_empty: bool) {
+pub(super) fn recover_owner(transition: &mut Transition<Replication>, is_empty: bool) {
     let (system, world) = (transition.system, &transition.system.world);
     let pins: Vec<Peer> =
         world.replicas().map(|replica| system.replicated(&transition.state, replica, 0).owner.clone()).collect();

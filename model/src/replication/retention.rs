@@ -2,7 +2,7 @@
 
 use inlockstep_protocol::replication::{Version, owner, replica};
 
-use super::data::{Replicated, Row};
+use super::data::{Replicated, Row, Stamp};
 use super::{Event, OWNER, Replication, party};
 use crate::contracts::{FRUGAL, TRUTHFUL, first};
 use crate::system::{State, System, Transition};
@@ -22,9 +22,9 @@ fn stored(row: &Row) -> Vec<u8> {
 }
 
 /// An erasure has taken its predecessors out of the outbox. They stay in the model's, as a relay may have them.
-fn unsent(system: &System<Replication>, state: &State<Replication>, key: u8) -> impl Iterator<Item = u8> {
+pub(super) fn unsent(system: &System<Replication>, state: &State<Replication>, key: u8) -> impl Iterator<Item = Stamp> {
     let oldest = system.owned(state, OWNER, key).oldest;
-    state.environment.outbox.of(&system.world, OWNER, key).map(|stamp| stamp.version).filter(move |&it| it >= oldest)
+    state.environment.outbox.of(&system.world, OWNER, key).filter(move |stamp| stamp.version >= oldest)
 }
 
 pub(super) fn events(system: &System<Replication>, state: &State<Replication>, offer: &mut impl FnMut(Event)) {
@@ -51,7 +51,7 @@ pub(super) fn turn(
         Row::Owner(owned) => {
             let loaded = owner::State {
                 oldest: owned.kept().first().map(|stamp| version(stamp.version)),
-                outbox: unsent(system, state, key).map(version).collect(),
+                outbox: unsent(system, state, key).map(|stamp| version(stamp.version)).collect(),
                 ..world.owner_state(owned)
             };
             let run = world.run_owner(&loaded, &owner::Input::Prune(world.key(key).clone(), version(oldest)));
@@ -83,7 +83,7 @@ pub(super) fn prune(transition: &mut Transition<Replication>, service: u8, key: 
     let slot = system.world.slot(service, key);
     let Pruned { row, .. } = turn(system, state, service, key, oldest).expect("the action was enabled");
     let needed: Vec<u8> = match system.row(state.rows[slot]) {
-        Row::Owner(owned) => unsent(system, state, key).chain(owned.log.last().map(|stamp| stamp.version)).collect(),
+        Row::Owner(owned) => unsent(system, state, key).chain(owned.log.last().copied()).map(|it| it.version).collect(),
         Row::Replica(row) => Vec::from_iter(row.state.version().map(|latest| latest.0 as u8)),
     };
     let (before, after) = (stored(system.row(state.rows[slot])), stored(&row));

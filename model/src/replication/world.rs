@@ -5,12 +5,13 @@ use inlockstep_protocol::identity::Peer;
 
 use super::data::{EntryId, Message, Note, Owned, Replicated, Row, Writer};
 use super::{
-    Environment, Event, FIRST_REPLICA, OWNER, Replication, broker, checks, party, relay, repair, restore, retention,
-    rivals,
+    Environment, Event, FIRST_REPLICA, OWNER, Replication, broker, checks, fence, party, relay, repair, restore,
+    retention, rivals,
 };
 use crate::Stores;
 use crate::system::machines::{Address, Breach, Party, Reaction, Service, WitnessSpec};
 use crate::system::{Action, Machines, MessageId, RowId, State, System, Transition, TurnPlan, World};
+use crate::variant::Lapse;
 
 const REPLICA_NAMES: [&str; 3] = ["orders", "search", "billing"];
 
@@ -157,8 +158,12 @@ impl World for Replication {
         for (index, key) in (0..).zip(&world.keys) {
             let written = &mut system.owned(state, OWNER, index).kept().iter().copied();
             stores.records.insert(key.clone(), records(written));
-            stores.outbox.insert(key.clone(), records(&mut state.environment.outbox.of(world, OWNER, index)));
-            stores.replicas.insert(key.clone(), system.replicated(state, FIRST_REPLICA, index).state.clone());
+            stores.outbox.insert(key.clone(), records(&mut retention::unsent(system, state, index)));
+            let replica = system.replicated(state, FIRST_REPLICA, index);
+            stores.replicas.insert(key.clone(), replica.state.clone());
+            stores
+                .kept
+                .extend(world.bounds.retention.then(|| (key.clone(), replica.journal.keys().copied().collect())));
         }
         stores.owner = system.replicated(state, FIRST_REPLICA, 0).owner.clone();
         stores
@@ -195,7 +200,10 @@ impl World for Replication {
 
     fn is_fault(event: Event) -> bool {
         use Event::{BackUp, BrokerLoss, LeaveBehind, PublishLost, PublishUnheard, Restore};
-        matches!(event, PublishUnheard(_) | PublishLost(_) | BrokerLoss(_) | LeaveBehind(_) | BackUp | Restore { .. })
+        matches!(
+            event,
+            PublishUnheard(_) | PublishLost(_) | BrokerLoss(_) | LeaveBehind(_) | BackUp(_) | Restore { .. }
+        )
     }
 
     fn is_flawed(system: &System<Self>, before: &State<Self>, action: Action<Event>, after: &State<Self>) -> bool {
@@ -206,8 +214,10 @@ impl World for Replication {
             Action::Event(Event::Prune { service, key, oldest }) => {
                 retention::is_flawed(system, before, service, key, oldest)
             }
-            Action::Event(Event::Restore { .. }) => {
-                !after.environment.broker.entries.is_empty() && world.spares_stream()
+            Action::Event(Event::Restore { is_empty }) => {
+                let is_unfenced = world.variant.has(Lapse::NoMarks) && !world.bounds.is_mended() && !is_empty;
+                (is_unfenced && world.restored().contains(&OWNER))
+                    || (!after.environment.broker.entries.is_empty() && world.spares_stream())
             }
             _ => broker::is_flawed(world, broker, action, &after.environment.broker),
         }
@@ -228,7 +238,8 @@ impl World for Replication {
             Event::Meet => transition.report(rivals::breach(transition.system, &transition.state)),
             Event::LeaveBehind(versions) => restore::leave_behind(transition, versions),
             Event::Prune { service, key, oldest } => retention::prune(transition, service, key, oldest),
-            Event::BackUp => restore::back_up(transition),
+            Event::Fence(_) => fence::recover(transition),
+            Event::BackUp(service) => restore::back_up(transition, service),
             Event::Restore { is_empty } => restore::restore(transition, is_empty),
         }
     }

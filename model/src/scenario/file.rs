@@ -249,7 +249,7 @@ impl File {
                 owner_instances: count("owner_instances", self.owner_instances, 1, 1..=MAX_INSTANCES.into())?,
                 pages: self.pages.unwrap_or(false),
                 restore: self.restore(toml)?,
-                recover: self.recover.unwrap_or(false),
+                recover: self.recovers(),
                 second_database: self.second_database.unwrap_or(false),
                 old_stream: self.old_stream.unwrap_or(false),
                 replace: self.replace(toml)?,
@@ -313,7 +313,9 @@ impl File {
             return Err(toml.error_at(&["recover"], "there is no `restore` to recover from"));
         }
         let (roles, names): (&[_], _) = match self.protocol {
-            Protocol::Replication => (&[Restored::Owner, Restored::Replica], r#""owner" or "replica""#),
+            Protocol::Replication => {
+                (&[Restored::Owner, Restored::Replica, Restored::Both], r#""owner", "replica" or "both""#)
+            }
             Protocol::Reservation => (
                 &[Restored::Coordinator, Restored::Participant, Restored::Both],
                 r#""coordinator", "participant" or "both""#,

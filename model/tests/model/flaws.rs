@@ -1,4 +1,4 @@
-use inlockstep_model::{Report, Scenario, Verdict};
+use inlockstep_model::{Scenario, Verdict};
 
 use crate::{assert_holds, builtin, check, scenario, violated};
 
@@ -17,6 +17,8 @@ const FLAWS: &[(&str, &str, &str)] = &[
     ("any-database", "one-history", "old_stream = true; max_pending = 1"),
     ("pins-the-stream", "converges", "old_stream = true; versions = 1; gap = 'redeliver'"),
     ("first-start-stays", "one-stays", "second_database = true; versions = 1; crashes = 1"),
+    ("unfenced-owner", "faithful", "restore = 'owner'; versions = 1; crashes = 1"),
+    ("owner-restored", "never-leads", "restore = 'owner'; versions = 1; gap = 'redeliver'"),
     ("no-chain", "one-history", "restore = 'owner'; gap = 'redeliver'; max_pending = 1"),
     ("recovery-keeps-stream", "never-leads", "restore = 'owner'; recover = true; versions = 1; crashes = 1"),
     ("outbox-cursor", "converges", "capture = true; deletes = true"),
@@ -69,16 +71,6 @@ const FLAWS: &[(&str, &str, &str)] = &[
     ),
 ];
 
-/// An owner that is restored and not recovered breaks other promises, with or without its chain.
-#[track_caller]
-fn assert_holds_without(flaw: &str, property: &str, report: &Report) {
-    if flaw == "no-chain" {
-        assert!(report.exhausted && !violated(report).contains(&property), "{:?}", violated(report));
-    } else {
-        assert_holds(report);
-    }
-}
-
 #[test]
 fn each_flaw_is_a_builtin_scenario_that_breaks_its_property() {
     for &(flaw, property, _) in FLAWS {
@@ -105,17 +97,17 @@ fn each_flaw_breaks_its_property_at_other_bounds_which_hold_without_it() {
         let report = check(&scenario(protocol, &format!("{keys}; flaw = '{flaw}'")).with_focus(property).unwrap());
         assert!(!report.ok, "{flaw}");
         assert_eq!(report.counterexample.unwrap().property, property, "{flaw}");
-        assert_holds_without(flaw, property, &check(&scenario(protocol, keys)));
+        assert_holds(&check(&scenario(protocol, keys)));
     }
 }
 
 #[test]
 fn each_flaws_own_file_holds_without_it() {
-    for &(flaw, property, _) in FLAWS {
+    for &(flaw, _, _) in FLAWS {
         let file = std::fs::read_to_string(format!("{}/scenarios/{flaw}.toml", env!("CARGO_MANIFEST_DIR"))).unwrap();
         let sound: Vec<_> =
             file.lines().filter(|line| !line.starts_with("flaw") && !line.starts_with("expect")).collect();
-        assert_holds_without(flaw, property, &check(&Scenario::parse(flaw, &sound.join("\n")).unwrap()));
+        assert_holds(&check(&Scenario::parse(flaw, &sound.join("\n")).unwrap()));
     }
 }
 
@@ -131,6 +123,7 @@ fn a_flaw_holds_where_the_bounds_leave_no_room_for_it() {
         ("no-queue-group", "instances = 1"),
         ("any-database", "repair = true"),
         ("first-start-stays", "old_stream = true; versions = 1"),
+        ("unfenced-owner", "restore = 'owner'; recover = true; versions = 1"),
         ("no-chain", "restore = 'replica'; versions = 1"),
         ("recovery-keeps-stream", "restore = 'replica'; recover = true; versions = 1"),
         ("outbox-cursor", "capture = true; keys = 1"),

@@ -4,10 +4,12 @@ use inlockstep_model::{Reductions, Scenario};
 
 use crate::{assert_holds, check, scenario, violated};
 
-const CAUSES: [&str; 5] = [
+const CAUSES: [&str; 7] = [
     "old_stream = true",
     "second_database = true",
     "restore = 'owner'; recover = true",
+    "restore = 'owner'",
+    "restore = 'both'",
     "restore = 'replica'; recover = true",
     "restore = 'replica'",
 ];
@@ -24,6 +26,15 @@ fn each_cause_holds_beside_each_other_key() {
 #[test]
 fn an_owner_is_recovered_from_whichever_replica_has_most() {
     assert_holds(&check(&scenario("replication", "versions = 1; replicas = 2; restore = 'owner'; recover = true")));
+}
+
+#[test]
+fn a_fence_and_two_restores_hold_beside_retention_and_a_second_key_or_replica() {
+    for role in ["owner", "both"] {
+        for keys in ["retention = true; max_pending = 1", "versions = 1; keys = 2", "versions = 1; replicas = 2"] {
+            assert_holds(&check(&scenario("replication", &format!("restore = '{role}'; {keys}"))));
+        }
+    }
 }
 
 #[test]
@@ -54,7 +65,7 @@ fn pruning_changes_no_verdict() {
 #[test]
 fn a_scenario_has_one_cause_and_a_role_of_its_protocol() {
     let error = |keys| Scenario::parse("mine", &format!("protocol = 'replication'\n{keys}")).unwrap_err().to_string();
-    assert!(error("restore = 'coordinator'").contains(r#"must be "owner" or "replica""#));
+    assert!(error("restore = 'coordinator'").contains(r#"must be "owner", "replica" or "both""#));
     assert!(error("replace = true").contains(r#"needs `restore = "owner"`"#));
     assert!(error("restore = 'owner'\nold_stream = true").contains("cannot be combined with `restore`"));
 }

@@ -24,6 +24,8 @@ const REPLICATION: (&str, &[&str]) = (
         "pages = true",
         "restore = 'owner'; recover = true",
         "restore = 'owner'; replace = true",
+        "restore = 'owner'",
+        "restore = 'both'",
         "restore = 'replica'",
         "second_database = true",
         "old_stream = true",

@@ -49,9 +49,13 @@ impl Copy {
         Some(version) <= self.applied
     }
 
+    /// The owner may have dropped the versions that differ. Its next one then still does not continue this copy.
     fn contradicts(&self, written: Head) -> bool {
-        let version = written.version;
-        self.has_applied(version) && self.heads.get(&version).is_some_and(|own| !own.matches(written))
+        let (version, last) = (written.version, self.applied.and_then(|applied| self.heads.get(&applied)));
+        match self.heads.get(&version).filter(|_| self.has_applied(version)) {
+            Some(own) => !own.matches(written),
+            None => last.is_some_and(|last| last.version.next() == version && !written.continues(last.chain)),
+        }
     }
 }
 
