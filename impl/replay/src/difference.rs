@@ -72,6 +72,8 @@ impl Side<'_> {
             facts
                 .extend(state.dead.iter().map(|letter| format!("the replica has a dead letter for {key}: {letter:?}")));
         }
+        facts
+            .extend(stores.kept.iter().map(|(key, versions)| format!("the replica keeps {} of {key}", json(versions))));
         facts.extend(
             stores.replicas.keys().take(1).map(|_| format!("the replica knows its owner as {:?}", stores.owner)),
         );
@@ -142,7 +144,7 @@ fn packet(packet: &Packet) -> String {
     };
     let entry = |entry: &StreamEntry| format!("{}, copy {}", event(&entry.event), entry.copy + 1);
     match packet {
-        Packet::Erase(key) => format!("erase {key}"),
+        Packet::Erase(key, _) => format!("erase {key}"),
         Packet::Publish(published) => format!("publish {}", event(published)),
         Packet::Delivery(delivered) => format!("deliver {}", entry(delivered)),
         Packet::Ack(acknowledged) => format!("acknowledge {}", entry(acknowledged)),

@@ -64,9 +64,19 @@ pub(crate) fn perform(
         Act::LeaveBehind(events) => {
             let wiped = events.first().and_then(|event| event.database.as_ref()).ok_or("nothing is left behind")?;
             stream.purge(harness, wiped, false)?;
-            events.iter().try_for_each(|event| stream.publish(harness, event, true))?;
+            events.iter().try_for_each(|event| stream.publish(harness, event, false, true))?;
         }
-        &Act::Restore { ref service, empty, recover } => restore(harness, instances, stream, service, empty, recover)?,
+        &Act::Restore { ref service, empty, recover, replace } => {
+            if recover || replace {
+                instances.kill_all();
+            }
+            restore(harness, instances, stream, service, empty, recover)?;
+            mend(harness, stream, service, recover, replace)?;
+        }
+        &Act::Mend { recover, replace } => {
+            instances.kill_all();
+            mend(harness, stream, &tickets(), recover, replace)?;
+        }
         _ => return Ok(None),
     }
     Ok(Some(Vec::new()))
@@ -80,7 +90,7 @@ fn restore(
     empty: bool,
     recover: bool,
 ) -> Result<(), Failure> {
-    [tickets(), orders()].iter().filter(|name| recover || *name == service).for_each(|name| instances.kill(name));
+    instances.kill(service);
     harness.restore(service, empty)?;
     if empty && *service == tickets() {
         let remembered = if recover { harness.remembered(service)? } else { None };
@@ -88,10 +98,19 @@ fn restore(
     } else if empty {
         stream.forget_acknowledgements(harness)?;
     }
-    if recover && *service == tickets() {
+    Ok(())
+}
+
+/// `lockstep recover`, and then the same with `--replace`.
+fn mend(harness: &Harness, stream: &mut Stream, service: &Name, recover: bool, replace: bool) -> Result<(), Failure> {
+    stream.has_gone_back = !(recover || replace) && *service == tickets();
+    if (recover || replace) && *service == tickets() {
         stream.purge(harness, &stream.broker.database().clone(), false)?;
     }
-    if recover { harness.recover(service) } else { Ok(()) }
+    if recover {
+        harness.recover(service)?;
+    }
+    if replace { harness.replace(service) } else { Ok(()) }
 }
 
 fn set_database(

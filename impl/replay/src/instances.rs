@@ -62,6 +62,11 @@ impl Instances {
         self.running.retain(|instance, _| instance.service != *service);
     }
 
+    pub(crate) fn kill_all(&mut self) {
+        let services: Vec<_> = self.running.keys().map(|instance| instance.service.clone()).collect();
+        services.iter().for_each(|service| self.kill(service));
+    }
+
     /// Ends the waiting turns of a service that is stopped.
     pub(crate) fn stop(&mut self, service: &Name) {
         let paused: Vec<_> = self.paused.keys().filter(|instance| instance.service == *service).cloned().collect();
@@ -134,6 +139,9 @@ impl Instances {
         let instance = self.running.get_mut(turn.instance).expect("it was just started");
         let reached = instance.run(is_new.then(|| turn.input.clone()), until)?;
         let (machine, outcome) = names(turn.outcome);
+        if instance.has_skipped_sync() && !matches!(turn.outcome, Outcome::Coordinator(it) if !it.must_sync()) {
+            return Err(format!("the driver has not synced its commit of `{outcome}`").into());
+        }
         match reached.stage {
             Some(stage) => self.paused.insert(turn.instance.clone(), Paused { machine, stage, now: turn.now }),
             None => self.paused.remove(turn.instance),

@@ -1,5 +1,6 @@
 //! Plays one trace after another on one deployment, and compares after each step.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use async_nats::Subject;
@@ -8,6 +9,7 @@ use inlockstep_model::moves::{self, Act, End, Move, Packet, Restart, Resume};
 use inlockstep_model::{Outcome, Stage, Stores};
 use inlockstep_protocol::identity::{Envelope, Peer};
 use inlockstep_protocol::replication::Event;
+use inlockstep_protocol::replication::owner::Write;
 use inlockstep_protocol::reservation::{coordinator, participant};
 use inlockstep_protocol::{Name, Time};
 use inlockstep_runtime::Config;
@@ -28,6 +30,7 @@ pub(crate) struct Player {
     stream: Option<Stream>,
     harness: Harness,
     services: Vec<Name>,
+    is_follower: bool,
     initial: Stores,
     /// What the real stores held when each was last read.
     stores: Stores,
@@ -39,6 +42,7 @@ pub(crate) struct Player {
 
 impl Player {
     pub(crate) fn new(config: Config, initial: Stores) -> Result<Self, Failure> {
+        let is_follower = config.services.values().any(|service| !service.follows.is_empty());
         let (services, harness) = (config.services.keys().cloned().collect(), Harness::new(config)?);
         let stream = (!initial.records.is_empty()).then(|| Stream::new(&harness)).transpose()?;
         Ok(Self {
@@ -46,6 +50,7 @@ impl Player {
             stream,
             harness,
             services,
+            is_follower,
             stores: initial.clone(),
             initial,
             replies: BTreeMap::new(),
@@ -60,6 +65,7 @@ impl Player {
         self.compare(&initial, Vec::new(), self.services.clone(), result).map_err(|difference| (0, difference))?;
         let mut before = &initial;
         for (number, step) in (1..).zip(moves) {
+            self.keep_for_power_cut(before, &moves[number - 1..]).map_err(|difference| (number, difference))?;
             self.step(before, step).map_err(|difference| (number, difference))?;
             before = &step.stores;
         }
@@ -68,6 +74,18 @@ impl Player {
         self.compare(before, Vec::new(), self.services.clone(), result)
             .map_err(|difference| (moves.len(), difference))?;
         Ok(std::mem::take(&mut self.instances.deaths))
+    }
+
+    /// Copies the store that the next power cut strikes, if it has now what that leaves.
+    fn keep_for_power_cut(&mut self, now: &Stores, ahead: &[Move]) -> Result<(), Difference> {
+        let rows = |stores: &'_ Stores, at: &Name| (stores.orders.clone(), stores.holds.get(at).cloned());
+        match ahead.iter().find(|step| matches!(step.act, Act::PowerCut(_))) {
+            Some(Move { act: Act::PowerCut(service), stores, .. }) if rows(now, service) == rows(stores, service) => {
+                let copied = self.harness.back_up(service).map(|()| Vec::new());
+                self.compare(now, Vec::new(), None, copied)
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Empties the stores and the stream, and has each participant's driver add its stock.
@@ -120,10 +138,12 @@ impl Player {
             let writers = match act {
                 // A participant's recovery tells the coordinator what it cannot follow.
                 Act::Restore { .. } if self.stream.is_none() => self.services.clone(),
-                Act::Restore { service, .. } => vec![service.clone()],
+                Act::Restore { service, .. } | Act::PowerCut(service) | Act::Prune(service, ..) => {
+                    vec![service.clone()]
+                }
                 act => Vec::from_iter(matches!(act, Act::Publish { .. }).then(tickets)),
             };
-            let result = self.perform(act);
+            let result = self.perform(before, act);
             return self.compare(stores, sent.clone(), writers, result);
         };
         let writer = || Some(instance.service.clone());
@@ -143,9 +163,9 @@ impl Player {
         let mut sent = sent.clone();
         // One request on the wire stands for both of the instances that could get it.
         sent.retain(|packet| !matches!(packet, Packet::ToSecond(_)));
-        if let (Packet::Write(write), true) = (input, stages.contains(&Stage::Send)) {
-            let latest = stores.records[&write.key].last().cloned();
-            let handed = latest.map(|record| Event::of(write.key.clone(), record));
+        if let (Packet::Write(Write { key, .. }) | Packet::Erase(key, _), true) = (input, stages.contains(&Stage::Send))
+        {
+            let handed = stores.records[key].last().map(|record| Event::of(key.clone(), record.clone()));
             sent.extend(handed.map(Packet::Publish));
         }
         let mut result = self.instances.take(&self.harness, &turn);
@@ -181,13 +201,16 @@ impl Player {
                 Input::Coordinator(coordinator::Input { order, now, signal }, reply)
             }
             Packet::Participant(_, signal) => {
+                if matches!(signal, participant::Signal::Prune(_)) {
+                    self.harness.move_horizon(service, now)?;
+                }
                 let signal = match self.harness.admits(service, None, &envelope)? {
                     true => signal,
                     false => participant::Signal::Unadmitted(signal.into()),
                 };
                 Input::Participant(participant::Input { now, signal }, reply)
             }
-            Packet::Erase(_) => unreachable!("a scenario with retention is refused"),
+            Packet::Erase(key, keep) => Input::Erase(key, keep),
             Packet::FromSecond(_) | Packet::ToSecond(_) => unreachable!("a packet takes one route"),
             Packet::Publish(_) | Packet::Ack(_) | Packet::Ask(_) | Packet::Greeting(_) => {
                 unreachable!("these go to no driver")
@@ -203,7 +226,7 @@ impl Player {
     }
 
     /// Carries out an action that is no turn. Returns what it sends other than on the deployment's subjects.
-    fn perform(&mut self, act: &Act) -> Result<Vec<Packet>, Failure> {
+    fn perform(&mut self, before: &Stores, act: &Act) -> Result<Vec<Packet>, Failure> {
         let harness = &self.harness;
         match (act, &mut self.stream) {
             // A message is lost by never being handed to an instance again.
@@ -216,7 +239,7 @@ impl Player {
                 }
             }
             (Act::BackUp(service), _) => self.harness.back_up(service)?,
-            (Act::Restore { service, empty, recover }, None) => {
+            (Act::Restore { service, empty, recover, .. }, None) => {
                 self.services
                     .iter()
                     .filter(|name| *recover || *name == service)
@@ -226,7 +249,14 @@ impl Player {
                     self.harness.recover(service)?;
                 }
             }
-            (Act::Publish { event, marked }, Some(stream)) => stream.publish(harness, event, *marked)?,
+            (Act::PowerCut(service), _) => {
+                self.instances.kill(service);
+                self.harness.restore(service, false)?;
+            }
+            (Act::Prune(service, key, oldest), _) => harness.prune(service, key, *oldest)?,
+            (Act::Publish { event, marked }, Some(stream)) => {
+                stream.publish(harness, event, before.outbox[&event.key].contains(&event.record), *marked)?;
+            }
             (Act::Deliver { entry, again }, Some(stream)) => return Ok(vec![stream.deliver(harness, entry, *again)?]),
             (Act::Arrive(Packet::Ack(entry)), Some(stream)) => stream.acknowledge(harness, entry)?,
             (Act::ForgetAcks, Some(stream)) => stream.forget_acknowledgements(harness)?,
@@ -251,11 +281,23 @@ impl Player {
             self.listen(&mut heard).and_then(|()| writers.into_iter().try_for_each(|writer| self.read(&writer)));
         let cause = match failure.or(observed.err()) {
             Some(failure) => failure.to_string(),
-            None if self.stores != *stores => "the stored rows differ".to_owned(),
+            None if self.comparable(&self.stores) != self.comparable(stores) => "the stored rows differ".to_owned(),
             None if heard != sent => "the sent messages differ".to_owned(),
             None => return Ok(()),
         };
         Err(Difference::new(cause, Side { stores, sent: &sent }, Side { stores: &self.stores, sent: &heard }))
+    }
+
+    /// A follower reads no chain in another program's events, and loads an applied version only for a turn that repeats it.
+    fn comparable<'a>(&self, stores: &'a Stores) -> Cow<'a, Stores> {
+        let mut stores = Cow::Borrowed(stores);
+        if self.is_follower {
+            for copy in stores.to_mut().replicas.values_mut() {
+                copy.latest.iter_mut().chain(copy.parked.values_mut()).for_each(|head| head.chain = None);
+                copy.applied.clear();
+            }
+        }
+        stores
     }
 
     fn listen(&mut self, packets: &mut Vec<Packet>) -> Result<(), Failure> {
@@ -297,7 +339,9 @@ impl Player {
                 stores.records = initial.records.clone().into_iter().chain(records).collect();
                 stores.outbox = initial.outbox.clone().into_iter().chain(outbox).collect();
             }
-            Rows::Replica(keys, owner) => {
+            Rows::Replica(keys, mut kept, owner) => {
+                stores.kept =
+                    initial.kept.keys().map(|key| (key.clone(), kept.remove(key).unwrap_or_default())).collect();
                 stores.replicas = initial.replicas.clone().into_iter().chain(keys).collect();
                 stores.owner = owner;
             }

@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use inlockstep_model::{Bounds, ReplicationBounds, ReservationBounds, Restored, Viewer};
-use inlockstep_protocol::Name;
+use inlockstep_protocol::{Name, wire};
 use inlockstep_runtime::Config;
 use inlockstep_runtime::harness::Failure;
 use inlockstep_sandbox::{NatsServer, PostgresServer, Scratch};
@@ -53,13 +53,6 @@ impl Servers {
     /// The configuration of the model's services, with a namespace and databases that nothing else uses.
     pub(crate) fn deploy(&self, bounds: &Bounds, viewer: &Viewer) -> Result<Config, Failure> {
         let services = match bounds {
-            Bounds::Replication(ReplicationBounds { retention: true, .. })
-            | Bounds::Reservation(ReservationBounds { retention: true, .. }) => {
-                return Err("replay cannot run a scenario with `retention`".into());
-            }
-            Bounds::Reservation(ReservationBounds { power_cuts: 1.., .. }) => {
-                return Err("replay cannot run a scenario with `power_cuts`".into());
-            }
             Bounds::Reservation(ReservationBounds { application: 1.., .. }) => {
                 return Err("replay cannot run a scenario with `application`".into());
             }
@@ -67,12 +60,20 @@ impl Servers {
                 ReservationBounds { restore: Some(_), recover: false, .. }
                 | ReservationBounds { restore: Some(Restored::Both), .. }
                 | ReservationBounds { external: true, .. },
-            ) => {
-                return Err("replay cannot run a fence, two restores, or an `external` participant".into());
+            )
+            | Bounds::Replication(ReplicationBounds { restore: Some(Restored::Both), .. }) => {
+                return Err(
+                    "replay cannot run a fence of reservation, two restores, or an `external` participant".into()
+                );
             }
             Bounds::Replication(bounds) if bounds.replicas > 1 => return Err("replay runs one replica".into()),
-            Bounds::Replication(bounds) if bounds.replace || bounds.follows || bounds.skip_gaps || bounds.capture => {
-                return Err("replay cannot run a scenario with `replace`, `follows`, `skip_gaps` or `capture`".into());
+            Bounds::Replication(bounds) if bounds.capture => {
+                return Err("replay cannot run a scenario with `capture`".into());
+            }
+            Bounds::Replication(it)
+                if it.follows && (it.repair || it.restore.is_some() || it.second_database || it.old_stream) =>
+            {
+                return Err("a real replica that `follows` has no owner to ask, or to be restored".into());
             }
             Bounds::Replication(bounds) => {
                 // No model has more events than a configuration's highest limit.
@@ -97,6 +98,27 @@ impl Servers {
             };
             writeln!(text, "[services.{name}]\nstore = '{store}'\n{roles}")?;
         }
-        Ok(Config::parse(&text, self.folder.path())?)
+        let mut config = Config::parse(&text, self.folder.path())?;
+        if let Bounds::Replication(bounds) = bounds
+            && (bounds.follows || bounds.skip_gaps)
+        {
+            self.follow(&mut config, bounds.skip_gaps)?;
+        }
+        Ok(config)
+    }
+
+    /// Makes the replica read the owner's stream as another program's. No one file may say that, so it is read apart.
+    fn follow(&self, config: &mut Config, skip_gaps: bool) -> Result<(), Failure> {
+        let stream = wire::events_stream(&config.namespace, &tickets());
+        let subject = wire::events_subject(&config.namespace, &tickets());
+        let text = format!(
+            "[services.orders]\nstore = 'sqlite://unused.db'\n[[services.orders.follows]]\ncollection = 'tickets'\n\
+             stream = '{stream}'\nsubjects = ['{subject}']\nkey = 'key'\nversion = 'version'\nvalue = 'value'\n\
+             deleted = {{ field = 'deleted', equals = true }}\nskip_gaps = {skip_gaps}"
+        );
+        let follows = Config::parse(&text, self.folder.path())?.services[&orders()].follows.clone();
+        let replica = config.services.get_mut(&orders()).ok_or("there is no replica")?;
+        (replica.follows, replica.replicates) = (follows, Vec::new());
+        Ok(())
     }
 }

@@ -6,8 +6,8 @@
 use std::collections::BTreeMap;
 
 use inlockstep_model::moves::{Packet, StreamEntry};
-use inlockstep_protocol::replication::Event;
 use inlockstep_protocol::replication::repair::{Ask, Survey};
+use inlockstep_protocol::replication::{Event, Head};
 use inlockstep_protocol::{DatabaseId, Key};
 use inlockstep_runtime::harness::{Broker, Failure, Fetched, Harness, Input};
 
@@ -24,6 +24,8 @@ pub(crate) struct Stream {
     is_subscribed: bool,
     /// Whether a trace has had the stream lose an entry, after which the server's counts are not to be trusted.
     has_lost: bool,
+    /// Whether the owner runs on a backup that has yet to be mended, so that its replica may truly differ.
+    pub(crate) has_gone_back: bool,
 }
 
 struct Entry {
@@ -49,6 +51,7 @@ impl Stream {
             questions: BTreeMap::new(),
             is_subscribed: false,
             has_lost: false,
+            has_gone_back: false,
         })
     }
 
@@ -56,7 +59,7 @@ impl Stream {
         self.last_sequence = self.broker.clear(harness)?;
         self.entries.clear();
         self.deliveries.clear();
-        (self.is_subscribed, self.has_lost) = (false, false);
+        (self.is_subscribed, self.has_lost, self.has_gone_back) = (false, false, false);
         Ok(())
     }
 
@@ -65,8 +68,15 @@ impl Stream {
         self.broker.subscribe(harness)
     }
 
-    pub(crate) fn publish(&mut self, harness: &Harness, event: &Event, marked: bool) -> Result<(), Failure> {
-        if event.database.as_ref() == Some(self.broker.database()) {
+    /// An event that `is_unsent` is in the real outbox. Any other is another database's, or a relay had read it before its erasure.
+    pub(crate) fn publish(
+        &mut self,
+        harness: &Harness,
+        event: &Event,
+        is_unsent: bool,
+        marked: bool,
+    ) -> Result<(), Failure> {
+        if is_unsent && event.database.as_ref() == Some(self.broker.database()) {
             self.broker.publish(harness, &event.key, event.record.version, marked)?;
         } else {
             self.broker.inject(harness, event)?;
@@ -160,8 +170,14 @@ impl Stream {
     /// What the replica asks about a key, if anything.
     pub(crate) fn ask(&mut self, harness: &Harness, key: &Key) -> Result<Option<Packet>, Failure> {
         let Some(survey) = self.broker.question(harness, key)? else { return Ok(None) };
-        let ask =
-            Ask { key: key.clone(), have: survey.asks.iter().find(|ask| ask.key == *key).and_then(|ask| ask.have) };
+        let ask = Ask {
+            key: key.clone(),
+            have: survey
+                .asks
+                .iter()
+                .find(|ask| ask.key == *key)
+                .and_then(|ask| Some(Head { erased: None, ..ask.have? })),
+        };
         let packet = (!survey.blocked.contains(key)).then_some(Packet::Ask(ask));
         self.questions.insert(key.clone(), survey);
         Ok(packet)
@@ -170,7 +186,7 @@ impl Stream {
     /// The owner's answer about a key. The rest of that key's bucket has questions of its own in the model.
     pub(crate) fn answer(&self, harness: &Harness, key: &Key) -> Result<Vec<Packet>, Failure> {
         let answer = self.broker.answer(harness, self.questions.get(key).ok_or("the replica has not asked")?)?;
-        if let Some((key, how)) = answer.diverged.first() {
+        if let Some((key, how)) = answer.diverged.first().filter(|_| !self.has_gone_back) {
             return Err(format!("the owner says that the replica of {key} has diverged: {how}").into());
         }
         Ok(answer.events.into_iter().filter(|event| event.key == *key).map(Packet::Repair).collect())

@@ -45,11 +45,10 @@ fn the_sound_scenarios_match_in_every_pair_of_state_and_input_and_with_a_death_a
     let servers = Servers::start(Store::Sqlite).unwrap();
     let sound = Scenario::builtins().into_iter().filter(|scenario| scenario.expect().is_none() && !scenario.is_deep());
     let sound = sound.filter(|scenario| match scenario.bounds() {
-        Bounds::Replication(it) => !(it.capture || it.skip_gaps || it.retention),
+        Bounds::Replication(it) => !(it.capture || it.retention || it.restore == Some(Restored::Both)),
         Bounds::Reservation(it) => {
             let has_fence = it.restore.is_some() && !it.recover;
-            !(it.retention || it.power_cuts > 0 || has_fence || it.restore == Some(Restored::Both) || it.external)
-                && it.application == 0
+            !(has_fence || it.restore == Some(Restored::Both) || it.external) && it.application == 0
         }
     });
     let reports: Vec<_> = sound.map(|scenario| run_covering(&scenario, &servers, &Options::default())).collect();
@@ -62,6 +61,20 @@ fn the_sound_scenarios_match_in_every_pair_of_state_and_input_and_with_a_death_a
         for stage in ["received", "loaded", "stepped", "committed", "sent"] {
             assert!(deaths.contains(&(machine, stage)), "no {machine} died at `{stage}`");
         }
+    }
+}
+
+/// The built-in scenarios of replication with `retention` have too many states to list here.
+#[test]
+fn retention_a_followed_stream_and_a_replacement_match_too() {
+    let servers = Servers::start(Store::Sqlite).unwrap();
+    for keys in [
+        "retention = true\nrepair = true\nmax_pending = 1",
+        "follows = true\ndeletes = true",
+        "restore = 'owner'\nreplace = true\nmax_pending = 1",
+    ] {
+        let scenario = Scenario::parse(keys, &format!("protocol = 'replication'\n{keys}")).unwrap();
+        run_covering(&scenario, &servers, &Options::default());
     }
 }
 

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use inlockstep_protocol::Name;
 use inlockstep_protocol::identity::Peer;
+use inlockstep_protocol::{DatabaseId, Name};
 
 use super::restore::database_of;
 use crate::link::Link;
 use crate::node::status::{self, Status};
-use crate::recover::{self, Report, Run, Task};
+use crate::recover::{self, Left, Report, Run, Task};
 use crate::store::{Store, assume_identity};
 use crate::transport::nats::Server;
 use crate::{Config, Fatal, Node};
@@ -28,13 +28,19 @@ pub fn create_store(config: &Config, service: &Name) -> Result<(), Fatal> {
 }
 
 /// `lockstep recover`, for a host, on which SQLite may block async code.
-pub async fn recover(config: &Config, restored: &[Name]) -> Result<Report, Fatal> {
+pub async fn recover(config: &Config, task: &Task) -> Result<Report, Fatal> {
     let bus = recover::ensure_stopped(config).await?;
-    let mut run = Run::plan(config, &Task::Restored(restored.iter().map(Name::to_string).collect()), false)?;
+    let mut run = Run::plan(config, task, false)?;
     run.read_streams(&bus).await?;
     run.mend()?;
     run.purge_streams(&bus).await?;
     run.finish()
+}
+
+/// The database of each of a node's services, and the first few things that it has left to the operator.
+pub async fn unsettled(node: &Node) -> Vec<(DatabaseId, Vec<Left>)> {
+    let statuses = status::of(node, 3).await.into_iter();
+    statuses.map(|it| (it.database, it.stored.map(|stored| stored.unsettled.1).unwrap_or_default())).collect()
 }
 
 /// All the work and the trouble that a node's status shows. A node at rest has none.

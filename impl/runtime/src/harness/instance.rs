@@ -9,6 +9,7 @@ use std::thread::JoinHandle;
 use async_nats::Subject;
 use bytes::Bytes;
 use inlockstep_protocol::replication::Event;
+use inlockstep_protocol::replication::erasure::Keep;
 use inlockstep_protocol::replication::owner;
 use inlockstep_protocol::replication::replica::Letter;
 use inlockstep_protocol::reservation::{coordinator, participant};
@@ -31,6 +32,8 @@ use crate::transport::nats::Bus;
 pub enum Input {
     /// A client's write.
     Write(owner::Write),
+    /// A client's erasure.
+    Erase(Key, Keep),
     /// A stream entry's bytes, and a tag by which its acknowledgement is heard.
     Entry(Bytes, usize),
     /// An event from the owner's answer to repair.
@@ -68,6 +71,7 @@ pub struct Instance {
     commands: Option<Sender<(Option<Input>, Until)>>,
     reports: Receiver<Reached>,
     thread: Option<JoinHandle<()>>,
+    has_skipped_sync: Arc<AtomicBool>,
 }
 
 impl Instance {
@@ -77,6 +81,11 @@ impl Instance {
             let _ = commands.send((input, until));
         }
         self.reports.recv().map_err(|_| "the driver has panicked".into())
+    }
+
+    /// Whether it has made a commit that a power cut could take, since this was last asked.
+    pub fn has_skipped_sync(&self) -> bool {
+        self.has_skipped_sync.swap(false, Ordering::Relaxed)
     }
 }
 
@@ -96,7 +105,11 @@ impl Harness {
             opened: &self.opened[name],
             peers: &self.peers_of(name),
             mirrors: &[],
-            store: DoubtfulStore { store: self.open(name)?, loses_answers: Arc::default() },
+            store: DoubtfulStore {
+                store: self.open(name)?,
+                loses_answers: Arc::default(),
+                has_skipped_sync: Arc::default(),
+            },
             bus: &self.bus,
             metrics: &Metrics::default(),
             health: &<_>::default(),
@@ -110,8 +123,11 @@ impl Harness {
             Drivers { owner: Some(driver), .. } => {
                 let collection = self.config.services[name].owns[0].clone();
                 spawn(driver, move |input| {
-                    let Input::Write(write) = input else { return None };
-                    let input = owner::Input::Write(write);
+                    let input = match input {
+                        Input::Write(write) => owner::Input::Write(write),
+                        Input::Erase(key, keep) => owner::Input::Erase(key, keep),
+                        _ => return None,
+                    };
                     Some((owner_role::Job { collection: collection.clone(), at: clock::now(), input }, None))
                 })
             }
@@ -155,7 +171,7 @@ fn spawn<R: Role>(
 ) -> Result<Instance, Failure> {
     let (commands, commanded) = channel();
     let (report, reports) = channel();
-    let loses_answers = driver.store.loses_answers.clone();
+    let DoubtfulStore { loses_answers, has_skipped_sync, .. } = driver.store.clone();
     let mut guide = Guide::<R> { commanded, report, until: Until::End, loses_answers, caller: None, outcome: None };
     let thread = std::thread::Builder::new().name(R::NAME.to_owned()).spawn(move || {
         // What the driver would warn of has been done to it on purpose.
@@ -174,7 +190,7 @@ fn spawn<R: Role>(
             }
         }
     })?;
-    Ok(Instance { commands: Some(commands), reports, thread: Some(thread) })
+    Ok(Instance { commands: Some(commands), reports, thread: Some(thread), has_skipped_sync })
 }
 
 /// A store that can report a commit that has succeeded as a lost connection.
@@ -182,6 +198,7 @@ fn spawn<R: Role>(
 struct DoubtfulStore {
     store: Store,
     loses_answers: Arc<AtomicBool>,
+    has_skipped_sync: Arc<AtomicBool>,
 }
 
 impl Storage for DoubtfulStore {
@@ -191,6 +208,7 @@ impl Storage for DoubtfulStore {
 
     fn commit(&self, changes: &Changes<'_>) -> store::Result<()> {
         self.store.commit(changes)?;
+        self.has_skipped_sync.fetch_or(!changes.is_empty() && !changes.is_marked(), Ordering::Relaxed);
         if self.loses_answers.load(Ordering::Relaxed) {
             return Err(StoreError::Unavailable("the connection was lost".to_owned()));
         }

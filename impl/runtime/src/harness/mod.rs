@@ -8,6 +8,7 @@ mod broker;
 pub mod hosted;
 mod instance;
 mod restore;
+mod retention;
 mod rows;
 mod tap;
 

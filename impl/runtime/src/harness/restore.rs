@@ -32,11 +32,19 @@ impl Harness {
     }
 
     /// Mends a service's store as `lockstep recover` does.
-    pub fn recover(&mut self, service: &Name) -> Result<(), Failure> {
+    pub fn recover(&self, service: &Name) -> Result<(), Failure> {
+        Ok(crate::recover::take_back(&mut [self.recovery(service)?], &mut Vec::new()).map(drop)?)
+    }
+
+    /// Has the replicas take an owner's store as it is, as `lockstep recover --replace` does.
+    pub fn replace(&self, owner: &Name) -> Result<(), Failure> {
+        Ok(crate::replication::recover::replaced_owner(&mut self.recovery(owner)?)?)
+    }
+
+    fn recovery<'a>(&'a self, service: &'a Name) -> Result<Recovery<'a>, Failure> {
         let store = Connection::open(&self.config.store_address(service)?, Access::Write)?;
         let report = Report::new(service.clone(), self.opened[service].database().clone(), false);
-        let recovery = Recovery { config: &self.config, service, store, report, last_work: None };
-        Ok(crate::recover::take_back(&mut [recovery], &mut Vec::new()).map(drop)?)
+        Ok(Recovery { config: &self.config, service, store, report, last_work: None })
     }
 
     /// Gives a service's database another id. None of its instances may be running.

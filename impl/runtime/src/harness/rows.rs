@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use inlockstep_protocol::identity::Peer;
-use inlockstep_protocol::replication::{Head, Record, replica};
+use inlockstep_protocol::replication::{Head, Record, Version, replica};
 use inlockstep_protocol::reservation::stock::{Pool, Stock};
 use inlockstep_protocol::reservation::{Hold, Stored};
 use inlockstep_protocol::{AdjustmentId, Key, Name, OrderId, PoolName, Time};
@@ -28,8 +28,8 @@ const NO_LIMIT: usize = i64::MAX as usize;
 pub enum Rows {
     /// Every version of each key, and those that are yet to be marked as published.
     Owner(BTreeMap<Key, Vec<Record>>, BTreeMap<Key, Vec<Record>>),
-    /// What the replica has of each key, and what it knows of its owner.
-    Replica(BTreeMap<Key, replica::State>, Peer),
+    /// What the replica has of each key, the versions that it keeps, and what it knows of its owner.
+    Replica(BTreeMap<Key, replica::State>, BTreeMap<Key, BTreeSet<Version>>, Peer),
     /// The orders, and those whose timers are armed.
     Coordinator(BTreeMap<OrderId, Stored>, BTreeSet<OrderId>),
     /// The holds, those whose timers are armed, and the pools.
@@ -59,7 +59,7 @@ impl Harness {
     pub fn rows(&mut self, service: &Name) -> Result<Rows, Failure> {
         let read = match &self.config.services[service] {
             settings if !settings.owns.is_empty() => owner,
-            settings if !settings.replicates.is_empty() => replica,
+            settings if settings.replicas().next().is_some() => replica,
             settings if settings.participant => participant,
             _ => coordinator,
         };
@@ -103,6 +103,7 @@ fn replica(store: &mut Connection) -> Result<Rows> {
             Ok(())
         },
     )?;
+    let kept = stored.iter().map(|(key, heads)| (key.clone(), heads.iter().map(|it| it.version).collect())).collect();
     let mut keys = BTreeMap::<Key, replica::State>::new();
     store.each("SELECT key, version, fingerprint, chain, erased, parked FROM replicas", &[], |row| {
         let key: Key = row.get("key")?;
@@ -125,7 +126,7 @@ fn replica(store: &mut Connection) -> Result<Rows> {
         Ok(())
     })?;
     let owner = store.one("SELECT state, database_id FROM peers WHERE role = 'owner'", &[], read_peer)?;
-    Ok(Rows::Replica(keys, owner.unwrap_or_default()))
+    Ok(Rows::Replica(keys, kept, owner.unwrap_or_default()))
 }
 
 fn coordinator(store: &mut Connection) -> Result<Rows> {
