@@ -41,11 +41,15 @@ async fn with_no_arguments_every_listed_scenario_that_is_not_deep_is_as_expected
     assert_eq!(rows.collect::<Vec<_>>(), quick.map(|scenario| scenario["name"].as_str().unwrap()).collect::<Vec<_>>());
 
     let manual = include_str!("../../docs/guarantees.md");
-    for row in stdout.lines().skip(1).take_while(|row| !row.is_empty()) {
-        if let [name, "holds", states, ..] = row.split_whitespace().collect::<Vec<_>>()[..] {
-            let line = manual.lines().find(|line| line.starts_with(&format!("| `{name}` |")));
-            assert!(line.is_some_and(|line| line.ends_with(&format!(" {states} |"))), "{row}\n{line:?}");
-        }
+    let listed: Vec<_> = manual.lines().filter_map(|line| line.strip_prefix("| `re")?.split_once('`')).collect();
+    assert!(listed.len() >= 8, "{listed:?}");
+    for (name, line) in listed {
+        let row =
+            stdout.lines().map(|row| Vec::from_iter(row.split_whitespace())).find(|row| row[0] == format!("re{name}"));
+        assert!(
+            row.as_ref().is_some_and(|row| row[1] == "holds" && line.ends_with(&format!(" {} |", row[2]))),
+            "{row:?}"
+        );
     }
 }
 

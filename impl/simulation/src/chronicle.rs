@@ -45,6 +45,8 @@ pub(crate) struct Annals {
     pub(crate) outcomes: BTreeMap<&'static str, Counts>,
     pub(crate) violation: Option<Violation>,
     pub(crate) lasted: Duration,
+    /// The properties that are not promised for now.
+    suspended: &'static [&'static str],
 }
 
 #[derive(Clone)]
@@ -95,7 +97,15 @@ impl Chronicle {
 
     /// The first violation ends the run.
     pub(crate) fn violate(&self, property: &'static str, detail: impl Display) {
-        self.annals().violation.get_or_insert_with(|| Violation { property, detail: detail.to_string() });
+        let mut annals = self.annals();
+        if !annals.suspended.contains(&property) {
+            annals.violation.get_or_insert_with(|| Violation { property, detail: detail.to_string() });
+        }
+    }
+
+    /// Lets these properties break until the next call. Says whether any could before.
+    pub(crate) fn suspend(&self, properties: &'static [&'static str]) -> bool {
+        !std::mem::replace(&mut self.annals().suspended, properties).is_empty()
     }
 
     pub(crate) fn is_violated(&self) -> bool {

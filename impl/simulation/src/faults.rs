@@ -81,7 +81,7 @@ pub(crate) async fn inject(world: Rc<World>, fault: Fault) {
             world.externals[&participant].behave(Some((manner, now + lasts)));
         }
         Fault::Stray { service, lasts } => stray::run(&world, service, lasts).await,
-        Fault::Restore { service, restore, after } => restore::run(&world, service, restore, after).await,
+        Fault::Restore(restore) => restore::run(&world, restore).await,
     }
 }
 

@@ -77,6 +77,7 @@ async fn play(world: &Rc<World>, plan: Plan) {
     // A stall can take a moment to show.
     sleep(LOOK_EVERY).await;
     come_to_rest(world).await;
+    restore::check_fences(world);
     judge::verdict(world).await;
 }
 
@@ -86,6 +87,8 @@ async fn come_to_rest(world: &World) {
         publisher::catch_up(world).await;
         restore::lift_fences(world).await;
         operator::tend_orders(world).await.ok();
+        operator::end_contradictions(world).await.ok();
+        operator::delete_abandoned(world).await.ok();
         match rest::unrest(world).await {
             None => return,
             Some((property, sign)) if Instant::now() >= deadline => {

@@ -15,7 +15,6 @@ const STARTS_WITHIN: Duration = Duration::from_millis(1200);
 
 pub(crate) async fn run(world: &World, service: Name, lasts: Duration) {
     world.chronicle.fault("stray");
-    world.ledger.borrow_mut().strayed.insert(service.clone());
     world.chronicle.tell(format_args!("{service} is replaced for {lasts:.0?} by an instance on an empty database"));
     // It would refuse to start beside the others, which meet it when they are back.
     let down_for = Duration::from_millis(world.dice.roll(|rng| rng.u64(..lasts.as_millis() as u64)));

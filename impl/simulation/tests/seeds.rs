@@ -8,21 +8,22 @@ const RUNS: u64 = 180;
 
 /// No simulated client or fault can bring these about, so one that occurs is a bug.
 const IMPOSSIBLE: &[(&str, &[&str])] = &[
-    // They need a store that has gone on without what it has lost, or an operator who frees a hold.
-    ("coordinator", &["contradicted", "return-refused"]),
-    ("participant", &["contradicted", "freed", "orphaned"]),
-    ("replica", &["forked"]),
+    // It needs an operator who frees a hold.
+    ("participant", &["freed"]),
     // The pins keep a stray coordinator out before a hold could, and no unit's id is in two pools of an order.
     ("participant", &["foreign", "ambiguous"]),
     // They need pools in an application's PostgreSQL tables.
     ("participant", &["in-table", "postponed"]),
-    // They need a damaged row, and an owner that is replaced.
+    // It needs a damaged row.
     ("owner", &["unfitting"]),
-    ("replica", &["reset"]),
 ];
 
-/// Only long runs are sure to reach these. They need an owner's restore just after a particular loss.
-const RARE: &[(&str, &[&str])] = &[("replica", &["erased", "unparked"])];
+/// Only long runs are sure to reach these. They need a restore just after a particular loss.
+const RARE: &[(&str, &[&str])] = &[
+    ("coordinator", &["return-refused"]),
+    ("participant", &["orphaned"]),
+    ("replica", &["erased", "forked", "reset", "unparked"]),
+];
 
 fn passing(seed: u64, runs: u64, threads: usize) -> Report {
     let (extent, threads) = (Extent::Runs(runs), NonZero::new(threads).unwrap());

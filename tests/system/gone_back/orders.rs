@@ -6,7 +6,7 @@ use futures_util::future::{join, join_all};
 use serde_json::{Value, json};
 
 use super::{burger, expect_fence, left, status};
-use crate::harness::{AGENTS, BURGERS, Deployment, RESERVATION, Store, lockstep, meal, run, until};
+use crate::harness::{AGENTS, BURGERS, Deployment, RESERVATION, Store, lockstep, meal, meal_with, run, until};
 use crate::http::assert_problem;
 use crate::on_both_stores;
 
@@ -174,6 +174,51 @@ async fn an_order_that_only_one_participant_remembers_is_not_committed_without_t
     assert_eq!([&order["state"], &order["contradicted_by"]], [&json!("committing"), &json!(["delivery"])]);
     all.post("/v1/orders/a/resolve?wait=60", json!({"as": "aborted"})).await.expect(200);
     assert_eq!([all.counts(BURGERS).await, all.counts(AGENTS).await], [[1, 0, 0]; 2]);
+    deployment.assert_sound().await;
+}
+
+#[tokio::test]
+async fn a_return_that_only_one_participant_remembers_reaches_the_other_and_hides_no_lost_hold() {
+    let deployment = Deployment::new(Store::Sqlite, RESERVATION);
+    let (mut all, backup) = (deployment.start_all().await, deployment.folder().join("backup"));
+    all.stock(BURGERS, 2).await;
+    all.stock(AGENTS, 2).await;
+    all.put("/v1/orders/held?wait=60", meal_with(json!({"confirm": "manual"}))).await.expect(200);
+    deployment.back_up(&backup).await;
+    all.post("/v1/orders/held/confirm?wait=60", Value::Null).await.expect(200);
+    all.put("/v1/orders/later?wait=60", meal()).await.expect(200);
+    for id in ["held", "later"] {
+        all.post(&format!("/v1/orders/{id}/return?wait=60"), Value::Null).await.expect(200);
+    }
+    all.kill();
+    deployment.restore("orders", &backup).await;
+    deployment.restore("delivery", &backup).await;
+
+    assert_eq!(left(&deployment.recover(&[]).await), [("contradicted", "later")]);
+    all.restart().await;
+    until("the order is returned", async || all.get("/v1/orders/held").await.json["return"] == "returned").await;
+    assert_eq!([all.counts(BURGERS).await, all.counts(AGENTS).await], [[2, 0, 0]; 2]);
+}
+
+#[tokio::test]
+async fn a_held_order_whose_unit_was_sold_again_is_listed() {
+    let deployment = Deployment::new(Store::Sqlite, RESERVATION);
+    let mut all = deployment.start_all().await;
+    all.post(BURGERS, json!({"units": ["u0"]})).await.expect(200);
+    deployment.back_up_stopped("store", &mut all).await;
+    let mut terms = burger("u0");
+    terms["confirm"] = json!("manual");
+    assert_eq!(all.put("/v1/orders/a?wait=60", terms).await.expect(200)["state"], "held");
+    all.kill();
+    deployment.database("orders").forget_marks().await;
+    deployment.restore_and_start("store", &mut all).await;
+    assert_eq!(all.put("/v1/orders/b?wait=60", burger("u0")).await.expect(200)["state"], "committed");
+    all.kill();
+
+    assert_eq!(left(&deployment.recover(&["--restored", "store"]).await), [("doubtful", "a")]);
+    all.restart().await;
+    all.post("/v1/orders/a/resolve?wait=60", json!({"as": "aborted"})).await.expect(200);
+    assert_eq!(all.counts(BURGERS).await, [0, 0, 1]);
     deployment.assert_sound().await;
 }
 

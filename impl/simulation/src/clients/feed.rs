@@ -20,7 +20,7 @@ pub(super) async fn read(world: Rc<World>, service: Name) {
         let page = world.call(&service, async move |node| {
             node.changes(&own, after.as_deref(), Filter::All, limit).await?.next(WAIT).await
         });
-        let (page, is_restored) = (page.await, world.ledger.borrow().restored.is_some());
+        let (page, is_restored) = (page.await, !world.ledger.borrow().restored.is_empty());
         match page {
             Ok(changes) => {
                 for (change, after) in changes {

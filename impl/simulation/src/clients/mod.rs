@@ -34,7 +34,7 @@ pub(crate) async fn perform(world: Rc<World>, operation: Operation) {
 }
 
 /// Whether a request is worth sending again.
-fn is_passing(error: &Error) -> bool {
+pub(crate) fn is_passing(error: &Error) -> bool {
     matches!(error, Error::Unavailable(_) | Error::Overloaded | Error::Stopping)
 }
 

@@ -58,7 +58,6 @@ fn note_attempt(world: &World, id: &OrderId, action: &OrderAction) {
         OrderAction::Place(terms, _) => known.terms = Some(terms.clone()),
         OrderAction::Change(id, change) => {
             known.changes.entry(id.clone()).or_insert((change.clone(), Fate::Unknown));
-            known.forgotten.entry(id.clone()).and_modify(|is_repeated| *is_repeated = true);
         }
         OrderAction::Return | OrderAction::ReturnUnit(_) => known.may_be_returned = true,
         _ => {}

@@ -13,15 +13,13 @@ const GONE_WITHIN: Duration = Duration::from_secs(20);
 
 /// An order that read its quote a moment before may still be stored, and a relay that was held up may still publish. So
 /// the coordinator and the stream have until the deployment rests, and so has a store that a restore has taken back.
-/// So has a replica that a stray has stood in for: an owner knows a receipt only by its service's name.
 pub(crate) fn check_at_completion(world: &World, collection: &Name) {
     let keeps = |service: &Name| {
         let settings = &world.config.services[service];
-        let is_replica = settings.replicates.contains(collection) && !world.ledger.borrow().strayed.contains(service);
-        settings.coordinates.is_empty() && (settings.owns.contains(collection) || is_replica)
+        settings.coordinates.is_empty() && settings.owns.iter().chain(&settings.replicates).any(|it| it == collection)
     };
     let found = world.disks.keys().filter(|service| keeps(service)).find_map(|service| in_files(world, service));
-    if let Some(found) = found.filter(|_| world.ledger.borrow().restored.is_none()) {
+    if let Some(found) = found.filter(|_| world.ledger.borrow().restored.is_empty()) {
         world.chronicle.violate("stays-erased", found);
     }
 }

@@ -9,7 +9,7 @@ pub(crate) mod rest;
 mod stock;
 
 use inlockstep_runtime::Error;
-use inlockstep_runtime::audit::{Progress, audit};
+use inlockstep_runtime::audit::{Finding, Progress, audit};
 
 use crate::world::World;
 
@@ -25,7 +25,8 @@ pub(crate) async fn verdict(world: &World) {
         world.chronicle.violate("rests", format_args!("a request fails although no fault is left: {error}"));
     }
     erasure::check_at_rest(world).await;
-    match audit(&world.config, &Progress::default()).map(|report| report.violations.into_iter().next()) {
+    let is_news = |finding: &Finding| !world.ledger.borrow().reported.contains(&finding.subject);
+    match audit(&world.config, &Progress::default()).map(|report| report.violations.into_iter().find(is_news)) {
         Ok(None) => {}
         Ok(Some(it)) => {
             world.chronicle.violate(it.property, format_args!("the audit of {} finds: {}", it.service, it.detail))

@@ -22,7 +22,7 @@ pub(super) async fn check(world: &World) -> Result<(), Error> {
     let Some((coordinator, settings)) = world.config.coordinator() else { return Ok(()) };
     let ids: Vec<_> = world.ledger.borrow().orders.keys().cloned().collect();
     let mut owners = BTreeMap::new();
-    for id in ids {
+    for id in ids.into_iter().filter(|id| !world.ledger.borrow().reported.contains(id.as_str())) {
         let own = id.clone();
         let order = absent_if_unknown(world.call(coordinator, async move |node| node.order(&own).await).await)?;
         match &order {

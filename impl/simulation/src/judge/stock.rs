@@ -8,7 +8,7 @@ use crate::world::World;
 pub(super) async fn check(world: &World) -> Result<(), Error> {
     let participants: Vec<_> = world.ledger.borrow().stock.keys().cloned().collect();
     // No other store knows of the stock that a backup lacks.
-    for participant in participants.iter().filter(|it| world.ledger.borrow().restored.as_ref() != Some(it)) {
+    for participant in participants.iter().filter(|it| !world.ledger.borrow().restored.contains(*it)) {
         let at = participant.clone();
         let read = world.call(participant, async move |node| {
             let pools = node.pools(&at, None, 10).await?.items;

@@ -1,5 +1,6 @@
 //! All that clients have been told. Each new answer must agree with the earlier ones.
 
+mod losses;
 mod orders;
 mod records;
 
@@ -8,11 +9,13 @@ use std::io::BufRead;
 
 use inlockstep_protocol::{Json, Key, Name, OrderId};
 
+pub(crate) use losses::Backups;
 pub(crate) use orders::{Fate, KnownOrder};
 pub(crate) use records::{KnownRecord, words};
 
 use crate::chronicle::Chronicle;
 
+#[derive(Clone)]
 pub(crate) struct Ledger {
     chronicle: Chronicle,
     pub(crate) records: BTreeMap<(Name, Key), KnownRecord>,
@@ -23,13 +26,17 @@ pub(crate) struct Ledger {
     pub(crate) erased: BTreeMap<u32, String>,
     /// The events of followed streams that their publisher has yet to see acknowledged.
     pub(crate) unpublished: BTreeSet<(Name, Key, u64)>,
-    /// The service whose database has gone back, if any has.
-    pub(crate) restored: Option<Name>,
-    /// The services that have had an instance on another database.
-    pub(crate) strayed: BTreeSet<Name>,
+    /// The services whose databases have gone back.
+    pub(crate) restored: BTreeSet<Name>,
+    /// Whether that may have left orders which cannot be mended, and must be reported.
+    pub(crate) may_dispute: bool,
+    /// The orders, keys and units that have been reported so.
+    pub(crate) reported: BTreeSet<String>,
+    /// What a service that runs on its backup has lost, if a peer that has not gone back knows of it.
+    pub(crate) owed_fence: Option<String>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct KnownStock {
     /// The units whose adding was confirmed.
     pub(crate) added: BTreeSet<u32>,
@@ -40,7 +47,7 @@ pub(crate) struct KnownStock {
 }
 
 /// The last that a reader of a service's feed has had of each subject.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct KnownFeed {
     pub(crate) versions: BTreeMap<(Name, Key), u64>,
     pub(crate) phases: BTreeMap<OrderId, inlockstep_protocol::reservation::Phase>,
@@ -58,8 +65,10 @@ impl Ledger {
             feeds: BTreeMap::new(),
             erased: BTreeMap::new(),
             unpublished: BTreeSet::new(),
-            restored: None,
-            strayed: BTreeSet::new(),
+            restored: BTreeSet::new(),
+            may_dispute: false,
+            reported: BTreeSet::new(),
+            owed_fence: None,
         }
     }
 

@@ -17,7 +17,7 @@ pub(crate) enum Fate {
     Refused,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct KnownOrder {
     /// Those of any attempt to place it, which differ only in their `ttl`.
     pub(crate) terms: Option<Terms>,
@@ -25,12 +25,14 @@ pub(crate) struct KnownOrder {
     pub(crate) exists: bool,
     pub(crate) decision: Option<Decision>,
     /// Whether it has been shown in a state that some participant must know of.
-    is_heard: bool,
+    pub(super) is_heard: bool,
+    /// Whether all of them have followed its decision.
+    pub(super) is_final: bool,
     /// All that it had or had given up, when it was first shown as committed.
-    units: Option<BTreeSet<(Name, UnitId)>>,
+    pub(super) units: Option<BTreeSet<(Name, UnitId)>>,
     pub(crate) changes: BTreeMap<ChangeId, (Change, Fate)>,
-    /// The changes whose ids a restore may have lost, and whether each has been sent again since.
-    pub(crate) forgotten: BTreeMap<ChangeId, bool>,
+    /// Whether every store that knew of some of its lines or changes may have gone back.
+    pub(super) may_be_reshaped: bool,
     /// Whether a client has tried to return any of it, at the coordinator or at a participant.
     pub(crate) may_be_returned: bool,
 }
@@ -48,7 +50,7 @@ impl KnownOrder {
     /// The least and the most that it can have in all, if each change counts once and whole, or not at all.
     pub(crate) fn size(&self) -> Option<(i64, i64)> {
         let total = |lines: &[Line]| lines.iter().map(|line| size(&line.want)).sum::<i64>();
-        let placed = total(&self.terms.as_ref()?.lines);
+        let placed = total(&self.terms.as_ref().filter(|_| !self.may_be_reshaped)?.lines);
         let (least, most) = self.changes.values().fold((placed, placed), |(least, most), (change, fate)| {
             let more = total(&change.add) - change.remove.iter().flat_map(|it| &it.want).map(size).sum::<i64>();
             match fate {
@@ -57,11 +59,7 @@ impl KnownOrder {
                 Fate::Refused => (least, most),
             }
         });
-        // `specs/going-back.md` lists this loss: such a refund is made again.
-        let repeated =
-            self.forgotten.iter().filter(|(_, is_repeated)| **is_repeated).map(|(id, _)| &self.changes[id].0);
-        let again: i64 = repeated.flat_map(|change| &change.remove).flat_map(|it| &it.want).map(size).sum();
-        Some((if self.may_be_returned { 0 } else { least - again }, most))
+        Some((if self.may_be_returned { 0 } else { least }, most))
     }
 }
 
@@ -71,8 +69,12 @@ impl Ledger {
     }
 
     pub(crate) fn see_phase(&mut self, id: &OrderId, phase: Phase) {
+        if self.reported.contains(id.as_str()) {
+            return;
+        }
         let (chronicle, known) = (self.chronicle.clone(), self.order(id));
         known.exists = true;
+        known.is_final |= phase.is_final();
         known.is_heard |= phase == Phase::Held || phase.decision() == Some(Decision::Commit);
         if let Some(decision) = phase.decision()
             && let Some(told) = known.decision.replace(decision).filter(|told| *told != decision)
@@ -82,6 +84,9 @@ impl Ledger {
     }
 
     pub(crate) fn see_order(&mut self, coordinator: &Name, order: &Order) {
+        if self.may_dispute && !order.contradicted_by.is_empty() {
+            self.reported.insert(order.id.to_string());
+        }
         self.see_phase(&order.id, order.phase);
         self.order(&order.id).is_heard |=
             order.phase == Phase::Aborted && !order.lines.is_empty() && !is_cancelled(order);
@@ -89,7 +94,8 @@ impl Ledger {
             let record = Record { version: quote.version, content: Content::Value(quote.value.clone()) };
             self.see_version(coordinator, &quote.collection, &quote.key, &record);
         }
-        if order.phase.decision() != Some(Decision::Commit) || order.pruned {
+        if order.phase.decision() != Some(Decision::Commit) || order.pruned || self.reported.contains(order.id.as_str())
+        {
             return;
         }
         let units = |with_removed: bool| -> BTreeSet<_> {
@@ -118,18 +124,5 @@ impl Ledger {
         let Some(terms) = self.order(id).terms.clone() else { return };
         let values = terms.lines.iter().flat_map(|line| &line.data).chain(&terms.metadata);
         self.note_erased(values, &format!("order {id}"));
-    }
-
-    /// A restored coordinator may lose what no participant has stored: an order that has no hold, a refusal, an erasure,
-    /// the id of a change.
-    pub(crate) fn forgive_orders(&mut self) {
-        self.erased.retain(|_, whose| !whose.starts_with("order"));
-        for known in self.orders.values_mut() {
-            known.forgotten = known.changes.keys().map(|id| (id.clone(), false)).collect();
-            if !known.is_heard {
-                (known.exists, known.decision) = (false, None);
-            }
-            known.changes.values_mut().filter(|(_, fate)| *fate == Fate::Refused).for_each(|it| it.1 = Fate::Unknown);
-        }
     }
 }

@@ -69,24 +69,6 @@ impl Ledger {
             self.note_erased(earlier.filter_map(Content::value), &format!("record {key}"));
         }
     }
-
-    /// A restored owner loses the versions that neither its backup nor any replica is known to have, and uses their
-    /// numbers again. A restored replica only goes back.
-    pub(crate) fn forgive_records(
-        &mut self,
-        service: &Name,
-        owns: &[Name],
-        backup: &BTreeMap<(Name, Key), KnownRecord>,
-    ) {
-        for (at, known) in &mut self.records {
-            known.shown.remove(service);
-            let backed_up = backup.get(at).and_then(|known| known.shown.get(service)).copied();
-            let is_owner = owns.contains(&at.0);
-            let kept = known.shown.values().copied().filter(|_| is_owner).chain(backed_up).max();
-            known.versions.retain(|version, _| !is_owner || Some(*version) <= kept);
-            known.shown.extend(kept.map(|kept| (service.clone(), kept)));
-        }
-    }
 }
 
 pub(crate) fn words(content: &Content) -> &str {

@@ -45,6 +45,7 @@ pub(crate) const KINDS: &[&str] = &[
     "read-fails",
     "restore",
     "restore-empty",
+    "restore-several",
     "restore-unrecovered",
     "stop",
     "stray",
@@ -112,20 +113,26 @@ pub(crate) enum Fault {
         service: Name,
         lasts: Duration,
     },
-    /// A backup now, and its restore later.
-    Restore {
-        service: Name,
-        restore: Restore,
-        after: Duration,
-    },
+    Restore(Restore),
+}
+
+/// Some databases go back together, each to a moment of its own.
+#[derive(Clone, Debug)]
+pub(crate) struct Restore {
+    /// Each service, with how long from now its backup is taken. Without one it gets an empty database.
+    pub(crate) backups: Vec<(Name, Option<Duration>)>,
+    /// How long from now they go back.
+    pub(crate) after: Duration,
+    pub(crate) recovery: Recovery,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Restore {
-    Backup,
-    Empty,
-    /// From the backup, and `lockstep recover` runs only once the service is fenced.
-    Unrecovered,
+pub(crate) enum Recovery {
+    AtOnce,
+    /// `lockstep recover` runs only once a service is fenced.
+    Late,
+    /// The same in a run without other faults, where the other services stay up, so that each witness can be reached.
+    LateAmongWitnesses,
 }
 
 /// When a process crashes.
@@ -239,20 +246,38 @@ pub(super) fn draw(
             faults.push((at, make(rng)));
         }
     }
-    // The protocols promise nothing across two restores, nor of an external participant across its coordinator's.
     let chosen =
         config.coordinator().filter(|_| rng.u8(..4) == 0).map_or_else(|| service(rng), |(name, _)| name.clone());
     match rng.u8(..8) {
         0 => {
             faults.push((rng.u64(..span), Fault::Stray { service: chosen, lasts: time(rng) + Duration::from_secs(2) }))
         }
-        1 | 2 if externals.is_empty() || config.services[&chosen].coordinates.is_empty() => {
-            // An owner or a coordinator goes on while its witnesses are down, and may then contradict them.
-            let goes_on = !config.services[&chosen].owns.is_empty() || !config.services[&chosen].coordinates.is_empty();
-            let all = [Restore::Backup, Restore::Backup, Restore::Empty, Restore::Unrecovered, Restore::Unrecovered];
-            let (at, restore) = (rng.u64(..span), all[pick(rng, if goes_on { 3 } else { 5 })]);
-            let after = Duration::from_millis(rng.u64(..=span - at));
-            faults.push((at, Fault::Restore { service: chosen, restore, after }));
+        1..=3 => {
+            let others = [0, 0, 40, 80][pick(rng, 4)];
+            let mut restored: Vec<_> = services.iter().filter(|it| ***it == chosen || rng.u8(..100) < others).collect();
+            // The protocols promise little of an external participant across its coordinator's restore.
+            restored.retain(|name| externals.is_empty() || config.services[**name].coordinates.is_empty());
+            let (at, has_own_processes) = (rng.u64(..span), layout.processes.iter().all(|it| it.len() == 1));
+            let recovery = match rng.u8(..5) {
+                0 if has_own_processes && restored.len() == 1 => Recovery::LateAmongWitnesses,
+                0 | 1 => Recovery::Late,
+                _ => Recovery::AtOnce,
+            };
+            let after = rng.u64(..=span - at);
+            let backup = |name: &&&Name| {
+                // An empty database has another id, so its peers' pins refuse it until it is recovered.
+                let is_empty = recovery == Recovery::AtOnce && rng.u8(..4) == 0;
+                (
+                    (**name).clone(),
+                    (!is_empty).then(|| Duration::from_millis(rng.u64(..=after) * u64::from(others > 0))),
+                )
+            };
+            let restore = Restore {
+                backups: restored.iter().map(backup).collect(),
+                after: Duration::from_millis(after),
+                recovery,
+            };
+            faults.extend((!restored.is_empty()).then_some((at, Fault::Restore(restore))));
         }
         _ => {}
     }

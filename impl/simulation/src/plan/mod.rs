@@ -10,7 +10,7 @@ use std::time::Duration;
 use fastrand::Rng;
 use inlockstep_runtime::Config;
 
-pub(crate) use fault::{Ailment, Fault, KINDS, Manner, Moment, Restore};
+pub(crate) use fault::{Ailment, Fault, KINDS, Manner, Moment, Recovery, Restore};
 pub(crate) use operation::{AMOUNTS, Operation, OrderAction, RecordAction, StockAction, UNITS, parse};
 
 use crate::layout::Layout;
@@ -55,7 +55,12 @@ impl Plan {
         race::add_races(&config, &mut operations, &mut faults, rng);
         race::add_withdrawals(&config, &mut operations, &mut faults, rng);
         race::add_repeats(&mut operations, &faults, rng);
-        let has_run = faults.iter().any(|(_, it)| matches!(it, Fault::Restore { .. } | Fault::Stray { .. }));
+        let is_alone =
+            |it: &Fault| matches!(it, Fault::Restore(Restore { recovery: Recovery::LateAmongWitnesses, .. }));
+        if faults.iter().any(|(_, it)| is_alone(it)) {
+            faults.retain(|(_, it)| is_alone(it));
+        }
+        let has_run = faults.iter().any(|(_, it)| matches!(it, Fault::Restore(_) | Fault::Stray { .. }));
         let start = match rng.u8(..10) {
             _ if has_run => Start::Running,
             0 => Start::Bare,

@@ -94,8 +94,9 @@ fn rival(config: &Config, operation: &Operation, rng: &mut Rng) -> Option<(Kind,
 /// After a restore, clients send again much of what they have sent since the backup.
 pub(super) fn add_repeats(operations: &mut Timed<Operation>, faults: &Timed<Fault>, rng: &mut Rng) {
     for (backup, fault) in faults {
-        let Fault::Restore { after, restore, .. } = fault else { continue };
-        let forgotten = if *restore == Restore::Empty { 0 } else { *backup }..backup + after.as_millis() as u64;
+        let Fault::Restore(Restore { backups, after, .. }) = fault else { continue };
+        let forgotten =
+            if backups.iter().any(|(_, at)| at.is_none()) { 0 } else { *backup }..backup + after.as_millis() as u64;
         let is_forgotten =
             |(at, operation): &&(_, _)| forgotten.contains(at) && matches!(operation, Operation::Order(..));
         for (_, operation) in operations.iter().filter(is_forgotten).cloned().collect::<Vec<_>>() {
