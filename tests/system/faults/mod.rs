@@ -3,6 +3,7 @@
 //!
 //! `LOCKSTEP_SEED` repeats a run's faults and its clients' choices. The timing is the machine's.
 
+mod application;
 mod clock;
 mod disk;
 mod history;
@@ -22,9 +23,11 @@ use std::env;
 use std::time::Instant;
 
 use fastrand::Rng;
+use futures_util::future::OptionFuture;
 use inlockstep_protocol::reservation::Phase;
 use itertools::Itertools;
 
+use self::application::Application;
 pub use self::clock::Clock;
 use self::history::{Fate, History};
 pub use self::judge::judge;
@@ -71,6 +74,7 @@ async fn survive(store: Store, mix: Mix, seed: Seed, faults: usize, operations: 
     let follower = &endpoints["orders"][0];
     let traffic = Traffic::start_with(&endpoints, random.u64(..), mix).await;
     let mut publisher = Publisher::start(system.deployment.nats_client().await, 0, random.fork()).await;
+    let application = system.start_application(random.fork());
     let (mut followed, mut kinds) = (0, BTreeMap::<String, usize>::new());
 
     let quota = |rounds_done: usize| operations * (rounds_done as u64 + 1) / (rounds.len() as u64 + 1);
@@ -94,11 +98,12 @@ async fn survive(store: Store, mix: Mix, seed: Seed, faults: usize, operations: 
     let mut history = traffic.finish().await;
     followed += publisher.finish(follower, forgets).await;
     judge(&mut history, &endpoints).await;
+    let captured = OptionFuture::from(application.map(Application::judge)).await.unwrap_or(0);
     system.expect_no_panic();
     let steps = audit(&system.deployment).await;
     eprintln!(
         "{store:?}: no violation in {:.0} s\n  {} faults: {kinds:?}\n  {answered} operations answered, {unanswered} not\n  \
-         {}\n  {followed} followed events, {steps} audited turns, {} cuts that took commits",
+         {}\n  {followed} followed events, {captured} captured versions, {steps} audited turns, {} cuts that took commits",
         started.elapsed().as_secs_f64(),
         kinds.values().sum::<usize>(),
         witnesses(&history),

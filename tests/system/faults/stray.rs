@@ -24,6 +24,7 @@ impl Stray {
     pub async fn start(deployment: &Deployment, service: &str) -> Self {
         let folder = Scratch::new("stray").unwrap();
         let store = format!("services.{service}.store = 'sqlite://{}/stray.db'", folder.path().display());
+        let store = store + "\nservices.tickets.captures = []\nservices.orders.mirrors = []";
         let instance = deployment.start_with(&[service], &store).await;
         match service {
             "tickets" => {

@@ -3,14 +3,16 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use fastrand::Rng;
 use tokio::time::sleep;
 
+use super::application::{self, Application};
 use super::clock::Clock;
 use super::schedule::{Fault, Harm, Round, SERVICES, Trouble};
 use super::stray::Stray;
 use super::traffic::Endpoints;
 use super::{disk, power};
-use crate::harness::{Deployment, EXAMPLE, FOLLOWER, Instance, Link, Reply, Standby, Store, until};
+use crate::harness::{Database, Deployment, EXAMPLE, FOLLOWER, Instance, Link, Reply, Standby, Store, until};
 
 const SLOW_LINK: Duration = Duration::from_millis(40);
 
@@ -36,6 +38,10 @@ impl System {
         deployment.configure(FOLLOWER);
         deployment.configure(settings);
         deployment.configure("timing = { ack_wait = '1s', hold_timer = '250ms', repair_every = '500ms' }");
+        if store != Store::Sqlite {
+            deployment.configure(application::TABLES);
+            deployment.database("tickets").execute(application::CREATE).await;
+        }
         let standby = (store != Store::Sqlite).then(|| Standby::of(&mut deployment, &SERVICES));
         let member = |service| {
             let (nats, to_nats) = deployment.nats_link();
@@ -56,6 +62,13 @@ impl System {
     pub fn endpoints(&self) -> Endpoints {
         let apis = |members: &[Member]| members.iter().map(|member| member.instance.api.clone()).collect();
         self.members.iter().map(|(service, members)| (*service, apis(members))).collect()
+    }
+
+    /// Only PostgreSQL has captures.
+    pub fn start_application(&self, random: Rng) -> Option<Application> {
+        let standby = self.standby.as_ref()?;
+        let [table, mirror] = ["tickets", "orders"].map(|it| Database::Postgres(standby.url(&self.deployment, it)));
+        Some(Application::start(table, mirror, random))
     }
 
     pub async fn suffer(&mut self, round: &Round) {
@@ -87,6 +100,15 @@ impl System {
             let probe = || instance.request(reqwest::Method::GET, "/readyz?require=nats");
             until("all are ready", async || Reply::to(probe()).await.is_ok_and(|reply| reply.status == 200)).await;
         }
+        // Each stray's database is deleted, and erasures wait until an operator says so.
+        let [tickets, orders] = ["tickets", "orders"].map(|service| &self.members[service][0].instance);
+        let own = orders.get("/v1/status").await.expect(200)["services"][0]["database"].clone();
+        let last =
+            async || self.deployment.database("tickets").texts("SELECT database_id FROM replica_databases").await;
+        until("the owner has heard its own replica", async || last().await.iter().any(|database| own == *database))
+            .await;
+        let settle = async || [200, 404].contains(&tickets.delete("/v1/unsettled/tickets/abandoned").await.status);
+        until("the strays' databases are settled", settle).await;
     }
 
     pub fn expect_no_panic(&self) {

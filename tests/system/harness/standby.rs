@@ -34,7 +34,8 @@ impl Standby {
         (links, format!("services.{service}.store = '{url}'\n"))
     }
 
-    fn url(&self, deployment: &Deployment, service: &str) -> String {
+    /// A service's database, at whichever of the two servers takes writes.
+    pub fn url(&self, deployment: &Deployment, service: &str) -> String {
         let primary = deployment.postgres_server().address().to_string();
         let url = deployment.database(service).url().replace(&primary, &format!("{primary},{}", self.server.address()));
         format!("{url}?target_session_attrs=read-write")
