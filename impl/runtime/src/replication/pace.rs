@@ -6,7 +6,7 @@ use inlockstep_protocol::replication::capture::{Stage, Sweep};
 use tokio::time::Instant;
 
 /// A routine sweep rests this many times as long as its last page took, so its cost is the same on any table.
-const REST: u32 = 64;
+const REST: u32 = 100;
 
 pub(crate) struct Pace {
     every: Duration,
