@@ -224,7 +224,7 @@ async fn an_erasure_waits_for_each_database_that_its_replica_has_had(store: Stor
     stray.stop().await;
     orders.restart().await;
     let subject = expect_abandoned(other).await;
-    let settled = run(lockstep(&["settle", "tickets", "abandoned", &subject, "--url", &tickets.url])).await;
+    let settled = run(&mut lockstep(&["settle", "tickets", "abandoned", &subject, "--url", &tickets.url])).await;
     assert_eq!(settled.code, Some(0), "{settled:?}");
     complete(&tickets).await;
     assert_eq!(marked_dumps(&deployment).await, [""; 0]);

@@ -8,9 +8,9 @@ use inlockstep_protocol::{Name, wire};
 use tokio::sync::{Notify, mpsc};
 use tracing::Instrument;
 
+use super::owner::erasure;
 use super::owner::relay::{Relay, Unsent};
 use super::owner::stream::Stream;
-use super::owner::{erasure, stragglers};
 use super::repair::answering::Answering;
 use super::repair::asker::Asker;
 use super::repair::asking::{Diverged, Repair};
@@ -150,7 +150,6 @@ pub(crate) async fn connect_owner(context: &Context, fresh: mpsc::Receiver<Unsen
         let failures = || FailureLog::new(health, Some(collection));
         tasks.spawn(Stream::keep(stream.clone(), failures()));
         tasks.spawn(erasure::run(context.clone(), collection.clone(), failures()));
-        tasks.spawn(stragglers::run(context.clone(), collection.clone(), failures()));
         let (bus, store, peers) = (bus.clone(), store.clone(), peers.clone());
         let answering = Answering {
             bus,

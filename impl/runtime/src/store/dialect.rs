@@ -13,6 +13,11 @@ pub(crate) struct Dialect {
     pub(crate) members: &'static str,
     /// The condition that `key` is the name of one of those members.
     pub(crate) is_member: &'static str,
+    /// For a `FROM`: each of those members as `n`, with the rows `j` of a table that a condition finds for it. The table is
+    /// searched for each member, whatever a planner makes of it while it is small.
+    pub(crate) for_each_member: fn(table: &str, condition: &str) -> String,
+    /// What follows a column that is searched for each result of a query, likewise.
+    pub(crate) among: fn(query: &str) -> String,
     /// The member `name` of the value whose text is the SQL `json`, for a column of type `kind`. NULL if it has none.
     pub(crate) member: fn(json: &str, name: &str, kind: &str) -> String,
     /// Gives the `identity` of the table `?1` in the schema `?2`, which changes when the table is made anew.

@@ -5,12 +5,11 @@ use std::time::Duration;
 use inlockstep_protocol::replication::Version;
 use inlockstep_protocol::replication::erasure::{Receipt, awaited};
 use inlockstep_protocol::replication::repair::{self, Answer, Size};
-use inlockstep_protocol::{DatabaseId, Key, Name, wire};
+use inlockstep_protocol::{DatabaseId, Key, Name};
 use itertools::Itertools;
-use tokio::time::Instant;
 
 use super::replicas;
-use super::scrubbing::scrub;
+use super::scrubbing::Scrubber;
 use super::tables::{JOURNAL, OUTBOX, SIDE};
 use crate::clock;
 use crate::context::Context;
@@ -26,29 +25,33 @@ const MOST_OWED: usize = 100;
 const OVERDUE_AFTER: Duration = Duration::from_secs(60);
 
 pub(crate) async fn run(context: Context, collection: Name, mut failures: FailureLog) {
-    let mut rested = Instant::now();
+    let mut scrubber = Scrubber::new(&context.bus, &context.store, &collection);
     loop {
         tokio::time::sleep(LOOK_EVERY).await;
-        failures.note("complete an erasure", advance(&context, &collection, &mut rested).await);
+        // Its rest may end in the midst of this, and an erasure that has waited for that goes first.
+        let had_rested = scrubber.has_rested();
+        let mut result = advance(&context, &collection, &mut scrubber).await;
+        if result.is_ok() && had_rested && scrubber.has_rested() {
+            result = scrubber.scrub_new().await;
+        }
+        failures.note("complete an erasure", result);
     }
 }
 
-/// Erasures that come before the task has `rested` wait, and share the next scrubbing.
+/// Erasures that come before the `scrubber` has rested wait, and share the next scrubbing.
 async fn advance(
-    Context { config, store, bus, health, .. }: &Context,
+    Context { config, store, health, .. }: &Context,
     collection: &Name,
-    rested: &mut Instant,
+    scrubber: &mut Scrubber,
 ) -> Result<(), async_nats::Error> {
     let own = collection.clone();
     let (open, unsent) = store.read(move |connection| read_open(connection, &own)).await?;
     // The relay goes in order, so whatever it had of a key is in the stream once the erasure's own event is.
-    let is_due = |it: &&Erasure| !it.is_scrubbed && !unsent.contains(&it.key) && Instant::now() >= *rested;
+    let is_due = |it: &&Erasure| !it.is_scrubbed && !unsent.contains(&it.key) && scrubber.has_rested();
     let due: Vec<_> = open.iter().filter(is_due).cloned().collect();
     if !due.is_empty() {
-        let marks = due.iter().map(|erasure| (erasure.key.clone(), erasure.version)).collect();
         store.wipe().await?;
-        let rest = scrub(bus, &wire::events_stream(&bus.namespace, collection), &marks).await?;
-        *rested = Instant::now() + rest;
+        scrubber.scrub_all().await?;
     }
     let replicas = config.replicas_of(collection);
     let has_receipts = |erasure: &Erasure| awaited(&replicas, &erasure.receipts).next().is_none();

@@ -9,7 +9,6 @@ pub(crate) mod relay;
 pub(crate) mod replicas;
 pub(crate) mod role;
 mod scrubbing;
-pub(crate) mod stragglers;
 pub(crate) mod stream;
 pub(crate) mod tables;
 pub(crate) mod versions;

@@ -8,7 +8,7 @@ use inlockstep_protocol::{Key, Name, Time};
 use super::tables::SIDE;
 use crate::replication::erasures::Erasure;
 use crate::retention::KEPT;
-use crate::store::{Connection, Result, Stored, params};
+use crate::store::{Connection, Dialect, Result, Stored, params};
 
 /// Removes each key's versions before its `oldest`, which the audit takes as given from then on.
 pub(super) fn drop_before(
@@ -16,16 +16,15 @@ pub(super) fn drop_before(
     collection: &Name,
     oldest: &BTreeMap<&Key, Version>,
 ) -> Result<()> {
-    let entries = format!(
-        "seq IN (SELECT j.seq FROM {} AS n CROSS JOIN owner_journal AS j
-                 WHERE j.collection = ?2 AND j.key = n.key AND j.version",
-        connection.dialect().members
-    );
+    let Dialect { for_each_member, among, .. } = connection.dialect();
+    let entries = |relation: &str| {
+        let found = format!("j.collection = ?2 AND j.key = n.key AND j.version {relation} CAST(n.value AS BIGINT)");
+        among(&format!("SELECT j.seq FROM {}", for_each_member("owner_journal", &found)))
+    };
     let parameters = params![Stored(oldest), collection];
-    connection
-        .execute(&format!("DELETE FROM owner_journal WHERE {entries} < CAST(n.value AS BIGINT))"), &parameters)?;
+    connection.execute(&format!("DELETE FROM owner_journal WHERE seq {}", entries("<")), &parameters)?;
     let keep = format!(r#"UPDATE owner_journal SET outcome = '{KEPT}', condition = '"any"'"#);
-    connection.execute(&format!("{keep} WHERE {entries} = CAST(n.value AS BIGINT))"), &parameters)
+    connection.execute(&format!("{keep} WHERE seq {}", entries("=")), &parameters)
 }
 
 /// What else goes when a key's mark moves.

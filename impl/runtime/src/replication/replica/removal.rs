@@ -39,10 +39,10 @@ pub(super) fn drop_before(
     let mut old =
         if released.is_empty() { recent } else { versions::recent(connection, collection, oldest.keys().copied())? };
     old.iter_mut().for_each(|(key, places)| places.0.retain(|version, _| *version < oldest[key]));
+    let found = "j.collection = ?2 AND j.key = n.key AND j.version < CAST(n.value AS BIGINT)";
     let sql = format!(
-        "SELECT i.key, i.version, i.entry FROM {} AS n CROSS JOIN replica_index AS i
-         WHERE i.collection = ?2 AND i.key = n.key AND i.version < CAST(n.value AS BIGINT)",
-        connection.dialect().members
+        "SELECT j.key, j.version, j.entry FROM {}",
+        (connection.dialect().for_each_member)("replica_index", found)
     );
     connection.each(&sql, &params![Stored(oldest), collection], |row| {
         old.entry(row.get("key")?).or_default().0.extend([read_place(row)?]);

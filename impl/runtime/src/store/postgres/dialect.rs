@@ -6,6 +6,10 @@ pub(super) static DIALECT: Dialect = Dialect {
     default_collation: "\"default\"",
     members: "json_each_text(?1::text::json)",
     is_member: "key = ANY (ARRAY(SELECT json_object_keys(?1::text::json)))",
+    for_each_member: |table, condition| {
+        format!("{} AS n, LATERAL (SELECT * FROM {table} AS j WHERE {condition} OFFSET 0) AS j", DIALECT.members)
+    },
+    among: |query| format!("= ANY (ARRAY({query}))"),
     member: |json, name, kind| {
         let (name, object) = (quote(name), format!("CASE WHEN {json} LIKE '{{%' THEN {json} ELSE '{{}}' END::json"));
         format!("(SELECT r.{name} FROM json_to_record({object}) AS r ({name} {kind}))")

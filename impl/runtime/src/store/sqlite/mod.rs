@@ -40,6 +40,8 @@ static DIALECT: Dialect = Dialect {
     default_collation: "BINARY",
     members: "json_each(?1)",
     is_member: "key IN (SELECT key FROM json_each(?1))",
+    for_each_member: |table, condition| format!("{} AS n CROSS JOIN {table} AS j ON {condition}", DIALECT.members),
+    among: |query| format!("IN ({query})"),
     member: |json, name, _| {
         format!("(SELECT +e.value FROM json_each({json}) AS e WHERE e.key = '{}')", name.replace('\'', "''"))
     },

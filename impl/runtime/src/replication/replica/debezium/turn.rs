@@ -85,10 +85,10 @@ impl<'a> Turn<'a> {
             Action::Truncate => [None, None],
         });
         let keys: BTreeMap<&Key, u8> = keys.flatten().map(|key| (key, 0)).collect();
+        let found = "j.collection = ?2 AND j.key = n.key AND j.version IS NOT NULL";
         let sql = format!(
-            "SELECT r.key, r.version, j.value FROM {} AS n CROSS JOIN replicas AS r CROSS JOIN replica_journal AS j
-             WHERE r.collection = ?2 AND r.key = n.key AND j.seq = r.entry",
-            connection.dialect().members
+            "SELECT j.key, j.version, (SELECT value FROM replica_journal WHERE seq = j.entry) AS value FROM {}",
+            (connection.dialect().for_each_member)("replicas", found)
         );
         connection.each(&sql, &params![Stored(&keys), &self.follow.collection], |row| {
             self.records
