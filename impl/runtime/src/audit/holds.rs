@@ -84,6 +84,8 @@ fn follows_from(participant: &Participant, hold: &Hold, mut steps: Vec<Step>, mi
                 let reductions = earlier.chain(reduction).unique().cloned().collect();
                 Hold { revision: *revision, reductions, unmet, ..held(hold.grants().iter().map(whole).collect()) }
             }
+            // Which units a held hold has dropped follows from its grants.
+            (_, Some(Outcome::Recovered)) if is_held && matches!(input.signal, Signal::RecoverReturn(..)) => continue,
             (_, outcome) if Some(participant.step(&mut state, &input).outcome) == outcome => continue,
             (_, _) => return seq <= migrated,
         };

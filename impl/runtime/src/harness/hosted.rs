@@ -46,6 +46,12 @@ pub async fn unsettled(node: &Node) -> Vec<(DatabaseId, Vec<Left>)> {
 /// All the work and the trouble that a node's status shows. A node at rest has none.
 pub async fn unrest(node: &Node) -> Vec<String> {
     let mut signs = Vec::new();
+    // It is no trouble while the coordinator answers, so `status` does not show it.
+    let unreported = "SELECT order_id FROM holds WHERE due >= 0 AND unreported + 0 = 1 LIMIT 1";
+    for service in node.services().filter(|service| service.settings.participant) {
+        let found = service.store.read(|it| it.one(unreported, &[], |row| row.get::<String>("order_id"))).await;
+        signs.extend(found.ok().flatten().map(|order| format!("has yet to report a return of {order}")));
+    }
     for Status { stored, streams, stalls, .. } in status::of(node, 3).await {
         signs.extend(stalls.iter().map(|stall| format!("cannot {}: {}", stall.task, stall.cause)));
         let stored = match stored {
