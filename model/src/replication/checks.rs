@@ -7,8 +7,8 @@ use inlockstep_protocol::replication::replica::Outcome::{
 use inlockstep_protocol::replication::{Gap, Head, Version, owner, properties};
 use inlockstep_protocol::{Key, Property, Violation, identity};
 
+use super::backup::Backup;
 use super::data::{EntryId, Message, Owned, Replicated, Row, Stamp, Writer};
-use super::restore::Backup;
 use super::{Event, FIRST_REPLICA, OWNER, Replication, fence, rounds};
 use crate::bounds::{ReplicationBounds, Restored};
 use crate::contracts::{FRUGAL, TRUTHFUL, first};

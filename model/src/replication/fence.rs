@@ -6,9 +6,9 @@
 use inlockstep_protocol::Property;
 use inlockstep_protocol::marks::{Epochs, Mark};
 
+use super::backup::Backup;
 use super::data::{Stamp, Writer};
-use super::restore::{self, Backup};
-use super::{Event, OWNER, Replication, party};
+use super::{Event, OWNER, Replication, party, restore};
 use crate::system::machines::Breach;
 use crate::system::{State, System, Transition};
 
@@ -34,6 +34,9 @@ pub(super) fn is_emptied(system: &System<Replication>, state: &State<Replication
 
 /// Each replica calls the owner's roll, and an owner that starts reads the last event of its stream.
 pub(super) fn events(system: &System<Replication>, state: &State<Replication>, offer: &mut impl FnMut(Event)) {
+    if state.environment.backup != Backup::GoneBack {
+        return;
+    }
     if is_emptied(system, state) {
         return offer(Event::Fence(None));
     }

@@ -1,5 +1,6 @@
 //! The world of replication: `tickets` owns the keys, a broker carries their events, and `orders` keeps a replica.
 
+mod backup;
 mod broker;
 mod checks;
 mod data;
@@ -26,11 +27,11 @@ use inlockstep_protocol::replication::replica::Replica;
 use inlockstep_protocol::replication::{self, Chain, Content, Fingerprint, Head, Record, Subscription, Version};
 use inlockstep_protocol::{DatabaseId, Key};
 
+use self::backup::Backup;
 use self::broker::{Broker, Loss};
 pub(crate) use self::checks::{ONE_HISTORY, ONE_STAYS, STAYS_ERASED, claims, witnesses};
 use self::data::{EntryId, Owned, Replicated, Stamp, Writer};
 use self::relay::Outbox;
-use self::restore::Backup;
 use crate::Variant;
 use crate::bounds::ReplicationBounds;
 use crate::system::machines::{Breach, Party};

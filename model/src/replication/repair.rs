@@ -5,9 +5,9 @@ use inlockstep_protocol::identity::{self, Peer};
 use inlockstep_protocol::replication::Head;
 use inlockstep_protocol::replication::repair::{self, Ask, Divergence, Size, Survey};
 
+use super::backup::Backup;
 use super::data::{Message, Row, Stamp};
 use super::ledger::Logs;
-use super::restore::Backup;
 use super::{Event, Replication, party};
 use crate::system::machines::Breach;
 use crate::system::{MessageId, RowId, State, System, Transition, TurnPlan};

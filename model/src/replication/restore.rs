@@ -7,38 +7,12 @@ use inlockstep_protocol::replication::recovery::{self, Plan};
 use inlockstep_protocol::replication::{owner, replica};
 use inlockstep_protocol::turn::Machine;
 
+use super::backup::Backup;
 use super::data::{Owned, Replicated, Row, Stamp, Writer};
-use super::{Event, FIRST_REPLICA, OWNER, Replication, fence, party, repair};
+use super::{Event, FIRST_REPLICA, OWNER, Replication, party, repair};
 use crate::system::{RowId, State, System, Transition};
 use crate::variant::{Lapse, Run};
 use crate::{Restored, contracts};
-
-/// How far the run has come with its one restore.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(super) enum Backup {
-    #[default]
-    NotTaken,
-    /// Some services' rows, in the order of the services, and the owner's outbox.
-    Taken(Vec<(u8, Vec<RowId>)>, Vec<Stamp>),
-    /// The owner runs on its backup, and has yet to be [fenced](super::fence).
-    GoneBack,
-    Restored,
-}
-
-impl Backup {
-    pub fn pack(&self, put: &mut impl FnMut(u32)) {
-        match self {
-            Self::NotTaken => put(0),
-            Self::Restored => put(1),
-            Self::GoneBack => put(2),
-            Self::Taken(taken, unsent) => {
-                put(3 + (unsent.len() as u32) * 4 + taken.iter().map(|(service, _)| 1 << service).sum::<u32>());
-                taken.iter().flat_map(|(_, rows)| rows).for_each(|row| put(row.number()));
-                unsent.iter().for_each(|stamp| stamp.pack(true, put));
-            }
-        }
-    }
-}
 
 impl Replication {
     /// The services whose databases are restored.
@@ -88,8 +62,7 @@ pub(super) fn events(system: &System<Replication>, state: &State<Replication>, o
             let next = restored.into_iter().find(|service| taken.iter().all(|(own, _)| own != service));
             offer(next.map_or(Event::Restore { is_empty: false }, Event::BackUp));
         }
-        Backup::GoneBack => fence::events(system, state, offer),
-        Backup::Restored => {}
+        Backup::GoneBack | Backup::Restored => {}
     }
 }
 

@@ -194,6 +194,7 @@ impl World for Replication {
         repair::events(system, state, &mut offer);
         broker::events(system, state, &mut offer);
         restore::events(system, state, &mut offer);
+        fence::events(system, state, &mut offer);
         retention::events(system, state, &mut offer);
         rivals::breach(system, state).iter().for_each(|_| offer(Event::Meet));
     }

@@ -1,11 +1,10 @@
 //! A change of an order: what its client asks for, and what the order remembers of it.
 
-use alloc::collections::{BTreeMap, BTreeSet};
+use alloc::collections::BTreeMap;
 use alloc::string::ToString;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::holdings::Portion;
@@ -101,16 +100,6 @@ pub enum Fate {
     Refused(AbortReason),
     /// A restore has lost what came of it. The order has what its holds have, which may be a part of it.
     Lost,
-}
-
-/// What a hold remembers of a change that has taken from it, so that no restore lets a repeat take the same again.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
-#[schemars(inline)]
-pub struct Reduction {
-    /// The change's id.
-    pub id: ChangeId,
-    /// All participants that it takes from.
-    pub at: BTreeSet<Name>,
 }
 
 /// How an order has changed since it was placed.

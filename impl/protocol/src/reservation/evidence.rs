@@ -7,9 +7,10 @@ use core::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::change::{Amendment, Change, Fate, Reduction};
+use super::change::{Amendment, Change, Fate};
 use super::hold::Hold;
 use super::hold::HoldState::{Assigned, Released};
+use super::holdings::Reduction;
 use super::message::{Decision, Item};
 use super::order::Order;
 use super::stage::{AbortCode, AbortReason, Standing};

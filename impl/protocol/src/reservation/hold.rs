@@ -10,8 +10,7 @@ use alloc::vec::Vec;
 
 use serde::{Deserialize, Serialize};
 
-use super::change::Reduction;
-use super::holdings::{Holdings, Portion, is_default};
+use super::holdings::{Holdings, Portion, Reduction, is_default};
 use super::message::{Decision, Item, Vote, named_by};
 use super::stock::Grant;
 use crate::{DatabaseId, Name, PoolName, UnitId};

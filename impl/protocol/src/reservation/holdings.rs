@@ -5,7 +5,7 @@ use alloc::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{PoolName, UnitId};
+use crate::{ChangeId, Name, PoolName, UnitId};
 
 /// Some units of a pool, or an amount of it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
@@ -70,4 +70,14 @@ impl Holdings {
     pub fn is_within(&self, other: &Self) -> bool {
         self.0.iter().all(|(pool, portion)| other.0.get(pool).is_some_and(|theirs| portion.without(theirs).is_empty()))
     }
+}
+
+/// What a hold remembers of a change that has taken from it, so that no restore lets a repeat take the same again.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub struct Reduction {
+    /// The change's id.
+    pub id: ChangeId,
+    /// All participants that it takes from.
+    pub at: BTreeSet<Name>,
 }

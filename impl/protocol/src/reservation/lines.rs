@@ -3,8 +3,8 @@
 use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::vec::Vec;
 
-use super::change::{BadChange, Change, Proposal, Reduction, Removal};
-use super::holdings::{Holdings, Portion};
+use super::change::{BadChange, Change, Proposal, Removal};
+use super::holdings::{Holdings, Portion, Reduction};
 use super::message::{Item, Vote};
 use super::order::Order;
 use super::stage::Stage;

@@ -7,8 +7,7 @@ use alloc::vec::Vec;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::change::Reduction;
-use super::holdings::{Holdings, Portion, is_default};
+use super::holdings::{Holdings, Portion, Reduction, is_default};
 use super::want::Want;
 use crate::wire::V1;
 use crate::{DatabaseId, Json, Name, OrderId, PoolName, Time, UnitId};

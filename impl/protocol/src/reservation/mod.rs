@@ -64,9 +64,9 @@ mod tombstone;
 mod want;
 mod wire;
 
-pub use change::{Amendment, BadChange, Change, Changes, Fate, Proposal, Reduction, Removal};
+pub use change::{Amendment, BadChange, Change, Changes, Fate, Proposal, Removal};
 pub use hold::{Hold, HoldStage, HoldState, Returner};
-pub use holdings::{Holdings, Portion};
+pub use holdings::{Holdings, Portion, Reduction};
 pub use lines::Entry;
 pub use message::{Answer, Command, Decision, Inquiry, Item, Refusal, Reply, Request, Ruling, Verdict, Vote};
 pub use order::{Order, Part, Stored};

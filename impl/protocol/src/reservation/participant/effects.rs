@@ -3,9 +3,8 @@
 use alloc::vec::Vec;
 
 use super::signal::{Message, Outcome, Signal};
-use crate::reservation::change::Reduction;
 use crate::reservation::hold::{Hold, HoldStage, HoldState, Returner};
-use crate::reservation::holdings::{Holdings, Portion};
+use crate::reservation::holdings::{Holdings, Portion, Reduction};
 use crate::reservation::message::{Answer, Item, Refusal};
 use crate::reservation::pool::{Pool, Status, Unfit};
 use crate::reservation::stock::{Grant, Stock};
