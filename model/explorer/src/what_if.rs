@@ -187,7 +187,7 @@ mod tests {
             assert!(fields.iter().any(|field| field["key"] == key), "no field for {key}");
         }
         let restore = fields.iter().find(|field| field["key"] == "restore").unwrap();
-        assert_eq!((&restore["options"], &restore["optional"]), (&json!(["owner", "replica"]), &json!(true)));
+        assert_eq!((&restore["options"], &restore["optional"]), (&json!(["owner", "replica", "both"]), &json!(true)));
     }
 
     #[test]

@@ -31,7 +31,11 @@ fn an_owner_is_recovered_from_whichever_replica_has_most() {
 #[test]
 fn a_fence_and_two_restores_hold_beside_retention_and_a_second_key_or_replica() {
     for role in ["owner", "both"] {
-        for keys in ["retention = true; max_pending = 1", "versions = 1; keys = 2", "versions = 1; replicas = 2"] {
+        for keys in [
+            "retention = true; max_pending = 1",
+            "versions = 1; keys = 2; max_pending = 1",
+            "versions = 1; replicas = 2",
+        ] {
             assert_holds(&check(&scenario("replication", &format!("restore = '{role}'; {keys}"))));
         }
     }
