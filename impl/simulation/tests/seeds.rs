@@ -55,6 +55,11 @@ fn fixed_seeds_pass_and_reach_every_fault_and_every_outcome_that_can_occur() {
 }
 
 #[test]
+fn the_seeds_that_have_found_a_bug_pass() {
+    [266, 2842, 4276].into_iter().for_each(|seed| _ = passing(seed, 1, 1));
+}
+
+#[test]
 fn a_seed_gives_the_same_run_every_time_and_on_any_number_of_threads() {
     let first = passing(1000, 8, 1);
     assert_eq!(first, passing(1000, 8, 4));

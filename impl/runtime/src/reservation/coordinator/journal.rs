@@ -1,5 +1,6 @@
 //! The entries of the coordinator's journal, which also lose what their orders are to forget.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use inlockstep_protocol::reservation::coordinator::{Input, Outcome, Signal, State};
@@ -28,8 +29,9 @@ pub(super) fn write<'a>(
     let (mut of_tombstone, mut unjournalled) = (None, BTreeMap::new());
     for (Input { order: order_id, now, signal }, outcome, order, entered, actor) in turns {
         let (phase, outcome) = (order.as_ref().map(StoredOrder::phase), outcome.name());
+        let recorded = recorded(signal, order);
         let entry = move |created_at: Time| {
-            cells! { order_id, at: *now, signal: Stored(signal), outcome, phase, entered, created_at, actor }
+            cells! { order_id, at: *now, signal: Stored(&recorded), outcome, phase, entered, created_at, actor }
         };
         let created_at = order.as_ref().and_then(StoredOrder::live).map(|order| order.created_at);
         if created_at.is_none() || matches!(signal, Signal::EraseQuotes(_)) {
@@ -66,6 +68,16 @@ pub(super) fn write<'a>(
         let sql = "DELETE FROM order_journal WHERE created_at = 0 AND order_id <> ?1";
         changes.then(move |connection| connection.execute(sql, &params![order_id]));
     }
+}
+
+/// A change can expire its order, or withdraw another, without being taken up. Erasures find an order by what it quotes
+/// itself, so such an entry keeps no value.
+fn recorded<'a>(signal: &'a Signal, order: &State) -> Cow<'a, Signal> {
+    let (mut recorded, order) = (Cow::Borrowed(signal), order.as_ref().and_then(StoredOrder::live));
+    if matches!(signal, Signal::Change(proposal) if order.is_none_or(|it| it.changes.find(&proposal.id).is_none())) {
+        recorded.to_mut().erase(0);
+    }
+    recorded
 }
 
 fn rewrite(
