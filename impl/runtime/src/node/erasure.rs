@@ -114,25 +114,25 @@ async fn wait_for_capture(
             return Err(Error::Captured(collection.clone(), capture.table.to_string()));
         }
     }
-    let (deadline, wanted) = (deadline(QUEUE_WAIT), (collection.clone(), key.clone()));
-    if let Some(capture) = settings.capture_of(collection).filter(|_| keep == Keep::Current) {
-        let (own, wanted, name) = (capture.clone(), key.clone(), collection.clone());
-        let is_stale = move |connection: &mut Connection| is_stale(connection, &own, &wanted);
-        let hasten = move |store: &Store| store.between_commits(&JOURNAL, |it| hasten_sweep(it, &name));
-        while store.read(is_stale.clone()).await? {
-            store.blocking(hasten.clone()).await?;
-            if Instant::now() >= deadline {
-                return Err(Error::Unavailable(format!(
-                    "the trigger has missed a change of {key:?}, and a sweep runs"
-                )));
+    let deadline = deadline(QUEUE_WAIT);
+    while settings.has_capture_queue() {
+        let kept = settings.capture_of(collection).filter(|_| keep == Keep::Current).cloned();
+        let (name, wanted) = (collection.clone(), key.clone());
+        let look = move |it: &mut Connection| {
+            let is_stale = kept.map_or(Ok(false), |capture| is_stale(it, &capture, &wanted))?;
+            Ok((is_stale, is_queued(it, &name, &wanted)?))
+        };
+        let cause = match store.read(look).await? {
+            (false, false) => break,
+            (false, true) => format!("the capture has yet to take a change of {key:?}"),
+            (true, _) => {
+                let name = collection.clone();
+                store.blocking(move |store| store.between_commits(&JOURNAL, |it| hasten_sweep(it, &name))).await?;
+                format!("the trigger has missed a change of {key:?}, and a sweep runs")
             }
-            sleep(LOOK_EVERY).await;
-        }
-    }
-    let read = move |connection: &mut Connection| is_queued(connection, &wanted.0, &wanted.1);
-    while settings.has_capture_queue() && store.read(read.clone()).await? {
+        };
         if Instant::now() >= deadline {
-            return Err(Error::Unavailable(format!("the capture has yet to take a change of {key:?}")));
+            return Err(Error::Unavailable(cause));
         }
         sleep(LOOK_EVERY).await;
     }

@@ -67,14 +67,17 @@ async fn has_acknowledged_past(
         opened => opened?,
     };
     let first_event = loop {
-        let entries = reader.next().await?;
+        let entries = match reader.next().await {
+            Ok(entries) => entries,
+            Err(error) => break Err(error),
+        };
         let event = entries.iter().find(|(_, entry)| !source.is_tombstone(&entry.payload, &headers::of(entry)));
         if event.is_some() || entries.is_empty() {
-            break event.map(|(place, _)| place.sequence);
+            break Ok(event.map(|(place, _)| place.sequence));
         }
     };
     reader.close().await;
-    Ok(first_event.is_some_and(|sequence| sequence <= floor))
+    Ok(first_event?.is_some_and(|sequence| sequence <= floor))
 }
 
 /// For a consumer that starts again.
