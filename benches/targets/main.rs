@@ -36,7 +36,7 @@ use crate::table::Line;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Measures Lockstep beside its baselines. Each run goes to standard error, and a Markdown table to standard output.
-#[derive(Parser)]
+#[derive(Clone, Parser)]
 #[command(bin_name = "make bench ARGS=")]
 struct Options {
     /// The rows to measure [default: all]
@@ -65,6 +65,9 @@ struct Options {
     /// The `lockstep` to measure
     #[arg(long, env = "LOCKSTEP_BINARY", default_value = env!("CARGO_BIN_EXE_lockstep"))]
     binary: PathBuf,
+    /// Another `lockstep`, which `orders` and `postgres` measure in the same rounds
+    #[arg(long)]
+    against: Option<PathBuf>,
     /// `cargo bench` passes this.
     #[arg(long, hide = true)]
     bench: bool,

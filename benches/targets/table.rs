@@ -74,26 +74,28 @@ pub(crate) fn count(value: u64) -> String {
 pub(crate) struct Line {
     work: String,
     figure: Figure,
-    baseline: Option<(&'static str, Figure)>,
+    baselines: Vec<(&'static str, Figure)>,
 }
 
 impl Line {
     pub(crate) fn new(work: impl Into<String>, figure: Figure) -> Self {
-        Self { work: work.into(), figure, baseline: None }
+        Self { work: work.into(), figure, baselines: Vec::new() }
     }
 
-    pub(crate) fn beside(self, name: &'static str, baseline: Figure) -> Self {
-        Self { baseline: Some((name, baseline)), ..self }
+    pub(crate) fn beside(mut self, name: &'static str, baseline: Figure) -> Self {
+        self.baselines.push((name, baseline));
+        self
     }
 }
 
 impl fmt::Display for Line {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { work, figure, baseline } = self;
-        let comparison = baseline.as_ref().and_then(|(name, baseline)| {
-            Some(format!("{name}: {baseline} | {:.2} ×", figure.median()? / baseline.median()?))
-        });
-        write!(f, "| {work} | {figure} | {} |", comparison.as_deref().unwrap_or("|"))
+        let Self { work, figure, baselines } = self;
+        let compare = |(name, baseline): &(_, Figure)| {
+            Some((format!("{name}: {baseline}"), format!("{:.2} ×", figure.median()? / baseline.median()?)))
+        };
+        let (baselines, ratios): (Vec<_>, Vec<_>) = baselines.iter().filter_map(compare).unzip();
+        write!(f, "| {work} | {figure} | {} | {} |", baselines.join("; "), ratios.join("; "))
     }
 }
 
