@@ -194,7 +194,8 @@ async fn a_return_that_only_one_participant_remembers_reaches_the_other_and_hide
     deployment.restore("orders", &backup).await;
     deployment.restore("delivery", &backup).await;
 
-    assert_eq!(left(&deployment.recover(&[]).await), [("contradicted", "later")]);
+    // No mark shows that delivery went back, so what it lacks is listed.
+    assert_eq!(left(&deployment.recover(&[]).await), [("contradicted", "later"), ("disagreement", "held")]);
     all.restart().await;
     until("the order is returned", async || all.get("/v1/orders/held").await.json["return"] == "returned").await;
     assert_eq!([all.counts(BURGERS).await, all.counts(AGENTS).await], [[2, 0, 0]; 2]);
