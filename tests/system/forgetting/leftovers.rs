@@ -11,7 +11,10 @@ use super::expect_history;
 use crate::harness::{AGENTS, BURGERS, Broker, Deployment, REPLICATION, Store, meal_with, replica, ticket, until};
 use crate::on_both_stores;
 
-on_both_stores!(marked_values_reach_no_log_and_are_nowhere_once_erased);
+on_both_stores!(
+    marked_values_reach_no_log_and_are_nowhere_once_erased,
+    an_erasure_waits_for_a_column_and_a_table_that_no_mirror_fills_any_more
+);
 
 const SERVICES: [&str; 4] = ["tickets", "orders", "store", "delivery"];
 
@@ -147,6 +150,28 @@ async fn an_erasure_is_not_complete_while_a_mirror_hides_its_row() {
     all.stall("complete an erasure", "row-level security").await;
     all.reported("owns", &[r#""waits_for":["orders"]"#]).await;
     database.execute("ALTER TABLE copies DISABLE ROW LEVEL SECURITY; DELETE FROM copies").await;
+    complete(&all).await;
+}
+
+async fn an_erasure_waits_for_a_column_and_a_table_that_no_mirror_fills_any_more(store: Store) {
+    let mut deployment = Deployment::new(store, REPLICATION);
+    let copies = "{ collection = 'tickets', table = 'copies'";
+    deployment.configure(&format!(
+        "services.orders.mirrors = [{copies}, columns = {{ mail = 'text' }} }}, {{ collection = 'tickets', table = 'old' }}]"
+    ));
+    let (mut all, database) = (deployment.start_all().await, deployment.database("orders").clone());
+    all.put(&ticket("ada"), json!({"mail": MARKER})).await.expect(201);
+    database.expect_number("SELECT count(*) FROM copies JOIN old USING (key)", 1).await;
+    all.kill();
+    deployment.configure(&format!("services.orders.mirrors = [{copies} }}]"));
+    let all = deployment.start_all().await;
+
+    all.put(&ticket("ada"), json!({"mail": "nobody"})).await.expect(200);
+    all.post(&format!("{}/erase", ticket("ada")), json!({"keep": "current"})).await.expect(200);
+    all.stall("complete an erasure", "no mirror fills").await;
+    database.execute("DROP TABLE old").await;
+    all.stall("complete an erasure", "`mail` of copies").await;
+    database.execute("ALTER TABLE copies DROP COLUMN mail").await;
     complete(&all).await;
 }
 

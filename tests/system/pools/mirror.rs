@@ -101,3 +101,22 @@ async fn a_mirror_that_is_locked_stops_no_order_and_no_erasure_is_called_done() 
     }
     all.post("/v1/orders/a/erase", json!({})).await.expect(200);
 }
+
+#[tokio::test]
+async fn no_erasure_is_called_done_while_a_mirror_is_renamed_or_has_left_the_configuration() {
+    let mut deployment = Deployment::new(Store::Sqlite, &format!("{RESERVATION}\n{MIRROR}"));
+    let (mut all, orders) = (deployment.start_all().await, deployment.database("orders").clone());
+    all.stock(BURGERS, 1).await;
+    ends(&all, "a", private(burger()), "committed").await;
+    expect_copy(&all, &orders, "a").await;
+    orders.execute("ALTER TABLE order_copies RENAME TO elsewhere").await;
+    all.post("/v1/orders/a/erase", json!({})).await.expect(503);
+    all.kill();
+    orders.execute("ALTER TABLE elsewhere RENAME TO order_copies").await;
+
+    deployment.configure("services.orders.mirrors = []");
+    let all = deployment.start_all().await;
+    assert!(all.post("/v1/orders/a/erase", json!({})).await.expect(503).to_string().contains("no mirror fills"));
+    orders.execute("DELETE FROM order_copies").await;
+    all.post("/v1/orders/a/erase", json!({})).await.expect(200);
+}

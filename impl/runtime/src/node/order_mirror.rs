@@ -12,6 +12,7 @@ use crate::context::Context;
 use crate::health::Health;
 use crate::replication::replica::mirror::Mirror;
 use crate::replication::replica::mirror::original::{Live, News, Original, Replicated};
+use crate::replication::replica::mirror::remnants::Remnant;
 use crate::replication::replica::tables::CAPTURED_LETTER;
 use crate::reservation::coordinator::journal::MIRROR_BACKLOG;
 use crate::reservation::coordinator::role::Follower;
@@ -40,9 +41,10 @@ pub(super) fn follower(mirrors: Vec<Mirror>) -> Option<Follower> {
 }
 
 /// Refuses a column that no order has. A mirror that has left the configuration is forgotten, or its backlog would grow.
-pub(super) async fn prepare(context: &Context, mirrors: &[Mirror]) -> Result<(), Fatal> {
+/// Says whether orders may be in any table of the application.
+pub(super) async fn prepare(context: &Context, mirrors: &[Mirror]) -> Result<bool, Fatal> {
     if context.settings().coordinates.is_empty() {
-        return Ok(());
+        return Ok(false);
     }
     for settings in context.settings().mirrors.iter().filter(|settings| settings.orders) {
         let schema = schemars::schema_for!(Order);
@@ -58,30 +60,31 @@ pub(super) async fn prepare(context: &Context, mirrors: &[Mirror]) -> Result<(),
     }
     let kept: Vec<_> =
         mirrors.iter().filter(|mirror| mirror.is_of_orders()).map(|mirror| mirror.name.clone()).collect();
-    let forgotten = context.store.blocking(move |store| {
-        let sql = "SELECT name FROM mirrors WHERE of_orders = 1";
-        let stored: Vec<String> = store.load(|connection| connection.all(sql, &[], |row| row.get("name")))?;
-        stored.iter().filter(|name| !kept.contains(name)).cartesian_product(["mirrors", "mirror_backlog"]).try_for_each(
-            |(name, table)| {
-                let sql = format!("DELETE FROM {table} WHERE name = ?1");
-                store.between_commits(&JOURNAL, |connection| connection.execute(&sql, &params![name]))
-            },
-        )
+    let is_mirrored = context.store.blocking(move |store| {
+        let (stored, was_mirrored) = store.load(|it| {
+            let stored: Vec<String> =
+                it.all("SELECT name FROM mirrors WHERE of_orders = 1", &[], |row| row.get("name"))?;
+            Ok((stored, it.one("SELECT 1 FROM mirrored_columns WHERE collection IS NULL LIMIT 1", &[], |_| Ok(()))?))
+        })?;
+        let left = stored.iter().filter(|name| !kept.contains(name));
+        for (name, table) in left.cartesian_product(["mirrors", "mirror_backlog"]) {
+            let sql = format!("DELETE FROM {table} WHERE name = ?1");
+            store.between_commits(&JOURNAL, |connection| connection.execute(&sql, &params![name]))?;
+        }
+        Ok(was_mirrored.is_some() || !kept.is_empty())
     });
     // A store that is fenced or failing says so itself, and the next start can do this as well.
-    drop(forgotten.await);
-    Ok(())
+    Ok(is_mirrored.await.unwrap_or(true))
 }
 
 /// Completes an order's erasure in the mirrors and the dead letters. It fails while a mirror may still have the values.
 pub(super) async fn erase(store: &Store, mirrors: &[Mirror], health: &Health, id: &OrderId) -> Result<(), Error> {
-    let mirrors: Vec<_> = mirrors.iter().filter(|mirror| mirror.is_of_orders()).cloned().collect();
-    let (health, id) = (health.clone(), id.clone());
+    let (mirrors, health, id) = (mirrors.to_vec(), health.clone(), id.clone());
     let erase = move |connection: &mut Connection| {
         let sql = "DELETE FROM dead_letters WHERE collection = ?1 AND key = ?2 AND letter = ?3";
         connection.execute(sql, &params![config::ORDER_CALLS, &id, CAPTURED_LETTER])?;
         connection.script(connection.dialect().see_all_rows)?;
-        for mirror in &mirrors {
+        for mirror in mirrors.iter().filter(|mirror| mirror.is_of_orders()) {
             mirror.forget_statistics(connection, &health)?;
             let is_current = connection.attempt(|connection| mirror.is_current(connection, id.as_str()))?;
             if is_current != Ok(true) {
@@ -89,7 +92,8 @@ pub(super) async fn erase(store: &Store, mirrors: &[Mirror], health: &Health, id
                 return Ok(Some(format!("the mirror {} may still have the order's values{cause}", mirror.name)));
             }
         }
-        Ok(None)
+        let remnants = Remnant::all(connection, &mirrors)?.into_iter().filter(|it| it.collection.is_none());
+        remnants.filter_map(|it| it.obstacle(connection, Some(id.as_str())).transpose()).next().transpose()
     };
     let obstacle = store.blocking(|store| store.between_commits(&JOURNAL, erase)).await?;
     obstacle.map_or(Ok(()), |cause| Err(Error::Unavailable(cause)))

@@ -144,7 +144,7 @@ impl Node {
             (Outcome::TooEarly, _) => Err(Error::Unfinished(id.clone())),
             (_, stored) => {
                 let service = self.coordinator()?.0;
-                if service.settings.takes_order_calls() || !service.mirrors.is_empty() {
+                if service.settings.takes_order_calls() || service.has_mirrored_orders {
                     super::order_mirror::erase(&service.store, &service.mirrors, &service.health, id).await?;
                 }
                 Ok(service.store.wipe().await.map(|()| Order::new(id.clone(), &stored))?)

@@ -11,6 +11,7 @@ use crate::failure_log::FailureLog;
 use crate::health::Health;
 use crate::replication::erasures::{self, Erasure};
 use crate::replication::replica::mirror::Mirror;
+use crate::replication::replica::mirror::remnants::Remnant;
 use crate::replication::replica::tables::{JOURNAL, SIDE};
 use crate::replication::tasks::KeptCollection;
 use crate::reservation::coordinator::forgetting::{self, Quoting};
@@ -123,7 +124,7 @@ impl Scrubber {
             for mirror in mirrors.iter().filter(|mirror| mirror.is_of_orders()) {
                 lags.insert(&mirror.name, mirror.lag(connection, 0)?);
             }
-            let (mut passed, mut obstacle) = (Vec::new(), None);
+            let (remnants, mut passed, mut obstacle) = (Remnant::all(connection, &mirrors)?, Vec::new(), None);
             'erasures: for erasure in open {
                 if !erasure.is_scrubbed {
                     erasure.mark_scrubbed(connection, SIDE)?;
@@ -136,6 +137,16 @@ impl Scrubber {
                     if has_passed != Ok(true) {
                         let cause = has_passed.err().map(|cause| format!(": {cause}")).unwrap_or_default();
                         obstacle = Some(format!("the mirror {} may still have {:?}{cause}", mirror.name, erasure.key));
+                        continue 'erasures;
+                    }
+                }
+                for remnant in &remnants {
+                    let key = match &remnant.collection {
+                        Some(collection) if collection != erasure.collection.as_str() => continue,
+                        collection => collection.as_ref().map(|_| erasure.key.as_str()),
+                    };
+                    if let Some(cause) = remnant.obstacle(connection, key)? {
+                        obstacle = Some(cause);
                         continue 'erasures;
                     }
                 }

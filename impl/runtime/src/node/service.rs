@@ -57,6 +57,7 @@ pub(crate) struct Service {
     pub(super) committed: Arc<Notify>,
     pub(super) replicas: BTreeMap<Name, KeptCollection>,
     pub(super) mirrors: Vec<Mirror>,
+    pub(super) has_mirrored_orders: bool,
     pub(super) table_pools: Option<Arc<TablePools>>,
     pub(super) waiters: Waiters,
     pub(super) traces: Traces,
@@ -95,11 +96,11 @@ impl Service {
         };
         let (relay, fresh) = mpsc::channel(relay::QUEUE);
         let (calls, callees) = Calls::open(&context)?;
-        let (service, capture) = Self::start_drivers(&context, metrics, relay.clone(), calls).await?;
+        let (mut service, capture) = Self::start_drivers(&context, metrics, relay.clone(), calls).await?;
         if let Some(pools) = service.table_pools.clone() {
             table_pools::start(&context, pools).await?;
         }
-        order_mirror::prepare(&context, &service.mirrors).await?;
+        service.has_mirrored_orders = order_mirror::prepare(&context, &service.mirrors).await?;
         for mirror in &service.mirrors {
             mirror::task::start(&context, mirror).await?;
         }
@@ -205,6 +206,7 @@ impl Service {
             replicas,
             mirrors,
             table_pools: TablePools::of(config, service, health),
+            has_mirrored_orders: false,
             waiters,
             traces,
             synced: Synced::default(),

@@ -57,6 +57,7 @@ pub(crate) static TABLES: &[&crate::store::Table] = {
         &capture::tables::QUEUE,
         &capture::tables::CAPTURES,
         &replica::mirror::tables::MIRRORS,
+        &replica::mirror::remnants::MIRRORED,
         &replica::mirror::tables::REFUSALS,
         &coordinator::journal::MIRROR_BACKLOG,
         &replica::tables::REPLICAS,

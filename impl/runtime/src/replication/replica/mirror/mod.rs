@@ -4,6 +4,7 @@
 //! its table refuses there is undone alone, and left to the [`task`], so that the replica goes on.
 
 pub(crate) mod original;
+pub(crate) mod remnants;
 mod rows;
 pub(crate) mod tables;
 pub(crate) mod task;
@@ -48,6 +49,11 @@ pub(crate) struct Lag {
     pub(crate) first_refusals: Vec<Refusal>,
     pub(crate) sweeps: u64,
     pub(crate) mended: u64,
+}
+
+fn identity(connection: &mut Connection, table: &TableName) -> Result<Option<String>> {
+    let names = params![table.name.as_str(), table.schema.as_ref().map(Identifier::as_str)];
+    connection.one(connection.dialect().table_identity, &names, |row| row.get("identity"))
 }
 
 impl Mirror {
@@ -97,8 +103,12 @@ impl Mirror {
 
     /// None if there is no such table.
     pub(crate) fn identity(&self, connection: &mut Connection) -> Result<Option<String>> {
-        let names = params![self.table.name.as_str(), self.table.schema.as_ref().map(Identifier::as_str)];
-        connection.one(connection.dialect().table_identity, &names, |row| row.get("identity"))
+        identity(connection, &self.table)
+    }
+
+    /// The columns that have the records' values.
+    fn filled(&self) -> impl Iterator<Item = &str> {
+        self.columns.keys().map(Identifier::as_str).chain(["value"])
     }
 
     pub(crate) fn lag(&self, connection: &mut Connection, examples: usize) -> Result<Lag> {
@@ -118,14 +128,13 @@ impl Mirror {
         })
     }
 
-    /// Whether the table and the refusals have nothing of a key from before this version.
+    /// Whether the table and the refusals have nothing of a key from before this version. A table that is gone may have been
+    /// renamed, so that is an error.
     pub(crate) fn has_passed(&self, connection: &mut Connection, key: &Key, version: Version) -> Result<bool> {
-        if self.identity(connection)?.is_some() {
-            let sql =
-                format!("SELECT key FROM {} WHERE key = ?1 AND version < ?2", connection.dialect().table(&self.table));
-            if connection.one(&sql, &params![key, version], |_| Ok(()))?.is_some() {
-                return Ok(false);
-            }
+        let sql =
+            format!("SELECT key FROM {} WHERE key = ?1 AND version < ?2", connection.dialect().table(&self.table));
+        if connection.one(&sql, &params![key, version], |_| Ok(()))?.is_some() {
+            return Ok(false);
         }
         // A refusal may quote the value, and is written anew when the mirror follows the erasure.
         let sql = "SELECT key FROM mirror_refusals WHERE name = ?1 AND key = ?2";
@@ -138,8 +147,7 @@ impl Mirror {
         let sql = "SELECT key FROM mirror_refusals WHERE name = ?1 AND key = ?2";
         let is_refused = connection.one(sql, &params![&self.name, key], |_| Ok(()))?.is_some();
         let sql = format!("SELECT key FROM {} WHERE key = ?1", connection.dialect().table(&self.table));
-        let has_row =
-            self.identity(connection)?.is_some() && connection.one(&sql, &params![key], |_| Ok(()))?.is_some();
+        let has_row = connection.one(&sql, &params![key], |_| Ok(()))?.is_some();
         let live = self.original.live(connection, &[key.to_owned()])?;
         Ok(match (has_row, is_refused) {
             (true, _) => !is_refused && self.differing(connection, &live)?.is_empty(),
@@ -150,7 +158,7 @@ impl Mirror {
     /// PostgreSQL's statistics may have copies of erased values.
     pub(crate) fn forget_statistics(&self, connection: &mut Connection, health: &Health) -> Result<()> {
         let dialect = connection.dialect();
-        for column in self.columns.keys().map(Identifier::as_str).chain(["value"]) {
+        for column in self.filled() {
             let forget = (dialect.forget_statistics)(&dialect.table(&self.table), column);
             // A view on the column forbids it, which must not keep the values in every other place.
             if let Err(cause) = connection.attempt(|it| it.script(&forget))? {

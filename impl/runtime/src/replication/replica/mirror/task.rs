@@ -101,6 +101,7 @@ impl Mirror {
             self.create(connection)?;
             Progress::forget(connection, &self.name)?;
         }
+        self.note_columns(connection)?;
         self.progress(connection).map(drop)
     }
 

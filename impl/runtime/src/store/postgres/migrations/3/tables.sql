@@ -17,4 +17,7 @@ CREATE INDEX table_rows_disturbed ON table_rows (pool, id) WHERE disturbed = 1;
 -- The backlog has the orders that a mirror must write again, after a turn that has left no entry in the journal.
 ALTER TABLE mirrors ADD COLUMN of_orders BIGINT NOT NULL DEFAULT 0;
 CREATE TABLE mirror_backlog (name TEXT COLLATE "C" NOT NULL, key TEXT COLLATE "C" NOT NULL, PRIMARY KEY (name, key));
+CREATE TABLE mirrored_columns (
+    name TEXT COLLATE "C" NOT NULL, filled TEXT COLLATE "C" NOT NULL, collection TEXT COLLATE "C", PRIMARY KEY (name, filled)
+);
 ALTER TABLE table_rows ALTER image SET STATISTICS 0;

@@ -16,4 +16,5 @@ CREATE INDEX table_rows_disturbed ON table_rows (pool, id) WHERE disturbed = 1;
 
 -- The backlog has the orders that a mirror must write again, after a turn that has left no entry in the journal.
 ALTER TABLE mirrors ADD COLUMN of_orders BIGINT NOT NULL DEFAULT 0;
+CREATE TABLE mirrored_columns (name TEXT NOT NULL, filled TEXT NOT NULL, collection TEXT, PRIMARY KEY (name, filled));
 CREATE TABLE mirror_backlog (name TEXT NOT NULL, key TEXT NOT NULL, PRIMARY KEY (name, key));
