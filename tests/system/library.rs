@@ -34,7 +34,8 @@ async fn a_node_takes_an_order_through_its_whole_life() {
     assert!(matches!(&refused, Err(Error::ChangeRefused(_, why)) if why.code == AbortCode::SoldOut), "{refused:?}");
     assert_eq!(node.confirm(&order, PATIENCE).await.unwrap().phase, Phase::Committed);
 
-    let less = Change { remove: vec![Removal { line: 0, want: Some(Want::Amount(100)) }], ..Change::default() };
+    let less =
+        Change { remove: vec![Removal { line: 0, pool: None, want: Some(Want::Amount(100)) }], ..Change::default() };
     assert_eq!(node.change(&order, &id("less"), less, PATIENCE).await.unwrap().lines[0].amount, Some(500));
     assert_eq!(node.pool(&store, &flour).await.unwrap().free, 500);
     assert_eq!(node.return_order(&order, PATIENCE).await.unwrap().return_state, Some(ReturnState::Returned));

@@ -15,7 +15,8 @@ impl Reservation {
     pub(super) fn proposals(&self) -> impl Iterator<Item = Proposal> {
         let one = if self.bounds.counted { Want::Amount(1) } else { Want::Any(1) };
         let add = self.sites.iter().map(|site| Line::wanting(site.name().clone(), site.pools[0].clone(), one.clone()));
-        let remove = |line: usize| vec![Removal { line: line as u32, want: Some(one.clone()) }];
+        let pool = |line: usize| Some(self.placement.terms.lines[line].pool.clone());
+        let remove = |line: usize| vec![Removal { line: line as u32, pool: pool(line), want: Some(one.clone()) }];
         let changes = [
             ("swap", Change { add: add.collect(), remove: remove(0) }),
             ("less", Change { add: Vec::new(), remove: remove(self.placement.terms.lines.len() - 1) }),

@@ -123,7 +123,8 @@ async fn no_refund_moves_other_money_than_it_says_after_the_coordinator_has_forg
     act(&all, "swapped", "confirm").await.expect(200);
     all.kill();
     deployment.restore("orders", &backup).await;
-    deployment.recover(&["--restored", "orders"]).await;
+    let left = deployment.recover(&["--restored", "orders"]).await["left"].take();
+    assert_eq!([&left[0]["kind"], &left[0]["subject"], &left[1]], [&json!("changed"), &json!("swapped"), &Value::Null]);
     all.restart().await;
 
     for (id, cents) in [("less", 10), ("more", 50)] {
@@ -133,9 +134,8 @@ async fn no_refund_moves_other_money_than_it_says_after_the_coordinator_has_forg
         crate::harness::until("the payment has answered", is_contradicted).await;
         assert_eq!(has(&all.post(&resolve, json!({"as": "committed"})).await.expect(200))[1], 70);
         assert_eq!(change(&all, id, "next", refund(cents)).await.expect(409)["code"], "change-refused");
+        assert_eq!(change(&all, id, "forgotten", refund(30)).await.expect(409)["code"], "not-changeable");
         assert_eq!(payment.charges()[id].1, 70);
-        assert_eq!(has(&change(&all, id, "again", refund(cents)).await.expect(200))[1], 70 - cents);
-        assert_eq!(payment.charges()[id].1, 70 - cents);
     }
     all.order_in("swapped", "committed").await;
     change(&all, "swapped", "next", refund(10)).await.expect(409);
@@ -170,4 +170,45 @@ async fn a_refund_that_is_sent_again_after_a_recovery_is_made_once(store: Store)
     assert_eq!(all.counts(FLOUR).await, [4000, 0, 6000]);
     assert_eq!(payment.charges()["flour-and-money"].1, 2500);
     deployment.assert_sound().await;
+}
+
+#[tokio::test]
+async fn a_refund_takes_nothing_from_a_line_that_recovery_has_given_its_number() {
+    let (deployment, _payment) = shop(Store::Sqlite).await;
+    let (mut all, backup) = (deployment.start_all().await, deployment.folder().join("backup"));
+    open(&all, &all, 0, 1000).await;
+    all.post(SEATS, json!({"units": ["a1"]})).await.expect(200);
+    assert_eq!(deployment.back_up(&backup).await.code, Some(0));
+    let lines = json!([{"participant": "deli", "pool": "flour", "amount": 500}, seats(&["a1"])]);
+    all.put("/v1/orders/1?wait=60", json!({"lines": lines})).await.expect(200);
+    all.kill();
+    deployment.restore("orders", &backup).await;
+    deployment.recover(&[]).await;
+    all.restart().await;
+
+    for (removal, cause) in [(json!({"line": 0}), "numbered"), (json!({"line": 0, "pool": "flour"}), "seats")] {
+        let refusal = change(&all, "1", "refund", json!({"remove": [removal]})).await.expect(422);
+        assert!(refusal["detail"].as_str().unwrap().contains(cause), "{refusal}");
+    }
+    let refunded = change(&all, "1", "refund", json!({"remove": [{"line": 1, "pool": "flour"}]})).await.expect(200);
+    assert_eq!(has(&refunded), json!([["a1"], 0]));
+}
+
+#[tokio::test]
+async fn an_order_is_listed_if_a_participant_that_has_gone_back_too_may_lack_its_change() {
+    let (deployment, _payment) = shop(Store::Sqlite).await;
+    let (mut all, backup) = (deployment.start_all().await, deployment.folder().join("backup"));
+    open(&all, &all, 0, 1000).await;
+    all.post(SEATS, json!({"units": ["a1", "a2"]})).await.expect(200);
+    let flour = json!({"participant": "deli", "pool": "flour", "amount": 100});
+    hold(&all, "1", json!([seats(&["a1"]), flour])).await;
+    assert_eq!(deployment.back_up(&backup).await.code, Some(0));
+    change(&all, "1", "swap", json!({"add": [seats(&["a2"]), flour], "remove": [{"line": 0}]})).await.expect(200);
+    act(&all, "1", "confirm").await.expect(200);
+    all.kill();
+    deployment.restore("orders", &backup).await;
+    deployment.restore("venue", &backup).await;
+
+    let report = deployment.recover(&["--restored", "orders", "--restored", "venue"]).await;
+    assert_eq!(texts(report["left"].as_array().unwrap(), "kind"), ["changed"]);
 }

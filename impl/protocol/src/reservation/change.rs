@@ -11,7 +11,7 @@ use super::holdings::Portion;
 use super::stage::AbortReason;
 use super::terms::{BadOrder, Line, Stamp};
 use super::want::Want;
-use crate::{ChangeId, Name, UnitId};
+use crate::{ChangeId, Name, PoolName, UnitId};
 
 /// What a client adds to its order and takes from it, all together or not at all.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -27,6 +27,9 @@ pub struct Change {
 pub struct Removal {
     /// The line's number, from 0.
     pub line: u32,
+    /// The line's pool, if the client wants that checked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pool: Option<PoolName>,
     /// Which units, how many, or how much. Without it, all that the line still has.
     pub want: Option<Want>,
 }
@@ -161,6 +164,14 @@ pub enum BadChange {
     /// A removal names a line that the order does not have.
     #[error("remove[{0}].line: the order has no line {1}")]
     NoSuchLine(usize, u32),
+    /// A removal names another pool than its line's.
+    #[error("remove[{0}].pool: line {1} is of pool {2:?}")]
+    OtherPool(usize, u32, PoolName),
+    /// A removal names no pool, though its line may have had another number.
+    #[error(
+        "remove[{0}]: a recovery has numbered this order's lines anew; read the order, and name the line's `pool` too"
+    )]
+    Renumbered(usize),
     /// A removal takes nothing, or what its line does not have.
     #[error("remove[{0}]: line {1} does not have that to give up")]
     Lacks(usize, u32),

@@ -8,8 +8,8 @@ use core::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::change::{Amendment, Change, Fate};
-use super::hold::Hold;
 use super::hold::HoldState::{Assigned, Released};
+use super::hold::{Hold, HoldStage};
 use super::holdings::Reduction;
 use super::message::{Decision, Item};
 use super::order::Order;
@@ -106,7 +106,9 @@ impl Evidence {
         order.changes.close(Fate::Lost);
         for (name, hold) in &self.holds {
             let first_vote = if hold.revision == 0 { hold.vote().units } else { first_units(hold, &order.items(name)) };
-            order.join(name).units.get_or_insert(first_vote);
+            let part = order.join(name);
+            part.is_emptied = matches!(hold.stage, HoldStage::PrunedReturned(_)) && part.units.is_none();
+            part.units.get_or_insert(first_vote);
         }
         self.participants().iter().for_each(|name| _ = order.join(name));
         let can_be_held = order.placement.as_ref().is_some_and(|it| it.terms.confirm == Confirm::Manual);

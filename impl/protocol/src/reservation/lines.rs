@@ -15,7 +15,7 @@ use crate::{Name, UnitId};
 /// A line of an order, with what has become of it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Entry<'a> {
-    /// Its number, which it keeps for good.
+    /// Its number, which only a recovery can change.
     pub number: u32,
     /// What it asked for.
     pub line: &'a Line,
@@ -73,8 +73,10 @@ impl Order {
         let mut places = BTreeMap::<_, usize>::new();
         (0..).zip(placed.chain(added)).map(move |(number, (line, stamp))| {
             let place = *places.entry(&line.participant).and_modify(|place| *place += 1).or_default();
-            let granted = self.part(&line.participant).and_then(|part| part.units.as_ref()?.get(place));
-            let (is_granted, granted) = (granted.is_some(), granted.map_or(&[][..], Vec::as_slice));
+            let part = self.part(&line.participant);
+            let granted = part.and_then(|part| part.units.as_ref()?.get(place));
+            let is_granted = granted.is_some() || part.is_some_and(|part| part.is_emptied);
+            let granted = granted.map_or(&[][..], Vec::as_slice);
             let removed = match self.is_back_at(&line.participant) {
                 true => Portion::new(granted, line.want.amount().unwrap_or(0)),
                 false => self.changes.removed.get(&number).cloned().unwrap_or_default(),
@@ -172,11 +174,23 @@ impl Order {
         self.cuts(change).map(drop)
     }
 
+    /// Whether it has lines that recovery has found in holds, which do not tell their numbers.
+    fn is_renumbered(&self) -> bool {
+        self.rebuilt_without.is_some() || self.changes.made().any(|found| found.id.is_none())
+    }
+
     /// What a change takes from each line.
     pub(super) fn cuts(&self, change: &Change) -> Result<BTreeMap<u32, Portion>, BadChange> {
         let (lines, mut cuts) = (self.lines().collect::<Vec<_>>(), BTreeMap::<_, Portion>::new());
-        for (index, Removal { line, want }) in change.remove.iter().enumerate() {
+        for (index, Removal { line, pool, want }) in change.remove.iter().enumerate() {
             let entry = lines.get(*line as usize).ok_or(BadChange::NoSuchLine(index, *line))?;
+            match pool {
+                Some(pool) if *pool != entry.line.pool => {
+                    return Err(BadChange::OtherPool(index, *line, entry.line.pool.clone()));
+                }
+                None if self.is_renumbered() => return Err(BadChange::Renumbered(index)),
+                Some(_) | None => {}
+            }
             let earlier = cuts.entry(*line).or_default();
             earlier.add(&entry.cut(want.as_ref(), earlier).ok_or(BadChange::Lacks(index, *line))?);
         }

@@ -63,12 +63,15 @@ pub struct Part {
     /// Whether it may have had changes that a restore has lost, and that no store tells of.
     #[serde(default, skip_serializing_if = "core::ops::Not::not")]
     pub is_doubted: bool,
+    /// Whether it has taken all back, and pruned which units those were, before a recovery could learn of them.
+    #[serde(default, skip_serializing_if = "core::ops::Not::not")]
+    pub is_emptied: bool,
 }
 
 impl Part {
     /// A part whose yes, if it has given one, does not lapse.
     pub const fn new(participant: Name, units: Option<Vec<Vec<UnitId>>>) -> Self {
-        Self { participant, units, valid_until: None, is_doubted: false }
+        Self { participant, units, valid_until: None, is_doubted: false, is_emptied: false }
     }
 }
 

@@ -96,7 +96,8 @@ fn order_signal(word: &str, order: Option<&Order>) -> coordinator::Signal {
     let both = || [id("a"), id("b")];
     let change = |name: &str, add: &[&str], remove: &[u32], able: Vec<_>| {
         let add = add.iter().map(|at| Line::new(id(at), id("q"), 1)).collect();
-        let change = self::Change { add, remove: remove.iter().map(|&line| Removal { line, want: None }).collect() };
+        let change =
+            self::Change { add, remove: remove.iter().map(|&line| Removal { line, pool: None, want: None }).collect() };
         Change(Proposal { id: id(name), change: change.into(), stamps: Vec::new(), able })
     };
     // An answer to the request that is under way.

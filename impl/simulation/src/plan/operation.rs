@@ -263,7 +263,8 @@ impl Drawing<'_> {
     fn change(&mut self, terms: &Terms, add: Vec<Line>, number: usize) -> OrderAction {
         let line = self.rng.usize(..terms.lines.len());
         let want = if terms.lines[line].want.amount().is_some() { Want::Amount(1) } else { Want::Any(1) };
-        let remove = (add.is_empty() || self.percent(25)).then_some(Removal { line: line as u32, want: Some(want) });
+        let removal = Removal { line: line as u32, pool: Some(terms.lines[line].pool.clone()), want: Some(want) };
+        let remove = (add.is_empty() || self.percent(25)).then_some(removal);
         let change = Change { add, remove: Vec::from_iter(remove) };
         OrderAction::Change(parse(format!("c{number}")), change)
     }

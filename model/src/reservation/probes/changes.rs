@@ -14,16 +14,17 @@ impl Probe<'_> {
     pub(super) fn changes(&self, order: &Order, entry: &Entry<'_>) -> Verdict {
         let (has, units): (_, Vec<UnitId>) = (size(entry), entry.units().cloned().collect());
         let some = |size: u64| Some(if entry.amount().is_some() { Want::Amount(size) } else { Want::Any(size as u32) });
+        let removal = |pool, want| Removal { line: entry.number, pool, want };
         let remove = |wants: &[Option<Want>]| {
-            proposal(
-                order,
-                Vec::new(),
-                wants.iter().map(|want| Removal { line: entry.number, want: want.clone() }).collect(),
-            )
+            let removals = wants.iter().map(|want| removal(Some(entry.line.pool.clone()), want.clone()));
+            proposal(order, Vec::new(), removals.collect())
         };
+        let is_as_placed = order.rebuilt_without.is_none() && order.changes.list.iter().all(|it| it.id.is_some());
+        let is_taken = order.check_change(&proposal(order, Vec::new(), vec![removal(None, None)])).is_ok();
+        require(is_taken == (is_as_placed && has > 0), "a removal by number alone could take from another line")?;
         let named = |unit: &UnitId| Some(Want::Named(vec![unit.clone()]));
         let mut bad = vec![remove(&[]), remove(&[some(has + 1)]), remove(&[some(0)]), remove(&[named(&id("other"))])];
-        bad.push(remove(&[None, some(1)]));
+        bad.extend([remove(&[None, some(1)]), proposal(order, Vec::new(), vec![removal(Some(id("other")), None)])]);
         let is_too_long = |count| matches!(order.check_change(&remove(&vec![None; count])), Err(BadChange::Remove(_)));
         require(
             !is_too_long(Terms::MAX_LINES) && is_too_long(Terms::MAX_LINES + 2),
@@ -76,7 +77,9 @@ impl Probe<'_> {
             let resolve = Signal::Resolve(Decision::Commit, <_>::default(), <_>::default());
             let after = self.then(&refused, |probe| probe.takes(resolve, Outcome::ReturnRefused))?;
             let is_level = total(&after) + had == total(before) + has && after.changes.revision == later;
-            require(is_level, "an order would not learn of a refund that it has forgotten")
+            require(is_level, "an order would not learn of a refund that it has forgotten")?;
+            let is_doubted = after.part(from).is_some_and(|it| it.is_doubted);
+            require(is_doubted || has == had, "a forgotten refund could be made again")
         })
     }
 

@@ -4,7 +4,7 @@ use inlockstep_protocol::Name;
 use inlockstep_protocol::reservation::coordinator::{Input, Message, Outcome, Signal};
 use inlockstep_protocol::reservation::recovery::{Evidence, implied_hold};
 use inlockstep_protocol::reservation::{
-    Command, Confirm, Fate, Grant, Hold, HoldStage, Item, Order, Removal, Returner, Stage, Stored, Want,
+    BadChange, Command, Confirm, Fate, Grant, Hold, HoldStage, Item, Order, Removal, Returner, Stage, Stored, Want,
 };
 use inlockstep_protocol::turn::Machine;
 
@@ -57,7 +57,12 @@ impl Probe<'_> {
         };
         let after = self.takes(evidence(order.participants().map(hold)), Outcome::Recovered)?;
         let left = order.lines().map(|it| it.quantity() - usize::from(matches!(it.line.want, Want::Any(_))));
-        require(after.lines().map(|it| it.quantity()).eq(left), "a recovered order would show units that it lacks")
+        let pruned = |name: &Name| {
+            (name.clone(), Hold::new(self.coordinator.database.clone(), HoldStage::PrunedReturned(Returner::Client)))
+        };
+        let emptied = self.takes(evidence(order.participants().map(pruned)), Outcome::Recovered)?;
+        let is_right = after.lines().map(|it| it.quantity()).eq(left) && emptied.lines().all(|it| it.quantity() == 0);
+        require(is_right, "a recovered order would show units that it lacks")
     }
 
     /// A held hold has nothing that has come back. Where no store can be read, an order that was held may have changed.
@@ -85,6 +90,9 @@ impl Probe<'_> {
         self.ignores(with(others.clone(), 0), Outcome::Duplicate)?;
         let changed = self.takes(with(others, 1), Outcome::Recovered)?;
         require(total(&changed) == 2 * order.parts.len() as u64, "an order would not have what its holds have")?;
+        let by_number = proposal(&changed, Vec::new(), vec![Removal { line: 0, pool: None, want: None }]);
+        let is_refused = changed.check_change(&by_number) == Err(BadChange::Renumbered(0));
+        require(is_refused, "a removal would trust a number that recovery has made up")?;
         let recalled = self.holds(order, |hold| {
             let mut grants = hold.grants().to_vec();
             grants.iter_mut().for_each(|grant| grant.note_return(&grant.kept()));
@@ -98,7 +106,7 @@ impl Probe<'_> {
         let removal = |name| {
             let entry = order.lines_at(name).find(|entry| size(entry) > 0)?;
             let want = if entry.amount().is_some() { Want::Amount(1) } else { Want::Any(1) };
-            Some(Removal { line: entry.number, want: Some(want) })
+            Some(Removal { line: entry.number, pool: Some(entry.line.pool.clone()), want: Some(want) })
         };
         let remove: Option<Vec<_>> = order.participants().map(removal).collect();
         let Some(remove) = remove.filter(|_| order.stage == Stage::Committed && !order.overruled) else {

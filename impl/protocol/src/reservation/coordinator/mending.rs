@@ -47,11 +47,13 @@ impl Turn<'_> {
         self.dispute(order, evidence).unwrap_or(step)
     }
 
-    /// Only its client knows whether the refund that is under way is one of those that were lost, so it is not made.
+    /// Only its client knows whether the refund that is under way is one of those that were lost, so it is not made. Nor
+    /// is any later one there, since their ids are lost too.
     pub(super) fn learn_refunds(&self, state: &mut State, from: &Name, vote: &Vote) -> Step {
         let order = live(state);
         order.changes.give_up(&order.forgotten_refunds(from, vote));
         order.changes.revision = vote.revision;
+        order.join(from).is_doubted = true;
         Step { changed: true, ..self.contradict(state, from) }
     }
 

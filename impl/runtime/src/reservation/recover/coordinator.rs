@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use inlockstep_protocol::reservation::coordinator::{Input, Outcome, Signal};
 use inlockstep_protocol::reservation::recovery::{Evidence, for_coordinator};
-use inlockstep_protocol::reservation::{Decision, Hold, Order};
+use inlockstep_protocol::reservation::{Decision, Hold, Order, Part};
 use inlockstep_protocol::{DatabaseId, Name, OrderId, Time};
 use itertools::Itertools;
 
@@ -54,6 +54,7 @@ fn witnesses<'a>(recovery: &Recovery<'a>, others: &'a mut [Recovery<'_>]) -> Res
 
 /// `others` are the stores that are recovered beside this one.
 pub(crate) fn restored(recovery: &mut Recovery<'_>, role: &CoordinatorRole, others: &mut [Recovery<'_>]) -> Result<()> {
+    let restored: Vec<_> = others.iter().map(|other| other.service.clone()).collect();
     let (mut stores, unread) = witnesses(recovery, others)?;
     if !unread.is_empty() {
         recovery.report.note(format_args!(
@@ -81,11 +82,11 @@ pub(crate) fn restored(recovery: &mut Recovery<'_>, role: &CoordinatorRole, othe
     sorter.each(sql, &[], |row| {
         batch.push((row.get("order_id")?, row.get("since")?));
         if batch.len() == BATCH {
-            take_back(recovery, role, &mut stores, &unread, std::mem::take(&mut batch))?;
+            take_back(recovery, role, &mut stores, &unread, &restored, std::mem::take(&mut batch))?;
         }
         Ok(())
     })?;
-    take_back(recovery, role, &mut stores, &unread, batch)
+    take_back(recovery, role, &mut stores, &unread, &restored, batch)
 }
 
 /// Compares with their holds these orders, which a participant's recovery could not follow. An undecided one becomes doubtful.
@@ -101,7 +102,7 @@ pub(crate) fn compare(
         let jobs = gather(recovery, &mut stores, &unread, orders)?.into_iter().flat_map(|(id, _, evidence)| {
             for_coordinator(&role.machine.database, evidence).into_iter().map(move |signal| input(id.clone(), signal))
         });
-        recovery.feed(role, &jobs.collect_vec(), |_, _| Vec::new(), report)?;
+        recovery.feed(role, &jobs.collect_vec(), |_, _| Vec::new(), reporter(recovery.config, &[]))?;
     }
     Ok(())
 }
@@ -134,6 +135,7 @@ fn take_back(
     role: &CoordinatorRole,
     stores: &mut Stores<'_>,
     unread: &BTreeSet<Name>,
+    restored: &[Name],
     orders: Vec<(OrderId, Time)>,
 ) -> Result<()> {
     let mut jobs = Vec::new();
@@ -147,7 +149,7 @@ fn take_back(
         let signals = signals.filter(|signal| !(is_known && matches!(signal, Signal::Recover(_))));
         jobs.extend(signals.map(|signal| input(id.clone(), signal)));
     }
-    recovery.feed(role, &jobs, |_, _| Vec::new(), report)
+    recovery.feed(role, &jobs, |_, _| Vec::new(), reporter(recovery.config, restored))
 }
 
 /// What the coordinator has of each order, and what the participants have.
@@ -184,19 +186,36 @@ fn gather(
     Ok(gathered.collect())
 }
 
-fn report(report: &mut Report, job: &Input, changed: bool, Finished { outcome, view }: Finished<CoordinatorRole>) {
-    let Some(StoredOrder::Live(order)) = view.order else { return };
-    let is_changed = order.changes.revision > 0 && outcome == Outcome::Recovered;
-    if let Signal::Recover(Evidence { unread, .. }) = &job.signal
-        && is_changed
-    {
-        report.count("orders found changed", 1);
-        let unread = order.participants().filter(|name| unread.contains(*name)).join(", ");
-        if !unread.is_empty() {
-            let detail = format_args!("Its lines may not be what it has at {unread}. Compare them.");
-            report.leave("changed", &job.order, detail);
+/// `restored` are the other stores that have gone back.
+fn reporter(config: &Config, restored: &[Name]) -> impl Fn(&mut Report, &Input, bool, Finished<CoordinatorRole>) {
+    move |report, job, changed, Finished { outcome, view }| {
+        let Some(StoredOrder::Live(order)) = view.order else { return };
+        if let (Signal::Recover(evidence), Outcome::Recovered) = (&job.signal, outcome) {
+            report.count("orders found changed", (order.changes.revision > 0).into());
+            let unsure = unsure(config, &order, evidence, restored);
+            if !unsure.is_empty() {
+                let detail = format_args!("Its lines may not be what its client was told of {unsure}. Compare them.");
+                report.leave("changed", &job.order, detail);
+            }
         }
+        count(report, job, changed, outcome, &order);
     }
+}
+
+/// The participants at which an order may have had a change that no store tells of.
+fn unsure(config: &Config, order: &Order, Evidence { holds, unread, .. }: &Evidence, restored: &[Name]) -> String {
+    let revision = order.changes.revision;
+    let is_unsure = |Part { participant: name, is_doubted, .. }: &&Part| {
+        let is_behind = holds.iter().any(|(at, hold)| at == name && hold.revision < revision);
+        (*is_doubted && config.services.get(name).is_some_and(|it| it.changes))
+            || (revision > 0 && unread.contains(name))
+            || (is_behind && restored.contains(name))
+    };
+    let parts = order.parts.iter().filter(|_| order.stage.reason().is_none());
+    parts.filter(is_unsure).map(|part| &part.participant).join(", ")
+}
+
+fn count(report: &mut Report, job: &Input, changed: bool, outcome: Outcome, order: &Order) {
     match (outcome, order.stage.phase().decision()) {
         (Outcome::Recovered, Some(Decision::Commit)) => report.count("orders found committed", 1),
         (Outcome::Recovered, _) => report.count("orders found aborted", 1),
@@ -224,9 +243,12 @@ pub(crate) fn disputed(store: &mut Connection, service: &Name, limit: usize) -> 
         let Some(round) = order.stage.round() else {
             let holders = order.parts.iter().filter(|part| part.units.is_some()).map(|part| &part.participant).join(", ");
             let holders = if holders.is_empty() { "no participant" } else { &holders };
-            let detail = format_args!(
-                "It is held at {holders}, and its client may have been told a decision. Once the services run, end it \
-                 with `lockstep orders resolve`."
+            let doubted = order.parts.iter().filter(|part| part.is_doubted);
+            let warning = doubted.map(|it| format!(" It may have changed at {}, so compare it there.", it.participant));
+            let detail = format!(
+                "It is held at {holders}, and its client may have been told a decision.{} Once the services run, end it \
+                 with `lockstep orders resolve`.",
+                warning.format("")
             );
             return Ok(Left::new(service, "doubtful", id, detail));
         };

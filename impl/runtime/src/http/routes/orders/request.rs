@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use inlockstep_protocol::UnitId;
 use inlockstep_protocol::reservation::{BadChange, Change, Decision, MAX_AMOUNT, Removal, Terms};
+use inlockstep_protocol::{PoolName, UnitId};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Deserialize;
 
@@ -44,6 +44,8 @@ pub(super) struct NewChange {
 struct NewRemoval {
     /// The line's place in the order's `lines`, from 0.
     line: u32,
+    /// The line's pool, which is then checked. An order whose lines a recovery has numbered anew needs it.
+    pool: Option<PoolName>,
     /// This many of its units: those with the highest ids.
     #[schemars(range(min = 1, max = Terms::MAX_UNITS))]
     quantity: Option<u32>,
@@ -71,6 +73,7 @@ impl NewChange {
         let remove = self.remove.into_iter().enumerate().map(|(index, Object(it))| {
             Ok(Removal {
                 line: it.line,
+                pool: it.pool,
                 want: want(index, it.quantity, it.units, it.amount).map_err(BadChange::Remove)?,
             })
         });
