@@ -73,6 +73,11 @@ fn recoveries(before: &State, event: &Event) -> Option<Breach> {
     let other_tip = Head { fingerprint: Fingerprint(!tip.fingerprint.0), chain: None, ..tip };
     let taken = |written: &[Head], copy| plan(written, &[copy]).take.into_iter().map(|it| it.1).collect::<Vec<_>>();
     let fork = Input::Recover(Event { chain: before.chain, ..event.clone() });
+    let far = Head { version: head.version.next(), ..head };
+    let jumps = |beside: Head| {
+        let copies = [Copy::new(Some(far.version), [other_tip, beside]), Copy::new(Some(far.version), [far])];
+        !plan(&[tip], &copies).take.is_empty()
+    };
     // An erasure fits any history.
     let can_fork = !head.is_erasure();
     let faults = [
@@ -84,6 +89,7 @@ fn recoveries(before: &State, event: &Event) -> Option<Breach> {
             "recovery would go on with another history",
         ),
         (!taken(&[tip], Copy::new(applied, [other_tip, unchained])).is_empty(), "recovery would trust a diverged copy"),
+        (jumps(far) || !jumps(unchained), "recovery would jump to another history, or not to its own"),
         (
             can_fork && Owner.step(&mut before.clone(), &fork).outcome != Outcome::Unfitting,
             "an owner would take another history",

@@ -115,7 +115,8 @@ fn take_next(plan: &mut Plan, copies: &[Copy], tip: Option<Head>) -> Option<Head
     Some(head)
 }
 
-/// The oldest version past `tip` that a replica has applied, where that replica has dropped the ones in between.
+/// The oldest version past `tip` that a replica has applied, where that replica has dropped the ones in between. A copy
+/// that still has those may show that it is of another history.
 fn jump(plan: &mut Plan, copies: &[Copy], tip: Option<Head>) -> Option<Head> {
     let next = tip.map_or(Version::FIRST, |tip| tip.version.next());
     let sound = copies.iter().enumerate().filter(|(replica, _)| !plan.diverged.contains(replica));
@@ -123,7 +124,8 @@ fn jump(plan: &mut Plan, copies: &[Copy], tip: Option<Head>) -> Option<Head> {
         let (&version, head) = copy.heads.range(next..).next()?;
         (version > next && copy.has_applied(version)).then_some((*head, replica))
     });
-    let (head, replica) = offers.min_by_key(|(head, _)| head.version)?;
+    let is_foreign = |head: &Head| plan.diverged.iter().any(|it| copies[*it].heads.get(&head.version) == Some(head));
+    let (head, replica) = offers.filter(|(head, _)| !is_foreign(head)).min_by_key(|(head, _)| head.version)?;
     plan.take.push((replica, head));
     Some(head)
 }
