@@ -46,18 +46,20 @@ pub(super) async fn is_lost(
     let newest = newest.unwrap_or_default();
     Ok(consumer.delivered.stream_sequence > bus.stream_state(&consumer.stream_name).await?.last_sequence
         || newest.is_lost(bus, &consumer.stream_name).await?
-        || has_acknowledged_past(bus, source, consumer, newest).await?)
+        || has_passed_over(bus, source, consumer, newest).await?)
 }
 
-/// The consumer's floor also passes other subjects' entries, and tombstones, of which the store keeps nothing.
-async fn has_acknowledged_past(
+/// Whether the consumer has passed an event after the store's `newest`, and no longer means to deliver it. It also passes
+/// other subjects' entries, and tombstones, of which the store keeps nothing.
+async fn has_passed_over(
     bus: &Bus,
     source: &Source,
     consumer: &Info,
     newest: Place,
 ) -> Result<bool, async_nats::Error> {
-    let floor = consumer.ack_floor.stream_sequence;
-    if floor <= newest.sequence {
+    let (floor, delivered) = (consumer.ack_floor.stream_sequence, consumer.delivered.stream_sequence);
+    let pending = consumer.num_ack_pending;
+    if floor <= newest.sequence && delivered <= newest.sequence + pending as u64 {
         return Ok(false);
     }
     let (stream, subject) = (&consumer.stream_name, &consumer.config.filter_subject);
@@ -66,18 +68,21 @@ async fn has_acknowledged_past(
         Err(SetupError::Refused(_)) => return Ok(true),
         opened => opened?,
     };
-    let first_event = loop {
+    let mut passed = Vec::new();
+    let read = loop {
         let entries = match reader.next().await {
             Ok(entries) => entries,
             Err(error) => break Err(error),
         };
-        let event = entries.iter().find(|(_, entry)| !source.is_tombstone(&entry.payload, &headers::of(entry)));
-        if event.is_some() || entries.is_empty() {
-            break Ok(event.map(|(place, _)| place.sequence));
+        let events = entries.iter().filter(|(_, entry)| !source.is_tombstone(&entry.payload, &headers::of(entry)));
+        passed.extend(events.map(|(place, _)| place.sequence).filter(|sequence| *sequence <= delivered));
+        let has_lost_one = passed.len() > pending || passed.first().is_some_and(|first| *first <= floor);
+        if has_lost_one || entries.last().is_none_or(|(place, _)| place.sequence >= delivered) {
+            break Ok(has_lost_one);
         }
     };
     reader.close().await;
-    Ok(first_event?.is_some_and(|sequence| sequence <= floor))
+    read
 }
 
 /// For a consumer that starts again.
