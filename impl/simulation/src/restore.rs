@@ -129,6 +129,7 @@ async fn recover(world: &World, task: Task) {
                 .chronicle
                 .violate("recovers", format_args!("a key has two histories, and {owner} has not run unrecovered"));
         }
+        world.ledger.borrow_mut().has_dropped_history = true;
         run_until_done(world, Task::Replace(owner.to_string())).await;
     }
     let mut ledger = world.ledger.borrow_mut();

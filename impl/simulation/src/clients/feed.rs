@@ -8,6 +8,7 @@ use inlockstep_runtime::{Change, Error, Filter};
 use tokio::time::sleep;
 
 use super::WAIT;
+use crate::ledger::KnownFeed;
 use crate::world::World;
 
 pub(super) async fn read(world: Rc<World>, service: Name) {
@@ -43,7 +44,7 @@ fn start_again(world: &World, service: &Name) -> Option<String> {
     world.chronicle.tell(format_args!("the reader of {service} has lost its place, and starts again"));
     let mut ledger = world.ledger.borrow_mut();
     let feed = ledger.feeds.entry(service.clone()).or_default();
-    (feed.versions, feed.phases, feed.has_gap) = (<_>::default(), <_>::default(), true);
+    *feed = KnownFeed { has_gap: true, ..KnownFeed::default() };
     None
 }
 
@@ -57,7 +58,7 @@ fn see(world: &World, service: &Name, change: Change) {
             let may_skip = version.is_jump || ledger.record(&collection, &key).may_be_erased;
             let feed = ledger.feeds.entry(service.clone()).or_default();
             let last = feed.versions.insert((collection, key.clone()), number).unwrap_or(0);
-            if number <= last || (number > last + 1 && !may_skip && !feed.has_gap) {
+            if (number <= last && !feed.is_astray) || (number > last + 1 && !may_skip && !feed.has_gap) {
                 let detail = format_args!("the feed of {service} has version {number} of {key} after version {last}");
                 world.chronicle.violate("in-order-once", detail);
             }

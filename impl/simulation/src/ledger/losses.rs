@@ -14,7 +14,9 @@ impl Ledger {
     /// The stores go back. A coordinator that `goes_on` may decide anew what no participant has heard.
     pub(crate) fn forgive(&mut self, config: &Config, backups: &Backups, goes_on: bool) {
         self.restored.extend(backups.keys().cloned());
-        self.feeds.values_mut().for_each(|feed| feed.has_gap = true);
+        for (service, feed) in &mut self.feeds {
+            (feed.has_gap, feed.is_astray) = (true, goes_on && backups.contains_key(service));
+        }
         self.forgive_records(config, backups);
         if let Some((coordinator, settings)) = config.coordinator().filter(|(name, _)| backups.contains_key(*name)) {
             let participants: Vec<_> = settings.coordinates.iter().filter_map(|name| backups.get(name)).collect();

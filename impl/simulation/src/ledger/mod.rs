@@ -30,6 +30,8 @@ pub(crate) struct Ledger {
     pub(crate) restored: BTreeSet<Name>,
     /// Whether that may have left orders which cannot be mended, and must be reported.
     pub(crate) may_dispute: bool,
+    /// Whether an operator has dropped one of a key's two histories, which orders may still quote.
+    pub(crate) has_dropped_history: bool,
     /// The orders, keys and units that have been reported so.
     pub(crate) reported: BTreeSet<String>,
     /// What a service that runs on its backup has lost, if a peer that has not gone back knows of it.
@@ -49,6 +51,8 @@ pub(crate) struct KnownStock {
 /// The last that a reader of a service's feed has had of each subject.
 #[derive(Clone, Default)]
 pub(crate) struct KnownFeed {
+    /// Whether its cursor is from before a restore that no recovery has followed. Without a witness, nothing refuses that.
+    pub(crate) is_astray: bool,
     pub(crate) versions: BTreeMap<(Name, Key), u64>,
     pub(crate) phases: BTreeMap<OrderId, inlockstep_protocol::reservation::Phase>,
     /// Whether retention or a restore has excused a gap.
@@ -67,6 +71,7 @@ impl Ledger {
             unpublished: BTreeSet::new(),
             restored: BTreeSet::new(),
             may_dispute: false,
+            has_dropped_history: false,
             reported: BTreeSet::new(),
             owed_fence: None,
         }

@@ -90,7 +90,8 @@ impl Ledger {
         self.see_phase(&order.id, order.phase);
         self.order(&order.id).is_heard |=
             order.phase == Phase::Aborted && !order.lines.is_empty() && !is_cancelled(order);
-        for quote in order.lines.iter().flat_map(|line| &line.quote).filter(|quote| quote.value.as_str() != "null") {
+        let quoting = if self.has_dropped_history { &[][..] } else { &order.lines };
+        for quote in quoting.iter().flat_map(|line| &line.quote).filter(|quote| quote.value.as_str() != "null") {
             let record = Record { version: quote.version, content: Content::Value(quote.value.clone()) };
             self.see_version(coordinator, &quote.collection, &quote.key, &record);
         }
