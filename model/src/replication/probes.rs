@@ -74,10 +74,8 @@ fn recoveries(before: &State, event: &Event) -> Option<Breach> {
     let taken = |written: &[Head], copy| plan(written, &[copy]).take.into_iter().map(|it| it.1).collect::<Vec<_>>();
     let fork = Input::Recover(Event { chain: before.chain, ..event.clone() });
     let far = Head { version: head.version.next(), ..head };
-    let jumps = |beside: Head| {
-        let copies = [Copy::new(Some(far.version), [other_tip, beside]), Copy::new(Some(far.version), [far])];
-        !plan(&[tip], &copies).take.is_empty()
-    };
+    let jumps = |beside| plan(&[tip], &[beside, Copy::new(Some(far.version), [far])]).take.iter().any(|it| it.1 == far);
+    let diverged = |head| Copy::new(Some(far.version), [other_tip, head]);
     // An erasure fits any history.
     let can_fork = !head.is_erasure();
     let faults = [
@@ -89,7 +87,8 @@ fn recoveries(before: &State, event: &Event) -> Option<Breach> {
             "recovery would go on with another history",
         ),
         (!taken(&[tip], Copy::new(applied, [other_tip, unchained])).is_empty(), "recovery would trust a diverged copy"),
-        (jumps(far) || !jumps(unchained), "recovery would jump to another history, or not to its own"),
+        (jumps(diverged(far)) || !jumps(diverged(unchained)), "recovery would jump to the wrong history"),
+        (can_fork && jumps(Copy::new(None, [forked, far])), "recovery would jump past a fork that is only parked"),
         (
             can_fork && Owner.step(&mut before.clone(), &fork).outcome != Outcome::Unfitting,
             "an owner would take another history",

@@ -124,7 +124,10 @@ fn jump(plan: &mut Plan, copies: &[Copy], tip: Option<Head>) -> Option<Head> {
         let (&version, head) = copy.heads.range(next..).next()?;
         (version > next && copy.has_applied(version)).then_some((*head, replica))
     });
-    let is_foreign = |head: &Head| plan.diverged.iter().any(|it| copies[*it].heads.get(&head.version) == Some(head));
+    // Whoever has the next version, which has not been taken, has another history.
+    let others =
+        copies.iter().enumerate().filter(|(at, it)| plan.diverged.contains(at) || it.heads.contains_key(&next));
+    let is_foreign = |head: &Head| others.clone().any(|(_, copy)| copy.heads.get(&head.version) == Some(head));
     let (head, replica) = offers.filter(|(head, _)| !is_foreign(head)).min_by_key(|(head, _)| head.version)?;
     plan.take.push((replica, head));
     Some(head)
