@@ -5,6 +5,8 @@ use std::num::NonZero;
 use inlockstep_simulation::{Extent, Options, Report, simulate};
 
 const RUNS: u64 = 180;
+/// Few seeds lose a hold in a restore, and none of the first.
+const CONTRADICTING_SEED: u64 = 444;
 
 /// No simulated client or fault can bring these about, so one that occurs is a bug.
 const IMPOSSIBLE: &[(&str, &[&str])] = &[
@@ -39,14 +41,15 @@ fn passing(seed: u64, runs: u64, threads: usize) -> Report {
 
 #[test]
 fn fixed_seeds_pass_and_reach_every_fault_and_every_outcome_that_can_occur() {
-    let report = passing(0, RUNS, Options::default().threads.get());
+    let (report, extra) = (passing(0, RUNS, Options::default().threads.get()), passing(CONTRADICTING_SEED, 1, 1));
     let unstruck: Vec<_> = report.fault_kinds.iter().filter(|(_, count)| **count == 0).collect();
     assert!(unstruck.is_empty(), "these faults never struck: {unstruck:?}");
     let mut surprises = Vec::new();
     for (machine, counts) in &report.outcomes {
         for (outcome, count) in counts {
+            let count = count + extra.outcomes[machine][outcome];
             let is_in = |list: &[(&str, &[&str])]| list.iter().any(|(of, all)| of == machine && all.contains(outcome));
-            if !is_in(RARE) && (*count == 0) != is_in(IMPOSSIBLE) {
+            if !is_in(RARE) && (count == 0) != is_in(IMPOSSIBLE) {
                 surprises.push(format!("the {machine} was `{outcome}` {count} times"));
             }
         }
