@@ -1,6 +1,6 @@
 //! Users' JSON values, in a form that compares by meaning and keeps every digit.
 
-use alloc::borrow::Cow;
+use alloc::borrow::{Cow, ToOwned};
 use alloc::boxed::Box;
 use alloc::string::{String, ToString};
 use alloc::sync::Arc;
@@ -49,7 +49,8 @@ impl Json {
         if text.len() > Self::MAX_BYTES {
             return Err(BadJson::TooLarge(text.len()));
         }
-        Ok(Self(RawValue::from_string(text)?.into()))
+        // Making a raw value of text parses it once more.
+        Ok(Self(if text == raw.get() { raw.to_owned() } else { RawValue::from_string(text)? }.into()))
     }
 
     /// The canonical text.
