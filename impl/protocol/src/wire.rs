@@ -48,6 +48,25 @@ impl JsonSchema for V1 {
     }
 }
 
+/// Several requests, or several replies, as one message. Only a peer that sends [marks](crate::marks) is given one.
+#[derive(Debug, Serialize)]
+pub struct Batch<'a, M> {
+    v: V1,
+    batch: &'a [M],
+}
+
+impl<'a, M> Batch<'a, M> {
+    /// A batch of these messages, which count in this order.
+    pub fn of(batch: &'a [M]) -> Self {
+        Self { v: V1, batch }
+    }
+}
+
+/// Whether this is the JSON of a [`Batch`]. No other message begins so.
+pub(crate) fn is_batch(json: &[u8]) -> bool {
+    json.starts_with(br#"{"v":1,"batch":"#)
+}
+
 /// The stream of a collection's events. No name has a `~`, so no two pairs of names share a stream.
 pub fn events_stream(namespace: &Name, collection: &Name) -> String {
     format!("{namespace}~{collection}")

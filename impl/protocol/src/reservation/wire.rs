@@ -12,8 +12,9 @@ use serde_json::{Error, Result};
 
 use super::message::{Answer, Command, Refusal, Reply, Request, Vote, clipped};
 use crate::identity::Envelope;
+use crate::marks::Marks;
 use crate::time::rfc3339;
-use crate::wire::V1;
+use crate::wire::{V1, is_batch};
 use crate::{DatabaseId, OrderId, Time};
 
 /// A member whose meaning depends on the message's `type` stays unread until that is known.
@@ -43,6 +44,25 @@ struct Members<'a> {
     detail: Unread<'a>,
 }
 
+#[derive(Deserialize)]
+#[serde(bound = "'de: 'a")]
+struct BatchMembers<'a> {
+    batch: Vec<Members<'a>>,
+    database: Option<DatabaseId>,
+    expects: Option<DatabaseId>,
+    marks: Option<Marks>,
+}
+
+/// The one message that this is, or all of its batch.
+fn read_all<'a, M>(json: &'a [u8], read: fn(&Members<'a>) -> Result<M>) -> Result<Envelope<Vec<M>>> {
+    if !is_batch(json) {
+        let members = serde_json::from_slice(json)?;
+        return read(&members).map(|message| members.around(Vec::from([message])));
+    }
+    let BatchMembers { batch, database, expects, marks } = serde_json::from_slice(json)?;
+    Ok(Envelope { message: batch.iter().map(read).collect::<Result<_>>()?, database, expects, marks })
+}
+
 impl Members<'_> {
     fn header(&self) -> Result<(V1, OrderId)> {
         Ok((present("v", self.v)?, present("order", self.order.clone())?))
@@ -64,6 +84,11 @@ impl Members<'_> {
         };
         let coordinator = present("coordinator", optional(self.coordinator)?)?;
         Ok(Request { v, order, coordinator, participants: optional(self.participants)?.unwrap_or_default(), command })
+    }
+
+    fn reply(&self) -> Result<Reply> {
+        let (v, order) = self.header()?;
+        Ok(Reply { v, order, answer: self.answer()? })
     }
 
     fn around<M>(self, message: M) -> Envelope<M> {
@@ -128,6 +153,11 @@ impl Request {
         members.request().map(|request| members.around(request))
     }
 
+    /// Reads a request, or a [batch](crate::wire::Batch) of them.
+    pub fn read_all(json: &[u8]) -> Result<Envelope<Vec<Self>>> {
+        read_all(json, Members::request)
+    }
+
     /// Whether `answer` is of a type that can answer this request.
     pub fn takes(&self, answer: &Answer) -> bool {
         use Command::{Abort, Change, Commit, Reserve, Return};
@@ -146,9 +176,12 @@ impl Reply {
     /// Reads a reply from its JSON.
     pub fn read(json: &[u8]) -> Result<Envelope<Self>> {
         let members: Members<'_> = serde_json::from_slice(json)?;
-        let (v, order) = members.header()?;
-        let message = Self { v, order, answer: members.answer()? };
-        Ok(members.around(message))
+        members.reply().map(|reply| members.around(reply))
+    }
+
+    /// Reads a reply, or a [batch](crate::wire::Batch) of them.
+    pub fn read_all(json: &[u8]) -> Result<Envelope<Vec<Self>>> {
+        read_all(json, Members::reply)
     }
 }
 

@@ -1,6 +1,8 @@
 //! Requests and replies on the wire.
 
+use inlockstep_protocol::identity::Envelope;
 use inlockstep_protocol::reservation::{Answer, Refusal, Reply, Request, Vote};
+use inlockstep_protocol::wire::Batch;
 
 fn request(members: &str) -> String {
     format!(r#"{{"v":1,"order":"17","coordinator":"9f2c",{members}}}"#)
@@ -59,4 +61,17 @@ fn a_line_that_wants_two_things_is_refused() {
         let text = request(&format!(r#""type":"reserve","lines":[{{"pool":"a",{want}}}]"#));
         assert!(Request::read(text.as_bytes()).unwrap_err().to_string().contains("`quantity`"), "{want}");
     }
+}
+
+#[test]
+fn a_batch_is_read_as_its_messages_in_their_order_and_one_envelope() {
+    let reserve = r#""type":"reserve","lines":[{"pool":"a","quantity":1,"data":{"rate":1.10}}]"#;
+    let requests = [reserve, r#""type":"abort""#].map(|it| Request::read(request(it).as_bytes()).unwrap().message);
+    let sent = Envelope { database: "d".parse().ok(), marks: Some(<_>::default()), ..Envelope::unnamed(()) };
+    let json = serde_json::to_vec(&sent.clone().map(|()| Batch::of(&requests))).unwrap();
+    assert_eq!(Request::read_all(&json).unwrap(), sent.map(|()| requests.to_vec()));
+    assert!(Reply::read_all(&json).is_err());
+
+    let alone = reply(r#""type":"committed","batch":[]"#);
+    assert_eq!(Reply::read_all(alone.as_bytes()).unwrap(), Reply::read(alone.as_bytes()).unwrap().map(|it| vec![it]));
 }
