@@ -15,7 +15,10 @@
 //! # }
 //! ```
 //!
-//! The types guard against that slip, and no more. They cannot see a store, so a driver that passes
+//! Two shortcuts are allowed, and each has its rule here: a turn may start from a [remembered](Stepped::may_rest_on_memory)
+//! row, and one that only notes an answer may send [ahead](Stepped::ahead) of its commit.
+//!
+//! The types guard against a slip, and no more. They cannot see a store, so a driver that passes
 //! [`Durable::confirm`] anything but the result of its own commit can send early. Replay is what catches that.
 
 use alloc::vec::Vec;
@@ -164,6 +167,12 @@ impl<O, M> Stepped<O, M> {
         !self.0.changed && !self.0.messages.is_empty()
     }
 
+    /// Whether its row need not have been read: it may be as the instance last wrote it, or be taken to be absent. Another
+    /// instance may have changed it since, and only a commit of that row finds this out.
+    pub fn may_rest_on_memory(&self) -> bool {
+        self.0.changed
+    }
+
     /// The timer to store.
     pub fn timer(&self) -> Timer {
         self.0.timer
@@ -172,6 +181,19 @@ impl<O, M> Stepped<O, M> {
     /// Records that the state is stored.
     pub fn commit(self, _: &Durable) -> Committed<O, M> {
         Committed(self.0)
+    }
+}
+
+/// The outcomes of a machine, some of whose turns need not wait for their commit.
+pub trait Deferrable {
+    /// Whether a turn may send at once, even from a remembered row, and leave its write to the next commit.
+    fn may_defer(&self) -> bool;
+}
+
+impl<O: Deferrable, M> Stepped<O, M> {
+    /// Its messages, if they may leave ahead of its commit.
+    pub fn ahead(self) -> Option<Vec<M>> {
+        self.0.outcome.may_defer().then_some(self.0.messages)
     }
 }
 

@@ -15,6 +15,7 @@ use crate::reservation::holdings::Holdings;
 use crate::reservation::message::{Answer, Decision, Inquiry, Request, Ruling};
 use crate::reservation::stage::Silence;
 use crate::reservation::terms::{Erasure, Placement, Terms, erase_stamps};
+use crate::turn::Deferrable;
 use crate::{DatabaseId, Name, OrderId, Time, UnitId};
 
 /// What reaches the coordinator.
@@ -309,5 +310,12 @@ impl Outcome {
     /// the timer is still armed in the state before it, so the request is sent again, and gets the same answer.
     pub const fn must_sync(self) -> bool {
         !matches!(self, Self::Voted | Self::Acknowledged | Self::Finished | Self::Resent)
+    }
+}
+
+/// A write that never comes is lost as an unsynced one is. A finish cannot wait, since its client may read the order next.
+impl Deferrable for Outcome {
+    fn may_defer(&self) -> bool {
+        matches!(self, Self::Voted | Self::Acknowledged)
     }
 }
