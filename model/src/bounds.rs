@@ -169,6 +169,8 @@ pub struct ReservationBounds {
     pub power_cuts: u8,
     /// How often an application sells, frees, adds or deletes a row of the table that has the first participant's pools.
     pub application: u8,
+    /// Whether a turn may start from any earlier row, and a vote or an acknowledgement be passed on and never stored.
+    pub shortcuts: bool,
 }
 
 impl ReservationBounds {
@@ -251,6 +253,7 @@ impl fmt::Display for Bounds {
                     (bounds.external, "external participant"),
                     (bounds.second_database, "second database"),
                     (bounds.retention, "retention"),
+                    (bounds.shortcuts, "shortcuts"),
                 ];
                 let mut words = vec![count(bounds.orders, "order", "orders"), format!("stock {:?}", bounds.stock)];
                 words.extend((bounds.quantity > 1).then(|| format!("quantity {}", bounds.quantity)));

@@ -20,6 +20,9 @@ pub struct Reductions {
     pub unordered_entries: bool,
     /// A delivery that the broker would repeat without limit is not lost, only delayed.
     pub standing_deliveries: bool,
+    /// Whatever can be sent without a commit is sent at once, wherever more in flight only allows more. A violation is then
+    /// searched for again without this, so that its counterexample is shortest.
+    pub eager_sends: bool,
 }
 
 impl Reductions {
@@ -38,6 +41,7 @@ impl Reductions {
             joined_publish: on,
             unordered_entries: on,
             standing_deliveries: on,
+            eager_sends: on,
         }
     }
 }

@@ -10,7 +10,7 @@ use inlockstep_protocol::replication::owner::{self, Owner};
 use inlockstep_protocol::replication::replica::{self, Replica};
 use inlockstep_protocol::reservation::coordinator::{self, Coordinator};
 use inlockstep_protocol::reservation::participant::{self, Participant};
-use inlockstep_protocol::turn::{Durable, Machine, Received, Step};
+use inlockstep_protocol::turn::{Durable, Machine, Received, Step, Stepped};
 
 use crate::stores::Told;
 use crate::{Bounds, Claim, Stores};
@@ -110,6 +110,8 @@ pub(crate) enum Lapse {
     NoMarks,
     /// A mark is a position alone.
     NoEpochs,
+    /// A turn that writes nothing answers from the row that its instance remembers.
+    TrustsMemory,
 }
 
 /// A change to a protocol, for [`Scenario::with_variant`](crate::Scenario::with_variant). It exists in the model
@@ -286,6 +288,16 @@ where
     let flawed = varied.as_ref().is_some_and(|varied| *varied != sound);
     let (state, step, repeats) = varied.unwrap_or(sound);
     Run { state, step, flawed, repeats }
+}
+
+/// The turn as a driver has it before its commit.
+pub(crate) fn stepped<M: Machine<State: Clone>>(
+    machine: &M,
+    rule: Option<&Rule<M>>,
+    state: &M::State,
+    input: &M::Input,
+) -> Stepped<M::Outcome, M::Message> {
+    Received::new(input).load(&mut state.clone()).step(&Sound { machine, earlier: rule })
 }
 
 fn through_stages<M: Machine<State: Clone>>(

@@ -56,6 +56,9 @@ impl Servers {
             Bounds::Reservation(ReservationBounds { application: 1.., .. }) => {
                 return Err("replay cannot run a scenario with `application`".into());
             }
+            Bounds::Reservation(ReservationBounds { shortcuts: true, .. }) => {
+                return Err("replay cannot run a scenario with `shortcuts`".into());
+            }
             Bounds::Reservation(
                 ReservationBounds { restore: Some(_), recover: false, .. }
                 | ReservationBounds { restore: Some(Restored::Both), .. }

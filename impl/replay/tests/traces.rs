@@ -48,7 +48,7 @@ fn the_sound_scenarios_match_in_every_pair_of_state_and_input_and_with_a_death_a
         Bounds::Replication(it) => !(it.capture || it.retention || it.restore == Some(Restored::Both)),
         Bounds::Reservation(it) => {
             let has_fence = it.restore.is_some() && !it.recover;
-            !(has_fence || it.restore == Some(Restored::Both) || it.external) && it.application == 0
+            !(has_fence || it.restore == Some(Restored::Both) || it.external || it.shortcuts) && it.application == 0
         }
     });
     let reports: Vec<_> = sound.map(|scenario| run_covering(&scenario, &servers, &Options::default())).collect();

@@ -210,6 +210,12 @@ pub(super) const FLAWS: &[Flaw] = &[
         change: |variant| variant.lapse(Lapse::UncheckedUpdate),
     },
     Flaw {
+        name: "trusts-memory",
+        rule: "a turn that writes nothing answers from the row that its instance remembers",
+        breaks: "up-to-date",
+        change: |variant| variant.lapse(Lapse::TrustsMemory),
+    },
+    Flaw {
         name: "no-marks",
         rule: "messages say nothing of their stores' commits, so a restored service just goes on",
         breaks: Exclusive.name(),

@@ -11,6 +11,7 @@ use smallvec::SmallVec;
 
 use super::event::Event;
 use super::fence::Watch;
+use super::shortcuts::UP_TO_DATE;
 use super::{Inventory, Message, OrderRow, Reservation, Route, Row, Site, TIMELY, To, tcommit};
 use crate::bounds::{ReservationBounds, Restored};
 use crate::contracts::{FRUGAL, TRUTHFUL};
@@ -31,6 +32,7 @@ pub(crate) fn claims(bounds: &ReservationBounds) -> Vec<Claim> {
     safety
         .chain([tcommit::CLAIM])
         .chain(bounds.is_timed().then_some(TIMELY))
+        .chain(bounds.shortcuts.then_some(UP_TO_DATE))
         .chain(strays)
         .chain(contracts)
         .chain([Claim::of(Property::Settles, Kind::Liveness)])

@@ -74,10 +74,19 @@ impl Reservation {
         if self.bounds.refusals {
             let silences = [None, Some("it answered 500")].map(|failure| Silence::new(first.clone(), failure));
             signals.extend(silences.map(coordinator::Signal::Silence));
-            signals
-                .push(Reply(first.clone(), Answer::No(Refusal { reason: Some(PRIVATE.into()), ..Refusal::default() })));
+            signals.push(self.refusal());
         }
         signals
+    }
+
+    fn refusal(&self) -> coordinator::Signal {
+        Reply(self.sites[0].name().clone(), Answer::No(Refusal { reason: Some(PRIVATE.into()), ..Refusal::default() }))
+    }
+
+    /// That refusal stands for a participant which has stored it, and so never says yes. An instance can be held up with it
+    /// until another has committed on the model's own yes, and the run is then one that no participant makes.
+    pub(super) fn is_belied(&self, row: &OrderRow, signal: &coordinator::Signal) -> bool {
+        self.bounds.refusals && row.decision() == Some(Decision::Commit) && *signal == self.refusal()
     }
 
     /// A yes with too few units, with a line too many, and with one unit twice. For a counted pool, a yes with too much,

@@ -1,5 +1,7 @@
 //! Runs the coordinator and a participant, and turns their steps into the model's rows and messages.
 
+use std::iter;
+
 use inlockstep_protocol::identity::{Envelope, Identity, Peer};
 use inlockstep_protocol::reservation::admission::Admission;
 use inlockstep_protocol::reservation::stock::Pool;
@@ -34,6 +36,15 @@ impl Route {
 impl Reservation {
     /// Runs a message's turn for each reading of the clock that makes a difference.
     pub(super) fn reactions(&self, row: &Row, message: &Message) -> Vec<Reaction<Self>> {
+        if matches!((row, &message.to), (Row::Order(order), To::Coordinator(signal)) if self.is_belied(order, signal)) {
+            return vec![Reaction {
+                row: row.clone(),
+                changed: false,
+                sends: Vec::new(),
+                breach: None,
+                ..self.react_at(EARLY, row, message)
+            }];
+        }
         let has_deadline = match (row, &message.to) {
             // An order has no deadline until it is stored.
             (Row::Order(order), _) => order.stored.is_some(),
@@ -41,15 +52,19 @@ impl Reservation {
         };
         let mut reactions: Vec<Reaction<Self>> = Vec::new();
         for &now in if has_deadline { deadlines::readings(&self.bounds) } else { &[EARLY] } {
-            let new = self.react_at(now, row, message);
-            if reactions.iter().all(|old| (&old.row, &old.sends, &old.breach) != (&new.row, &new.sends, &new.breach)) {
-                reactions.push(new);
+            for new in iter::once(self.react_at(now, row, message)).chain(self.shortcuts(now, row, message)) {
+                if reactions
+                    .iter()
+                    .all(|old| (&old.row, &old.sends, &old.breach) != (&new.row, &new.sends, &new.breach))
+                {
+                    reactions.push(new);
+                }
             }
         }
         reactions
     }
 
-    fn react_at(&self, now: Time, row: &Row, message: &Message) -> Reaction<Self> {
+    pub(super) fn react_at(&self, now: Time, row: &Row, message: &Message) -> Reaction<Self> {
         let is_admitted = message.route.is_admitted();
         let mut reaction = match message.to.clone() {
             To::Site(site, signal) => {
@@ -103,6 +118,7 @@ impl Reservation {
         Reaction {
             outcome: Outcome::Coordinator(run.step.outcome),
             row: Row::Order(OrderRow {
+                earlier: self.remembered(&row.earlier, &row.stored, &run.state),
                 stored: run.state,
                 armed: armed_after(row.armed, run.step.timer),
                 told: row.told.clone(),
@@ -125,7 +141,7 @@ impl Reservation {
         input: &participant::Input,
     ) -> Reaction<Self> {
         let key = input.signal.adjustment();
-        let Timed { stored: hold, armed } = order.map(|order| row.holds[order].clone()).unwrap_or_default();
+        let Timed { stored: hold, armed, earlier } = order.map(|order| row.holds[order].clone()).unwrap_or_default();
         let adjustment = key.as_ref().and_then(|key| row.adjustments.get(key).copied());
         let loaded =
             participant::State { hold, adjustment, stock: row.table.offers(&row.stock), advice: <_>::default() };
@@ -141,7 +157,8 @@ impl Reservation {
         after.stock.pools.values_mut().for_each(Pool::forget_offers);
         after.adjustments.extend(key.zip(run.state.adjustment));
         if let Some(order) = order {
-            after.holds[order] = Timed { stored: run.state.hold, armed: armed_after(armed, run.step.timer) };
+            let earlier = self.remembered(&earlier, &loaded.hold, &run.state.hold);
+            after.holds[order] = Timed { stored: run.state.hold, armed: armed_after(armed, run.step.timer), earlier };
         }
         // The commit finds out whether these writes are sound.
         _ = application::write(self, &mut after, row, order, &input.signal);

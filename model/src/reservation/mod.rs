@@ -16,6 +16,7 @@ mod power;
 mod probes;
 mod recovery;
 mod restore;
+mod shortcuts;
 mod symmetry;
 mod table;
 mod tcommit;
@@ -93,6 +94,8 @@ pub(crate) struct OrderRow {
     /// Whether a restore has left it to an operator, or recovery could not read what it needed. It may disagree with its holds
     /// then. No machine sees this either.
     is_excused: bool,
+    /// With `shortcuts`, all that was stored before, which an instance may remember.
+    earlier: Vec<Option<Stored>>,
 }
 
 /// A hold, and whether its timer is armed.
@@ -100,6 +103,8 @@ pub(crate) struct OrderRow {
 pub(crate) struct Timed {
     stored: Option<Hold>,
     armed: bool,
+    /// As an order's.
+    earlier: Vec<Option<Hold>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -303,7 +308,7 @@ impl Machines for Reservation {
 
     fn is_too_large_to_prune(&self) -> bool {
         let is_heavy = self.bounds.orders > 2 && self.bounds.stock.iter().any(|&units| units > 8);
-        is_heavy || self.bounds.orders > 5 || self.sites.len() > 8
+        is_heavy || self.bounds.shortcuts || self.bounds.orders > 5 || self.sites.len() > 8
     }
 
     fn initial_rows(&self) -> Vec<Row> {
@@ -394,6 +399,11 @@ impl World for Reservation {
             yes @ Message { is_stray: true, .. } => checks::stray_yes(transition, yes),
             _ => fence::send(transition, message),
         }
+    }
+
+    /// A restore looks at what is in flight.
+    fn is_monotonic(&self) -> bool {
+        self.bounds.restore.is_none()
     }
 
     fn admits(system: &System<Self>, state: &State<Self>, message: MessageId) -> bool {

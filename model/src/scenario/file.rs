@@ -85,6 +85,7 @@ struct File {
     valid_until: Option<bool>,
     external: Option<bool>,
     application: Option<i64>,
+    shortcuts: Option<bool>,
 }
 
 pub(super) fn read(name: &str, toml: &Toml) -> Result<Scenario, Error> {
@@ -160,7 +161,7 @@ impl File {
             Protocol::Replication => (
                 first_given!(self; orders stock deadlines hold_timer manual returns named restocks quantity pools
                     participant_instances bad_answers refusals counted extends order_returns changes pending valid_until
-                    external application),
+                    external application shortcuts),
                 "reservation",
             ),
             Protocol::Reservation => (
@@ -182,13 +183,18 @@ impl File {
                 skip_gaps strays contracts retention);
             (of_an_owner.or(of_a_replica), "cannot be combined with `capture`, which ends at the owner's records")
         } else if self.application > Some(0) {
-            let key = first_given!(self; restore power_cuts second_database restocks);
+            let key = first_given!(self; restore power_cuts second_database restocks shortcuts);
             (
                 key,
                 "cannot be combined with `application`, which does the restocking, in a database that never goes back",
             )
         } else if self.protocol == Protocol::Reservation && self.power_cuts > Some(0) {
             (first_given!(self; restore), "cannot be combined with `power_cuts`")
+        } else if self.shortcuts == Some(true) {
+            (
+                first_given!(self; restore),
+                "cannot be combined with `shortcuts`, since a new epoch drops what is remembered",
+            )
         } else if self.bypass.is_some() {
             (Some("bypass"), "needs `capture = true`")
         } else if self.protocol == Protocol::Replication && self.retention == Some(true) {
@@ -295,6 +301,7 @@ impl File {
                 retention: self.retention.unwrap_or(false),
                 power_cuts,
                 application: count("application", self.application, 0, 0..=100)?,
+                shortcuts: self.shortcuts.unwrap_or(false),
             }),
         })
     }

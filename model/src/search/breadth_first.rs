@@ -69,13 +69,18 @@ struct Fresh<S> {
     is_fault: bool,
 }
 
-/// Explores until there are no more states, the target is met, or a limit is reached.
-pub(super) fn explore<M: Searchable>(model: &M, target: Target, budget: &Budget) -> Graph {
+/// Explores until there are no more states, the graph is enough, or a limit is reached.
+pub(super) fn explore<M: Searchable>(
+    model: &M,
+    target: Target,
+    budget: &Budget,
+    is_enough: impl Fn(&Graph) -> bool,
+) -> Graph {
     let max_states = budget.limits.max_states.get();
     let mut queue: VecDeque<M::State> = model.init_states().into();
     let mut graph = Graph::starting_from(model, &queue[0]);
     let mut batch = Vec::new();
-    while graph.cut.is_none() && !queue.is_empty() && !target.is_met(marks(&graph.violations), graph.states()) {
+    while graph.cut.is_none() && !queue.is_empty() && !is_enough(&graph) {
         // Near the limit on states, most of a whole batch would be wasted work.
         let room = (max_states - graph.states()) / CHUNK + 1;
         batch.clear();
@@ -124,7 +129,7 @@ impl Graph {
         let (mut nodes, mut successors, mut keys) = (Vec::new(), Vec::new(), Vec::new());
         let (mut witnessed, mut transitions, mut actions) = (Vec::new(), 0, Vec::new());
         let mut saw_flaw = self.saw_flaw;
-        let mut seen = marks(&self.witnesses);
+        let mut seen = self.witnessed();
         for (position, state) in (0..).zip(states) {
             let first = successors.len();
             model.actions(state, &mut actions);
@@ -204,6 +209,14 @@ impl Graph {
 
     pub fn states(&self) -> usize {
         self.parents.len()
+    }
+
+    pub fn violated(&self) -> Marks {
+        marks(&self.violations)
+    }
+
+    pub fn witnessed(&self) -> Marks {
+        marks(&self.witnesses)
     }
 
     /// All but liveness. Each path is a shortest one.

@@ -3,6 +3,7 @@
 mod breadth_first;
 mod edges;
 mod liveness;
+mod saturation;
 mod simulation;
 mod stateright_checker;
 mod visited;
@@ -43,6 +44,10 @@ pub(crate) trait Searchable:
     fn is_goal(&self, state: &Self::State) -> bool;
     /// The witnesses that taking this action reaches.
     fn witnessed(&self, state: &Self::State, action: Self::Action) -> Marks;
+    /// Whether the search may [saturate](saturation) its states.
+    fn can_saturate(&self) -> bool;
+    /// Whether the action does nothing but send, and something that is not in flight yet.
+    fn only_sends(&self, state: &Self::State, action: Self::Action) -> bool;
 }
 
 /// What a search looks for.
@@ -101,14 +106,20 @@ pub(crate) struct Lasso {
 
 pub(crate) fn run<M: Searchable>(engine: Engine, model: &Arc<M>, target: Target, budget: &Budget) -> Findings {
     match engine {
-        Engine::Lockstep => {
-            let graph = threads(budget).install(|| breadth_first::explore(&**model, target, budget));
-            let liveness = if graph.exhausted { liveness::check(&graph, &**model) } else { Liveness::Unknown };
-            Findings { liveness, ..graph.findings(target) }
+        Engine::Lockstep if model.can_saturate() && !target.is_expected => {
+            threads(budget).install(|| saturation::search(model, target, budget))
         }
+        Engine::Lockstep => threads(budget).install(|| exhaust(&**model, target, budget)),
         Engine::Stateright => stateright_checker::check(model.clone(), target, budget),
         Engine::Simulation { seed } => threads(budget).install(|| simulation::simulate(&**model, seed, target, budget)),
     }
+}
+
+/// Explores until the target is met. Liveness is decided if there are no more states by then.
+fn exhaust<M: Searchable>(model: &M, target: Target, budget: &Budget) -> Findings {
+    let graph = breadth_first::explore(model, target, budget, |it| target.is_met(it.violated(), it.states()));
+    let liveness = if graph.exhausted { liveness::check(&graph, model) } else { Liveness::Unknown };
+    Findings { liveness, ..graph.findings(target) }
 }
 
 /// Where a limit on processes refuses the threads, the search makes do with one.

@@ -269,6 +269,18 @@ impl<W: World> Searchable for System<W> {
         W::unmet_goals(self, state).next().is_none()
     }
 
+    fn can_saturate(&self) -> bool {
+        self.reductions.eager_sends && self.world.is_monotonic()
+    }
+
+    fn only_sends(&self, state: &State<W>, action: Self::Action) -> bool {
+        let Action::Turn(process, turn, End::Finish) = action else { return false };
+        let turn = self.turn(turn);
+        state.processes[usize::from(process)] == Process::Idle
+            && turn.effects[..] == [Stage::Send]
+            && turn.sends.iter().any(|sent| !state.network.contains(sent))
+    }
+
     fn witnessed(&self, state: &State<W>, action: Self::Action) -> Marks {
         let is_committed = |turn, done| self.turn(turn).commit_at().is_some_and(|commit| commit < done);
         let crash = || self.witnesses_where(|trigger| matches!(trigger, Trigger::Crash));

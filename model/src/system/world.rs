@@ -28,6 +28,11 @@ pub(crate) trait World: Machines {
         false
     }
 
+    /// Whether delivery leaves every message in flight, and nothing depends on a message's absence.
+    fn is_monotonic(&self) -> bool {
+        false
+    }
+
     /// Whether a message may start a turn at all.
     fn admits(_system: &System<Self>, _state: &State<Self>, _message: MessageId) -> bool {
         true

@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
-use inlockstep_model::{Cut, Engine, Finding, Kind, Limits, Progress, Report, Scenario, Verdict};
+use inlockstep_model::{Cut, Engine, Finding, Kind, Limits, Progress, Reductions, Report, Scenario, Verdict};
 
 use crate::{builtin, check, scenario};
 
@@ -67,7 +67,7 @@ fn both_engines_give_every_quick_scenario_the_same_safety_verdicts() {
 
 #[test]
 fn without_symmetry_to_use_both_engines_count_the_same_and_find_the_same_witnesses() {
-    let scenario = builtin("reservation-manual");
+    let scenario = builtin("reservation-manual").with_reductions(Reductions { eager_sends: false, ..Reductions::ALL });
     let summary = |report: Report| {
         (
             report.states,
@@ -80,7 +80,7 @@ fn without_symmetry_to_use_both_engines_count_the_same_and_find_the_same_witness
 
 #[test]
 fn staterights_search_is_incomplete_one_state_short_of_all() {
-    let scenario = builtin("reservation-manual");
+    let scenario = builtin("reservation-manual").with_reductions(Reductions { eager_sends: false, ..Reductions::ALL });
     let states = check(&scenario).states;
     let within = |states| {
         let report =

@@ -53,6 +53,7 @@ const FLAWS: &[(&str, &str, &str)] = &[
     ("shrink-first", "atomic", "stock = [2]; changes = 1; pending = true; hold_timer = false"),
     ("confirm-overtakes-change", "atomic", "changes = 2; deadlines = false; hold_timer = false"),
     ("unchecked-update", "exclusive", "stock = [1]; counted = true; application = 1; hold_timer = false"),
+    ("trusts-memory", "up-to-date", "shortcuts = true; manual = true; stock = [1]"),
     (
         "no-marks",
         "exclusive",

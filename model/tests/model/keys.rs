@@ -57,6 +57,7 @@ const RESERVATION: (&str, &[&str]) = (
         "participant_instances = 2",
         "bad_answers = true",
         "refusals = true",
+        "shortcuts = true",
         "counted = true",
         "extends = true",
         "order_returns = true",

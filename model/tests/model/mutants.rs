@@ -51,6 +51,7 @@ const RESERVATION: &[&str] = &[
     "stock = [2]; changes = 1; valid_until = true; hold_timer = false",
     "stock = [1]; counted = true; order_returns = true; deadlines = false; restore = 'participant'; recover = true",
     "stock = [1]; instances = 2",
+    "shortcuts = true; hold_timer = false",
     "stock = [4]; quantity = 4; counted = true; deadlines = false; hold_timer = false",
     "manual = true; deadlines = false; hold_timer = false",
     "stock = [1]; application = 1; returns = true; deadlines = false; hold_timer = false",

@@ -6,7 +6,7 @@ use crate::{check, scenario};
 
 type Switch = fn(&mut Reductions) -> &mut bool;
 
-const SWITCHES: [(&str, Switch); 8] = [
+const SWITCHES: [(&str, Switch); 9] = [
     ("symmetry", |on| &mut on.symmetry),
     ("dead_messages", |on| &mut on.dead_messages),
     ("whole_turns", |on| &mut on.whole_turns),
@@ -15,6 +15,7 @@ const SWITCHES: [(&str, Switch); 8] = [
     ("joined_publish", |on| &mut on.joined_publish),
     ("unordered_entries", |on| &mut on.unordered_entries),
     ("standing_deliveries", |on| &mut on.standing_deliveries),
+    ("eager_sends", |on| &mut on.eager_sends),
 ];
 
 /// Sound scenarios, both limits and every flaw, at the smallest bounds that leave room for them.

@@ -27,7 +27,7 @@ fn staterights_own_checker_finds_the_same_states_and_violations() {
         ("reservation", "orders = 2; stock = [1]; crashes = 1"),
         ("reservation", "flaw = 'timer-releases'"),
     ] {
-        let scenario = scenario(protocol, keys).with_reductions(NO_SYMMETRY);
+        let scenario = scenario(protocol, keys).with_reductions(Reductions { eager_sends: false, ..NO_SYMMETRY });
         let report = check(&scenario);
         let safety = violated(&report).into_iter().filter(|name| !["converges", "settles"].contains(name)).collect();
         assert_eq!(scenario.viewer().check_with_stateright(), (report.states, safety), "{keys}");
