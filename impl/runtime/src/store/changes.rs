@@ -1,7 +1,5 @@
 //! What one commit writes.
 
-use itertools::Itertools;
-
 use super::backend::{Durability, Isolation, Write};
 use super::connection::Connection;
 use super::error::Result;
@@ -45,8 +43,8 @@ impl<'a> Changes<'a> {
         self.writes.is_empty() && self.sequels.is_empty()
     }
 
-    /// Lets the commit return before it is on disk, so that a power cut may take it. The revisions that it updates must
-    /// be [losable](super::Column::losable).
+    /// Lets the commit return before it is on disk, so that a power cut may take it. A revision that it makes may have
+    /// been loaded by then, so no later commit may make the same one.
     pub(crate) fn skip_sync(&mut self) {
         self.durability = Durability::Unsynced;
     }
@@ -84,8 +82,22 @@ impl<'a> Changes<'a> {
     /// Writes a guarded row. The commit is refused unless the row is still at the `loaded` revision, where 0 says that
     /// it was absent. A row that was loaded and is not written is not checked.
     pub(crate) fn save(&mut self, table: &'static Table, loaded: i64, row: impl IntoIterator<Item = Cell<'a>>) {
-        let verb = if loaded == 0 { Verb::Insert } else { Verb::Update };
-        self.push(table, verb, row.into_iter().chain([(REVISION, Value::Int(loaded + 1))]));
+        self.save_as(table, loaded, loaded + 1, row);
+    }
+
+    /// The same, with the row's `new` revision.
+    pub(crate) fn save_as(
+        &mut self,
+        table: &'static Table,
+        loaded: i64,
+        new: i64,
+        row: impl IntoIterator<Item = Cell<'a>>,
+    ) {
+        let row = row.into_iter().chain([(REVISION, Value::Int(new))]);
+        match loaded {
+            0 => self.insert(table, row),
+            _ => self.push(table, Verb::Update, row).push(Value::Int(loaded)),
+        }
     }
 
     /// Runs more statements in the same transaction, which see the writes. That costs PostgreSQL more round trips.
@@ -102,19 +114,29 @@ impl<'a> Changes<'a> {
         }
     }
 
-    fn push(&mut self, table: &'static Table, verb: Verb, row: impl IntoIterator<Item = Cell<'a>>) {
-        let mut values = [const { None }; ColumnSet::CAPACITY];
+    /// Gives the values that the row has joined.
+    fn push(
+        &mut self,
+        table: &'static Table,
+        verb: Verb,
+        row: impl IntoIterator<Item = Cell<'a>>,
+    ) -> &mut Vec<Value<'a>> {
+        let (mut cells, mut columns, mut next) =
+            ([const { Value::Null }; ColumnSet::CAPACITY], ColumnSet::default(), 0);
         for (column, value) in row {
-            values[table.position(column)] = Some(value);
+            let position = table.position(column, next);
+            (cells[position], columns, next) = (value, columns.with(position), position + 1);
         }
-        let statement = Statement { table, verb, columns: ColumnSet::of(values.iter().positions(Option::is_some)) };
+        let statement = Statement { table, verb, columns };
         let index = self.writes.iter().position(|write| write.statement == statement).unwrap_or_else(|| {
-            assert!(statement.columns.includes(required(table, verb)), "a row of {} lacks a column", table.name);
+            assert!(columns.includes(required(table, verb)), "a row of {} lacks a column", table.name);
             let index = self.writes.partition_point(|write| write.statement.table.is_guarded() || !table.is_guarded());
             self.writes.insert(index, Write { statement, values: Vec::new() });
             index
         });
-        self.writes[index].values.extend(values.into_iter().flatten());
+        let values = &mut self.writes[index].values;
+        columns.positions().for_each(|position| values.push(std::mem::replace(&mut cells[position], Value::Null)));
+        values
     }
 }
 

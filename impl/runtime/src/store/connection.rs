@@ -129,14 +129,24 @@ impl Connection {
         isolation: Isolation,
         work: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<T> {
-        if !self.0.begin(isolation)? {
-            return work(self);
+        Self::transaction_of(self, |connection| connection, isolation, work)
+    }
+
+    /// The same for work on something that has a connection.
+    pub(crate) fn transaction_of<H, T>(
+        holder: &mut H,
+        connection: fn(&mut H) -> &mut Self,
+        isolation: Isolation,
+        work: impl FnOnce(&mut H) -> Result<T>,
+    ) -> Result<T> {
+        if !connection(holder).0.begin(isolation)? {
+            return work(holder);
         }
-        match work(self) {
-            Ok(value) => self.0.end("COMMIT").map(|()| value),
+        match work(holder) {
+            Ok(value) => connection(holder).0.end("COMMIT").map(|()| value),
             // The connection is dropped after this error, and waiting on it again would only delay the answer.
             Err(down @ StoreError::Unavailable(_)) => Err(down),
-            Err(error) => self.0.end("ROLLBACK").and(Err(error)),
+            Err(error) => connection(holder).0.end("ROLLBACK").and(Err(error)),
         }
     }
 

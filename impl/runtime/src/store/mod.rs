@@ -72,6 +72,11 @@ pub(crate) trait Storage: Send + 'static {
     ) -> Result<()> {
         self.between_commits(journal, work).map(drop)
     }
+
+    /// The epoch within which a driver may remember what it has committed. A fenced store has none.
+    fn sound_epoch(&self) -> Option<i64> {
+        None
+    }
 }
 
 /// The connections of one process to one service's database.
@@ -132,6 +137,10 @@ impl Storage for Store {
                 })
             })
         })
+    }
+
+    fn sound_epoch(&self) -> Option<i64> {
+        self.unless_fenced().ok().and(self.epoch())
     }
 }
 

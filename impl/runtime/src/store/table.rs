@@ -7,6 +7,9 @@ use itertools::Itertools;
 /// The column that makes a table's rows guarded. It rises with each of a row's commits.
 pub(super) const REVISION: &str = "revision";
 
+/// What the update of a guarded row gives after its columns: the revision that the row must still have.
+static LOADED: Column = int("loaded");
+
 pub(crate) struct Table {
     pub(crate) name: &'static str,
     /// All but those that the database fills in, such as a journal's `seq`.
@@ -21,7 +24,6 @@ pub(crate) struct Column {
     pub(crate) is_bookkeeping: bool,
     pub(super) is_bulky: bool,
     tombstones: Option<&'static str>,
-    is_losable: bool,
     must_exist: bool,
 }
 
@@ -51,8 +53,7 @@ pub(crate) const fn revision() -> Column {
 
 impl Column {
     const fn new(name: &'static str, kind: Kind) -> Self {
-        let (is_key, is_bookkeeping, is_bulky, is_losable, must_exist) = (false, false, false, false, false);
-        Self { name, kind, is_key, is_bookkeeping, is_bulky, tombstones: None, is_losable, must_exist }
+        Self { name, kind, is_key: false, is_bookkeeping: false, is_bulky: false, tombstones: None, must_exist: false }
     }
 
     /// It is a part of the key by which rows are looked up.
@@ -80,12 +81,6 @@ impl Column {
     pub(crate) const fn must_exist(self) -> Self {
         Self { must_exist: true, ..self }
     }
-
-    /// For a revision: a commit may skip its sync, so the database can lose a revision that an instance has loaded. The
-    /// next commit must not get the same one, or that instance would overwrite it.
-    pub(crate) const fn losable(self) -> Self {
-        Self { is_losable: true, ..self }
-    }
 }
 
 impl Table {
@@ -98,34 +93,35 @@ impl Table {
         self.columns.iter().any(|column| column.name == REVISION)
     }
 
-    pub(super) fn position(&self, name: &str) -> usize {
-        let position = self.columns.iter().position(|column| column.name == name);
+    /// The search starts at the `likely` position.
+    pub(super) fn position(&self, name: &str, likely: usize) -> usize {
+        let position = (likely..self.columns.len()).chain(0..likely).find(|&at| self.columns[at].name == name);
         position.unwrap_or_else(|| panic!("{} has no column {name}", self.name))
     }
 
     pub(super) fn columns_where(&self, wanted: impl Fn(&Column) -> bool) -> ColumnSet {
-        ColumnSet::of(self.columns.iter().positions(wanted))
+        self.columns.iter().positions(wanted).fold(ColumnSet::default(), ColumnSet::with)
     }
 }
 
 /// Some of a table's columns, by their positions.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub(super) struct ColumnSet(u32);
 
 impl ColumnSet {
     /// The most columns that a table can have.
     pub(super) const CAPACITY: usize = 20;
 
-    pub(super) fn of(positions: impl Iterator<Item = usize>) -> Self {
-        Self(positions.fold(0, |set, position| set | 1 << position))
+    pub(super) fn with(self, position: usize) -> Self {
+        Self(self.0 | 1 << position)
     }
 
     pub(super) fn includes(self, other: Self) -> bool {
         self.0 & other.0 == other.0
     }
 
-    fn contains(self, position: usize) -> bool {
-        self.0 & 1 << position != 0
+    pub(super) fn positions(self) -> impl Iterator<Item = usize> {
+        (0..(u32::BITS - self.0.leading_zeros()) as usize).filter(move |position| self.0 & 1 << position != 0)
     }
 }
 
@@ -136,7 +132,7 @@ pub(super) enum Verb {
     Select,
     /// In a guarded table, it is a conflict if the key exists.
     Insert,
-    /// In a guarded table, it is a conflict if the given revision is not the stored one's successor.
+    /// In a guarded table, it is a conflict if the row is no longer at the revision that was [`LOADED`].
     Update,
     Delete,
     /// Takes a key and an integer, which is XORed into the row's one other column.
@@ -153,6 +149,10 @@ pub(super) struct Statement {
     /// Those that it reads or writes, the key's among them.
     pub(super) columns: ColumnSet,
 }
+
+/// Writes the SQL for a revision that fails the transaction unless a condition holds. The database itself thus refuses a
+/// commit, whose statements can then travel together with its `COMMIT`.
+pub(super) type Guard = fn(condition: &str, revision: &str) -> String;
 
 /// A constraint that a write has broken.
 pub(super) enum Violation<'a> {
@@ -174,13 +174,13 @@ impl Statement {
     }
 
     pub(super) fn columns(self) -> impl Iterator<Item = &'static Column> {
-        let all = self.table.columns.iter().enumerate();
-        all.filter_map(move |(position, column)| self.columns.contains(position).then_some(column))
+        self.columns.positions().map(|position| &self.table.columns[position])
     }
 
     /// The columns whose values each row of the batch gives, with their parameters' numbers.
     pub(super) fn parameters(self) -> impl Iterator<Item = (usize, &'static Column)> {
-        (1..).zip(self.columns().filter(move |column| column.is_key || self.verb != Verb::Select))
+        let given = self.columns().filter(move |column| column.is_key || self.verb != Verb::Select);
+        (1..).zip(given.chain((self.verb == Verb::Update && self.table.is_guarded()).then_some(&LOADED)))
     }
 
     /// How many values each row of the batch gives.
@@ -197,25 +197,25 @@ impl Statement {
     }
 
     /// The condition that finds a row by its key. `given` writes the parameter of a number.
-    pub(super) fn matching(self, given: fn(usize) -> String) -> String {
+    pub(super) fn matching(self, given: impl Fn(usize) -> String) -> String {
         let key = self.parameters().filter(|(_, column)| column.is_key);
         key.map(|(number, column)| format!("{} = {}", column.name, given(number))).join(" AND ")
     }
 
     /// The values of an insert.
-    pub(super) fn values(self, given: fn(usize) -> String) -> String {
+    pub(super) fn values(self, given: impl Fn(usize) -> String, guard: Guard) -> String {
         let value = |(number, column): (usize, &Column)| match column.tombstones {
-            // As in an update, a revision of NULL fails the transaction.
             Some(table) => {
-                format!(
-                    "CASE WHEN NOT EXISTS (SELECT 1 FROM {table} WHERE {}) THEN {} END",
-                    self.matching(given),
-                    given(number)
-                )
+                guard(&format!("NOT EXISTS (SELECT 1 FROM {table} WHERE {})", self.matching(&given)), &given(number))
             }
             None => given(number),
         };
         self.parameters().map(value).join(", ")
+    }
+
+    /// Whether it only adds its rows as they are given.
+    pub(super) fn is_plain_insert(self) -> bool {
+        self.verb == Verb::Insert && self.columns().all(|column| column.tombstones.is_none())
     }
 
     /// Whether it is a conflict if a row is missing.
@@ -223,16 +223,14 @@ impl Statement {
         self.verb == Verb::Update && self.columns().any(|column| column.must_exist)
     }
 
-    /// What follows the `SET` of an update. A [losable](Column::losable) revision rises by `leap` more.
-    pub(super) fn assignments(self, given: fn(usize) -> String, leap: &str) -> String {
-        let leap = if self.columns().any(|column| column.is_losable) { leap } else { "0" };
+    /// What follows the `SET` of an update.
+    pub(super) fn assignments(self, given: fn(usize) -> String, guard: Guard) -> String {
+        let loaded = given(self.width());
         let assign = |(number, column): (usize, &Column)| match column.name {
-            // At any other revision this is NULL, which the column refuses. The database itself thus fails the
-            // transaction, and its statements and the commit can travel together.
-            REVISION => format!("revision = CASE WHEN revision + 1 = {0} THEN {0} + {leap} END", given(number)),
+            REVISION => format!("revision = {}", guard(&format!("revision = {loaded}"), &given(number))),
             name => format!("{name} = {}", given(number)),
         };
-        self.parameters().filter(|(_, column)| !column.is_key).map(assign).join(", ")
+        (1..).zip(self.columns()).filter(|(_, column)| !column.is_key).map(assign).join(", ")
     }
 
     /// The column that [`Verb::Xor`] or [`Verb::Raise`] changes.

@@ -58,6 +58,7 @@ pub(crate) use on_both_stores;
 
 on_both_stores!(
     a_stale_revision_commits_nothing,
+    many_new_rows_are_stored_whole_or_not_at_all,
     a_cursor_never_passes_a_row_that_commits_late,
     instances_that_start_together_agree_on_the_database,
     a_database_of_a_newer_release_or_another_service_is_refused_untouched,
@@ -97,6 +98,18 @@ fn a_stale_revision_commits_nothing(database: &Database) {
 
     assert_eq!(column::<String>(&a, "SELECT value FROM records"), ["second"]);
     assert_eq!(column::<i64>(&a, "SELECT count(*) FROM stock_journal"), [2]);
+}
+
+/// Each database has a faster way for those.
+fn many_new_rows_are_stored_whole_or_not_at_all(database: &Database) {
+    let (store, keys) = (database.open(), Vec::from_iter((0..1003).map(|n| format!("k\\{n:04}é"))));
+    let rows = Vec::from_iter(keys.iter().map(|key| (key.as_str(), 0, key.as_str())));
+    commit(&store, &rows[700..701]).unwrap();
+    assert_eq!(commit(&store, &rows), Err(StoreError::Conflict));
+    assert_eq!(column::<i64>(&store, "SELECT count(*) FROM records UNION SELECT count(*) FROM stock_journal"), [1]);
+
+    commit(&store, &[&rows[..700], &rows[701..]].concat()).unwrap();
+    assert_eq!(column::<String>(&store, "SELECT value FROM records WHERE chain IS NULL ORDER BY key"), keys);
 }
 
 fn a_cursor_never_passes_a_row_that_commits_late(database: &Database) {

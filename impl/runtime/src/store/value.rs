@@ -1,6 +1,7 @@
 //! The values that both databases store, and how the protocol's types become them.
 
 use std::borrow::Cow;
+use std::hash::{Hash, Hasher};
 
 use inlockstep_protocol::replication::repair::Bucket;
 use inlockstep_protocol::replication::{Chain, Content, Fingerprint, Version};
@@ -12,7 +13,7 @@ use serde::de::DeserializeOwned;
 use super::error::{Result, StoreError};
 
 /// A parameter or a cell.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Value<'a> {
     Null,
     Int(i64),
@@ -45,6 +46,11 @@ impl<'a> Row<'a> {
     pub(crate) fn get<T: FromValue>(&self, column: &str) -> Result<T> {
         let position = self.columns.iter().position(|name| name == column);
         T::from_value((self.cell)(position.unwrap_or_else(|| panic!("the query has no column {column}")))?)
+    }
+
+    /// Hashes all cells.
+    pub(crate) fn hash(&self, hasher: &mut impl Hasher) -> Result<()> {
+        (0..self.columns.len()).try_for_each(|column| (self.cell)(column).map(|cell| cell.hash(hasher)))
     }
 
     pub(super) fn values(&self) -> Result<Vec<Value<'a>>> {

@@ -64,25 +64,18 @@ pub(super) fn of_foreign(error: Error) -> StoreError {
 pub(super) fn of_write(statement: Statement, error: Error) -> StoreError {
     match error.as_db_error().and_then(violation) {
         Some(violation) if statement.is_conflict(&violation) => StoreError::Conflict,
-        None if statement.needs_each_row() && error.code() == Some(&SqlState::DIVISION_BY_ZERO) => StoreError::Conflict,
+        None if statement.table.is_guarded() && error.code() == Some(&SqlState::DIVISION_BY_ZERO) => {
+            StoreError::Conflict
+        }
         Some(_) | None => error.into(),
     }
 }
 
 fn violation(refusal: &DbError) -> Option<Violation<'_>> {
-    let table = refusal.table()?;
-    match *refusal.code() {
-        SqlState::NOT_NULL_VIOLATION => Some(Violation::Null { table, column: refusal.column()? }),
-        SqlState::UNIQUE_VIOLATION => {
-            // In every language, the detail has `(collection, key)=(…)` in it.
-            let (_, columns) = refusal.detail()?.split_once(")=(")?.0.split_once('(')?;
-            Some(Violation::Duplicate {
-                table,
-                columns: columns.split(", ").map(|name| name.trim_matches('"')).collect(),
-            })
-        }
-        _ => None,
-    }
+    let table = refusal.table().filter(|_| *refusal.code() == SqlState::UNIQUE_VIOLATION)?;
+    // In every language, the detail has `(collection, key)=(…)` in it.
+    let (_, columns) = refusal.detail()?.split_once(")=(")?.0.split_once('(')?;
+    Some(Violation::Duplicate { table, columns: columns.split(", ").map(|name| name.trim_matches('"')).collect() })
 }
 
 #[test]

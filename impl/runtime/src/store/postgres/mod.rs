@@ -21,6 +21,7 @@ use std::sync::Arc;
 use futures_util::future::{OptionFuture, join_all, join3, maybe_done, poll_immediate};
 use futures_util::{FutureExt, StreamExt, TryStreamExt};
 use rustc_hash::FxHashMap;
+use tokio_postgres::binary_copy::BinaryCopyInWriter;
 use tokio_postgres::types::{BorrowToSql, Type};
 use tokio_postgres::{Client, Error, RowStream};
 
@@ -51,6 +52,8 @@ const MIGRATIONS: &[&str] = &[
 
 /// The first to have `plan_cache_mode`.
 const OLDEST_VERSION: u32 = 12;
+/// So many new rows are worth the round trip that a `COPY` adds.
+const COPY_FROM_ROWS: usize = 500;
 
 pub(super) struct Postgres {
     client: Client,
@@ -133,6 +136,19 @@ impl Postgres {
             }
             Prepared::Text(sql) => self.client.query_typed_raw(sql, parameters).await,
         }
+    }
+
+    async fn copy(
+        &self,
+        copy: &tokio_postgres::Statement,
+        Write { statement, values }: &Write<'_>,
+    ) -> Result<(), Error> {
+        let types = vec![Type::UNKNOWN; statement.width()];
+        let mut writer = pin!(BinaryCopyInWriter::new(self.client.copy_in(copy).await?, &types));
+        for row in values.chunks(types.len()) {
+            writer.as_mut().write_raw(row).await?;
+        }
+        writer.finish().await.map(drop)
     }
 
     /// The `BEGIN` of a statement that needs a transaction of its own for its settings.
@@ -294,18 +310,41 @@ impl Backend for Postgres {
     }
 
     fn write(&mut self, serial: &Table, durability: Durability, writes: &[&Write<'_>]) -> Result<()> {
-        let prepared = writes.iter().map(|write| self.prepare_statement(write.statement));
+        let is_pooled = self.is_pooled;
+        let is_copied = |it: &Write<'_>| {
+            !is_pooled && it.statement.is_plain_insert() && it.values.len() >= COPY_FROM_ROWS * it.statement.width()
+        };
+        let prepared = writes.iter().map(|write| match is_copied(write) {
+            true => self.prepare_query(&statements::copy(write.statement)),
+            false => self.prepare_statement(write.statement),
+        });
         let prepared = prepared.collect::<Result<Vec<_>>>()?;
         let own = (!self.in_transaction).then(|| self.settings.begin_serial(serial.name, durability));
         let begin = OptionFuture::from(own.as_ref().map(|begin| self.client.batch_execute(begin)));
         let commit = OptionFuture::from(own.as_ref().map(|_| self.client.batch_execute("COMMIT")));
         let sent = prepared.iter().zip(writes).map(async |(prepared, write)| {
+            if let (true, Prepared::OnServer(copy)) = (is_copied(write), prepared) {
+                return self.copy(copy, write).await;
+            }
             let rows = self.send(prepared, values::arrays(write.statement, &write.values)).await?;
             rows.try_for_each(|_| ready(Ok(()))).await
         });
         // After an error, COMMIT rolls back.
-        let pipeline = join3(begin, join_all(sent), commit);
-        let (begun, written, committed) = self.socket.wait(pipeline.map(Ok::<_, Error>))?;
+        let all = async {
+            if !writes.iter().any(|write| is_copied(write)) {
+                return join3(begin, join_all(sent), commit).await;
+            }
+            // The client mixes up its answers after a COPY that cannot start, so none is sent after an error.
+            let (begun, mut written) = (begin.await, Vec::new());
+            for write in sent.take_while(|_| !matches!(begun, Some(Err(_)))) {
+                written.push(write.await);
+                if written.last().is_some_and(Result::is_err) {
+                    break;
+                }
+            }
+            (begun, written, commit.await)
+        };
+        let (begun, written, committed) = self.socket.wait(all.map(Ok::<_, Error>))?;
         begun.transpose()?;
         for (write, result) in writes.iter().zip(written) {
             result.map_err(|error| error::of_write(write.statement, error))?;

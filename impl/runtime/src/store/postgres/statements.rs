@@ -2,18 +2,15 @@
 
 use itertools::Itertools;
 
-use crate::store::table::{Kind, Statement, Verb};
-
-/// Instances outlive the server's crash. Sequences and transaction ids go back with it, and a clock may, so this is random.
-const LEAP: &str = "(random() * 4e9)::bigint";
+use crate::store::table::{Column, Kind, Statement, Verb};
 
 pub(super) fn sql(statement: Statement) -> String {
     let table = statement.table.name;
     let columns = statement.column_list();
     let matching = statement.matching(given);
     let batch = batch(statement);
-    let insert = format!("INSERT INTO {table} ({columns}) SELECT {} FROM {batch}", statement.values(given));
-    let update = || format!("UPDATE {table} SET {} FROM {batch} WHERE {matching}", statement.assignments(given, LEAP));
+    let insert = format!("INSERT INTO {table} ({columns}) SELECT {} FROM {batch}", statement.values(given, guard));
+    let update = || format!("UPDATE {table} SET {} FROM {batch} WHERE {matching}", statement.assignments(given, guard));
     match statement.verb {
         Verb::Select => format!("SELECT {columns} FROM {table}, {batch} WHERE {matching}"),
         Verb::Insert => insert,
@@ -36,15 +33,25 @@ pub(super) fn sql(statement: Statement) -> String {
     }
 }
 
-/// The arrays, as a table.
+/// A plain insert, whose rows the server then writes a page at a time.
+pub(super) fn copy(statement: Statement) -> String {
+    format!("COPY {} ({}) FROM STDIN (FORMAT binary)", statement.table.name, statement.column_list())
+}
+
+/// The arrays, as a table. An `unnest` in the `FROM` would first copy each into a store of its own.
 fn batch(statement: Statement) -> String {
-    let arrays = statement.parameters().map(|(number, column)| format!("${number}::{}[]", type_name(column.kind)));
-    let names = statement.parameters().map(|(number, _)| format!("c{number}"));
-    format!("unnest({}) AS given({})", arrays.format(", "), names.format(", "))
+    let array =
+        |(number, column): (_, &Column)| format!("unnest(${number}::{}[]) AS c{number}", type_name(column.kind));
+    format!("(SELECT {}) AS given", statement.parameters().map(array).format(", "))
 }
 
 fn given(number: usize) -> String {
     format!("given.c{number}")
+}
+
+/// The error for a NULL would put the row's values into the server's log, and that for a division by zero has none.
+fn guard(condition: &str, revision: &str) -> String {
+    format!("{revision} / ({condition})::int")
 }
 
 fn type_name(kind: Kind) -> &'static str {

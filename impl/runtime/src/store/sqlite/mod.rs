@@ -17,7 +17,7 @@ use rustc_hash::FxHashMap;
 use super::backend::{Access, Backend, Durability, Isolation, TIMEOUT, Visitor, Write};
 use super::dialect::Dialect;
 use super::error::{Result, StoreError};
-use super::table::{Statement, Table, Violation};
+use super::table::{Statement, Table, Verb, Violation};
 use super::value::{Row, Value, params};
 use crate::host::{self, Usage};
 pub(super) use wipe::wipe;
@@ -55,11 +55,13 @@ static DIALECT: Dialect = Dialect {
 
 /// SQLite's own busy handler soon sleeps 100 ms at a time, and so starves beside an instance that writes steadily.
 const BUSY_PAUSE: Duration = Duration::from_micros(500);
+/// Rows that are inserted by one statement share its cursors, and each starts where the last has ended.
+const ROWS_AN_INSERT: usize = 8;
 
 pub(super) struct Sqlite {
     connection: rusqlite::Connection,
     /// The SQL of each statement that this connection has run, so that a batch does not write it again.
-    statements: FxHashMap<Statement, String>,
+    statements: FxHashMap<(Statement, usize), String>,
     /// A reader's path and inode. SQLite would go on reading a file that has been deleted.
     file: Option<(PathBuf, u64)>,
     /// How many rows it had changed when its transaction began. One that changes none syncs nothing.
@@ -84,7 +86,7 @@ impl Sqlite {
             std::thread::sleep(BUSY_PAUSE);
             BUSY_PAUSE * tries.unsigned_abs() < TIMEOUT
         }))?;
-        connection.set_prepared_statement_cache_capacity(128);
+        connection.set_prepared_statement_cache_capacity(192);
         // Without this, binding a LIMIT or a column of a partial index prepares the statement again.
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         // A simulated process dies by being dropped, and a real death leaves the log as it is.
@@ -134,14 +136,19 @@ impl Sqlite {
     fn write_rows(&mut self, usage: Usage, writes: &[&Write<'_>]) -> Result<()> {
         let begin = || Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate);
         let own = self.connection.is_autocommit().then(begin).transpose()?;
-        for write in writes {
-            let sql = self.statements.entry(write.statement).or_insert_with(|| statements::sql(write.statement));
-            let mut prepared = self.connection.prepare_cached(sql)?;
-            let needs_each_row = write.statement.needs_each_row();
-            for row in write.values.chunks(write.statement.width()) {
-                let rows = prepared.execute(params_from_iter(row)).map_err(|it| error_of_write(write.statement, it))?;
-                if rows == 0 && needs_each_row {
-                    return Err(StoreError::Conflict);
+        for &&Write { statement, ref values } in writes {
+            let (width, needs_each_row) = (statement.width(), statement.needs_each_row());
+            let together = if statement.verb == Verb::Insert { ROWS_AN_INSERT } else { 1 };
+            let (groups, rest) = values.split_at(values.len() - values.len() % (together * width));
+            for (values, rows) in [(groups, together), (rest, 1)].into_iter().filter(|(values, _)| !values.is_empty()) {
+                let sql = self.statements.entry((statement, rows)).or_insert_with(|| statements::sql(statement, rows));
+                let mut prepared = self.connection.prepare_cached(sql)?;
+                for given in values.chunks(rows * width) {
+                    let changed =
+                        prepared.execute(params_from_iter(given)).map_err(|it| error_of_write(statement, it))?;
+                    if changed == 0 && needs_each_row {
+                        return Err(StoreError::Conflict);
+                    }
                 }
             }
         }
@@ -190,7 +197,7 @@ impl Backend for Sqlite {
 
     fn begin(&mut self, isolation: Isolation) -> Result<bool> {
         match isolation {
-            Isolation::None if !self.connection.is_autocommit() => return Ok(false),
+            Isolation::None | Isolation::Serial(_) if !self.connection.is_autocommit() => return Ok(false),
             // Outside a transaction, each statement takes and drops the read lock by itself.
             Isolation::None | Isolation::Snapshot | Isolation::LaterSnapshot => self.run("BEGIN")?,
             Isolation::Exclusive => self.use_wal().and_then(|()| self.script("BEGIN IMMEDIATE"))?,
@@ -216,7 +223,7 @@ impl Backend for Sqlite {
     }
 
     fn select(&mut self, statement: Statement, keys: &[Value<'_>], visit: Visitor<'_>) -> Result<()> {
-        let sql = self.statements.entry(statement).or_insert_with(|| statements::sql(statement));
+        let sql = self.statements.entry((statement, 1)).or_insert_with(|| statements::sql(statement, 1));
         query_each(&self.connection, sql, keys.chunks(statement.width()), visit)
     }
 

@@ -58,3 +58,6 @@ ALTER TABLE mirror_refusals
     ALTER reason TYPE TEXT COLLATE "C", ALTER reason SET STATISTICS 0;
 ALTER TABLE dead_letters ALTER headers SET STATISTICS 0;
 ALTER TABLE followed_changes ALTER vacated SET STATISTICS 0;
+
+-- An update that finds room in its row's page adds nothing to the indexes.
+ALTER TABLE replicas SET (fillfactor = 70);
