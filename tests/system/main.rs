@@ -42,6 +42,7 @@ mod replay;
 mod replication;
 mod reservation;
 mod security;
+mod shortcuts;
 mod simulate;
 mod spin;
 mod stored;

@@ -17,7 +17,7 @@ pub const WITH_EXTERNAL_DELIVERY: &str = r#"
     services.delivery.external = true
 "#;
 
-fn example() -> String {
+pub fn example() -> String {
     fs::read_to_string(checkout("examples/python/participant.py")).unwrap()
 }
 

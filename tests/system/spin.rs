@@ -79,6 +79,8 @@ const BEYOND_PROMELA: &[&str] = &[
     "reservation-table-returns",
     "reservation-table",
     "unchecked-update",
+    "reservation-shortcuts",
+    "trusts-memory",
 ];
 
 /// Compares the two on every scenario that both can run, but for deep ones and flaws that break only liveness.

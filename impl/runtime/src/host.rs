@@ -132,6 +132,10 @@ pub(crate) async fn blocking(work: Box<dyn FnOnce() -> Anything + Send>) -> Resu
     Ok(done)
 }
 
+pub(crate) fn random() -> u32 {
+    ask(|host| host.random() as u32).unwrap_or_else(|| fastrand::u32(..))
+}
+
 /// 32 hexadecimal digits that nothing else has.
 pub(crate) fn new_id() -> String {
     ask(|host| uuid::Uuid::from_u128(host.random())).unwrap_or_else(uuid::Uuid::new_v4).simple().to_string()

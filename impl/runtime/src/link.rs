@@ -100,7 +100,7 @@ pub enum Lasts {
 }
 
 /// Where a message goes. Only a link looks inside.
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Address(pub Subject);
 
 impl<S: Into<Subject>> From<S> for Address {

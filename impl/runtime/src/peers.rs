@@ -1,7 +1,7 @@
 //! The database that a service has dealt with for each peer. A pin is stored before, or with, the first thing that is
 //! taken from its database.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -93,6 +93,8 @@ struct Shared {
     pinned: BTreeMap<PeerId, Peer>,
     /// The database that has last spoken as each peer, pinned or not.
     speakers: BTreeMap<PeerId, DatabaseId>,
+    /// The peers whose last admitted message has had marks.
+    marking: BTreeSet<PeerId>,
     mismatches: BTreeMap<Mismatch, Instant>,
     /// Whether any peer deals with this database, once one has said which it deals with.
     accepted: Option<bool>,
@@ -117,6 +119,11 @@ impl Peers {
         self.lock().speakers.insert(id.clone(), database.clone());
     }
 
+    /// Whether a peer understands a [batch](inlockstep_protocol::wire::Batch). An external participant is not asked to.
+    pub(crate) fn takes_batches(&self, id: &PeerId) -> bool {
+        self.lock().marking.contains(id)
+    }
+
     /// A message to this peer, with the databases and the marks that the `store` knows of.
     pub(crate) fn envelope<M>(&self, store: &Store, to: &PeerId, message: M) -> Envelope<M> {
         let known = self.known(to);
@@ -135,6 +142,10 @@ impl Peers {
         }
         let admission = Admission::of(envelope, store.database(), |input| Identity.step(&mut known, input).outcome);
         self.note_expectation(envelope, store.database(), id);
+        if admission == Admission::Admitted {
+            let marking = &mut self.lock().marking;
+            _ = if envelope.marks.is_some() { marking.insert(id.clone()) } else { marking.remove(id) };
+        }
         if admission == Admission::Refused {
             self.report_refusal(id, &known, envelope.database.as_ref());
         }

@@ -11,7 +11,7 @@ use crate::harness::{Deployment, Store};
 
 const STREAM: &str = "lockstep~tickets";
 
-fn on_server(server: &str, configuration: &str) -> Deployment {
+pub fn on_server(server: &str, configuration: &str) -> Deployment {
     let mut deployment = Deployment::new(Store::Sqlite, configuration);
     deployment.use_nats(NatsServer::start_with(server).unwrap());
     deployment

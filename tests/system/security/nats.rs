@@ -6,6 +6,7 @@ use std::fs;
 use async_nats::{ConnectOptions, jetstream};
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use futures_util::future::join_all;
 use inlockstep_sandbox::NatsServer;
 use nkeys::KeyPair;
 use serde_json::{Value, json};
@@ -64,6 +65,11 @@ async fn every_role_works_under_the_permissions_of_the_manual() {
     };
     until("a participant has asked about its hold", has_asked).await;
     assert_eq!(orders.post("/v1/orders/o1/confirm?wait=60", Value::Null).await.expect(200)["state"], "committed");
+    // NATS allows one answer to a request, also while many are on their way.
+    let crowd: Vec<_> = (0..50).map(|number| format!("/v1/orders/crowd{number}?wait=60")).collect();
+    for answer in join_all(crowd.iter().map(|path| orders.put(path, json!({"lines": lines})))).await {
+        assert_eq!(answer.expect(200)["state"], "aborted");
+    }
 
     // A changed stream, a consumer that is made anew, and then all of it lost and repaired.
     tickets.stop().await;

@@ -11,14 +11,27 @@ use crate::transport::{Address, Receipt};
 
 pub(crate) struct Delivery<R: Role> {
     pub(crate) job: R::Job,
-    pub(crate) origin: Origin<R>,
-    pub(crate) arrived: Instant,
     pub(crate) actor: Option<Name>,
+    pub(super) way: Way<R>,
+}
+
+/// How an input has come, and what has been done about it so far.
+pub(super) struct Way<R: Role> {
+    pub(super) origin: Origin<R>,
+    pub(super) arrived: Instant,
+    /// The outcome whose messages have gone ahead of the commit.
+    pub(super) foreseen: Option<R::Outcome>,
+}
+
+impl<R: Role> Way<R> {
+    pub(super) fn from(origin: Origin<R>) -> Self {
+        Self { origin, arrived: Instant::now(), foreseen: None }
+    }
 }
 
 impl<R: Role> Delivery<R> {
     pub(crate) fn new(job: R::Job, origin: Origin<R>) -> Self {
-        Self { job, origin, arrived: Instant::now(), actor: None }
+        Self { job, actor: None, way: Way::from(origin) }
     }
 }
 

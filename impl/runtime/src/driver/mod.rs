@@ -9,7 +9,9 @@
 
 mod checkpoints;
 mod delivery;
+mod intake;
 mod queue;
+mod rivalry;
 mod role;
 mod slots;
 mod stages;
@@ -20,8 +22,9 @@ pub(crate) mod tests;
 pub use checkpoints::Stage;
 pub(crate) use delivery::Origin;
 pub(crate) use queue::Queue;
-pub(crate) use role::{Effects, Finished, Removal, Role, SteppedTurn, journalled};
-pub(crate) use slots::{Slot, Slots, changed_slots, empty_slots};
+pub(crate) use rivalry::Rivalry;
+pub(crate) use role::{Effects, Finished, Outgoing, Removal, Role, SteppedTurn, journalled};
+pub(crate) use slots::{MOST_REMEMBERED, REMEMBERED_BYTES, Slot, Slots, changed_slots, empty_slots};
 pub(crate) use stages::{Driver, run_under_lock};
 #[cfg(feature = "harness")]
 pub(crate) use {checkpoints::Checkpoints, delivery::Delivery};

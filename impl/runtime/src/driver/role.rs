@@ -16,7 +16,7 @@ pub(crate) trait Role: Send + Sized + 'static {
     type Job: Send + Sync + 'static;
     /// What a batch has loaded. Its turns change this in place, so each sees the result of those before it.
     type Rows;
-    type Outcome: Copy + Into<&'static str> + Send + 'static;
+    type Outcome: Copy + PartialEq + Into<&'static str> + Send + 'static;
     type Message;
     /// The subject's state just after a turn.
     type View: Send + 'static;
@@ -33,6 +33,21 @@ pub(crate) trait Role: Send + Sized + 'static {
 
     /// The rows that the turns changed, and a journal entry for each turn that changed any.
     fn changes<'a>(&self, rows: &'a Self::Rows, turns: &'a [SteppedTurn<'_, Self>]) -> Changes<'a>;
+
+    /// As [`load`](Self::load), but with the rows that it remembers, and with new subjects taken to be absent.
+    fn recall(&self, _connection: &mut Connection, _jobs: &[&Self::Job]) -> Option<Result<Self::Rows>> {
+        None
+    }
+
+    /// Keeps those of a committed batch's rows that the next turns are likely to need.
+    fn remember(&mut self, _rows: Self::Rows, _turns: &[SteppedTurn<'_, Self>]) {}
+
+    fn forget(&mut self) {}
+
+    /// The outcome and the messages of a job, if they may go [ahead](Stepped::ahead) of its commit.
+    fn foresee(&mut self, _job: &Self::Job) -> Option<(Self::Outcome, Vec<Self::Message>)> {
+        None
+    }
 
     /// The journal whose lock each batch takes before it loads, if its rows have no revisions.
     fn lock(&self) -> Option<&'static Table> {
@@ -71,10 +86,18 @@ pub(crate) struct Finished<R: Role> {
     pub(crate) view: R::View,
 }
 
+/// A turn's message.
+pub(crate) struct Outgoing<'a, R: Role> {
+    pub(crate) job: &'a R::Job,
+    /// Where the input's sender waits for an answer.
+    pub(crate) reply: Option<&'a Address>,
+    pub(crate) message: R::Message,
+}
+
 /// What a role's turns do once they are committed.
 pub(crate) trait Effects<R: Role>: Send + 'static {
-    /// Addresses a message, unless it stays in this process. `reply` is where the input's sender waits for an answer.
-    fn send(&self, job: &R::Job, reply: Option<&Address>, message: R::Message) -> Option<Post>;
+    /// Addresses a batch's messages, but for those that stay in this process.
+    fn send(&self, messages: Vec<Outgoing<'_, R>>) -> Vec<Post>;
 
     /// Tells the log, and whoever waits for this subject in this process.
     fn finished(&self, job: &R::Job, finished: &Finished<R>);

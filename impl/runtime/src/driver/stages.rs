@@ -13,8 +13,9 @@ use tokio::sync::Notify;
 use tokio::time::Instant;
 
 use super::checkpoints::{Checkpoints, Stage, Unchecked};
-use super::delivery::{Delivery, Origin};
-use super::role::{Effects, Finished, Removal, Role, SteppedTurn};
+use super::delivery::{Delivery, Origin, Way};
+use super::rivalry::Rivalry;
+use super::role::{Effects, Finished, Outgoing, Removal, Role, SteppedTurn};
 use crate::failure_log::FailureLog;
 use crate::host;
 use crate::metrics::RoleMeter;
@@ -23,10 +24,6 @@ use crate::transport::Transport;
 
 /// How long a batch keeps loading again while other instances win its rows.
 const CONTENTION_LIMIT: Duration = Duration::from_secs(3);
-
-/// For this long after a conflict, batches take the journal's lock before they load. Instances that work on the same rows
-/// then queue, and do not spoil each other's batches. It costs PostgreSQL two more round trips, so it does not last.
-const QUEUE_FOR: Duration = Duration::from_secs(1);
 
 /// Turns, with the proof that they are committed.
 type Batch<'j, R> = (Vec<SteppedTurn<'j, R>>, Durable);
@@ -40,8 +37,16 @@ pub(crate) struct Driver<R: Role, S, T> {
     /// Wakes the service's waiting readers after each batch.
     pub(crate) committed: Arc<Notify>,
     pub(crate) failures: FailureLog,
-    /// The journal of the last commit that another instance has spoilt, and when that was.
-    pub(crate) last_conflict: Option<(&'static Table, Instant)>,
+    pub(crate) rivalry: Rivalry,
+    /// The store's epoch in which the role has committed what it remembers.
+    pub(crate) epoch: Option<i64>,
+}
+
+/// Where a batch's rows come from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Source {
+    Store,
+    Memory,
 }
 
 impl<R: Role, S: Storage, T: Transport> Driver<R, S, T> {
@@ -57,42 +62,59 @@ impl<R: Role, S: Storage, T: Transport> Driver<R, S, T> {
         checkpoints: &mut C,
     ) -> ControlFlow<()> {
         checkpoints.reach(Stage::Received).await?;
-        let (jobs, actors, origins): (Vec<_>, Vec<_>, Vec<_>) =
-            batch.into_iter().map(|each| (each.job, each.actor, (each.origin, each.arrived))).collect();
+        let (jobs, actors, ways): (Vec<_>, Vec<_>, Vec<_>) =
+            batch.into_iter().map(|it| (it.job, it.actor, it.way)).collect();
         let started = Instant::now();
+        let mut source = if self.has_memory() && self.rivalry.trusts_memory() { Source::Memory } else { Source::Store };
         let error = loop {
-            let committed = match self.role.lock().or(self.contended_journal().filter(|_| !C::PAUSES)) {
+            let committed = match self.role.lock().or(self.rivalry.contended_journal().filter(|_| !C::PAUSES)) {
                 Some(journal) => self.commit_under_lock(journal, &jobs, &actors),
-                None => self.commit(&jobs, &actors, None, checkpoints).await?,
+                None => self.commit(&jobs, &actors, source, None, checkpoints).await?,
             };
             match committed {
-                Ok(committed) => return self.finish(committed, origins, checkpoints).await,
-                // Another instance has changed a row that this commit writes.
-                Err(StoreError::Conflict) if started.elapsed() < CONTENTION_LIMIT => {}
+                Ok(committed) => return self.finish(committed, ways, checkpoints).await,
+                // Another instance has changed a row that this commit writes, or may have changed one that was remembered.
+                Err(StoreError::Conflict) if started.elapsed() < CONTENTION_LIMIT => source = Source::Store,
                 Err(error) => break error,
             }
         };
-        let batch = izip!(jobs, actors, origins).map(|(job, actor, (origin, arrived))| Delivery {
-            job,
-            origin,
-            arrived,
-            actor,
-        });
+        let batch = izip!(jobs, actors, ways).map(|(job, actor, way)| Delivery { job, actor, way });
         self.fail(batch.collect(), error, checkpoints).await
     }
 
-    /// The journal for whose lock this instance queues with others, if it does.
-    pub(super) fn contended_journal(&self) -> Option<&'static Table> {
-        self.last_conflict.filter(|(_, at)| at.elapsed() < QUEUE_FOR).map(|(journal, _)| journal)
+    /// Whether the role may go by what it remembers. A new epoch drops that, since the store may have lost commits.
+    fn has_memory(&mut self) -> bool {
+        let epoch = self.store.sound_epoch();
+        if std::mem::replace(&mut self.epoch, epoch) != epoch {
+            self.role.forget();
+        }
+        epoch.is_some()
+    }
+
+    /// Sends what need not wait for a commit.
+    pub(super) fn send_ahead<'d>(&mut self, deliveries: impl Iterator<Item = &'d mut Delivery<R>>) {
+        if !self.has_memory() {
+            return;
+        }
+        let mut outgoing = Vec::new();
+        for Delivery { job, way, .. } in deliveries {
+            let Some((outcome, messages)) = self.role.foresee(job) else { continue };
+            way.foreseen = Some(outcome);
+            let (job, reply) = (&*job, way.origin.reply());
+            outgoing.extend(messages.into_iter().map(|message| Outgoing { job, reply, message }));
+        }
+        if !outgoing.is_empty() {
+            self.transport.post(self.effects.send(outgoing));
+        }
     }
 
     /// Runs inputs that were read from the store itself. After a conflict they must be read again. This blocks.
     pub(crate) fn run_stored(&mut self, jobs: &[R::Job], removal: &dyn Removal) -> Result<(), StoreError> {
-        let origins = jobs.iter().map(|_| (Origin::Peer(None), Instant::now())).collect();
-        let committed = at_once(self.commit(jobs, &[], Some(removal), &mut Unchecked))
+        let ways = jobs.iter().map(|_| Way::from(Origin::Peer(None))).collect();
+        let committed = at_once(self.commit(jobs, &[], Source::Store, Some(removal), &mut Unchecked))
             .continue_value()
             .expect("nothing stops it")?;
-        let _ = at_once(self.finish(committed, origins, &mut Unchecked));
+        let _ = at_once(self.finish(committed, ways, &mut Unchecked));
         Ok(())
     }
 
@@ -100,23 +122,25 @@ impl<R: Role, S: Storage, T: Transport> Driver<R, S, T> {
     async fn finish(
         &mut self,
         (turns, durable): Batch<'_, R>,
-        origins: Vec<(Origin<R>, Instant)>,
+        ways: Vec<Way<R>>,
         checkpoints: &mut impl Checkpoints,
     ) -> ControlFlow<()> {
         checkpoints.reach(Stage::Committed).await?;
 
         let mut sent = Vec::with_capacity(turns.len());
-        let mut posts = Vec::new();
-        for (SteppedTurn { job, stepped, view, .. }, (origin, _)) in turns.into_iter().zip(&origins) {
-            let send = |message| posts.extend(self.effects.send(job, origin.reply(), message));
+        let mut outgoing = Vec::new();
+        for (SteppedTurn { job, stepped, view, .. }, way) in turns.into_iter().zip(&ways) {
+            let is_sent = way.foreseen == Some(*stepped.outcome());
+            let send =
+                |message| outgoing.extend((!is_sent).then(|| Outgoing { job, reply: way.origin.reply(), message }));
             sent.push((job, view, stepped.commit(&durable).send(send)));
         }
-        self.transport.post(posts);
+        self.transport.post(self.effects.send(outgoing));
         checkpoints.reach(Stage::Sent).await?;
 
         let now = Instant::now();
         let mut receipts = Vec::new();
-        for ((job, view, sent), (origin, arrived)) in sent.into_iter().zip(origins) {
+        for ((job, view, sent), Way { origin, arrived, .. }) in sent.into_iter().zip(ways) {
             let (outcome, ack) = sent.acknowledge();
             let finished = Finished { outcome, view };
             self.effects.finished(job, &finished);
@@ -137,35 +161,55 @@ impl<R: Role, S: Storage, T: Transport> Driver<R, S, T> {
         &mut self,
         jobs: &'j [R::Job],
         actors: &[Option<Name>],
+        mut source: Source,
         removal: Option<&dyn Removal>,
         checkpoints: &mut impl Checkpoints,
     ) -> ControlFlow<(), Result<Batch<'j, R>, StoreError>> {
-        let mut rows = match self.store.load(|connection| self.role.load(connection, &Vec::from_iter(jobs))) {
+        let loaded = self.store.load(|connection| {
+            let jobs = Vec::from_iter(jobs);
+            let recalled = (source == Source::Memory).then(|| self.role.recall(connection, &jobs)).flatten();
+            recalled.unwrap_or_else(|| {
+                source = Source::Store;
+                self.role.load(connection, &jobs)
+            })
+        });
+        let mut rows = match loaded {
             Ok(rows) => rows,
             Err(error) => return ControlFlow::Continue(Err(error)),
         };
         checkpoints.reach(Stage::Loaded).await?;
 
         let turns = step_all(&self.role, &mut rows, jobs, actors);
+        if source == Source::Memory && !turns.iter().all(|turn| turn.stepped.may_rest_on_memory()) {
+            return ControlFlow::Continue(Err(StoreError::Conflict));
+        }
         checkpoints.reach(Stage::Stepped).await?;
 
         let mut changes = changes(&self.role, &rows, &turns);
         removal.inspect(|removal| removal.write(&mut changes));
         let result = self.store.commit(&changes);
         if result == Err(StoreError::Conflict) {
-            self.last_conflict = Some((changes.serial, Instant::now()));
+            match source {
+                Source::Store => self.rivalry.note_conflict(changes.serial),
+                Source::Memory => self.rivalry.note_wrong_memory(),
+            }
         }
         drop(changes);
+        match result {
+            Ok(()) => self.role.remember(rows, &turns),
+            Err(_) => self.role.forget(),
+        }
         ControlFlow::Continue(Durable::confirm(result).map(|durable| (turns, durable)))
     }
 
     /// The same, while no other instance commits.
     fn commit_under_lock<'j>(
-        &self,
+        &mut self,
         journal: &'static Table,
         jobs: &'j [R::Job],
         actors: &[Option<Name>],
     ) -> Result<Batch<'j, R>, StoreError> {
+        self.role.forget();
         let mut turns = Vec::new();
         let result = self.store.commit_under_lock(journal, |connection| {
             if let Some(transacted) = self.role.transact(connection, jobs, actors) {
@@ -195,7 +239,8 @@ impl<R: Role, S: Storage, T: Transport> Driver<R, S, T> {
         }
         self.meter.batch(batch.len());
         self.failures.note("commit", Err::<(), _>(&error));
-        let refusals = batch.into_iter().filter_map(|delivery| delivery.origin.acknowledge(Err(error.clone()), None));
+        let refusals =
+            batch.into_iter().filter_map(|delivery| delivery.way.origin.acknowledge(Err(error.clone()), None));
         self.transport.acknowledge(refusals.collect());
         ControlFlow::Continue(())
     }

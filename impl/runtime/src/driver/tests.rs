@@ -26,26 +26,57 @@ pub(crate) fn run<R: Role>(
     let turns: Vec<_> = jobs.iter().map(|job| role.step(&mut rows, job)).collect();
     meanwhile();
     let durable = Durable::confirm(store.commit(&role.changes(&rows, &turns)))?;
-    let finish = |turn: SteppedTurn<'_, R>| {
-        let mut messages = Vec::new();
-        (turn.stepped.commit(&durable).send(|message| messages.push(message)).acknowledge().0, messages)
-    };
-    Ok(turns.into_iter().map(finish).collect())
+    Ok(finish(turns, &durable))
 }
 
+/// The same as a driver that has its memory, which goes to the store only if that will not do. Says whether it did do.
+fn run_remembering<R: Role>(role: &mut R, store: &Store, jobs: &[R::Job]) -> (Vec<Sent<R>>, bool) {
+    let all: Vec<_> = jobs.iter().collect();
+    let mut recalled = store.load(|connection| role.recall(connection, &all).transpose()).unwrap();
+    loop {
+        let is_recalled = recalled.is_some();
+        let mut rows = recalled.take().unwrap_or_else(|| store.load(|it| role.load(it, &all)).unwrap());
+        let turns: Vec<_> = jobs.iter().map(|job| role.step(&mut rows, job)).collect();
+        if is_recalled && !turns.iter().all(|turn| turn.stepped.may_rest_on_memory()) {
+            continue;
+        }
+        let committed = store.commit(&role.changes(&rows, &turns));
+        if committed != Err(StoreError::Conflict) || !is_recalled {
+            role.remember(rows, &turns);
+            return (finish(turns, &Durable::confirm(committed).unwrap()), is_recalled);
+        }
+    }
+}
+
+fn finish<R: Role>(turns: Vec<SteppedTurn<'_, R>>, durable: &Durable) -> Vec<Sent<R>> {
+    let finish = |turn: SteppedTurn<'_, R>| {
+        let mut messages = Vec::new();
+        (turn.stepped.commit(durable).send(|message| messages.push(message)).acknowledge().0, messages)
+    };
+    turns.into_iter().map(finish).collect()
+}
+
+/// Some batches are committed behind the role's back, as another instance's are. Gives how many have rested on memory.
 pub(crate) fn compare<R: Role<Outcome: PartialEq + Debug, Message: PartialEq + Debug>>(
-    role: &R,
+    role: &mut R,
     store: &Store,
     jobs: &[R::Job],
     mut machine: impl FnMut(&R::Job) -> Step<R::Outcome, R::Message>,
-) {
-    let (mut rng, mut rest) = (Rng::with_seed(7), jobs);
+) -> usize {
+    let (mut rng, mut rest, mut recalled) = (Rng::with_seed(7), jobs, 0);
     while !rest.is_empty() {
         let batch;
-        (batch, rest) = rest.split_at(rng.usize(1..40).min(rest.len()));
+        let size = if rng.u8(..12) == 0 { rng.usize(1..40) } else { rng.usize(1..3) };
+        (batch, rest) = rest.split_at(size.min(rest.len()));
         let expected: Vec<_> = batch.iter().map(&mut machine).map(|step| (step.outcome, step.messages)).collect();
-        assert_eq!(run(role, store, batch, || ()).unwrap(), expected);
+        let (sent, is_recalled) = match rng.u8(..8) {
+            0 => (run(role, store, batch, || ()).unwrap(), false),
+            _ => run_remembering(role, store, batch),
+        };
+        assert_eq!(sent, expected);
+        recalled += usize::from(is_recalled);
     }
+    recalled
 }
 
 pub(crate) fn count(store: &Store, table_and_filter: &str) -> usize {

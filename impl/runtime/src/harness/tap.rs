@@ -8,6 +8,7 @@ use inlockstep_protocol::identity::Envelope;
 use inlockstep_protocol::replication::Event;
 use inlockstep_protocol::reservation::{coordinator, participant};
 use inlockstep_protocol::wire;
+use itertools::Itertools;
 use tokio::sync::mpsc;
 
 use super::{Failure, Harness};
@@ -16,6 +17,7 @@ use crate::link::Messages;
 use crate::replication::owner::relay::Unsent;
 use crate::reservation::coordinator::tasks::{read_inquiry, read_reply};
 use crate::reservation::participant::tasks::{read_request, read_ruling};
+use crate::reservation::subscription::Incoming;
 use crate::transport::nats::Bus;
 use crate::transport::{Address, Post, Transport};
 
@@ -85,18 +87,24 @@ fn read(config: &Config, message: &Message) -> Option<Option<Heard>> {
     let (namespace, subject, reply) = (&config.namespace, message.subject.as_str(), message.reply.clone());
     let is_participant = |name: &&Name| subject == wire::participant_subject(namespace, name);
     if let Some(name) = config.services.keys().find(is_participant) {
-        return Some(Some(Heard::Participant(name.clone(), read_request(message)?.1, reply)));
+        return Some(Some(Heard::Participant(name.clone(), only(read_request(message)?)?, reply)));
     }
     if subject == wire::coordinator_subject(namespace) {
-        return Some(Some(Heard::Coordinator(read_inquiry(message)?.1, reply)));
+        return Some(Some(Heard::Coordinator(only(read_inquiry(message)?)?, reply)));
     }
     Some(match subject.split('.').skip(1).collect::<Vec<_>>()[..] {
-        ["inbox", _, _] => Some(Heard::Coordinator(read_reply(message)?.1, reply)),
-        ["inbox", name] => Some(Heard::Participant(name.parse().ok()?, read_ruling(message)?.1, reply)),
+        ["inbox", _, _, _] => Some(Heard::Coordinator(only(read_reply(message)?)?, reply)),
+        ["inbox", name, _] => Some(Heard::Participant(name.parse().ok()?, only(read_ruling(message)?)?, reply)),
         ["events", _] => Some(Heard::Published(serde_json::from_slice(&message.payload).ok()?)),
         ["ack", tag] if message.payload == "+ACK" => Some(Heard::Ack(tag.parse().ok()?)),
         ["ack", _] if message.payload.starts_with(b"-NAK") => None,
         ["repair", _] => None,
         _ => return None,
     })
+}
+
+/// A harness's instances send no marks, and so no batches.
+fn only<J>((_, mut envelope): Incoming<J>) -> Option<Envelope<J>> {
+    let job = std::mem::take(&mut envelope.message).into_iter().exactly_one().ok()?;
+    Some(envelope.map(|_| job))
 }

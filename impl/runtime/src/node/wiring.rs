@@ -11,7 +11,7 @@ use tokio::sync::{Notify, mpsc};
 
 use super::order_mirror;
 use crate::config::Identifier;
-use crate::driver::{Driver, Effects, Role};
+use crate::driver::{Driver, Effects, Rivalry, Role};
 use crate::failure_log::FailureLog;
 use crate::health::Health;
 use crate::metrics::Metrics;
@@ -27,6 +27,7 @@ use crate::reservation::coordinator::calls::Calls;
 use crate::reservation::coordinator::effects::CoordinatorEffects;
 use crate::reservation::coordinator::role::CoordinatorRole;
 use crate::reservation::coordinator::waiters::Waiters;
+use crate::reservation::courier::Courier;
 use crate::reservation::participant::effects::ParticipantEffects;
 use crate::reservation::participant::role::ParticipantRole;
 use crate::reservation::participant::table_pools::TablePools;
@@ -180,26 +181,15 @@ impl<S: Clone> Wiring<'_, S> {
             Roles::new(self.config, self.service, self.opened.database());
         let (of_orders, mirrors) = self.mirrors.iter().cloned().partition(Mirror::is_of_orders);
         let replica = ReplicaRole { peers: self.peers.clone(), mirrors, ..replica };
-        let coordinator = CoordinatorRole { follower: order_mirror::follower(of_orders), ..coordinator };
+        let coordinator = coordinator.followed_by(order_mirror::follower(of_orders));
         let participant =
             ParticipantRole::new(participant.machine, TablePools::of(self.config, self.service, self.health));
         let settings = &self.config.services[self.service];
-        let namespace = &self.config.namespace;
         let owner_effects = || OwnerEffects { relay: self.relay.clone() };
-        let coordinator_effects = CoordinatorEffects {
-            namespace: namespace.clone(),
-            inbox: self.inbox.into(),
-            waiters: self.waiters.clone(),
-            calls: self.calls.clone(),
-            store: self.opened.clone(),
-            peers: self.peers.clone(),
-        };
-        let participant_effects = ParticipantEffects {
-            namespace: namespace.clone(),
-            inbox: self.inbox.into(),
-            store: self.opened.clone(),
-            peers: self.peers.clone(),
-        };
+        let courier = Courier::new(self.bus.clone(), self.opened.clone(), self.peers.clone(), self.inbox);
+        let coordinator_effects =
+            CoordinatorEffects { waiters: self.waiters.clone(), calls: self.calls.clone(), courier: courier.clone() };
+        let participant_effects = ParticipantEffects { courier };
         Drivers {
             owner: (!settings.owns.is_empty()).then(|| self.driver(owner, owner_effects())),
             capture: settings.has_capture_queue().then(|| self.driver(OwnerRole, owner_effects())),
@@ -221,7 +211,8 @@ impl<S: Clone> Wiring<'_, S> {
             meter: self.metrics.role(self.service, R::NAME, R::outcomes()),
             committed: self.committed.clone(),
             failures: FailureLog::new(self.health, None).on_demand(),
-            last_conflict: None,
+            rivalry: Rivalry::default(),
+            epoch: None,
         }
     }
 }

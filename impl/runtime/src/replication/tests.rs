@@ -45,7 +45,7 @@ fn the_owner_steps_as_its_machine(database: &Database) {
         super::owner::role::Job { collection: id("c"), at: Time(0), input: owner::Input::Write(input) }
     };
     let jobs: Vec<_> = (0..500).map(write).collect();
-    compare(&OwnerRole, &store, &jobs, |job| {
+    compare(&mut OwnerRole, &store, &jobs, |job| {
         owner::Owner.step(states.entry(job.input.key().clone()).or_default(), &job.input)
     });
 
@@ -81,7 +81,7 @@ fn a_replica_that_gets_two_histories_stores_one(database: &Database) {
         }
     }
     jobs.chunks_mut(40).for_each(|near| rng.shuffle(near));
-    compare(&role(), &store, &jobs, |job| step(&mut states, job));
+    compare(&mut role(), &store, &jobs, |job| step(&mut states, job));
 
     assert!(states.values().any(|state| !state.discarded.is_empty()));
     let stored = |state: &replica::State| state.version().unwrap().0 as usize + state.parked.len();
@@ -124,7 +124,7 @@ fn the_replica_steps_as_its_machine(database: &Database) {
     rng.shuffle(&mut jobs);
     jobs.extend(long_runs.iter().flat_map(|last| [1, last + 1].map(|version| event(format!("long {last}"), version))));
 
-    compare(&role(), &store, &jobs, |job| step(&mut states, job));
+    compare(&mut role(), &store, &jobs, |job| step(&mut states, job));
 
     let total = |size: fn(&replica::State) -> usize| states.values().map(&size).sum::<usize>();
     let parked = store.load(|connection| unapplied(connection, &id("c"))).unwrap().parked;

@@ -2,10 +2,11 @@
 //! its committed turns, and the `tasks` that feed it.
 
 pub(crate) mod coordinator;
+pub(crate) mod courier;
 mod pacing;
 pub(crate) mod participant;
 pub(crate) mod recover;
-mod subscription;
+pub(crate) mod subscription;
 #[cfg(test)]
 mod tests;
 mod timers;

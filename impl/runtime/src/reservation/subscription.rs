@@ -7,13 +7,13 @@ use inlockstep_protocol::identity::Envelope;
 use inlockstep_protocol::marks::RollMessage;
 
 use crate::context::Context;
-use crate::driver::{Origin, Queue, Role};
+use crate::driver::{Queue, Role};
 use crate::failure_log::FailureLog;
 use crate::peers::PeerId;
 use crate::store;
 
-/// What a peer has sent, as the input that it is once it is admitted.
-pub(crate) type Incoming<J> = (PeerId, Envelope<J>);
+/// What a peer has sent, as the inputs that it is once it is admitted.
+pub(crate) type Incoming<J> = (PeerId, Envelope<Vec<J>>);
 
 /// A role that hears from peers.
 pub(crate) trait Listener: Role {
@@ -51,10 +51,12 @@ pub(super) async fn feed<R: Listener>(
         {
             continue;
         }
-        let job =
-            if is_admitted { R::accept(&context, envelope.message).await } else { Ok(R::refuse(envelope.message)) };
-        let Some(job) = failures.note("read a message's order", job) else { continue };
-        queue.push(job, Origin::Peer(message.reply.map(Into::into))).await;
+        let mut jobs = Vec::with_capacity(envelope.message.len());
+        for job in envelope.message {
+            let job = if is_admitted { R::accept(&context, job).await } else { Ok(R::refuse(job)) };
+            jobs.extend(failures.note("read a message's order", job));
+        }
+        queue.push_all(jobs, message.reply.map(Into::into)).await;
     }
 }
 

@@ -32,6 +32,7 @@ on_both_stores!(
     the_participant_steps_as_its_machine,
     a_refusal_conflicts_with_the_creation_of_its_pool,
     a_turn_conflicts_with_the_pruning_of_its_order,
+    a_turn_that_loaded_a_lost_commit_overwrites_no_decision,
     every_field_of_an_order_survives_its_insert_and_its_update,
     every_field_of_a_hold_survives_its_insert_and_its_update,
 );
@@ -61,8 +62,10 @@ fn the_coordinator_steps_as_its_machine(database: &Database) {
         coordinator::Input { order: id(now / 30 + rng.u64(..3)), now: Time(now), signal }
     };
     let (jobs, machine): (Vec<_>, _) = ((1..2000).map(input).collect(), Coordinator { database: id("db") });
-    let role = CoordinatorRole::new(machine.clone());
-    compare(&role, &store, &jobs, |job| machine.step(states.entry(job.order.clone()).or_default(), job));
+    let mut role = CoordinatorRole::new(machine.clone());
+    let recalled =
+        compare(&mut role, &store, &jobs, |job| machine.step(states.entry(job.order.clone()).or_default(), job));
+    assert!(recalled > 20, "{recalled}");
 
     for (id, state) in &states {
         assert_eq!(&store.load(|connection| stored_order(connection, id)).unwrap(), state);
@@ -123,7 +126,8 @@ fn the_participant_steps_as_its_machine(database: &Database) {
     };
     let jobs: Vec<_> = (0..3000).map(input).collect();
     let (mut holds, mut adjustments, mut state) = (BTreeMap::new(), BTreeMap::new(), participant::State::default());
-    compare(&role, &store, &jobs, |job| {
+    let mut remembering = ParticipantRole::new(role.machine.clone(), None);
+    let recalled = compare(&mut remembering, &store, &jobs, |job| {
         state.hold = holds.remove(&job.signal.order().cloned()).flatten();
         state.adjustment = adjustments.remove(&job.signal.adjustment()).flatten();
         let step = role.machine.step(&mut state, job);
@@ -131,6 +135,7 @@ fn the_participant_steps_as_its_machine(database: &Database) {
         adjustments.insert(job.signal.adjustment(), state.adjustment);
         step
     });
+    assert!(recalled > 20, "{recalled}");
 
     let mut stored = Stock::default();
     let read = store.load(|connection| {
@@ -185,29 +190,25 @@ fn a_turn_conflicts_with_the_pruning_of_its_order(database: &Database) {
     assert_eq!([count(&a, "orders"), count(&a, "order_tombstones")], [0, 2]);
 }
 
-#[test]
-fn a_turn_that_loaded_a_lost_commit_overwrites_no_decision_on_postgres() {
-    let database = Database::postgres();
-    let (store, order_id): (_, OrderId) = (database.open(), id("o"));
-    let save = |connection: &mut Connection, loaded, stage| {
-        let order = Order { stage, ..Order::new(None, &[], Time(1), Time(2)) };
-        let mut changes = Changes::new(&ORDERS);
-        changes.save(&ORDERS, loaded, order_cells(&order_id, &order, None, None));
-        connection.write(&changes)?;
-        Ok(connection.one("SELECT revision FROM orders", &[], |row| row.get::<i64>("revision"))?.unwrap())
-    };
-    let placed = store.load(|connection| save(connection, 0, Stage::Reserving(None))).unwrap();
+fn a_turn_that_loaded_a_lost_commit_overwrites_no_decision(database: &Database) {
+    use coordinator::Signal;
+    let (store, role) = (database.open(), CoordinatorRole::new(Coordinator { database: id("db") }));
+    let route: [Name; 2] = [id("a"), id("b")];
+    let terms =
+        Terms { lines: route.iter().map(|at| Line::new(at.clone(), id("pool"), 1)).collect(), ..Terms::default() };
+    let input = |signal| [coordinator::Input { order: id("o"), now: Time(1), signal }];
+    let turn = |signal| run(&role, &store, &input(signal), || ()).unwrap()[0].0.name();
+    let yes = |from: &Name| Signal::Reply(from.clone(), Answer::Yes(Vote::new(vec![vec![id("u")]], [])));
+    let script = |sql| store.load(|connection| connection.script(sql)).unwrap();
+    turn(Signal::Place(Arc::new(Placement::new(terms, &route, Duration::from_secs(1)).unwrap())));
+    script("CREATE TABLE placed AS SELECT * FROM orders");
+    assert_eq!(turn(yes(&route[0])), "voted");
 
-    // A rollback leaves what a crash leaves of a vote that was not synced.
-    let mut voted = 0;
-    let lost = store.between_commits(&ORDERS, |connection| {
-        voted = save(connection, placed, Stage::Reserving(None))?;
-        Err::<(), _>(StoreError::Conflict)
+    let raced = run(&role, &store, &input(yes(&route[1])), || {
+        script("UPDATE orders SET (revision, parts) = (SELECT revision, parts FROM placed)");
+        assert_eq!(turn(Signal::Cancel), "cancelled");
     });
-    assert!(lost.is_err() && voted > placed);
-
-    store.load(|connection| save(connection, placed, Stage::Aborted(AbortCode::Expired.alone()))).unwrap();
-    assert_eq!(store.load(|connection| save(connection, voted, Stage::Committed)), Err(StoreError::Conflict));
+    assert_eq!(raced.err(), Some(StoreError::Conflict));
 }
 
 /// The two orders differ in every field, also in those that no rule changes today.

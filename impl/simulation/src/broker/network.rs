@@ -192,10 +192,16 @@ impl Network {
         self.subscribers(subject).next().is_some()
     }
 
+    /// Lockstep has wildcards only for a subject's last token, or its last two.
     fn subscribers(&self, subject: &str) -> impl Iterator<Item = &Subscription> {
-        let pattern = subject.rsplit_once('.').map(|(start, _)| format!("{start}.*"));
-        let matching = [self.subscriptions.get(subject), pattern.and_then(|pattern| self.subscriptions.get(&pattern))];
-        matching.into_iter().flatten().flatten().filter(|subscription| self.is_connected(subscription.connection))
+        let patterns =
+            subject.rmatch_indices('.').zip([".*", ".*.*"]).map(|((dot, _), end)| subject[..dot].to_owned() + end);
+        let matching = patterns.map(|pattern| self.subscriptions.get(&pattern));
+        std::iter::once(self.subscriptions.get(subject))
+            .chain(matching)
+            .flatten()
+            .flatten()
+            .filter(|subscription| self.is_connected(subscription.connection))
     }
 
     fn launch(&mut self, packet: Packet, is_command: bool) {

@@ -1,22 +1,20 @@
 //! What the owner's committed turns do: each event goes to the relay, and a line to the log.
 
-use inlockstep_protocol::replication::Event;
 use tokio::sync::mpsc;
 
-use super::relay::Unsent;
+use super::relay::{self, Unsent};
 use super::role::{Job, OwnerRole};
-use crate::driver::{Effects, Finished};
-use crate::transport::{Address, Post};
+use crate::driver::{Effects, Finished, Outgoing};
+use crate::transport::Post;
 
 pub(crate) struct OwnerEffects {
     pub(crate) relay: mpsc::Sender<Unsent>,
 }
 
 impl Effects<OwnerRole> for OwnerEffects {
-    fn send(&self, job: &Job, _: Option<&Address>, event: Event) -> Option<Post> {
-        // A relay that has no room finds the event in the outbox.
-        let _ = self.relay.try_send((job.collection.clone(), event));
-        None
+    fn send(&self, messages: Vec<Outgoing<'_, OwnerRole>>) -> Vec<Post> {
+        messages.into_iter().for_each(|it| relay::hand_over(&self.relay, (it.job.collection.clone(), it.message)));
+        Vec::new()
     }
 
     fn finished(&self, job: &Job, Finished { outcome, view }: &Finished<OwnerRole>) {

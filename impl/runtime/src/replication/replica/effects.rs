@@ -1,21 +1,20 @@
 //! What a replica's committed turns do: a line goes to the log.
 
-use inlockstep_protocol::replication::Head;
 use inlockstep_protocol::replication::replica::Outcome;
 use tracing::{debug, error};
 
 use super::job::Job;
 use super::role::ReplicaRole;
 use super::tables::letter_id;
-use crate::driver::{Effects, Finished};
-use crate::transport::{Address, Post};
+use crate::driver::{Effects, Finished, Outgoing};
+use crate::transport::Post;
 
 pub(crate) struct ReplicaEffects;
 
 impl Effects<ReplicaRole> for ReplicaEffects {
     /// Readers are woken once for a whole batch, and find the versions in the store.
-    fn send(&self, _: &Job, _: Option<&Address>, _: Head) -> Option<Post> {
-        None
+    fn send(&self, _: Vec<Outgoing<'_, ReplicaRole>>) -> Vec<Post> {
+        Vec::new()
     }
 
     fn finished(&self, job: &Job, finished: &Finished<ReplicaRole>) {

@@ -64,11 +64,9 @@ impl Calls {
         Ok((calls, callees))
     }
 
-    /// Takes a request for a participant that has a URL, and gives any other back.
-    pub(super) fn divert(&self, to: &Name, request: Outgoing) -> Option<Outgoing> {
-        let Some(requests) = self.queues.get(to) else { return Some(request) };
-        let _ = requests.try_send(request);
-        None
+    /// Where a participant's requests go, if it has a URL.
+    pub(super) fn to(&self, participant: &Name) -> Option<&mpsc::Sender<Outgoing>> {
+        self.queues.get(participant)
     }
 }
 

@@ -1,44 +1,49 @@
 //! What the coordinator's committed turns do: messages go to participants, news to waiting clients, a line to the log.
 
-use inlockstep_protocol::identity::Envelope;
+use indexmap::IndexMap;
 use inlockstep_protocol::reservation::coordinator::{Input, Message, Outcome, Signal};
-use inlockstep_protocol::{Name, wire};
+use inlockstep_protocol::wire;
+use rustc_hash::FxBuildHasher;
 use tracing::{debug, error, warn};
 
 use super::calls::Calls;
 use super::role::CoordinatorRole;
 use super::waiters::Waiters;
-use crate::driver::{Effects, Finished};
-use crate::peers::{PeerId, Peers};
-use crate::store::Store;
-use crate::transport::{Address, Post};
+use crate::driver::{Effects, Finished, Outgoing};
+use crate::peers::PeerId;
+use crate::reservation::courier::Courier;
+use crate::transport::Post;
 
 pub(crate) struct CoordinatorEffects {
-    pub(crate) namespace: Name,
-    /// Replies come to this subject and one more token: the participant's name.
-    pub(crate) inbox: String,
     pub(crate) waiters: Waiters,
     pub(crate) calls: Calls,
-    pub(crate) store: Store,
-    pub(crate) peers: Peers,
-}
-
-impl CoordinatorEffects {
-    fn envelope<M>(&self, to: Name, message: M) -> Envelope<M> {
-        self.peers.envelope(&self.store, &PeerId::Participant(to), message)
-    }
+    pub(crate) courier: Courier,
 }
 
 impl Effects<CoordinatorRole> for CoordinatorEffects {
-    fn send(&self, _: &Input, reply: Option<&Address>, message: Message) -> Option<Post> {
-        match message {
-            Message::Request(to, request) => {
-                let request = self.calls.divert(&to, self.envelope(to.clone(), request))?;
-                let subject = wire::participant_subject(&self.namespace, &to);
-                Some(Post::request(subject.into(), format!("{}.{to}", self.inbox).into(), &request))
+    fn send(&self, messages: Vec<Outgoing<'_, CoordinatorRole>>) -> Vec<Post> {
+        let (courier, mut posts) = (&self.courier, Vec::new());
+        let (mut requests, mut rulings) = (IndexMap::<_, Vec<_>, FxBuildHasher>::default(), Vec::new());
+        for Outgoing { reply, message, .. } in messages {
+            match message {
+                Message::Request(to, request) => requests.entry(to).or_default().push(request),
+                Message::Ruling(to, ruling) => {
+                    rulings.extend(Post::reply(reply, &courier.envelope(&PeerId::Participant(to), ruling)))
+                }
             }
-            Message::Ruling(to, ruling) => Post::reply(reply, &self.envelope(to, ruling)),
         }
+        for (to, requests) in requests {
+            let peer = PeerId::Participant(to.clone());
+            if let Some(callee) = self.calls.to(&to) {
+                // The timer repeats a request that finds no room.
+                requests.into_iter().for_each(|request| _ = callee.try_send(courier.envelope(&peer, request)));
+                continue;
+            }
+            let subject = wire::participant_subject(&courier.bus.namespace, &to);
+            courier.pack(&peer, &subject.into(), &requests, &mut posts);
+        }
+        posts.append(&mut rulings);
+        posts
     }
 
     fn finished(&self, job: &Input, Finished { outcome, view }: &Finished<CoordinatorRole>) {

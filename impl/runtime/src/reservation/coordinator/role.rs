@@ -2,22 +2,34 @@
 
 use std::sync::Arc;
 
-use inlockstep_protocol::OrderId;
 use inlockstep_protocol::reservation::coordinator::{Coordinator, Input, Message, Outcome, Signal, State};
 use inlockstep_protocol::reservation::{Answer, Order, Proposal, Vote};
 use inlockstep_protocol::turn::Received;
+use inlockstep_protocol::{OrderId, Time};
+use rustc_hash::FxHashMap;
 
 use super::journal;
 use super::tables::{
     JOURNAL, ORDERS, STEPS, StoredOrder, TOMBSTONES, order_cells, read_order, read_tombstone, tombstone_cells,
 };
 use super::views::{alters_lines, weigh_lines};
-use crate::driver::{Role, Slot, Slots, SteppedTurn, changed_slots, empty_slots, journalled};
+use crate::driver::{MOST_REMEMBERED, REMEMBERED_BYTES, Role, Slot, Slots, SteppedTurn, changed_slots, journalled};
+use crate::host;
 use crate::store::{Changes, Connection, Result, Weigh, cells, params};
 
 pub(crate) struct CoordinatorRole {
     pub(crate) machine: Coordinator,
-    pub(crate) follower: Option<Follower>,
+    follower: Option<Follower>,
+    /// The orders that wait for a participant, as this instance has last committed them.
+    memory: FxHashMap<OrderId, Remembered>,
+}
+
+struct Remembered {
+    revision: i64,
+    due: Option<Time>,
+    order: State,
+    /// Whether an input has arrived since, so that the next one cannot be foreseen.
+    is_overtaken: bool,
 }
 
 /// What runs at the end of each commit, and is told how many of its turns have changed an order.
@@ -25,8 +37,53 @@ pub(crate) type Follower = Arc<dyn Fn(&mut Connection, usize) -> Result<()> + Se
 
 impl CoordinatorRole {
     pub(crate) fn new(machine: Coordinator) -> Self {
-        Self { machine, follower: None }
+        Self { machine, follower: None, memory: FxHashMap::default() }
     }
+
+    pub(crate) fn followed_by(self, follower: Option<Follower>) -> Self {
+        Self { follower, ..self }
+    }
+}
+
+pub(crate) struct Rows {
+    slots: Slots<OrderId, LoadedOrder>,
+    /// By how much their revisions rise. A commit that is not synced can be lost after an instance has seen its revisions,
+    /// and the next must not make the same ones, or that instance would overwrite it. So this is random.
+    leap: i64,
+}
+
+impl Rows {
+    /// Reads the orders that are not `known`.
+    fn load(
+        connection: &mut Connection,
+        jobs: &[&Input],
+        known: impl Fn(&Input) -> Option<Slot<LoadedOrder>>,
+    ) -> Result<Self> {
+        let (mut slots, mut unknown) = (Slots::with_capacity_and_hasher(jobs.len(), <_>::default()), Vec::new());
+        for job in jobs {
+            slots.entry(job.order.clone()).or_insert_with(|| {
+                known(job).unwrap_or_else(|| {
+                    unknown.push(&job.order);
+                    Slot::default()
+                })
+            });
+        }
+        connection.select(&ORDERS, unknown.iter().map(|id| params![*id]), |row| {
+            let (id, stored) = read_order(row)?;
+            slots[&id] = slot(Some(stored), row.get("revision")?, row.get("due")?);
+            Ok(())
+        })?;
+        // An order only ever moves from the one table to the other, so they are read in this sequence.
+        unknown.retain(|id| slots[*id].revision == 0);
+        connection.select(&TOMBSTONES, unknown.into_iter().map(|id| params![id]), |row| {
+            read_tombstone(row).map(|(id, stored)| slots[&id] = slot(Some(stored), 0, None))
+        })?;
+        Ok(Self { slots, leap: 1 + i64::from(host::random()) })
+    }
+}
+
+fn slot(stored: State, revision: i64, due: Option<Time>) -> Slot<LoadedOrder> {
+    Slot::loaded(revision, due, LoadedOrder { as_loaded: stored.clone(), current: stored, pruned: None })
 }
 
 #[derive(Default)]
@@ -49,7 +106,7 @@ impl Role for CoordinatorRole {
     const NAME: &'static str = "coordinator";
 
     type Job = Input;
-    type Rows = Slots<OrderId, LoadedOrder>;
+    type Rows = Rows;
     type Outcome = Outcome;
     type Message = Message;
     type View = View;
@@ -69,26 +126,51 @@ impl Role for CoordinatorRole {
         }
     }
 
-    fn load(&self, connection: &mut Connection, jobs: &[&Input]) -> Result<Self::Rows> {
-        let mut slots: Self::Rows = empty_slots(jobs.iter().map(|job| job.order.clone()));
-        let mut found = Vec::new();
-        let slot = |(id, stored): (_, StoredOrder), revision, due| {
-            let loaded = LoadedOrder { as_loaded: Some(stored.clone()), current: Some(stored), pruned: None };
-            (id, Slot::loaded(revision, due, loaded))
-        };
-        connection.select(&ORDERS, slots.keys().map(|id| params![id]), |row| {
-            found.push(slot(read_order(row)?, row.get("revision")?, row.get("due")?));
-            Ok(())
-        })?;
-        slots.extend(std::mem::take(&mut found));
-        // An order only ever moves from the one table to the other, so they are read in this sequence.
-        let absent = slots.iter().filter(|(_, slot)| slot.revision == 0).map(|(id, _)| params![id]);
-        connection.select(&TOMBSTONES, absent, |row| read_tombstone(row).map(|it| found.push(slot(it, 0, None))))?;
-        slots.extend(found);
-        Ok(slots)
+    fn load(&self, connection: &mut Connection, jobs: &[&Input]) -> Result<Rows> {
+        Rows::load(connection, jobs, |_| None)
     }
 
-    fn step<'j>(&self, slots: &mut Self::Rows, job: &'j Input) -> SteppedTurn<'j, Self> {
+    fn recall(&self, connection: &mut Connection, jobs: &[&Input]) -> Option<Result<Rows>> {
+        Some(Rows::load(connection, jobs, |job| match self.memory.get(&job.order) {
+            Some(Remembered { revision, due, order, .. }) => Some(slot(order.clone(), *revision, *due)),
+            None => matches!(job.signal, Signal::Place(_)).then(Slot::default),
+        }))
+    }
+
+    fn remember(&mut self, Rows { slots, leap }: Rows, _: &[SteppedTurn<'_, Self>]) {
+        if self.memory.len() + slots.len() > MOST_REMEMBERED {
+            self.forget();
+        }
+        for (id, slot) in slots.into_iter().take(MOST_REMEMBERED) {
+            self.memory.remove(&id);
+            let (is_written, Slot { revision, due, state, .. }) = (slot.is_changed(), slot);
+            let is_waiting = |it: &StoredOrder| it.live().is_some_and(|it| it.waits_for().next().is_some());
+            let Some(row) = state.current.filter(|it| is_written && is_waiting(it)).map(|it| (id, it)) else {
+                continue;
+            };
+            if row.weight() <= REMEMBERED_BYTES {
+                self.memory.insert(
+                    row.0,
+                    Remembered { revision: revision + leap, due, order: Some(row.1), is_overtaken: false },
+                );
+            }
+        }
+    }
+
+    fn forget(&mut self) {
+        self.memory.clear();
+    }
+
+    fn foresee(&mut self, job: &Input) -> Option<(Outcome, Vec<Message>)> {
+        let Remembered { order, is_overtaken, .. } = self.memory.get_mut(&job.order)?;
+        if std::mem::replace(is_overtaken, true) {
+            return None;
+        }
+        let stepped = Received::new(job).load(&mut order.clone()).step(&self.machine);
+        Some((*stepped.outcome(), stepped.ahead()?))
+    }
+
+    fn step<'j>(&self, Rows { slots, .. }: &mut Rows, job: &'j Input) -> SteppedTurn<'j, Self> {
         let slot = &mut slots[&job.order];
         let LoadedOrder { current, pruned, .. } = &mut slot.state;
         let progress = |state: &State| state.as_ref().map(|order| (order.phase(), order.return_state()));
@@ -105,7 +187,7 @@ impl Role for CoordinatorRole {
         SteppedTurn::new(job, stepped, view)
     }
 
-    fn changes<'a>(&self, slots: &'a Self::Rows, turns: &'a [SteppedTurn<'_, Self>]) -> Changes<'a> {
+    fn changes<'a>(&self, Rows { slots, leap }: &'a Rows, turns: &'a [SteppedTurn<'_, Self>]) -> Changes<'a> {
         let mut changes = Changes::new(&JOURNAL);
         if !journalled(turns).any(|turn| turn.stepped.outcome().must_sync()) {
             changes.skip_sync();
@@ -114,7 +196,7 @@ impl Role for CoordinatorRole {
             // An order that is pruned is saved first, so that its revision is checked.
             if let Some(order) = state.current.as_ref().and_then(StoredOrder::live).or(state.pruned.as_ref()) {
                 let loaded = state.as_loaded.as_ref().and_then(StoredOrder::live);
-                changes.save(&ORDERS, *revision, order_cells(id, order, *due, loaded));
+                changes.save_as(&ORDERS, *revision, revision + leap, order_cells(id, order, *due, loaded));
             }
         }
         journal::write(

@@ -13,7 +13,7 @@ pub(crate) static ORDERS: Table = Table {
     name: "orders",
     columns: &[
         text("id").key(),
-        revision().losable().outlived_by("order_tombstones"),
+        revision().outlived_by("order_tombstones"),
         text("phase"),
         int("due"),
         text("stage"),

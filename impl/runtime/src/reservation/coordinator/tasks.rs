@@ -29,7 +29,7 @@ pub(crate) async fn connect(context: &Context, queue: &Queue<CoordinatorRole>) -
     let inquiries = context.listen_shared(wire::coordinator_subject(&bus.namespace)).await?;
     tasks.spawn(subscription::feed(context.clone(), inquiries, queue.clone(), read_inquiry, |_| None));
     let answers = context.answers.clone();
-    let replies = bus.listen(format!("{inbox}.*"), None).await?.inspect(move |reply| {
+    let replies = bus.listen(format!("{inbox}.*.*"), None).await?.inspect(move |reply| {
         // The server's own notices, such as "no responders", have a status.
         if let (None, Some(participant)) = (reply.status, reply.subject.rsplit('.').next()) {
             answers.note(participant);
@@ -57,16 +57,15 @@ fn asked(reply: &Message) -> Option<Name> {
 }
 
 pub(crate) fn read_reply(message: &Message) -> Option<Incoming<Input>> {
-    let reply = decode_with(message, Reply::read)?;
-    let participant = asked(message)?;
-    let peer = PeerId::Participant(participant.clone());
-    Some((peer, reply.map(|reply| input(reply.order, Signal::Reply(participant, reply.answer)))))
+    let (replies, participant) = (decode_with(message, Reply::read_all)?, asked(message)?);
+    let input = |reply: Reply| input(reply.order, Signal::Reply(participant.clone(), reply.answer));
+    Some((PeerId::Participant(participant.clone()), replies.map(|all| all.into_iter().map(input).collect())))
 }
 
 pub(crate) fn read_inquiry(message: &Message) -> Option<Incoming<Input>> {
     let inquiry: Envelope<Inquiry> = decode(message)?;
     let peer = PeerId::Participant(inquiry.message.participant.clone());
-    Some((peer, inquiry.map(|it| input(it.order.clone(), it.into()))))
+    Some((peer, inquiry.map(|it| vec![input(it.order.clone(), it.into())])))
 }
 
 /// What happens to an order now.

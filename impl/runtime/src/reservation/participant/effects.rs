@@ -1,39 +1,39 @@
 //! What a participant's committed turns do: messages go to the coordinator, and a line to the log.
 
-use inlockstep_protocol::identity::Envelope;
+use std::collections::BTreeMap;
+
 use inlockstep_protocol::reservation::participant::{Input, Message, Outcome};
-use inlockstep_protocol::{Name, wire};
+use inlockstep_protocol::wire;
 use tracing::{debug, error, warn};
 
 use super::role::ParticipantRole;
-use crate::driver::{Effects, Finished};
-use crate::peers::{PeerId, Peers};
-use crate::store::Store;
-use crate::transport::{Address, Post};
+use crate::driver::{Effects, Finished, Outgoing};
+use crate::peers::PeerId;
+use crate::reservation::courier::Courier;
+use crate::transport::Post;
 
 pub(crate) struct ParticipantEffects {
-    pub(crate) namespace: Name,
-    /// Rulings come to this subject.
-    pub(crate) inbox: String,
-    pub(crate) store: Store,
-    pub(crate) peers: Peers,
-}
-
-impl ParticipantEffects {
-    fn envelope<M>(&self, message: M) -> Envelope<M> {
-        self.peers.envelope(&self.store, &PeerId::Coordinator, message)
-    }
+    pub(crate) courier: Courier,
 }
 
 impl Effects<ParticipantRole> for ParticipantEffects {
-    fn send(&self, _: &Input, reply: Option<&Address>, message: Message) -> Option<Post> {
-        match message {
-            Message::Reply(answer) => Post::reply(reply, &self.envelope(answer)),
-            Message::Inquiry(inquiry) => {
-                let subject = wire::coordinator_subject(&self.namespace);
-                Some(Post::request(subject.into(), self.inbox.clone().into(), &self.envelope(inquiry)))
+    fn send(&self, messages: Vec<Outgoing<'_, ParticipantRole>>) -> Vec<Post> {
+        let (courier, mut posts, mut replies) = (&self.courier, Vec::new(), BTreeMap::<_, Vec<_>>::new());
+        for Outgoing { reply, message, .. } in messages {
+            match (message, reply) {
+                (Message::Reply(answer), Some(to)) => replies.entry(to).or_default().push(answer),
+                (Message::Reply(_), None) => {}
+                (Message::Inquiry(inquiry), _) => {
+                    let (subject, inquiry) = (
+                        wire::coordinator_subject(&courier.bus.namespace),
+                        courier.envelope(&PeerId::Coordinator, inquiry),
+                    );
+                    posts.push(Post::request(subject.into(), courier.answer_address(None), &inquiry));
+                }
             }
         }
+        replies.iter().for_each(|(to, replies)| courier.pack(&PeerId::Coordinator, to, replies, &mut posts));
+        posts
     }
 
     fn finished(&self, job: &Input, finished: &Finished<ParticipantRole>) {

@@ -5,6 +5,7 @@ pub(crate) mod effects;
 pub(crate) mod forgetting;
 pub(crate) mod queries;
 pub(crate) mod role;
+mod standby;
 pub(crate) mod table_pools;
 pub(crate) mod tables;
 pub(crate) mod tasks;

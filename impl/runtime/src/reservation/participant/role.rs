@@ -10,17 +10,20 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use inlockstep_protocol::reservation::participant::{Input, Message, Outcome, Participant, Signal, State};
 use inlockstep_protocol::reservation::stock::Pool;
-use inlockstep_protocol::reservation::{Command, Hold, Item, Request, recovery};
+use inlockstep_protocol::reservation::{Command, Hold, HoldState, Item, Request, recovery};
 use inlockstep_protocol::turn::Received;
 use inlockstep_protocol::{AdjustmentId, Name, OrderId, PoolName, Time};
+use rustc_hash::FxHashMap;
 
 use self::moods::Moods;
 use super::table_pools::TablePools;
 use super::tables::{
     ADJUSTMENTS, HOLDS, JOURNAL, STEPS, StoredHold, TOMBSTONES, hold_cells, read_hold, read_tombstone, tombstone_cells,
 };
-use super::window::{Needs, Window};
-use crate::driver::{Role, Slot, Slots, SteppedTurn, changed_slots, empty_slots, journalled};
+use super::window::{KnownPools, Needs, Window};
+use crate::driver::{
+    MOST_REMEMBERED, REMEMBERED_BYTES, Role, Slot, Slots, SteppedTurn, changed_slots, empty_slots, journalled,
+};
 use crate::store::{Changes, Connection, Result, Row, StoreError, Stored, Table, cells, params};
 
 /// What one unit is taken to weigh.
@@ -30,11 +33,71 @@ pub(crate) struct ParticipantRole {
     pub(crate) machine: Participant,
     pub(crate) table_pools: Option<Arc<TablePools>>,
     moods: Mutex<Moods>,
+    memory: Memory,
+}
+
+/// What this instance has last committed of the orders that are undecided here.
+#[derive(Default)]
+struct Memory {
+    holds: FxHashMap<OrderId, Slot<LoadedHold>>,
+    pools: KnownPools,
 }
 
 impl ParticipantRole {
     pub(crate) fn new(machine: Participant, table_pools: Option<Arc<TablePools>>) -> Self {
-        Self { machine, table_pools, moods: Mutex::default() }
+        Self { machine, table_pools, moods: Mutex::default(), memory: Memory::default() }
+    }
+
+    /// Loads what is not known already.
+    fn load_beside(
+        &self,
+        connection: &mut Connection,
+        jobs: &[&Input],
+        mut holds: Slots<OrderId, LoadedHold>,
+        pools: &KnownPools,
+    ) -> Result<Rows> {
+        let unknown = jobs.iter().filter_map(|job| job.signal.order()).filter(|order| !holds.contains_key(*order));
+        let unknown = load_holds(connection, unknown.cloned())?;
+        holds.extend(unknown);
+        let mut needs = Needs::default();
+        holds.values().flat_map(|slot| &slot.state.hold).for_each(|hold| needs.add_hold(hold));
+        for Input { signal, .. } in jobs {
+            match signal {
+                Signal::Request(_) => {
+                    lines(signal)
+                        .iter()
+                        .for_each(|line| needs.add(&line.pool, line.want.named(), line.want.quantity()));
+                }
+                Signal::Adjust(pool, ..) => needs.add(pool, [], 0),
+                Signal::Add(pool, units) => needs.add(pool, units, 0),
+                Signal::Retire(pool, unit) => needs.add(pool, [unit], 1),
+                Signal::Recover(_, hold) => needs.add_hold(hold),
+                // These touch only what their hold has.
+                Signal::Ruling(_) | Signal::Timer(_) | Signal::Return { .. } | Signal::Free(_) => {}
+                Signal::RecoverReturn(..) | Signal::Prune(_) | Signal::Unadmitted(_) => {}
+            }
+        }
+        let window = Window::load(connection, &needs, pools)?;
+        // Pruning touches no row, and a dry run of recovery must not.
+        let needs_rows = |job: &&Input| !is_of_recovery(job) && !matches!(job.signal, Signal::Prune(_));
+        if self.table_pools.is_none()
+            && let Some((pool, table)) = window.stock().pools.keys().find_map(|it| Some((it, window.source(it)?)))
+            && jobs.iter().any(needs_rows)
+        {
+            return Err(StoreError::Corrupt(format!(
+                "pool {pool:?} is in {table}, and the configuration has no `pools`"
+            )));
+        }
+        if jobs.iter().any(|job| matches!(job.signal, Signal::Recover(..))) {
+            // Recovery may find that the orders which have these units have returned them.
+            let units = window.stock().pools.values().filter_map(Pool::units).flat_map(BTreeMap::values);
+            let owners = units.filter_map(|unit| unit.status.order()).filter(|order| !holds.contains_key(*order));
+            let owners = load_holds(connection, owners.cloned())?;
+            holds.extend(owners);
+        }
+        let state = State { stock: window.stock().clone(), ..State::default() };
+        // After the pools, whose revisions guard them.
+        Ok(Rows { adjustments: load_adjustments(connection, jobs)?, state, holds, window })
     }
 }
 
@@ -47,7 +110,7 @@ pub(crate) struct Rows {
     state: State,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct LoadedHold {
     hold: Option<Hold>,
     /// None if the hold is not stored yet.
@@ -117,6 +180,11 @@ fn lines(signal: &Signal) -> &[Item] {
     if let Signal::Request(request) = signal { request.command.lines() } else { &[] }
 }
 
+/// When the holds that a batch makes are created.
+fn now(turns: &[SteppedTurn<'_, ParticipantRole>]) -> Option<Time> {
+    turns.last().map(|turn| turn.job.now)
+}
+
 fn is_of_recovery(job: &Input) -> bool {
     matches!(job.signal, Signal::Recover(..) | Signal::RecoverReturn(..))
 }
@@ -156,46 +224,40 @@ impl Role for ParticipantRole {
     }
 
     fn load(&self, connection: &mut Connection, jobs: &[&Input]) -> Result<Rows> {
-        let mut holds = load_holds(connection, jobs.iter().filter_map(|job| job.signal.order().cloned()))?;
-        let mut needs = Needs::default();
-        holds.values().flat_map(|slot| &slot.state.hold).for_each(|hold| needs.add_hold(hold));
-        for Input { signal, .. } in jobs {
-            match signal {
-                Signal::Request(_) => {
-                    lines(signal)
-                        .iter()
-                        .for_each(|line| needs.add(&line.pool, line.want.named(), line.want.quantity()));
-                }
-                Signal::Adjust(pool, ..) => needs.add(pool, [], 0),
-                Signal::Add(pool, units) => needs.add(pool, units, 0),
-                Signal::Retire(pool, unit) => needs.add(pool, [unit], 1),
-                Signal::Recover(_, hold) => needs.add_hold(hold),
-                // These touch only what their hold has.
-                Signal::Ruling(_) | Signal::Timer(_) | Signal::Return { .. } | Signal::Free(_) => {}
-                Signal::RecoverReturn(..) | Signal::Prune(_) | Signal::Unadmitted(_) => {}
+        self.load_beside(connection, jobs, Slots::default(), &KnownPools::default())
+    }
+
+    fn recall(&self, connection: &mut Connection, jobs: &[&Input]) -> Option<Result<Rows>> {
+        let known = jobs.iter().filter_map(|Input { signal, .. }| {
+            let is_new = matches!(signal, Signal::Request(Request { command: Command::Reserve { .. }, .. }));
+            let order = signal.order()?;
+            Some((order.clone(), self.memory.holds.get(order).cloned().or_else(|| is_new.then(Slot::default))?))
+        });
+        Some(self.load_beside(connection, jobs, known.collect(), &self.memory.pools))
+    }
+
+    fn remember(&mut self, Rows { holds, window, state, .. }: Rows, turns: &[SteppedTurn<'_, Self>]) {
+        let Memory { holds: known, pools } = &mut self.memory;
+        if journalled(turns).next().is_some() {
+            pools.remember(&window, state.stock);
+        }
+        for (order, slot) in holds {
+            let is_kept =
+                |hold: &Hold| hold.state() == HoldState::Held && hold.units().count() * UNIT_BYTES <= REMEMBERED_BYTES;
+            if slot.is_changed() && slot.state.hold.as_ref().is_some_and(is_kept) {
+                let state = LoadedHold { created_at: slot.state.created_at.or(now(turns)), ..slot.state };
+                known.insert(order, Slot::loaded(slot.revision + 1, slot.due, state));
+            } else {
+                known.remove(&order);
             }
         }
-        let window = Window::load(connection, &needs)?;
-        // Pruning touches no row, and a dry run of recovery must not.
-        let needs_rows = |job: &&Input| !is_of_recovery(job) && !matches!(job.signal, Signal::Prune(_));
-        if self.table_pools.is_none()
-            && let Some((pool, table)) = window.stock().pools.keys().find_map(|it| Some((it, window.source(it)?)))
-            && jobs.iter().any(needs_rows)
-        {
-            return Err(StoreError::Corrupt(format!(
-                "pool {pool:?} is in {table}, and the configuration has no `pools`"
-            )));
+        if known.len() > MOST_REMEMBERED {
+            known.clear();
         }
-        if jobs.iter().any(|job| matches!(job.signal, Signal::Recover(..))) {
-            // Recovery may find that the orders which have these units have returned them.
-            let units = window.stock().pools.values().filter_map(Pool::units).flat_map(BTreeMap::values);
-            let owners = units.filter_map(|unit| unit.status.order()).filter(|order| !holds.contains_key(*order));
-            let owners = load_holds(connection, owners.cloned())?;
-            holds.extend(owners);
-        }
-        let state = State { stock: window.stock().clone(), ..State::default() };
-        // After the pools, whose revisions guard them.
-        Ok(Rows { adjustments: load_adjustments(connection, jobs)?, state, holds, window })
+    }
+
+    fn forget(&mut self) {
+        self.memory = Memory::default();
     }
 
     fn step<'j>(&self, Rows { holds, adjustments, state, .. }: &mut Rows, job: &'j Input) -> SteppedTurn<'j, Self> {
@@ -220,7 +282,7 @@ impl Role for ParticipantRole {
         if let Some(pools) = self.table_pools.clone().filter(|_| journalled(turns).any(|it| is_of_recovery(it.job))) {
             changes.then(move |connection| pools.recover_rows(connection, &rows.window.moves(&rows.state.stock)));
         }
-        let now = turns.last().map(|turn| turn.job.now);
+        let now = now(turns);
         let changed =
             || changed_slots(&rows.holds).filter_map(|(order, slot)| Some((order, slot.state.hold.as_ref()?, slot)));
         // A hold that is pruned is saved first, so that its revision is checked.

@@ -4,13 +4,15 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use inlockstep_protocol::reservation::Hold;
-use inlockstep_protocol::reservation::stock::{Counts, Pool, Stock, Unit};
+use inlockstep_protocol::reservation::stock::{Counts, Pool, Status, Stock, Unit};
 use inlockstep_protocol::{PoolName, UnitId};
+use rustc_hash::FxHashMap;
 
 use super::claims::{CLAIMS, Claim, Marks};
 use super::queries;
 use super::table_pools::Move;
 use super::tables::{CATALOGUE, POOLS, UNITS, pool_cells, read_counts, read_pool, read_unit, unit_cells};
+use crate::driver::MOST_REMEMBERED;
 use crate::store::{Changes, Connection, Result, cells, params};
 
 /// The key of the catalogue's one row.
@@ -33,6 +35,48 @@ impl<'a> Needs<'a> {
     }
 }
 
+/// The pools as this instance has last committed them, each with those of its units that it has left held.
+#[derive(Default)]
+pub(super) struct KnownPools(FxHashMap<PoolName, KnownPool>);
+
+struct KnownPool {
+    revision: i64,
+    counts: Counts,
+    /// Without its units.
+    pool: Pool,
+    held: FxHashMap<UnitId, Unit>,
+}
+
+impl KnownPools {
+    /// Takes the `stock` that a window has written.
+    pub(super) fn remember(&mut self, window: &Window, stock: Stock) {
+        for (name, mut pool) in stock.pools.into_iter().filter(|(_, pool)| !pool.is_in_table) {
+            let (loaded, counts) = window.loaded_and_counted(&name, &pool);
+            let known = self.0.remove(&name).filter(|known| known.revision == loaded);
+            let mut held = known.map(|known| known.held).unwrap_or_default();
+            window
+                .stock
+                .pools
+                .get(&name)
+                .and_then(Pool::units)
+                .into_iter()
+                .flatten()
+                .for_each(|(id, _)| _ = held.remove(id));
+            let units = pool.units_mut().map(std::mem::take).unwrap_or_default();
+            held.extend(units.into_iter().filter(|(_, unit)| matches!(unit.status, Status::Held(_))));
+            self.0.insert(name, KnownPool { revision: loaded + 1, counts, pool, held });
+        }
+        if self.0.values().map(|known| 1 + known.held.len()).sum::<usize>() > MOST_REMEMBERED {
+            self.0.clear();
+        }
+    }
+
+    /// A unit of a pool that is at this revision.
+    fn unit(&self, pool: &PoolName, revision: i64, id: &UnitId) -> Option<&Unit> {
+        self.0.get(pool).filter(|known| known.revision == revision)?.held.get(id)
+    }
+}
+
 /// Stock as it was loaded.
 #[derive(Default)]
 pub(super) struct Window {
@@ -49,9 +93,15 @@ pub(super) struct Window {
 
 impl Window {
     /// Revisions are read before the units that they guard.
-    pub(super) fn load(connection: &mut Connection, Needs(needs): &Needs<'_>) -> Result<Self> {
+    pub(super) fn load(connection: &mut Connection, Needs(needs): &Needs<'_>, known: &KnownPools) -> Result<Self> {
         let mut window = Self::default();
-        window.load_pools(connection, needs.keys().copied())?;
+        for (name, KnownPool { revision, counts, pool, .. }) in
+            needs.keys().filter_map(|name| known.0.get_key_value(*name))
+        {
+            window.pools.insert(name.clone(), (*revision, *counts));
+            window.stock.pools.insert(name.clone(), pool.clone());
+        }
+        window.load_pools(connection, needs.keys().copied().filter(|name| !known.0.contains_key(*name)))?;
         if window.pools.len() < needs.len() {
             window.absence = Some(0);
             connection.select(&CATALOGUE, [params![ONLY]], |row| row.get("revision").map(|it| window.absence = it))?;
@@ -70,7 +120,16 @@ impl Window {
             let Some(units) = window.stock.pools.get_mut(*name).and_then(Pool::units_mut) else { continue };
             units.extend(queries::free_units(connection, name, *demand)?.into_iter().map(|id| (id, Unit::default())));
         }
-        let named = own.iter().flat_map(|(pool, (units, _))| units.iter().map(|unit| params![**pool, *unit]));
+        let mut named = Vec::new();
+        for &(&name, (ids, _)) in &own {
+            let Some(units) = window.stock.pools.get_mut(name).and_then(Pool::units_mut) else { continue };
+            for &id in ids {
+                match known.unit(name, window.pools[name].0, id) {
+                    Some(unit) => drop(units.insert(id.clone(), unit.clone())),
+                    None => named.push(params![name, id]),
+                }
+            }
+        }
         connection.select(&UNITS, named, |row| {
             let (pool, id, unit) = read_unit(row)?;
             window.stock.pools.get_mut(&pool).and_then(Pool::units_mut).map(|units| units.insert(id, unit));
@@ -110,6 +169,15 @@ impl Window {
         moves
     }
 
+    /// The revision at which a pool was loaded, and its counts over all of its units now that it is `pool`.
+    fn loaded_and_counted(&self, name: &PoolName, pool: &Pool) -> (i64, Counts) {
+        let (revision, all) = self.pools.get(name).copied().unwrap_or_default();
+        let (before, after) = (self.stock.pools.get(name).map(Pool::counts).unwrap_or_default(), pool.counts());
+        // Loads that straddle another instance's commit can add up to less than nothing. Theirs is refused.
+        let moved = |count: fn(Counts) -> u64| count(all).wrapping_add(count(after)).wrapping_sub(count(before));
+        (revision, Counts { free: moved(|c| c.free), held: moved(|c| c.held), assigned: moved(|c| c.assigned) })
+    }
+
     /// Writes what differs in the stock. Every loaded pool gets a new revision, since a refusal depends on it too.
     pub(super) fn write<'a>(&'a self, stock @ Stock { pools }: &'a Stock, changes: &mut Changes<'a>) {
         for Move { before, after, .. } in self.moves(stock) {
@@ -127,14 +195,9 @@ impl Window {
         }
         for (name, pool) in pools {
             let loaded = self.stock.pools.get(name);
-            let (revision, all) = self.pools.get(name).copied().unwrap_or_default();
-            let before = loaded.map(Pool::counts).unwrap_or_default();
             let mut stored = Cow::Borrowed(pool);
             pool.is_in_table.then(|| stored.to_mut().forget_offers());
-            let after = stored.counts();
-            // Loads that straddle another instance's commit can add up to less than nothing. Theirs is refused.
-            let moved = |count: fn(Counts) -> u64| count(all).wrapping_add(count(after)).wrapping_sub(count(before));
-            let counts = Counts { free: moved(|c| c.free), held: moved(|c| c.held), assigned: moved(|c| c.assigned) };
+            let (revision, counts) = self.loaded_and_counted(name, &stored);
             changes.save(&POOLS, revision, pool_cells(name, &stored, counts, self.source(name)));
 
             let (Some(units), loaded) = (pool.units().filter(|_| !pool.is_in_table), loaded.and_then(Pool::units))
