@@ -9,6 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail};
+use futures_util::future::try_join_all;
 use http_body_util::Full;
 use hyper::body::Bytes;
 use hyper::header::{HeaderValue, LOCATION};
@@ -28,6 +29,8 @@ use crate::output::outln;
 /// Longer than any wait that a command asks for.
 const TIMEOUT: Duration = Duration::from_secs(60);
 const PAGE: usize = 1000;
+/// So many of the largest requests leave room in a driver's queue.
+const AT_ONCE: usize = 4;
 /// Routes are matched before they are decoded, and some have a `-`.
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-');
 
@@ -239,14 +242,39 @@ fn base_url(text: &str) -> anyhow::Result<Url> {
 impl Client {
     /// The answer of the first process that runs the service.
     pub(crate) fn send<T: DeserializeOwned>(&self, request: &Request) -> Result<T, Failure> {
+        self.find(request).map(|(_, answer)| answer)
+    }
+
+    fn find<T: DeserializeOwned>(&self, request: &Request) -> Result<(&Url, T), Failure> {
         let mut failure = None;
         for url in &self.urls {
             match self.send_to(url, request) {
                 Err(another) if another.try_next => failure = Some(another.after(failure)),
-                answer => return answer,
+                answer => return Ok((url, answer?)),
             }
         }
         Err(failure.expect("there is always a URL"))
+    }
+
+    /// Sends requests that may be done in any order, a few at a time, so that the process need not wait between them.
+    pub(super) fn send_all<T: DeserializeOwned>(
+        &self,
+        mut requests: impl Iterator<Item = Request>,
+        mut answered: impl FnMut(T),
+    ) -> Result<(), Failure> {
+        let Some(first) = requests.next() else { return Ok(()) };
+        let (url, answer) = self.find(&first)?;
+        answered(answer);
+        let (requests, answered) = (RefCell::new(requests), RefCell::new(answered));
+        let sender = async |_| {
+            let (mut connection, next) = (self.connection(url), || requests.borrow_mut().next());
+            while let Some(request) = next() {
+                let answer = exchange(&mut connection, url, &request, TIMEOUT).await?;
+                answered.borrow_mut()(answer);
+            }
+            Ok(())
+        };
+        self.block_on(try_join_all((0..AT_ONCE).map(sender))).map(drop)
     }
 
     /// Every process that runs the service which `probe` asks about.

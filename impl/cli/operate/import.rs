@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek};
+use std::iter;
 use std::path::PathBuf;
 
 use anyhow::{Context, anyhow, bail};
@@ -11,14 +12,17 @@ use indicatif::{ProgressBar, ProgressStyle};
 use inlockstep_input::{JsonObject, decode, json_text};
 use inlockstep_protocol::{Json, Key, Name};
 use reqwest::Method;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::client::{Client, Request};
+use super::client::{Client, Failure, Request};
 use crate::output::outln;
 
 const BATCH_ITEMS: usize = 1000;
 const BATCH_BYTES: usize = 1 << 20;
+/// So much of the file is sorted at a time.
+const RUN_ITEMS: usize = 500_000;
+const RUN_BYTES: usize = 64 << 20;
 /// Well above the limit on a value, since spacing and escapes multiply the bytes.
 const LONGEST_LINE: u64 = 2 << 20;
 
@@ -31,6 +35,17 @@ pub(super) struct Import {
     /// The field that holds a record's key; a leading slash makes a JSON Pointer
     #[arg(long, value_name = "FIELD")]
     key: String,
+}
+
+#[derive(Serialize)]
+struct Batch<'a> {
+    items: &'a [Record],
+}
+
+#[derive(Serialize)]
+struct Record {
+    key: Key,
+    value: Json,
 }
 
 #[derive(Deserialize)]
@@ -57,24 +72,23 @@ impl Import {
 
         let style = ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len} records, {eta} left")?;
         let bar = ProgressBar::new(last_lines.len() as u64).with_style(style);
-        let (mut batch, mut bytes, mut changed) = (Vec::new(), 0, 0);
+        let (mut run, mut bytes, mut changed) = (Vec::new(), 0, 0);
         let mut left = last_lines.len();
         self.each_record(&mut file, |line, key, value| {
             if last_lines.get(&key) != Some(&line) {
                 return Ok(());
             }
-            batch.push(format!(r#"{{"key":{},"value":{value}}}"#, json!(key)));
-            bytes += value.as_str().len();
+            bytes += key.as_str().len() + value.as_str().len();
+            run.push(Record { key, value });
             left -= 1;
-            if batch.len() == BATCH_ITEMS || bytes >= BATCH_BYTES || left == 0 {
-                let request = Request::new(Method::POST, &["records", self.collection.as_str()]);
-                let answer = client.send(&request.body(format!(r#"{{"items":[{}]}}"#, batch.join(","))));
-                let Answer { items } = answer.map_err(|failure| {
-                    failure.with_advice(format_args!("{} records are written; it is safe to run again", bar.position()))
+            if bytes >= RUN_BYTES || run.len() == RUN_ITEMS || left == 0 {
+                changed += self.write(client, &mut run, &bar).map_err(|failure| {
+                    failure.with_advice(format_args!(
+                        "at least {} records are written; it is safe to run again",
+                        bar.position()
+                    ))
                 })?;
-                changed += items.iter().filter(|item| item.changed).count();
-                bar.inc(items.len() as u64);
-                (batch, bytes) = (Vec::new(), 0);
+                (run, bytes) = (Vec::new(), 0);
             }
             Ok(())
         })?;
@@ -90,6 +104,29 @@ impl Import {
             outln!("Left out {repeated} lines whose key comes again on a later line.")?;
         }
         Ok(())
+    }
+
+    /// Writes in the order of the keys, so that each commit changes few pages of the store. Says how many were new or changed.
+    fn write(&self, client: &Client, run: &mut [Record], bar: &ProgressBar) -> Result<usize, Failure> {
+        run.sort_unstable_by(|a, b| a.key.cmp(&b.key));
+        let (mut rest, mut changed) = (&*run, 0);
+        let requests = iter::from_fn(|| {
+            let mut bytes = 0;
+            let has_room = |it: &&Record| {
+                let has_room = bytes < BATCH_BYTES;
+                bytes += it.value.as_str().len();
+                has_room
+            };
+            let count = rest.iter().take(BATCH_ITEMS).take_while(has_room).count();
+            let items = rest.split_off(..count).filter(|items| !items.is_empty())?;
+            let body = serde_json::to_string(&Batch { items }).expect("records are JSON");
+            Some(Request::new(Method::POST, &["records", self.collection.as_str()]).body(body))
+        });
+        client.send_all(requests, |Answer { items }| {
+            changed += items.iter().filter(|item| item.changed).count();
+            bar.inc(items.len() as u64);
+        })?;
+        Ok(changed)
     }
 
     /// A pipe can be read only once, so it is copied to a file.

@@ -17,19 +17,36 @@ use super::{erasure, queries};
 use crate::clock;
 use crate::failure_log::FailureLog;
 use crate::health::Health;
-use crate::store::{Changes, Storage, Store, StoreError, cells};
+use crate::store::{CHUNK_ROWS, Changes, PAGE_BYTES, Storage, Store, StoreError, cells};
 use crate::transport::encode;
 use crate::transport::nats::Bus;
 
-/// How many fresh events may wait for the relay.
-pub(crate) const QUEUE: usize = 1024;
-/// Events of the largest size make this 16 MiB, all of which must be acknowledged in time.
-const PAGE: usize = 64;
+/// How many fresh events may wait for the relay, and about how many bytes.
+pub(crate) const QUEUE: usize = 8192;
+const QUEUE_BYTES: usize = 32 << 20;
+/// A page has up to so many events, and about [`PAGE_BYTES`]. All of it must be acknowledged in time.
+const PAGE: usize = 1024;
 const PAGE_TIMEOUT: Duration = Duration::from_secs(5);
 /// Marks wait this long to share a commit, since a late one costs no more than a duplicate.
 const SWEEP_EVERY: Duration = Duration::from_millis(200);
 
 pub(crate) type Unsent = (Name, Event);
+
+fn weight((_, event): &Unsent) -> usize {
+    event.record.content.value().map_or(0, |value| value.as_str().len())
+}
+
+/// A relay that has no room for an event finds it in the outbox. Those that wait are taken to be as large as this one.
+pub(crate) fn hand_over(relay: &mpsc::Sender<Unsent>, unsent: Unsent) {
+    if (relay.max_capacity() - relay.capacity()) * weight(&unsent) <= QUEUE_BYTES {
+        let _ = relay.try_send(unsent);
+    }
+}
+
+/// Whether a page has room for more.
+fn has_room(events: usize, bytes: usize) -> bool {
+    events < PAGE && bytes < PAGE_BYTES
+}
 
 /// How much of a page the stream has acknowledged.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -63,7 +80,7 @@ impl Relay {
     pub(crate) async fn run(mut self, mut fresh: mpsc::Receiver<Unsent>, mut reading: FailureLog) {
         let mut sweeps = tokio::time::interval(SWEEP_EVERY);
         sweeps.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        let (mut page, mut has_swept) = (Vec::new(), false);
+        let mut has_swept = false;
         // What an earlier run left behind goes out at once, and ahead of its successors.
         reading.note("read the outbox", self.sweep(Sweep::ALL, &fresh).await);
         loop {
@@ -75,11 +92,14 @@ impl Relay {
                     reading.note("read the outbox", self.sweep(Sweep::at(clock::now()), &fresh).await);
                     has_swept = true;
                 }
-                received = fresh.recv_many(&mut page, PAGE) => {
-                    if received == 0 {
-                        break;
+                first = fresh.recv() => {
+                    let Some(first) = first else { break };
+                    let (mut bytes, mut page) = (weight(&first), vec![first]);
+                    while has_room(page.len(), bytes) && let Ok(next) = fresh.try_recv() {
+                        bytes += weight(&next);
+                        page.push(next);
                     }
-                    self.publish(std::mem::take(&mut page)).await;
+                    self.publish(page).await;
                     has_swept = false;
                 }
             }
@@ -168,12 +188,22 @@ impl Relay {
     pub(crate) async fn unsent(
         &self,
         collection: Name,
-        after: (String, Version),
+        mut after: (String, Version),
         sweep: Sweep,
     ) -> Result<Vec<Unsent>, StoreError> {
         let read = self.store.read(move |connection| {
-            let events = queries::unsent(connection, &collection, &after, sweep, PAGE)?;
-            Ok(events.into_iter().map(|event| (collection.clone(), event)).collect())
+            let (mut page, mut bytes) = (Vec::new(), 0);
+            loop {
+                let events = queries::unsent(connection, &collection, &after, sweep, CHUNK_ROWS)?;
+                let last = events.get(CHUNK_ROWS - 1).map(|last| (last.key.to_string(), last.record.version));
+                page.extend(
+                    events.into_iter().map(|event| (collection.clone(), event)).inspect(|it| bytes += weight(it)),
+                );
+                match last.filter(|_| has_room(page.len(), bytes)) {
+                    Some(last) => after = last,
+                    None => return Ok(page),
+                }
+            }
         });
         read.await
     }
