@@ -10,7 +10,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 use super::asker::{Asker, Interrupted};
 use crate::driver::Queue;
 use crate::failure_log::FailureLog;
-use crate::replication::replica::consumer::Consumer;
+use crate::replication::replica::consumer::{Consumer, Lag};
 use crate::replication::replica::role::ReplicaRole;
 
 const FIRST_ROUND_AFTER: Duration = Duration::from_secs(1);
@@ -44,7 +44,7 @@ impl Repair {
         loop {
             self.wait_until(Instant::now() + pause).await;
             self.asker.bus.connected().await;
-            if !self.is_catching_up().await {
+            if !self.has_backlog(|before, after| after.undelivered < before.undelivered).await {
                 failures.note("repair", self.round().await);
             }
             pause = every;
@@ -63,13 +63,14 @@ impl Repair {
         sleep_until(due).await;
     }
 
-    async fn is_catching_up(&self) -> bool {
-        let undelivered = async || self.consumer.lag().await.map_or(0, |lag| lag.undelivered);
-        let before = undelivered().await;
-        before >= LONG_BACKLOG && {
-            sleep(SAMPLE_PAUSE * 5).await;
-            undelivered().await < before
-        }
+    /// Whether the stream has a long backlog that `moves` so within a moment.
+    async fn has_backlog(&self, moves: fn(Lag, Lag) -> bool) -> bool {
+        let Some(before) = self.consumer.lag().await.filter(|lag| lag.undelivered + lag.unacknowledged >= LONG_BACKLOG)
+        else {
+            return false;
+        };
+        sleep(SAMPLE_PAUSE * 5).await;
+        self.consumer.lag().await.is_some_and(|after| moves(before, after))
     }
 
     async fn round(&self) -> Result<(), Interrupted> {
@@ -102,6 +103,8 @@ impl Repair {
         let mut next = Some(Cursor::default());
         let mut fetched = 0;
         while let Some(cursor) = next {
+            // Most of what differs is then on its way, and would be fetched twice.
+            while !buckets.is_empty() && self.has_backlog(|before, after| after.delivered > before.delivered).await {}
             let survey = self.asker.survey(buckets, &cursor).await?;
             let is_idle = buckets.is_empty() && survey.asks.is_empty();
             let answer = if is_idle { Answer::default() } else { self.asker.answer(&survey).await? };

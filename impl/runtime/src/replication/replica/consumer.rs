@@ -71,6 +71,8 @@ pub(crate) struct Consumer {
 pub(crate) struct Lag {
     pub(crate) undelivered: u64,
     pub(crate) unacknowledged: u64,
+    /// The number of the last entry that it has delivered.
+    pub(crate) delivered: u64,
 }
 
 impl Consumer {
@@ -138,7 +140,11 @@ impl Consumer {
     /// None while NATS cannot say.
     pub(crate) async fn lag(&self) -> Option<Lag> {
         let info = self.info().await.ok()??;
-        Some(Lag { undelivered: info.num_pending, unacknowledged: info.num_ack_pending as u64 })
+        Some(Lag {
+            undelivered: info.num_pending,
+            unacknowledged: info.num_ack_pending as u64,
+            delivered: info.delivered.stream_sequence,
+        })
     }
 
     /// Creates or updates the consumer, and reads its settings back.
