@@ -16,7 +16,8 @@ use crate::replication::owner::tables::OUTBOX;
 use crate::retention::{Horizon, KEPT};
 use crate::store::{Connection, Result, Row, Table, Value};
 
-const BATCH: usize = 512;
+/// Most orders begin and end within so many entries, and are then written once.
+const BATCH: usize = 2048;
 const BATCH_BYTES: usize = 1 << 20;
 
 /// A role whose journal can be read back.
@@ -58,7 +59,9 @@ pub(super) fn check<R: Journalled>(store: &Audited, role: &R, progress: &Progres
         if let Some(check_each) = R::CHECK_EACH.filter(|_| is_partial) {
             return check_each(store, role, stored, migrated, found);
         }
-        let (scratch, entries, given) = (Connection::scratch()?, Vec::new(), HashSet::new());
+        let (mut scratch, entries, given) = (Connection::scratch()?, Vec::new(), HashSet::new());
+        // Each commit would write its pages out.
+        scratch.script("BEGIN")?;
         let mut rerun = Rerun { store, role, columns: &columns, scratch, entries, bytes: 0, migrated, given };
         let list = R::JOURNAL.column_list();
         stored.each(&format!("SELECT seq, {list} FROM {journal} WHERE {} ORDER BY seq", R::TURNS), &[], |row| {
@@ -77,11 +80,9 @@ pub(super) fn check<R: Journalled>(store: &Audited, role: &R, progress: &Progres
         if let Some(check_each) = R::CHECK_EACH.filter(|_| !rerun.given.is_empty()) {
             return check_each(store, role, stored, migrated, found);
         }
-        rerun.scratch.together(|rebuilt| {
-            R::TABLES
-                .iter()
-                .try_for_each(|table| tables::compare(&store.name, table, stored, rebuilt, &rerun.given, found))
-        })
+        R::TABLES
+            .iter()
+            .try_for_each(|it| tables::compare(&store.name, it, stored, &mut rerun.scratch, &rerun.given, found))
     })
 }
 
@@ -125,7 +126,7 @@ impl<R: Journalled> Rerun<'_, R> {
         };
 
         let jobs: Vec<_> = entries.iter().map(|entry| &entry.job).collect();
-        let mut rows = self.scratch.together(|scratch| self.role.load(scratch, &jobs))?;
+        let mut rows = self.role.load(&mut self.scratch, &jobs)?;
         let turns: Vec<_> = jobs.iter().map(|job| self.role.step(&mut rows, job)).collect();
         let mut changes = self.role.changes(&rows, &turns);
 
@@ -153,6 +154,6 @@ impl<R: Journalled> Rerun<'_, R> {
         });
         // The relay removes these rows and journals nothing, so they do not follow from the journal.
         changes.retain(&OUTBOX, |_| false);
-        self.scratch.commit(&changes)
+        self.scratch.write(&changes)
     }
 }

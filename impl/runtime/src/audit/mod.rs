@@ -160,10 +160,11 @@ fn comparisons<'a>(config: &'a Config, stores: &'a [Audited]) -> Vec<(&'a Audite
         }
         if !settings.coordinates.is_empty() {
             let participants: Vec<_> = stores.iter().filter(|each| config.services[&each.name].participant).collect();
-            for &participant in &participants {
+            let all = participants.clone();
+            checks.push((store, Box::new(move |found| orders::check_orders(config, store, &all, found))));
+            for participant in participants {
                 checks.push((store, Box::new(move |found| orders::check_holds(config, participant, store, found))));
             }
-            checks.push((store, Box::new(move |found| orders::check_orders(config, store, &participants, found))));
         }
     }
     checks

@@ -2,7 +2,7 @@
 
 use inlockstep_protocol::reservation::HoldState;
 use inlockstep_protocol::reservation::properties::{conserved, conserved_amounts, exclusive_amounts, exclusive_unit};
-use inlockstep_protocol::reservation::stock::Status;
+use inlockstep_protocol::reservation::stock::{Counts, Status};
 use inlockstep_protocol::{Name, OrderId, PoolName, UnitId};
 
 use super::audited::Audited;
@@ -75,6 +75,11 @@ fn check_units(service: &Name, stored: &mut Connection, scratch: &mut Connection
         "SELECT {} FROM units UNION ALL SELECT pool, id, state, order_id, disturbed * 0 FROM table_rows",
         UNITS.column_list()
     );
+    // A pool's units mostly come one after another.
+    let mut run: Option<(PoolName, Counts)> = None;
+    let count = |scratch: &mut Connection, run: Option<(PoolName, Counts)>| {
+        run.map_or(Ok(()), |(pool, it)| scratch.execute(COUNT, &params![&pool, it.free, it.held, it.assigned]))
+    };
     stored.each(&sql, &[], |row| {
         let Some((pool, id, unit)) = readable(read_unit(row))? else { return Ok(()) };
         let key = params![&pool, &id];
@@ -84,9 +89,16 @@ fn check_units(service: &Name, stored: &mut Connection, scratch: &mut Connection
         if !claims.is_empty() {
             scratch.execute("DELETE FROM claims WHERE pool = ?1 AND unit = ?2", &key)?;
         }
-        let (free, held) = (unit.status == Status::Free, matches!(unit.status, Status::Held(_)));
-        scratch.execute(COUNT, &params![&pool, free, held, !free && !held])
+        count(scratch, run.take_if(|(counted, _)| *counted != pool))?;
+        let (_, Counts { free, held, assigned }) = run.get_or_insert_with(|| (pool.clone(), Counts::default()));
+        *match unit.status {
+            Status::Free => free,
+            Status::Held(_) => held,
+            Status::Assigned(_) => assigned,
+        } += 1;
+        Ok(())
     })?;
+    count(scratch, run)?;
     scratch.each("SELECT pool, unit, order_id FROM claims", &[], |row| {
         let (pool, id, order): (PoolName, UnitId, OrderId) = (row.get("pool")?, row.get("unit")?, row.get("order_id")?);
         found.check(service, exclusive_unit(&pool, &id, None, &[&order]));

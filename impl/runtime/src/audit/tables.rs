@@ -4,8 +4,9 @@ use std::collections::HashSet;
 
 use inlockstep_protocol::Name;
 use itertools::Itertools;
+use xxhash_rust::xxh3::Xxh3Default;
 
-use super::cells::{self, Shown, differences};
+use super::cells::{self, Shown, differences, readable};
 use super::findings::{Findings, MATCHES_JOURNAL};
 use crate::store::{Connection, Result, Table, Value};
 
@@ -22,8 +23,8 @@ pub(super) struct Compared {
     pub(super) subject: &'static str,
 }
 
-/// Each stored row strikes its rebuilt one out, so those that remain are the ones that the store has lost. Nothing is
-/// reported of the subjects that are taken as `given`.
+/// Where the tables differ, each stored row strikes its rebuilt one out, so those that remain are the ones that the store
+/// has lost. Nothing is reported of the subjects that are taken as `given`.
 pub(super) fn compare(
     service: &Name,
     &Compared { table, rows, subject }: &Compared,
@@ -48,10 +49,14 @@ pub(super) fn compare(
 
     let keys = key.join(", ");
     let values = expressions.join(", ");
+    let all = format!("SELECT {keys}, {values} FROM {table} WHERE {rows}");
+    if readable(digest(stored, &all))? == Some(digest(rebuilt, &all)?) {
+        return Ok(());
+    }
     let matching = (1..).zip(&key).map(|(number, column)| format!("{column} = ?{number}")).join(" AND ");
     let find = format!("SELECT {values} FROM {table} WHERE {matching}");
     let strike_out = format!("DELETE FROM {table} WHERE {matching}");
-    stored.each(&format!("SELECT {keys}, {values} FROM {table} WHERE {rows}"), &[], |row| {
+    stored.each(&all, &[], |row| {
         let key = cells::read(row, &key);
         let values = cells::read(row, &names);
         match rebuilt.one(&find, &key, |made| Ok(differences(&names, &values, &cells::read(made, &names))))? {
@@ -65,4 +70,14 @@ pub(super) fn compare(
         report(&cells::read(row, &key), "is missing, though the journal makes it");
         Ok(())
     })
+}
+
+/// The same for the same rows in any order. Unlike a search for each row, it reads both tables from front to back.
+fn digest(connection: &mut Connection, sql: &str) -> Result<u128> {
+    let (mut sum, mut hasher) = (0_u128, Xxh3Default::new());
+    connection.each(sql, &[], |row| {
+        hasher.reset();
+        row.hash(&mut hasher).map(|()| sum = sum.wrapping_add(hasher.digest128()))
+    })?;
+    Ok(sum)
 }

@@ -17,8 +17,11 @@ use crate::peers::{PeerId, Peers};
 use crate::retention::Horizon;
 use crate::store::{self, Access, Connection, Isolation, Result, Store, StoreError, Table};
 
-/// How many turns share a commit.
+/// How many turns are loaded and written together.
 pub(crate) const BATCH: usize = 2000;
+/// Each new id changes another page of an index, and SQLite writes every changed page at each commit. So the commits grow
+/// with the store, up to this size.
+const BATCHES_A_COMMIT: usize = 50;
 
 /// The recovery of one service, while all services are stopped.
 pub(crate) struct Recovery<'a> {
@@ -32,6 +35,22 @@ pub(crate) struct Recovery<'a> {
 }
 
 impl Recovery<'_> {
+    /// Does `work` for each of the batches. Where that is faster, several of them share a commit.
+    pub(crate) fn each_batch<B>(
+        &mut self,
+        batches: impl Iterator<Item = B>,
+        mut work: impl FnMut(&mut Self, B) -> Result<()>,
+    ) -> Result<()> {
+        let (mut batches, mut together) = (batches.peekable(), 1);
+        while batches.peek().is_some() {
+            let some =
+                |recovery: &mut Self| batches.by_ref().take(together).try_for_each(|batch| work(recovery, batch));
+            Connection::transaction_of(self, |it| &mut it.store, Isolation::None, some)?;
+            together = BATCHES_A_COMMIT.min(2 * together);
+        }
+        Ok(())
+    }
+
     /// Runs a turn for each job, in one commit. Before each go the turns that `ahead` finds it to need, whose rows its
     /// own load must cover. Messages are dropped: the stored timers send them once the service runs.
     pub(crate) fn feed<R: Role>(

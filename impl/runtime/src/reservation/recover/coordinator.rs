@@ -75,18 +75,15 @@ pub(crate) fn restored(recovery: &mut Recovery<'_>, role: &CoordinatorRole, othe
     }
 
     let mut sorter = list_orders(recovery, &mut stores)?;
-    let mut batch = Vec::with_capacity(BATCH);
     // An order's last hold comes before its decision, and that before the next hold on any of its units. So the journal
     // gets the decisions in a sequence from which a participant can be recovered in turn.
-    let sql = "SELECT order_id, max(at) AS since FROM mentions GROUP BY order_id ORDER BY since, order_id";
-    sorter.each(sql, &[], |row| {
-        batch.push((row.get("order_id")?, row.get("since")?));
-        if batch.len() == BATCH {
-            take_back(recovery, role, &mut stores, &unread, &restored, std::mem::take(&mut batch))?;
-        }
-        Ok(())
-    })?;
-    take_back(recovery, role, &mut stores, &unread, &restored, batch)
+    sorter.script("CREATE TABLE sorted AS SELECT order_id, max(at) AS since FROM mentions GROUP BY order_id ORDER BY since, order_id")?;
+    let orders = sorter.one("SELECT count(*) AS count FROM sorted", &[], |row| row.get("count"))?.unwrap_or(0);
+    let sql = "SELECT order_id, since FROM sorted WHERE rowid > ?1 ORDER BY rowid LIMIT ?2";
+    recovery.each_batch((0..orders).step_by(BATCH), |recovery, after: usize| {
+        let batch = sorter.all(sql, &params![after, BATCH], |row| Ok((row.get("order_id")?, row.get("since")?)))?;
+        take_back(recovery, role, &mut stores, &unread, &restored, batch)
+    })
 }
 
 /// Compares with their holds these orders, which a participant's recovery could not follow. An undecided one becomes doubtful.

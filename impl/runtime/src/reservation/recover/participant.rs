@@ -77,7 +77,7 @@ pub(crate) fn restored(
             Pass::Undecided => (&ORDERS, "SELECT id FROM orders WHERE phase || '' IN ('reserving', 'held')"),
         };
         let sql = format!("{sql} AND seq > ?1 AND seq <= ?2 ORDER BY seq");
-        for after in (0..orders.last_seq(table)?).step_by(BATCH) {
+        recovery.each_batch((0..orders.last_seq(table)?).step_by(BATCH), |recovery, after| {
             let ids: Vec<OrderId> = orders.all(&sql, &params![after, after + BATCH as i64], |row| row.get("id"))?;
             let mut holds = HashMap::new();
             let mut imply = |(id, order)| {
@@ -104,8 +104,8 @@ pub(crate) fn restored(
                     report(log, job, changed, finished);
                 },
             )?;
-            failure?;
-        }
+            failure
+        })?;
     }
     tables.into_iter().try_for_each(|tables| tables.report(recovery))?;
     for pool in queries::in_deficit(&mut recovery.store)? {
