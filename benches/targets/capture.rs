@@ -9,12 +9,13 @@ use tokio_postgres::types::Type;
 
 use crate::deployment::{Deployment, Services, Stores};
 use crate::table::{Figure, Line, Unit, count};
-use crate::{Options, Row, machine};
+use crate::{Options, Row, logical, machine};
 
 const SERVICES: Services = &[
     ("tickets", "owns = ['tickets']\nschema = 'lockstep'\ncaptures = [{ collection = 'tickets', table = 'tickets' }]"),
     ("orders", "replicates = ['tickets']\nmirrors = [{ collection = 'tickets', table = 'copies' }]"),
 ];
+const TABLE: &str = "CREATE TABLE tickets (id integer PRIMARY KEY, title text, venue text, price integer)";
 const SMALL_TABLE: u32 = 100_000;
 const ROWS_A_SECOND: u32 = 5000;
 const ROWS_A_TRANSACTION: u32 = 10;
@@ -61,12 +62,15 @@ pub(crate) async fn measure(options: &Options) -> anyhow::Result<Vec<Line>> {
         ]);
     }
     if options.wants(Row::Snapshot) || options.wants(Row::Sweep) {
+        let copy =
+            if options.no_baselines { None } else { Some(logical::first_copy(TABLE, &fill(options.stored)).await?) };
         let mut shop = Shop::new(options, options.stored).await?;
         let seconds = shop.snapshot().await?;
         let (work, peak) =
             (format!("a snapshot of {} rows", count(shop.rows.into())), shop.deployment.peak_mebibytes()?);
         lines.extend([
-            Line::new(format!("{work}, until the mirror has all"), Figure::new(Unit::Seconds, [seconds])),
+            Line::new(format!("{work}, until the mirror has all"), Figure::new(Unit::Seconds, [seconds]))
+                .beside("logical replication's first copy", Figure::new(Unit::Seconds, copy)),
             Line::new(format!("{work}: largest process"), Figure::new(Unit::Mebibytes, [peak])),
         ]);
         if options.wants(Row::Sweep) {
@@ -81,15 +85,15 @@ pub(crate) async fn measure(options: &Options) -> anyhow::Result<Vec<Line>> {
     Ok(lines)
 }
 
+fn fill(rows: u32) -> String {
+    format!("INSERT INTO tickets SELECT n, 'Seat ' || n, md5(n::text), 0 FROM generate_series(1, {rows}) AS n")
+}
+
 impl<'a> Shop<'a> {
     async fn new(options: &'a Options, rows: u32) -> anyhow::Result<Self> {
         let deployment = Deployment::new(options, SERVICES, Stores::Postgres)?;
         let (table, mirror) = (deployment.database("tickets").await?, deployment.database("orders").await?);
-        let create = format!(
-            "CREATE TABLE tickets (id integer PRIMARY KEY, title text, venue text, price integer);
-             INSERT INTO tickets SELECT n, 'Seat ' || n, md5(n::text), 0 FROM generate_series(1, {rows}) AS n"
-        );
-        for step in [&create, "VACUUM ANALYZE", "CHECKPOINT"] {
+        for step in [TABLE, &fill(rows), "VACUUM ANALYZE", "CHECKPOINT"] {
             table.batch_execute(step).await?;
         }
         Ok(Self { deployment, table, mirror, rows })

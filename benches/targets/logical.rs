@@ -1,4 +1,5 @@
-//! The baseline for catching up: PostgreSQL's logical replication, with the same changes, each in its own transaction.
+//! The baseline for catching up: PostgreSQL's logical replication, with the same changes, each in its own transaction. Its
+//! first copy is the baseline for a snapshot.
 //!
 //! The subscriber does less than a replica. It keeps no history, and by its default it syncs no commit.
 
@@ -39,19 +40,45 @@ pub(crate) struct Backlog {
     _server: PostgresServer,
 }
 
-async fn start() -> anyhow::Result<(PostgresServer, String, Client)> {
+async fn start(table: &str) -> anyhow::Result<(PostgresServer, String, Client)> {
     let server = PostgresServer::start_with(SETTINGS)?;
     let url = two_phase::create_database(&server, "baseline")?;
     let (client, connection) = tokio_postgres::connect(&url, NoTls).await?;
     tokio::spawn(connection);
-    client.batch_execute(TABLE).await?;
+    client.batch_execute(table).await?;
     Ok((server, url, client))
+}
+
+/// Gives the seconds that a new subscription takes to copy the `table` named `tickets`, once `fill` has run on it.
+pub(crate) async fn first_copy(table: &str, fill: &str) -> anyhow::Result<f64> {
+    let ((_source, url, publisher), (_target, _, subscriber)) = (start(table).await?, start(table).await?);
+    for step in [fill, "CREATE PUBLICATION tickets FOR TABLE tickets", "VACUUM ANALYZE", "CHECKPOINT"] {
+        publisher.batch_execute(step).await?;
+    }
+    machine::settle();
+    let started = Instant::now();
+    subscriber.batch_execute(&format!("CREATE SUBSCRIPTION tickets CONNECTION '{url}' PUBLICATION tickets")).await?;
+    // The copy is one transaction.
+    while subscriber
+        .query_opt("SELECT 1 FROM pg_subscription_rel WHERE srsubstate NOT IN ('i', 'd')", &[])
+        .await?
+        .is_none()
+    {
+        ensure!(started.elapsed() < LIMIT, "logical replication has no copy after {LIMIT:?}");
+        tokio::time::sleep(LOOK_EVERY).await;
+    }
+    let seconds = started.elapsed().as_secs_f64();
+    let count =
+        async |of: &Client| anyhow::Ok(of.query_one("SELECT count(*) FROM tickets", &[]).await?.get::<_, i64>(0));
+    ensure!(count(&subscriber).await? == count(&publisher).await?, "the copy lacks rows");
+    eprintln!("logical replication's first copy: {} s", number(seconds));
+    Ok(seconds)
 }
 
 impl Backlog {
     pub(crate) async fn write(history: &History) -> anyhow::Result<Self> {
         eprintln!("logical replication: writing");
-        let (_server, url, publisher) = start().await?;
+        let (_server, url, publisher) = start(TABLE).await?;
         let slot = "SELECT pg_create_logical_replication_slot('unread', 'pgoutput')";
         for step in [WRITER, "CREATE PUBLICATION tickets FOR TABLE tickets", slot, "SET synchronous_commit = off"] {
             publisher.batch_execute(step).await?;
@@ -71,7 +98,7 @@ impl Backlog {
     pub(crate) async fn apply(&self) -> anyhow::Result<f64> {
         let copy = "SELECT slot_name::text FROM pg_copy_logical_replication_slot('unread', 'run' || left(md5(random()::text), 8))";
         let slot: String = self.publisher.query_one(copy, &[]).await?.get(0);
-        let (_server, _, subscriber) = start().await?;
+        let (_server, _, subscriber) = start(TABLE).await?;
         let subscribe = format!(
             "CREATE SUBSCRIPTION tickets CONNECTION '{}' PUBLICATION tickets
              WITH (enabled = false, copy_data = false, create_slot = false, slot_name = '{slot}')",

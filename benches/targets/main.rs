@@ -9,12 +9,14 @@ mod deployment;
 mod erasure;
 mod events;
 mod history;
+mod import;
 mod lists;
 mod logical;
 mod machine;
 mod orders;
 mod pending;
 mod retention;
+mod rounds;
 mod stored;
 mod table;
 mod table_pools;
@@ -47,7 +49,7 @@ struct Options {
     /// The length of a run of `orders`, `postgres`, `instances`, `counted`, `table-pools`, `latency` and `visibility`
     #[arg(long, default_value_t = 8, value_parser = value_parser!(u32).range(1..))]
     seconds: u32,
-    /// For every row of orders but `latency`
+    /// For every row of orders but `crowd` and `latency`
     #[arg(long, default_value_t = 64, value_parser = value_parser!(u32).range(1..=256))]
     clients: u32,
     /// The length of the stream that a replica catches up on
@@ -56,7 +58,7 @@ struct Options {
     /// For the replica and the bare consumer alike
     #[arg(long, default_value_t = 1000, value_parser = value_parser!(u32).range(1..=1_000_000))]
     max_pending: u32,
-    /// How many orders `stored`, `audit`, `recover` and `console` fill the stores with, and how many rows of each kind `lists`, `snapshot` and `table-pools` do
+    /// How many orders `stored`, `audit`, `recover` and `console` fill the stores with, and how many rows of each kind `import`, `lists`, `snapshot` and `table-pools` do
     #[arg(long, default_value_t = 1_000_000, value_parser = value_parser!(u32).range(100..))]
     stored: u32,
     /// Leave the baselines out, for quick runs while tuning
@@ -65,7 +67,7 @@ struct Options {
     /// The `lockstep` to measure
     #[arg(long, env = "LOCKSTEP_BINARY", default_value = env!("CARGO_BIN_EXE_lockstep"))]
     binary: PathBuf,
-    /// Another `lockstep`, which `orders` and `postgres` measure in the same rounds
+    /// Another `lockstep`, to measure in the same rounds; every row then has `--runs` of them
     #[arg(long)]
     against: Option<PathBuf>,
     /// `cargo bench` passes this.
@@ -77,6 +79,8 @@ struct Options {
 enum Row {
     /// Orders on SQLite stores, beside PostgreSQL's two-phase commit
     Orders,
+    /// The same with 256 clients
+    Crowd,
     /// The same with one client, until committed and until decided
     Latency,
     /// The same on PostgreSQL stores
@@ -95,6 +99,8 @@ enum Row {
     HotKey,
     /// The same with shuffled events, beside `catch-up`
     Shuffled,
+    /// `lockstep records import` of new keys
+    Import,
     /// A page of a long history
     History,
     /// The growth of stores and the rate with a short `retain`, beside none
@@ -105,7 +111,7 @@ enum Row {
     Visibility,
     /// From an application's table to a mirror: the delay, a steady load, and the trigger's cost
     Capture,
-    /// The first snapshot of a large table
+    /// The first snapshot of a large table, beside logical replication's first copy
     Snapshot,
     /// The processor time of sweeping that table and its mirror while they are idle, and the time for one pass
     Sweep,
@@ -153,25 +159,28 @@ async fn main() -> anyhow::Result<ExitCode> {
     let mut options = Options::parse();
     options.binary = path::absolute(&options.binary)?;
     anyhow::ensure!(options.binary.is_file(), "there is no program {}", options.binary.display());
+    options.against = options.against.map(path::absolute).transpose()?;
     let (started, machine) = (Instant::now(), machine::describe().await?);
 
     // One failure must not cost the figures of the other rows.
     let groups = [
-        orders::measure(&options).await.context("orders"),
-        orders::counted(&options).await.context("counted pools"),
-        table_pools::measure(&options).await.context("pools in tables"),
-        catch_up::measure(&options).await.context("catching up"),
-        history::measure(&options).await.context("a long history"),
-        retention::measure(&options).await.context("retention"),
-        erasure::measure(&options).await.context("erasure"),
-        visibility::measure(&options).await.context("visibility"),
-        capture::measure(&options).await.context("capture"),
-        waiting::measure(&options).await.context("waiting"),
-        stored::measure(&options).await.context("stored orders"),
-        lists::measure(&options).await.context("lists"),
-        console::measure(&options).await.context("the console"),
-        checker::deep(&options).context("deep checks"),
-        checker::race(&options).context("the race with SPIN"),
+        rounds::run(&options, orders::measure).await.context("orders"),
+        rounds::run(&options, orders::crowd).await.context("many clients"),
+        rounds::run(&options, orders::counted).await.context("counted pools"),
+        rounds::run(&options, table_pools::measure).await.context("pools in tables"),
+        rounds::run(&options, catch_up::measure).await.context("catching up"),
+        rounds::run(&options, import::measure).await.context("import"),
+        rounds::run(&options, history::measure).await.context("a long history"),
+        rounds::run(&options, retention::measure).await.context("retention"),
+        rounds::run(&options, erasure::measure).await.context("erasure"),
+        rounds::run(&options, visibility::measure).await.context("visibility"),
+        rounds::run(&options, capture::measure).await.context("capture"),
+        rounds::run(&options, waiting::measure).await.context("waiting"),
+        rounds::run(&options, stored::measure).await.context("stored orders"),
+        rounds::run(&options, lists::measure).await.context("lists"),
+        rounds::run(&options, console::measure).await.context("the console"),
+        rounds::run(&options, async |options| checker::deep(options)).await.context("deep checks"),
+        rounds::run(&options, async |options| checker::race(options)).await.context("the race with SPIN"),
     ];
     let lines: Vec<&Line> = groups.iter().flatten().flatten().collect();
     eprintln!("finished in {:.0} s\n", started.elapsed().as_secs_f64());

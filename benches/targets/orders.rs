@@ -12,8 +12,6 @@ pub(crate) async fn measure(options: &Options) -> anyhow::Result<Vec<Line>> {
     let (clients, with_baseline) = (options.clients, !options.no_baselines);
     let [mut sqlite, mut postgres, mut baseline, mut doubled] = [const { Vec::new() }; 4];
     let [mut committed, mut decided, mut baseline_alone] = [const { Vec::new() }; 3];
-    let other = options.against.clone().map(|binary| Options { binary, ..options.clone() });
-    let [mut other_sqlite, mut other_postgres] = [const { Vec::new() }; 2];
     // The sides take turns, so that a slow minute falls on all of them.
     for _ in 0..options.runs {
         if with_baseline && (wants_sqlite || wants_postgres) {
@@ -21,12 +19,6 @@ pub(crate) async fn measure(options: &Options) -> anyhow::Result<Vec<Line>> {
         }
         if wants_sqlite {
             sqlite.push(run(options, "orders", Stores::Sqlite, clients).await?.per_second);
-        }
-        if let Some(other) = other.as_ref().filter(|_| wants_sqlite) {
-            other_sqlite.push(run(other, "the other's orders", Stores::Sqlite, clients).await?.per_second);
-        }
-        if let Some(other) = other.as_ref().filter(|_| wants_postgres) {
-            other_postgres.push(run(other, "the other's postgres", Stores::Postgres, clients).await?.per_second);
         }
         if wants_postgres || (with_baseline && wants_instances) {
             postgres.push(run(options, "postgres", Stores::Postgres, clients).await?.per_second);
@@ -44,10 +36,9 @@ pub(crate) async fn measure(options: &Options) -> anyhow::Result<Vec<Line>> {
         }
     }
 
-    let rate = |stores: &str, rates: Vec<f64>, others: Vec<f64>| {
+    let rate = |stores: &str, rates: Vec<f64>| {
         Line::new(format!("orders, {clients} clients, {stores} stores"), Figure::new(Unit::PerSecond, rates))
             .beside(BASELINE, Figure::new(Unit::PerSecond, baseline.clone()))
-            .beside("the other binary", Figure::new(Unit::PerSecond, others))
     };
     let latency = |until: &str, times: Vec<f64>| {
         Line::new(
@@ -59,13 +50,20 @@ pub(crate) async fn measure(options: &Options) -> anyhow::Result<Vec<Line>> {
     let instances = Line::new("the same with two instances of each service", Figure::new(Unit::PerSecond, doubled))
         .beside("one instance", Figure::new(Unit::PerSecond, postgres.clone()));
     let lines = [
-        wants_sqlite.then(|| rate("SQLite", sqlite, other_sqlite)),
-        wants_postgres.then(|| rate("PostgreSQL", postgres, other_postgres)),
+        wants_sqlite.then(|| rate("SQLite", sqlite)),
+        wants_postgres.then(|| rate("PostgreSQL", postgres)),
         wants_instances.then_some(instances),
         wants_latency.then(|| latency("committed", committed)),
         wants_latency.then(|| latency("decided", decided)),
     ];
     Ok(lines.into_iter().flatten().collect())
+}
+
+pub(crate) async fn crowd(options: &Options) -> anyhow::Result<Vec<Line>> {
+    if !options.wants(Row::Crowd) {
+        return Ok(Vec::new());
+    }
+    measure(&Options { rows: vec![Row::Orders], clients: 256, ..options.clone() }).await
 }
 
 pub(crate) async fn counted(options: &Options) -> anyhow::Result<Vec<Line>> {

@@ -41,6 +41,11 @@ impl Figure {
         Self { unit, sorted }
     }
 
+    fn add(&mut self, more: Self) {
+        self.sorted.extend(more.sorted);
+        self.sorted.sort_by(f64::total_cmp);
+    }
+
     /// None if it was not measured.
     pub(crate) fn median(&self) -> Option<f64> {
         let last = self.sorted.len().checked_sub(1)?;
@@ -72,8 +77,8 @@ pub(crate) fn count(value: u64) -> String {
 }
 
 pub(crate) struct Line {
-    work: String,
-    figure: Figure,
+    pub(crate) work: String,
+    pub(crate) figure: Figure,
     baselines: Vec<(&'static str, Figure)>,
 }
 
@@ -85,6 +90,12 @@ impl Line {
     pub(crate) fn beside(mut self, name: &'static str, baseline: Figure) -> Self {
         self.baselines.push((name, baseline));
         self
+    }
+
+    /// Takes in another round of the same work.
+    pub(crate) fn add(&mut self, round: Self) {
+        self.figure.add(round.figure);
+        self.baselines.iter_mut().zip(round.baselines).for_each(|((_, baseline), (_, more))| baseline.add(more));
     }
 }
 
