@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use inlockstep_protocol::Key;
 use inlockstep_protocol::replication::repair::{Answer, Bucket, Cursor, Divergence};
-use tokio::time::{Instant, sleep, sleep_until};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use super::asker::{Asker, Interrupted};
 use crate::driver::Queue;
@@ -21,6 +21,8 @@ const SAMPLES: usize = 3;
 const SAMPLE_PAUSE: Duration = Duration::from_millis(100);
 /// A backlog that is at least this long and shrinking is left to the stream, which is faster.
 const LONG_BACKLOG: u64 = 2000;
+/// Repair then takes its next page anyway, since a replica that stays behind may have lost events too.
+const LONGEST_YIELD: Duration = Duration::from_secs(5);
 const DIVERGED_SHOWN: usize = 20;
 
 /// The keys on which a replica contradicted its owner in the last whole round.
@@ -73,6 +75,12 @@ impl Repair {
         self.consumer.lag().await.is_some_and(|after| moves(before, after))
     }
 
+    /// While a backlog flows, most of what differs is on its way, and would be fetched twice.
+    async fn yield_to_stream(&self) {
+        let flowing = async { while self.has_backlog(|before, after| after.delivered > before.delivered).await {} };
+        let _ = timeout(LONGEST_YIELD, flowing).await;
+    }
+
     async fn round(&self) -> Result<(), Interrupted> {
         self.survey(&[]).await?;
         let mut buckets: Vec<_> = (0..Bucket::COUNT).map(Bucket).collect();
@@ -103,8 +111,9 @@ impl Repair {
         let mut next = Some(Cursor::default());
         let mut fetched = 0;
         while let Some(cursor) = next {
-            // Most of what differs is then on its way, and would be fetched twice.
-            while !buckets.is_empty() && self.has_backlog(|before, after| after.delivered > before.delivered).await {}
+            if !buckets.is_empty() {
+                self.yield_to_stream().await;
+            }
             let survey = self.asker.survey(buckets, &cursor).await?;
             let is_idle = buckets.is_empty() && survey.asks.is_empty();
             let answer = if is_idle { Answer::default() } else { self.asker.answer(&survey).await? };
