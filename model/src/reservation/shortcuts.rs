@@ -8,6 +8,7 @@ use inlockstep_protocol::reservation::{coordinator, participant};
 
 use super::{Message, OrderRow, Reservation, Route, Row, To};
 use crate::Claim;
+use crate::contracts::{FRUGAL, first};
 use crate::system::Machines;
 use crate::system::machines::{Breach, Party, Reaction};
 use crate::variant::{Lapse, stepped};
@@ -25,7 +26,7 @@ impl Reservation {
     pub(super) fn shortcuts(&self, now: Time, row: &Row, message: &Message) -> Vec<Reaction<Self>> {
         let is_on = self.bounds.shortcuts && message.route == Route::Pinned;
         let Some(order) = message.order.filter(|_| is_on) else { return Vec::new() };
-        let mut reactions = Vec::new();
+        let (mut reactions, mut waste) = (Vec::new(), None);
         let mut react_on = |known: Row, is_ahead: bool, rests_on_memory: bool| {
             let reaction = self.react_at(now, &known, message);
             let is_unchecked = !reaction.changed && (rests_on_memory || self.variant.has(Lapse::TrustsMemory));
@@ -47,7 +48,19 @@ impl Reservation {
                     let turn = stepped(&self.coordinator, self.variant.coordinator.as_ref(), stored, &input);
                     let (rests, known) =
                         (turn.may_rest_on_memory(), OrderRow { stored: stored.clone(), ..current.clone() });
-                    react_on(Row::Order(known), turn.ahead().is_some(), rests);
+                    let is_vote = *turn.outcome() == coordinator::Outcome::Voted;
+                    let is_ahead = turn.ahead().is_some();
+                    waste = waste.or(first(
+                        FRUGAL,
+                        [
+                            (
+                                is_vote && !is_ahead,
+                                "the next participant is asked only after a commit that promises nothing",
+                            ),
+                            (is_vote && !rests, "a row is read again, although its commit would check it"),
+                        ],
+                    ));
+                    react_on(Row::Order(known), is_ahead, rests);
                 }
             }
             (Row::Site(current), To::Site(site, signal)) => {
@@ -64,6 +77,9 @@ impl Reservation {
             (Row::Order(_), To::Site(..)) | (Row::Site(_), To::Coordinator(_)) => {
                 unreachable!("a message has one slot")
             }
+        }
+        if self.bounds.contracts && waste.is_some() {
+            reactions.push(Reaction { breach: waste, ..self.react_at(now, row, message) });
         }
         reactions
     }
