@@ -10,7 +10,8 @@ use crate::store::StoreError;
 use crate::transport::{Address, Receipt};
 
 pub(crate) struct Delivery<R: Role> {
-    pub(crate) job: R::Job,
+    /// It is large, and would be copied into each queue on the way.
+    pub(crate) job: Box<R::Job>,
     pub(crate) actor: Option<Name>,
     pub(super) way: Way<R>,
 }
@@ -31,7 +32,7 @@ impl<R: Role> Way<R> {
 
 impl<R: Role> Delivery<R> {
     pub(crate) fn new(job: R::Job, origin: Origin<R>) -> Self {
-        Self { job, actor: None, way: Way::from(origin) }
+        Self { job: Box::new(job), actor: None, way: Way::from(origin) }
     }
 }
 

@@ -123,6 +123,8 @@ impl<R: Role, S: Storage, T: Transport> Intake<R, S, T> {
                 None => self.groups.close(),
             }
         }
-        self.driver.send_ahead(self.waiting.range_mut(known..));
+        if self.waiting.len() > known {
+            self.driver.send_ahead(self.waiting.range_mut(known..));
+        }
     }
 }

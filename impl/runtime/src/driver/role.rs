@@ -58,7 +58,7 @@ pub(crate) trait Role: Send + Sized + 'static {
     fn transact<'j>(
         &self,
         _connection: &mut Connection,
-        _jobs: &'j [Self::Job],
+        _jobs: &[&'j Self::Job],
         _actors: &[Option<Name>],
     ) -> Option<Result<Vec<SteppedTurn<'j, Self>>>> {
         None

@@ -62,8 +62,9 @@ impl<R: Role, S: Storage, T: Transport> Driver<R, S, T> {
         checkpoints: &mut C,
     ) -> ControlFlow<()> {
         checkpoints.reach(Stage::Received).await?;
-        let (jobs, actors, ways): (Vec<_>, Vec<_>, Vec<_>) =
+        let (owned, actors, ways): (Vec<_>, Vec<_>, Vec<_>) =
             batch.into_iter().map(|it| (it.job, it.actor, it.way)).collect();
+        let jobs: Vec<_> = owned.iter().map(Box::as_ref).collect();
         let started = Instant::now();
         let mut source = if self.has_memory() && self.rivalry.trusts_memory() { Source::Memory } else { Source::Store };
         let error = loop {
@@ -78,7 +79,7 @@ impl<R: Role, S: Storage, T: Transport> Driver<R, S, T> {
                 Err(error) => break error,
             }
         };
-        let batch = izip!(jobs, actors, ways).map(|(job, actor, way)| Delivery { job, actor, way });
+        let batch = izip!(owned, actors, ways).map(|(job, actor, way)| Delivery { job, actor, way });
         self.fail(batch.collect(), error, checkpoints).await
     }
 
@@ -100,7 +101,7 @@ impl<R: Role, S: Storage, T: Transport> Driver<R, S, T> {
         for Delivery { job, way, .. } in deliveries {
             let Some((outcome, messages)) = self.role.foresee(job) else { continue };
             way.foreseen = Some(outcome);
-            let (job, reply) = (&*job, way.origin.reply());
+            let (job, reply) = (&**job, way.origin.reply());
             outgoing.extend(messages.into_iter().map(|message| Outgoing { job, reply, message }));
         }
         if !outgoing.is_empty() {
@@ -111,7 +112,7 @@ impl<R: Role, S: Storage, T: Transport> Driver<R, S, T> {
     /// Runs inputs that were read from the store itself. After a conflict they must be read again. This blocks.
     pub(crate) fn run_stored(&mut self, jobs: &[R::Job], removal: &dyn Removal) -> Result<(), StoreError> {
         let ways = jobs.iter().map(|_| Way::from(Origin::Peer(None))).collect();
-        let committed = at_once(self.commit(jobs, &[], Source::Store, Some(removal), &mut Unchecked))
+        let committed = at_once(self.commit(&Vec::from_iter(jobs), &[], Source::Store, Some(removal), &mut Unchecked))
             .continue_value()
             .expect("nothing stops it")?;
         let _ = at_once(self.finish(committed, ways, &mut Unchecked));
@@ -159,18 +160,17 @@ impl<R: Role, S: Storage, T: Transport> Driver<R, S, T> {
     /// Loads, steps and commits.
     async fn commit<'j>(
         &mut self,
-        jobs: &'j [R::Job],
+        jobs: &[&'j R::Job],
         actors: &[Option<Name>],
         mut source: Source,
         removal: Option<&dyn Removal>,
         checkpoints: &mut impl Checkpoints,
     ) -> ControlFlow<(), Result<Batch<'j, R>, StoreError>> {
         let loaded = self.store.load(|connection| {
-            let jobs = Vec::from_iter(jobs);
-            let recalled = (source == Source::Memory).then(|| self.role.recall(connection, &jobs)).flatten();
+            let recalled = (source == Source::Memory).then(|| self.role.recall(connection, jobs)).flatten();
             recalled.unwrap_or_else(|| {
                 source = Source::Store;
-                self.role.load(connection, &jobs)
+                self.role.load(connection, jobs)
             })
         });
         let mut rows = match loaded {
@@ -206,7 +206,7 @@ impl<R: Role, S: Storage, T: Transport> Driver<R, S, T> {
     fn commit_under_lock<'j>(
         &mut self,
         journal: &'static Table,
-        jobs: &'j [R::Job],
+        jobs: &[&'j R::Job],
         actors: &[Option<Name>],
     ) -> Result<Batch<'j, R>, StoreError> {
         self.role.forget();
@@ -216,7 +216,7 @@ impl<R: Role, S: Storage, T: Transport> Driver<R, S, T> {
                 turns = transacted?;
                 return Ok(turns.iter().any(|turn| turn.stepped.changed() || turn.stepped.repeats()));
             }
-            let mut rows = self.role.load(connection, &Vec::from_iter(jobs))?;
+            let mut rows = self.role.load(connection, jobs)?;
             turns = step_all(&self.role, &mut rows, jobs, actors);
             let changes = changes(&self.role, &rows, &turns);
             connection.write(&changes).map(|()| !changes.is_empty() || changes.is_marked())
@@ -252,8 +252,9 @@ pub(crate) fn run_under_lock<'j, R: Role>(
     connection: &mut Connection,
     jobs: &'j [R::Job],
 ) -> Result<(R::Rows, Vec<SteppedTurn<'j, R>>), StoreError> {
-    let mut rows = role.load(connection, &Vec::from_iter(jobs))?;
-    let turns = step_all(role, &mut rows, jobs, &[]);
+    let jobs = Vec::from_iter(jobs);
+    let mut rows = role.load(connection, &jobs)?;
+    let turns = step_all(role, &mut rows, &jobs, &[]);
     connection.write(&role.changes(&rows, &turns))?;
     host::ask(|host| turns.iter().for_each(|turn| host.turn(R::NAME, (*turn.stepped.outcome()).into())));
     Ok((rows, turns))
@@ -275,7 +276,7 @@ fn changes<'a, R: Role>(role: &R, rows: &'a R::Rows, turns: &'a [SteppedTurn<'_,
 fn step_all<'j, R: Role>(
     role: &R,
     rows: &mut R::Rows,
-    jobs: &'j [R::Job],
+    jobs: &[&'j R::Job],
     actors: &[Option<Name>],
 ) -> Vec<SteppedTurn<'j, R>> {
     let actors = actors.iter().cloned().chain(iter::repeat(None));

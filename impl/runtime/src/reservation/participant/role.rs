@@ -321,7 +321,7 @@ impl Role for ParticipantRole {
     fn transact<'j>(
         &self,
         connection: &mut Connection,
-        jobs: &'j [Input],
+        jobs: &[&'j Input],
         actors: &[Option<Name>],
     ) -> Option<Result<Vec<SteppedTurn<'j, Self>>>> {
         let mut moods = self.moods.lock().unwrap_or_else(PoisonError::into_inner);

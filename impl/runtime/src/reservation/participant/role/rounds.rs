@@ -54,7 +54,7 @@ pub(super) struct Batch<'a, 'j> {
     pub(super) pools: &'a TablePools,
     pub(super) moods: &'a mut Moods,
     pub(super) connection: &'a mut Connection,
-    pub(super) jobs: &'j [Input],
+    pub(super) jobs: &'a [&'j Input],
     actors: &'a [Option<Name>],
     started: Instant,
     pub(super) obstacles: BTreeMap<usize, (Obstacle, Cause)>,
@@ -66,13 +66,13 @@ pub(super) fn run<'j>(
     role: &ParticipantRole,
     (pools, moods): (&TablePools, &mut Moods),
     connection: &mut Connection,
-    jobs: &'j [Input],
+    jobs: &[&'j Input],
     actors: &[Option<Name>],
 ) -> Result<Turns<'j>> {
     moods.begin_batch();
     // `choose` must see the rows that earlier turns have taken, so its turn starts a round.
     let may_choose = pools.tables.iter().any(|table| table.settings.choose.is_some());
-    let chooses = |job: &Input| {
+    let chooses = |job: &&Input| {
         may_choose
             && lines(&job.signal).iter().any(|it| matches!(it.want, Want::Any(_)) && !moods.plain.contains(&it.pool))
     };
@@ -102,10 +102,10 @@ pub(super) fn run<'j>(
 impl<'j> Batch<'_, 'j> {
     fn attempt(&mut self, round: Range<usize>) -> Result<Turns<'j>, Setback> {
         self.obscured.clear();
-        let jobs = self.jobs[round.clone()].iter().collect_vec();
-        let mut rows = self.role.load(self.connection, &jobs)?;
+        let jobs = &self.jobs[round.clone()];
+        let mut rows = self.role.load(self.connection, jobs)?;
         if self.register(round.clone(), &rows)? {
-            rows = self.role.load(self.connection, &jobs)?;
+            rows = self.role.load(self.connection, jobs)?;
         }
         let mut chosen = self.choose(round.start, &mut rows)?;
         self.offer(round.clone(), &chosen, &mut rows)?;
