@@ -10,6 +10,7 @@
 mod checkpoints;
 mod delivery;
 mod intake;
+mod memory;
 mod queue;
 mod rivalry;
 mod role;
@@ -21,10 +22,11 @@ pub(crate) mod tests;
 #[cfg(feature = "harness")]
 pub use checkpoints::Stage;
 pub(crate) use delivery::Origin;
+pub(crate) use memory::{MOST_REMEMBERED, Memory, REMEMBERED_BYTES};
 pub(crate) use queue::Queue;
 pub(crate) use rivalry::Rivalry;
 pub(crate) use role::{Effects, Finished, Outgoing, Removal, Role, SteppedTurn, journalled};
-pub(crate) use slots::{MOST_REMEMBERED, REMEMBERED_BYTES, Slot, Slots, changed_slots, empty_slots};
+pub(crate) use slots::{Slot, Slots, changed_slots, empty_slots};
 pub(crate) use stages::{Driver, run_under_lock};
 #[cfg(feature = "harness")]
 pub(crate) use {checkpoints::Checkpoints, delivery::Delivery};

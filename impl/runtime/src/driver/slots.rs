@@ -9,11 +9,6 @@ use inlockstep_protocol::turn::{Stepped, Timer};
 /// A batch's subjects, in the order of their first input.
 pub(crate) type Slots<K, S> = IndexMap<K, Slot<S>, rustc_hash::FxBuildHasher>;
 
-/// A role remembers so many rows at most, and none that is larger. It starts anew when it is full, since other instances
-/// may have finished those subjects.
-pub(crate) const MOST_REMEMBERED: usize = 4096;
-pub(crate) const REMEMBERED_BYTES: usize = 2048;
-
 /// One subject's guarded row.
 #[derive(Clone, Default)]
 pub(crate) struct Slot<S> {

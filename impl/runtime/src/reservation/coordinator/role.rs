@@ -6,14 +6,13 @@ use inlockstep_protocol::reservation::coordinator::{Coordinator, Input, Message,
 use inlockstep_protocol::reservation::{Answer, Order, Proposal, Vote};
 use inlockstep_protocol::turn::Received;
 use inlockstep_protocol::{OrderId, Time};
-use rustc_hash::FxHashMap;
 
 use super::journal;
 use super::tables::{
     JOURNAL, ORDERS, STEPS, StoredOrder, TOMBSTONES, order_cells, read_order, read_tombstone, tombstone_cells,
 };
 use super::views::{alters_lines, weigh_lines};
-use crate::driver::{MOST_REMEMBERED, REMEMBERED_BYTES, Role, Slot, Slots, SteppedTurn, changed_slots, journalled};
+use crate::driver::{Memory, REMEMBERED_BYTES, Role, Slot, Slots, SteppedTurn, changed_slots, journalled};
 use crate::host;
 use crate::store::{Changes, Connection, Result, Weigh, cells, params};
 
@@ -21,7 +20,7 @@ pub(crate) struct CoordinatorRole {
     pub(crate) machine: Coordinator,
     follower: Option<Follower>,
     /// The orders that wait for a participant, as this instance has last committed them.
-    memory: FxHashMap<OrderId, Remembered>,
+    memory: Memory<Remembered>,
 }
 
 struct Remembered {
@@ -37,7 +36,7 @@ pub(crate) type Follower = Arc<dyn Fn(&mut Connection, usize) -> Result<()> + Se
 
 impl CoordinatorRole {
     pub(crate) fn new(machine: Coordinator) -> Self {
-        Self { machine, follower: None, memory: FxHashMap::default() }
+        Self { machine, follower: None, memory: Memory::default() }
     }
 
     pub(crate) fn followed_by(self, follower: Option<Follower>) -> Self {
@@ -138,27 +137,19 @@ impl Role for CoordinatorRole {
     }
 
     fn remember(&mut self, Rows { slots, leap }: Rows, _: &[SteppedTurn<'_, Self>]) {
-        if self.memory.len() + slots.len() > MOST_REMEMBERED {
-            self.forget();
-        }
-        for (id, slot) in slots.into_iter().take(MOST_REMEMBERED) {
-            self.memory.remove(&id);
+        for (id, slot) in slots {
             let (is_written, Slot { revision, due, state, .. }) = (slot.is_changed(), slot);
             let is_waiting = |it: &StoredOrder| it.live().is_some_and(|it| it.waits_for().next().is_some());
-            let Some(row) = state.current.filter(|it| is_written && is_waiting(it)).map(|it| (id, it)) else {
-                continue;
-            };
-            if row.weight() <= REMEMBERED_BYTES {
-                self.memory.insert(
-                    row.0,
-                    Remembered { revision: revision + leap, due, order: Some(row.1), is_overtaken: false },
-                );
-            }
+            let order = state.current.filter(|it| is_written && is_waiting(it));
+            let row = order.map(|order| (id.clone(), order)).filter(|row| row.weight() <= REMEMBERED_BYTES);
+            let remembered =
+                |(_, order)| Remembered { revision: revision + leap, due, order: Some(order), is_overtaken: false };
+            self.memory.set(id, row.map(remembered));
         }
     }
 
     fn forget(&mut self) {
-        self.memory.clear();
+        self.memory = Memory::default();
     }
 
     fn foresee(&mut self, job: &Input) -> Option<(Outcome, Vec<Message>)> {

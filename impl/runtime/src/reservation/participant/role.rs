@@ -13,7 +13,6 @@ use inlockstep_protocol::reservation::stock::Pool;
 use inlockstep_protocol::reservation::{Command, Hold, HoldState, Item, Request, recovery};
 use inlockstep_protocol::turn::Received;
 use inlockstep_protocol::{AdjustmentId, Name, OrderId, PoolName, Time};
-use rustc_hash::FxHashMap;
 
 use self::moods::Moods;
 use super::table_pools::TablePools;
@@ -21,9 +20,7 @@ use super::tables::{
     ADJUSTMENTS, HOLDS, JOURNAL, STEPS, StoredHold, TOMBSTONES, hold_cells, read_hold, read_tombstone, tombstone_cells,
 };
 use super::window::{KnownPools, Needs, Window};
-use crate::driver::{
-    MOST_REMEMBERED, REMEMBERED_BYTES, Role, Slot, Slots, SteppedTurn, changed_slots, empty_slots, journalled,
-};
+use crate::driver::{Memory, REMEMBERED_BYTES, Role, Slot, Slots, SteppedTurn, changed_slots, empty_slots, journalled};
 use crate::store::{Changes, Connection, Result, Row, StoreError, Stored, Table, cells, params};
 
 /// What one unit is taken to weigh.
@@ -33,19 +30,19 @@ pub(crate) struct ParticipantRole {
     pub(crate) machine: Participant,
     pub(crate) table_pools: Option<Arc<TablePools>>,
     moods: Mutex<Moods>,
-    memory: Memory,
+    known: Known,
 }
 
 /// What this instance has last committed of the orders that are undecided here.
 #[derive(Default)]
-struct Memory {
-    holds: FxHashMap<OrderId, Slot<LoadedHold>>,
+struct Known {
+    holds: Memory<Slot<LoadedHold>>,
     pools: KnownPools,
 }
 
 impl ParticipantRole {
     pub(crate) fn new(machine: Participant, table_pools: Option<Arc<TablePools>>) -> Self {
-        Self { machine, table_pools, moods: Mutex::default(), memory: Memory::default() }
+        Self { machine, table_pools, moods: Mutex::default(), known: Known::default() }
     }
 
     /// Loads what is not known already.
@@ -231,33 +228,28 @@ impl Role for ParticipantRole {
         let known = jobs.iter().filter_map(|Input { signal, .. }| {
             let is_new = matches!(signal, Signal::Request(Request { command: Command::Reserve { .. }, .. }));
             let order = signal.order()?;
-            Some((order.clone(), self.memory.holds.get(order).cloned().or_else(|| is_new.then(Slot::default))?))
+            Some((order.clone(), self.known.holds.get(order).cloned().or_else(|| is_new.then(Slot::default))?))
         });
-        Some(self.load_beside(connection, jobs, known.collect(), &self.memory.pools))
+        Some(self.load_beside(connection, jobs, known.collect(), &self.known.pools))
     }
 
     fn remember(&mut self, Rows { holds, window, state, .. }: Rows, turns: &[SteppedTurn<'_, Self>]) {
-        let Memory { holds: known, pools } = &mut self.memory;
         if journalled(turns).next().is_some() {
-            pools.remember(&window, state.stock);
+            self.known.pools.remember(&window, state.stock);
         }
         for (order, slot) in holds {
             let is_kept =
                 |hold: &Hold| hold.state() == HoldState::Held && hold.units().count() * UNIT_BYTES <= REMEMBERED_BYTES;
-            if slot.is_changed() && slot.state.hold.as_ref().is_some_and(is_kept) {
+            let kept = (slot.is_changed() && slot.state.hold.as_ref().is_some_and(is_kept)).then(|| {
                 let state = LoadedHold { created_at: slot.state.created_at.or(now(turns)), ..slot.state };
-                known.insert(order, Slot::loaded(slot.revision + 1, slot.due, state));
-            } else {
-                known.remove(&order);
-            }
-        }
-        if known.len() > MOST_REMEMBERED {
-            known.clear();
+                Slot::loaded(slot.revision + 1, slot.due, state)
+            });
+            self.known.holds.set(order, kept);
         }
     }
 
     fn forget(&mut self) {
-        self.memory = Memory::default();
+        self.known = Known::default();
     }
 
     fn step<'j>(&self, Rows { holds, adjustments, state, .. }: &mut Rows, job: &'j Input) -> SteppedTurn<'j, Self> {
