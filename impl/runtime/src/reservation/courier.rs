@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use bytes::Bytes;
 use inlockstep_protocol::Name;
 use inlockstep_protocol::identity::Envelope;
 use inlockstep_protocol::wire::Batch;
@@ -11,7 +12,7 @@ use serde::Serialize;
 use crate::peers::{PeerId, Peers};
 use crate::store::Store;
 use crate::transport::nats::Bus;
-use crate::transport::{Address, Post, encode};
+use crate::transport::{Address, encode};
 
 /// The most messages that travel together.
 const BATCH: usize = 256;
@@ -44,25 +45,22 @@ impl Courier {
         self.peers.envelope(&self.store, to, message)
     }
 
-    /// Adds to the `posts` these messages for a peer, which all go to one address. A participant is to answer them.
-    pub(super) fn pack(&self, peer: &PeerId, to: &Address, messages: &[impl Serialize], posts: &mut Vec<Post>) {
+    /// The payloads that carry these messages to a peer.
+    pub(super) fn pack(&self, peer: &PeerId, messages: &[impl Serialize]) -> Vec<Bytes> {
         let (envelope, max_payload) = (self.envelope(peer, ()), self.bus.plain.max_payload());
         let together = if self.peers.takes_batches(peer) { BATCH } else { 1 };
-        let mut parts: Vec<_> = messages.chunks(together).rev().collect();
+        let (mut parts, mut payloads) = (Vec::from_iter(messages.chunks(together).rev()), Vec::new());
         while let Some(part) = parts.pop() {
             let payload = match part {
                 [only] => encode(&envelope.clone().map(|()| only)),
                 _ => encode(&envelope.clone().map(|()| Batch::of(part))),
             };
             if payload.len() <= max_payload || part.len() == 1 {
-                let reply = match peer {
-                    PeerId::Participant(name) => Some(self.answer_address(Some(name))),
-                    _ => None,
-                };
-                posts.push(Post { to: to.clone(), reply, payload });
+                payloads.push(payload);
             } else {
                 parts.extend(part.chunks(part.len().div_ceil(2)).rev());
             }
         }
+        payloads
     }
 }

@@ -12,7 +12,7 @@ use super::waiters::Waiters;
 use crate::driver::{Effects, Finished, Outgoing};
 use crate::peers::PeerId;
 use crate::reservation::courier::Courier;
-use crate::transport::Post;
+use crate::transport::{Address, Post};
 
 pub(crate) struct CoordinatorEffects {
     pub(crate) waiters: Waiters,
@@ -39,8 +39,9 @@ impl Effects<CoordinatorRole> for CoordinatorEffects {
                 requests.into_iter().for_each(|request| _ = callee.try_send(courier.envelope(&peer, request)));
                 continue;
             }
-            let subject = wire::participant_subject(&courier.bus.namespace, &to);
-            courier.pack(&peer, &subject.into(), &requests, &mut posts);
+            let subject = Address::from(wire::participant_subject(&courier.bus.namespace, &to));
+            let post = |payload| Post { to: subject.clone(), reply: Some(courier.answer_address(Some(&to))), payload };
+            posts.extend(courier.pack(&peer, &requests).into_iter().map(post));
         }
         posts.append(&mut rulings);
         posts

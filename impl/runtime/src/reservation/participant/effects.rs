@@ -32,7 +32,10 @@ impl Effects<ParticipantRole> for ParticipantEffects {
                 }
             }
         }
-        replies.iter().for_each(|(to, replies)| courier.pack(&PeerId::Coordinator, to, replies, &mut posts));
+        for (to, replies) in replies {
+            let payloads = courier.pack(&PeerId::Coordinator, &replies);
+            posts.extend(payloads.into_iter().map(|payload| Post::notice(to.clone(), payload)));
+        }
         posts
     }
 
