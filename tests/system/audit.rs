@@ -95,6 +95,9 @@ async fn catches_rows_edited_by_hand(store: Store) {
             "UPDATE holds SET grants = replace(grants, '\"u2\"', '\"u2\",\"u3\"')",
             &["exclusive held", "durable held"],
         ),
+        // Only a reading from the holds' side finds these two.
+        ("store", "UPDATE holds SET state = 'released', grants = '[]' WHERE order_id = 'held'", &["durable held"]),
+        ("orders", "DELETE FROM orders WHERE id = 'held'", &["durable held"]),
         ("store", "DELETE FROM units WHERE id = 'u5'", &["conserved burger", "matches-journal u5"]),
         (
             "store",

@@ -60,6 +60,10 @@ impl Findings {
         verdict.map_err(|broken| self.add(service, broken.property.name(), broken.subject, broken.detail)).is_ok()
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.kept.is_empty()
+    }
+
     pub(super) fn add_to(self, report: &mut Report) {
         report.violations.extend(self.kept.into_values().flatten());
         report.omitted += self.omitted;

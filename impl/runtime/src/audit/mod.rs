@@ -6,6 +6,7 @@
 mod audited;
 mod captures;
 mod cells;
+mod digest;
 mod entries;
 mod findings;
 mod holds;
@@ -112,21 +113,24 @@ type Check<'a> = Box<dyn FnOnce(&mut Findings) -> store::Result<()> + Send + 'a>
 /// Every journal of every store is run again, since a service's roles may have changed since it wrote them.
 fn plan<'a>(config: &'a Config, stores: &'a [Audited], progress: &'a Progress) -> Vec<(&'a Audited, Check<'a>)> {
     let mut checks: Vec<(_, Check)> = Vec::new();
+    let roles = move |store: &Audited| Roles::new(config, &store.name, &store.database);
     for store in stores {
-        let Roles { owner, replica, coordinator, participant } = Roles::new(config, &store.name, &store.database);
+        checks.push((store, Box::new(move |found| journal::check(store, &roles(store).coordinator, progress, found))));
+    }
+    checks.extend(comparisons(config, stores));
+    for store in stores {
+        let Roles { owner, replica, participant, .. } = roles(store);
         let skipping = Source::all(&config.services[&store.name]).filter(|source| source.rules.skips_gaps);
         let skipping: Vec<_> = skipping.map(|source| source.collection).collect();
         let replica = move |found: &mut Findings| {
             journal::check(store, &entries::as_journalled(replica, &skipping, &mut store.open()?)?, progress, found)
         };
-        checks.push((store, Box::new(move |found| journal::check(store, &coordinator, progress, found))));
         checks.push((store, Box::new(move |found| journal::check(store, &participant, progress, found))));
         checks.push((store, Box::new(move |found| journal::check(store, &owner, progress, found))));
         checks.push((store, Box::new(replica)));
         checks.push((store, Box::new(move |found| pins::check(store, found))));
         checks.push((store, Box::new(move |found| replicas::check_erasures(store, found))));
     }
-    checks.extend(comparisons(config, stores));
     for store in stores {
         let settings = &config.services[&store.name];
         for capture in &settings.captures {
@@ -160,11 +164,7 @@ fn comparisons<'a>(config: &'a Config, stores: &'a [Audited]) -> Vec<(&'a Audite
         }
         if !settings.coordinates.is_empty() {
             let participants: Vec<_> = stores.iter().filter(|each| config.services[&each.name].participant).collect();
-            let all = participants.clone();
-            checks.push((store, Box::new(move |found| orders::check_orders(config, store, &all, found))));
-            for participant in participants {
-                checks.push((store, Box::new(move |found| orders::check_holds(config, participant, store, found))));
-            }
+            checks.push((store, Box::new(move |found| orders::check(config, store, &participants, found))));
         }
     }
     checks

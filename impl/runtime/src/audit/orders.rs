@@ -12,6 +12,7 @@ use inlockstep_protocol::reservation::properties::{
 };
 use inlockstep_protocol::reservation::{Decision, Hold, HoldState, Order, Part, Phase};
 use inlockstep_protocol::{Name, OrderId};
+use itertools::izip;
 
 use super::audited::Audited;
 use super::cells::{in_batches, readable};
@@ -20,16 +21,42 @@ use crate::Config;
 use crate::reservation::coordinator::queries;
 use crate::reservation::coordinator::tables::{ORDERS, StoredOrder, read_order};
 use crate::reservation::participant;
-use crate::reservation::participant::tables::{HOLDS, StoredHold, read_hold};
+use crate::reservation::participant::tables::{HOLDS, JOURNAL, StoredHold, read_hold};
 use crate::store::{Result, Row};
 
-/// Reads each order, and then its holds. An external participant has no store, and is not among `participants`.
-pub(super) fn check_orders(
+/// An external participant has no store, and is not among `participants`.
+pub(super) fn check(
     config: &Config,
     coordinator: &Audited,
     participants: &[&Audited],
     found: &mut Findings,
 ) -> Result<()> {
+    let before = participants.iter().map(|participant| census(participant)).collect::<Result<Vec<_>>>()?;
+    let sound = check_orders(config, coordinator, participants, found)?;
+    for (participant, (last_turn, holds), sound) in izip!(participants, before, sound) {
+        // Where no hold has been made meanwhile, and all were met and found sound, the second pass has nothing to find.
+        if sound != holds || participant.open()?.last_seq(&JOURNAL)? != last_turn {
+            check_holds(config, participant, coordinator, found)?;
+        }
+    }
+    Ok(())
+}
+
+/// The number of a participant's last turn, and how many holds it has after that.
+fn census(participant: &Audited) -> Result<(i64, u64)> {
+    let mut store = participant.open()?;
+    let last_turn = store.last_seq(&JOURNAL)?;
+    Ok((last_turn, store.one("SELECT count(*) AS holds FROM holds", &[], |row| row.get("holds"))?.unwrap_or(0)))
+}
+
+/// Reads each order, and then its holds. Says of each participant how many of those would pass [`check_holds`].
+fn check_orders(
+    config: &Config,
+    coordinator: &Audited,
+    participants: &[&Audited],
+    found: &mut Findings,
+) -> Result<Vec<u64>> {
+    let mut sound = vec![0; participants.len()];
     let mut connections = participants.iter().map(|participant| participant.open()).collect::<Result<Vec<_>>>()?;
     let mut orders = coordinator.open()?;
     let sql = format!(
@@ -51,6 +78,13 @@ pub(super) fn check_orders(
         });
         let holds = holds.collect::<Result<Vec<_>>>()?;
         for (journalled, (id, stored)) in orders {
+            for (participant, holds, sound) in izip!(participants, &holds, &mut sound) {
+                let Some(hold) = holds.get(id).filter(|hold| !hold.is_pruned()) else { continue };
+                // The order may have gone on since it was read, so a doubt is no finding.
+                let mut doubts = Findings::default();
+                check_hold(config, participant, coordinator, id, hold, Some(stored), &mut doubts);
+                *sound += u64::from(doubts.is_empty());
+            }
             let Some(order) = stored.live().filter(|order| !order.overruled) else { continue };
             found.check(&coordinator.name, decided_once(id, *journalled, Some(stored)));
             found.check(&coordinator.name, atomic_units(id, order));
@@ -78,7 +112,8 @@ pub(super) fn check_orders(
             }
         }
         Ok(())
-    })
+    })?;
+    Ok(sound)
 }
 
 /// What a participant has told the coordinator, and no longer stands by.
@@ -101,12 +136,7 @@ fn forgotten_answer(order: &Order, part: &Part, hold: Option<&Hold>) -> Option<&
 }
 
 /// Reads each hold of one participant, and then its order.
-pub(super) fn check_holds(
-    config: &Config,
-    participant: &Audited,
-    coordinator: &Audited,
-    found: &mut Findings,
-) -> Result<()> {
+fn check_holds(config: &Config, participant: &Audited, coordinator: &Audited, found: &mut Findings) -> Result<()> {
     let mut holds = participant.open()?;
     let sql = format!("SELECT {} FROM holds", HOLDS.column_list());
     let mut connection = coordinator.open()?;
@@ -115,27 +145,39 @@ pub(super) fn check_holds(
         let ids = holds.iter().map(|stored| &stored.order);
         queries::orders(&mut connection, ids, |order| readable(order).map(|order| orders.extend(order)))?;
         for StoredHold { order: id, hold, .. } in holds {
-            let order = orders.get(id);
-            if order.is_some_and(StoredOrder::is_overruled) {
-                continue;
-            }
-            if hold.coordinator == coordinator.database {
-                check_hold(&coordinator.name, config.name_in(order, &participant.name), id, hold, order, found);
-                // A whole order is compared with its holds in its own pass.
-                if matches!(order, Some(StoredOrder::Tombstone(_))) && hold.state() == HoldState::Released {
-                    found.check(&coordinator.name, atomic(id, order, &[(&participant.name, Some(hold))]));
-                }
-                found.check(&coordinator.name, atomic_return(id, &participant.name, hold, order));
-            } else if let Err(mut stuck) = settled(id, None, &[(&participant.name, Some(hold))]) {
-                stuck.detail += &format!(", whose coordinator's database {} has been replaced", hold.coordinator);
-                found.check(&participant.name, Err(stuck));
-            }
+            check_hold(config, participant, coordinator, id, hold, orders.get(id), found);
         }
         Ok(())
     })
 }
 
 fn check_hold(
+    config: &Config,
+    participant: &Audited,
+    coordinator: &Audited,
+    id: &OrderId,
+    hold: &Hold,
+    order: Option<&StoredOrder>,
+    found: &mut Findings,
+) {
+    if order.is_some_and(StoredOrder::is_overruled) {
+        return;
+    }
+    if hold.coordinator == coordinator.database {
+        check_own_hold(&coordinator.name, config.name_in(order, &participant.name), id, hold, order, found);
+        // A whole order is compared with its holds in its own pass.
+        if matches!(order, Some(StoredOrder::Tombstone(_))) && hold.state() == HoldState::Released {
+            found.check(&coordinator.name, atomic(id, order, &[(&participant.name, Some(hold))]));
+        }
+        found.check(&coordinator.name, atomic_return(id, &participant.name, hold, order));
+    } else if let Err(mut stuck) = settled(id, None, &[(&participant.name, Some(hold))]) {
+        stuck.detail += &format!(", whose coordinator's database {} has been replaced", hold.coordinator);
+        found.check(&participant.name, Err(stuck));
+    }
+}
+
+/// A hold that was made for this coordinator's database.
+fn check_own_hold(
     coordinator: &Name,
     at: &Name,
     id: &OrderId,

@@ -2,11 +2,12 @@
 
 use inlockstep_protocol::reservation::HoldState;
 use inlockstep_protocol::reservation::properties::{conserved, conserved_amounts, exclusive_amounts, exclusive_unit};
-use inlockstep_protocol::reservation::stock::{Counts, Status};
+use inlockstep_protocol::reservation::stock::{Counts, Status, Unit};
 use inlockstep_protocol::{Name, OrderId, PoolName, UnitId};
 
 use super::audited::Audited;
 use super::cells::readable;
+use super::digest::Digest;
 use super::findings::{Findings, MATCHES_JOURNAL, MATCHES_TABLE};
 use crate::reservation::participant::claims::{Claim, has_table_pools};
 use crate::reservation::participant::table_pools::TablePools;
@@ -17,21 +18,21 @@ use crate::reservation::participant::tables::{
 use crate::retention::Horizon;
 use crate::store::{Connection, Isolation, Result, StoreError, params};
 
-/// Holds name their units, and there may be millions. These tables turn that round without keeping it in memory.
-const TALLIES: &str = "
-    CREATE TABLE claims (pool TEXT, unit TEXT, order_id TEXT);
-    CREATE INDEX claimed_units ON claims (pool, unit);
-    CREATE TABLE counts (pool TEXT PRIMARY KEY, free INTEGER, held INTEGER, assigned INTEGER)";
+/// There may be millions of pools, and of units. Tables keep them out of memory.
+const COUNTS: &str = "CREATE TABLE counts (pool TEXT PRIMARY KEY, free INTEGER, held INTEGER, assigned INTEGER)";
+const CLAIMS: &str =
+    "CREATE TABLE claims (pool TEXT, unit TEXT, order_id TEXT); CREATE INDEX claimed_units ON claims (pool, unit)";
 const COUNT: &str = "INSERT INTO counts VALUES (?1, ?2, ?3, ?4)
                      ON CONFLICT DO UPDATE SET free = free + ?2, held = held + ?3, assigned = assigned + ?4";
 
 pub(super) fn check(store: &Audited, found: &mut Findings) -> Result<()> {
     let mut scratch = Connection::scratch()?;
-    scratch.script(TALLIES)?;
+    scratch.script(COUNTS)?;
     store.snapshot(|stored| {
         scratch.together(|scratch| {
-            list_claims(stored, scratch)?;
-            check_units(&store.name, stored, scratch, found)?;
+            if count_holds(stored, scratch)? != count_units(stored, scratch)? {
+                check_claims(&store.name, stored, scratch, found)?;
+            }
             check_pools(&store.name, stored, scratch, found)
         })
     })
@@ -57,40 +58,44 @@ pub(super) fn check_rows(store: &Audited, pools: &TablePools, found: &mut Findin
     }
 }
 
-fn list_claims(stored: &mut Connection, scratch: &mut Connection) -> Result<()> {
-    stored.each(&format!("SELECT {} FROM holds", HOLDS.column_list()), &[], |row| {
-        let Some(StoredHold { order, hold, .. }) = readable(read_hold(row))? else { return Ok(()) };
-        for (pool, amount) in hold.grants().iter().map(|it| (it.pool(), it.kept_amount())).filter(|it| it.1 > 0) {
-            let (held, assigned) = if hold.state() == HoldState::Held { (amount, 0) } else { (0, amount) };
-            scratch.execute(COUNT, &params![pool, 0_u64, held, assigned])?;
-        }
-        hold.units().try_for_each(|(pool, unit)| {
-            scratch.execute("INSERT INTO claims VALUES (?1, ?2, ?3)", &params![pool, unit, &order])
-        })
-    })
+fn each_hold(stored: &mut Connection, mut visit: impl FnMut(StoredHold) -> Result<()>) -> Result<()> {
+    let sql = format!("SELECT {} FROM holds", HOLDS.column_list());
+    stored.each(&sql, &[], |row| readable(read_hold(row))?.map_or(Ok(()), &mut visit))
 }
 
-fn check_units(service: &Name, stored: &mut Connection, scratch: &mut Connection, found: &mut Findings) -> Result<()> {
+fn each_unit(stored: &mut Connection, mut visit: impl FnMut((PoolName, UnitId, Unit)) -> Result<()>) -> Result<()> {
     let sql = format!(
         "SELECT {} FROM units UNION ALL SELECT pool, id, state, order_id, disturbed * 0 FROM table_rows",
         UNITS.column_list()
     );
+    stored.each(&sql, &[], |row| readable(read_unit(row))?.map_or(Ok(()), &mut visit))
+}
+
+/// Sums the holds' amounts, and gives a digest of which order has which unit.
+fn count_holds(stored: &mut Connection, scratch: &mut Connection) -> Result<Digest> {
+    let mut claims = Digest::default();
+    each_hold(stored, |StoredHold { order, hold, .. }| {
+        hold.units().for_each(|(pool, unit)| claims.add(&(pool, unit, &order)));
+        for (pool, amount) in hold.grants().iter().map(|it| (it.pool(), it.kept_amount())).filter(|it| it.1 > 0) {
+            let (held, assigned) = if hold.state() == HoldState::Held { (amount, 0) } else { (0, amount) };
+            scratch.execute(COUNT, &params![pool, 0_u64, held, assigned])?;
+        }
+        Ok(())
+    })?;
+    Ok(claims)
+}
+
+/// Counts the units, and gives the same digest from their side.
+fn count_units(stored: &mut Connection, scratch: &mut Connection) -> Result<Digest> {
     // A pool's units mostly come one after another.
-    let mut run: Option<(PoolName, Counts)> = None;
-    let count = |scratch: &mut Connection, run: Option<(PoolName, Counts)>| {
+    let (mut run, mut claims) = (None::<(PoolName, Counts)>, Digest::default());
+    let mut count = |run: Option<(PoolName, Counts)>| {
         run.map_or(Ok(()), |(pool, it)| scratch.execute(COUNT, &params![&pool, it.free, it.held, it.assigned]))
     };
-    stored.each(&sql, &[], |row| {
-        let Some((pool, id, unit)) = readable(read_unit(row))? else { return Ok(()) };
-        let key = params![&pool, &id];
-        let sql = "SELECT order_id FROM claims WHERE pool = ?1 AND unit = ?2 LIMIT 2";
-        let claims: Vec<OrderId> = scratch.all(sql, &key, |row| row.get("order_id"))?;
-        found.check(service, exclusive_unit(&pool, &id, Some(&unit), &claims.iter().collect::<Vec<_>>()));
-        if !claims.is_empty() {
-            scratch.execute("DELETE FROM claims WHERE pool = ?1 AND unit = ?2", &key)?;
-        }
-        count(scratch, run.take_if(|(counted, _)| *counted != pool))?;
-        let (_, Counts { free, held, assigned }) = run.get_or_insert_with(|| (pool.clone(), Counts::default()));
+    each_unit(stored, |(pool, id, unit)| {
+        unit.status.order().inspect(|order| claims.add(&(&pool, &id, order)));
+        count(run.take_if(|(counted, _)| *counted != pool))?;
+        let (_, Counts { free, held, assigned }) = run.get_or_insert_with(|| (pool, Counts::default()));
         *match unit.status {
             Status::Free => free,
             Status::Held(_) => held,
@@ -98,7 +103,24 @@ fn check_units(service: &Name, stored: &mut Connection, scratch: &mut Connection
         } += 1;
         Ok(())
     })?;
-    count(scratch, run)?;
+    count(run).map(|()| claims)
+}
+
+/// Finds the units on which the holds and the pools disagree.
+fn check_claims(service: &Name, stored: &mut Connection, scratch: &mut Connection, found: &mut Findings) -> Result<()> {
+    scratch.script(CLAIMS)?;
+    each_hold(stored, |StoredHold { order, hold, .. }| {
+        hold.units().try_for_each(|(pool, unit)| {
+            scratch.execute("INSERT INTO claims VALUES (?1, ?2, ?3)", &params![pool, unit, &order])
+        })
+    })?;
+    each_unit(stored, |(pool, id, unit)| {
+        let key = params![&pool, &id];
+        let sql = "SELECT order_id FROM claims WHERE pool = ?1 AND unit = ?2 LIMIT 2";
+        let claims: Vec<OrderId> = scratch.all(sql, &key, |row| row.get("order_id"))?;
+        found.check(service, exclusive_unit(&pool, &id, Some(&unit), &claims.iter().collect::<Vec<_>>()));
+        scratch.execute("DELETE FROM claims WHERE pool = ?1 AND unit = ?2", &key)
+    })?;
     scratch.each("SELECT pool, unit, order_id FROM claims", &[], |row| {
         let (pool, id, order): (PoolName, UnitId, OrderId) = (row.get("pool")?, row.get("unit")?, row.get("order_id")?);
         found.check(service, exclusive_unit(&pool, &id, None, &[&order]));

@@ -4,9 +4,9 @@ use std::collections::HashSet;
 
 use inlockstep_protocol::Name;
 use itertools::Itertools;
-use xxhash_rust::xxh3::Xxh3Default;
 
 use super::cells::{self, Shown, differences, readable};
+use super::digest::Digest;
 use super::findings::{Findings, MATCHES_JOURNAL};
 use crate::store::{Connection, Result, Table, Value};
 
@@ -72,12 +72,8 @@ pub(super) fn compare(
     })
 }
 
-/// The same for the same rows in any order. Unlike a search for each row, it reads both tables from front to back.
-fn digest(connection: &mut Connection, sql: &str) -> Result<u128> {
-    let (mut sum, mut hasher) = (0_u128, Xxh3Default::new());
-    connection.each(sql, &[], |row| {
-        hasher.reset();
-        row.hash(&mut hasher).map(|()| sum = sum.wrapping_add(hasher.digest128()))
-    })?;
-    Ok(sum)
+fn digest(connection: &mut Connection, sql: &str) -> Result<Digest> {
+    let mut digest = Digest::default();
+    connection.each(sql, &[], |row| digest.add_written(|hasher| row.hash(hasher)))?;
+    Ok(digest)
 }
