@@ -22,7 +22,12 @@ pub(crate) async fn perform(world: Rc<World>, operation: Operation) {
     world.chronicle.operation();
     match operation {
         Operation::Record(collection, key, action) => records::perform(&world, collection, key, action).await,
-        Operation::Order(id, action) => orders::perform(&world, id, action).await,
+        Operation::Order(id, action) => orders::perform(&world, id, action, WAIT).await,
+        Operation::Hasty(id, actions) => {
+            for action in actions {
+                orders::perform(&world, id.clone(), action, Duration::ZERO).await;
+            }
+        }
         Operation::Stock(participant, action) => stock::perform(&world, participant, action).await,
         Operation::Feed(service) => world.spawn(feed::read(world.clone(), service)),
         Operation::Publish { collection, key, value, is_held_back } => {

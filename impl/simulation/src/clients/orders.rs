@@ -8,14 +8,14 @@ use inlockstep_runtime::{Error, Node, Order};
 use itertools::Itertools;
 use tokio::time::sleep;
 
-use super::{WAIT, is_passing, narrate};
+use super::{is_passing, narrate};
 use crate::ledger::Fate;
 use crate::plan::OrderAction;
 use crate::world::World;
 
 const TRIES: usize = 4;
 
-pub(super) async fn perform(world: &World, id: OrderId, action: OrderAction) {
+pub(super) async fn perform(world: &World, id: OrderId, action: OrderAction, wait: Duration) {
     let (coordinator, _) = world.config.coordinator().expect("only a deployment with a coordinator has orders");
     if let OrderAction::ReturnUnit(participant) = &action {
         note_attempt(world, &id, &action);
@@ -26,8 +26,11 @@ pub(super) async fn perform(world: &World, id: OrderId, action: OrderAction) {
         let existed = world.ledger.borrow_mut().order(&id).exists;
         let told = world.ledger.borrow_mut().order(&id).decision;
         let (own, sent) = (id.clone(), action.clone());
-        let request = world.call(coordinator, async move |node| send(&node, &own, sent, told).await);
+        let request = world.call(coordinator, async move |node| send(&node, &own, sent, told, wait).await);
         let answer = narrate(world, what(&id, &action), request, describe).await;
+        if let (Some(told), Ok(order)) = (told, &answer) {
+            world.ledger.borrow().expect_decided(coordinator, order, told);
+        }
         note_answer(world, &id, &action, &answer, existed);
         if !answer.is_err_and(|error| is_passing(&error)) || world.dice.percent(25) {
             return;
@@ -36,16 +39,22 @@ pub(super) async fn perform(world: &World, id: OrderId, action: OrderAction) {
     }
 }
 
-async fn send(node: &Node, id: &OrderId, action: OrderAction, told: Option<Decision>) -> Result<Order, Error> {
+async fn send(
+    node: &Node,
+    id: &OrderId,
+    action: OrderAction,
+    told: Option<Decision>,
+    wait: Duration,
+) -> Result<Order, Error> {
     match action {
-        OrderAction::Place(terms, until) => node.place_until(id, terms, WAIT, until).await,
-        OrderAction::Change(change_id, change) => node.change(id, &change_id, change, WAIT).await,
-        OrderAction::Confirm => node.confirm(id, WAIT).await,
-        OrderAction::Cancel => node.cancel(id, WAIT).await,
+        OrderAction::Place(terms, until) => node.place_until(id, terms, wait, until).await,
+        OrderAction::Change(change_id, change) => node.change(id, &change_id, change, wait).await,
+        OrderAction::Confirm => node.confirm(id, wait).await,
+        OrderAction::Cancel => node.cancel(id, wait).await,
         OrderAction::Extend(ttl) => node.extend(id, ttl).await,
-        OrderAction::Wake => node.wake(id, WAIT).await,
-        OrderAction::Resolve => node.resolve(id, told.unwrap_or(Decision::Abort), WAIT).await,
-        OrderAction::Return => node.return_order(id, WAIT).await,
+        OrderAction::Wake => node.wake(id, wait).await,
+        OrderAction::Resolve => node.resolve(id, told.unwrap_or(Decision::Abort), wait).await,
+        OrderAction::Return => node.return_order(id, wait).await,
         OrderAction::Erase => node.erase_order(id).await,
         OrderAction::Read | OrderAction::ReturnUnit(_) => node.order(id).await,
     }

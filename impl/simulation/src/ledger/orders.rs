@@ -83,6 +83,14 @@ impl Ledger {
         }
     }
 
+    /// This answers a request that was sent after some client was `told` the decision. Only a restore can take that away.
+    pub(crate) fn expect_decided(&self, coordinator: &Name, order: &Order, told: Decision) {
+        if order.phase.decision().is_none() && !self.restored.contains(coordinator) {
+            let detail = format_args!("order {} is {}, after a client was told `{told}`", order.id, order.phase);
+            self.chronicle.violate("up-to-date", detail);
+        }
+    }
+
     pub(crate) fn see_order(&mut self, coordinator: &Name, order: &Order) {
         if self.may_dispute && !order.contradicted_by.is_empty() {
             self.reported.insert(order.id.to_string());

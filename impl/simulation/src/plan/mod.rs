@@ -66,11 +66,16 @@ impl Plan {
             0 => Start::Bare,
             _ => Start::Installed,
         };
+        let rests = Duration::from_millis(rng.u64(100..3000));
+        // These cut their orders' stories short, so most plans go without.
+        if seed % 4 == 1 {
+            race::add_second_thoughts(&mut operations, rng);
+        }
         let operations = operations.into_iter().map(|(at, operation)| (at, Step::Operation(operation)));
         let steps = operations.chain(faults.into_iter().map(|(at, fault)| (at, Step::Fault(fault))));
         let mut steps: Vec<_> = steps.map(|(at, step)| (Duration::from_millis(at), step)).collect();
         steps.sort_by_key(|(at, _)| *at);
-        let lasts = steps.last().map(|(at, _)| *at).unwrap_or_default() + Duration::from_millis(rng.u64(100..3000));
+        let lasts = steps.last().map(|(at, _)| *at).unwrap_or_default() + rests;
         Self { seed, layout, start, lasts, steps }
     }
 }

@@ -25,6 +25,8 @@ pub(crate) fn parse<T: std::str::FromStr<Err: std::fmt::Debug>>(text: impl ToStr
 pub(crate) enum Operation {
     Record(Name, Key, RecordAction),
     Order(OrderId, OrderAction),
+    /// One after another, each without waiting for the participants.
+    Hasty(OrderId, Vec<OrderAction>),
     Stock(Name, StockAction),
     /// Reads a service's changes, from now until the run ends.
     Feed(Name),

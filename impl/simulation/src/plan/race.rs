@@ -54,6 +54,20 @@ pub(super) fn add_withdrawals(
     }
 }
 
+/// Cancels some orders as soon as they are placed, and repeats them, so that one instance may be asked about an order
+/// which another has just decided.
+pub(super) fn add_second_thoughts(operations: &mut Timed<Operation>, rng: &mut Rng) {
+    let places = operations.iter().filter_map(|(at, operation)| match operation {
+        Operation::Order(id, place @ OrderAction::Place(..)) => Some((*at, id, place)),
+        _ => None,
+    });
+    let hasty = rng.choose_multiple(places, 3).into_iter().map(|(at, id, place)| {
+        let actions = vec![place.clone(), OrderAction::Cancel, place.clone(), place.clone()];
+        (at, Operation::Hasty(id.clone(), actions))
+    });
+    operations.extend(Vec::from_iter(hasty));
+}
+
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
     Write,
