@@ -226,7 +226,7 @@ async fn the_usual_max_pending_is_raised_only_while_a_replica_is_far_behind() {
     }
     broker.published(12_000).await;
     let orders = deployment.start("orders").await;
-    broker.consumer_when("it takes more at once", |info| info.config.max_ack_pending == 32_000).await;
+    broker.consumer_when("it takes more at once", |info| info.config.max_ack_pending == 28_000).await;
     broker.consumer_when("it takes the usual again", |info| info.config.max_ack_pending == 1000).await;
     orders.get(&format!("{}?min_version=12000&wait=60", replica("long"))).await.expect(200);
     let history = orders.list(&format!("{}/history?limit=1000", replica("long"))).await;

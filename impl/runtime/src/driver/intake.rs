@@ -19,7 +19,7 @@ use crate::transport::Transport;
 /// The limits are in bytes, since an input may have a hundred or a million.
 const BATCH_BYTES: usize = 4 << 20;
 /// A driver that is behind takes more, since a page that many turns change is written once.
-const LARGEST_BATCH_BYTES: usize = 10 << 20;
+const LARGEST_BATCH_BYTES: usize = 8 << 20;
 /// What an input costs beyond its payload.
 const INPUT_BYTES: usize = 512;
 /// After a batch that takes this long it goes back to the usual size, which keeps far from the store's time limit.

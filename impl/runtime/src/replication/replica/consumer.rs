@@ -39,7 +39,7 @@ const RETRY_AFTER: Duration = Duration::from_millis(250);
 /// A commit has at most `max_pending` events. While a consumer is far behind, the usual value gives way to one that lets
 /// the largest batch be fetched while another is committed.
 const FAR_BEHIND: u64 = 10_000;
-const CATCHING_UP_MAX_PENDING: i64 = 32_000;
+const CATCHING_UP_MAX_PENDING: i64 = 28_000;
 const BACKLOG_EVERY: Duration = Duration::from_secs(1);
 /// An update leaves all other settings as an operator has made them.
 const OUR_SETTINGS: &[&str] = &[
