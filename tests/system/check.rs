@@ -5,7 +5,7 @@ use std::fs;
 use inlockstep_sandbox::{Process, Scratch};
 use serde_json::{Value, json};
 
-use crate::harness::{PATIENCE, eventually, lockstep, run, run_within};
+use crate::harness::{PATIENCE, eventually, lockstep, run, run_within, until};
 
 const ENDLESS: &str = "protocol = 'reservation'\norders = 5\nstock = [3, 3, 3]\ncrashes = 3";
 const VAST: &str = "protocol = 'reservation'\norders = 32\nstock = [32, 32, 32, 32, 32, 32, 32, 32]";
@@ -59,12 +59,18 @@ async fn a_long_search_shows_its_progress_on_a_terminal() {
     let screen = folder.path().join("screen");
     fs::write(folder.path().join("endless.toml"), ENDLESS).unwrap();
     let mut terminal = std::process::Command::new("script");
-    terminal.args(["--quiet", "--command", r#"exec "$LOCKSTEP" check endless.toml --threads 1"#, "/dev/null"]);
+    // Only the terminal's hangup ends the search, and under `nohup` it would ignore that.
+    let command = r#"echo $$ >pid; exec env --default-signal=HUP "$LOCKSTEP" check endless.toml --threads 1"#;
+    terminal.args(["--quiet", "--command", command, "/dev/null"]);
     terminal.env("LOCKSTEP", lockstep(&[]).get_program()).env("TERM", "xterm").current_dir(folder.path());
     terminal.stdin(std::process::Stdio::null()).stdout(fs::File::create(&screen).unwrap());
-    let _search = Process::spawn(&mut terminal).unwrap();
+    let terminal = Process::spawn(&mut terminal).unwrap();
     let shown = || String::from_utf8_lossy(&fs::read(&screen).unwrap()).into_owned();
     eventually("progress", async || shown().contains("Ctrl-C stops").then_some(()).ok_or_else(shown)).await;
+
+    drop(terminal);
+    let search = format!("/proc/{}/exe", fs::read_to_string(folder.path().join("pid")).unwrap().trim());
+    until("the search has ended", async || fs::read_link(&search).is_err()).await;
 }
 
 #[tokio::test]
