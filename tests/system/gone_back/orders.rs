@@ -123,6 +123,17 @@ async fn a_unit_that_was_sold_twice_is_never_taken_for_a_return() {
 }
 
 async fn a_whole_backup_that_was_taken_under_load_recovers_with_whole_orders(store: Store) {
+    // Orders move in batches, so none may be decided between one store's copy and the next.
+    for _ in 0..5 {
+        if recover_backup_taken_under_load(store).await > 0 {
+            return;
+        }
+    }
+    panic!("no backup had a commit that its participants lacked");
+}
+
+/// Says how many holds were found assigned.
+async fn recover_backup_taken_under_load(store: Store) -> u64 {
     let deployment = Deployment::new(store, RESERVATION);
     let (mut all, backup) = (deployment.start_all().await, deployment.folder().join("backup"));
     all.stock(BURGERS, 2000).await;
@@ -149,11 +160,11 @@ async fn a_whole_backup_that_was_taken_under_load_recovers_with_whole_orders(sto
     let foreseen = deployment.recover(&["--dry-run"]).await;
     let report = deployment.recover(&[]).await;
     assert_eq!((&foreseen["changes"], left(&report)), (&report["changes"], vec![]));
-    assert!(report["changes"]["holds found assigned"].as_u64() > Some(0), "{report}");
     all.restart().await;
     let committed = all.settled_orders().await.len() as u64;
     assert_eq!([all.counts(BURGERS).await, all.counts(AGENTS).await], [[2000 - committed, 0, committed]; 2]);
     deployment.assert_sound().await;
+    report["changes"]["holds found assigned"].as_u64().unwrap_or(0)
 }
 
 #[tokio::test]
