@@ -140,6 +140,21 @@ async fn catches_each_service_restored_from_an_older_backup(store: Store) {
 }
 
 #[tokio::test]
+async fn catches_a_restore_that_has_lost_only_a_change() {
+    let (added, removed) =
+        (json!({"add": [{"participant": "store", "pool": "burger"}]}), json!({"remove": [{"line": 0, "quantity": 1}]}));
+    for (service, order, change) in [("store", "held", added), ("orders", "a", removed)] {
+        let deployment = traded(Store::Sqlite).await;
+        deployment.database(service).back_up().await;
+        let mut all = deployment.start_all().await;
+        all.put(&format!("/v1/orders/{order}/changes/1?wait=60"), change).await.expect(200);
+        all.stop().await;
+        deployment.database(service).restore().await;
+        expect_finding(&deployment, &format!("durable {service}"), "the restore").await;
+    }
+}
+
+#[tokio::test]
 async fn reports_in_words_and_changes_no_store() {
     let deployment = traded(Store::Sqlite).await;
     let edit = "UPDATE holds SET grants = replace(grants, 'u1', 'u0'); UPDATE units SET retiring = 0.5, order_id = x'ff' WHERE id = 'u4'";

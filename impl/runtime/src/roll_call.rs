@@ -182,8 +182,7 @@ impl RollCalls {
     /// are used again, so its cursors are void.
     async fn mend_replica(&self) -> Result<()> {
         let (Shared { store, health, .. }, settings) = (&*self.0, self.settings());
-        let decides = !settings.owns.is_empty() || !settings.coordinates.is_empty() || settings.participant;
-        let Some(evidence) = store.gone_back().filter(|_| !decides) else { return Ok(()) };
+        let Some(evidence) = store.gone_back().filter(|_| !settings.decides()) else { return Ok(()) };
         let appointment = Input::Replace(store.database().clone());
         store.blocking(move |store| store.forgive(|it| peers::hear(it, &PeerId::Own, &appointment))).await?;
         health.warn(format!(

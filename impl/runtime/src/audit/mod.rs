@@ -11,6 +11,7 @@ mod entries;
 mod findings;
 mod holds;
 mod journal;
+mod marks;
 mod mirrors;
 mod orders;
 mod pins;
@@ -138,6 +139,10 @@ fn plan<'a>(config: &'a Config, stores: &'a [Audited], progress: &'a Progress) -
         }
         for mirror in settings.mirrors.iter().map(mirror_of) {
             checks.push((store, Box::new(move |found| mirrors::check(store, &mirror, found))));
+        }
+        // A mere replica mends itself.
+        if settings.decides() {
+            checks.push((store, Box::new(move |found| marks::check(config, store, stores, found))));
         }
         if !settings.owns.is_empty() {
             checks.push((store, Box::new(move |found| replicas::check_outbox(store, found))));

@@ -102,6 +102,11 @@ fn some_concurrency<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option
 }
 
 impl Service {
+    /// Whether its store has anything but copies.
+    pub(crate) fn decides(&self) -> bool {
+        !self.owns.is_empty() || !self.coordinates.is_empty() || self.participant
+    }
+
     pub(super) fn is_built_in_participant(&self) -> bool {
         self.participant && !self.external
     }

@@ -2,7 +2,6 @@
 
 mod opening;
 mod summary;
-mod survey;
 
 use std::time::Duration;
 
@@ -14,10 +13,10 @@ use itertools::Itertools;
 
 use self::opening::open;
 pub use self::summary::Report;
-use self::survey::Survey;
 use crate::node::wiring::{Roles, time_in_use};
 use crate::peers::{self, PeerId};
 pub use crate::recovery::Left;
+use crate::recovery::survey::Survey;
 use crate::recovery::{Recovery, unsettled};
 use crate::replication::recover::{self as replication, Streamed};
 use crate::reservation::recover::{coordinator, participant};
@@ -155,9 +154,10 @@ impl<'a> Run<'a> {
     pub(crate) fn finish(mut self) -> Result<Report, Fatal> {
         let Self { survey, streamed_marks, stores, .. } = &mut self;
         each(stores, |recovery, _| {
-            let known = survey.lost(&recovery.report.database, &recovery.store.epochs()?)?;
+            let (known, epochs) = (survey.known(&recovery.report.database)?, recovery.store.epochs()?);
+            let known = known.into_iter().map(|(_, mark)| mark).filter(|mark| !epochs.has(*mark));
             let streamed = streamed_marks.iter().filter(|(owner, _)| owner == recovery.service);
-            let lost = known.into_iter().map(|(_, mark)| mark).chain(streamed.flat_map(|(_, lost)| lost.marks()));
+            let lost = known.chain(streamed.flat_map(|(_, lost)| lost.marks()));
             appoint(recovery, &lost.collect())
         })?;
         let services = self.stores.iter().map(|recovery| recovery.service.clone()).collect();

@@ -6,9 +6,9 @@ use inlockstep_protocol::{DatabaseId, Name};
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::survey::{Survey, Surveyed};
 use crate::Config;
 use crate::audit::{self, Finding};
+use crate::recovery::survey::{Survey, Surveyed};
 use crate::recovery::{Left, Recovery, address, unsettled};
 use crate::reservation::recover::coordinator;
 use crate::store::{Access, Connection, Isolation, Result, StoreError};

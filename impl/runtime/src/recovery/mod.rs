@@ -1,6 +1,7 @@
 //! What each role's recovery works with: the store to mend, the other services' stores, and the report.
 
 mod report;
+pub(crate) mod survey;
 pub(crate) mod unsettled;
 
 use std::cell::OnceCell;

@@ -2,26 +2,26 @@
 
 use std::collections::BTreeMap;
 
-use inlockstep_protocol::marks::{Epochs, Mark};
+use inlockstep_protocol::marks::Mark;
 use inlockstep_protocol::{DatabaseId, Name};
 
+use super::{address, of_peer};
 use crate::config::StoreAddress;
-use crate::recovery::{address, of_peer};
 use crate::store::{self, Access, Connection, Result};
 use crate::{Config, GoneBack};
 
 /// Each store that this release has run on. Any other has no marks.
-pub(super) struct Survey {
-    pub(super) stores: BTreeMap<Name, Surveyed>,
+pub(crate) struct Survey {
+    pub(crate) stores: BTreeMap<Name, Surveyed>,
 }
 
-pub(super) struct Surveyed {
-    pub(super) connection: Connection,
-    pub(super) database: DatabaseId,
+pub(crate) struct Surveyed {
+    pub(crate) connection: Connection,
+    pub(crate) database: DatabaseId,
 }
 
 impl Survey {
-    pub(super) fn of(config: &Config, services: &[Name]) -> Result<Self> {
+    pub(crate) fn of(config: &Config, services: &[Name]) -> Result<Self> {
         let mut stores = BTreeMap::new();
         for service in services {
             let found = Surveyed::find(&address(config, service)?, service).map_err(|error| of_peer(service, error))?;
@@ -30,22 +30,23 @@ impl Survey {
         Ok(Self { stores })
     }
 
-    /// The marks of a `database` that it lacks among its `epochs`, each with a service that knows of it.
-    pub(super) fn lost(&mut self, database: &DatabaseId, epochs: &Epochs) -> Result<Vec<(Name, Mark)>> {
-        let mut lost = Vec::new();
+    /// The marks that the stores have of a `database`, each with a service that knows of it.
+    pub(crate) fn known(&mut self, database: &DatabaseId) -> Result<Vec<(Name, Mark)>> {
+        let mut known = Vec::new();
         for (service, Surveyed { connection, .. }) in &mut self.stores {
-            let known = connection.marks_of(database, i64::MAX)?.into_iter();
-            lost.extend(known.filter(|mark| !epochs.has(*mark)).map(|mark| (service.clone(), mark)));
+            known.extend(connection.marks_of(database, i64::MAX)?.into_iter().map(|mark| (service.clone(), mark)));
         }
-        Ok(lost)
+        Ok(known)
     }
 
-    /// Why a service's store counts as gone back, if it does.
-    pub(super) fn gone_back(&mut self, service: &Name) -> Result<Option<GoneBack>> {
-        let Some(Surveyed { connection, database }) = self.stores.get_mut(service) else { return Ok(None) };
-        let (fence, epochs, database) = (connection.fence()?, connection.epochs()?, database.clone());
-        let known_by = self.lost(&database, &epochs)?.pop().map(|(known_by, _)| known_by.to_string());
-        Ok(fence.or(known_by.map(|known_by| GoneBack { service: service.clone(), known_by })))
+    /// Why a service's store counts as gone back, if it does. It is read after its peers, so the services may be running.
+    pub(crate) fn gone_back(&mut self, service: &Name) -> Result<Option<GoneBack>> {
+        let Some(database) = self.stores.get(service).map(|it| it.database.clone()) else { return Ok(None) };
+        let known = self.known(&database)?;
+        let store = &mut self.stores.get_mut(service).expect("it was just found").connection;
+        let (fence, epochs) = (store.fence()?, store.epochs()?);
+        let lost = known.into_iter().rfind(|(_, mark)| !epochs.has(*mark));
+        Ok(fence.or(lost.map(|(known_by, _)| GoneBack { service: service.clone(), known_by: known_by.to_string() })))
     }
 }
 
