@@ -19,8 +19,8 @@ const ORDERS: &str = r#"
     CREATE TEMPORARY VIEW placed AS SELECT n, id, at,
         '{"terms":{"lines":[{"participant":"store","pool":"seats","quantity":1}],"confirm":"auto","metadata":null},'
         || '"route":["store"],"ttl":{"secs":30,"nanos":0},"stamps":[]}' AS placement FROM numbers;
-    INSERT INTO orders (id, revision, phase, stage, parts, created_at, expires_at, placement)
-        SELECT id, 3, 'committed', '"committed"', '[{"participant":"store","units":[["u' || n || '"]]}]', at, at + 30000,
+    INSERT INTO orders (id, revision, phase, parts, created_at, expires_at, placement)
+        SELECT id, 3, 'committed', '[{"participant":"store","units":[["u' || n || '"]],"done":true}]', at, at + 30000,
                placement FROM placed;
     INSERT INTO order_journal (at, order_id, created_at, signal, outcome, phase, entered)
         SELECT at, id, at, '{"place":' || placement || '}', 'placed', 'reserving', 1 FROM placed UNION ALL
