@@ -60,6 +60,13 @@ impl Findings {
         verdict.map_err(|broken| self.add(service, broken.property.name(), broken.subject, broken.detail)).is_ok()
     }
 
+    pub(super) fn append(&mut self, other: Self) {
+        for Finding { property, subject, detail, service } in other.kept.into_values().flatten() {
+            self.add(&service, property, subject, detail);
+        }
+        self.omitted += other.omitted;
+    }
+
     pub(super) fn is_empty(&self) -> bool {
         self.kept.is_empty()
     }

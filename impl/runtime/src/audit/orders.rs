@@ -13,6 +13,7 @@ use inlockstep_protocol::reservation::properties::{
 use inlockstep_protocol::reservation::{Decision, Hold, HoldState, Order, Part, Phase};
 use inlockstep_protocol::{Name, OrderId};
 use itertools::izip;
+use rayon::prelude::*;
 
 use super::audited::Audited;
 use super::cells::{in_batches, readable};
@@ -24,6 +25,9 @@ use crate::reservation::participant;
 use crate::reservation::participant::tables::{HOLDS, JOURNAL, StoredHold, read_hold};
 use crate::store::{Result, Row};
 
+/// Threads share the orders in runs of this many, whose holds mostly lie together too.
+const RUN: usize = 1024;
+
 /// An external participant has no store, and is not among `participants`.
 pub(super) fn check(
     config: &Config,
@@ -32,7 +36,15 @@ pub(super) fn check(
     found: &mut Findings,
 ) -> Result<()> {
     let before = participants.iter().map(|participant| census(participant)).collect::<Result<Vec<_>>>()?;
-    let sound = check_orders(config, coordinator, participants, found)?;
+    let (mut sound, shares) = (vec![0; participants.len()], rayon::current_num_threads());
+    let check_share = |share| {
+        let (orders, mut found) = (format!("abs(seq / {RUN}) % {shares} = {share}"), Findings::default());
+        check_orders(config, coordinator, participants, &orders, &mut found).map(|sound| (sound, found))
+    };
+    for (counts, findings) in (0..shares).into_par_iter().map(check_share).collect::<Result<Vec<_>>>()? {
+        sound.iter_mut().zip(counts).for_each(|(sum, count)| *sum += count);
+        found.append(findings);
+    }
     for (participant, (last_turn, holds), sound) in izip!(participants, before, sound) {
         // Where no hold has been made meanwhile, and all were met and found sound, the second pass has nothing to find.
         if sound != holds || participant.open()?.last_seq(&JOURNAL)? != last_turn {
@@ -49,11 +61,13 @@ fn census(participant: &Audited) -> Result<(i64, u64)> {
     Ok((last_turn, store.one("SELECT count(*) AS holds FROM holds", &[], |row| row.get("holds"))?.unwrap_or(0)))
 }
 
-/// Reads each order, and then its holds. Says of each participant how many of those would pass [`check_holds`].
+/// Reads each order that meets a `condition` in SQL, and then its holds. Says of each participant how many of those would
+/// pass [`check_holds`].
 fn check_orders(
     config: &Config,
     coordinator: &Audited,
     participants: &[&Audited],
+    condition: &str,
     found: &mut Findings,
 ) -> Result<Vec<u64>> {
     let mut sound = vec![0; participants.len()];
@@ -63,7 +77,7 @@ fn check_orders(
         "SELECT (SELECT min(phase) FROM order_journal AS j
                  WHERE j.created_at = o.created_at AND j.order_id = o.id AND j.phase NOT IN ('reserving', 'held'))
                     AS first_decided, {}
-         FROM orders AS o",
+         FROM orders AS o WHERE {condition}",
         ORDERS.column_list()
     );
     let read =
