@@ -128,7 +128,9 @@ fn jump(plan: &mut Plan, copies: &[Copy], tip: Option<Head>) -> Option<Head> {
     let others =
         copies.iter().enumerate().filter(|(at, it)| plan.diverged.contains(at) || it.heads.contains_key(&next));
     let is_foreign = |head: &Head| others.clone().any(|(_, copy)| copy.heads.get(&head.version) == Some(head));
-    let (head, replica) = offers.filter(|(head, _)| !is_foreign(head)).min_by_key(|(head, _)| head.version)?;
+    // A replica that has only heard of an erasure lacks its chain, which the owner's next versions must continue.
+    let (head, replica) =
+        offers.filter(|(head, _)| !is_foreign(head)).min_by_key(|(head, _)| (head.version, head.chain.is_none()))?;
     plan.take.push((replica, head));
     Some(head)
 }

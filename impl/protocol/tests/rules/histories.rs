@@ -129,3 +129,12 @@ fn the_word_of_a_peer_outranks_all_else() {
     (old.accepted, new.accepted) = (None, Some(true));
     assert!(old.yields_to(&new) && !new.yields_to(&old));
 }
+
+#[test]
+fn an_owner_that_jumps_takes_the_version_from_a_replica_that_has_its_chain() {
+    let whole = history(&[1, 2])[1];
+    let copy = |head: Head| Copy::new(Some(head.version), [head]);
+    let (chained, bare) = (copy(whole), copy(unchained(whole)));
+    assert_eq!(plan(&[], &[bare.clone(), chained.clone()]).take, [(1, whole)]);
+    assert_eq!(plan(&[], &[chained, bare]).take, [(0, whole)]);
+}
