@@ -31,7 +31,6 @@ pub(super) struct Scrubber {
 }
 
 /// How far this run has come. An earlier one may have stopped before it saw its last orders, so each starts from the first.
-#[derive(Default)]
 struct Progress {
     /// The orders up to this number quote nothing that is erased.
     checked: i64,
@@ -44,7 +43,8 @@ struct Progress {
 impl Scrubber {
     pub(super) async fn run(self, health: Health) {
         let mut failures = FailureLog::new(&health, None);
-        let mut progress = Progress::default();
+        // An earlier run may have stopped between an order's commit and the wipe.
+        let mut progress = Progress { checked: 0, changed: None, is_soiled: true };
         loop {
             failures.note("complete an erasure", self.advance(&mut progress, &health).await);
             tokio::time::sleep(LOOK_EVERY).await;
@@ -69,7 +69,7 @@ impl Scrubber {
         for (how, checked, last) in [(Quoting::Placed, checked, last), (Quoting::Changed, changed, last_entry)] {
             while *checked < last {
                 let through = last.min(*checked + ORDERS_AT_ONCE);
-                *is_soiled |= self.scrub_quotes(how, *checked, through).await?;
+                self.scrub_quotes(how, *checked, through, is_soiled).await?;
                 *checked = through;
             }
         }
@@ -88,8 +88,8 @@ impl Scrubber {
         obstacle.map_or(Ok(()), |cause| Err(StoreError::Refused(cause)))
     }
 
-    /// Says whether any of these orders had an erased value.
-    async fn scrub_quotes(&self, how: Quoting, after: i64, through: i64) -> Result<bool> {
+    /// Sets `is_soiled` if any of these orders has an erased value.
+    async fn scrub_quotes(&self, how: Quoting, after: i64, through: i64, is_soiled: &mut bool) -> Result<()> {
         let read = self.store.read(move |connection| {
             let orders = forgetting::quoting(connection, how, after, through)?;
             let quoted = orders.iter().flat_map(|(_, order)| order.asked()).flat_map(|(line, _)| &line.quote);
@@ -104,10 +104,12 @@ impl Scrubber {
         });
         let jobs = read.await?;
         if jobs.is_empty() {
-            return Ok(false);
+            return Ok(());
         }
+        // A commit that fails may still have happened, and the next look would then find nothing.
+        *is_soiled = true;
         let erase = move |connection: &mut Connection| forgetting::forget(connection, &jobs).map(drop);
-        self.store.blocking(|store| store.between_commits(&coordinator::JOURNAL, erase)).await.map(|()| true)
+        self.store.blocking(|store| store.between_commits(&coordinator::JOURNAL, erase)).await
     }
 
     /// Notes that the orders are scrubbed. Gives the erasures that every mirror has passed, and what holds up the others.
