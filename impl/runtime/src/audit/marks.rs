@@ -3,14 +3,19 @@
 use super::audited::Audited;
 use super::findings::{DURABLE, Findings};
 use crate::Config;
+use crate::recovery::of_peer;
 use crate::recovery::survey::Survey;
 use crate::store::Result;
 
 /// This finds any lost commit that a peer has heard of, also where the rows that are left agree.
-pub(super) fn check(config: &Config, store: &Audited, all: &[Audited], found: &mut Findings) -> Result<()> {
-    let services = Vec::from_iter(all.iter().map(|each| each.name.clone()));
-    if let Some(evidence) = Survey::of(config, &services)?.gone_back(&store.name)? {
-        found.add(&store.name, DURABLE, &store.name, evidence);
+pub(super) fn check(config: &Config, stores: &[Audited], found: &mut Findings) -> Result<()> {
+    let services = Vec::from_iter(stores.iter().map(|store| store.name.clone()));
+    let mut survey = Survey::of(config, &services)?;
+    // A mere replica mends itself.
+    for service in services.iter().filter(|service| config.services[*service].decides()) {
+        if let Some(evidence) = survey.gone_back(service).map_err(|error| of_peer(service, error))? {
+            found.add(service, DURABLE, service, evidence);
+        }
     }
     Ok(())
 }

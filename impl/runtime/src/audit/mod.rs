@@ -119,6 +119,9 @@ fn plan<'a>(config: &'a Config, stores: &'a [Audited], progress: &'a Progress) -
         checks.push((store, Box::new(move |found| journal::check(store, &roles(store).coordinator, progress, found))));
     }
     checks.extend(comparisons(config, stores));
+    if let Some(first) = stores.first() {
+        checks.push((first, Box::new(move |found| marks::check(config, stores, found))));
+    }
     for store in stores {
         let Roles { owner, replica, participant, .. } = roles(store);
         let skipping = Source::all(&config.services[&store.name]).filter(|source| source.rules.skips_gaps);
@@ -139,10 +142,6 @@ fn plan<'a>(config: &'a Config, stores: &'a [Audited], progress: &'a Progress) -
         }
         for mirror in settings.mirrors.iter().map(mirror_of) {
             checks.push((store, Box::new(move |found| mirrors::check(store, &mirror, found))));
-        }
-        // A mere replica mends itself.
-        if settings.decides() {
-            checks.push((store, Box::new(move |found| marks::check(config, store, stores, found))));
         }
         if !settings.owns.is_empty() {
             checks.push((store, Box::new(move |found| replicas::check_outbox(store, found))));

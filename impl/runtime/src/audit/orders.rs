@@ -92,42 +92,47 @@ fn check_orders(
         });
         let holds = holds.collect::<Result<Vec<_>>>()?;
         for (journalled, (id, stored)) in orders {
-            for (participant, holds, sound) in izip!(participants, &holds, &mut sound) {
-                let Some(hold) = holds.get(id).filter(|hold| !hold.is_pruned()) else { continue };
+            let holds = Vec::from_iter(participants.iter().zip(&holds).map(|(&at, holds)| (at, holds.get(id))));
+            for (&(participant, hold), sound) in holds.iter().zip(&mut sound) {
+                let Some(hold) = hold.filter(|hold| !hold.is_pruned()) else { continue };
                 // The order may have gone on since it was read, so a doubt is no finding.
                 let mut doubts = Findings::default();
                 check_hold(config, participant, coordinator, id, hold, Some(stored), &mut doubts);
                 *sound += u64::from(doubts.is_empty());
             }
-            let Some(order) = stored.live().filter(|order| !order.overruled) else { continue };
-            found.check(&coordinator.name, decided_once(id, *journalled, Some(stored)));
-            found.check(&coordinator.name, atomic_units(id, order));
-            let all = participants
-                .iter()
-                .zip(&holds)
-                .map(|(at, holds)| (config.name_in(Some(stored), &at.name), holds.get(id)));
-            let is_ours = |hold: &&Hold| hold.coordinator == coordinator.database;
-            let ours: Vec<_> = all.clone().map(|(name, hold)| (name, hold.filter(is_ours))).collect();
-            if !found.check(&coordinator.name, atomic(id, Some(stored), &ours)) {
-                continue;
-            }
-            for (name, hold) in all.filter(|(_, hold)| !hold.is_some_and(Hold::is_pruned)) {
-                // Another database's hold answers for this order id too, and stores nothing.
-                let part =
-                    order.part(name).filter(|part| part.units.is_some() || hold.is_none_or(|hold| is_ours(&hold)));
-                if let Some(forgotten) = part.and_then(|part| forgotten_answer(order, part, hold.filter(is_ours))) {
-                    found.add(
-                        name,
-                        DURABLE,
-                        id,
-                        format_args!("order {id} is {}, and {name} {forgotten}", stored.phase()),
-                    );
-                }
-            }
+            check_order(config, coordinator, id, stored, *journalled, &holds, found);
         }
         Ok(())
     })?;
     Ok(sound)
+}
+
+/// Compares an order with the first decision that is `journalled`, and with the `holds` that were read after it.
+fn check_order(
+    config: &Config,
+    coordinator: &Audited,
+    id: &OrderId,
+    stored: &StoredOrder,
+    journalled: Option<Decision>,
+    holds: &[(&Audited, Option<&Hold>)],
+    found: &mut Findings,
+) {
+    let Some(order) = stored.live().filter(|order| !order.overruled) else { return };
+    found.check(&coordinator.name, decided_once(id, journalled, Some(stored)));
+    found.check(&coordinator.name, atomic_units(id, order));
+    let all = holds.iter().map(|&(at, hold)| (config.name_in(Some(stored), &at.name), hold));
+    let is_ours = |hold: &&Hold| hold.coordinator == coordinator.database;
+    let ours: Vec<_> = all.clone().map(|(name, hold)| (name, hold.filter(is_ours))).collect();
+    if !found.check(&coordinator.name, atomic(id, Some(stored), &ours)) {
+        return;
+    }
+    for (name, hold) in all.filter(|(_, hold)| !hold.is_some_and(Hold::is_pruned)) {
+        // Another database's hold answers for this order id too, and stores nothing.
+        let part = order.part(name).filter(|part| part.units.is_some() || hold.is_none_or(|hold| is_ours(&hold)));
+        if let Some(forgotten) = part.and_then(|part| forgotten_answer(order, part, hold.filter(is_ours))) {
+            found.add(name, DURABLE, id, format_args!("order {id} is {}, and {name} {forgotten}", stored.phase()));
+        }
+    }
 }
 
 /// What a participant has told the coordinator, and no longer stands by.
