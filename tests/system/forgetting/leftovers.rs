@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::erasure::{MARKER, complete, erase, marked_answers, marked_dumps, quoting};
 use super::expect_history;
-use crate::harness::{AGENTS, BURGERS, Broker, Deployment, REPLICATION, Store, meal_with, replica, ticket, until};
+use crate::harness::{AGENTS, Api, BURGERS, Broker, Deployment, REPLICATION, Store, meal_with, replica, ticket, until};
 use crate::on_both_stores;
 
 on_both_stores!(
@@ -223,14 +223,38 @@ async fn every_node_of_a_cluster_overwrites_an_erased_event() {
     until("no node has it", async || marked() == 0).await;
 }
 
-#[tokio::test]
-async fn a_quote_that_is_stored_after_its_erasure_and_just_before_a_stop_goes_at_the_next_start() {
-    let deployment = Deployment::example(Store::Sqlite);
-    let mut all = deployment.start_all().await;
+async fn order_with_a_quote(all: &Api) {
     all.stock(BURGERS, 1).await;
     all.stock(AGENTS, 1).await;
     all.put(&ticket("ada"), json!({"mail": MARKER})).await.expect(201);
     all.put("/v1/orders/o1?wait=60", quoting(1)).await.expect(200);
+}
+
+#[tokio::test]
+async fn a_quote_that_a_crash_has_left_in_the_log_goes_at_the_next_start() {
+    let deployment = Deployment::example(Store::Sqlite);
+    let mut all = deployment.start_all().await;
+    order_with_a_quote(&all).await;
+    assert_eq!(erase(&all, 60).await["complete"], true);
+    all.stop().await;
+    // An open connection keeps the log, as a crash does. The padding puts the quote past what the next commits overwrite.
+    let crashed = deployment.database("orders").sqlite();
+    let late = format!(
+        "PRAGMA secure_delete = ON; CREATE TABLE late (quote); INSERT INTO late VALUES (zeroblob(2000000));
+         INSERT INTO late VALUES ('{MARKER}'); DROP TABLE late"
+    );
+    crashed.execute_batch(&late).unwrap();
+    assert_eq!(marked_files(deployment.folder()).len(), 1);
+
+    all.restart().await;
+    until("no file has the quote", async || marked_files(deployment.folder()).is_empty()).await;
+}
+
+#[tokio::test]
+async fn a_quote_that_is_stored_after_its_erasure_and_just_before_a_stop_goes_at_the_next_start() {
+    let deployment = Deployment::example(Store::Sqlite);
+    let mut all = deployment.start_all().await;
+    order_with_a_quote(&all).await;
     let database = deployment.database("orders");
     database
         .execute("CREATE TABLE late AS SELECT * FROM orders; CREATE TABLE steps AS SELECT * FROM order_journal")

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use inlockstep_protocol::reservation::Order;
-use inlockstep_protocol::reservation::coordinator::Signal;
+use inlockstep_protocol::reservation::coordinator::{Input, Signal};
 use itertools::Itertools;
 
 use crate::failure_log::FailureLog;
@@ -66,10 +66,18 @@ impl Scrubber {
         let Some((open, last_entry, last)) = read.await? else { return Ok(()) };
         *checked = if open.iter().all(|erasure| erasure.is_scrubbed) { last.min(*checked) } else { 0 };
         let changed = changed.get_or_insert(last_entry);
+        // A store that has never had an order has never had a quote.
+        *is_soiled &= last_entry > 0;
         for (how, checked, last) in [(Quoting::Placed, checked, last), (Quoting::Changed, changed, last_entry)] {
             while *checked < last {
                 let through = last.min(*checked + ORDERS_AT_ONCE);
-                self.scrub_quotes(how, *checked, through, is_soiled).await?;
+                let jobs = self.stale_quotes(how, *checked, through).await?;
+                if !jobs.is_empty() {
+                    // A commit that fails may still have happened, and the next look would then find nothing.
+                    *is_soiled = true;
+                    let erase = move |connection: &mut Connection| forgetting::forget(connection, &jobs).map(drop);
+                    self.store.blocking(|store| store.between_commits(&coordinator::JOURNAL, erase)).await?;
+                }
                 *checked = through;
             }
         }
@@ -88,8 +96,8 @@ impl Scrubber {
         obstacle.map_or(Ok(()), |cause| Err(StoreError::Refused(cause)))
     }
 
-    /// Sets `is_soiled` if any of these orders has an erased value.
-    async fn scrub_quotes(&self, how: Quoting, after: i64, through: i64, is_soiled: &mut bool) -> Result<()> {
+    /// An input for each of these orders that has an erased value.
+    async fn stale_quotes(&self, how: Quoting, after: i64, through: i64) -> Result<Vec<Input>> {
         let read = self.store.read(move |connection| {
             let orders = forgetting::quoting(connection, how, after, through)?;
             let quoted = orders.iter().flat_map(|(_, order)| order.asked()).flat_map(|(line, _)| &line.quote);
@@ -100,16 +108,9 @@ impl Scrubber {
                 scrubbed.erase_quotes(Some(&erased));
                 (scrubbed != order).then(|| input(id, Signal::EraseQuotes(erased.clone())))
             };
-            Ok(orders.into_iter().filter_map(job).collect::<Vec<_>>())
+            Ok(orders.into_iter().filter_map(job).collect())
         });
-        let jobs = read.await?;
-        if jobs.is_empty() {
-            return Ok(());
-        }
-        // A commit that fails may still have happened, and the next look would then find nothing.
-        *is_soiled = true;
-        let erase = move |connection: &mut Connection| forgetting::forget(connection, &jobs).map(drop);
-        self.store.blocking(|store| store.between_commits(&coordinator::JOURNAL, erase)).await
+        read.await
     }
 
     /// Notes that the orders are scrubbed. Gives the erasures that every mirror has passed, and what holds up the others.
