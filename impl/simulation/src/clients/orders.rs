@@ -28,10 +28,7 @@ pub(super) async fn perform(world: &World, id: OrderId, action: OrderAction, wai
         let (own, sent) = (id.clone(), action.clone());
         let request = world.call(coordinator, async move |node| send(&node, &own, sent, told, wait).await);
         let answer = narrate(world, what(&id, &action), request, describe).await;
-        if let (Some(told), Ok(order)) = (told, &answer) {
-            world.ledger.borrow().expect_decided(coordinator, order, told);
-        }
-        note_answer(world, &id, &action, &answer, existed);
+        note_answer(world, &id, &action, &answer, existed, told);
         if !answer.is_err_and(|error| is_passing(&error)) || world.dice.percent(25) {
             return;
         }
@@ -73,10 +70,22 @@ fn note_attempt(world: &World, id: &OrderId, action: &OrderAction) {
     }
 }
 
-fn note_answer(world: &World, id: &OrderId, action: &OrderAction, answer: &Result<Order, Error>, existed: bool) {
+/// `existed` and `told` are what clients knew of the order when the request was sent.
+fn note_answer(
+    world: &World,
+    id: &OrderId,
+    action: &OrderAction,
+    answer: &Result<Order, Error>,
+    existed: bool,
+    told: Option<Decision>,
+) {
     let mut ledger = world.ledger.borrow_mut();
     match (answer, action) {
-        (Ok(order), _) => ledger.see_order(world.config.coordinator().expect("it has answered").0, order),
+        (Ok(order), _) => {
+            let (coordinator, _) = world.config.coordinator().expect("it has answered");
+            told.inspect(|&told| ledger.expect_decided(coordinator, order, told));
+            ledger.see_order(coordinator, order);
+        }
         (Err(Error::AlreadyDecided(_, phase) | Error::NotCommitted(_, phase)), _) => ledger.see_phase(id, *phase),
         (Err(Error::ChangeRefused(change, _)), _) => ledger.see_change(id, change, Fate::Refused),
         (Err(Error::NotFound(_)), _) if existed => {
