@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use inlockstep_protocol::identity::Peer;
 use inlockstep_protocol::{DatabaseId, Name};
 
 use super::restore::database_of;
@@ -70,7 +69,8 @@ pub async fn unrest(node: &Node) -> Vec<String> {
         for (stream, owner) in streams.iter().zip(&stored.owners) {
             count(stream.lag.unwrap_or(1), "events to take from a stream, or no consumer");
             count(stream.diverged.count, "keys that contradict their owner");
-            count(matches!(owner, Peer::Provisional(_)).into(), "owner that it has yet to hear from");
+            let is_owned = node.config().owner_of(&stream.collection).is_some();
+            count((is_owned && owner.pinned().is_none()).into(), "owner that it has yet to hear from");
         }
     }
     signs
