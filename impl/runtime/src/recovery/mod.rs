@@ -6,6 +6,8 @@ pub(crate) mod unsettled;
 
 use std::cell::OnceCell;
 use std::ops::{Deref, DerefMut};
+use std::sync::mpsc;
+use std::thread;
 
 use inlockstep_protocol::identity;
 use inlockstep_protocol::{DatabaseId, Name, Time};
@@ -36,20 +38,24 @@ pub(crate) struct Recovery<'a> {
 }
 
 impl Recovery<'_> {
-    /// Does `work` for each of the batches. Where that is faster, several of them share a commit.
-    pub(crate) fn each_batch<B>(
+    /// Does `work` for each of the batches, while another thread reads the next from the other stores. Where that is
+    /// faster, several of them share a commit.
+    pub(crate) fn each_batch<B: Send>(
         &mut self,
-        batches: impl Iterator<Item = B>,
+        mut batches: impl Iterator<Item = Result<B>> + Send,
         mut work: impl FnMut(&mut Self, B) -> Result<()>,
     ) -> Result<()> {
-        let (mut batches, mut together) = (batches.peekable(), 1);
-        while batches.peek().is_some() {
-            let some =
-                |recovery: &mut Self| batches.by_ref().take(together).try_for_each(|batch| work(recovery, batch));
-            Connection::transaction_of(self, |it| &mut it.store, Isolation::None, some)?;
-            together = BATCHES_A_COMMIT.min(2 * together);
-        }
-        Ok(())
+        thread::scope(|scope| {
+            let (sender, read) = mpsc::sync_channel(1);
+            scope.spawn(move || batches.try_for_each(|batch| sender.send(batch)).is_ok());
+            let (mut batches, mut together) = (read.into_iter().peekable(), 1);
+            while batches.peek().is_some() {
+                let some = |it: &mut Self| batches.by_ref().take(together).try_for_each(|batch| work(it, batch?));
+                Connection::transaction_of(self, |it| &mut it.store, Isolation::None, some)?;
+                together = BATCHES_A_COMMIT.min(2 * together);
+            }
+            Ok(())
+        })
     }
 
     /// Runs a turn for each job, in one commit. Before each go the turns that `ahead` finds it to need, whose rows its

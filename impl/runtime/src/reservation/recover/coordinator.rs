@@ -42,25 +42,34 @@ pub(crate) fn remembered(config: &Config, service: &Name) -> Result<Vec<Database
 
 type Stores<'a> = Vec<(&'a Name, PeerStore<'a>, DatabaseId)>;
 
-/// The participants' stores, and the participants that have none to read.
-fn witnesses<'a>(recovery: &Recovery<'a>, others: &'a mut [Recovery<'_>]) -> Result<(Stores<'a>, BTreeSet<Name>)> {
+/// The participants that have a store to read, under all of their names, and those of the coordinator's that have none.
+struct Witnesses<'a> {
+    read: BTreeSet<&'a Name>,
+    unread: BTreeSet<Name>,
+}
+
+/// An order, the time of its last hold, and its holds by participant.
+type Found<'a> = (OrderId, Time, Vec<(&'a Name, Hold)>);
+
+fn witnesses<'a>(recovery: &Recovery<'a>, others: &'a mut [Recovery<'_>]) -> Result<(Stores<'a>, Witnesses<'a>)> {
     let (config, service) = (recovery.config, recovery.service);
     // A participant in the same database went back with it, so it knows nothing that the coordinator does not.
     let stores = PeerStore::all(config, participants(config, service).filter(|name| *name != service), others)?;
     let is_unread = |name: &&Name| stores.iter().all(|(read, ..)| read != name);
     let unread = config.services[service].coordinates.iter().filter(is_unread).cloned().collect();
-    Ok((stores, unread))
+    let read = stores.iter().flat_map(|(name, ..)| config.names_of(name)).collect();
+    Ok((stores, Witnesses { read, unread }))
 }
 
 /// `others` are the stores that are recovered beside this one.
 pub(crate) fn restored(recovery: &mut Recovery<'_>, role: &CoordinatorRole, others: &mut [Recovery<'_>]) -> Result<()> {
     let restored: Vec<_> = others.iter().map(|other| other.service.clone()).collect();
-    let (mut stores, unread) = witnesses(recovery, others)?;
-    if !unread.is_empty() {
+    let (mut stores, witnesses) = witnesses(recovery, others)?;
+    if !witnesses.unread.is_empty() {
         recovery.report.note(format_args!(
             "No store tells what these participants have: {}. A forgotten order comes back without their lines. \
              One that only they had heard of stays unknown, until its client places or cancels it.",
-            unread.iter().join(", ")
+            witnesses.unread.iter().join(", ")
         ));
     }
 
@@ -80,10 +89,11 @@ pub(crate) fn restored(recovery: &mut Recovery<'_>, role: &CoordinatorRole, othe
     sorter.script("CREATE TABLE sorted AS SELECT order_id, max(at) AS since FROM mentions GROUP BY order_id ORDER BY since, order_id")?;
     let orders = sorter.one("SELECT count(*) AS count FROM sorted", &[], |row| row.get("count"))?.unwrap_or(0);
     let sql = "SELECT order_id, since FROM sorted WHERE rowid > ?1 ORDER BY rowid LIMIT ?2";
-    recovery.each_batch((0..orders).step_by(BATCH), |recovery, after: usize| {
+    let batches = (0..orders).step_by(BATCH).map(|after: usize| {
         let batch = sorter.all(sql, &params![after, BATCH], |row| Ok((row.get("order_id")?, row.get("since")?)))?;
-        take_back(recovery, role, &mut stores, &unread, &restored, batch)
-    })
+        find_holds(&mut stores, batch)
+    });
+    recovery.each_batch(batches, |recovery, found| take_back(recovery, role, &witnesses, &restored, found))
 }
 
 /// Compares with their holds these orders, which a participant's recovery could not follow. An undecided one becomes doubtful.
@@ -93,10 +103,10 @@ pub(crate) fn compare(
     others: &mut [Recovery<'_>],
     orders: &[OrderId],
 ) -> Result<()> {
-    let (mut stores, unread) = witnesses(recovery, others)?;
+    let (mut stores, witnesses) = witnesses(recovery, others)?;
     for batch in orders.chunks(BATCH) {
-        let orders = batch.iter().map(|id| (id.clone(), Time::default())).collect();
-        let jobs = gather(recovery, &mut stores, &unread, orders)?.into_iter().flat_map(|(id, _, evidence)| {
+        let found = find_holds(&mut stores, batch.iter().map(|id| (id.clone(), Time::default())).collect())?;
+        let jobs = gather(recovery, &witnesses, found)?.into_iter().flat_map(|(id, _, evidence)| {
             for_coordinator(&role.machine.database, evidence).into_iter().map(move |signal| input(id.clone(), signal))
         });
         recovery.feed(role, &jobs.collect_vec(), |_, _| Vec::new(), reporter(recovery.config, &[]))?;
@@ -130,13 +140,12 @@ fn list_orders(recovery: &mut Recovery<'_>, stores: &mut Stores<'_>) -> Result<C
 fn take_back(
     recovery: &mut Recovery<'_>,
     role: &CoordinatorRole,
-    stores: &mut Stores<'_>,
-    unread: &BTreeSet<Name>,
+    witnesses: &Witnesses<'_>,
     restored: &[Name],
-    orders: Vec<(OrderId, Time)>,
+    found: Vec<Found<'_>>,
 ) -> Result<()> {
     let mut jobs = Vec::new();
-    for (id, known, evidence) in gather(recovery, stores, unread, orders)? {
+    for (id, known, evidence) in gather(recovery, witnesses, found)? {
         // Nearly all orders have ended, and their holds have nothing to add.
         let is_known = known.is_some_and(|order| {
             let agrees = |hold: &Hold| hold.is_as_reserved() && hold.decision() == order.decision();
@@ -149,31 +158,36 @@ fn take_back(
     recovery.feed(role, &jobs, |_, _| Vec::new(), reporter(recovery.config, restored))
 }
 
+fn find_holds<'a>(stores: &mut Stores<'a>, orders: Vec<(OrderId, Time)>) -> Result<Vec<Found<'a>>> {
+    let mut holds = HashMap::<OrderId, Vec<_>>::new();
+    for (name, store, _) in stores {
+        participant::queries::holds(store, orders.iter().map(|(id, _)| id), |found| {
+            found.map(|StoredHold { order, hold, .. }| holds.entry(order).or_default().push((*name, hold)))
+        })?;
+    }
+    let found = orders.into_iter().map(|(id, since)| {
+        let holds = holds.remove(&id).unwrap_or_default();
+        (id, since, holds)
+    });
+    Ok(found.collect())
+}
+
 /// What the coordinator has of each order, and what the participants have.
 fn gather(
     recovery: &mut Recovery<'_>,
-    stores: &mut Stores<'_>,
-    unread: &BTreeSet<Name>,
-    orders: Vec<(OrderId, Time)>,
+    Witnesses { read, unread }: &Witnesses<'_>,
+    found: Vec<Found<'_>>,
 ) -> Result<Vec<(OrderId, Option<StoredOrder>, Evidence)>> {
     let config = recovery.config;
     let mut known = HashMap::<OrderId, StoredOrder>::new();
-    queries::orders(&mut recovery.store, orders.iter().map(|(id, _)| id), |found| {
-        found.map(|order| known.extend([order]))
-    })?;
-    let mut holds = HashMap::<OrderId, Vec<(Name, Hold)>>::new();
-    for (name, store, _) in &mut *stores {
-        participant::queries::holds(store, orders.iter().map(|(id, _)| id), |found| {
-            let StoredHold { order, hold, .. } = found?;
+    queries::orders(&mut recovery.store, found.iter().map(|(id, ..)| id), |order| order.map(|it| known.extend([it])))?;
+    let gathered = found.into_iter().map(|(id, since, holds)| {
+        let known = known.remove(&id);
+        let as_named = |(name, hold): (&Name, Hold)| {
             let named = config.names_of(name).find(|name| hold.participants.contains(name));
-            let name = named.unwrap_or_else(|| config.name_in(known.get(&order), name)).clone();
-            holds.entry(order).or_default().push((name, hold));
-            Ok(())
-        })?;
-    }
-    let read: BTreeSet<_> = stores.iter().flat_map(|(name, ..)| config.names_of(name)).collect();
-    let gathered = orders.into_iter().map(|(id, since)| {
-        let (known, holds) = (known.remove(&id), holds.remove(&id).unwrap_or_default());
+            (named.unwrap_or_else(|| config.name_in(known.as_ref(), name)).clone(), hold)
+        };
+        let holds: Vec<_> = holds.into_iter().map(as_named).collect();
         // A participant may have left the configuration.
         let parts = known.as_ref().and_then(StoredOrder::live).into_iter().flat_map(Order::participants);
         let named = parts.chain(holds.iter().flat_map(|(_, hold)| &hold.participants));

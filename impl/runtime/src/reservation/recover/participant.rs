@@ -1,10 +1,11 @@
 //! A restored participant takes its holds back from the coordinator's orders.
 
 use std::collections::HashMap;
+use std::sync::Mutex;
 
-use inlockstep_protocol::reservation::HoldState;
 use inlockstep_protocol::reservation::participant::{Input, Outcome, Signal};
 use inlockstep_protocol::reservation::recovery::{Pass, dropped, implied_hold};
+use inlockstep_protocol::reservation::{Hold, HoldState};
 use inlockstep_protocol::{DatabaseId, Name, OrderId};
 
 use super::tables::Tables;
@@ -12,7 +13,7 @@ use crate::Config;
 use crate::driver::Finished;
 use crate::peers::{self, PeerId};
 use crate::recovery::{BATCH, PeerStore, Recovery, Report, open_peer_if_used};
-use crate::reservation::coordinator::tables::{JOURNAL, ORDERS, TOMBSTONES, read_order, read_tombstone};
+use crate::reservation::coordinator::tables::{JOURNAL, ORDERS, StoredOrder, TOMBSTONES, read_order, read_tombstone};
 use crate::reservation::participant::queries;
 use crate::reservation::participant::role::ParticipantRole;
 use crate::reservation::participant::tables::{HOLDS, read_hold};
@@ -61,10 +62,13 @@ pub(crate) fn restored(
     let loss = "The units of a committed order that it has pruned, and that the backup lacks, count as free.";
     recovery.check_horizon(coordinator, &mut orders, &JOURNAL, loss)?;
     free_dropped(recovery, role, &mut orders, &database)?;
+    // The thread that reads ahead shares this connection, since a dry run's copy has no other.
+    let orders = Mutex::new(orders);
+    let orders = || orders.lock().expect("nothing panics under this lock");
     for &pass in Pass::ALL {
         let (table, sql) = match pass {
             Pass::Pruned => {
-                end_pruned(recovery, role, &mut orders, &database)?;
+                end_pruned(recovery, role, &mut orders(), &database)?;
                 continue;
             }
             Pass::Aborted => (&ORDERS, "SELECT id FROM orders WHERE phase || '' IN ('aborting', 'aborted')"),
@@ -76,23 +80,20 @@ pub(crate) fn restored(
             ),
             Pass::Undecided => (&ORDERS, "SELECT id FROM orders WHERE phase || '' IN ('reserving', 'held')"),
         };
-        let sql = format!("{sql} AND seq > ?1 AND seq <= ?2 ORDER BY seq");
-        recovery.each_batch((0..orders.last_seq(table)?).step_by(BATCH), |recovery, after| {
-            let ids: Vec<OrderId> = orders.all(&sql, &params![after, after + BATCH as i64], |row| row.get("id"))?;
-            let mut holds = HashMap::new();
-            let mut imply = |(id, order)| {
-                let hold = implied_hold(&order, &database, config.name_in(Some(&order), service), None);
-                holds.extend(hold.filter(|_| Pass::of(&order) == pass).map(|hold| (id, hold)));
-            };
-            orders.together(|it| {
-                it.select(&ORDERS, ids.iter().map(|id| params![id]), |row| read_order(row).map(&mut imply))
-            })?;
-            let job = |id| holds.remove(&id).map(|hold| input(Signal::Recover(id, hold)));
-            let jobs: Vec<_> = ids.into_iter().filter_map(job).collect();
+        let (sql, last) = (format!("{sql} AND seq > ?1 AND seq <= ?2 ORDER BY seq"), orders().last_seq(table)?);
+        let imply = |order: &StoredOrder| {
+            implied_hold(order, &database, config.name_in(Some(order), service), None)
+                .filter(|_| Pass::of(order) == pass)
+        };
+        let batches = (0..last).step_by(BATCH).map(|after| implied_holds(&mut orders(), &sql, after, imply));
+        recovery.each_batch(batches, |recovery, holds| {
+            let jobs: Vec<_> = holds.into_iter().map(|(id, hold)| input(Signal::Recover(id, hold))).collect();
             tables.iter_mut().try_for_each(|tables| tables.register(recovery, &jobs))?;
             let mut failure = Ok(());
             let mut is_earlier = |other: &OrderId, order: &OrderId| {
-                was_committed_earlier(&mut orders, other, order).map_err(|error| failure = Err(error)).unwrap_or(false)
+                was_committed_earlier(&mut orders(), other, order)
+                    .map_err(|error| failure = Err(error))
+                    .unwrap_or(false)
             };
             recovery.feed(
                 role,
@@ -117,6 +118,20 @@ pub(crate) fn restored(
         recovery.report.leave("deficit", pool.pool, detail);
     }
     Ok(contradicted)
+}
+
+/// The holds that the orders `imply`, in the sequence in which `sql` finds those among one batch of numbers.
+fn implied_holds(
+    orders: &mut Connection,
+    sql: &str,
+    after: i64,
+    imply: impl Fn(&StoredOrder) -> Option<Hold>,
+) -> Result<Vec<(OrderId, Hold)>> {
+    let ids: Vec<OrderId> = orders.all(sql, &params![after, after + BATCH as i64], |row| row.get("id"))?;
+    let mut holds = HashMap::new();
+    let mut keep = |(id, order)| holds.extend(imply(&order).map(|hold| (id, hold)));
+    orders.together(|it| it.select(&ORDERS, ids.iter().map(|id| params![id]), |row| read_order(row).map(&mut keep)))?;
+    Ok(ids.iter().filter_map(|id| holds.remove_entry(id)).collect())
 }
 
 /// Whether the coordinator had decided to commit `other` when `order` was placed. An order that it has pruned is older than
