@@ -15,6 +15,8 @@ use crate::table::{Figure, Line, Unit, count};
 use crate::{Options, Row};
 
 const SCHEMA_1: &str = include_str!("../../impl/runtime/src/store/sqlite/migrations/1.sql");
+/// A run is the mean of so many, since one read takes no longer than a pause of the scheduler.
+const READS: u32 = 20;
 const SERVICES: Services = &[
     ("tickets", "owns = ['tickets']"),
     ("orders", "replicates = ['tickets']\ncoordinates = ['store']"),
@@ -43,9 +45,11 @@ pub(crate) async fn measure(options: &Options) -> anyhow::Result<Vec<Line>> {
             let mut times = Vec::new();
             for _ in 0..options.runs {
                 let started = Instant::now();
-                let page = deployment.http.get(deployment.url(service) + path).send().await?.text().await?;
-                times.push(started.elapsed().as_secs_f64() * 1000.0);
-                ensure!(page.contains(expected), "{path} answered {page}");
+                for _ in 0..READS {
+                    let page = deployment.http.get(deployment.url(service) + path).send().await?.text().await?;
+                    ensure!(page.contains(expected), "{path} answered {page}");
+                }
+                times.push(started.elapsed().as_secs_f64() * 1000.0 / f64::from(READS));
             }
             let work = format!("a page of {name}, {} of them", count(options.stored.into()));
             lines.push(Line::new(work, Figure::new(Unit::Milliseconds, times)));
