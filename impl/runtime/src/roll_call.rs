@@ -26,6 +26,8 @@ pub(crate) static RECOVERIES: Table = Table { name: "recoveries", columns: &[tex
 const ANSWER_WAIT: Duration = Duration::from_secs(1);
 /// An owner has no subject on which to reach its replicas, so they call it this often.
 const CALL_EVERY: Duration = Duration::from_millis(500);
+/// A peer that starts makes a call itself, so calling it again is only for calls that were lost.
+const LONGEST_PAUSE: Duration = Duration::from_secs(16);
 const REPLICAS_WAIT: Duration = Duration::from_millis(750);
 
 /// One instance's end of the calls. Clones are handles on the same.
@@ -42,6 +44,8 @@ struct Shared {
     /// The peers that have spoken, and have not been called in this epoch.
     wanted: Mutex<BTreeSet<PeerId>>,
     is_wanted: Notify,
+    /// The epoch in which each peer has last answered a call.
+    answered: Mutex<BTreeMap<PeerId, Option<i64>>>,
     /// The services whose calls it has had.
     callers: watch::Sender<BTreeSet<Name>>,
     recoveries: Mutex<BTreeMap<Name, Time>>,
@@ -65,6 +69,7 @@ impl RollCalls {
             health: health.clone(),
             wanted: Mutex::default(),
             is_wanted: Notify::new(),
+            answered: Mutex::default(),
             callers: watch::Sender::default(),
             recoveries: Mutex::default(),
         }))
@@ -128,7 +133,7 @@ impl RollCalls {
         Ok(())
     }
 
-    /// Calls each peer, and waits a moment for them. One that is silent is checked when it speaks.
+    /// Calls each peer, and waits a moment for them.
     pub(crate) async fn call_at_start(&self) {
         let Shared { config, store, bus, callers, .. } = &*self.0;
         store.blocking(Store::watch_marks).await.ok();
@@ -141,10 +146,11 @@ impl RollCalls {
         self.mend_replica().await.ok();
     }
 
-    /// Calls the coordinator or the participants in each later epoch, and whichever of them speaks unchecked.
+    /// Calls the coordinator or the participants in each epoch until they answer, and at once whichever speaks unchecked.
     pub(crate) async fn follow_epochs(self) {
         let Shared { store, bus, wanted, is_wanted, .. } = &*self.0;
         let (mut epoch, mut connects) = (store.epoch(), bus.plain.connects());
+        let (mut due, mut pause) = (Instant::now() + CALL_EVERY, CALL_EVERY);
         loop {
             tokio::select! {
                 biased;
@@ -158,10 +164,21 @@ impl RollCalls {
             }
             let mut peers = std::mem::take(&mut *lock(wanted));
             if std::mem::replace(&mut epoch, store.epoch()) != epoch {
-                peers.extend(self.reservation_peers());
+                (due, pause) = (Instant::now(), CALL_EVERY);
+            }
+            if Instant::now() >= due {
+                peers.extend(self.silent_peers());
+                pause = LONGEST_PAUSE.min(pause * 2);
+                due = Instant::now() + pause;
             }
             self.call_all(peers).await;
         }
+    }
+
+    /// The coordinator or the participants that have yet to answer a call in this epoch.
+    pub(crate) fn silent_peers(&self) -> Vec<PeerId> {
+        let (epoch, answered) = (self.0.store.epoch(), lock(&self.0.answered));
+        self.reservation_peers().filter(|peer| answered.get(peer) != Some(&epoch)).collect()
     }
 
     /// Calls the owners of its replicas, and looks at its own store.
@@ -218,24 +235,32 @@ impl RollCalls {
     }
 
     async fn call_all(&self, peers: impl IntoIterator<Item = PeerId>) {
-        // A call that fails is made again when its peer next speaks.
-        join_all(peers.into_iter().map(async |peer| self.call(&peer).await.ok())).await;
+        let epoch = self.0.store.epoch();
+        let call = async |peer| {
+            if self.call(&peer).await.unwrap_or(false) {
+                lock(&self.0.answered).insert(peer, epoch);
+            }
+        };
+        join_all(peers.into_iter().map(call)).await;
     }
 
-    async fn call(&self, peer: &PeerId) -> Result<()> {
+    /// Says whether the peer has answered.
+    async fn call(&self, peer: &PeerId) -> Result<bool> {
         let Shared { store, peers, bus, .. } = &*self.0;
         let subject = match peer {
             PeerId::Owner(collection) => wire::repair_subject(&bus.namespace, collection),
             PeerId::Coordinator => wire::coordinator_subject(&bus.namespace),
             PeerId::Participant(name) => wire::participant_subject(&bus.namespace, name),
-            PeerId::Own => return Ok(()),
+            PeerId::Own => return Ok(true),
         };
         let (epoch, known, mut confirms) = (store.epoch(), peers.read(store, peer).await?, Vec::new());
         loop {
             let call = RollMessage::from(Roll { confirms, ..self.roll(known.database()).await? });
-            let answer = bus.ask::<RollMessage>(subject.clone(), &call, ANSWER_WAIT).await;
-            let Some(answer) = answer.and_then(|message| message.roll) else { return Ok(()) };
-            let Some(to_confirm) = self.take(&answer).await? else { return Ok(()) };
+            let Some(answer) = bus.ask::<RollMessage>(subject.clone(), &call, ANSWER_WAIT).await else {
+                return Ok(false);
+            };
+            let Some(answer) = answer.roll else { return Ok(true) };
+            let Some(to_confirm) = self.take(&answer).await? else { return Ok(true) };
             peers.note_speaker(peer, &answer.database);
             store.note_checked(epoch, &answer.database);
             if let (PeerId::Owner(collection), Some(at)) = (peer, answer.recovered) {
@@ -243,7 +268,7 @@ impl RollCalls {
             }
             // A peer that has not taken one confirmation would not take the next.
             if to_confirm.is_empty() || call.roll.is_some_and(|call| call.confirms == to_confirm) {
-                return Ok(());
+                return Ok(true);
             }
             confirms = to_confirm;
         }

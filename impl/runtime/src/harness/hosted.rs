@@ -51,6 +51,10 @@ pub async fn unrest(node: &Node) -> Vec<String> {
         let found = service.store.read(|it| it.one(unreported, &[], |row| row.get::<String>("order_id"))).await;
         signs.extend(found.ok().flatten().map(|order| format!("has yet to report a return of {order}")));
     }
+    // Nor is a peer that is silent, while nothing is asked of it.
+    for service in node.services().filter(|_| node.config().coordinator().is_some()) {
+        signs.extend(service.roll_calls.silent_peers().iter().map(|peer| format!("has had no answer from {peer}")));
+    }
     for Status { stored, streams, stalls, .. } in status::of(node, 3).await {
         signs.extend(stalls.iter().map(|stall| format!("cannot {}: {}", stall.task, stall.cause)));
         let stored = match stored {
