@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use async_nats::jetstream::{self, stream};
+use async_nats::jetstream::{self, consumer, stream};
 use futures_util::TryStreamExt;
 use serde_json::{Value, json};
 
@@ -234,6 +234,35 @@ async fn a_follower_whose_stream_has_lost_its_tail_reads_it_again() {
         assert_eq!(versions(&orders.history_of(CZQ, later.end as usize).await), Vec::from_iter(0..later.end));
         orders.warning("stream TICKETING has lost events").await;
     }
+}
+
+#[tokio::test]
+async fn a_late_acknowledgement_does_not_take_the_entry_that_has_a_lost_ones_number() {
+    let mut deployment = Deployment::new(Store::Sqlite, FOLLOWER);
+    deployment.configure("services.orders.gap = 'redeliver'");
+    let broker = Broker::ticketing(deployment.nats_client().await).await;
+    let orders = deployment.start("orders").await;
+    let delivered = async |broker: &Broker| {
+        let has_it = |it: &consumer::Info| it.config.filter_subject == "ticket:updated" && it.num_ack_pending == 1;
+        let all = async || broker.stream.consumers().try_collect::<Vec<_>>().await.unwrap_or_default();
+        until("the second entry waits for the store", async || all().await.iter().any(has_it)).await;
+    };
+    publish(&broker, 0).await;
+    orders.history_of(CZQ, 1).await;
+    let writer = deployment.database("orders").sqlite();
+    writer.execute_batch("BEGIN IMMEDIATE").unwrap();
+    broker.send("ticket:updated", "no event").await;
+    delivered(&broker).await;
+
+    broker.jetstream.delete_stream("TICKETING").await.unwrap();
+    let broker = Broker::ticketing(deployment.nats_client().await).await;
+    publish(&broker, 0).await;
+    // It comes early, so only the stream keeps it.
+    publish(&broker, 2).await;
+    delivered(&broker).await;
+    drop(writer);
+    publish(&broker, 1).await;
+    assert_eq!(versions(&orders.history_of(CZQ, 3).await), [0, 1, 2]);
 }
 
 #[tokio::test]

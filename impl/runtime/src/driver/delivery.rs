@@ -1,5 +1,7 @@
 //! An input on its way to a driver, and what its sender is told afterwards.
 
+use std::sync::Arc;
+
 use inlockstep_protocol::Name;
 use inlockstep_protocol::turn::Ack;
 use tokio::sync::oneshot;
@@ -7,7 +9,7 @@ use tokio::time::Instant;
 
 use super::role::{Finished, Role};
 use crate::store::StoreError;
-use crate::transport::{Address, Receipt};
+use crate::transport::{Address, Receipt, Session};
 
 pub(crate) struct Delivery<R: Role> {
     /// It is large, and would be copied into each queue on the way.
@@ -43,7 +45,7 @@ pub(crate) enum Origin<R: Role> {
     /// A peer's message, with the address for its reply if it has one. Its sender repeats it until it is answered.
     Peer(Option<Address>),
     /// A stream entry, with the address that acknowledges it.
-    Stream(Address),
+    Stream(Address, Option<Arc<Session>>),
 }
 
 impl<R: Role> Origin<R> {
@@ -55,7 +57,7 @@ impl<R: Role> Origin<R> {
     pub(super) fn reply(&self) -> Option<&Address> {
         match self {
             Self::Peer(reply) => reply.as_ref(),
-            Self::Caller(_) | Self::Stream(_) => None,
+            Self::Caller(_) | Self::Stream(..) => None,
         }
     }
 
@@ -68,7 +70,7 @@ impl<R: Role> Origin<R> {
                 None
             }
             Self::Peer(_) => None,
-            Self::Stream(entry) => Some(Receipt { entry, ack }),
+            Self::Stream(entry, session) => Some(Receipt { entry, session, ack }),
         }
     }
 }

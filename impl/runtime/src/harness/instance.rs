@@ -137,7 +137,7 @@ impl Harness {
                 spawn(driver, move |input| match input {
                     Input::Entry(payload, tag) => Some((
                         source.read(payload, Default::default()),
-                        Some(Origin::Stream(tap::ack_subject(&bus, tag))),
+                        Some(Origin::Stream(tap::ack_subject(&bus, tag), None)),
                     )),
                     Input::Repair(event) => Some((source.job(event), None)),
                     Input::Drop(key, letter) => {

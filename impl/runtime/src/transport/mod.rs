@@ -3,6 +3,9 @@
 pub(crate) mod http;
 pub(crate) mod nats;
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use inlockstep_protocol::turn::Ack;
 
 pub(crate) use crate::link::{Address, Post, encode};
@@ -20,5 +23,29 @@ pub(crate) trait Transport: Send + 'static {
 /// How the turn of a stream's entry has ended. Without an `ack`, the entry comes again.
 pub(crate) struct Receipt {
     pub(crate) entry: Address,
+    /// None where repair would bring what a late receipt has taken away.
+    pub(crate) session: Option<Arc<Session>>,
     pub(crate) ack: Option<Ack>,
+}
+
+/// One subscription to a stream, over one connection. Outside it the stream may have lost entries and used their numbers
+/// again, so that a late receipt would be taken for another entry's.
+pub(crate) struct Session {
+    connects: u64,
+    has_ended: AtomicBool,
+}
+
+impl Session {
+    /// `connects` is how often the link has connected so far.
+    pub(crate) fn begin(connects: u64) -> Arc<Self> {
+        Arc::new(Self { connects, has_ended: false.into() })
+    }
+
+    pub(crate) fn end(&self) {
+        self.has_ended.store(true, Ordering::Relaxed);
+    }
+
+    pub(crate) fn is_over(&self, connects: u64) -> bool {
+        connects != self.connects || self.has_ended.load(Ordering::Relaxed)
+    }
 }

@@ -24,6 +24,7 @@ use crate::driver::{Origin, Queue};
 use crate::failure_log::FailureLog;
 use crate::link::{Lasts, Pull};
 use crate::store::Store;
+use crate::transport::Session;
 use crate::transport::nats::{Bus, DESCRIPTION, Place, RawInfo, SetupError, overlay};
 use crate::{Config, host};
 
@@ -242,14 +243,14 @@ impl Consumer {
     pub(crate) async fn run(self, context: Context, queue: Queue<ReplicaRole>, mut failures: FailureLog) {
         loop {
             // A server that has started again may have lost events, which a follower must look for before it goes on.
-            let connects = self.bus.streams.connects();
-            let is_stale = || self.source.follows.is_some() && self.bus.streams.connects() != connects;
+            let session = self.source.follows.is_some().then(|| Session::begin(self.bus.streams.connects()));
             if let Some(info) = failures.note("subscribe", self.subscribe(&context).await) {
                 let ended = tokio::select! {
                     biased;
-                    ended = self.pull(info.clone(), &context.store, &queue, is_stale) => ended,
+                    ended = self.pull(info.clone(), &context.store, &queue, &session) => ended,
                     never = self.follow_backlog(info) => match never {},
                 };
+                session.inspect(|session| session.end());
                 self.is_catching_up.store(false, Ordering::Relaxed);
                 tracing::debug!(cause = ended.err().map(|error| error.to_string()), "subscribing again");
             }
@@ -280,7 +281,7 @@ impl Consumer {
         info: Info,
         store: &Store,
         queue: &Queue<ReplicaRole>,
-        is_stale: impl Fn() -> bool,
+        session: &Option<Arc<Session>>,
     ) -> Result<(), async_nats::Error> {
         // The server copies its own limits into the consumer, and refuses every larger pull. Zero is no limit.
         let within = |wanted: usize, limit: i64| if limit > 0 { wanted.min(limit as usize) } else { wanted };
@@ -297,7 +298,7 @@ impl Consumer {
                 entry = entries.next() => Some(entry.ok_or("NATS has ended the subscription")??),
                 _ = looks.tick() => None,
             };
-            if is_stale() {
+            if session.as_ref().is_some_and(|session| session.is_over(self.bus.streams.connects())) {
                 return Err("the connection to NATS is a new one".into());
             }
             let Some(entry) = entry else { continue };
@@ -309,7 +310,7 @@ impl Consumer {
                 self.bus.pass_over(entry).await?;
                 continue;
             }
-            let origin = entry.reply.map_or(Origin::Peer(None), |reply| Origin::Stream(reply.into()));
+            let origin = entry.reply.map_or(Origin::Peer(None), |reply| Origin::Stream(reply.into(), session.clone()));
             let job = Job { entry: place, ..self.source.read(entry.payload, headers) };
             if let (Some(Streamed(Some(owner))), Some(mark)) = (&job.sender, job.mark) {
                 store.hear(owner, mark);

@@ -41,9 +41,11 @@ impl Transport for Bus {
     }
 
     fn acknowledge(&self, receipts: Vec<Receipt>) {
-        let post = |Receipt { entry, ack }| Post::notice(entry, if ack.is_some() { ACK } else { COME_AGAIN });
+        let connects = self.streams.connects();
+        let is_late = |receipt: &Receipt| receipt.session.as_ref().is_some_and(|session| session.is_over(connects));
+        let post = |Receipt { entry, ack, .. }| Post::notice(entry, if ack.is_some() { ACK } else { COME_AGAIN });
         if self.streams.is_connected() {
-            self.streams.post(receipts.into_iter().map(post).collect());
+            self.streams.post(receipts.into_iter().filter(|receipt| !is_late(receipt)).map(post).collect());
         }
     }
 }
