@@ -340,3 +340,21 @@ async fn an_order_has_one_hold_at_a_participant_under_both_of_its_names() {
     until("the order has heard", async || api.get("/v1/orders/1").await.json["lines"][0]["units"] == json!([])).await;
     renamed.assert_sound().await;
 }
+
+#[tokio::test]
+async fn the_audit_and_a_recovery_name_the_store_that_fails() {
+    for (restored, damaged, table) in [("orders", "store", "holds"), ("store", "orders", "orders")] {
+        let deployment = Deployment::new(Store::Sqlite, RESERVATION);
+        let mut all = deployment.start_all().await;
+        all.stock(BURGERS, 1).await;
+        all.stock(AGENTS, 1).await;
+        all.put("/v1/orders/o1?wait=60", meal()).await.expect(200);
+        all.stop().await;
+        deployment.database(damaged).execute(&format!("DROP TABLE {table}")).await;
+
+        let audit = run(lockstep(&["audit", "--config"]).arg(deployment.file(""))).await;
+        for failed in [audit, deployment.try_recover(&["--restored", restored]).await] {
+            assert!(failed.stderr.contains(&format!("service `{damaged}`: no such table: {table}")), "{failed:?}");
+        }
+    }
+}

@@ -44,7 +44,7 @@ impl Audited {
 
     /// Each statement on this connection sees all that was committed before it began.
     pub(super) fn open(&self) -> store::Result<Connection> {
-        Connection::open(&self.address, Access::Read)
+        Ok(Connection::open(&self.address, Access::Read).map_err(|error| error.at(&self.name))?.of(&self.name))
     }
 
     /// Runs queries that all see one state of the store.

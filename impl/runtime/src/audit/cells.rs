@@ -65,7 +65,7 @@ pub(super) fn differences<'a, 'v: 'a>(
 /// Passes over a row that cannot be read. The comparison with the journal reports it.
 pub(super) fn readable<T>(row: Result<T>) -> Result<Option<T>> {
     match row {
-        Err(StoreError::Corrupt(_)) => Ok(None),
+        Err(error) if matches!(error.cause(), StoreError::Corrupt(_)) => Ok(None),
         other => other.map(Some),
     }
 }

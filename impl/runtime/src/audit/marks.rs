@@ -3,7 +3,6 @@
 use super::audited::Audited;
 use super::findings::{DURABLE, Findings};
 use crate::Config;
-use crate::recovery::of_peer;
 use crate::recovery::survey::Survey;
 use crate::store::Result;
 
@@ -13,7 +12,7 @@ pub(super) fn check(config: &Config, stores: &[Audited], found: &mut Findings) -
     let mut survey = Survey::of(config, &services)?;
     // A mere replica mends itself.
     for service in services.iter().filter(|service| config.services[*service].decides()) {
-        if let Some(evidence) = survey.gone_back(service).map_err(|error| of_peer(service, error))? {
+        if let Some(evidence) = survey.gone_back(service)? {
             found.add(service, DURABLE, service, evidence);
         }
     }

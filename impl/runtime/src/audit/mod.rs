@@ -93,7 +93,7 @@ fn run(stores: &[Audited], checks: Vec<(&Audited, Check<'_>)>, progress: &Progre
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().map_err(Fatal::new)?;
     let run = |(position, (store, check)): (usize, (&Audited, Check))| {
         let mut findings = Findings::default();
-        let result = check(&mut findings).map(|()| findings).map_err(|error| Fatal::of(&store.name, error));
+        let result = check(&mut findings).map(|()| findings).map_err(|error| error.at(&store.name));
         progress.checks.fetch_add(1, Ordering::Relaxed);
         (position, result)
     };

@@ -21,7 +21,7 @@ use crate::recovery::{Recovery, unsettled};
 use crate::replication::recover::{self as replication, Streamed};
 use crate::reservation::recover::{coordinator, participant};
 use crate::store::marks::EPOCHS;
-use crate::store::{Isolation, Result, StoreError};
+use crate::store::{Isolation, Result};
 use crate::transport::nats::{Bus, Connections};
 use crate::{Config, Fatal, clock, roll_call};
 
@@ -78,7 +78,7 @@ impl<'a> Run<'a> {
         };
         let mut run = Self {
             config,
-            survey: Survey::of(config, &services).map_err(Fatal::new)?,
+            survey: Survey::of(config, &services)?,
             services: services.clone(),
             is_replacement: matches!(task, Task::Replace(_)),
             dry_run,
@@ -89,7 +89,7 @@ impl<'a> Run<'a> {
             streamed_marks: Vec::new(),
         };
         for service in named.iter().chain(&services).unique() {
-            run.consider(service, named.contains(service), named.is_empty()).map_err(|it| Fatal::of(service, it))?;
+            run.consider(service, named.contains(service), named.is_empty()).map_err(|it| it.at(service))?;
         }
         Ok(run)
     }
@@ -133,7 +133,7 @@ impl<'a> Run<'a> {
         let behind = self.streamed_marks.iter().filter(|(_, lost)| lost.marks().next().is_some());
         for owner in behind.map(|(owner, _)| owner.clone()).collect_vec() {
             if self.stores.iter().all(|recovery| *recovery.service != owner) {
-                self.choose(&owner).map_err(|error| Fatal::of(&owner, error))?;
+                self.choose(&owner).map_err(|error| error.at(&owner))?;
             }
         }
         if self.is_replacement {
@@ -162,7 +162,7 @@ impl<'a> Run<'a> {
         })?;
         let services = self.stores.iter().map(|recovery| recovery.service.clone()).collect();
         self.stores.extend(self.told);
-        Report::of(self.config, &self.services, services, self.stores, self.dry_run).map_err(Fatal::new)
+        Ok(Report::of(self.config, &self.services, services, self.stores, self.dry_run)?)
     }
 }
 
@@ -173,7 +173,7 @@ fn each<'a>(
 ) -> Result<(), Fatal> {
     for _ in 0..stores.len() {
         let (recovery, others) = stores.split_first_mut().expect("there are stores");
-        step(recovery, others).and_then(|()| recovery.keep_left()).map_err(|it| Fatal::of(recovery.service, it))?;
+        step(recovery, others).and_then(|()| recovery.keep_left()).map_err(|it| it.at(recovery.service))?;
         stores.rotate_left(1);
     }
     Ok(())
@@ -223,7 +223,7 @@ pub(crate) fn take_back<'a>(
         coordinator::compare(&mut recovery, &role, stores, &contradicted)?;
         recovery.keep_left().map(|()| Some(recovery))
     });
-    told.map_err(|error: StoreError| Fatal::of(service, error))
+    Ok(told.map_err(|error| error.at(service))?)
 }
 
 fn replace(recovery: &mut Recovery<'_>) -> Result<()> {

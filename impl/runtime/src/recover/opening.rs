@@ -43,7 +43,7 @@ pub(super) fn open<'a>(
         report.database = remembered;
     }
     let last_work = time_in_use(&mut store)?.map(|(_, last)| last);
-    Ok(Recovery { config, service, store, report, last_work })
+    Ok(Recovery { config, service, store: store.of(service), report, last_work })
 }
 
 /// The id that the other services have dealt with for this one.
@@ -79,7 +79,7 @@ fn has_work_of_its_own(store: &mut Connection) -> Result<bool> {
 fn copy_of(address: &StoreAddress, service: &Name) -> Result<(Connection, DatabaseId)> {
     let is_absent = matches!(address, StoreAddress::Sqlite(path) if !path.exists());
     if !is_absent {
-        let mut original = Connection::open(address, Access::Read)?;
+        let mut original = Connection::open(address, Access::Read)?.of(service);
         if let Some(database) = store::identify(&mut original, service)? {
             return Ok((original.migrated_copy()?, database));
         }

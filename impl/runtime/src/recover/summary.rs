@@ -101,7 +101,7 @@ impl Report {
         let mut stores = Vec::new();
         let mut listed: Vec<_> = self.left.iter().map(|left| left.subject.clone()).collect();
         for service in services {
-            let mut store = Connection::open(&address(config, service)?, Access::Write)?;
+            let mut store = Connection::open(&address(config, service)?, Access::Write)?.of(service);
             let stored = unsettled::first(&mut store, service, MAX_LISTED)?.into_iter();
             listed.extend(stored.filter(|left| left.kind != DISAGREEMENT).map(|left| left.subject));
             stores.push((service, store));

@@ -55,7 +55,7 @@ impl Surveyed {
         if matches!(address, StoreAddress::Sqlite(path) if !path.exists()) {
             return Ok(None);
         }
-        let mut connection = Connection::open(address, Access::Read)?;
+        let mut connection = Connection::open(address, Access::Read)?.of(service);
         match store::identify(&mut connection, service) {
             Ok(Some(database)) if connection.is_migrated()? => Ok(Some(Self { connection, database })),
             // One that has yet to be renamed is refused here, and taken when it is opened for its recovery.

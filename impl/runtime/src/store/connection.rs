@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use inlockstep_protocol::Name;
+
 use super::backend::{Access, Backend, Isolation};
 use super::dialect::Dialect;
 use super::error::{Result, StoreError};
@@ -13,14 +15,27 @@ use super::value::{Row, Value};
 use crate::config::StoreAddress;
 
 /// A blocking connection. Queries are written once for all databases, with parameters `?1`, `?2` and so on.
-pub(crate) struct Connection(pub(super) Box<dyn Backend>);
+pub(crate) struct Connection(pub(super) Box<dyn Backend>, Option<Name>);
 
 impl Connection {
     pub(crate) fn open(address: &StoreAddress, access: Access) -> Result<Self> {
-        Ok(Self(match address {
+        let backend: Box<dyn Backend> = match address {
             StoreAddress::Sqlite(path) => Box::new(Sqlite::open(path, access)?),
             StoreAddress::Postgres(address) => Box::new(Postgres::open(address, access)?),
-        }))
+        };
+        Ok(Self(backend, None))
+    }
+
+    /// Makes a query that fails say that this is the `service`'s store.
+    pub(crate) fn of(self, service: &Name) -> Self {
+        Self(self.0, Some(service.clone()))
+    }
+
+    fn blame(&self, error: StoreError) -> StoreError {
+        match (&self.1, &error) {
+            (Some(service), StoreError::Unavailable(_) | StoreError::Corrupt(_)) => error.at(service),
+            _ => error,
+        }
     }
 
     /// An empty database with a store's tables, in a temporary file that no crash can leave behind.
@@ -30,7 +45,7 @@ impl Connection {
 
     /// The same, with the tables of this version of the schema.
     pub(super) fn scratch_at(schema_version: usize) -> Result<Self> {
-        Ok(Self(Box::new(Sqlite::scratch(schema_version)?)))
+        Ok(Self(Box::new(Sqlite::scratch(schema_version)?), None))
     }
 
     /// Calls `visit` for each row of a query, as it arrives.
@@ -40,7 +55,7 @@ impl Connection {
         parameters: &[Value<'_>],
         mut visit: impl FnMut(&Row<'_>) -> Result<()>,
     ) -> Result<()> {
-        self.0.query(sql, parameters, &mut visit)
+        self.0.query(sql, parameters, &mut visit).map_err(|error| self.blame(error))
     }
 
     /// All rows of a query.
@@ -115,7 +130,8 @@ impl Connection {
         if keys.is_empty() {
             return Ok(());
         }
-        self.0.select(Statement { table, verb: Verb::Select, columns: table.columns_where(wanted) }, &keys, &mut visit)
+        let statement = Statement { table, verb: Verb::Select, columns: table.columns_where(wanted) };
+        self.0.select(statement, &keys, &mut visit).map_err(|error| self.blame(error))
     }
 
     /// Runs several queries at less cost than one by one. They need not see one state: revisions take care of that.
@@ -145,7 +161,7 @@ impl Connection {
         match work(holder) {
             Ok(value) => connection(holder).0.end("COMMIT").map(|()| value),
             // The connection is dropped after this error, and waiting on it again would only delay the answer.
-            Err(down @ StoreError::Unavailable(_)) => Err(down),
+            Err(down) if matches!(down.cause(), StoreError::Unavailable(_)) => Err(down),
             Err(error) => connection(holder).0.end("ROLLBACK").and(Err(error)),
         }
     }
