@@ -209,6 +209,11 @@ async fn an_order_is_listed_if_a_participant_that_has_gone_back_too_may_lack_its
     deployment.restore("orders", &backup).await;
     deployment.restore("venue", &backup).await;
 
-    let report = deployment.recover(&["--restored", "orders", "--restored", "venue"]).await;
+    // A run that ends just before it lists the order must not have mended it.
+    let (restored, orders) = (["--restored", "orders", "--restored", "venue"], deployment.database("orders"));
+    orders.execute("CREATE TRIGGER cut BEFORE INSERT ON unsettled BEGIN SELECT RAISE(FAIL, 'cut short'); END").await;
+    assert!(deployment.try_recover(&restored).await.stderr.contains("cut short"));
+    orders.execute("DROP TRIGGER cut").await;
+    let report = deployment.recover(&restored).await;
     assert_eq!(texts(report["left"].as_array().unwrap(), "kind"), ["changed"]);
 }

@@ -67,7 +67,6 @@ impl Recovery<'_> {
         mut ahead: impl FnMut(&R::Rows, &R::Job) -> Vec<R::Job>,
         mut finished: impl FnMut(&mut Report, &R::Job, bool, Finished<R>),
     ) -> Result<()> {
-        self.keep_left()?;
         let loaded: Vec<_> = jobs.iter().collect();
         let mut rows = self.store.together(|connection| role.load(connection, &loaded))?;
         let extras: Vec<OnceCell<Vec<R::Job>>> = jobs.iter().map(|_| OnceCell::new()).collect();
@@ -77,26 +76,34 @@ impl Recovery<'_> {
                 turns.push(role.step(&mut rows, job));
             }
         }
-        let changes = role.changes(&rows, &turns);
-        if !changes.is_empty() {
-            self.store.commit(&changes)?;
-        }
-        drop(changes);
-        for turn in turns {
-            let (outcome, changed) = (*turn.stepped.outcome(), turn.stepped.changed());
-            crate::host::ask(|host| host.turn(R::NAME, outcome.into()));
-            finished(&mut self.report, turn.job, changed, Finished { outcome, view: turn.view });
-        }
-        Ok(())
+        self.commit(|Self { store, report, .. }| {
+            store.write(&role.changes(&rows, &turns))?;
+            for turn in turns {
+                let (outcome, changed) = (*turn.stepped.outcome(), turn.stepped.changed());
+                crate::host::ask(|host| host.turn(R::NAME, outcome.into()));
+                finished(report, turn.job, changed, Finished { outcome, view: turn.view });
+            }
+            Ok(())
+        })
     }
 
-    /// Stores what is left so far. A run that follows one that was cut short might no longer find it.
+    /// Does `work` in one commit with all that is left so far. A run that follows one that was cut short might no longer
+    /// find that.
+    pub(crate) fn commit(&mut self, work: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        Connection::transaction_of(
+            self,
+            |it| &mut it.store,
+            Isolation::Serial(&unsettled::UNSETTLED),
+            |it| {
+                work(it)?;
+                unsettled::keep(&mut it.store, &std::mem::take(&mut it.report.left))
+            },
+        )
+    }
+
+    /// Stores what is left so far.
     pub(crate) fn keep_left(&mut self) -> Result<()> {
-        let left = std::mem::take(&mut self.report.left);
-        if left.is_empty() {
-            return Ok(());
-        }
-        self.store.transaction(Isolation::Serial(&unsettled::UNSETTLED), |store| unsettled::keep(store, &left))
+        if self.report.left.is_empty() { Ok(()) } else { self.commit(|_| Ok(())) }
     }
 
     /// Tells the operator if a peer has pruned what happened after the backup, and what is lost by that.
@@ -192,7 +199,8 @@ pub(crate) fn open_peer_if_used(config: &Config, service: &Name) -> Result<Optio
     }
     let opened = Connection::open(&address, Access::Read).and_then(|mut connection| {
         let Some(database) = store::identify(&mut connection, service)? else { return Ok(None) };
-        Ok(Some((if connection.is_migrated()? { connection } else { connection.migrated_copy()? }, database)))
+        let migrated = if connection.is_migrated()? { connection } else { connection.migrated_copy()? };
+        Ok(Some((migrated.of(service), database)))
     });
     opened.map_err(|error| of_peer(service, error))
 }

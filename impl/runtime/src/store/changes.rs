@@ -141,12 +141,7 @@ impl<'a> Changes<'a> {
 }
 
 impl Connection {
-    /// Stores all of the changes, or none.
-    pub(crate) fn commit(&mut self, changes: &Changes<'_>) -> Result<()> {
-        self.commit_with(changes, &[])
-    }
-
-    /// The same, together with the store's `own` writes.
+    /// Stores all of the changes together with the store's `own` writes, or none.
     pub(super) fn commit_with(&mut self, changes: &Changes<'_>, own: &[Write<'_>]) -> Result<()> {
         if changes.sequels.is_empty() {
             return self.write_with(changes, own);

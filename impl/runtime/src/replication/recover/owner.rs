@@ -70,7 +70,7 @@ pub(crate) fn restored(recovery: &mut Recovery<'_>, streamed: &mut Vec<Streamed>
         let mut after = None;
         while let Some(Page { plans, last }) = compare(&mut recovery.store, collection, &mut replicas, after.as_ref())?
         {
-            drop_overtaken_changes(recovery, collection, &plans)?;
+            recovery.commit(|recovery| drop_overtaken_changes(recovery, collection, &plans))?;
             take_back(recovery, collection, &mut replicas, &plans)?;
             settle_the_rest(recovery, &replicas, &plans)?;
             after = Some(last);
@@ -172,6 +172,7 @@ fn settle_the_rest(recovery: &mut Recovery<'_>, replicas: &[Replica], plans: &[(
             dropped.entry(position).or_default().push(job::Job::bare(subject, Unpark(version), clock::now()));
         }
     }
+    recovery.keep_left()?;
     for (position, jobs) in dropped.into_iter().filter(|_| !recovery.report.dry_run) {
         let Some(service) = &replicas[position].service else { continue };
         Store::open(address(recovery.config, service)?, service)?
