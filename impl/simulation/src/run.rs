@@ -72,6 +72,7 @@ async fn play(world: &Rc<World>, plan: Plan) {
     faults::heal(world);
     drop(under_way);
     all_done.recv().await;
+    sleep_until(world.held_until.get()).await;
     world.chronicle.tell("the faults have stopped");
     come_to_rest(world).await;
     // A stall can take a moment to show.

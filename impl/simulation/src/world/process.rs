@@ -140,6 +140,7 @@ impl Process {
         };
         surroundings.chronicle.fault("hold-up");
         surroundings.chronicle.tell(format_args!("a thread of {name} is held up for {lasts:.0?} {place}"));
+        surroundings.held_until.update(|until| until.max(Instant::now() + lasts));
         if let Some((after, own)) = crashes_after.zip(self.own.upgrade()) {
             self.spawn(Box::pin(async move {
                 sleep(lasts + after).await;

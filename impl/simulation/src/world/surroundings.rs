@@ -7,6 +7,7 @@ use std::time::Duration;
 use inlockstep_protocol::{Name, Time};
 use inlockstep_runtime::Config;
 use inlockstep_runtime::host::Point;
+use tokio::time::Instant;
 
 use super::disk::Disk;
 use super::external::External;
@@ -34,6 +35,8 @@ pub(crate) struct Surroundings {
     pub(crate) externals: BTreeMap<Name, External>,
     /// What lies in wait for each service's tasks.
     pub(crate) hold_ups: RefCell<BTreeMap<Name, HoldUp>>,
+    /// When the last task that has been held up goes on.
+    pub(crate) held_until: Cell<Instant>,
     /// Whether the faults have stopped.
     pub(crate) is_healed: Cell<bool>,
     /// How many in a hundred of a process's pauses take time.
@@ -54,6 +57,7 @@ impl Surroundings {
                 .collect(),
             externals: externals.into_iter().map(external).collect(),
             hold_ups: RefCell::default(),
+            held_until: Cell::new(Instant::now()),
             is_healed: Cell::new(false),
             sluggishness: dice.roll(|rng| [5, 20, 60][rng.usize(..3)]),
             dice,
