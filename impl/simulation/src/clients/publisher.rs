@@ -53,8 +53,11 @@ pub(crate) async fn catch_up(world: &World) {
 async fn publish(world: &World, collection: Name, key: Key, version: u64) {
     let content = world.ledger.borrow_mut().record(&collection, &key).versions[&Version(version)].clone();
     let event = format!(r#"{{"key":"{key}","version":{version},"value":{}}}"#, words(&content));
-    if send(world, &collection, event).await {
-        world.ledger.borrow_mut().unpublished.remove(&(collection, key, version));
+    // Before it is sent, since the broker's answer can arrive after the broker has lost it.
+    let id = (collection.clone(), key, version);
+    world.ledger.borrow_mut().unpublished.remove(&id);
+    if !send(world, &collection, event).await {
+        world.ledger.borrow_mut().unpublished.insert(id);
     }
 }
 
