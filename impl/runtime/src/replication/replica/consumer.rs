@@ -200,9 +200,13 @@ impl Consumer {
     }
 
     /// A follower whose stream or store has gone back reads the stream again from the start. What it has already is a duplicate.
-    async fn subscribe(&self, Context { store, health, .. }: &Context) -> Result<Info, async_nats::Error> {
+    async fn subscribe(
+        &self,
+        Context { store, health, .. }: &Context,
+        queue: &Queue<ReplicaRole>,
+    ) -> Result<Info, async_nats::Error> {
         let info = self.ensure().await?;
-        if self.source.follows.is_none() || !tail::is_lost(&self.bus, store, &self.source, &info).await? {
+        if self.source.follows.is_none() || !tail::is_lost(&self.bus, store, queue, &self.source, &info).await? {
             return Ok(info);
         }
         let (stream, collection) = (&self.stream, &self.source.collection);
@@ -244,7 +248,7 @@ impl Consumer {
         loop {
             // A server that has started again may have lost events, which a follower must look for before it goes on.
             let session = self.source.follows.is_some().then(|| Session::begin(self.bus.streams.connects()));
-            if let Some(info) = failures.note("subscribe", self.subscribe(&context).await) {
+            if let Some(info) = failures.note("subscribe", self.subscribe(&context, &queue).await) {
                 let ended = tokio::select! {
                     biased;
                     ended = self.pull(info.clone(), &context.store, &queue, &session) => ended,

@@ -5,9 +5,12 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use async_nats::jetstream::consumer::Info;
+use inlockstep_protocol::replication::replica::Outcome;
 
 use super::headers;
+use super::role::ReplicaRole;
 use super::source::Source;
+use crate::driver::Queue;
 use crate::store::{Changes, Result, Row, Storage, Store, Table, cells, int, params, text};
 use crate::transport::nats::{Bus, Place, Reader, SetupError};
 
@@ -38,6 +41,7 @@ pub(super) fn note<'a>(entries: impl Iterator<Item = &'a (Arc<str>, Place)>, cha
 pub(super) async fn is_lost(
     bus: &Bus,
     store: &Store,
+    queue: &Queue<ReplicaRole>,
     source: &Source,
     consumer: &Info,
 ) -> Result<bool, async_nats::Error> {
@@ -46,20 +50,24 @@ pub(super) async fn is_lost(
     let newest = newest.unwrap_or_default();
     Ok(consumer.delivered.stream_sequence > bus.stream_state(&consumer.stream_name).await?.last_sequence
         || newest.is_lost(bus, &consumer.stream_name).await?
-        || has_passed_over(bus, source, consumer, newest).await?)
+        || has_passed_over(bus, queue, source, consumer, newest).await?)
 }
 
 /// Whether the consumer has passed an event after the store's `newest`, and no longer means to deliver it. It also passes
 /// other subjects' entries, and tombstones, of which the store keeps nothing.
+///
+/// NATS says only how many entries it means to deliver again. Where earlier ones may be among those, that proves nothing,
+/// so the events in doubt are taken here.
 async fn has_passed_over(
     bus: &Bus,
+    queue: &Queue<ReplicaRole>,
     source: &Source,
     consumer: &Info,
     newest: Place,
 ) -> Result<bool, async_nats::Error> {
     let (floor, delivered) = (consumer.ack_floor.stream_sequence, consumer.delivered.stream_sequence);
     let pending = consumer.num_ack_pending;
-    if floor <= newest.sequence && delivered <= newest.sequence + pending as u64 {
+    if delivered <= newest.sequence || (floor == newest.sequence && delivered <= floor + pending as u64) {
         return Ok(false);
     }
     let (stream, subject) = (&consumer.stream_name, &consumer.config.filter_subject);
@@ -68,21 +76,30 @@ async fn has_passed_over(
         Err(SetupError::Refused(_)) => return Ok(true),
         opened => opened?,
     };
-    let mut passed = Vec::new();
-    let read = loop {
-        let entries = match reader.next().await {
-            Ok(entries) => entries,
-            Err(error) => break Err(error),
-        };
-        let events = entries.iter().filter(|(_, entry)| !source.is_tombstone(&entry.payload, &headers::of(entry)));
-        passed.extend(events.map(|(place, _)| place.sequence).filter(|sequence| *sequence <= delivered));
-        let has_lost_one = passed.len() > pending || passed.first().is_some_and(|first| *first <= floor);
-        if has_lost_one || entries.last().is_none_or(|(place, _)| place.sequence >= delivered) {
-            break Ok(has_lost_one);
+    let read = async {
+        let mut passed = 0;
+        loop {
+            let mut entries = reader.next().await?;
+            let is_last = entries.last().is_none_or(|(place, _)| place.sequence >= delivered);
+            entries.retain(|(at, it)| at.sequence <= delivered && !source.is_tombstone(&it.payload, &headers::of(it)));
+            passed += entries.len();
+            if passed > pending || entries.first().is_some_and(|(first, _)| first.sequence <= floor) {
+                return Ok(true);
+            }
+            if floor < newest.sequence {
+                let jobs = entries.iter().map(|(_, entry)| source.read(entry.payload.clone(), headers::of(entry)));
+                if queue.run_all(Vec::from_iter(jobs)).await?.contains(&Outcome::Deferred) {
+                    return Ok(true);
+                }
+            }
+            if is_last {
+                return Ok(false);
+            }
         }
     };
+    let has_lost_one = read.await;
     reader.close().await;
-    read
+    has_lost_one
 }
 
 /// For a consumer that starts again.
