@@ -17,6 +17,7 @@ use crate::replication::tasks::KeptCollection;
 use crate::reservation::coordinator::forgetting::{self, Quoting};
 use crate::reservation::coordinator::tables as coordinator;
 use crate::reservation::coordinator::tasks::input;
+use crate::retention::Horizon;
 use crate::store::{Connection, Result, Storage, Store, StoreError};
 
 const LOOK_EVERY: Duration = Duration::from_millis(500);
@@ -32,9 +33,9 @@ pub(super) struct Scrubber {
 
 /// How far this run has come. An earlier one may have stopped before it saw its last orders, so each starts from the first.
 struct Progress {
-    /// The orders up to this number quote nothing that is erased.
+    /// How far its look at all orders has come, which each new erasure starts again.
     checked: i64,
-    /// Nor do the changes up to this entry of their journal. The first look at all orders covers the earlier ones.
+    /// The entry of their journal up to which it has seen the new quotes. The first look at all orders covers the earlier ones.
     changed: Option<i64>,
     /// Whether the files may have a quote that has been taken out of its order.
     is_soiled: bool,
@@ -64,14 +65,19 @@ impl Scrubber {
             Ok(Some((open, connection.last_seq(&coordinator::JOURNAL)?, connection.last_seq(&coordinator::ORDERS)?)))
         });
         let Some((open, last_entry, last)) = read.await? else { return Ok(()) };
-        *checked = if open.iter().all(|erasure| erasure.is_scrubbed) { last.min(*checked) } else { 0 };
+        if open.iter().any(|erasure| !erasure.is_scrubbed) {
+            *checked = 0;
+        }
         let changed = changed.get_or_insert(last_entry);
         // A store that has never had an order has never had a quote.
         *is_soiled &= last_entry > 0;
-        for (how, checked, last) in [(Quoting::Placed, checked, last), (Quoting::Changed, changed, last_entry)] {
+        for (how, checked, last) in [(Quoting::Stored, &mut *checked, last), (Quoting::Journalled, changed, last_entry)]
+        {
             while *checked < last {
                 let through = last.min(*checked + ORDERS_AT_ONCE);
-                let jobs = self.stale_quotes(how, *checked, through).await?;
+                let (jobs, pruned_through) = self.stale_quotes(how, *checked, through).await?;
+                // An order that was pruned before this look has left its quotes in the log.
+                *is_soiled |= matches!(how, Quoting::Journalled) && pruned_through > *checked;
                 if !jobs.is_empty() {
                     // A commit that fails may still have happened, and the next look would then find nothing.
                     *is_soiled = true;
@@ -81,6 +87,7 @@ impl Scrubber {
                 *checked = through;
             }
         }
+        *checked = i64::MAX;
         let (passed, obstacle) =
             if open.is_empty() { Default::default() } else { self.past_mirrors(open, health).await? };
         if *is_soiled || !passed.is_empty() {
@@ -96,8 +103,8 @@ impl Scrubber {
         obstacle.map_or(Ok(()), |cause| Err(StoreError::Refused(cause)))
     }
 
-    /// An input for each of these orders that has an erased value.
-    async fn stale_quotes(&self, how: Quoting, after: i64, through: i64) -> Result<Vec<Input>> {
+    /// An input for each of these orders that has an erased value, and the last entry that has been pruned.
+    async fn stale_quotes(&self, how: Quoting, after: i64, through: i64) -> Result<(Vec<Input>, i64)> {
         let read = self.store.read(move |connection| {
             let orders = forgetting::quoting(connection, how, after, through)?;
             let quoted = orders.iter().flat_map(|(_, order)| order.asked()).flat_map(|(line, _)| &line.quote);
@@ -108,7 +115,7 @@ impl Scrubber {
                 scrubbed.erase_quotes(Some(&erased));
                 (scrubbed != order).then(|| input(id, Signal::EraseQuotes(erased.clone())))
             };
-            Ok(orders.into_iter().filter_map(job).collect())
+            Ok((orders.into_iter().filter_map(job).collect(), Horizon::read(connection, &coordinator::JOURNAL)?.gone.0))
         });
         read.await
     }

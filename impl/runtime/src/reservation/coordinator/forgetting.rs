@@ -45,10 +45,10 @@ pub(crate) fn forget(connection: &mut Connection, jobs: &[Input]) -> Result<Vec<
 /// Where to look for orders that quote a record.
 #[derive(Clone, Copy)]
 pub(crate) enum Quoting {
-    /// By their own numbers.
-    Placed,
-    /// By the numbers of the entries that took up their changes.
-    Changed,
+    /// By their own numbers. SQLite gives a new order that of a pruned one, so these cannot show what is new.
+    Stored,
+    /// By the numbers of the entries that placed them, or took up their changes.
+    Journalled,
 }
 
 /// The orders that quote any record, of those whose numbers are past `after` and up to `through`.
@@ -59,9 +59,10 @@ pub(crate) fn quoting(
     through: i64,
 ) -> Result<Vec<(OrderId, Order)>> {
     let which = match how {
-        Quoting::Placed => "seq > ?1 AND seq <= ?2 AND quoting = 1",
-        Quoting::Changed => {
-            "id IN (SELECT order_id FROM order_journal WHERE seq > ?1 AND seq <= ?2 AND outcome = 'changing') AND quoting + 0 = 1"
+        Quoting::Stored => "seq > ?1 AND seq <= ?2 AND quoting = 1",
+        Quoting::Journalled => {
+            "id IN (SELECT order_id FROM order_journal WHERE seq > ?1 AND seq <= ?2 AND outcome IN ('placed', 'changing'))
+             AND quoting + 0 = 1"
         }
     };
     let sql = format!("SELECT {} FROM orders WHERE {which}", ORDERS.column_list());
