@@ -100,6 +100,7 @@ async fn a_restored_owner_takes_back_what_a_pruned_replica_has_and_erases_again(
     all.get(&ticket("k1")).await.expect(404);
     assert_eq!(all.set_prices("k0", [5]).await, 5);
     expect_history(&all, &replica("k0"), "5").await;
+    expect_history(&all, &ticket("k0"), "1 4j 5").await;
     deployment.assert_sound().await;
 }
 

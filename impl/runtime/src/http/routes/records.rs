@@ -107,7 +107,7 @@ pub(super) struct RecordVersion {
     /// True for an erasure that kept this value, and else absent. Whoever keeps earlier values should remove them.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     history_erased: bool,
-    /// True if a replica applied it without the version before it, and else absent.
+    /// True if a replica has applied it, or a recovery has taken it back, without the version before it, and else absent.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     jumped: bool,
     /// In an owner's history, the token of the operator who erased, and else absent.

@@ -8,6 +8,11 @@ use inlockstep_protocol::{Key, Name};
 use crate::replication::records::{HistoricRecord, LiveRecord, RecordChange, read_event, read_record};
 use crate::store::{Backlog, Connection, Page, PageRequest, Result, params};
 
+/// The outcome of the entry `j`. A version that recovery has taken back without the one before it reads as a replica's jump.
+const OUTCOME: &str = "CASE WHEN outcome = 'recovered' AND version > 1 AND NOT EXISTS (
+        SELECT 1 FROM owner_journal AS p WHERE p.collection = j.collection AND p.key = j.key AND p.version = j.version - 1
+    ) THEN 'jumped' ELSE outcome END AS outcome";
+
 /// The last version of a key, which may be a delete.
 pub(crate) fn latest(connection: &mut Connection, collection: &Name, key: &Key) -> Result<Option<Record>> {
     let sql = "SELECT version, value FROM records WHERE collection = ?1 AND key = ?2";
@@ -32,18 +37,22 @@ pub(crate) fn history(
     key: &Key,
     page: PageRequest<i64>,
 ) -> Result<Page<i64, HistoricRecord>> {
-    let sql = "SELECT version, value, outcome, erased, actor FROM owner_journal
-               WHERE collection = ?3 AND key = ?4 AND version > ?1 ORDER BY version LIMIT ?2";
-    page.read(connection, sql, "version", &params![collection, key], |row| {
+    let sql = format!(
+        "SELECT version, value, {OUTCOME}, erased, actor FROM owner_journal AS j
+         WHERE collection = ?3 AND key = ?4 AND version > ?1 ORDER BY version LIMIT ?2"
+    );
+    page.read(connection, &sql, "version", &params![collection, key], |row| {
         Ok(HistoricRecord { by: row.get("actor")?, ..HistoricRecord::read(row)? })
     })
 }
 
 /// The versions of all keys, in the order of their commits.
 pub(crate) fn changes(connection: &mut Connection, page: PageRequest<i64>) -> Result<Vec<RecordChange>> {
-    let sql = "SELECT seq, at, collection, key, version, value, outcome, erased FROM owner_journal
-               WHERE seq > ?1 ORDER BY seq LIMIT ?2";
-    Ok(page.read(connection, sql, "seq", &[], RecordChange::read)?.items)
+    let sql = format!(
+        "SELECT seq, at, collection, key, version, value, {OUTCOME}, erased FROM owner_journal AS j
+         WHERE seq > ?1 ORDER BY seq LIMIT ?2"
+    );
+    Ok(page.read(connection, &sql, "seq", &[], RecordChange::read)?.items)
 }
 
 /// The events that NATS has not acknowledged.
