@@ -40,7 +40,8 @@ pub(crate) type Place = (i64, i64);
 /// How far a journal has been pruned.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Horizon {
-    scanned: i64,
+    /// The last entry that the walk has passed.
+    pub(crate) scanned: i64,
     /// The last change that the feed has lost.
     pub(crate) gone: Place,
     /// When the journal began.

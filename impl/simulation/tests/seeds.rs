@@ -61,7 +61,7 @@ fn fixed_seeds_pass_and_reach_every_fault_and_every_outcome_that_can_occur() {
 fn the_seeds_that_have_found_a_bug_pass() {
     [
         266, 2842, 4276, 6878, 8440, 11_669, 11_879, 12_027, 13_154, 13_424, 14_844, 15_295, 18_581, 19_365, 20_112,
-        22_526, 25_765,
+        22_526, 25_765, 31_473,
     ]
     .into_iter()
     .for_each(|seed| _ = passing(seed, 1, 1));

@@ -103,7 +103,7 @@ impl Scrubber {
         obstacle.map_or(Ok(()), |cause| Err(StoreError::Refused(cause)))
     }
 
-    /// An input for each of these orders that has an erased value, and the last entry that has been pruned.
+    /// An input for each of these orders that has an erased value, and how far retention has come since.
     async fn stale_quotes(&self, how: Quoting, after: i64, through: i64) -> Result<(Vec<Input>, i64)> {
         let read = self.store.read(move |connection| {
             let orders = forgetting::quoting(connection, how, after, through)?;
@@ -115,7 +115,10 @@ impl Scrubber {
                 scrubbed.erase_quotes(Some(&erased));
                 (scrubbed != order).then(|| input(id, Signal::EraseQuotes(erased.clone())))
             };
-            Ok((orders.into_iter().filter_map(job).collect(), Horizon::read(connection, &coordinator::JOURNAL)?.gone.0))
+            Ok((
+                orders.into_iter().filter_map(job).collect(),
+                Horizon::read(connection, &coordinator::JOURNAL)?.scanned,
+            ))
         });
         read.await
     }

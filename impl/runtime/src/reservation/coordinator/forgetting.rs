@@ -47,7 +47,7 @@ pub(crate) fn forget(connection: &mut Connection, jobs: &[Input]) -> Result<Vec<
 pub(crate) enum Quoting {
     /// By their own numbers. SQLite gives a new order that of a pruned one, so these cannot show what is new.
     Stored,
-    /// By the numbers of the entries that placed them, or took up their changes.
+    /// By the numbers of their entries. Any turn may have stored a quote.
     Journalled,
 }
 
@@ -61,8 +61,7 @@ pub(crate) fn quoting(
     let which = match how {
         Quoting::Stored => "seq > ?1 AND seq <= ?2 AND quoting = 1",
         Quoting::Journalled => {
-            "id IN (SELECT order_id FROM order_journal WHERE seq > ?1 AND seq <= ?2 AND outcome IN ('placed', 'changing'))
-             AND quoting + 0 = 1"
+            "id IN (SELECT order_id FROM order_journal WHERE seq > ?1 AND seq <= ?2) AND quoting + 0 = 1"
         }
     };
     let sql = format!("SELECT {} FROM orders WHERE {which}", ORDERS.column_list());
