@@ -17,7 +17,7 @@ use super::followed::FollowedStream;
 use super::job::Job;
 use super::role::ReplicaRole;
 use super::source::Source;
-use super::{headers, tail};
+use super::{headers, loss, tail};
 use crate::config::Service;
 use crate::context::Context;
 use crate::driver::{Origin, Queue};
@@ -206,7 +206,7 @@ impl Consumer {
         queue: &Queue<ReplicaRole>,
     ) -> Result<Info, async_nats::Error> {
         let info = self.ensure().await?;
-        if self.source.follows.is_none() || !tail::is_lost(&self.bus, store, queue, &self.source, &info).await? {
+        if self.source.follows.is_none() || !loss::is_lost(&self.bus, store, queue, &self.source, &info).await? {
             return Ok(info);
         }
         let (stream, collection) = (&self.stream, &self.source.collection);

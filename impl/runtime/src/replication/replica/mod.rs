@@ -9,6 +9,7 @@ pub(crate) mod forgetting;
 pub(crate) mod headers;
 pub(crate) mod job;
 pub(crate) mod journal;
+mod loss;
 pub(crate) mod mirror;
 pub(crate) mod pin;
 mod placeholder;
