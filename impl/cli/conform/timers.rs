@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::anyhow;
 use async_nats::{Client, Message, Subscriber};
 use futures_util::StreamExt;
+use inlockstep_protocol::marks::RollMessage;
 use inlockstep_protocol::reservation::participant::Signal;
 use inlockstep_protocol::reservation::{Inquiry, Ruling, Verdict};
 use inlockstep_protocol::wire::{self, V1};
@@ -91,6 +92,10 @@ async fn watch(
         let Ok(Some(message)) = timeout_at(hold.last_asked + args.ask_within, inquiries.next()).await else {
             return Ok(Some(order.clone()));
         };
+        // A built-in participant also calls the roll, which is no part of the protocol that others implement.
+        if RollMessage::is(&message.payload) {
+            continue;
+        }
         let shown = format!("<- {}", printable(&message.payload));
         let inquiry: Inquiry = serde_json::from_slice(&message.payload).map_err(|error| {
             session.steps.push(shown.clone());
