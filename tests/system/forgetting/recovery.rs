@@ -4,7 +4,9 @@ use serde_json::{Value, json};
 
 use super::erasure::{MARKER, complete, erase, marked_dumps};
 use super::{expect_history, order, order_and_return, pruned, pruned_everywhere, retain};
-use crate::harness::{AGENTS, BURGERS, Deployment, Instance, REPLICATION, RESERVATION, Store, meal, replica, ticket};
+use crate::harness::{
+    AGENTS, BURGERS, Broker, Deployment, Instance, REPLICATION, RESERVATION, Store, meal, replica, ticket,
+};
 use crate::on_both_stores;
 
 on_both_stores!(
@@ -92,6 +94,8 @@ async fn a_restored_owner_takes_back_what_a_pruned_replica_has_and_erases_again(
     all.delete(&ticket("k1")).await.expect(200);
     expect_history(&all, &replica("k0"), "4").await;
     expect_history(&all, &replica("k1"), "3d").await;
+    // It would still have the versions that the replica has pruned.
+    Broker::of(&deployment).await.stream.purge().await.unwrap();
 
     assert_eq!(restore(&deployment, &mut all, "tickets").await, ["pruned"]);
     all.restart().await;
